@@ -1,0 +1,16 @@
+/* Every limit on input, in one place. Each is well above what an API server accepts or sends. */
+#ifndef BOUNDS_H
+#define BOUNDS_H
+
+enum {
+    MAX_LINE_BYTES = 32 << 20, /* a 3 MiB object can grow sixfold when the server escapes it */
+    MAX_JSON_DEPTH = 200,
+    MAX_YAML_NODES = 500000,      /* that aliases may add to one file */
+    MAX_LABELS = 4096,            /* on one object */
+    MAX_PORTS = 20000,            /* on one Service or slice: the server's own limit */
+    MAX_ENDPOINTS_A_SLICE = 1000, /* the server's own limit */
+    MAX_CONFIG_BYTES = 16 << 20,  /* a kubeconfig, certificate or token file */
+    MAX_REPLY_BYTES = 1024 << 20, /* one page of a listing */
+};
+
+#endif

@@ -1,0 +1,83 @@
+#include "input.h"
+
+#include "bounds.h"
+#include "mem.h"
+#include "scan.h"
+
+static enum input_step fail(struct ending *ending, enum exit_status status, const char *reason)
+{
+    *ending = (struct ending){ .status = (int)status, .stage = diag_program(), .reason = reason };
+    return INPUT_FAILED;
+}
+
+static enum input_step fail_at(size_t line, struct ending *ending, const char *problem)
+{
+    return fail(ending, EXIT_TEMPORARY, scratch_printf("line %zu of the input: %s", line, problem));
+}
+
+static enum input_step fail_too_long(size_t line, struct ending *ending)
+{
+    return fail_at(line, ending,
+                   scratch_printf("longer than the limit of %d MiB", MAX_LINE_BYTES >> 20));
+}
+
+static bool is_blank(struct span line)
+{
+    struct scan s = scan_on(line);
+
+    return scan_finish(&s);
+}
+
+static enum input_step take_line(struct input *in, struct span line, struct record *record,
+                                 struct ending *ending)
+{
+    struct start start;
+    struct error err;
+
+    if (line.len > MAX_LINE_BYTES)
+        return fail_too_long(in->lines.number, ending);
+    if (!record_parse(line, record, &err))
+        return fail_at(in->lines.number, ending, err.text);
+    if (record->type == RECORD_END) {
+        *ending = record_read_end(record);
+        return INPUT_ENDED;
+    }
+    if (record->type == RECORD_START) {
+        if (in->underway)
+            return fail_at(in->lines.number, ending, "START in the middle of a stream");
+        if (!record_read_start(record, &start, &err))
+            return fail(ending, EXIT_CONFIG, scratch_printf("%s", err.text));
+        in->started = true;
+    }
+    in->underway = true;
+    return INPUT_RECORD;
+}
+
+enum input_step input_next(struct input *in, struct record *record, struct ending *ending)
+{
+    struct span line;
+
+    for (;;) {
+        if (lines_next(&in->lines, &line)) {
+            if (is_blank(line))
+                continue;
+            if (in->lines.number == 1 && line.len > 3 && memcmp(line.p, "\xEF\xBB\xBF", 3) == 0)
+                line = (struct span){ line.p + 3, line.len - 3 };
+            return take_line(in, line, record, ending);
+        }
+        if (lines_rest(&in->lines).len > MAX_LINE_BYTES)
+            return fail_too_long(in->lines.number + 1, ending);
+        if (!in->at_end)
+            return INPUT_HUNGRY;
+        if (is_blank(lines_rest(&in->lines)))
+            break;
+        /* A last line without its newline counts if it is whole: a cut object is never valid. */
+        lines_feed(&in->lines, span_of("\n"));
+    }
+    if (in->started)
+        return fail(ending, EXIT_TEMPORARY,
+                    "the input stopped without an END record: an earlier stage died, or the file "
+                    "is cut short");
+    *ending = (struct ending){ .status = EXIT_DONE };
+    return INPUT_ENDED;
+}

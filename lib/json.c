@@ -1,0 +1,339 @@
+#include "json.h"
+
+#include <math.h>
+#include <strings.h>
+
+#include "mem.h"
+#include "scan.h"
+#include "utf8.h"
+
+static void free_nothing(void *p)
+{
+    (void)p;
+}
+
+/* Before main, so that no tree is ever made on the heap. */
+__attribute__((constructor)) static void keep_trees_in_scratch(void)
+{
+    cJSON_InitHooks(&(cJSON_Hooks){ scratch_alloc, free_nothing });
+}
+
+/* 'h' or 'l' if p is at the escape of a high or low surrogate. */
+static char surrogate_at(const char *p, const char *end)
+{
+    if (end - p < 6 || strncasecmp(p, "\\ud", 3) != 0 || p[3] < '8')
+        return '\0';
+    return strchr("89abAB", p[3]) ? 'h' : 'l';
+}
+
+/* cJSON cuts a string at \u0000 and refuses a lone surrogate, so those are rewritten first. */
+static struct span defuse_escapes(struct span text)
+{
+    const char *end = text.p + text.len;
+    char *copy = scratch_alloc(text.len + 1), *to = copy;
+
+    for (const char *p = text.p; p < end;) {
+        size_t len = *p == '\\' ? 2 : 1;
+
+        if (end - p >= 6 && memcmp(p, "\\u0000", 6) == 0) {
+            to = stpcpy(to, UTF8_HELD_NUL);
+            p += 6;
+            continue;
+        }
+        if (surrogate_at(p, end) == 'h' && surrogate_at(p + 6, end) == 'l') {
+            len = 12;
+        } else if (surrogate_at(p, end)) {
+            to = stpcpy(to, "\\ufffd");
+            p += 6;
+            continue;
+        }
+        to = mempcpy(to, p, len);
+        p += len;
+    }
+    return (struct span){ copy, (size_t)(to - copy) };
+}
+
+cJSON *json_tree(struct span checked)
+{
+    if (checked.len == 0)
+        return NULL;
+    if (memchr(checked.p, '\\', checked.len))
+        checked = defuse_escapes(checked);
+    return cJSON_ParseWithLength(checked.p, checked.len);
+}
+
+cJSON *json_parse(struct span text, struct error *err)
+{
+    struct scan s = scan_on(text);
+    const struct span value = scan_value(&s);
+    cJSON *tree = scan_finish(&s) ? json_tree(value) : NULL;
+
+    if (!tree && err)
+        error_set(err, "%s, at byte %zu", s.problem ? s.problem : "a number is too long",
+                  text.len - (size_t)(s.end - s.p) + 1);
+    return tree;
+}
+
+const char *json_decode(struct span checked)
+{
+    const struct span inner = span_unquote(checked);
+
+    if (!inner.p)
+        return NULL;
+    if (!memchr(inner.p, '\\', inner.len))
+        return scratch_copy(inner.p, inner.len);
+    return cJSON_GetStringValue(json_tree(checked));
+}
+
+cJSON *json_get(const cJSON *object, const char *key)
+{
+    cJSON *value = cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
+
+    return cJSON_IsNull(value) ? NULL : value;
+}
+
+cJSON *json_at(const cJSON *object, const char *dotted_path)
+{
+    const char *dot;
+
+    while ((dot = strchr(dotted_path, '.'))) {
+        object = json_get(object, scratch_copy(dotted_path, (size_t)(dot - dotted_path)));
+        dotted_path = dot + 1;
+    }
+    return json_get(object, dotted_path);
+}
+
+cJSON *json_array(const cJSON *object, const char *key)
+{
+    cJSON *value = json_get(object, key);
+
+    return cJSON_IsArray(value) ? value : NULL;
+}
+
+cJSON *json_object(const cJSON *object, const char *key)
+{
+    cJSON *value = json_get(object, key);
+
+    return cJSON_IsObject(value) ? value : NULL;
+}
+
+const char *json_string(const cJSON *object, const char *key)
+{
+    return cJSON_GetStringValue(json_get(object, key));
+}
+
+const char *json_text(const cJSON *object, const char *key)
+{
+    const char *text = json_string(object, key);
+
+    return text ? text : "";
+}
+
+const char *json_filled(const cJSON *object, const char *key)
+{
+    const char *text = json_string(object, key);
+
+    return text && *text ? text : NULL;
+}
+
+static bool is_whole(double number)
+{
+    return fabs(number) < 9e18 && number == (double)(int64_t)number;
+}
+
+int64_t json_int(const cJSON *object, const char *key, int64_t fallback)
+{
+    const cJSON *value = json_get(object, key);
+
+    if (!value || !cJSON_IsNumber(value) || !is_whole(value->valuedouble))
+        return fallback;
+    return (int64_t)value->valuedouble;
+}
+
+enum tristate json_tristate(const cJSON *object, const char *key)
+{
+    const cJSON *value = json_get(object, key);
+
+    return cJSON_IsBool(value) ? tristate_of(cJSON_IsTrue(value)) : TRI_UNSET;
+}
+
+bool json_is_empty(const cJSON *value)
+{
+    if (!value || cJSON_IsNull(value))
+        return true;
+    return (cJSON_IsArray(value) || cJSON_IsObject(value)) && !value->child;
+}
+
+void json_set(cJSON *object, const char *key, cJSON *value)
+{
+    if (!value)
+        cJSON_DeleteItemFromObjectCaseSensitive(object, key);
+    else if (cJSON_GetObjectItemCaseSensitive(object, key))
+        cJSON_ReplaceItemInObjectCaseSensitive(object, key, value);
+    else
+        cJSON_AddItemToObject(object, key, value);
+}
+
+cJSON *json_ensure_object(cJSON *object, const char *key)
+{
+    cJSON *inner = json_object(object, key);
+
+    if (!inner) {
+        inner = cJSON_CreateObject();
+        json_set(object, key, inner);
+    }
+    return inner;
+}
+
+static void separate(struct buf *b)
+{
+    char last;
+
+    if (b->len == 0)
+        return;
+    last = b->p[b->len - 1];
+    if (last != '{' && last != '[' && last != ':' && last != '\n')
+        buf_add_char(b, ',');
+}
+
+/* Adds the character at p, which is not plain ASCII, and returns how many bytes it took. */
+static size_t add_special(struct buf *b, const char *p, const char *end)
+{
+    const size_t len = utf8_length(p, end);
+
+    if (strncmp(p, UTF8_HELD_NUL, 2) == 0) {
+        buf_add(b, "\\u0000");
+        return 2;
+    }
+    if (len == 0)
+        buf_add(b, "\\ufffd");
+    else if (len > 1)
+        buf_append(b, p, len);
+    else if (*p == '"' || *p == '\\')
+        buf_printf(b, "\\%c", *p);
+    else if (*p == '\n')
+        buf_add(b, "\\n");
+    else
+        buf_printf(b, "\\u%04x", (unsigned)*p);
+    return len ? len : 1;
+}
+
+void json_add_string(struct buf *b, const char *text)
+{
+    const char *end = text + strlen(text);
+
+    separate(b);
+    buf_add_char(b, '"');
+    while (text < end) {
+        const char *p = text;
+
+        while (*p >= ' ' && *p <= '~' && *p != '"' && *p != '\\')
+            p++;
+        buf_append(b, text, (size_t)(p - text));
+        text = p < end ? p + add_special(b, p, end) : end;
+    }
+    buf_add_char(b, '"');
+}
+
+void json_add_key(struct buf *b, const char *key)
+{
+    json_add_string(b, key);
+    buf_add_char(b, ':');
+}
+
+void json_add_raw(struct buf *b, struct span json)
+{
+    separate(b);
+    buf_add_span(b, json);
+}
+
+static void add_int(struct buf *b, int64_t number)
+{
+    char digits[24], *p = digits + sizeof digits;
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+
+    do
+        *--p = (char)('0' + rest % 10);
+    while ((rest /= 10) > 0);
+    if (number < 0)
+        *--p = '-';
+    json_add_raw(b, (struct span){ p, (size_t)(digits + sizeof digits - p) });
+}
+
+void json_add_tree(struct buf *b, const cJSON *value)
+{
+    const bool object = cJSON_IsObject(value);
+
+    if (object || cJSON_IsArray(value)) {
+        json_open(b, NULL, object ? '{' : '[');
+        for (const cJSON *item = value->child; item; item = item->next) {
+            if (object)
+                json_add_key(b, item->string);
+            json_add_tree(b, item);
+        }
+        json_close(b, object ? '}' : ']');
+    } else if (cJSON_IsString(value)) {
+        json_add_string(b, value->valuestring);
+    } else if (cJSON_IsNumber(value) && is_whole(value->valuedouble)) {
+        add_int(b, (int64_t)value->valuedouble);
+    } else if (cJSON_IsNumber(value) && isfinite(value->valuedouble)) {
+        json_add_raw(b, span_of(scratch_printf("%.17g", value->valuedouble)));
+    } else if (cJSON_IsBool(value)) {
+        json_add_raw(b, span_of(cJSON_IsTrue(value) ? "true" : "false"));
+    } else {
+        json_add_raw(b, span_of("null"));
+    }
+}
+
+void json_open(struct buf *b, const char *key, char bracket)
+{
+    if (key)
+        json_add_key(b, key);
+    json_add_raw(b, (struct span){ &bracket, 1 });
+}
+
+void json_close(struct buf *b, char bracket)
+{
+    buf_add_char(b, bracket);
+}
+
+void json_put_string(struct buf *b, const char *key, const char *text)
+{
+    if (!text)
+        return;
+    json_add_key(b, key);
+    json_add_string(b, text);
+}
+
+void json_put_int(struct buf *b, const char *key, int64_t number)
+{
+    json_add_key(b, key);
+    add_int(b, number);
+}
+
+void json_put_bool(struct buf *b, const char *key, bool value)
+{
+    json_put_raw(b, key, span_of(value ? "true" : "false"));
+}
+
+void json_put_tristate(struct buf *b, const char *key, enum tristate value)
+{
+    if (value != TRI_UNSET)
+        json_put_bool(b, key, value == TRI_TRUE);
+}
+
+void json_put_raw(struct buf *b, const char *key, struct span json)
+{
+    if (!json.p)
+        return;
+    json_add_key(b, key);
+    buf_add_span(b, json);
+}
+
+void json_put_tree(struct buf *b, const char *key, const cJSON *value)
+{
+    if (!value)
+        return;
+    json_add_key(b, key);
+    json_add_tree(b, value);
+}

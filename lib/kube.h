@@ -1,0 +1,65 @@
+/* Requests to the API server: libcurl on the stage's event loop. */
+#ifndef KUBE_H
+#define KUBE_H
+
+#include <curl/curl.h>
+
+#include "json.h"
+#include "opts.h"
+
+struct kube_request {
+    const char *method;
+    const char *path;         /* with its query, already encoded */
+    struct span body;         /* copied */
+    const char *content_type; /* NULL for JSON */
+    bool metadata_only;       /* asks for the reply to be cut to metadata */
+    int64_t timeout_ms;
+};
+
+/* Borrowed for the callback. */
+struct kube_reply {
+    long status;         /* 0 if no whole reply came */
+    const char *failure; /* why not */
+    bool misconfigured;  /* the failure lies in our settings: a wrong CA, say */
+    int64_t retry_after_ms;
+    struct span body;
+};
+
+/* One request at a time, to embed in its owner. Starts as { 0 } with the callbacks set. */
+struct kube_call {
+    /* May send again. Never called from inside kube_send. */
+    void (*done)(struct kube_call *call, const struct kube_reply *reply);
+
+    /* If set, gets a successful reply's body as it arrives, after one empty piece for the headers.
+     * Returning false ends the request. It must not send or cancel. */
+    bool (*data)(struct kube_call *call, struct span bytes);
+
+    bool busy;
+    CURL *easy;
+    struct curl_slist *headers;
+    struct buf body;
+    char failure[CURL_ERROR_SIZE];
+};
+
+extern const struct opt kube_options[];
+
+/* Finds the cluster and the credentials, or dies saying what to set. Opens no connection. */
+void kube_init(void);
+
+void kube_send(struct kube_call *call, const struct kube_request *request);
+
+/* Abandons the request, if there is one. Its callbacks are not called again. */
+void kube_cancel(struct kube_call *call);
+
+static inline bool kube_ok(const struct kube_reply *reply)
+{
+    return reply->status >= 200 && reply->status <= 299;
+}
+
+/* The Status object in a refusal, in scratch, or NULL. */
+const cJSON *kube_status(const struct kube_reply *reply);
+
+/* What went wrong, in the server's words if it gave any. In scratch. */
+const char *kube_explain(const struct kube_reply *reply);
+
+#endif

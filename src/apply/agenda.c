@@ -1,0 +1,225 @@
+#include "agenda.h"
+
+#include "order.h"
+
+/* The tasks for the slices of one Service. */
+struct service_tasks {
+    UT_hash_handle hh;
+    struct task *tasks;
+    size_t count;
+    char key[];
+};
+
+static void enter(struct agenda *agenda, struct task *task, enum task_state state)
+{
+    task->state = state;
+    DL_APPEND(agenda->lists[state], task);
+    agenda->counts[state]++;
+}
+
+static void leave(struct agenda *agenda, struct task *task)
+{
+    DL_DELETE(agenda->lists[task->state], task);
+    agenda->counts[task->state]--;
+}
+
+void agenda_move(struct agenda *agenda, struct task *task, enum task_state state)
+{
+    leave(agenda, task);
+    enter(agenda, task, state);
+}
+
+void agenda_resume(struct agenda *agenda, enum task_state state)
+{
+    while (agenda->lists[state])
+        agenda_move(agenda, agenda->lists[state], TASK_READY);
+}
+
+int64_t agenda_wake_due(struct agenda *agenda, int64_t now_ms)
+{
+    struct task *task, *next;
+    int64_t soonest_ms = 0;
+
+    DL_FOREACH_SAFE(agenda->lists[TASK_RESTING], task, next) {
+        if (task->due_ms <= now_ms)
+            agenda_move(agenda, task, TASK_READY);
+        else if (!soonest_ms || task->due_ms < soonest_ms)
+            soonest_ms = task->due_ms;
+    }
+    return soonest_ms;
+}
+
+void agenda_wake_dependants(struct agenda *agenda, const struct task *task)
+{
+    struct task *other;
+
+    agenda_resume(agenda, TASK_FOLLOWING);
+    if (!task->service || agenda->counts[TASK_WAITING] == 0)
+        return;
+    DL_FOREACH2(task->service->tasks, other, next_sibling) {
+        if (other->state == TASK_WAITING)
+            agenda_move(agenda, other, TASK_READY);
+    }
+}
+
+static void leave_service(struct agenda *agenda, struct task *task)
+{
+    struct service_tasks *service = task->service;
+
+    agenda_wake_dependants(agenda, task);
+    if (!service)
+        return;
+    DL_DELETE2(service->tasks, task, prev_sibling, next_sibling);
+    task->service = NULL;
+    if (--service->count == 0) {
+        HASH_DEL(agenda->services, service);
+        free(service);
+    }
+}
+
+static void join_service(struct agenda *agenda, struct task *task)
+{
+    const char *key = order_group(task->item);
+    struct service_tasks *service;
+
+    if (!key || (task->service && strcmp(task->service->key, key) == 0))
+        return;
+    leave_service(agenda, task);
+    HASH_FIND_STR(agenda->services, key, service);
+    if (!service) {
+        service = xcalloc(1, sizeof *service + strlen(key) + 1);
+        stpcpy(service->key, key);
+        TABLE_ADD(agenda->services, service->key, service);
+    }
+    DL_APPEND2(service->tasks, task, prev_sibling, next_sibling);
+    service->count++;
+    task->service = service;
+}
+
+void agenda_touch(struct agenda *agenda, struct item *item, bool want_changed)
+{
+    struct task *task = item->task;
+
+    if (!task && item->satisfied && !item->doubtful && item->want.kind == WANT_APPLY)
+        return; /* the echo of our own write */
+    if (!task) {
+        task = item->task = xcalloc(1, sizeof *task);
+        task->item = item;
+        task->since = agenda->round;
+        enter(agenda, task, TASK_READY);
+    }
+    task->want_changed = task->want_changed || want_changed;
+    /* One that rests after a failure is looked at, but written early only if its want is new. */
+    if (want_changed)
+        task->due_ms = 0;
+    if (task->state != TASK_SENT && task->state != TASK_READY)
+        agenda_move(agenda, task, TASK_READY);
+    join_service(agenda, task);
+    agenda_wake_dependants(agenda, task);
+}
+
+void agenda_finish(struct agenda *agenda, struct task *task)
+{
+    struct item *item = task->item;
+
+    leave_service(agenda, task);
+    leave(agenda, task);
+    doc_clear(&task->sending);
+    free(task->complaint);
+    free(task);
+    item->task = NULL;
+    item->was_right = true;
+    if (item->want.kind != WANT_APPLY &&
+        (item->want.kind != WANT_PATCH || item->live.presence == LIVE_ABSENT))
+        want_clear(&item->want);
+    ledger_tidy(agenda->ledger, item);
+}
+
+static bool follows_unfinished(const struct agenda *agenda, const struct item *item)
+{
+    const cJSON *after = want_list(&item->want, "after"), *reference;
+
+    cJSON_ArrayForEach(reference, after) {
+        const char *namespace = json_string(reference, "namespace");
+        const struct identity id = { .api_version = json_text(reference, "apiVersion"),
+                                     .kind_name = json_text(reference, "kind"),
+                                     .namespace = namespace ? namespace : item->id.namespace,
+                                     .name = json_text(reference, "name") };
+        const struct item *earlier = ledger_find(agenda->ledger, &id);
+
+        if (earlier && earlier != item && earlier->task)
+            return true;
+    }
+    return false;
+}
+
+static struct pending pending_of(struct task *task)
+{
+    return (struct pending){ .item = task->item,
+                             .sending = task->sending.text ? &task->sending : NULL,
+                             .since = task->since,
+                             .failing = task->failures > 0 };
+}
+
+/* Whether the step may go now, perhaps changed into a part of itself. */
+static bool takes_its_turn(struct step *step)
+{
+    struct task *task = step->task, *sibling;
+    const struct pending own = pending_of(task);
+    struct buf bridge = { 0 };
+    struct pending *others;
+    size_t count = 0;
+    enum turn turn;
+
+    if (!task->service || task->service->count == 1)
+        return true;
+    others = scratch_array(task->service->count, sizeof *others);
+    DL_FOREACH2(task->service->tasks, sibling, next_sibling) {
+        if (sibling != task && sibling->item->want.kind != WANT_NOTHING)
+            others[count++] = pending_of(sibling);
+    }
+    turn = order_turn(&own, others, count, &bridge);
+    if (turn != TURN_IN_PART) {
+        buf_free(&bridge);
+        return turn == TURN_NOW;
+    }
+    step->wanted = span_of(buf_to_scratch(&bridge));
+    step->in_part = true;
+    return plan_action(task->item, step->wanted, true) != ACTION_NONE;
+}
+
+static bool look_at(struct agenda *agenda, struct task *task, bool offline, struct step *step)
+{
+    const struct item *item = task->item;
+
+    *step = (struct step){ .task = task, .wanted = span_of(item->want.doc.text) };
+    step->action = plan_action(item, step->wanted, !offline);
+    if (step->action == ACTION_NONE) {
+        agenda_finish(agenda, task);
+        return false;
+    }
+    if (offline || step->action == ACTION_READ)
+        return true;
+    if (!task->service)
+        join_service(agenda, task);
+    if (follows_unfinished(agenda, item)) {
+        agenda_move(agenda, task, TASK_FOLLOWING);
+        return false;
+    }
+    if (takes_its_turn(step))
+        return true;
+    agenda_move(agenda, task, TASK_WAITING);
+    return false;
+}
+
+bool agenda_next(struct agenda *agenda, bool offline, struct step *step)
+{
+    while (agenda->lists[TASK_READY]) {
+        const struct scratch_mark mark = scratch_mark();
+
+        if (look_at(agenda, agenda->lists[TASK_READY], offline, step))
+            return true;
+        scratch_release(mark);
+    }
+    return false;
+}

@@ -1,0 +1,89 @@
+/* One object: what is wanted of it, what is known of it, and how a late echo is told from an edit.
+ */
+#ifndef ITEM_H
+#define ITEM_H
+
+#include "record.h"
+#include "table.h"
+
+/* An object's JSON. Starts as { 0 }. */
+struct doc {
+    char *text;
+    struct roster *roster; /* a slice's endpoints, made when order.c first needs them */
+};
+
+enum want_kind {
+    WANT_NOTHING,
+    WANT_APPLY,
+    WANT_PATCH,
+    WANT_REMOVE,
+    WANT_WITHDRAW, /* remove it if it is still as applied */
+};
+
+struct want {
+    enum want_kind kind;
+    struct doc doc;
+    char *uid;    /* the only incarnation that a PATCH or REMOVE is meant for, or NULL */
+    char *extras; /* the record's "after" and "unset" as a JSON object, or NULL */
+    bool ephemeral, update_only, demote_first, owns_annotations;
+};
+
+struct live {
+    enum { LIVE_UNKNOWN, LIVE_ABSENT, LIVE_PRESENT } presence;
+    struct doc doc;
+    char *uid, *resource_version;
+    bool whole; /* no field is missing that an update would erase */
+};
+
+struct item {
+    UT_hash_handle hh;
+    struct identity id; /* its texts are the item's, and it has no uid or resourceVersion */
+    bool watched;       /* the stream tells of every change to it */
+
+    struct want want;
+    struct live live;
+    bool doubtful;    /* live may be wrong, and must be read before the next write */
+    bool satisfied;   /* live is what the server made of this very want */
+    bool was_right;   /* live has matched this want, so a further write is a repair */
+    unsigned repairs; /* in quick succession */
+    int64_t repaired_ms;
+
+    /* While we know more than the watch has shown, older events are echoes and are ignored. */
+    bool ahead;
+    char *buried_uid;      /* deleted by us, though the watch still shows it */
+    uint64_t seen_version; /* of the last event */
+    bool seen_since_sent;
+
+    /* The change that is still open. */
+    struct item *next_staged;
+    bool is_staged, has_staged_want;
+    struct want staged_want;
+    struct live staged_live;
+
+    struct task *task; /* the writer's, while the item may need a write */
+};
+
+void doc_clear(struct doc *doc);
+void want_clear(struct want *want);
+void live_clear(struct live *live);
+
+/* From an APPLY, PATCH, REMOVE or RELEASE record, whose object has this identity. */
+struct want want_read(const struct record *record, const struct identity *id);
+
+/* A member of the want's extras, in scratch. */
+const cJSON *want_list(const struct want *want, const char *name);
+
+/* An object that is there, or, if object is absent, one that is not. */
+struct live live_of(struct span object, const struct identity *id, bool whole);
+
+/* Each of these takes over its last argument. The first two report whether anything changed. */
+bool item_take_want(struct item *item, struct want want);
+bool item_take_event(struct item *item, struct live event);
+
+/* What a reply of the server says. False if the watch has meanwhile told something newer. */
+bool item_take_reply(struct item *item, struct live reply);
+
+/* After a relist, an echo that has not come may never come. Reports whether one was awaited. */
+bool item_give_up_on_echo(struct item *item);
+
+#endif

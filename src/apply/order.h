@@ -1,0 +1,29 @@
+/* Make before break, among the slices of one Service. The order follows from what the slices hold,
+ * so it stays right however changes were merged while the server was slow, and for repairs too. */
+#ifndef ORDER_H
+#define ORDER_H
+
+#include "item.h"
+
+/* A slice that may still need a write. */
+struct pending {
+    struct item *item;
+    struct doc *sending; /* the body of a write in flight, or NULL */
+    uint64_t since;      /* earlier work has a lower number */
+    bool failing;
+};
+
+enum turn {
+    TURN_NOW,
+    TURN_LATER,
+    TURN_IN_PART, /* write the bridge now: it drops and promotes nothing too early */
+};
+
+/* Decides whether own may be written, given the Service's other pending slices. */
+enum turn order_turn(const struct pending *own, const struct pending *others, size_t count,
+                     struct buf *bridge);
+
+/* "namespace/service" in scratch, or NULL if the item is not a slice of a Service. */
+const char *order_group(const struct item *item);
+
+#endif

@@ -1,0 +1,218 @@
+#include "plan.h"
+
+#include "compare.h"
+#include "names.h"
+#include "trim.h"
+
+static const struct {
+    const char *name, *method;
+} actions[] = {
+    [ACTION_NONE] = { "none", NULL },       [ACTION_READ] = { "get", "GET" },
+    [ACTION_CREATE] = { "create", "POST" }, [ACTION_UPDATE] = { "update", "PUT" },
+    [ACTION_PATCH] = { "patch", "PATCH" },  [ACTION_DELETE] = { "delete", "DELETE" },
+};
+
+const char *action_name(enum action action)
+{
+    return actions[action].name;
+}
+
+const char *action_method(enum action action)
+{
+    return actions[action].method;
+}
+
+static enum action plan_blind(const struct want *want)
+{
+    if (want->kind == WANT_APPLY)
+        return want->update_only ? ACTION_UPDATE : ACTION_CREATE;
+    return want->kind == WANT_PATCH ? ACTION_PATCH : ACTION_DELETE;
+}
+
+static bool is_going(struct span live)
+{
+    return span_member(span_member(live, "metadata"), "deletionTimestamp").p != NULL;
+}
+
+enum action plan_action(const struct item *item, struct span wanted, bool can_read)
+{
+    const struct want *want = &item->want;
+    const struct span live = span_of(item->live.doc.text);
+
+    if (want->kind == WANT_NOTHING)
+        return ACTION_NONE;
+    if (can_read && (item->doubtful || item->live.presence == LIVE_UNKNOWN))
+        return ACTION_READ;
+    if (item->live.presence == LIVE_UNKNOWN)
+        return plan_blind(want);
+    if (item->satisfied && want->kind != WANT_WITHDRAW)
+        return ACTION_NONE;
+    if (item->live.presence == LIVE_ABSENT)
+        return want->kind == WANT_APPLY && !want->update_only ? ACTION_CREATE : ACTION_NONE;
+    if (want->uid && *item->live.uid && strcmp(want->uid, item->live.uid) != 0)
+        return ACTION_NONE;
+    if (want->kind == WANT_PATCH)
+        return compare_patched(json_tree(wanted), json_tree(live)) ? ACTION_NONE : ACTION_PATCH;
+    if (want->kind == WANT_APPLY && compare_applied(item->id.kind, want, wanted, live))
+        return ACTION_NONE;
+    if (want->kind == WANT_WITHDRAW && !item->satisfied &&
+        !compare_applied(item->id.kind, want, wanted, live))
+        return ACTION_NONE;
+    if (want->kind != WANT_APPLY && is_going(live))
+        return ACTION_NONE;
+    /* A hand-made stream may show an object without what a safe write needs. */
+    if (can_read && (!*item->live.uid || !*item->live.resource_version))
+        return ACTION_READ;
+    if (want->kind != WANT_APPLY)
+        return ACTION_DELETE;
+    return item->live.whole || !can_read ? ACTION_UPDATE : ACTION_READ;
+}
+
+static void merge_annotations(const struct item *item, cJSON *metadata, const cJSON *wanted)
+{
+    const cJSON *live = json_object(metadata, "annotations"), *note;
+    cJSON *merged = cJSON_CreateObject();
+
+    cJSON_ArrayForEach(note, live)
+        if (!json_get(wanted, note->string) && !want_drops_annotation(&item->want, note->string) &&
+            strcmp(note->string, ANNOTATION_TRIGGER_TIME) != 0)
+            cJSON_AddItemToObject(merged, note->string, cJSON_Duplicate(note, true));
+    /* A repair has no trigger: the old time would read as a slow change. */
+    cJSON_ArrayForEach(note, wanted)
+        if (!cJSON_IsNull(note) &&
+            (!item->was_right || strcmp(note->string, ANNOTATION_TRIGGER_TIME) != 0))
+            cJSON_AddItemToObject(merged, note->string, cJSON_Duplicate(note, true));
+    json_set(metadata, "annotations", merged->child ? merged : NULL);
+}
+
+static void merge_finalizers(cJSON *metadata, const cJSON *wanted)
+{
+    const cJSON *name, *have;
+
+    cJSON_ArrayForEach(name, wanted) {
+        cJSON *list = json_array(metadata, "finalizers");
+
+        if (!list)
+            json_set(metadata, "finalizers", list = cJSON_CreateArray());
+        cJSON_ArrayForEach(have, list)
+            if (cJSON_Compare(have, name, true))
+                break;
+        if (!have)
+            cJSON_AddItemToArray(list, cJSON_Duplicate(name, true));
+    }
+}
+
+static cJSON *merged_metadata(const struct item *item, struct span wanted_text,
+                              struct span live_text)
+{
+    static const char *const replaced[] = { "labels", "ownerReferences" };
+    const cJSON *wanted = json_tree(wanted_text);
+    cJSON *metadata = json_tree(live_text);
+
+    if (!cJSON_IsObject(metadata))
+        metadata = cJSON_CreateObject();
+    json_set(metadata, "name", cJSON_CreateString(item->id.name));
+    if (*item->id.namespace)
+        json_set(metadata, "namespace", cJSON_CreateString(item->id.namespace));
+    json_set(metadata, "managedFields", NULL);
+    for (size_t i = 0; i < COUNT_OF(replaced); i++)
+        if (json_get(wanted, replaced[i]))
+            json_set(metadata, replaced[i], cJSON_Duplicate(json_get(wanted, replaced[i]), true));
+    merge_annotations(item, metadata, json_object(wanted, "annotations"));
+    merge_finalizers(metadata, json_array(wanted, "finalizers"));
+    return metadata;
+}
+
+/* Adds the members, as the bytes that they came in, but for metadata and those in `except`. */
+static void add_body_members(struct buf *body, struct members members, struct members except)
+{
+    for (size_t i = 0; i < members.count; i++) {
+        const struct member_span *member = &members.items[i];
+
+        if (span_is(member->key, "metadata") || members_find(except, member->key).p)
+            continue;
+        json_add_raw(body, (struct span){ member->key.p - 1, member->key.len + 2 });
+        buf_add_char(body, ':');
+        buf_add_span(body, member->value);
+    }
+}
+
+static void add_whole(const struct item *item, struct span wanted, struct span live,
+                      struct buf *body)
+{
+    const struct members need = members_of(wanted), have = members_of(live);
+    const struct span key = span_of("metadata");
+
+    json_open(body, NULL, '{');
+    json_put_tree(body, "metadata",
+                  merged_metadata(item, members_find(need, key), members_find(have, key)));
+    add_body_members(body, need, (struct members){ 0 });
+    add_body_members(body, have, need);
+    json_close(body, '}');
+}
+
+static void add_patch(const struct item *item, struct span patch, struct buf *body)
+{
+    const struct members members = members_of(patch);
+    cJSON *metadata = json_tree(members_find(members, span_of("metadata")));
+
+    if (item->live.resource_version && *item->live.resource_version)
+        json_set(metadata, "resourceVersion", cJSON_CreateString(item->live.resource_version));
+    json_open(body, NULL, '{');
+    json_put_tree(body, "metadata", metadata);
+    add_body_members(body, members, (struct members){ 0 });
+    json_close(body, '}');
+}
+
+/* The version, too: whoever has just edited the object may have made it theirs. */
+static void add_preconditions(const struct item *item, struct buf *body)
+{
+    json_open(body, NULL, '{');
+    json_open(body, "preconditions", '{');
+    json_put_string(body, "uid", item->live.uid ? item->live.uid : item->want.uid);
+    json_put_string(body, "resourceVersion", item->live.resource_version);
+    buf_add(body, "}}");
+}
+
+void plan_body(const struct item *item, enum action action, struct span wanted, struct buf *body)
+{
+    if (action == ACTION_CREATE)
+        add_whole(item, wanted, (struct span){ 0 }, body);
+    else if (action == ACTION_UPDATE)
+        add_whole(item, wanted, span_of(item->live.doc.text), body);
+    else if (action == ACTION_PATCH)
+        add_patch(item, wanted, body);
+    else if (action == ACTION_DELETE)
+        add_preconditions(item, body);
+}
+
+struct live plan_outcome(const struct item *item, enum action action, struct span sent,
+                         struct span reply)
+{
+    static const struct field no_managed_fields[] = {
+        { .name = "managedFields", .rule = FIELD_IGNORE }, { .rule = FIELD_KEEP }
+    };
+    static const struct field whole[] = { { .name = "metadata", .inner = no_managed_fields },
+                                          { .rule = FIELD_KEEP } };
+    const struct trim trim = { item->id.api_version, item->id.kind_name, whole };
+    struct scan s = scan_on(reply);
+    struct buf text = { 0 };
+    struct live live = { 0 };
+    struct identity id;
+    struct error err;
+
+    trim_object(&s, &trim, &text);
+    if (scan_finish(&s) && object_identify(buf_span(&text), &id, &err) && *id.uid &&
+        *id.resource_version) {
+        if (action != ACTION_READ) {
+            const struct members got = members_of(span_of(scratch_copy(text.p, text.len)));
+
+            buf_cut(&text, text.len - 1);
+            add_body_members(&text, members_of(sent), got);
+            json_close(&text, '}');
+        }
+        live = live_of(buf_span(&text), &id, action != ACTION_PATCH);
+    }
+    buf_free(&text);
+    return live;
+}

@@ -1,0 +1,23 @@
+/* The one request that would bring an object closer to what is wanted. */
+#ifndef PLAN_H
+#define PLAN_H
+
+#include "item.h"
+
+enum action { ACTION_NONE, ACTION_READ, ACTION_CREATE, ACTION_UPDATE, ACTION_PATCH, ACTION_DELETE };
+
+const char *action_name(enum action action);
+const char *action_method(enum action action);
+
+/* Wanted is the item's wanted text, or a step on the way to it. A planner that cannot read takes
+ * what is known at face value, and an object of which nothing is known as needing the write. */
+enum action plan_action(const struct item *item, struct span wanted, bool can_read);
+
+/* Adds the request's body, if the action has one. */
+void plan_body(const struct item *item, enum action action, struct span wanted, struct buf *body);
+
+/* The object that the server now holds, given what was sent and the metadata of its reply. */
+struct live plan_outcome(const struct item *item, enum action action, struct span sent,
+                         struct span reply);
+
+#endif

@@ -1,0 +1,28 @@
+/* Sends the agenda's requests, several at once but one at a time for an object, and retries. */
+#ifndef WRITER_H
+#define WRITER_H
+
+#include "agenda.h"
+
+enum writer_mode {
+    WRITER_WRITES,
+    WRITER_STANDS_BY, /* keeps track, and sends nothing */
+    WRITER_PLANS,     /* prints what it would send, and needs no cluster */
+};
+
+void writer_init(struct agenda *agenda, size_t concurrency);
+void writer_set_mode(enum writer_mode mode);
+
+/* Starts whatever may start. */
+void writer_pump(void);
+
+/* From now on, gives up on what keeps failing. */
+void writer_drain(void);
+
+/* While draining: whether nothing more will be sent. */
+bool writer_idle(void);
+
+/* Once idle: EXIT_DONE if everything was written, or else how hopeless the rest is. */
+enum exit_status writer_verdict(void);
+
+#endif

@@ -1,0 +1,12 @@
+#include "job.h"
+
+static struct job *create(const struct job_context *context, struct error *err)
+{
+    (void)context;
+    error_set(err, "this job is not built yet");
+    return NULL;
+}
+
+const struct job_type apiservers_job = { .name = "apiservers",
+                                         .summary = "not built yet",
+                                         .create = create };

@@ -1,0 +1,47 @@
+/* What is known about pods, Nodes and Services, shared by all jobs. A job keeps what it needs of
+ * other kinds itself. */
+#ifndef CLUSTER_H
+#define CLUSTER_H
+
+#include "pod.h"
+#include "service.h"
+
+struct node {
+    UT_hash_handle hh;
+    char *name;
+    char *zone; /* NULL if it has none */
+    char *text; /* the JSON, for whatever else a job needs */
+};
+
+/* Starts as { 0 }. */
+struct cluster {
+    struct pods pods;
+    struct node *nodes;
+    struct service *services;
+};
+
+/* One object's change. Everything is borrowed until cluster_settle. */
+struct change {
+    struct identity id;
+    const cJSON *json; /* NULL if the object was deleted */
+    struct span text;  /* as it was seen, even if deleted */
+
+    const struct pod *pod;   /* a pod as it is now, or NULL */
+    struct pod *old_pod;     /* and as it was */
+    struct service *service; /* a Service, at one address from its first change to its deletion */
+};
+
+/* Takes in the change, whose id, json and text are set, fills in the rest, and tells the
+ * subscribers of any pods that it affects. */
+void cluster_update(struct cluster *cluster, struct change *change);
+
+/* Frees what the change replaced, once every job has seen it. */
+void cluster_settle(struct cluster *cluster, const struct change *change);
+
+void cluster_free(struct cluster *cluster);
+
+const struct node *cluster_node(const struct cluster *cluster, const char *name);
+const struct service *cluster_service(const struct cluster *cluster, const char *namespace,
+                                      const char *name);
+
+#endif

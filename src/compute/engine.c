@@ -1,0 +1,173 @@
+#include "engine.h"
+
+#include "bounds.h"
+
+void engine_init(struct engine *engine, struct buf *out, void (*spill)(void))
+{
+    *engine = (struct engine){ .sink = { .out = out, .spill = spill } };
+}
+
+void engine_free(struct engine *engine)
+{
+    struct job *job, *next;
+
+    LL_FOREACH_SAFE(engine->jobs, job, next)
+        job->type->destroy(job);
+    engine->jobs = NULL;
+    cluster_free(&engine->cluster);
+}
+
+static const char *job_names(void)
+{
+    struct buf names = { 0 };
+
+    for (const struct job_type *const *type = job_types; *type; type++)
+        buf_printf(&names, "%s%s", names.len ? ", " : "", (*type)->name);
+    return buf_to_scratch(&names);
+}
+
+bool engine_add_job(struct engine *engine, const char *name, const struct engine_settings *settings,
+                    struct error *err)
+{
+    const struct job_type *type = job_type_named(name);
+    struct job_context context = { &engine->cluster, &engine->sink, settings->manager,
+                                   (size_t)settings->max_endpoints };
+    struct job *job;
+
+    if (!type)
+        return error_set(err, "no job is called \"%s\"; the jobs are %s", name, job_names());
+    if (!*settings->manager || !label_value_valid(settings->manager))
+        return error_set(err,
+                         "--manager: \"%s\" cannot be a label's value: use up to 63 letters, "
+                         "digits, dots, dashes and underscores",
+                         settings->manager);
+    LL_SEARCH_SCALAR(engine->jobs, job, type, type);
+    if (job)
+        return true;
+    if (strcmp(settings->manager, "upstream") == 0)
+        context.manager = type->upstream_manager ? type->upstream_manager : "endpipe";
+    job = type->create(&context, err);
+    if (!job)
+        return error_wrap(err, "%s", name);
+    *job = (struct job){ .type = type, .context = context };
+    LL_APPEND(engine->jobs, job);
+    engine->kinds |= type->needs | type->reads;
+    return true;
+}
+
+bool engine_check_kinds(const struct engine *engine, unsigned have, struct error *err)
+{
+    const struct job *job;
+
+    LL_FOREACH(engine->jobs, job) {
+        struct buf missing = { 0 };
+
+        for (enum kind kind = KIND_OTHER + 1; kind < KIND_COUNT; kind++)
+            if (job->type->needs & ~have & KIND_BIT(kind))
+                buf_printf(&missing, "%s%s", missing.len ? ", " : "", kinds[kind].resource);
+        if (missing.len)
+            return error_set(err, "the %s job needs %s, which the input lacks", job->type->name,
+                             buf_to_scratch(&missing));
+    }
+    return true;
+}
+
+/* Past a limit the object is left as it was last seen, which harms nobody but its owner. */
+static bool within_limits(struct engine *engine, const struct change *change)
+{
+    const cJSON *spec = json_get(change->json, "spec");
+    const char *problem = NULL;
+
+    if (cJSON_GetArraySize(json_get(json_get(change->json, "metadata"), "labels")) > MAX_LABELS ||
+        cJSON_GetArraySize(json_get(spec, "selector")) > MAX_LABELS)
+        problem = scratch_printf("ignored: it has more than the limit of %d labels", MAX_LABELS);
+    else if (cJSON_GetArraySize(json_get(spec, "ports")) > MAX_PORTS)
+        problem = scratch_printf("ignored: it has more than the limit of %d ports", MAX_PORTS);
+    if (problem)
+        sink_event(&engine->sink, &change->id, &(struct notice){ true, "LimitExceeded", problem });
+    return !problem;
+}
+
+static void show_jobs(struct engine *engine, struct change *change)
+{
+    struct job *job;
+
+    cluster_update(&engine->cluster, change);
+    LL_FOREACH(engine->jobs, job) {
+        if ((job->type->needs | job->type->reads) & KIND_BIT(change->id.kind))
+            job->type->seen(job, change);
+    }
+    cluster_settle(&engine->cluster, change);
+}
+
+static bool see(struct engine *engine, struct change *change, bool deleted, struct error *err)
+{
+    if (!object_identify(change->text, &change->id, err))
+        return false;
+    if (!(engine->kinds & KIND_BIT(change->id.kind)))
+        return true;
+    change->json = deleted ? NULL : json_tree(change->text);
+    if (!deleted && !change->json)
+        return error_set(err, "%s holds a number that is too long", object_title(&change->id));
+    if (within_limits(engine, change))
+        show_jobs(engine, change);
+    return true;
+}
+
+bool engine_see(struct engine *engine, struct span object, bool deleted, struct error *err)
+{
+    return see(engine, &(struct change){ .text = object }, deleted, err);
+}
+
+/* A live object that k8s-apply keeps is always followed by a COMMIT, so that k8s-apply takes it in
+ * together with whatever it changes here. */
+static void decide(struct engine *engine, struct span time, bool always_commit)
+{
+    struct job *job;
+
+    if (!engine->whole)
+        return;
+    LL_FOREACH(engine->jobs, job)
+        job->type->flush(job);
+    if (always_commit || engine->sink.uncommitted)
+        sink_commit(&engine->sink, time);
+}
+
+static bool take_start(struct engine *engine, const struct record *record, struct error *err)
+{
+    struct start start;
+
+    if (!record_read_start(record, &start, err))
+        return false;
+    engine->sink.may_remove = !start.dump;
+    return !start.resources || engine_check_kinds(engine, start.kinds, err);
+}
+
+bool engine_take(struct engine *engine, const struct record *record, struct error *err)
+{
+    struct change change = { .text = record->object };
+
+    if (record->type == RECORD_START && !take_start(engine, record, err))
+        return false;
+    record_pass_on(engine->sink.out, record);
+    if (record_is_seen(record)) {
+        if (!see(engine, &change, record->type == RECORD_DELETED, err))
+            return false;
+        decide(engine, record->time, !(KIND_BIT(change.id.kind) & KINDS_ONLY_READ));
+    } else if (record->type == RECORD_RELIST || record->type == RECORD_SYNCED) {
+        engine->whole = record->type == RECORD_SYNCED;
+        decide(engine, record->time, true);
+    }
+    return true;
+}
+
+bool engine_finish(struct engine *engine, struct error *err)
+{
+    struct job *job;
+
+    LL_FOREACH(engine->jobs, job) {
+        if (engine->whole && job->type->finish && !job->type->finish(job, err))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,40 @@
+/* Runs jobs over a stream of records. Pure: the same records in give the same bytes out. */
+#ifndef ENGINE_H
+#define ENGINE_H
+
+#include "job.h"
+
+struct engine_settings {
+    const char *manager;
+    int64_t max_endpoints;
+};
+
+struct engine {
+    struct cluster cluster;
+    struct sink sink;
+    struct job *jobs;
+    unsigned kinds; /* that some job is shown */
+    bool whole;     /* every listing is complete */
+};
+
+/* The engine must not move afterwards. Spill is as in struct sink. */
+void engine_init(struct engine *engine, struct buf *out, void (*spill)(void));
+void engine_free(struct engine *engine);
+
+bool engine_add_job(struct engine *engine, const char *name, const struct engine_settings *settings,
+                    struct error *err);
+
+/* Fails, naming the job and the kind, if a job needs more than these KIND_BITs. */
+bool engine_check_kinds(const struct engine *engine, unsigned have, struct error *err);
+
+/* Passes the record on, followed by what it changes. Fails on a START that lacks a needed kind, and
+ * on a seen object that has no identity. */
+bool engine_take(struct engine *engine, const struct record *record, struct error *err);
+
+/* Takes in one object, and writes nothing. */
+bool engine_see(struct engine *engine, struct span object, bool deleted, struct error *err);
+
+/* After an input that ended well. False if a job calls the run a failure. */
+bool engine_finish(struct engine *engine, struct error *err);
+
+#endif

@@ -1,0 +1,58 @@
+/* A job turns what is seen into what is wanted. Adding one takes a file that defines a job_type,
+ * and a row in jobs.def. A job does no I/O and reads no clock. */
+#ifndef JOB_H
+#define JOB_H
+
+#include "cluster.h"
+#include "opts.h"
+#include "sink.h"
+
+/* Outlives the job. */
+struct job_context {
+    struct cluster *cluster;
+    struct sink *sink;
+    const char *manager; /* --manager, with "upstream" resolved for this job */
+    size_t max_endpoints;
+};
+
+/* The first member of each job's own state. */
+struct job {
+    const struct job_type *type;
+    struct job_context context;
+    struct job *next;
+};
+
+struct job_type {
+    const char *name;
+    const char *summary;          /* for --help */
+    const char *upstream_manager; /* the controller that it replaces, if any */
+    unsigned needs;               /* KIND_BITs that the input must cover */
+    unsigned reads;               /* further KIND_BITs that it is shown if they are there */
+    const struct opt *options;    /* may be NULL */
+
+    /* Returns the job's state, whose struct job the caller fills in. NULL for a bad setting. */
+    struct job *(*create)(const struct job_context *context, struct error *err);
+
+    /* The cluster already holds the change. The view may not be whole, so this only takes note. */
+    void (*seen)(struct job *job, const struct change *change);
+
+    /* The view is whole: writes to the sink whatever has changed in what is wanted. */
+    void (*flush)(struct job *job);
+
+    /* May be NULL. After the last flush of an input that ended well; false fails the run. */
+    bool (*finish)(struct job *job, struct error *err);
+
+    void (*destroy)(struct job *job);
+};
+
+#define JOB(type) extern const struct job_type type;
+#include "jobs.def"
+#undef JOB
+
+/* Ends with NULL. */
+extern const struct job_type *const job_types[];
+
+/* NULL if there is no such job. */
+const struct job_type *job_type_named(const char *name);
+
+#endif

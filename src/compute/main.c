@@ -1,0 +1,124 @@
+#include "bounds.h"
+#include "dump.h"
+#include "input.h"
+#include "stage.h"
+
+static struct engine_settings settings;
+static struct engine engine;
+static struct input input;
+
+static const struct opt options[] = {
+    { "manager", "NAME", "the managed-by label, or \"upstream\" to take over", "endpipe",
+      .text = &settings.manager },
+    { "max-endpoints-per-slice", "N", "the size of a full slice", "100",
+      .number = &settings.max_endpoints, .min = 1, .max = MAX_ENDPOINTS_A_SLICE },
+    { 0 }
+};
+
+static struct operands parse_options(int argc, char **argv)
+{
+    const struct opt **tables;
+    struct buf about = { 0 };
+    size_t count = 0;
+
+    buf_add(&about, "Turns the records of k8s-watch, or a dump from kubectl, into the objects that "
+                    "are wanted.\n\nJobs (default: targets):");
+    for (; job_types[count]; count++)
+        buf_printf(&about, "\n  %-18s%s", job_types[count]->name, job_types[count]->summary);
+    tables = scratch_array(count + 2, sizeof(struct opt *));
+    tables[0] = options;
+    for (size_t i = 0, used = 1; i < count; i++)
+        if (job_types[i]->options)
+            tables[used++] = job_types[i]->options;
+    return opts_parse(
+        &(struct program){
+            .name = "ep-compute",
+            .usage = "[OPTION]... [JOB]...",
+            .about = buf_to_scratch(&about),
+            .example = "kubectl get svc,pods,nodes -A -o json | ep-compute slices",
+            .tables = tables,
+        },
+        argc, argv);
+}
+
+static void add_job(const char *name)
+{
+    struct error err;
+
+    if (!engine_add_job(&engine, name, &settings, &err))
+        diag_die(EXIT_CONFIG, "%s", err.text);
+}
+
+static void read_more(void)
+{
+    input.at_end = !stage_read(&input.lines);
+}
+
+/* Reads until the first line that is not blank is whole, and leaves it unconsumed. */
+static struct span first_line(void)
+{
+    for (size_t searched = 0;; read_more()) {
+        const struct span all = lines_rest(&input.lines);
+        const size_t blank = strspn(all.p, " \t\r\n");
+        const size_t from = searched > blank ? searched : blank;
+        const char *newline = memchr(all.p + from, '\n', all.len - from);
+
+        if (newline || input.at_end || all.len > MAX_LINE_BYTES)
+            return (struct span){ all.p, newline ? (size_t)(newline - all.p) : all.len };
+        searched = all.len;
+    }
+}
+
+static struct ending run_dump(void)
+{
+    struct error err;
+
+    while (!input.at_end)
+        read_more();
+    if (!dump_compute(&engine, lines_rest(&input.lines), &err))
+        diag_die(EXIT_CONFIG, "%s", err.text);
+    return (struct ending){ .status = EXIT_DONE };
+}
+
+static struct ending run_stream(void)
+{
+    for (;;) {
+        const struct scratch_mark mark = scratch_mark();
+        struct record record;
+        struct ending ending;
+        struct error err;
+        const enum input_step step = input_next(&input, &record, &ending);
+
+        if (step == INPUT_FAILED)
+            diag_warn("%s", ending.reason);
+        if (step == INPUT_FAILED || step == INPUT_ENDED)
+            return ending;
+        if (step == INPUT_HUNGRY)
+            read_more();
+        else if (!engine_take(&engine, &record, &err))
+            diag_die(record.type == RECORD_START ? EXIT_CONFIG : EXIT_TEMPORARY,
+                     "line %zu of the input: %s", input.lines.number, err.text);
+        scratch_release(mark);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    struct operands jobs;
+    struct ending ending;
+    struct error err;
+
+    stage_init(STAGE_FEEDS_ANOTHER);
+    jobs = parse_options(argc, argv);
+    engine_init(&engine, stage_out(), stage_flush_if_full);
+    for (size_t i = 0; i < jobs.count; i++)
+        add_job(jobs.items[i]);
+    if (jobs.count == 0)
+        add_job("targets");
+    stage_refuse_terminal("k8s-watch services pods nodes endpointslices | ep-compute slices");
+
+    ending = dump_is_stream(first_line()) ? run_stream() : run_dump();
+    if (ending.status == EXIT_DONE && !ending.signal && !engine_finish(&engine, &err))
+        diag_die(EXIT_TEMPORARY, "%s", err.text);
+    stage_end(&ending);
+}

@@ -1,0 +1,93 @@
+#include "membership.h"
+
+struct member member_of(const struct cluster *cluster, const struct service *service,
+                        const struct pod *pod)
+{
+    return (struct member){ service, pod, cluster_node(cluster, pod->node) };
+}
+
+enum standing member_standing_anywhere(const struct member *member, enum family family)
+{
+    const struct pod *pod = member->pod;
+
+    if (pod->phase == POD_FINISHED)
+        return STANDING_FINISHED;
+    if (!pod->families)
+        return STANDING_NO_IP;
+    if (!(pod->families & member->service->families & FAMILY_BIT(family)))
+        return STANDING_WRONG_FAMILY;
+    if (addr_unpublishable(&pod->ips[family]))
+        return STANDING_BAD_ADDRESS;
+    if (member->service->publish_not_ready)
+        return STANDING_READY;
+    if (pod->terminating)
+        return STANDING_TERMINATING;
+    return pod->ready ? STANDING_READY : STANDING_NOT_READY;
+}
+
+enum standing member_standing(const struct member *member, enum family family)
+{
+    const enum standing standing = member_standing_anywhere(member, family);
+
+    if (standing_is_listed(standing) && !member->node && !member->service->publish_not_ready)
+        return STANDING_NODE_UNKNOWN;
+    return standing;
+}
+
+struct endpoint member_endpoint(const struct member *member, enum family family)
+{
+    const struct service *service = member->service;
+    const struct pod *pod = member->pod;
+    const struct addr_text address = addr_format(&pod->ips[family]);
+    const bool ready = member_standing_anywhere(member, family) == STANDING_READY;
+    struct endpoint endpoint = {
+        .address = scratch_copy(address.text, strlen(address.text)),
+        .node = *pod->node ? pod->node : NULL,
+        .zone = member->node ? member->node->zone : NULL,
+        .target = { .kind = "Pod",
+                    .namespace = pod->namespace,
+                    .name = pod->name,
+                    .uid = *pod->uid ? pod->uid : NULL },
+        .ready = tristate_of(ready),
+        .serving = tristate_of(pod->ready),
+        .terminating = tristate_of(pod->terminating),
+    };
+
+    if (*pod->hostname && strcmp(pod->subdomain, service->name) == 0)
+        endpoint.hostname = pod->hostname;
+    if (ready && service->traffic != TRAFFIC_ANYWHERE)
+        endpoint.hint_zone = endpoint.zone;
+    if (ready && service->traffic == TRAFFIC_SAME_NODE)
+        endpoint.hint_node = endpoint.node;
+    return endpoint;
+}
+
+int32_t member_port(const struct member *member, const struct service_port *port)
+{
+    const struct pod_ports *have = member->pod->ports;
+
+    if (!port->target_name)
+        return port->target_number;
+    for (size_t i = 0; i < have->count; i++)
+        if (text_equal(have->items[i].name, port->target_name) &&
+            strcmp(have->items[i].protocol, port->protocol) == 0)
+            return have->items[i].number;
+    return 0;
+}
+
+struct ports member_ports(const struct member *member)
+{
+    const struct service *service = member->service;
+    struct port *items = scratch_array(service->port_count, sizeof *items);
+    size_t count = 0;
+
+    for (size_t i = 0; i < service->port_count; i++) {
+        const struct service_port *port = &service->ports[i];
+        const int32_t number = member_port(member, port);
+
+        if (number)
+            items[count++] =
+                (struct port){ port->name, port->protocol, port->app_protocol, number };
+    }
+    return (struct ports){ items, count };
+}

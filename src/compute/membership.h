@@ -1,0 +1,50 @@
+/* Whether and how a selected pod stands behind a Service. The jobs act on these answers, and
+ * explanations report them. */
+#ifndef MEMBERSHIP_H
+#define MEMBERSHIP_H
+
+#include "cluster.h"
+#include "endpoint.h"
+
+enum standing {
+    STANDING_READY,
+    STANDING_NOT_READY,
+    STANDING_TERMINATING,
+    /* From here on, the pod is not listed. */
+    STANDING_FINISHED,
+    STANDING_NO_IP,
+    STANDING_NODE_UNKNOWN,
+    STANDING_WRONG_FAMILY,
+    STANDING_BAD_ADDRESS, /* the server would refuse the whole slice for it */
+};
+
+static inline bool standing_is_listed(enum standing standing)
+{
+    return standing < STANDING_FINISHED;
+}
+
+struct member {
+    const struct service *service;
+    const struct pod *pod;
+    const struct node *node; /* NULL if it is unknown */
+};
+
+struct member member_of(const struct cluster *cluster, const struct service *service,
+                        const struct pod *pod);
+
+/* In the Service's slices of this family. */
+enum standing member_standing(const struct member *member, enum family family);
+
+/* The same, for jobs that do not consult Nodes. */
+enum standing member_standing_anywhere(const struct member *member, enum family family);
+
+/* For a listed member, with the hints that trafficDistribution gives. The address is in scratch. */
+struct endpoint member_endpoint(const struct member *member, enum family family);
+
+/* The number that a Service port has on this pod, or 0 if the pod has no port of that name. */
+int32_t member_port(const struct member *member, const struct service_port *port);
+
+/* The Service's ports that the pod has, in scratch. */
+struct ports member_ports(const struct member *member);
+
+#endif

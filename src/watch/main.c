@@ -1,0 +1,98 @@
+#include "kube.h"
+#include "loop.h"
+#include "mem.h"
+#include "source.h"
+#include "stage.h"
+#include "version.h"
+
+enum { HEARTBEAT_MS = 5000 };
+
+/* What the targets job reads, so that the bare pipeline works as typed. */
+static const char *const default_resources[] = { "services", "pods", "endpointslices",
+                                                 "endpoints" };
+
+static struct watch_settings settings;
+static struct scope scope;
+static struct resources resources;
+static struct timer heartbeat;
+
+static const struct opt options[] = {
+    { "namespace", "NAME,...", "watch only these namespaces, not all", .letter = 'n',
+      .text = &scope.namespaces },
+    { "selector", "SELECTOR", "watch only objects with these labels", .letter = 'l',
+      .text = &scope.selector },
+    { "field-selector", "SELECTOR", "watch only objects with these fields",
+      .text = &scope.field_selector },
+    { "once", NULL, "list, and stop", .flag = &settings.once },
+    { "raw", NULL, "print every field, secrets included", .flag = &settings.raw },
+    { "page-size", "N", "objects to ask for at a time", "500", .number = &settings.page_size,
+      .min = 1, .max = 100000 },
+    { "relist-every", "DURATION", "list again this often; 0 for never", "1h",
+      .duration_ms = &settings.relist_ms, .max = 30LL * 86400000 },
+    { 0 }
+};
+
+static const struct opt *const tables[] = { options, kube_options, NULL };
+
+static const struct program program = {
+    .name = "k8s-watch",
+    .usage = "[OPTION]... [RESOURCE]...",
+    .about = "Lists and watches Kubernetes objects, and prints one JSON record a line.\n\n"
+             "A RESOURCE is a name such as pods, or GROUP/VERSION/RESOURCE. It may end in\n"
+             "?namespace=NAME&selector=SELECTOR&field-selector=SELECTOR, to limit it alone.\n"
+             "The default is: services pods endpointslices endpoints.",
+    .example = "k8s-watch services pods nodes endpointslices | ep-compute slices",
+    .tables = tables,
+};
+
+static void add_resource(const char *argument)
+{
+    struct error err;
+
+    if (!resources_add(&resources, argument, scope, &err))
+        diag_die(EXIT_CONFIG, "%s", err.text);
+}
+
+static void put_start(struct buf *out)
+{
+    record_open_now(out, RECORD_START);
+    json_put_int(out, "version", FORMAT_VERSION);
+    if (settings.once)
+        json_put_bool(out, "once", true);
+    json_open(out, "resources", '[');
+    for (size_t i = 0; i < resources.count; i++) {
+        json_open(out, NULL, '{');
+        resource_put(&resources.items[i], out);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+    record_close(out);
+}
+
+static void beat(struct timer *timer)
+{
+    record_open_now(stage_out(), RECORD_HEARTBEAT);
+    json_put_string(stage_out(), "stage", program.name);
+    json_put_int(stage_out(), "silentMs", sources_silent_ms());
+    record_close(stage_out());
+    timer_start(timer, HEARTBEAT_MS);
+}
+
+int main(int argc, char **argv)
+{
+    struct operands operands;
+
+    stage_init(STAGE_FEEDS_ANOTHER);
+    operands = opts_parse(&program, argc, argv);
+    for (size_t i = 0; i < operands.count; i++)
+        add_resource(operands.items[i]);
+    for (size_t i = 0; operands.count == 0 && i < COUNT_OF(default_resources); i++)
+        add_resource(default_resources[i]);
+    kube_init();
+
+    put_start(stage_out());
+    sources_start(&resources, &settings);
+    timer_init(&heartbeat, beat);
+    timer_start(&heartbeat, HEARTBEAT_MS);
+    loop_run(&(struct loop_handlers){ 0 });
+}

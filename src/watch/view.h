@@ -1,0 +1,42 @@
+/* What one watch has told its reader, so that a relist can tell just the differences, deletions
+ * included. It turns the server's replies into records, and does no I/O. */
+#ifndef VIEW_H
+#define VIEW_H
+
+#include "record.h"
+#include "resource.h"
+
+/* Starts as { 0 } with the first three members set. */
+struct view {
+    const struct resource *resource;
+    bool raw;
+    struct buf *out;
+
+    char *resource_version; /* where a watch resumes */
+    char *next_page;        /* the token that continues the listing, or NULL */
+    bool holds_back;        /* this listing is told only once it is complete */
+    struct told *told;
+    unsigned listing; /* counts them */
+    struct buf held, object;
+};
+
+void view_begin_listing(struct view *view, bool holds_back);
+
+/* Takes in one page, and sets next_page. */
+bool view_take_page(struct view *view, struct span page, struct error *err);
+
+/* Tells what was held back, and then what the listing lacked. */
+void view_end_listing(struct view *view);
+
+enum watch_step {
+    WATCH_GOES_ON,
+    WATCH_EXPIRED, /* the server cannot continue from here: list again */
+    WATCH_FAILED,
+};
+
+/* Takes in one line of a watch. */
+enum watch_step view_take_event(struct view *view, struct span line, struct error *err);
+
+void view_free(struct view *view);
+
+#endif
