@@ -12,17 +12,16 @@ enum { MESSAGE_BYTES = 900 }; /* escaped, it still fits one atomic write to a sh
 static const char *program_name = "endpipe";
 static void (*on_die)(int status, const char *reason);
 
-bool error_set(struct error *err, const char *format, ...)
+void error_format(struct error *err, const char *format, ...)
 {
     va_list args;
 
     va_start(args, format);
     vsnprintf(err->text, sizeof err->text, format, args);
     va_end(args);
-    return false;
 }
 
-bool error_wrap(struct error *err, const char *format, ...)
+void error_prefix(struct error *err, const char *format, ...)
 {
     const struct error cause = *err;
     struct error context;
@@ -31,7 +30,7 @@ bool error_wrap(struct error *err, const char *format, ...)
     va_start(args, format);
     vsnprintf(context.text, sizeof context.text, format, args);
     va_end(args);
-    return error_set(err, "%s: %s", context.text, cause.text);
+    error_format(err, "%s: %s", context.text, cause.text);
 }
 
 void diag_init(const char *program)

@@ -17,11 +17,20 @@ struct error {
     char text[512];
 };
 
-/* Fills err and returns false, so that a failing function can end in one statement. */
-bool error_set(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+void error_format(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+void error_prefix(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 
-/* Puts "context: " in front of what err says. Returns false. */
-bool error_wrap(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+static inline bool error_false(void)
+{
+    return false;
+}
+
+/* Fills err and is false, so that a failing function can end in one statement. These are macros so
+ * that the compiler and the analyzer can see the result. */
+#define error_set(...) (error_format(__VA_ARGS__), error_false())
+
+/* Puts "context: " in front of what err says, and is false. */
+#define error_wrap(...) (error_prefix(__VA_ARGS__), error_false())
 
 void diag_init(const char *program);
 const char *diag_program(void);

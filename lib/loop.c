@@ -11,7 +11,9 @@
 static struct event_base *base;
 static const struct loop_handlers *on;
 static struct input input;
-static struct event *stdin_event, *stop_event, *reader_event;
+static struct event *stdin_event;
+/* Volatile, or the compiler drops them, and once fired they would look like leaks. */
+static struct event *volatile stop_event, *volatile reader_event;
 static bool stdin_is_file; /* always readable, and epoll refuses it */
 
 struct event_base *loop_base(void)

@@ -23,14 +23,14 @@ static struct route *find(const struct identity *id)
 bool routes_add_path(struct buf *path, const struct identity *id, bool collection)
 {
     const struct route *route = id->kind == KIND_OTHER ? find(id) : NULL;
-    const char *namespace = id->namespace;
+    const char *scope = id->namespace;
 
     if (id->kind == KIND_OTHER && !route)
         return false;
-    if (route && (!route->namespaced || !*namespace))
-    namespace = route->namespaced ? "default" : NULL;
+    if (route && (!route->namespaced || !*scope))
+        scope = route->namespaced ? "default" : NULL;
     path_add_collection(path, id->api_version, route ? route->resource : kinds[id->kind].resource,
-                        namespace);
+                        scope);
     if (!collection) {
         buf_add_char(path, '/');
         buf_add_url(path, id->name);

@@ -67,7 +67,7 @@ static void release_term(struct pods *pods, struct term *term)
 {
     if (--term->users > 0)
         return;
-    HASH_DEL(pods->terms, term);
+    HASH_DEL(pods->terms, term); // NOLINT(*.NullDereference): the table holds this term
     free(term);
 }
 

@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# What every pipeline shares: it finds the programs, and hands its options to all of its stages as
+# ENDPIPE_* variables. A pipeline may set "stages" to the programs whose options it takes, and
+# "usage" to the arguments that it accepts, which "configure" then leaves in "operands".
+
+PATH=${BASH_SOURCE[0]%/*}/../bin:$PATH
+pipeline=${0##*/}
+stages=(k8s-watch ep-compute ep-health k8s-apply)
+usage=
+operands=()
+
+refuse() {
+    echo "$pipeline: $*" >&2
+    exit 100
+}
+
+# The stages' options, each once, as --help prints them.
+stage_options() {
+    local stage line
+    local -A listed
+    for stage in "${stages[@]}"; do
+        while IFS= read -r line; do
+            [[ $line =~ ^\ \ (-.,|\ \ \ )\ --([a-z0-9-]+) && ! ${listed[${BASH_REMATCH[2]}]:-} ]] || continue
+            listed[${BASH_REMATCH[2]}]=1
+            printf '%s\n' "$line"
+        done < <("$stage" --help)
+    done
+}
+
+print_help() {
+    printf 'Usage: %s [OPTION]...%s\n\n' "$pipeline" "${usage:+ $usage}"
+    sed -n '2,/^[^#]/{/shellcheck/d;s/^# \?//p}' "$0"
+    printf '\nOptions:\n%s\n\n' "$(stage_options)"
+    echo 'An option --some-option can also be set as ENDPIPE_SOME_OPTION.'
+}
+
+# Exports the option that "$@" starts with, and sets "taken" to the number of arguments used.
+take_option() {
+    local spelt=${1%%=*} value name row
+    [[ $1 == *=* ]] && value=${1#*=}
+    if [[ $1 == -[!-]?* && $1 != -?=* ]]; then
+        spelt=${1:0:2} value=${1:2}
+    fi
+    while IFS= read -r row; do
+        [[ $row =~ ^\ \ (-.|\ \ ).\ --([a-z0-9-]+)(\ [^\ ])? ]] || continue
+        [[ $spelt == "${BASH_REMATCH[1]}" || $spelt == "--${BASH_REMATCH[2]}" ]] || continue
+        name=${BASH_REMATCH[2]^^} taken=1
+        if [[ ! -v value && ${BASH_REMATCH[3]} ]]; then
+            (($# > 1)) || refuse "$spelt needs a value"
+            value=$2 taken=2
+        fi
+        export "ENDPIPE_${name//-/_}=${value-true}"
+        return
+    done <<<"${options:=$(stage_options)}"
+    refuse "unknown option $spelt; see $pipeline --help"
+}
+
+configure() {
+    local options taken
+    command -v "${stages[0]}" >/dev/null || refuse "${stages[0]} is not built: run make"
+    while (($#)); do
+        taken=1
+        case $1 in
+        -h | --help) print_help && exit ;;
+        --version) exec "${stages[0]}" --version ;;
+        --) operands+=("${@:2}") && break ;;
+        -?*) take_option "$@" ;;
+        *) operands+=("$1") ;;
+        esac
+        shift "$taken"
+    done
+    [[ $usage || ${#operands[@]} == 0 ]] ||
+        refuse "unexpected argument ${operands[0]}; see $pipeline --help"
+}
