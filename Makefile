@@ -2,6 +2,7 @@
 # make setup       installs what building and testing need, on Debian
 # make demo        shows the pipeline at work on a throwaway cluster
 # make test        runs every test under AddressSanitizer and UBSan; TESTS=FILE... picks some
+# make test-long   runs the tests that take many minutes
 # make lint        checks format, clang-tidy and shellcheck
 # mk/*.mk hold the other targets.
 
@@ -28,7 +29,7 @@ PROGRAMS = k8s-watch ep-compute ep-health k8s-apply
 objects = $(patsubst %.c,$(OBJ)/%.o,$(wildcard $(1)))
 
 .DEFAULT_GOAL := all
-.PHONY: all setup demo test test-build sanitized lint format clean
+.PHONY: all setup demo test test-long test-build sanitized lint format clean
 .SECONDARY:
 
 # A fragment may add to PROGRAMS and LIBS, and give a program its objects.
@@ -88,6 +89,10 @@ SETUP_FIRST = $(filter setup,$(MAKECMDGOALS))
 test: $(SETUP_FIRST)
 	$(MAKE) -s test-build
 	tests/run $(TESTS)
+
+test-long: $(SETUP_FIRST)
+	$(MAKE) -s test-build
+	tests/run tests/long/*.bats
 
 demo: $(SETUP_FIRST)
 	$(MAKE) -s -j$(JOBS) all
