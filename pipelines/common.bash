@@ -34,6 +34,12 @@ print_help() {
     echo 'An option --some-option can also be set as ENDPIPE_SOME_OPTION.'
 }
 
+print_version() {
+    local line
+    line=$("${stages[0]}" --version)
+    echo "$pipeline ${line#* }"
+}
+
 # Exports the option that "$@" starts with, and sets "taken" to the number of arguments used.
 take_option() {
     local spelt=${1%%=*} value name row
@@ -41,28 +47,32 @@ take_option() {
     if [[ $1 == -[!-]?* && $1 != -?=* ]]; then
         spelt=${1:0:2} value=${1:2}
     fi
-    while IFS= read -r row; do
+    for row in "${options[@]}"; do
         [[ $row =~ ^\ \ (-.|\ \ ).\ --([a-z0-9-]+)(\ [^\ ])? ]] || continue
         [[ $spelt == "${BASH_REMATCH[1]}" || $spelt == "--${BASH_REMATCH[2]}" ]] || continue
         name=${BASH_REMATCH[2]^^} taken=1
         if [[ ! -v value && ${BASH_REMATCH[3]} ]]; then
-            (($# > 1)) || refuse "$spelt needs a value"
-            value=$2 taken=2
+            value=${2:-} taken=2
         fi
+        # The stages read an empty variable as unset, so -n "$TYPO" would mean every namespace.
+        [[ ${value-true} ]] || refuse "$spelt needs a value"
         export "ENDPIPE_${name//-/_}=${value-true}"
         return
-    done <<<"${options:=$(stage_options)}"
+    done
     refuse "unknown option $spelt; see $pipeline --help"
 }
 
 configure() {
-    local options taken
-    command -v "${stages[0]}" >/dev/null || refuse "${stages[0]} is not built: run make"
+    local options stage taken
+    for stage in "${stages[@]}"; do
+        command -v "$stage" >/dev/null || refuse "$stage is not built: run make"
+    done
+    (($# == 0)) || mapfile -t options < <(stage_options)
     while (($#)); do
         taken=1
         case $1 in
         -h | --help) print_help && exit ;;
-        --version) exec "${stages[0]}" --version ;;
+        --version) print_version && exit ;;
         --) operands+=("${@:2}") && break ;;
         -?*) take_option "$@" ;;
         *) operands+=("$1") ;;
