@@ -8,6 +8,7 @@
 
 #include "bounds.h"
 #include "mem.h"
+#include "skim.h"
 
 static const char cut_short[] = "the JSON is cut short";
 
@@ -218,15 +219,27 @@ static bool skip_value(struct scan *s)
     }
 }
 
+static bool skim(struct scan *s, char first)
+{
+    size_t len;
+
+    if ((first != '{' && first != '[') || s->spaced || s->depth > MAX_JSON_DEPTH - SKIM_MAX_DEPTH)
+        return false;
+    len = skim_container((struct span){ s->p, (size_t)(s->end - s->p) });
+    s->p += len;
+    return len > 0;
+}
+
 struct span scan_value(struct scan *s)
 {
     const char *start;
+    char first;
 
     if (s->problem)
         return (struct span){ 0 };
-    peek(s);
+    first = peek(s);
     start = s->p;
-    if (!skip_value(s))
+    if (!skim(s, first) && !skip_value(s))
         return (struct span){ 0 };
     return (struct span){ start, (size_t)(s->p - start) };
 }

@@ -13,6 +13,8 @@ static const struct field *field_for(const struct field *field, struct span key)
     for (; field->name; field++) {
         size_t same = 0;
 
+        if (field->name[0] != key.p[0])
+            continue;
         while (same < key.len && field->name[same] == key.p[same])
             same++;
         if (field->name[same] == '*' || (same == key.len && !field->name[same]))

@@ -1,0 +1,74 @@
+/* Damages each JSON line on stdin in many seeded ways, and checks that the scanner's fast path
+ * never accepts what the careful one refuses, and never doubts valid, compact text. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "lines.h"
+#include "mem.h"
+#include "scan.h"
+#include "skim.h"
+
+static long accepted, refused;
+
+static void compare(const char *bytes, size_t len)
+{
+    char *copy = memcpy(xmalloc(len), bytes, len); /* so that reading past it is caught */
+    const struct span text = { copy, len };
+    struct scan careful = scan_on(text);
+    size_t fast, slow;
+
+    careful.spaced = true;
+    fast = skim_container(text);
+    slow = scan_value(&careful).len;
+    if (fast != slow && (fast > 0 || (slow == len && !strpbrk(scratch_copy(copy, len), " \n\t\r"))))
+        diag_die(EXIT_DIFFERS, "fast %zu, careful %zu: %.*s", fast, slow, (int)len, copy);
+    ++*(fast ? &accepted : &refused);
+    free(copy);
+}
+
+static void damage(struct span line, unsigned *seed)
+{
+    static const char alphabet[] = "{}[]{}[],,::\"\"\"\\\\u0n1-.e \n\x80";
+    char *text = scratch_alloc(line.len + 8);
+    size_t len = line.len;
+
+    memcpy(text, line.p, len);
+    for (int edits = rand_r(seed) % 3; edits >= 0 && len > 2; edits--) {
+        const size_t at = 1 + (size_t)rand_r(seed) % (len - 1);
+        const int how = rand_r(seed) % 3;
+
+        if (how == 0)
+            memmove(text + at, text + at + 1, --len - at);
+        else if (how == 1)
+            memmove(text + at + 1, text + at, len++ - at);
+        if (how != 0)
+            text[at] = alphabet[(size_t)rand_r(seed) % sizeof alphabet];
+    }
+    compare(text, len);
+}
+
+int main(int argc, char **argv)
+{
+    const long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 1000;
+    static struct lines input;
+    struct span line;
+    unsigned seed = 1;
+
+    diag_init("compare-scanners");
+    while (lines_read(&input, STDIN_FILENO) > 0) {
+        while (lines_next(&input, &line)) {
+            for (long round = 0; round < rounds; round++) {
+                const struct scratch_mark mark = scratch_mark();
+                /* Padding moves every token across the edge of a block. */
+                const struct span moved = span_of(scratch_printf(
+                    "[\"%0*d\",%.*s]", (int)(round % 64 + 1), 0, (int)line.len, line.p));
+
+                compare(moved.p, (size_t)round % moved.len + 1);
+                damage(round % 2 ? moved : line, &seed);
+                scratch_release(mark);
+            }
+        }
+    }
+    printf("%ld accepted, %ld refused\n", accepted, refused);
+    return EXIT_DONE;
+}
