@@ -40,7 +40,7 @@ static void enqueue(struct tracked *tracked)
 
 static uint64_t endpoint_id(const struct pod *pod, enum family family)
 {
-    return hash_text(family, pod->name);
+    return hash_number(hash_text(0, pod->name), family);
 }
 
 static void state_pod(const struct tracked *tracked, const struct pod *pod, bool selected)
