@@ -51,19 +51,39 @@ static int64_t read_thousandths(const char **text)
     return thousandths;
 }
 
+static int64_t days_since_1970(int year, int month, int day)
+{
+    /* Years start in March here, so that the leap day comes last. */
+    const int y = year - (month <= 2), m = (month + 9) % 12;
+
+    return y * 365LL + y / 4 - y / 100 + y / 400 + (153 * m + 2) / 5 + day - 719469;
+}
+
+/* Every pod has two times, and strptime and timegm made up a tenth of the cost of reading one. */
 bool time_parse(const char *text, int64_t *unix_ms)
 {
-    struct tm tm = { 0 }, zone = { 0 };
-    const char *rest = strptime(text, "%Y-%m-%dT%H:%M:%S", &tm);
-    int64_t ms;
+    enum { YEAR, MONTH, DAY, HOUR, MINUTE, SECOND };
+    int part[] = { [SECOND] = 0 }, at = YEAR;
+    struct tm zone = { 0 };
+    int64_t ms, hours;
 
-    if (!rest)
+    for (const char *shape = "0000-00-00T00:00:00"; *shape; shape++, text++) {
+        if (*shape == '0' && *text >= '0' && *text <= '9')
+            part[at] = part[at] * 10 + *text - '0';
+        else if (*shape == *text)
+            at++;
+        else
+            return false;
+    }
+    if (part[MONTH] < 1 || part[MONTH] > 12 || part[DAY] < 1 || part[DAY] > 31 || part[HOUR] > 23 ||
+        part[MINUTE] > 59 || part[SECOND] > 60)
         return false;
-    ms = read_thousandths(&rest);
-    rest = strptime(rest, "%z", &zone);
-    if (!rest || *rest)
+    ms = read_thousandths(&text);
+    text = *text == 'Z' ? text + 1 : strptime(text, "%z", &zone);
+    if (!text || *text)
         return false;
-    *unix_ms = ((int64_t)timegm(&tm) - zone.tm_gmtoff) * 1000 + ms;
+    hours = days_since_1970(part[YEAR], part[MONTH], part[DAY]) * 24 + part[HOUR];
+    *unix_ms = ((hours * 60 + part[MINUTE]) * 60 + part[SECOND] - zone.tm_gmtoff) * 1000 + ms;
     return true;
 }
 

@@ -1,66 +1,10 @@
 #include "json.h"
 
 #include <math.h>
-#include <strings.h>
 
 #include "mem.h"
 #include "scan.h"
 #include "utf8.h"
-
-static void free_nothing(void *p)
-{
-    (void)p;
-}
-
-/* Before main, so that no tree is ever made on the heap. */
-__attribute__((constructor)) static void keep_trees_in_scratch(void)
-{
-    cJSON_InitHooks(&(cJSON_Hooks){ scratch_alloc, free_nothing });
-}
-
-/* 'h' or 'l' if p is at the escape of a high or low surrogate. */
-static char surrogate_at(const char *p, const char *end)
-{
-    if (end - p < 6 || strncasecmp(p, "\\ud", 3) != 0 || p[3] < '8')
-        return '\0';
-    return strchr("89abAB", p[3]) ? 'h' : 'l';
-}
-
-/* cJSON cuts a string at \u0000 and refuses a lone surrogate, so those are rewritten first. */
-static struct span defuse_escapes(struct span text)
-{
-    const char *end = text.p + text.len;
-    char *copy = scratch_alloc(text.len + 1), *to = copy;
-
-    for (const char *p = text.p; p < end;) {
-        size_t len = *p == '\\' ? 2 : 1;
-
-        if (end - p >= 6 && memcmp(p, "\\u0000", 6) == 0) {
-            to = stpcpy(to, UTF8_HELD_NUL);
-            p += 6;
-            continue;
-        }
-        if (surrogate_at(p, end) == 'h' && surrogate_at(p + 6, end) == 'l') {
-            len = 12;
-        } else if (surrogate_at(p, end)) {
-            to = stpcpy(to, "\\ufffd");
-            p += 6;
-            continue;
-        }
-        to = mempcpy(to, p, len);
-        p += len;
-    }
-    return (struct span){ copy, (size_t)(to - copy) };
-}
-
-cJSON *json_tree(struct span checked)
-{
-    if (checked.len == 0)
-        return NULL;
-    if (memchr(checked.p, '\\', checked.len))
-        checked = defuse_escapes(checked);
-    return cJSON_ParseWithLength(checked.p, checked.len);
-}
 
 cJSON *json_parse(struct span text, struct error *err)
 {
@@ -69,8 +13,7 @@ cJSON *json_parse(struct span text, struct error *err)
     cJSON *tree = scan_finish(&s) ? json_tree(value) : NULL;
 
     if (!tree && err)
-        error_set(err, "%s, at byte %zu", s.problem ? s.problem : "a number is too long",
-                  text.len - (size_t)(s.end - s.p) + 1);
+        error_set(err, "%s, at byte %zu", s.problem, text.len - (size_t)(s.end - s.p) + 1);
     return tree;
 }
 
@@ -87,9 +30,12 @@ const char *json_decode(struct span checked)
 
 cJSON *json_get(const cJSON *object, const char *key)
 {
-    cJSON *value = cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
-
-    return cJSON_IsNull(value) ? NULL : value;
+    if (!object || !(object->type & cJSON_Object) || !key)
+        return NULL;
+    for (cJSON *value = object->child; value; value = value->next)
+        if (value->string[0] == key[0] && strcmp(value->string, key) == 0)
+            return value->type & cJSON_NULL ? NULL : value;
+    return NULL;
 }
 
 cJSON *json_at(const cJSON *object, const char *dotted_path)
@@ -185,14 +131,16 @@ cJSON *json_ensure_object(cJSON *object, const char *key)
     return inner;
 }
 
+static inline bool needs_comma(const struct buf *b)
+{
+    const char *last = b->len > 0 ? &b->p[b->len - 1] : "\n";
+
+    return *last != '{' && *last != '[' && *last != ':' && *last != '\n';
+}
+
 static void separate(struct buf *b)
 {
-    char last;
-
-    if (b->len == 0)
-        return;
-    last = b->p[b->len - 1];
-    if (last != '{' && last != '[' && last != ':' && last != '\n')
+    if (needs_comma(b))
         buf_add_char(b, ',');
 }
 
@@ -218,19 +166,30 @@ static size_t add_special(struct buf *b, const char *p, const char *end)
     return len ? len : 1;
 }
 
+static inline bool is_plain(char c)
+{
+    return (unsigned char)(c - ' ') <= '~' - ' ' && c != '"' && c != '\\';
+}
+
+/* Copies the plain text at the start straight into room made once: nearly all text is plain. */
 void json_add_string(struct buf *b, const char *text)
 {
     const char *end = text + strlen(text);
+    char *to;
 
-    separate(b);
-    buf_add_char(b, '"');
+    buf_reserve(b, (size_t)(end - text) + 3);
+    to = b->p + b->len;
+    if (needs_comma(b))
+        *to++ = ',';
+    *to++ = '"';
+    while (is_plain(*text))
+        *to++ = *text++;
+    b->len = (size_t)(to - b->p);
     while (text < end) {
-        const char *p = text;
-
-        while (*p >= ' ' && *p <= '~' && *p != '"' && *p != '\\')
-            p++;
-        buf_append(b, text, (size_t)(p - text));
-        text = p < end ? p + add_special(b, p, end) : end;
+        if (is_plain(*text))
+            buf_add_char(b, *text++);
+        else
+            text += add_special(b, text, end);
     }
     buf_add_char(b, '"');
 }

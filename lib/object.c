@@ -12,14 +12,14 @@ static const char *text_of(struct span value)
     return text ? text : "";
 }
 
-static void read_metadata(struct identity *id)
+static void read_metadata(struct scan *s, struct identity *id)
 {
-    struct scan s = scan_on(id->metadata);
     struct span key;
 
-    scan_enter(&s, '{');
-    while (scan_member(&s, &key)) {
-        const struct span value = scan_value(&s);
+    id->metadata.p = s->p;
+    scan_enter(s, '{');
+    while (scan_member(s, &key)) {
+        const struct span value = scan_value(s);
 
         if (span_is(key, "name"))
             id->name = text_of(value);
@@ -30,6 +30,7 @@ static void read_metadata(struct identity *id)
         else if (span_is(key, "resourceVersion"))
             id->resource_version = text_of(value);
     }
+    id->metadata.len = (size_t)(s->p - id->metadata.p);
 }
 
 /* The server's own rule for a name in a path. */
@@ -55,16 +56,15 @@ bool object_identify(struct span object, struct identity *id, struct error *err)
     *id = (struct identity){ KIND_OTHER, "", "", "", "", "", "", { 0 } };
     scan_enter(&s, '{');
     while (!(*id->api_version && *id->kind_name && id->metadata.p) && scan_member(&s, &key)) {
-        const struct span value = scan_value(&s);
-
         if (span_is(key, "apiVersion"))
-            id->api_version = text_of(value);
+            id->api_version = text_of(scan_value(&s));
         else if (span_is(key, "kind"))
-            id->kind_name = text_of(value);
-        else if (span_is(key, "metadata"))
-            id->metadata = value;
+            id->kind_name = text_of(scan_value(&s));
+        else if (span_is(key, "metadata") && scan_peek(&s) == '{')
+            read_metadata(&s, id);
+        else
+            scan_value(&s);
     }
-    read_metadata(id);
     id->kind = kind_of(id->api_version, id->kind_name);
     if (id->kind != KIND_OTHER && !kinds[id->kind].namespaced)
         id->namespace = "";

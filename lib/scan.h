@@ -1,5 +1,5 @@
 /* A strict JSON cursor that builds nothing. It checks lines that are only passed on, and steps over
- * what is thrown away. cJSON, which is lenient, only ever parses text that passed here. */
+ * what is thrown away. Trees are built only from text that passed here. */
 #ifndef SCAN_H
 #define SCAN_H
 

@@ -7,6 +7,9 @@
 
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t len)
 {
+    /* XXH3 merely adds its seed to a short input, so near seeds and near texts would collide. */
+    seed *= 0x9E3779B97F4A7C15U;
+    seed ^= seed >> 32;
     return XXH3_64bits_withSeed(len ? bytes : "", len, seed);
 }
 

@@ -1,7 +1,5 @@
 #include "utf8.h"
 
-#include <stdint.h>
-
 static size_t decode(const char *p, const char *end, uint32_t *code)
 {
     static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
@@ -39,4 +37,18 @@ size_t utf8_printable(const char *p, const char *end)
     if (code < 0x20 || (code >= 0x7F && code <= 0x9F) || code == 0x2028 || code == 0x2029)
         return 0;
     return len;
+}
+
+char *utf8_encode(char *to, uint32_t code)
+{
+    static const unsigned leads[] = { 0, 0xC0, 0xE0, 0xF0 };
+    int more;
+
+    if (code >= 0xD800 && code <= 0xDFFF)
+        code = 0xFFFD;
+    more = code >= 0x10000 ? 3 : code >= 0x800 ? 2 : code >= 0x80 || code == 0;
+    *to++ = (char)(leads[more] | code >> 6 * more);
+    while (more-- > 0)
+        *to++ = (char)(0x80 | (code >> 6 * more & 0x3F));
+    return to;
 }

@@ -7,7 +7,7 @@ samples() {
     pod web-1 192.0.2.11
     cat <<'END'
 {"a":"b\\","c\"":["\u00e9\n",{},[],[[1,-2.5e+3],{"":null}],true,false],"k:{\"n\":\"x\"}":{".":{}}}
-{"a":1,"b":"c"}
+{"a":1,"b":"c", "pair":"\ud83d\ude00\u20ac\u0041\/\t", "n":[12345678901234567890,1E2]}
 ["a","b",{"c":"d"},0]
 ["\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\\"\\\\"]
 {"kkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkkk":{}}

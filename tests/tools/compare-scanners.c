@@ -1,14 +1,25 @@
 /* Damages each JSON line on stdin in many seeded ways, and checks that the scanner's fast path
- * never accepts what the careful one refuses, and never doubts valid, compact text. */
+ * never accepts what the careful one refuses, and never doubts valid, compact text; and that
+ * our trees are those that cJSON's parser builds. */
 #include <stdio.h>
 #include <unistd.h>
 
+#include "json.h"
 #include "lines.h"
 #include "mem.h"
 #include "scan.h"
 #include "skim.h"
 
 static long accepted, refused;
+
+static void compare_trees(struct span text)
+{
+    const cJSON *ours = json_tree(text), *theirs = cJSON_ParseWithLength(text.p, text.len);
+
+    if (theirs && !memmem(text.p, text.len, "\\u0000", 6) &&
+        strcmp(cJSON_PrintUnformatted(ours), cJSON_PrintUnformatted(theirs)) != 0)
+        diag_die(EXIT_DIFFERS, "the trees differ: %.*s", (int)text.len, text.p);
+}
 
 static void compare(const char *bytes, size_t len)
 {
@@ -22,6 +33,8 @@ static void compare(const char *bytes, size_t len)
     slow = scan_value(&careful).len;
     if (fast != slow && (fast > 0 || (slow == len && !strpbrk(scratch_copy(copy, len), " \n\t\r"))))
         diag_die(EXIT_DIFFERS, "fast %zu, careful %zu: %.*s", fast, slow, (int)len, copy);
+    if (slow > 0)
+        compare_trees((struct span){ copy, slow });
     ++*(fast ? &accepted : &refused);
     free(copy);
 }
@@ -63,7 +76,7 @@ int main(int argc, char **argv)
                 const struct span moved = span_of(scratch_printf(
                     "[\"%0*d\",%.*s]", (int)(round % 64 + 1), 0, (int)line.len, line.p));
 
-                compare(moved.p, (size_t)round % moved.len + 1);
+                compare(moved.p, (size_t)round % (line.len + 6) + 1);
                 damage(round % 2 ? moved : line, &seed);
                 scratch_release(mark);
             }
