@@ -1,0 +1,85 @@
+# Turns the runs into rows, and the rows into a Markdown table or an SVG chart.
+
+def median: sort | (.[(length - 1) / 2 | floor] + .[length / 2 | floor]) / 2;
+
+def three_digits:
+    if . == 0 then "0"
+    else (2 - (fabs | log10 | floor)) as $places
+        | if $places <= 0 then round else pow(10; $places) as $scale | (. * $scale | round) / $scale end
+        | tostring
+    end;
+
+# A target is the most that the ratio may be.
+def measures: [
+    {title: "15,000 pods, beside kube-controller-manager", part: "large", rows: [
+        ["CPU from start to converged", "startCpuS", "s", 1 / 8],
+        ["Wall time to converged", "startWallS", "s", 0.8],
+        ["The API server's CPU meanwhile", "serverCpuS", "s", null],
+        ["CPU for one readiness change", "changeCpuMs", "ms", 1 / 10],
+        ["Peak resident memory", "peakMiB", "MiB", 1 / 8],
+        ["Pod write to slice event, p50", "p50Ms", "ms", 1],
+        ["Pod write to slice event, p99", "p99Ms", "ms", 1]]},
+    {title: "15,000 pods, beside the controller as shipped", part: "large", peer: "shipped", rows: [
+        ["CPU from start to converged", "startCpuS", "s", null],
+        ["Wall time to converged", "startWallS", "s", null]]},
+    {title: "One Service of 5,000 pods", part: "one-service", rows: [
+        ["Pod write to slice event, p50", "p50Ms", "ms", 1 / 5],
+        ["CPU for one readiness change", "changeCpuMs", "ms", 1 / 50]]},
+    {title: "2,000 pods", part: "small", rows: [
+        ["CPU from start to converged", "startCpuS", "s", 1 / 5],
+        ["CPU for one readiness change", "changeCpuMs", "ms", 1 / 5],
+        ["Peak resident memory", "peakMiB", "MiB", 1 / 3]]},
+    ({tcp: 1, http: 1.5} | to_entries[] |
+     {title: "10,000 \(.key | ascii_upcase) checks every 2 s, beside HAProxy", part: "probes-\(.key)", rows: [
+        ["CPU for one check", "checkUs", "µs", .value],
+        ["Peak resident memory", "peakMiB", "MiB", 1 / 3],
+        ["Checks a second", "checksASecond", "", null]]}),
+    ({slices: "ep-compute slices", public: "ep-compute public-endpoints", replay: "replay", why: "why"}
+     | to_entries[] |
+     {title: "\(.value): 150,000 pods, beside a tenth", part: "scale-\(.key)", ours: "full", peer: "tenth", rows: [
+        ["CPU", "cpuS", "s", 12],
+        ["Peak resident memory", "peakMiB", "MiB", 12]]}),
+    {title: "5,000 Services in a namespace, beside 5", part: "namespace", ours: "many", peer: "few", rows: [
+        ["CPU for one pod event", "eventUs", "µs", 2]]}
+];
+
+def sections:
+    . as $runs
+    | def figures($part; $who; $key): [$runs[] | select(.part == $part and .who == $who)[$key]];
+    measures | map(. as $m | select(figures(.part; .peer // "peer"; "part") != []) | .rows |= map(
+        figures($m.part; $m.ours // "ours"; .[1]) as $ours
+        | figures($m.part; $m.peer // "peer"; .[1]) as $peer
+        | {name: .[0], unit: .[2], target: .[3], ours: ($ours | median), peer: ($peer | median)}
+        | .ratio = .ours / .peer
+        | .missed = (.target != null and .ratio > .target)));
+
+def table:
+    "| Measure | endpipe | Beside | Ratio | Target | |", "|---|--:|--:|--:|--:|---|",
+    (sections[] | "| **\(.title)** | | | | | |",
+        (.rows[] | "| \(.name) | \(.ours | three_digits) \(.unit) | \(.peer | three_digits) \(.unit) "
+            + "| \(.ratio | three_digits) | "
+            + if .target then "\(.target | three_digits) | \(if .missed then "**missed**" else "met" end) |"
+              else "| |" end)),
+    (map(select(.who == "ours").falseVerdicts // empty) | select(. != [])
+        | "", "False verdicts from ep-health in all \(length) runs: \(add).");
+
+# A bar for each ratio to a peer, on one scale, with a tick at its target.
+def chart:
+    [sections[] | select(.ours == null and .peer == null) | {title}, (.rows[] | select(.target))] as $lines
+    | def x: 290 + 260 * ([., 1.6] | min) | round;
+    ($lines | length * 22 + 50) as $height
+    | "<svg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 780 \($height)' font-family='sans-serif' font-size='13'>",
+      "<rect width='780' height='\($height)' fill='white'/>",
+      "<text x='290' y='18' fill='#555'>endpipe as a share of its peer; a tick marks the target</text>",
+      "<path d='M\(1 | x) 28V\($height - 20)' stroke='#999' stroke-dasharray='3'/>",
+      "<text x='\(1 | x)' y='\($height - 6)' text-anchor='middle' fill='#555'>the peer</text>",
+      ($lines | to_entries[] | (.key * 22 + 42) as $y | .value
+       | if .title then "<text x='8' y='\($y)' font-weight='bold'>\(.title)</text>"
+         else "<text x='20' y='\($y)'>\(.name)</text>",
+              "<path d='M290 \($y - 4)H\(.ratio | x)' stroke-width='13' stroke='\(if .missed then "#d9822b" else "#2b7bba" end)'/>",
+              "<path d='M\(.target | x) \($y - 13)v18' stroke='black' stroke-width='2'/>",
+              "<text x='\([.ratio, .target] | max | x + 8)' y='\($y)'>\(.ratio | three_digits)\(if .missed then ", missed" else "" end)</text>"
+         end),
+      "</svg>";
+
+if $as == "chart" then chart else table end
