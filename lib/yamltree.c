@@ -21,6 +21,9 @@ struct reader {
     struct anchor *anchors;
     size_t nodes, aliased;
     int deepest;
+    struct span text;
+    struct buf *out; /* for yaml_to_json */
+    size_t lines;    /* that out has */
     struct error *err;
 };
 
@@ -30,12 +33,24 @@ static cJSON *fail(const struct reader *r, const char *problem)
     return NULL;
 }
 
+/* Of a fault in the encoding libyaml gives only the offset. */
+static size_t problem_line(const struct reader *r)
+{
+    size_t line = 1;
+
+    if (r->parser.error != YAML_READER_ERROR)
+        return r->parser.problem_mark.line + 1;
+    for (size_t i = 0; i < r->parser.problem_offset && i < r->text.len; i++)
+        line += r->text.p[i] == '\n';
+    return line;
+}
+
 static bool advance(struct reader *r)
 {
     yaml_event_delete(&r->event);
     if (yaml_parser_parse(&r->parser, &r->event))
         return true;
-    return error_set(r->err, "line %zu: %s", r->parser.problem_mark.line + 1,
+    return error_set(r->err, "line %zu: %s", problem_line(r),
                      r->parser.problem ? r->parser.problem : "out of memory");
 }
 
@@ -239,18 +254,150 @@ static cJSON *read_documents(struct reader *r)
     return NULL;
 }
 
+static void open_reader(struct reader *r)
+{
+    if (!yaml_parser_initialize(&r->parser))
+        mem_exhausted();
+    yaml_parser_set_input_string(&r->parser, (const unsigned char *)(r->text.p ? r->text.p : ""),
+                                 r->text.len);
+}
+
+static void close_reader(struct reader *r)
+{
+    HASH_CLEAR(hh, r->anchors);
+    yaml_event_delete(&r->event);
+    yaml_parser_delete(&r->parser);
+}
+
 cJSON *yaml_documents(struct span text, struct error *err)
 {
-    struct reader r = { .err = err };
+    struct reader r = { .text = text, .err = err };
     cJSON *documents;
 
-    if (!yaml_parser_initialize(&r.parser))
-        mem_exhausted();
-    yaml_parser_set_input_string(&r.parser, (const unsigned char *)(text.p ? text.p : ""),
-                                 text.len);
+    open_reader(&r);
     documents = read_documents(&r);
-    HASH_CLEAR(hh, r.anchors);
-    yaml_event_delete(&r.event);
-    yaml_parser_delete(&r.parser);
+    close_reader(&r);
     return documents;
+}
+
+static void catch_up(struct reader *r, size_t line)
+{
+    for (; r->lines < line; r->lines++)
+        buf_add_char(r->out, '\n');
+}
+
+static bool put_node(struct reader *r, int depth)
+{
+    const struct scratch_mark mark = scratch_mark();
+    const cJSON *value = read_node(r, depth, false);
+
+    if (value && (depth > 0 || !cJSON_IsNull(value)))
+        json_add_tree(r->out, value);
+    if (!r->anchors)
+        scratch_release(mark);
+    return value != NULL;
+}
+
+static bool put_items(struct reader *r)
+{
+    json_open(r->out, NULL, '[');
+    for (bool first = true; advance(r); first = false) {
+        if (r->event.type == YAML_SEQUENCE_END_EVENT) {
+            catch_up(r, r->event.start_mark.line);
+            json_close(r->out, ']');
+            return true;
+        }
+        if (!first && r->lines < r->event.start_mark.line)
+            buf_add_char(r->out, ',');
+        catch_up(r, r->event.start_mark.line);
+        if (!put_node(r, 2))
+            break;
+    }
+    return false;
+}
+
+/* Writes the members that "<<" brought in and the document lacks, and closes it. */
+static bool close_document(struct reader *r, const cJSON *keys, const cJSON *merges)
+{
+    cJSON *merged = cJSON_CreateObject();
+    const cJSON *item;
+
+    if (!merge(merged, merges))
+        return fail(r, "<< takes a mapping or a list of them");
+    cJSON_ArrayForEach(item, merged)
+        if (!cJSON_GetObjectItemCaseSensitive(keys, item->string))
+            json_put_tree(r->out, item->string, item);
+    json_close(r->out, '}');
+    return true;
+}
+
+static bool put_member(struct reader *r, const char *key, cJSON *merges)
+{
+    if (!advance(r))
+        return false;
+    if (strcmp(key, "<<") == 0)
+        return cJSON_AddItemToArray(merges, read_node(r, 1, false));
+    json_add_key(r->out, key);
+    if (r->event.type == YAML_SEQUENCE_START_EVENT && !anchor_name(&r->event))
+        return put_items(r);
+    return put_node(r, 1);
+}
+
+static bool put_mapping(struct reader *r)
+{
+    cJSON *keys = cJSON_CreateObject(), *merges = cJSON_CreateArray();
+
+    buf_add_char(r->out, '{');
+    while (advance(r)) {
+        const char *key;
+
+        if (r->event.type == YAML_MAPPING_END_EVENT)
+            return close_document(r, keys, merges);
+        if (r->event.type != YAML_SCALAR_EVENT)
+            return fail(r, "a key is not plain text");
+        key = scalar_text(&r->event);
+        if (cJSON_GetObjectItemCaseSensitive(keys, key)) {
+            if (!close_document(r, keys, merges))
+                break;
+            catch_up(r, r->event.start_mark.line);
+            buf_add_char(r->out, '{');
+            keys = cJSON_CreateObject();
+            merges = cJSON_CreateArray();
+        }
+        if (cJSON_GetArraySize(keys) >= MAX_LABELS)
+            return fail(r, "a document has too many keys to be a Kubernetes object");
+        cJSON_AddNullToObject(keys, key);
+        if (!put_member(r, key, merges))
+            break;
+    }
+    return false;
+}
+
+static bool put_document(struct reader *r)
+{
+    const struct scratch_mark mark = scratch_mark();
+    bool ok;
+
+    catch_up(r, r->event.start_mark.line);
+    if (r->event.type == YAML_MAPPING_START_EVENT && !anchor_name(&r->event))
+        ok = put_mapping(r);
+    else
+        ok = put_node(r, 0);
+    HASH_CLEAR(hh, r->anchors); /* an anchor holds within its document */
+    scratch_release(mark);
+    return ok;
+}
+
+bool yaml_to_json(struct span text, struct buf *out, struct error *err)
+{
+    struct reader r = { .text = text, .out = out, .err = err };
+    bool ok;
+
+    open_reader(&r);
+    do
+        ok = advance(&r) &&
+             (r.event.type != YAML_DOCUMENT_START_EVENT || (advance(&r) && put_document(&r)));
+    while (ok && r.event.type != YAML_STREAM_END_EVENT);
+    close_reader(&r);
+    return ok;
 }

@@ -1,6 +1,7 @@
 #include "engine.h"
 
 #include "bounds.h"
+#include "settings.h"
 
 void engine_init(struct engine *engine, struct buf *out, void (*spill)(void))
 {
@@ -133,22 +134,47 @@ static void decide(struct engine *engine, struct span time, bool always_commit)
         sink_commit(&engine->sink, time);
 }
 
+static const char *describe_jobs(const struct engine *engine)
+{
+    struct buf text = { 0 };
+    const struct job *job;
+
+    json_open(&text, NULL, '{');
+    json_open(&text, "jobs", '[');
+    LL_FOREACH(engine->jobs, job)
+        json_add_string(&text, job->type->name);
+    json_close(&text, ']');
+    json_open(&text, "options", '{');
+    settings_put(&text, engine->options);
+    LL_FOREACH(engine->jobs, job)
+        settings_put(&text, job->type->options);
+    json_close(&text, '}');
+    json_close(&text, '}');
+    return buf_to_scratch(&text);
+}
+
 static bool take_start(struct engine *engine, const struct record *record, struct error *err)
 {
     struct start start;
 
     if (!record_read_start(record, &start, err))
         return false;
+    if (json_tristate(record_extras(record), "filtered") == TRI_TRUE)
+        return error_set(err, "--selector and --field-selector hide objects from the jobs, which "
+                              "would take them for deleted; limit a pipeline with --namespace");
     engine->sink.may_remove = !start.dump;
-    return !start.resources || engine_check_kinds(engine, start.kinds, err);
+    if (start.resources && !engine_check_kinds(engine, start.kinds, err))
+        return false;
+    record_pass_on_with(engine->sink.out, record, "compute", span_of(describe_jobs(engine)));
+    return true;
 }
 
 bool engine_take(struct engine *engine, const struct record *record, struct error *err)
 {
     struct change change = { .text = record->object };
 
-    if (record->type == RECORD_START && !take_start(engine, record, err))
-        return false;
+    if (record->type == RECORD_START)
+        return take_start(engine, record, err);
     record_pass_on(engine->sink.out, record);
     if (record_is_seen(record)) {
         if (!see(engine, &change, record->type == RECORD_DELETED, err))

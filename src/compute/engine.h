@@ -13,8 +13,9 @@ struct engine {
     struct cluster cluster;
     struct sink sink;
     struct job *jobs;
-    unsigned kinds; /* that some job is shown */
-    bool whole;     /* every listing is complete */
+    const struct opt *options; /* those of no one job, to note in START; may be NULL */
+    unsigned kinds;            /* that some job is shown */
+    bool whole;                /* every listing is complete */
 };
 
 /* The engine must not move afterwards. Spill is as in struct sink. */

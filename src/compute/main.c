@@ -75,6 +75,8 @@ static struct ending run_dump(void)
 
     while (!input.at_end)
         read_more();
+    if (lines_rest(&input.lines).len == 0)
+        diag_die(EXIT_TEMPORARY, "the input is empty: whatever comes before failed");
     if (!dump_compute(&engine, lines_rest(&input.lines), &err))
         diag_die(EXIT_CONFIG, "%s", err.text);
     return (struct ending){ .status = EXIT_DONE };
@@ -111,6 +113,7 @@ int main(int argc, char **argv)
     stage_init(STAGE_FEEDS_ANOTHER);
     jobs = parse_options(argc, argv);
     engine_init(&engine, stage_out(), stage_flush_if_full);
+    engine.options = options;
     for (size_t i = 0; i < jobs.count; i++)
         add_job(jobs.items[i]);
     if (jobs.count == 0)
