@@ -108,8 +108,6 @@ static bool see(struct engine *engine, struct change *change, bool deleted, stru
     if (!(engine->kinds & KIND_BIT(change->id.kind)))
         return true;
     change->json = deleted ? NULL : json_tree(change->text);
-    if (!deleted && !change->json)
-        return error_set(err, "%s holds a number that is too long", object_title(&change->id));
     if (within_limits(engine, change))
         show_jobs(engine, change);
     return true;
