@@ -5,6 +5,7 @@
 
 PATH=${BASH_SOURCE[0]%/*}/../bin:$PATH
 pipeline=${0##*/}
+export ENDPIPE_PIPELINE=$pipeline # tells the stages that an empty input means a dead stage
 stages=(k8s-watch ep-compute ep-health k8s-apply)
 usage=
 operands=()
