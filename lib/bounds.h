@@ -11,6 +11,7 @@ enum {
     MAX_ENDPOINTS_A_SLICE = 1000, /* the server's own limit */
     MAX_CONFIG_BYTES = 16 << 20,  /* a kubeconfig, certificate or token file */
     MAX_REPLY_BYTES = 1024 << 20, /* one page of a listing */
+    MAX_DUMP_BYTES = 1024 << 20,  /* all of an input that has no START */
 };
 
 #endif

@@ -53,6 +53,15 @@ static enum input_step take_line(struct input *in, struct span line, struct reco
     return INPUT_RECORD;
 }
 
+/* Elsewhere an empty input is an empty hand-made stream. In a pipeline, whose script sets this
+ * variable, it means that an earlier stage died before its first word. */
+static bool is_in_pipeline(void)
+{
+    const char *name = getenv("ENDPIPE_PIPELINE");
+
+    return name && *name;
+}
+
 enum input_step input_next(struct input *in, struct record *record, struct ending *ending)
 {
     struct span line;
@@ -74,7 +83,7 @@ enum input_step input_next(struct input *in, struct record *record, struct endin
         /* A last line without its newline counts if it is whole: a cut object is never valid. */
         lines_feed(&in->lines, span_of("\n"));
     }
-    if (in->started)
+    if (in->started || (!in->underway && is_in_pipeline()))
         return fail(ending, EXIT_TEMPORARY,
                     "the input stopped without an END record: an earlier stage died, or the file "
                     "is cut short");
