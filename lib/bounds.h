@@ -7,6 +7,7 @@ enum {
     MAX_JSON_DEPTH = 200,
     MAX_YAML_NODES = 500000,      /* that aliases may add to one file */
     MAX_LABELS = 4096,            /* on one object */
+    MAX_ANNOTATIONS = 4096,       /* on one object, of those that k8s-watch prints */
     MAX_PORTS = 20000,            /* on one Service or slice: the server's own limit */
     MAX_ENDPOINTS_A_SLICE = 1000, /* the server's own limit */
     MAX_CONFIG_BYTES = 16 << 20,  /* a kubeconfig, certificate or token file */
