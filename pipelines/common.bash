@@ -15,6 +15,13 @@ refuse() {
     exit 100
 }
 
+# switched_on DRY_RUN: whether that option is on, in any spelling that the stages take.
+switched_on() {
+    local variable=ENDPIPE_$1
+    local value=${!variable:-}
+    [[ ${value,,} =~ ^(1|true|yes|on)$ ]]
+}
+
 # The stages' options, each once, as --help prints them.
 stage_options() {
     local stage line
