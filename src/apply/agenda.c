@@ -2,14 +2,6 @@
 
 #include "order.h"
 
-/* The tasks for the slices of one Service. */
-struct service_tasks {
-    UT_hash_handle hh;
-    struct task *tasks;
-    size_t count;
-    char key[];
-};
-
 static void enter(struct agenda *agenda, struct task *task, enum task_state state)
 {
     task->state = state;
@@ -35,65 +27,25 @@ void agenda_resume(struct agenda *agenda, enum task_state state)
         agenda_move(agenda, agenda->lists[state], TASK_READY);
 }
 
-int64_t agenda_wake_due(struct agenda *agenda, int64_t now_ms)
-{
-    struct task *task, *next;
-    int64_t soonest_ms = 0;
-
-    DL_FOREACH_SAFE(agenda->lists[TASK_RESTING], task, next) {
-        if (task->due_ms <= now_ms)
-            agenda_move(agenda, task, TASK_READY);
-        else if (!soonest_ms || task->due_ms < soonest_ms)
-            soonest_ms = task->due_ms;
-    }
-    return soonest_ms;
-}
-
 void agenda_wake_dependants(struct agenda *agenda, const struct task *task)
 {
-    struct task *other;
+    const struct kin *kin = task->item->kin;
 
     agenda_resume(agenda, TASK_FOLLOWING);
-    if (!task->service || agenda->counts[TASK_WAITING] == 0)
+    if (!kin || agenda->counts[TASK_WAITING] == 0)
         return;
-    DL_FOREACH2(task->service->tasks, other, next_sibling) {
-        if (other->state == TASK_WAITING)
-            agenda_move(agenda, other, TASK_READY);
-    }
+    for (const struct item *other = kin->items; other; other = other->next_kin)
+        if (other->task && other->task->state == TASK_WAITING)
+            agenda_move(agenda, other->task, TASK_READY);
 }
 
-static void leave_service(struct agenda *agenda, struct task *task)
+static void find_kin(struct agenda *agenda, struct task *task)
 {
-    struct service_tasks *service = task->service;
-
+    if (kin_fits(task->item))
+        return;
     agenda_wake_dependants(agenda, task);
-    if (!service)
-        return;
-    DL_DELETE2(service->tasks, task, prev_sibling, next_sibling);
-    task->service = NULL;
-    if (--service->count == 0) {
-        HASH_DEL(agenda->services, service);
-        free(service);
-    }
-}
-
-static void join_service(struct agenda *agenda, struct task *task)
-{
-    const char *key = order_group(task->item);
-    struct service_tasks *service;
-
-    if (!key || (task->service && strcmp(task->service->key, key) == 0))
-        return;
-    leave_service(agenda, task);
-    HASH_FIND_STR(agenda->services, key, service);
-    if (!service) {
-        service = xcalloc(1, sizeof *service + strlen(key) + 1);
-        stpcpy(service->key, key);
-        TABLE_ADD(agenda->services, service->key, service);
-    }
-    DL_APPEND2(service->tasks, task, prev_sibling, next_sibling);
-    service->count++;
-    task->service = service;
+    kin_leave(&agenda->kins, task->item);
+    kin_join(&agenda->kins, task->item);
 }
 
 void agenda_touch(struct agenda *agenda, struct item *item, bool want_changed)
@@ -112,9 +64,12 @@ void agenda_touch(struct agenda *agenda, struct item *item, bool want_changed)
     /* One that rests after a failure is looked at, but written early only if its want is new. */
     if (want_changed)
         task->due_ms = 0;
+    if (want_changed && !task->caused_ms)
+        task->caused_ms = agenda->cause_ms;
     if (task->state != TASK_SENT && task->state != TASK_READY)
         agenda_move(agenda, task, TASK_READY);
-    join_service(agenda, task);
+    find_kin(agenda, task);
+    kin_note_change(&agenda->kins, item->kin);
     agenda_wake_dependants(agenda, task);
 }
 
@@ -122,7 +77,7 @@ void agenda_finish(struct agenda *agenda, struct task *task)
 {
     struct item *item = task->item;
 
-    leave_service(agenda, task);
+    agenda_wake_dependants(agenda, task);
     leave(agenda, task);
     doc_clear(&task->sending);
     free(task->complaint);
@@ -132,6 +87,8 @@ void agenda_finish(struct agenda *agenda, struct task *task)
     if (item->want.kind != WANT_APPLY &&
         (item->want.kind != WANT_PATCH || item->live.presence == LIVE_ABSENT))
         want_clear(&item->want);
+    if (item->want.kind == WANT_NOTHING)
+        kin_leave(&agenda->kins, item);
     ledger_tidy(agenda->ledger, item);
 }
 
@@ -158,26 +115,27 @@ static struct pending pending_of(struct task *task)
     return (struct pending){ .item = task->item,
                              .sending = task->sending.text ? &task->sending : NULL,
                              .since = task->since,
-                             .failing = task->failures > 0 };
+                             .failing = task->failures > 0,
+                             .waiting = task->state == TASK_WAITING };
 }
 
 /* Whether the step may go now, perhaps changed into a part of itself. */
 static bool takes_its_turn(struct step *step)
 {
-    struct task *task = step->task, *sibling;
+    struct task *task = step->task;
+    const struct kin *kin = task->item->kin;
     const struct pending own = pending_of(task);
     struct buf bridge = { 0 };
     struct pending *others;
     size_t count = 0;
     enum turn turn;
 
-    if (!task->service || task->service->count == 1)
+    others = scratch_alloc(kin->count * sizeof *others);
+    for (const struct item *other = kin->items; other; other = other->next_kin)
+        if (other->task && other->task != task && other->want.kind != WANT_NOTHING)
+            others[count++] = pending_of(other->task);
+    if (count == 0)
         return true;
-    others = scratch_array(task->service->count, sizeof *others);
-    DL_FOREACH2(task->service->tasks, sibling, next_sibling) {
-        if (sibling != task && sibling->item->want.kind != WANT_NOTHING)
-            others[count++] = pending_of(sibling);
-    }
     turn = order_turn(&own, others, count, &bridge);
     if (turn != TURN_IN_PART) {
         buf_free(&bridge);
@@ -190,7 +148,7 @@ static bool takes_its_turn(struct step *step)
 
 static bool look_at(struct agenda *agenda, struct task *task, bool offline, struct step *step)
 {
-    const struct item *item = task->item;
+    struct item *item = task->item;
 
     *step = (struct step){ .task = task, .wanted = span_of(item->want.doc.text) };
     step->action = plan_action(item, step->wanted, !offline);
@@ -200,8 +158,8 @@ static bool look_at(struct agenda *agenda, struct task *task, bool offline, stru
     }
     if (offline || step->action == ACTION_READ)
         return true;
-    if (!task->service)
-        join_service(agenda, task);
+    if (!item->kin->service)
+        find_kin(agenda, task); /* a read may have shown whose slice it is */
     if (follows_unfinished(agenda, item)) {
         agenda_move(agenda, task, TASK_FOLLOWING);
         return false;

@@ -2,6 +2,7 @@
 #ifndef AGENDA_H
 #define AGENDA_H
 
+#include "kin.h"
 #include "ledger.h"
 #include "plan.h"
 
@@ -19,15 +20,14 @@ struct task {
     struct item *item;
     enum task_state state;
     struct task *prev, *next; /* among those in its state */
-    struct service_tasks *service;
-    struct task *prev_sibling, *next_sibling;
     uint64_t since;
-    int64_t due_ms; /* while resting */
+    int64_t due_ms;    /* while resting */
+    int64_t caused_ms; /* when the oldest change that is still unsent came about, or 0 */
 
     struct doc sending;
     bool want_changed; /* since it was sent */
     unsigned failures;
-    bool refused, conflicted; /* the last failure */
+    bool refused, conflicted, rationed; /* the last failure */
     bool counted_as_repair;
     char *complaint; /* the last one reported */
 };
@@ -37,8 +37,9 @@ struct agenda {
     struct ledger *ledger;
     struct task *lists[TASK_STATES];
     size_t counts[TASK_STATES];
-    struct service_tasks *services;
-    uint64_t round; /* raised by the owner after each batch of changes */
+    struct kins kins;
+    int64_t cause_ms; /* of the change that is being committed; set by the owner */
+    uint64_t round;   /* raised by the owner after each batch of changes */
 };
 
 /* A request that may go now. */
@@ -60,9 +61,6 @@ void agenda_move(struct agenda *agenda, struct task *task, enum task_state state
 
 /* Makes every task in this state ready. */
 void agenda_resume(struct agenda *agenda, enum task_state state);
-
-/* Makes ready the resting tasks that are due. Returns when the next one is, or 0. */
-int64_t agenda_wake_due(struct agenda *agenda, int64_t now_ms);
 
 /* Something happened to this task that those waiting for it should look at. */
 void agenda_wake_dependants(struct agenda *agenda, const struct task *task);

@@ -3,6 +3,10 @@
 #include "names.h"
 #include "scan.h"
 
+/* In a kind that is not known, an empty object inside a field may mean something: a selector that
+ * matches everything, say. */
+enum leniency { EXACT, LIKE_A_SLICE };
+
 /* What the server fills in on the ports of slices and Endpoints. */
 static bool is_port_default(const cJSON *member)
 {
@@ -12,50 +16,51 @@ static bool is_port_default(const cJSON *member)
            (text_equal(member->string, "protocol") && text_equal(text, "TCP"));
 }
 
-static bool same(const cJSON *a, const cJSON *b, bool port_defaults);
+static bool same(const cJSON *a, const cJSON *b, enum leniency leniency);
 
-static bool is_nothing(const cJSON *member, bool port_defaults)
+static bool is_nothing(const cJSON *member, enum leniency leniency)
 {
-    return json_is_empty(member) || (port_defaults && is_port_default(member));
+    return leniency == EXACT ? cJSON_IsNull(member)
+                             : json_is_empty(member) || is_port_default(member);
 }
 
-static bool same_members(const cJSON *a, const cJSON *b, bool port_defaults)
+static bool same_members(const cJSON *a, const cJSON *b, enum leniency leniency)
 {
     const cJSON *member, *twin = b->child;
     int unmatched = 0;
 
     cJSON_ArrayForEach(member, a) {
-        if (is_nothing(member, port_defaults))
+        if (is_nothing(member, leniency))
             continue;
         if (!twin || strcmp(twin->string, member->string) != 0)
             twin = json_get(b, member->string);
-        if (!twin || !same(member, twin, port_defaults))
+        if (!twin || !same(member, twin, leniency))
             return false;
         twin = twin->next;
         unmatched--;
     }
     cJSON_ArrayForEach(member, b)
-        unmatched += !is_nothing(member, port_defaults);
+        unmatched += !is_nothing(member, leniency);
     return unmatched == 0;
 }
 
-static bool same(const cJSON *a, const cJSON *b, bool port_defaults)
+static bool same(const cJSON *a, const cJSON *b, enum leniency leniency)
 {
-    if (json_is_empty(a) || json_is_empty(b))
-        return json_is_empty(a) && json_is_empty(b);
+    if (json_is_empty(a) && json_is_empty(b))
+        return true;
     if (cJSON_IsObject(a) && cJSON_IsObject(b))
-        return same_members(a, b, port_defaults);
+        return same_members(a, b, leniency);
     if (!cJSON_IsArray(a) || !cJSON_IsArray(b))
         return cJSON_Compare(a, b, true);
     for (a = a->child, b = b->child; a && b; a = a->next, b = b->next)
-        if (!same(a, b, port_defaults))
+        if (!same(a, b, leniency))
             return false;
     return !a && !b;
 }
 
-static bool same_text(struct span a, struct span b, bool port_defaults)
+static bool same_text(struct span a, struct span b, enum leniency leniency)
 {
-    return span_equal(a, b) || same(json_tree(a), json_tree(b), port_defaults);
+    return span_equal(a, b) || same(json_tree(a), json_tree(b), leniency);
 }
 
 bool want_drops_annotation(const struct want *want, const char *key)
@@ -79,7 +84,7 @@ static bool same_annotations(const struct want *want, const cJSON *wanted, const
     const cJSON *item;
 
     cJSON_ArrayForEach(item, wanted)
-        if (counts(item) && !same(item, json_get(live, item->string), false))
+        if (counts(item) && !same(item, json_get(live, item->string), EXACT))
             return false;
     cJSON_ArrayForEach(item, live)
         if (counts(item) && !json_get(wanted, item->string) &&
@@ -90,7 +95,7 @@ static bool same_annotations(const struct want *want, const cJSON *wanted, const
 
 static bool same_if_given(const cJSON *wanted, const cJSON *live, const char *key)
 {
-    return !json_get(wanted, key) || same(json_get(wanted, key), json_get(live, key), false);
+    return !json_get(wanted, key) || same(json_get(wanted, key), json_get(live, key), EXACT);
 }
 
 static bool has_all(const cJSON *array, const cJSON *wanted)
@@ -99,7 +104,7 @@ static bool has_all(const cJSON *array, const cJSON *wanted)
 
     cJSON_ArrayForEach(item, wanted) {
         cJSON_ArrayForEach(have, array)
-            if (same(item, have, false))
+            if (same(item, have, EXACT))
                 break;
         if (!have)
             return false;
@@ -118,14 +123,15 @@ static bool same_metadata(const struct want *want, const cJSON *wanted, const cJ
 
 bool compare_applied(enum kind kind, const struct want *want, struct span wanted, struct span live)
 {
-    const bool port_defaults = kind == KIND_SLICE || kind == KIND_ENDPOINTS;
+    const enum leniency leniency =
+        kind == KIND_SLICE || kind == KIND_ENDPOINTS ? LIKE_A_SLICE : EXACT;
     const struct members have = members_of(live), need = members_of(wanted);
 
     for (size_t i = 0; i < need.count; i++) {
         const struct span key = need.items[i].key;
 
         if (!span_is(key, "metadata") && !span_is(key, "status") &&
-            !same_text(need.items[i].value, members_find(have, key), port_defaults))
+            !same_text(need.items[i].value, members_find(have, key), leniency))
             return false;
     }
     return same_metadata(want, json_tree(members_find(need, span_of("metadata"))),
@@ -137,7 +143,7 @@ bool compare_patched(const cJSON *patch, const cJSON *live)
     const cJSON *member;
 
     if (!cJSON_IsObject(patch))
-        return same(patch, live, false);
+        return same(patch, live, EXACT);
     cJSON_ArrayForEach(member, patch)
         if (!compare_patched(member, json_get(live, member->string)))
             return false;

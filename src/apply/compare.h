@@ -5,7 +5,7 @@
 #include "item.h"
 
 /* An APPLY replaces the labels, the owners and each top-level field that it gives, and sets its
- * annotations. Absent, null and empty are equal; the trigger time never counts. */
+ * annotations. Absent, null and empty fields are equal; the trigger time never counts. */
 bool compare_applied(enum kind kind, const struct want *want, struct span wanted, struct span live);
 
 /* Whether the merge patch would change nothing. */

@@ -8,6 +8,7 @@ enum {
     MAX_QUEUED = 1000,
     MAX_MESSAGE_BYTES = 1000,
     TIMEOUT_MS = 5000,
+    MAX_SILENCES = 2,
     BURST = 25, /* for each object; then one more for each REFILL_MS */
     REFILL_MS = 10000,
 };
@@ -25,6 +26,7 @@ struct allowance {
 };
 
 static bool suppressed, enabled, complained;
+static unsigned silences; /* in a row */
 static struct queued *queue;
 static size_t queue_length;
 static struct allowance *allowances;
@@ -35,9 +37,9 @@ const struct opt events_options[] = {
     { 0 },
 };
 
-void events_enable(bool on)
+void events_enable(void)
 {
-    enabled = on;
+    enabled = true;
 }
 
 bool events_idle(void)
@@ -76,26 +78,21 @@ static bool is_allowed(const char *key)
     return true;
 }
 
-static void sent(struct kube_call *finished, const struct kube_reply *reply);
-
-static void send_next(void)
+static void drop_first(void)
 {
-    while (queue && !call.busy) {
-        struct queued *event = queue;
+    struct queued *event = queue;
 
-        call.done = sent;
-        if (enabled)
-            kube_send(&call, &(struct kube_request){ .method = "POST",
-                                                     .path = event->path,
-                                                     .body = span_of(event->body),
-                                                     .metadata_only = true,
-                                                     .timeout_ms = TIMEOUT_MS });
-        DL_DELETE(queue, event);
-        queue_length--;
-        free(event->path);
-        free(event->body);
-        free(event);
-    }
+    DL_DELETE(queue, event);
+    queue_length--;
+    free(event->path);
+    free(event->body);
+    free(event);
+}
+
+void events_forget(void)
+{
+    while (queue)
+        drop_first();
 }
 
 static void sent(struct kube_call *finished, const struct kube_reply *reply)
@@ -104,7 +101,22 @@ static void sent(struct kube_call *finished, const struct kube_reply *reply)
     if (!kube_ok(reply) && !complained)
         diag_warn("write an Event: %s", kube_explain(reply));
     complained = !kube_ok(reply);
-    send_next();
+    silences = reply->status == 0 ? silences + 1 : 0;
+    if (silences >= MAX_SILENCES)
+        events_forget(); /* or a run that is ending would wait for each in turn */
+}
+
+void events_turn(bool leads)
+{
+    if (!queue || call.busy || !leads)
+        return;
+    call.done = sent;
+    kube_send(&call, &(struct kube_request){ .method = "POST",
+                                             .path = queue->path,
+                                             .body = span_of(queue->body),
+                                             .metadata_only = true,
+                                             .timeout_ms = TIMEOUT_MS });
+    drop_first();
 }
 
 static void add_event(struct buf *body, const struct identity *subject, const struct notice *notice)
@@ -143,7 +155,6 @@ void events_send(const struct identity *subject, const struct notice *notice)
     *event = (struct queued){ .path = buf_take(&path), .body = buf_take(&body) };
     DL_APPEND(queue, event);
     queue_length++;
-    send_next();
 }
 
 void events_take(const struct record *record)

@@ -8,8 +8,13 @@
 
 extern const struct opt events_options[];
 
-/* Events are dropped while this is off, as it is at first. */
-void events_enable(bool enabled);
+/* Until this is called, Events are dropped. */
+void events_enable(void);
+
+/* Sends the next one. A standby keeps its Events, in case it comes to lead: the first sync may
+ * raise some that nobody else has written. */
+void events_turn(bool leads);
+void events_forget(void);
 
 void events_send(const struct identity *subject, const struct notice *notice);
 

@@ -1,5 +1,16 @@
 #include "item.h"
 
+#include "names.h"
+
+static const struct roster nobody;
+
+void member_add(struct buf *object, const struct member_span *member)
+{
+    json_add_raw(object, (struct span){ member->key.p - 1, member->key.len + 2 });
+    buf_add_char(object, ':');
+    buf_add_span(object, member->value);
+}
+
 void doc_clear(struct doc *doc)
 {
     free(doc->text);
@@ -21,6 +32,43 @@ void live_clear(struct live *live)
     free(live->uid);
     free(live->resource_version);
     *live = (struct live){ 0 };
+}
+
+const struct roster *doc_roster(struct doc *doc)
+{
+    if (doc->text && !doc->roster)
+        doc->roster = roster_read(span_of(doc->text));
+    return doc->roster ? doc->roster : &nobody;
+}
+
+bool item_lists_endpoints(const struct item *item)
+{
+    return item->id.kind == KIND_SLICE || item->id.kind == KIND_ENDPOINTS;
+}
+
+const struct roster *item_live_roster(struct item *item)
+{
+    return item_lists_endpoints(item) ? doc_roster(&item->live.doc) : &nobody;
+}
+
+const struct roster *item_wanted_roster(struct item *item)
+{
+    return item_lists_endpoints(item) && item->want.kind == WANT_APPLY ? doc_roster(&item->want.doc)
+                                                                       : &nobody;
+}
+
+const char *item_label(const struct item *item, const char *key)
+{
+    const char *text = item->want.kind == WANT_APPLY ? item->want.doc.text : item->live.doc.text;
+
+    return json_decode(
+        span_member(span_member(span_member(span_of(text), "metadata"), "labels"), key));
+}
+
+bool item_is_twin(const struct item *item)
+{
+    return item->id.kind == KIND_ENDPOINTS && item_label(item, LABEL_JOB) &&
+           item_label(item, LABEL_SKIP_MIRROR);
 }
 
 struct want want_read(const struct record *record, const struct identity *id)
@@ -119,7 +167,7 @@ bool item_take_event(struct item *item, struct live event)
     replace_live(item, event);
     item->doubtful = doubtful;
     item->seen_since_sent = true;
-    item->ahead = false;
+    item->ahead = item->learnt = false;
     text_replace(&item->buried_uid, NULL);
     return true;
 }
@@ -144,6 +192,7 @@ bool item_take_reply(struct item *item, struct live reply)
         text_replace(&item->buried_uid, item->live.uid);
     }
     replace_live(item, reply);
+    item->learnt = true;
     return true;
 }
 

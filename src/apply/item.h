@@ -4,12 +4,14 @@
 #define ITEM_H
 
 #include "record.h"
+#include "roster.h"
+#include "scan.h"
 #include "table.h"
 
 /* An object's JSON. Starts as { 0 }. */
 struct doc {
     char *text;
-    struct roster *roster; /* a slice's endpoints, made when order.c first needs them */
+    struct roster *roster; /* made when first needed */
 };
 
 enum want_kind {
@@ -43,6 +45,7 @@ struct item {
     struct want want;
     struct live live;
     bool doubtful;    /* live may be wrong, and must be read before the next write */
+    bool learnt;      /* live came in a reply, and not in an event */
     bool satisfied;   /* live is what the server made of this very want */
     bool was_right;   /* live has matched this want, so a further write is a repair */
     unsigned repairs; /* in quick succession */
@@ -61,11 +64,31 @@ struct item {
     struct live staged_live;
 
     struct task *task; /* the writer's, while the item may need a write */
+    struct kin *kin;
+    struct item *prev_kin, *next_kin;
+    bool counted; /* among all ready endpoints, with this many */
+    size_t counted_ready;
 };
+
+/* Adds a member to an open object, as the bytes that it came in. */
+void member_add(struct buf *object, const struct member_span *member);
 
 void doc_clear(struct doc *doc);
 void want_clear(struct want *want);
 void live_clear(struct live *live);
+
+/* Never NULL: empty if there is no text, or if the item lists no endpoints. */
+const struct roster *doc_roster(struct doc *doc);
+const struct roster *item_live_roster(struct item *item);
+const struct roster *item_wanted_roster(struct item *item);
+
+bool item_lists_endpoints(const struct item *item);
+
+/* Whether it is an Endpoints object that only repeats what slices of ours say. */
+bool item_is_twin(const struct item *item);
+
+/* A label of the wanted object, or failing that of the live one, in scratch. NULL if absent. */
+const char *item_label(const struct item *item, const char *key);
 
 /* From an APPLY, PATCH, REMOVE or RELEASE record, whose object has this identity. */
 struct want want_read(const struct record *record, const struct identity *id);

@@ -93,19 +93,21 @@ static void stage_want(struct ledger *ledger, const struct record *record, struc
 
 static void commit_item(struct ledger *ledger, struct item *item)
 {
+    /* With no watch, what an earlier reply said may have stopped being true at any time since. */
+    const bool dated = item->has_staged_want && item->learnt && !item->watched && !item->task;
     const bool wanted = item->has_staged_want && item_take_want(item, item->staged_want);
-    const bool seen =
-        item->staged_live.presence != LIVE_UNKNOWN && item_take_event(item, item->staged_live);
+    bool seen = false;
 
+    item->doubtful = item->doubtful || dated;
+    if (item->staged_live.presence != LIVE_UNKNOWN)
+        seen = item_take_event(item, item->staged_live);
     item->staged_want = (struct want){ 0 };
     item->staged_live = (struct live){ 0 };
     item->is_staged = item->has_staged_want = false;
-    if (item->task || item->want.kind != WANT_NOTHING) {
-        if (wanted || seen)
-            ledger->touched(item, wanted);
-    } else {
+    if (wanted || ((seen || dated) && (item->task || item->want.kind != WANT_NOTHING)))
+        ledger->touched(item, wanted);
+    else
         ledger_tidy(ledger, item);
-    }
 }
 
 static void commit(struct ledger *ledger)
@@ -205,6 +207,7 @@ bool ledger_wind_down(struct ledger *ledger, bool withdraw)
     for (struct item *item = ledger->items; item; item = item->hh.next) {
         if (withdraw && item->want.kind == WANT_APPLY && item->want.ephemeral) {
             item->want.kind = WANT_WITHDRAW;
+            item->was_right = false; /* or it would be slowed down like a repair */
             text_replace(&item->want.extras, NULL);
             ledger->touched(item, true);
             any = true;

@@ -1,20 +1,7 @@
 #include "order.h"
 
 #include "bounds.h"
-#include "endpoint.h"
-#include "names.h"
 #include "scan.h"
-
-struct listed {
-    uint64_t id;
-    bool ready;
-};
-
-/* A slice's endpoints, sorted by id. */
-struct roster {
-    size_t count;
-    struct listed items[];
-};
 
 /* One slice: what it lists now, what a write in flight lists, and what it should list. */
 struct sides {
@@ -28,81 +15,20 @@ struct group {
     size_t count;
 };
 
-static const struct roster nobody;
-
-const char *order_group(const struct item *item)
-{
-    const char *text = item->want.kind == WANT_APPLY ? item->want.doc.text : item->live.doc.text;
-    const char *service;
-
-    if (item->id.kind != KIND_SLICE || item->want.kind == WANT_PATCH)
-        return NULL;
-    service = json_decode(span_member(span_member(span_member(span_of(text), "metadata"), "labels"),
-                                      LABEL_SERVICE_NAME));
-    return service ? table_key(item->id.namespace, service) : NULL;
-}
-
-static struct listed listed_of(const cJSON *json)
-{
-    const struct endpoint endpoint = endpoint_read(json);
-
-    return (struct listed){ hash_text(hash_text(0, endpoint.address), endpoint.target.uid),
-                            endpoint_is_ready(&endpoint) };
-}
-
-static int by_id(const void *left, const void *right)
-{
-    const struct listed *a = left, *b = right;
-
-    return (a->id > b->id) - (a->id < b->id);
-}
-
-static const struct roster *roster_of(struct doc *doc)
-{
-    const cJSON *endpoints, *json;
-
-    if (!doc->text || doc->roster)
-        return doc->roster ? doc->roster : &nobody;
-    endpoints = json_tree(span_member(span_of(doc->text), "endpoints"));
-    doc->roster = xcalloc(1, sizeof *doc->roster +
-                                 (size_t)cJSON_GetArraySize(endpoints) * sizeof(struct listed));
-    cJSON_ArrayForEach(json, endpoints)
-        doc->roster->items[doc->roster->count++] = listed_of(json);
-    qsort(doc->roster->items, doc->roster->count, sizeof(struct listed), by_id);
-    return doc->roster;
-}
-
-static const struct listed *find(const struct roster *roster, uint64_t id)
-{
-    if (roster->count == 0)
-        return NULL;
-    return bsearch(&(struct listed){ .id = id }, roster->items, roster->count,
-                   sizeof roster->items[0], by_id);
-}
-
-static bool is_ready_in(const struct roster *roster, uint64_t id)
-{
-    const struct listed *listed = find(roster, id);
-
-    return listed && listed->ready;
-}
-
 static struct sides sides_of(const struct pending *pending)
 {
-    struct item *item = pending->item;
-    const struct roster *live = roster_of(&item->live.doc);
+    const struct roster *live = item_live_roster(pending->item);
 
     return (struct sides){ .live = live,
-                           .sending = pending->sending ? roster_of(pending->sending) : live,
-                           .wanted =
-                               item->want.kind == WANT_APPLY ? roster_of(&item->want.doc) : &nobody,
+                           .sending = pending->sending ? doc_roster(pending->sending) : live,
+                           .wanted = item_wanted_roster(pending->item),
                            .pending = pending };
 }
 
 static bool has_more_than(const struct roster *a, const struct roster *b)
 {
     for (size_t i = 0; i < a->count; i++)
-        if (!find(b, a->items[i].id))
+        if (!roster_find(b, a->items[i].id))
             return true;
     return false;
 }
@@ -110,14 +36,15 @@ static bool has_more_than(const struct roster *a, const struct roster *b)
 static bool has_more_ready_than(const struct roster *a, const struct roster *b)
 {
     for (size_t i = 0; i < a->count; i++)
-        if (a->items[i].ready && !is_ready_in(b, a->items[i].id))
+        if (a->items[i].ready && !roster_is_ready(b, a->items[i].id))
             return true;
     return false;
 }
 
 static bool surely_lists(const struct sides *slice, uint64_t id)
 {
-    return !slice->pending->item->doubtful && find(slice->live, id) && find(slice->sending, id);
+    return !slice->pending->item->doubtful && roster_find(slice->live, id) &&
+           roster_find(slice->sending, id);
 }
 
 /* The slice that an endpoint is moving to and has yet to arrive in, or NULL. */
@@ -125,10 +52,10 @@ static const struct sides *destination(const struct group *group, uint64_t id)
 {
     const struct sides *awaited = NULL;
 
-    if (find(group->own.wanted, id))
+    if (roster_find(group->own.wanted, id))
         return NULL;
     for (const struct sides *other = group->others; other < group->others + group->count; other++) {
-        if (!find(other->wanted, id))
+        if (!roster_find(other->wanted, id))
             continue;
         if (surely_lists(other, id))
             return NULL;
@@ -178,10 +105,10 @@ static bool receives_a_move(const struct group *group)
     const struct roster *wanted = group->own.wanted;
 
     for (size_t i = 0; i < wanted->count; i++) {
-        if (find(group->own.live, wanted->items[i].id))
+        if (roster_find(group->own.live, wanted->items[i].id))
             continue;
         for (size_t k = 0; k < group->count; k++)
-            if (find(group->others[k].live, wanted->items[i].id))
+            if (roster_find(group->others[k].live, wanted->items[i].id))
                 return true;
     }
     return false;
@@ -206,34 +133,70 @@ static void demote(cJSON *endpoint)
     json_set(conditions, "serving", cJSON_CreateFalse());
 }
 
-static bool build_bridge(const struct group *group, bool hold_promotions, struct buf *bridge)
+/* Adds a slice's endpoint, as its bytes unless it is to be shown as not ready. */
+static void add_endpoint(struct buf *bridge, struct span endpoint, bool demoted)
+{
+    cJSON *json = demoted ? json_tree(endpoint) : NULL;
+
+    if (!cJSON_IsObject(json)) {
+        json_add_raw(bridge, endpoint);
+        return;
+    }
+    demote(json);
+    json_add_tree(bridge, json);
+}
+
+static struct scan endpoints_of(const struct doc *doc)
+{
+    struct scan s = scan_on(span_member(span_of(doc->text), "endpoints"));
+
+    scan_enter(&s, '[');
+    return s;
+}
+
+struct holding {
+    bool promotions, leavers;
+};
+
+/* The wanted slice, but for what is held back. Reports whether the server would take its size. */
+static bool build_bridge(const struct group *group, struct holding hold, struct buf *bridge)
 {
     const struct item *item = group->own.pending->item;
-    const cJSON *live = json_array(json_tree(span_of(item->live.doc.text)), "endpoints");
-    cJSON *slice = json_tree(span_of(item->want.doc.text));
-    cJSON *endpoints = json_array(slice, "endpoints"), *json;
+    const struct members members = members_of(span_of(item->want.doc.text));
+    size_t count = 0;
 
-    if (!endpoints)
-        json_set(slice, "endpoints", endpoints = cJSON_CreateArray());
-    cJSON_ArrayForEach(json, endpoints) {
-        const struct listed listed = listed_of(json);
+    buf_cut(bridge, 0);
+    json_open(bridge, NULL, '{');
+    for (size_t i = 0; i < members.count; i++)
+        if (!span_is(members.items[i].key, "endpoints"))
+            member_add(bridge, &members.items[i]);
+    json_open(bridge, "endpoints", '[');
+    for (struct scan s = endpoints_of(&item->want.doc); scan_element(&s); count++) {
+        const struct span endpoint = scan_value(&s);
+        const struct listed listed = roster_read_one(endpoint);
 
-        if (hold_promotions && listed.ready && cJSON_IsObject(json) &&
-            !is_ready_in(group->own.live, listed.id))
-            demote(json);
+        add_endpoint(bridge, endpoint,
+                     hold.promotions && listed.ready &&
+                         !roster_is_ready(group->own.live, listed.id));
     }
-    cJSON_ArrayForEach(json, live) {
-        cJSON *held;
+    for (struct scan s = endpoints_of(&item->live.doc); hold.leavers && scan_element(&s);) {
+        const struct span endpoint = scan_value(&s);
 
-        if (!destination(group, listed_of(json).id) || !cJSON_IsObject(json))
+        if (!destination(group, roster_read_one(endpoint).id))
             continue;
-        held = cJSON_Duplicate(json, true);
-        if (item->want.demote_first)
-            demote(held);
-        cJSON_AddItemToArray(endpoints, held);
+        add_endpoint(bridge, endpoint, item->want.demote_first);
+        count++;
     }
-    json_add_tree(bridge, slice);
-    return cJSON_GetArraySize(endpoints) <= MAX_ENDPOINTS_A_SLICE;
+    buf_add(bridge, "]}");
+    return count <= MAX_ENDPOINTS_A_SLICE;
+}
+
+static bool all_others_wait(const struct group *group)
+{
+    for (size_t i = 0; i < group->count; i++)
+        if (!group->others[i].pending->waiting)
+            return false;
+    return true;
 }
 
 enum turn order_turn(const struct pending *own, const struct pending *others, size_t count,
@@ -259,5 +222,10 @@ enum turn order_turn(const struct pending *own, const struct pending *others, si
         return drops && !gains && awaits_addition(&group) ? TURN_LATER : TURN_NOW;
     if (want->kind != WANT_APPLY || !is_worth_a_part(&group, awaited))
         return TURN_LATER;
-    return build_bridge(&group, held, bridge) ? TURN_IN_PART : TURN_LATER;
+    if (build_bridge(&group, (struct holding){ held, true }, bridge))
+        return TURN_IN_PART;
+    /* Slices that swap endpoints, and are too full to hold both, would wait for ever. */
+    if (all_others_wait(&group) && build_bridge(&group, (struct holding){ held, false }, bridge))
+        return TURN_IN_PART;
+    return TURN_LATER;
 }

@@ -11,6 +11,7 @@ struct pending {
     struct doc *sending; /* the body of a write in flight, or NULL */
     uint64_t since;      /* earlier work has a lower number */
     bool failing;
+    bool waiting; /* it was told TURN_LATER, and nothing has changed since */
 };
 
 enum turn {
@@ -22,8 +23,5 @@ enum turn {
 /* Decides whether own may be written, given the Service's other pending slices. */
 enum turn order_turn(const struct pending *own, const struct pending *others, size_t count,
                      struct buf *bridge);
-
-/* "namespace/service" in scratch, or NULL if the item is not a slice of a Service. */
-const char *order_group(const struct item *item);
 
 #endif

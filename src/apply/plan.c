@@ -22,6 +22,11 @@ const char *action_method(enum action action)
     return actions[action].method;
 }
 
+bool action_sends_whole(enum action action)
+{
+    return action == ACTION_CREATE || action == ACTION_UPDATE;
+}
+
 static enum action plan_blind(const struct want *want)
 {
     if (want->kind == WANT_APPLY)
@@ -34,7 +39,16 @@ static bool is_going(struct span live)
     return span_member(span_member(live, "metadata"), "deletionTimestamp").p != NULL;
 }
 
-enum action plan_action(const struct item *item, struct span wanted, bool can_read)
+/* Most changes show in the rosters, which spares building trees of both slices. */
+static bool lists_others(struct item *item, struct span wanted)
+{
+    const struct roster *roster = item_wanted_roster(item);
+
+    return wanted.p == item->want.doc.text && roster->count > 0 &&
+           !roster_equal(roster, item_live_roster(item));
+}
+
+enum action plan_action(struct item *item, struct span wanted, bool can_read)
 {
     const struct want *want = &item->want;
     const struct span live = span_of(item->live.doc.text);
@@ -53,7 +67,8 @@ enum action plan_action(const struct item *item, struct span wanted, bool can_re
         return ACTION_NONE;
     if (want->kind == WANT_PATCH)
         return compare_patched(json_tree(wanted), json_tree(live)) ? ACTION_NONE : ACTION_PATCH;
-    if (want->kind == WANT_APPLY && compare_applied(item->id.kind, want, wanted, live))
+    if (want->kind == WANT_APPLY && !lists_others(item, wanted) &&
+        compare_applied(item->id.kind, want, wanted, live))
         return ACTION_NONE;
     if (want->kind == WANT_WITHDRAW && !item->satisfied &&
         !compare_applied(item->id.kind, want, wanted, live))
@@ -129,11 +144,8 @@ static void add_body_members(struct buf *body, struct members members, struct me
     for (size_t i = 0; i < members.count; i++) {
         const struct member_span *member = &members.items[i];
 
-        if (span_is(member->key, "metadata") || members_find(except, member->key).p)
-            continue;
-        json_add_raw(body, (struct span){ member->key.p - 1, member->key.len + 2 });
-        buf_add_char(body, ':');
-        buf_add_span(body, member->value);
+        if (!span_is(member->key, "metadata") && !members_find(except, member->key).p)
+            member_add(body, member);
     }
 }
 
@@ -204,14 +216,14 @@ struct live plan_outcome(const struct item *item, enum action action, struct spa
     trim_object(&s, &trim, &text);
     if (scan_finish(&s) && object_identify(buf_span(&text), &id, &err) && *id.uid &&
         *id.resource_version) {
-        if (action != ACTION_READ) {
+        if (action_sends_whole(action)) {
             const struct members got = members_of(span_of(scratch_copy(text.p, text.len)));
 
             buf_cut(&text, text.len - 1);
             add_body_members(&text, members_of(sent), got);
             json_close(&text, '}');
         }
-        live = live_of(buf_span(&text), &id, action != ACTION_PATCH);
+        live = live_of(buf_span(&text), &id, true);
     }
     buf_free(&text);
     return live;

@@ -1,7 +1,8 @@
 #include "report.h"
 
 #include "events.h"
-#include "names.h"
+#include "kin.h"
+#include "metrics.h"
 #include "recorder.h"
 #include "stage.h"
 
@@ -13,6 +14,7 @@ void report_result(const struct report *report)
     struct identity id = item->id;
 
     id.uid = item->live.uid;
+    metrics_count_write(report->action, report->outcome);
     record_open_now(out, RECORD_RESULT);
     json_put_string(out, "action", action_name(report->action));
     json_put_string(out, "outcome", outcome_name(report->outcome));
@@ -29,13 +31,28 @@ void report_result(const struct report *report)
     recorder_take_result((struct span){ out->p + start, out->len - start - 1 });
 }
 
+void report_plan(struct item *item)
+{
+    const struct span wanted = span_of(item->want.doc.text);
+    struct report report = { .item = item,
+                             .action = plan_action(item, wanted, false),
+                             .outcome = OUTCOME_PLANNED };
+    struct buf body = { 0 };
+
+    if (report.action == ACTION_NONE)
+        return;
+    plan_body(item, report.action, wanted, &body);
+    report.body = buf_span(&body);
+    report_result(&report);
+    buf_free(&body);
+    stage_flush_if_full();
+}
+
 /* The Service that a slice or an Endpoints object stands for; any other object stands for itself.
  */
 static struct identity subject_of(const struct item *item, const struct ledger *ledger)
 {
-    const char *text = item->want.doc.text ? item->want.doc.text : item->live.doc.text;
-    const cJSON *metadata = json_get(json_tree(span_of(text)), "metadata");
-    const char *name = json_filled(json_get(metadata, "labels"), LABEL_SERVICE_NAME);
+    const char *name = item->kin->service;
     struct identity id = item->id;
     const struct item *known;
 

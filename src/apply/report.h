@@ -16,6 +16,9 @@ struct report {
 
 void report_result(const struct report *report);
 
+/* Prints the write that is due, if there is one, as planned. */
+void report_plan(struct item *item);
+
 /* For the first of a run of like failures. */
 void report_trouble(const struct report *report, const struct ledger *ledger);
 

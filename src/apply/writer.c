@@ -1,21 +1,15 @@
 #include "writer.h"
 
 #include "backoff.h"
+#include "changelog.h"
 #include "clock.h"
-#include "loop.h"
+#include "lease.h"
+#include "metrics.h"
+#include "pace.h"
 #include "report.h"
 #include "routes.h"
-#include "stage.h"
 
-enum {
-    TIMEOUT_MS = 15000,
-    CONFLICT_WAIT_MS = 250,
-    DRAIN_ATTEMPTS = 7,
-    DRAIN_REFUSALS = 3,
-    FREE_REPAIRS = 5, /* in a row, before a fight with another writer is slowed down */
-    REPAIR_MEMORY_MS = 20000,
-    REPAIR_CAP_MS = 10000,
-};
+enum { TIMEOUT_MS = 15000, CONFLICT_WAIT_MS = 250, DRAIN_ATTEMPTS = 7, DRAIN_REFUSALS = 5 };
 
 /* One connection's worth of work. */
 struct slot {
@@ -23,90 +17,76 @@ struct slot {
     struct task *task;
     enum action action;
     bool in_part, discovering;
-    char *uid; /* of the object as it was known when the request left */
+    char *uid;  /* of the object as it was known when the request left */
+    char *line; /* for the log, if the request succeeds */
+    int64_t caused_ms;
 };
 
 static struct agenda *agenda;
+static const struct verdicts *verdicts;
 static struct slot *slots;
 static size_t slot_count;
 static enum writer_mode mode;
-static struct timer alarm_timer;
-static int64_t alarm_ms;
-static bool draining;
-
-/* When the server as a whole is away or busy, everything waits, so that a large agenda does not
- * hammer it. */
-static int64_t paused_until_ms;
-static unsigned pauses;
-
-static void set_alarm(int64_t at_ms)
-{
-    if (!at_ms || (timer_running(&alarm_timer) && alarm_ms <= at_ms))
-        return;
-    alarm_ms = at_ms;
-    timer_start(&alarm_timer, at_ms - clock_now_ms() + 1);
-}
-
-static void alarm_rang(struct timer *timer)
-{
-    (void)timer;
-    set_alarm(agenda_wake_due(agenda, clock_now_ms()));
-}
-
-static void rest(struct task *task, int64_t until_ms)
-{
-    task->due_ms = until_ms;
-    agenda_move(agenda, task, TASK_RESTING);
-    set_alarm(until_ms);
-}
-
-static void pause_all(int64_t least_ms)
-{
-    const int64_t now_ms = clock_now_ms();
-
-    if (paused_until_ms <= now_ms)
-        paused_until_ms = now_ms + backoff_ms(++pauses, BACKOFF_SERVER_MS);
-    if (paused_until_ms < now_ms + least_ms)
-        paused_until_ms = now_ms + least_ms;
-}
+static bool writing, draining;
 
 static bool is_hopeless(const struct task *task, enum outcome outcome)
 {
-    return outcome == OUTCOME_REJECTED ||
+    return (outcome == OUTCOME_REJECTED && !task->want_changed) ||
            task->failures >= (outcome == OUTCOME_FORBIDDEN ? DRAIN_REFUSALS : DRAIN_ATTEMPTS);
 }
 
-static void failed(struct task *task, const struct report *report, int64_t retry_after_ms)
+/* Each run of like failures is reported once. The words of a refusal tell one cause from the next;
+ * those of other failures vary by chance. */
+static void complain(struct task *task, const struct report *report)
+{
+    const char *sort = scratch_printf("%ld %s", report->code,
+                                      outcome_is_refusal(report->outcome) ? report->message : "");
+
+    if (text_replace(&task->complaint, sort))
+        report_trouble(report, agenda->ledger);
+}
+
+static int64_t delay_after(struct task *task, enum outcome outcome)
+{
+    const int64_t delay_ms = outcome_delay_ms(outcome, task->failures);
+
+    if (outcome == OUTCOME_REJECTED && task->want_changed)
+        return 0;
+    if (outcome != OUTCOME_CONFLICT)
+        return delay_ms;
+    if (task->item->seen_since_sent && task->failures <= FREE_REPAIRS) {
+        task->item->doubtful = false;
+        return 0;
+    }
+    /* The watch gets a moment to bring the edit, since the stages before us may want something else
+     * once they have seen it. */
+    return task->item->watched && !agenda->ledger->once ? delay_ms + CONFLICT_WAIT_MS : delay_ms;
+}
+
+static void failed(struct task *task, const struct report *report, const struct kube_reply *reply)
 {
     const enum outcome outcome = report->outcome;
     const bool general = outcome == OUTCOME_NO_REPLY || outcome == OUTCOME_THROTTLED;
-    const char *sort = scratch_printf("%ld", report->code);
-    int64_t delay_ms = outcome_delay_ms(outcome, ++task->failures);
+    const bool refusal = outcome_is_refusal(outcome);
+    int64_t delay_ms;
 
-    if (outcome != OUTCOME_CONFLICT && (!general || pauses == 0) &&
-        text_replace(&task->complaint, sort))
-        report_trouble(report, agenda->ledger);
+    if (outcome != OUTCOME_CONFLICT && (!general || pace_pauses() == 0))
+        complain(task, report);
     if (general)
-        pause_all(retry_after_ms);
-    if (!outcome_is_refusal(outcome) && outcome != OUTCOME_THROTTLED)
-        task->item->doubtful = report->action != ACTION_READ || task->item->doubtful;
-    task->refused = outcome_is_refusal(outcome);
+        pace_pause(reply->retry_after_ms);
+    if (!refusal && outcome != OUTCOME_THROTTLED && report->action != ACTION_READ)
+        task->item->doubtful = true;
+    task->failures++;
+    task->refused = refusal || reply->misconfigured;
     task->conflicted = outcome == OUTCOME_CONFLICT;
+    task->rationed = !task->want_changed && (refusal || outcome == OUTCOME_SERVER_ERROR);
     if (draining && is_hopeless(task, outcome)) {
         agenda_move(agenda, task, TASK_PARKED);
         return;
     }
-    /* After a conflict the watch gets a moment to bring the edit, since the stages before us may
-     * want something else once they have seen it. */
-    if (task->conflicted && task->item->seen_since_sent && task->failures <= FREE_REPAIRS) {
-        task->item->doubtful = false;
-        delay_ms = 0;
-    } else if (task->conflicted && task->item->watched && !agenda->ledger->once) {
-        delay_ms += CONFLICT_WAIT_MS;
-    } else if (outcome == OUTCOME_REJECTED && task->want_changed) {
-        delay_ms = 0;
-    }
-    rest(task, clock_now_ms() + (delay_ms > retry_after_ms ? delay_ms : retry_after_ms));
+    delay_ms = delay_after(task, outcome);
+    pace_rest(task, clock_now_ms() +
+                        (delay_ms > reply->retry_after_ms ? delay_ms : reply->retry_after_ms));
 }
 
 /* Takes in what a successful request, or a 404, says about the object. */
@@ -142,15 +122,46 @@ static enum outcome discovered(const struct slot *slot, const struct kube_reply 
     return OUTCOME_FORBIDDEN;
 }
 
+static void succeeded(struct slot *slot, enum outcome outcome)
+{
+    struct task *task = slot->task;
+
+    if (outcome == OUTCOME_TERMINATING)
+        task->item->satisfied = !task->want_changed;
+    if (outcome == OUTCOME_OK && slot->line)
+        diag_warn("%s", slot->line);
+    if (slot->action != ACTION_READ) {
+        if (task->rationed)
+            pace_note_recovery();
+        if (outcome == OUTCOME_OK && slot->caused_ms && !slot->in_part) {
+            metrics_count_latency(clock_now_ms() - slot->caused_ms);
+            slot->caused_ms = 0;
+        }
+        task->failures = 0;
+        task->refused = task->conflicted = task->rationed = false;
+        task->since = agenda->round;
+    }
+    agenda_move(agenda, task, TASK_READY);
+}
+
+static void vacate(struct slot *slot)
+{
+    if (slot->caused_ms)
+        slot->task->caused_ms = slot->caused_ms;
+    doc_clear(&slot->task->sending);
+    text_replace(&slot->line, NULL);
+    agenda_wake_dependants(agenda, slot->task);
+}
+
 static void reply_came(struct kube_call *call, const struct kube_reply *reply)
 {
     struct slot *slot = OWNER_OF(call, struct slot, call);
-    struct task *task = slot->task;
-    struct report report = { .item = task->item,
+    struct report report = { .item = slot->task->item,
                              .action = slot->action,
                              .outcome = outcome_of(slot->action, reply),
                              .code = reply->status,
                              .message = kube_ok(reply) ? NULL : kube_explain(reply) };
+    bool settled;
 
     if (slot->discovering) {
         report.outcome = discovered(slot, reply, &report);
@@ -159,24 +170,17 @@ static void reply_came(struct kube_call *call, const struct kube_reply *reply)
         report.outcome = OUTCOME_SERVER_ERROR;
         report.message = "the reply is not an object";
     }
-    if (slot->action != ACTION_READ)
+    settled = report.outcome == OUTCOME_OK || report.outcome == OUTCOME_GONE ||
+              report.outcome == OUTCOME_TERMINATING;
+    if (slot->action != ACTION_READ || !settled)
         report_result(&report);
-    doc_clear(&task->sending);
-    if (report.outcome == OUTCOME_TERMINATING)
-        task->item->satisfied = !task->want_changed;
-    if (report.outcome == OUTCOME_OK || report.outcome == OUTCOME_GONE ||
-        report.outcome == OUTCOME_TERMINATING) {
-        if (slot->action != ACTION_READ) {
-            task->failures = 0;
-            task->since = agenda->round;
-        }
-        agenda_move(agenda, task, TASK_READY);
-    } else {
-        failed(task, &report, reply->retry_after_ms);
-    }
+    if (settled)
+        succeeded(slot, report.outcome);
+    else
+        failed(slot->task, &report, reply);
     if (reply->status != 0 && reply->status != 429)
-        pauses = 0;
-    agenda_wake_dependants(agenda, task);
+        pace_note_answer();
+    vacate(slot);
 }
 
 static void send_step(struct slot *slot, const struct step *step)
@@ -189,6 +193,8 @@ static void send_step(struct slot *slot, const struct step *step)
     slot->in_part = step->in_part;
     slot->discovering = !routes_add_path(&path, &item->id, step->action == ACTION_CREATE);
     slot->action = slot->discovering ? ACTION_READ : step->action;
+    slot->line = slot->discovering ? NULL : changelog_line(step, verdicts);
+    slot->caused_ms = task->caused_ms;
     text_replace(&slot->uid, item->live.uid);
     if (slot->discovering)
         path_add_api(&path, item->id.api_version);
@@ -200,43 +206,31 @@ static void send_step(struct slot *slot, const struct step *step)
             .path = buf_to_scratch(&path),
             .body = { body.p, body.len },
             .content_type = slot->action == ACTION_PATCH ? "application/merge-patch+json" : NULL,
-            .metadata_only = slot->action != ACTION_READ && slot->action != ACTION_DELETE,
-            .timeout_ms = TIMEOUT_MS,
+            .metadata_only = action_sends_whole(slot->action),
+            .timeout_ms = lease_limit_ms(TIMEOUT_MS),
         });
     task->sending.text = body.p;
+    task->caused_ms = 0;
     task->want_changed = item->seen_since_sent = false;
     agenda_move(agenda, task, TASK_SENT);
 }
 
-static void print_step(const struct step *step)
+void writer_cancel(void)
 {
-    struct buf body = { 0 };
-
-    plan_body(step->task->item, step->action, step->wanted, &body);
-    report_result(&(struct report){ .item = step->task->item,
-                                    .action = step->action,
-                                    .outcome = OUTCOME_PLANNED,
-                                    .body = buf_span(&body) });
-    buf_free(&body);
-    stage_flush_if_full();
-    agenda_finish(agenda, step->task);
-}
-
-/* Two writers that each undo the other would otherwise go as fast as the server lets them. */
-static void slow_down_repairs(struct task *task, int64_t now_ms)
-{
-    struct item *item = task->item;
-
-    if (!item->was_right || task->counted_as_repair)
-        return;
-    task->counted_as_repair = true;
-    item->repairs = now_ms - item->repaired_ms < REPAIR_MEMORY_MS ? item->repairs + 1 : 1;
-    item->repaired_ms = now_ms;
-    if (item->repairs == FREE_REPAIRS + 1)
-        diag_warn("%s: something else keeps changing it; repairing it more slowly",
-                  object_title(&item->id));
-    if (item->repairs > FREE_REPAIRS)
-        task->due_ms = now_ms + backoff_ms(item->repairs - FREE_REPAIRS, REPAIR_CAP_MS);
+    for (struct slot *slot = slots; slot < slots + slot_count; slot++) {
+        if (!slot->call.busy)
+            continue;
+        kube_cancel(&slot->call);
+        if (slot->action != ACTION_READ) {
+            slot->task->item->doubtful = true;
+            report_result(&(struct report){ .item = slot->task->item,
+                                            .action = slot->action,
+                                            .outcome = OUTCOME_NO_REPLY,
+                                            .message = "abandoned on ceasing to write" });
+        }
+        agenda_move(agenda, slot->task, TASK_READY);
+        vacate(slot);
+    }
 }
 
 static struct slot *free_slot(void)
@@ -252,58 +246,64 @@ static void start(const struct step *step, int64_t now_ms)
     struct task *task = step->task;
 
     if (mode == WRITER_PLANS) {
-        print_step(step);
+        report_plan(task->item);
+        agenda_finish(agenda, task);
         return;
     }
-    if (mode == WRITER_STANDS_BY) {
+    if (!writing) {
         agenda_move(agenda, task, TASK_PARKED);
         return;
     }
     if (task->conflicted && !task->item->doubtful && task->failures <= FREE_REPAIRS)
         task->due_ms = 0; /* the watch has brought what the wait was for */
     if (step->action != ACTION_READ)
-        slow_down_repairs(task, now_ms);
+        pace_note_write(task, now_ms);
     if (task->due_ms > now_ms)
-        rest(task, task->due_ms);
+        pace_rest(task, task->due_ms);
     else
         send_step(free_slot(), step);
+}
+
+/* Asked before every request, since the process may have been stopped since the last. */
+static void follow_lease(void)
+{
+    const bool may = mode == WRITER_WRITES && lease_is_held();
+
+    if (may && !writing)
+        agenda_resume(agenda, TASK_PARKED);
+    if (!may && writing)
+        writer_cancel();
+    writing = may;
 }
 
 void writer_pump(void)
 {
     const int64_t now_ms = clock_now_ms();
-    const bool writes = mode == WRITER_WRITES;
     struct step step;
 
     agenda->round++;
-    if (writes && paused_until_ms > now_ms) {
-        set_alarm(paused_until_ms);
-        return;
-    }
-    for (bool more = true; more && (!writes || free_slot());) {
+    for (bool more = true; more;) {
         const struct scratch_mark mark = scratch_mark();
 
-        more = agenda_next(agenda, !writes, &step);
+        follow_lease();
+        more = (!writing || (!pace_is_paused(now_ms) && free_slot())) &&
+               agenda_next(agenda, !writing, &step);
         if (more)
             start(&step, now_ms);
         scratch_release(mark);
     }
 }
 
-void writer_init(struct agenda *given, size_t concurrency)
+void writer_init(const struct writer_settings *settings)
 {
-    agenda = given;
-    slot_count = concurrency;
+    agenda = settings->agenda;
+    verdicts = settings->verdicts;
+    mode = settings->mode;
+    slot_count = settings->concurrency;
     slots = xcalloc(slot_count, sizeof *slots);
     for (size_t i = 0; i < slot_count; i++)
         slots[i].call.done = reply_came;
-    timer_init(&alarm_timer, alarm_rang);
-}
-
-void writer_set_mode(enum writer_mode new_mode)
-{
-    mode = new_mode;
-    agenda_resume(agenda, TASK_PARKED);
+    pace_init(agenda);
 }
 
 void writer_drain(void)
@@ -311,37 +311,46 @@ void writer_drain(void)
     struct task *task, *next;
 
     draining = true;
+    pace_end_rationing();
     DL_FOREACH_SAFE(agenda->lists[TASK_RESTING], task, next) {
         if (task->refused && task->due_ms - clock_now_ms() > BACKOFF_SERVER_MS)
             agenda_move(agenda, task, TASK_PARKED);
     }
 }
 
+static size_t tasks_left(void)
+{
+    size_t left = 0;
+
+    for (enum task_state state = TASK_READY; state < TASK_STATES; state++)
+        left += agenda->counts[state];
+    return left;
+}
+
 bool writer_idle(void)
 {
     const size_t *counts = agenda->counts;
 
+    if (mode == WRITER_WRITES && !writing)
+        return tasks_left() == 0 || lease_outlook() != EXIT_DONE;
     return counts[TASK_SENT] == 0 &&
-           (counts[TASK_READY] + counts[TASK_RESTING] == 0 || pauses >= DRAIN_ATTEMPTS);
+           (counts[TASK_READY] + counts[TASK_RESTING] == 0 || pace_pauses() >= DRAIN_ATTEMPTS);
 }
 
 enum exit_status writer_verdict(void)
 {
-    enum exit_status status = EXIT_DONE;
+    const size_t left = tasks_left();
     const struct task *task;
-    size_t left = 0;
 
-    if (mode != WRITER_WRITES)
+    if (mode != WRITER_WRITES || left == 0)
         return EXIT_DONE;
-    for (enum task_state state = TASK_READY; state < TASK_STATES; state++)
-        left += agenda->counts[state];
-    if (left > 0) {
-        diag_warn("%zu %s not written", left, left == 1 ? "object was" : "objects were");
-        status = EXIT_TEMPORARY;
+    diag_warn("%zu %s not written%s", left, left == 1 ? "object was" : "objects were",
+              writing ? "" : ": the Lease is not held");
+    for (enum task_state state = TASK_READY; state < TASK_STATES; state++) {
+        DL_FOREACH(agenda->lists[state], task) {
+            if (task->refused)
+                return EXIT_CONFIG;
+        }
     }
-    DL_FOREACH(agenda->lists[TASK_PARKED], task) {
-        if (task->refused)
-            status = EXIT_CONFIG;
-    }
-    return status;
+    return !writing && lease_outlook() == EXIT_CONFIG ? EXIT_CONFIG : EXIT_TEMPORARY;
 }

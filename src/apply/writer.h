@@ -3,15 +3,25 @@
 #define WRITER_H
 
 #include "agenda.h"
+#include "verdicts.h"
 
 enum writer_mode {
-    WRITER_WRITES,
+    WRITER_WRITES,    /* whenever it holds the Lease, and otherwise stands by */
     WRITER_STANDS_BY, /* keeps track, and sends nothing */
     WRITER_PLANS,     /* prints what it would send, and needs no cluster */
 };
 
-void writer_init(struct agenda *agenda, size_t concurrency);
-void writer_set_mode(enum writer_mode mode);
+struct writer_settings {
+    struct agenda *agenda;
+    const struct verdicts *verdicts;
+    enum writer_mode mode;
+    size_t concurrency;
+};
+
+void writer_init(const struct writer_settings *settings);
+
+/* Abandons the requests in flight. */
+void writer_cancel(void);
 
 /* Starts whatever may start. */
 void writer_pump(void);

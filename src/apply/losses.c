@@ -1,0 +1,72 @@
+#include "losses.h"
+
+#include <inttypes.h>
+
+static int64_t percent, minimum;
+
+const struct opt losses_options[] = {
+    { "mass-removal-percent", "N", "warn when this share of all endpoints goes within 30s", "50",
+      .number = &percent, .min = 1, .max = 100 },
+    { "mass-removal-minimum", "N", "but only if they are at least this many", "10",
+      .number = &minimum, .min = 1, .max = INT32_MAX },
+    { 0 }
+};
+
+void losses_count_want(struct losses *losses, struct item *item)
+{
+    const bool decides = item->want.kind == WANT_APPLY || item->want.kind == WANT_REMOVE;
+    const bool counts = decides && item_lists_endpoints(item) && !item_is_twin(item);
+    const size_t ready = counts ? item_wanted_roster(item)->ready : 0;
+
+    /* What a first want takes away is measured against what is published. */
+    if (counts)
+        losses->readiness.height +=
+            (int64_t)ready -
+            (int64_t)(item->counted ? item->counted_ready : item_live_roster(item)->ready);
+    losses->ready = losses->ready - item->counted_ready + ready;
+    item->counted_ready = ready;
+    item->counted = counts;
+}
+
+static int64_t depth_of(struct fall *fall, int64_t now_ms)
+{
+    const int64_t second = now_ms / 1000 + LOSS_WINDOW_S;
+    const size_t slot = (size_t)(second % LOSS_WINDOW_S);
+    int64_t peak = fall->checked_height;
+
+    if (fall->peaks[slot].second != second || fall->peaks[slot].height < peak) {
+        fall->peaks[slot].second = second;
+        fall->peaks[slot].height = peak;
+    }
+    for (size_t i = 0; i < LOSS_WINDOW_S; i++)
+        if (fall->peaks[i].second > second - LOSS_WINDOW_S && fall->peaks[i].height > peak)
+            peak = fall->peaks[i].height;
+    return peak - fall->height;
+}
+
+static bool warns(struct fall *fall, size_t left, const char *what, int64_t now_ms)
+{
+    const int64_t lost = fall->height < fall->checked_height ? depth_of(fall, now_ms) : 0;
+    const int64_t all = lost + (int64_t)left;
+
+    fall->checked_height = fall->height;
+    if (lost < minimum || lost * 100 < all * percent || now_ms < fall->quiet_until_ms)
+        return false;
+    fall->quiet_until_ms = now_ms + (int64_t)LOSS_WINDOW_S * 1000;
+    diag_warn("WARNING: MASS REMOVAL: within %d s, %" PRId64 " of all %" PRId64 " %s",
+              LOSS_WINDOW_S, lost, all, what);
+    return true;
+}
+
+void losses_check(struct losses *losses, size_t healthy, int healthy_change, int64_t now_ms)
+{
+    losses->health.height += healthy_change;
+    losses->warnings += warns(&losses->health, healthy,
+                              "healthy endpoints have failed their checks; see whether this "
+                              "host's own network is at fault",
+                              now_ms);
+    losses->warnings += warns(&losses->readiness, losses->ready,
+                              "ready endpoints are being withdrawn; if nobody meant that, see what "
+                              "the API server lists and whether probes can get out",
+                              now_ms);
+}

@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# Streams made by hand for k8s-apply, and ways to watch what it does with them.
+
+# want TYPE [MEMBERS]: wraps each manifest on stdin in a record, with these extra members.
+want() {
+    sed "s|^|{\"type\":\"$1\",${2:+$2,}\"object\":|; s/\$/}/"
+}
+
+commit() { echo '{"type":"COMMIT"}'; }
+
+# note NAME VALUE [METADATA MEMBERS]: a ConfigMap.
+note() {
+    printf '{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"%s","namespace":"%s"%s},"data":{"a":"%s"}}\n' \
+        "$1" "$NS" "${3:+,$3}" "$2"
+}
+
+# slice SERVICE-SUFFIX [N | -N]...: lists 192.0.2.N on port $PORT, or 80; not ready if negative.
+slice() {
+    local name=$1 n ready endpoints=
+    for n in "${@:2}"; do
+        ready=true && [[ $n == -* ]] && ready=false
+        endpoints+="${endpoints:+,}{\"addresses\":[\"192.0.2.${n#-}\"],\"conditions\":{\"ready\":$ready,\"serving\":$ready}}"
+    done
+    printf '{"apiVersion":"discovery.k8s.io/v1","kind":"EndpointSlice","metadata":{"name":"%s","namespace":"%s","labels":{"kubernetes.io/service-name":"%s"}},"addressType":"IPv4","endpoints":[%s],"ports":[{"name":"","port":%s,"protocol":"TCP"}]}\n' \
+        "$name" "$NS" "${name%-*}" "$endpoints" "${PORT:-80}"
+}
+
+# verdict SERVICE N STATE HEALTHY REASON: about 192.0.2.N.
+verdict() {
+    printf '{"type":"VERDICT","namespace":"%s","service":"%s","address":"192.0.2.%s","state":"%s","healthy":%s,"reason":"%s"}\n' \
+        "$NS" "$@"
+}
+
+# fed NAME COMMAND...: like start, but COMMAND reads what "tell NAME" is given, until "hang_up NAME".
+fed() {
+    local name=$1
+    mkfifo "$name.in"
+    start "$name-holder" sh -c "exec sleep 300 >$name.in"
+    start "$name" "${@:2}" <"$name.in"
+}
+
+tell() { cat >"$1.in"; }
+hang_up() { stop "$1-holder" || true; }
+
+# "ACTION OUTCOME NAME" for each RESULT in the files, or on stdin.
+results() {
+    sed -nE 's/^\{"type":"RESULT".*"action":"([a-z]+)","outcome":"([a-z-]+)".*"metadata":\{"name":"([^"]*)".*/\1 \2 \3/p' "$@"
+}
+
+# page PORT PATH: the status code and the body.
+page() {
+    curl -s -m 10 -o page.body -w '%{http_code} ' "http://127.0.0.1:$1$2" && cat page.body
+}
+
+# metric PORT SERIES: its value. The series is spelt out whole, without "endpipe_".
+metric() {
+    curl -fsS -m 10 "http://127.0.0.1:$1/metrics" | awk -v series="endpipe_$2" '$1 == series { print $2 }'
+}
+
+# log_versions RESOURCE-PATH: from now on, versions.out gets every version of those objects.
+log_versions() {
+    local version
+    version=$(api "$1" | tee versions.first | jq -r .metadata.resourceVersion)
+    start versions curl -sSN -m 200 --cacert "$CLUSTER_DIR/ca.crt" -A test \
+        -H 'Authorization: Bearer admin' "https://127.0.0.1:6443$1?watch=true&resourceVersion=$version"
+}
+
+# The ready addresses of the logged slices at first and after each write, a state a line.
+ready_history() {
+    jq -rn --slurpfile first versions.first '
+        def show: [.[].endpoints[]? | select(.conditions.ready) | .addresses[0]] | unique | join(" ");
+        ($first[0].items | INDEX(.metadata.name)) | show,
+        foreach inputs as $e (.; if $e.type == "DELETED" then del(.[$e.object.metadata.name])
+                                 else .[$e.object.metadata.name] = $e.object end; show)' versions.out | uniq
+}
+
+# grant ROLE GROUP RESOURCES VERBS: lets the user "guest" do that in $NS. The lists have commas.
+grant() {
+    local head='"apiVersion":"rbac.authorization.k8s.io/v1","metadata":{"name":"'$1'","namespace":"'$NS'"}'
+    put <<END
+{$head,"kind":"Role","rules":[{"apiGroups":["$2"],"resources":["${3//,/\",\"}"],"verbs":["${4//,/\",\"}"]}]}
+{$head,"kind":"RoleBinding","roleRef":{"apiGroup":"rbac.authorization.k8s.io","kind":"Role","name":"$1"},"subjects":[{"kind":"User","name":"guest"}]}
+END
+}
+
+as_guest() {
+    sed 's/token: admin/token: guest/' "$KUBECONFIG" >guest.kubeconfig
+    echo "$PWD/guest.kubeconfig"
+}
