@@ -94,8 +94,9 @@ finish() {
 
 # stop NAME [SIGNAL]
 stop() {
-    kill "-${2:-TERM}" "$(<"$1.pid")" 2>/dev/null || true
+    # CONT goes first: one that lands while LeakSanitizer inspects the exiting process hangs it.
     kill -CONT "$(<"$1.pid")" 2>/dev/null || true
+    kill "-${2:-TERM}" "$(<"$1.pid")" 2>/dev/null || true
     finish "$1"
 }
 
