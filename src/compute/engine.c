@@ -84,6 +84,9 @@ static bool within_limits(struct engine *engine, const struct change *change)
         problem = scratch_printf("ignored: it has more than the limit of %d labels", MAX_LABELS);
     else if (cJSON_GetArraySize(json_get(spec, "ports")) > MAX_PORTS)
         problem = scratch_printf("ignored: it has more than the limit of %d ports", MAX_PORTS);
+    else if (cJSON_GetArraySize(json_at(change->json, "metadata.annotations")) > MAX_ANNOTATIONS)
+        problem = scratch_printf("ignored: it has more than the limit of %d annotations",
+                                 MAX_ANNOTATIONS);
     if (problem)
         sink_event(&engine->sink, &change->id, &(struct notice){ true, "LimitExceeded", problem });
     return !problem;

@@ -71,13 +71,17 @@ static struct span first_line(void)
 
 static struct ending run_dump(void)
 {
+    struct span text;
     struct error err;
 
-    while (!input.at_end)
+    while (!input.at_end && lines_rest(&input.lines).len <= MAX_DUMP_BYTES)
         read_more();
-    if (lines_rest(&input.lines).len == 0)
-        diag_die(EXIT_TEMPORARY, "the input is empty: whatever comes before failed");
-    if (!dump_compute(&engine, lines_rest(&input.lines), &err))
+    text = lines_rest(&input.lines);
+    if (text.len > MAX_DUMP_BYTES)
+        diag_die(EXIT_CONFIG, "the input is longer than the limit of %d MiB", MAX_DUMP_BYTES >> 20);
+    if (strspn(text.p, " \t\r\n") == text.len)
+        diag_die(EXIT_TEMPORARY, "the input is empty: whatever feeds it may have failed");
+    if (!dump_compute(&engine, text, &err))
         diag_die(EXIT_CONFIG, "%s", err.text);
     return (struct ending){ .status = EXIT_DONE };
 }
