@@ -22,14 +22,20 @@ switched_on() {
     [[ ${value,,} =~ ^(1|true|yes|on)$ ]]
 }
 
-# The stages' options, each once, as --help prints them.
+# The stages' options, each once, as --help prints them. Where the pipeline names its jobs, the
+# options of other jobs, whose help starts "JOB: ", are left out.
 stage_options() {
-    local stage line
-    local -A listed
+    local stage line name jobs
+    local -A listed=([help]=1 [version]=1)
+    jobs=$(sed -nE 's/^([^#]*\|)? *ep-compute(( [a-z][a-z-]*)+).*/\2/p' "$0")
     for stage in "${stages[@]}"; do
         while IFS= read -r line; do
             [[ $line =~ ^\ \ (-.,|\ \ \ )\ --([a-z0-9-]+) && ! ${listed[${BASH_REMATCH[2]}]:-} ]] || continue
-            listed[${BASH_REMATCH[2]}]=1
+            name=${BASH_REMATCH[2]}
+            if [[ $stage == ep-compute && $jobs && $line =~ \ \ ([a-z][a-z-]*):\  ]]; then
+                [[ $jobs =~ \ ${BASH_REMATCH[1]}([[:space:]]|$) ]] || continue
+            fi
+            listed[$name]=1
             printf '%s\n' "$line"
         done < <("$stage" --help)
     done
@@ -38,7 +44,9 @@ stage_options() {
 print_help() {
     printf 'Usage: %s [OPTION]...%s\n\n' "$pipeline" "${usage:+ $usage}"
     sed -n '2,/^[^#]/{/shellcheck/d;s/^# \?//p}' "$0"
-    printf '\nOptions:\n%s\n\n' "$(stage_options)"
+    printf '\nOptions:\n%s\n' "$(stage_options)"
+    printf '%-36s%s\n' '  -h, --help' 'print this help' '      --version' 'print the version'
+    echo
     echo 'An option --some-option can also be set as ENDPIPE_SOME_OPTION.'
 }
 
@@ -70,6 +78,14 @@ take_option() {
     refuse "unknown option $spelt; see $pipeline --help"
 }
 
+# A shadow must go on watching until its differences settle, so there k8s-apply ends the run.
+hand_once_to_shadow() {
+    switched_on ONCE || return 0
+    if switched_on SHADOW || { switched_on DRY_RUN && [[ ${ENDPIPE_MANAGER:-} == upstream ]]; }; then
+        export ENDPIPE_ONCE=false ENDPIPE_SHADOW_ONCE=true
+    fi
+}
+
 configure() {
     local options stage taken
     for stage in "${stages[@]}"; do
@@ -89,4 +105,5 @@ configure() {
     done
     [[ $usage || ${#operands[@]} == 0 ]] ||
         refuse "unexpected argument ${operands[0]}; see $pipeline --help"
+    if [[ ${stages[-1]} == k8s-apply ]]; then hand_once_to_shadow; fi
 }
