@@ -1,12 +1,243 @@
+/* The public-endpoints job: Rancher's annotation of how each object is reached from outside. A
+ * change queues only the subjects that are tied to it, before and after. */
 #include "job.h"
+#include "public_endpoints_nodes.h"
+#include "public_endpoints_ties.h"
+#include "public_endpoints_write.h"
+
+struct public_endpoints {
+    struct job job;
+    struct graph graph;
+    struct node_addresses nodes;
+    struct subject *queue;
+    bool flushed; /* until then every subject is in the queue anyway */
+};
+
+static const char *cluster_name = "", *ingress_ip_domain;
+static bool table;
+
+static const struct opt options[] = {
+    { "cluster-name", "NAME", "public-endpoints: what precedes the colon in nodeName",
+      .text = &cluster_name },
+    { "ingress-ip-domain", "HOST", "public-endpoints: skip Ingress rules for this host", "sslip.io",
+      .text = &ingress_ip_domain },
+    { "table", NULL, "public-endpoints: write nothing, and report what is exposed",
+      .flag = &table },
+    { 0 }
+};
+
+static void enqueue(struct public_endpoints *self, struct subject *subject)
+{
+    if (!subject->queued)
+        DL_APPEND(self->queue, subject);
+    subject->queued = true;
+}
+
+/* Queues the workloads that list the subject's entries. */
+static void enqueue_workloads(struct public_endpoints *self, const struct subject *subject)
+{
+    struct subjects partners = { 0 };
+
+    if (!self->flushed)
+        return;
+    if (subject->kind == KIND_INGRESS)
+        partners = graph_partners(subject, RELATION_BACKEND);
+    else if (subject->kind == KIND_SERVICE)
+        partners = graph_partners(subject, RELATION_WORKLOAD);
+    else if (subject->kind == KIND_POD)
+        partners = graph_partners(subject, RELATION_POD);
+    for (size_t i = 0; i < partners.count; i++)
+        if (subject->kind == KIND_INGRESS)
+            enqueue_workloads(self, partners.items[i]);
+        else
+            enqueue(self, partners.items[i]);
+}
+
+static void set_entries(struct public_endpoints *self, struct subject *subject,
+                        struct entries entries)
+{
+    if (!entries_equal(entries, subject->entries)) {
+        enqueue_workloads(self, subject);
+        if (subject->kind != KIND_POD)
+            enqueue(self, subject);
+    }
+    entries_free(&subject->entries);
+    subject->entries = entries;
+}
+
+static void refresh_pod(struct public_endpoints *self, struct subject *subject,
+                        const struct pod *pod)
+{
+    const char *address = node_address_of(&self->nodes, pod->node);
+
+    set_entries(self, subject,
+                address ? entries_of_pod(pod, cluster_name, address) : (struct entries){ 0 });
+}
+
+static void refresh_service(struct public_endpoints *self, struct subject *subject)
+{
+    const struct scratch_mark mark = scratch_mark();
+    const struct service *service =
+        cluster_service(self->job.context.cluster, subject->namespace, subject->name);
+
+    set_entries(self, subject, entries_of_service(service, self->nodes.all_nodes));
+    scratch_release(mark);
+}
+
+static void node_changed(struct public_endpoints *self, const struct change *change)
+{
+    struct pod_list pods;
+
+    if (!node_addresses_update(&self->nodes, change->id.name, change->json))
+        return;
+    pods = pods_on_node(&self->job.context.cluster->pods, change->id.name);
+    for (size_t i = 0; i < pods.count; i++) {
+        const struct pod *pod = pods.items[i];
+        const struct identity id = object_named(KIND_POD, pod->namespace, pod->name, NULL);
+
+        if (pod_has_host_ports(pod))
+            refresh_pod(self, graph_find(&self->graph, &id), pod);
+    }
+}
+
+static void forget(struct public_endpoints *self, struct subject *subject)
+{
+    if (subject->queued)
+        DL_DELETE(self->queue, subject);
+    entries_free(&subject->entries);
+    free(subject->uid);
+    graph_remove(&self->graph, subject);
+}
+
+static bool is_subject(const struct change *change)
+{
+    const cJSON *metadata = json_get(change->json, "metadata");
+
+    if (change->id.kind == KIND_POD)
+        return pod_has_host_ports(change->pod);
+    if (change->json && KIND_BIT(change->id.kind) & WORKLOAD_KINDS)
+        return !json_get(metadata, "deletionTimestamp") && !object_controller(metadata);
+    return change->json != NULL;
+}
+
+static void update(struct public_endpoints *self, struct subject *subject,
+                   const struct change *change)
+{
+    const cJSON *metadata = json_get(change->json, "metadata");
+    const uint64_t shape = ties_shape(change);
+    const bool retied = shape != subject->shape;
+
+    if (retied) {
+        enqueue_workloads(self, subject);
+        ties_read(&self->graph, subject, change->json);
+        enqueue_workloads(self, subject);
+        subject->shape = shape;
+    }
+    if (subject->kind == KIND_POD) {
+        refresh_pod(self, subject, change->pod);
+        return;
+    }
+    if (annotation_read(subject, metadata) || retied)
+        enqueue(self, subject);
+    if (subject->kind == KIND_SERVICE)
+        refresh_service(self, subject);
+    else if (subject->kind == KIND_INGRESS)
+        set_entries(self, subject,
+                    entries_of_ingress(&change->id, change->json, ingress_ip_domain));
+}
+
+static void seen(struct job *job, const struct change *change)
+{
+    struct public_endpoints *self = OWNER_OF(job, struct public_endpoints, job);
+    const bool wanted = is_subject(change);
+    struct subject *subject;
+
+    if (change->id.kind == KIND_NODE) {
+        node_changed(self, change);
+        return;
+    }
+    if (change->id.kind == KIND_POD && !wanted && !pod_has_host_ports(change->old_pod))
+        return;
+    subject = graph_find(&self->graph, &change->id);
+    if (subject && (!wanted || !text_equal(subject->uid, change->id.uid))) {
+        enqueue_workloads(self, subject);
+        annotation_release(job->context.sink, subject);
+        forget(self, subject);
+        subject = NULL;
+    }
+    if (!wanted)
+        return;
+    if (!subject) {
+        subject = graph_add(&self->graph, &change->id);
+        subject->uid = xstrdup(change->id.uid);
+    }
+    update(self, subject, change);
+}
+
+static void flush(struct job *job)
+{
+    struct public_endpoints *self = OWNER_OF(job, struct public_endpoints, job);
+    struct subject *subject;
+
+    if (node_addresses_settle(&self->nodes))
+        for (subject = self->graph.subjects; subject; subject = subject->hh.next)
+            if (subject->kind == KIND_SERVICE && subject->entries.count > 0)
+                refresh_service(self, subject);
+    while (!table && (subject = self->queue)) {
+        const struct scratch_mark mark = scratch_mark();
+
+        DL_DELETE(self->queue, subject);
+        subject->queued = false;
+        annotation_state(job->context.sink, subject);
+        scratch_release(mark);
+        self->flushed = true;
+    }
+}
+
+static bool finish(struct job *job, struct error *err)
+{
+    (void)err;
+    if (table)
+        exposures_report(job->context.sink, &OWNER_OF(job, struct public_endpoints, job)->graph);
+    return true;
+}
 
 static struct job *create(const struct job_context *context, struct error *err)
 {
+    struct public_endpoints *self;
+
     (void)context;
-    error_set(err, "this job is not built yet");
-    return NULL;
+    if (!label_value_valid(cluster_name)) {
+        error_set(err,
+                  "--cluster-name: \"%s\" is not up to 63 letters, digits, dots, dashes and "
+                  "underscores",
+                  cluster_name);
+        return NULL;
+    }
+    self = xcalloc(1, sizeof *self);
+    return &self->job;
 }
 
-const struct job_type public_endpoints_job = { .name = "public-endpoints",
-                                               .summary = "not built yet",
-                                               .create = create };
+static void destroy(struct job *job)
+{
+    struct public_endpoints *self = OWNER_OF(job, struct public_endpoints, job);
+    struct subject *subject, *next;
+
+    HASH_ITER(hh, self->graph.subjects, subject, next)
+        forget(self, subject);
+    node_addresses_free(&self->nodes);
+    free(self);
+}
+
+const struct job_type public_endpoints_job = {
+    .name = "public-endpoints",
+    .summary = "Rancher's publicEndpoints annotation",
+    .needs = KIND_BIT(KIND_SERVICE) | KIND_BIT(KIND_POD) | KIND_BIT(KIND_NODE),
+    .reads = KIND_BIT(KIND_INGRESS) | WORKLOAD_KINDS,
+    .options = options,
+    .create = create,
+    .seen = seen,
+    .flush = flush,
+    .finish = finish,
+    .destroy = destroy,
+};
