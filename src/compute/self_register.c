@@ -1,12 +1,323 @@
+/* The self-register job: a pod stands behind a Service before Kubernetes calls it ready. */
 #include "job.h"
+#include "names.h"
+#include "self_register_write.h"
 
-static struct job *create(const struct job_context *context, struct error *err)
+#define UPSTREAM_MANAGER "endpointslice-controller.k8s.io"
+
+enum role {
+    ROLE_NONE,
+    ROLE_OURS,       /* has one of the names that we write */
+    ROLE_OTHER_JOBS, /* the same, but another job keeps it */
+    ROLE_OUTDATED,   /* a slice that a controller made from the selector */
+};
+
+/* A live Endpoints or slice that has a role. */
+struct live {
+    UT_hash_handle hh;
+    char *key, *name, *uid;
+    enum kind kind;
+    enum role role;
+    enum family family; /* of a slice */
+    struct claim claim;
+};
+
+struct self_register {
+    struct job job;
+    struct registration registration;
+    struct claimant us;
+    struct live *lives;
+    bool settled; /* we have held a slice, or stood by */
+    bool blocked; /* a name that we need is taken */
+    char *stated; /* the records of the last flush */
+    char *warned; /* the warning that still stands */
+};
+
+/* A slice has the Service's name, unless that is taken by a slice of the other family. */
+static const char *slice_name(const struct self_register *self, enum family family)
 {
-    (void)context;
-    error_set(err, "this job is not built yet");
+    const char *service = self->registration.service;
+
+    if (family == FAMILY_COUNT)
+        return service;
+    return scratch_printf("%s-%s", service, family == FAMILY_IPV4 ? "ipv4" : "ipv6");
+}
+
+static struct identity named(const struct self_register *self, enum kind kind, const char *name,
+                             const char *uid)
+{
+    return object_named(kind, self->registration.namespace, name, uid);
+}
+
+static struct live *find(const struct self_register *self, enum kind kind, const char *name)
+{
+    const char *key = table_key(kinds[kind].name, name);
+    struct live *live;
+
+    HASH_FIND_STR(self->lives, key, live);
+    return live;
+}
+
+static bool is_outdated(const struct self_register *self, const cJSON *metadata)
+{
+    const cJSON *labels = json_get(metadata, "labels");
+    const char *service = json_string(labels, LABEL_SERVICE_NAME);
+    const char *manager = json_string(labels, LABEL_SLICE_MANAGER);
+
+    if (json_get(labels, LABEL_JOB))
+        return false;
+    if (!service)
+        return self->registration.deckhouse && text_equal(manager, UPSTREAM_MANAGER) &&
+               text_equal(json_string(labels, "app"), "deckhouse") &&
+               text_equal(json_string(labels, "heritage"), "deckhouse");
+    return text_equal(service, self->registration.service) &&
+           (text_equal(manager, UPSTREAM_MANAGER) ||
+            (text_equal(manager, self->job.context.manager) &&
+             text_equal(json_string(object_controller(metadata), "kind"), "Service")));
+}
+
+static enum role role_of(const struct self_register *self, const struct change *change)
+{
+    const cJSON *metadata = json_get(change->json, "metadata"),
+                *labels = json_get(metadata, "labels");
+    const char *job = json_string(labels, LABEL_JOB), *name = change->id.name;
+    const char *service = json_string(labels, LABEL_SERVICE_NAME);
+    const bool is_slice = change->id.kind == KIND_SLICE;
+
+    if (text_equal(name, self->registration.service))
+        return !job || text_equal(job, self->job.type->name) ? ROLE_OURS : ROLE_OTHER_JOBS;
+    if (is_slice && (text_equal(name, slice_name(self, FAMILY_IPV4)) ||
+                     text_equal(name, slice_name(self, FAMILY_IPV6))))
+        return !service || text_equal(service, self->registration.service) ? ROLE_OURS
+                                                                           : ROLE_OTHER_JOBS;
+    return is_slice && is_outdated(self, metadata) ? ROLE_OUTDATED : ROLE_NONE;
+}
+
+static void forget(struct self_register *self, struct live *live)
+{
+    HASH_DEL(self->lives, live);
+    claim_clear(&live->claim);
+    free(live->key);
+    free(live->name);
+    free(live->uid);
+    free(live);
+}
+
+static void seen(struct job *job, const struct change *change)
+{
+    struct self_register *self = OWNER_OF(job, struct self_register, job);
+    const struct identity *id = &change->id;
+    struct live *live;
+
+    if ((id->kind != KIND_SLICE && id->kind != KIND_ENDPOINTS) ||
+        !text_equal(id->namespace, self->registration.namespace))
+        return;
+    live = find(self, id->kind, id->name);
+    if (live)
+        forget(self, live);
+    if (!change->json || role_of(self, change) == ROLE_NONE)
+        return;
+    live = xmalloc(sizeof *live);
+    *live = (struct live){ .key = xstrdup(table_key(id->kind_name, id->name)),
+                           .name = xstrdup(id->name),
+                           .uid = xstrdup(id->uid),
+                           .kind = id->kind,
+                           .role = role_of(self, change),
+                           .family = family_named(json_string(change->json, "addressType")) };
+    if (live->role == ROLE_OURS)
+        claim_read(&live->claim, json_at(change->json, "metadata.annotations"));
+    TABLE_ADD(self->lives, live->key, live);
+}
+
+/* The pod that we give way to, or NULL. In that case our claim now records whom it replaces. */
+static const char *settle_claims(struct self_register *self)
+{
+    const struct live *live;
+    bool holds = false;
+
+    for (live = self->lives; live; live = live->hh.next)
+        if (live->kind == KIND_SLICE && text_equal(live->claim.pod, self->us.claim.pod))
+            holds = true;
+    self->us.displaced = self->settled && !holds;
+    self->settled = self->settled || holds;
+    for (live = self->lives; live; live = live->hh.next) {
+        if (claim_outranks(&live->claim, &self->us)) {
+            self->settled = true;
+            text_replace(&self->us.claim.replaces, NULL);
+            return live->claim.pod;
+        }
+    }
+    for (live = self->lives; live; live = live->hh.next)
+        claim_succeed(&self->us.claim, &live->claim);
     return NULL;
 }
 
-const struct job_type self_register_job = { .name = "self-register",
-                                            .summary = "not built yet",
-                                            .create = create };
+/* A slice cannot change its family, so one that exists keeps its name. */
+static const char *choose_slice(const struct self_register *self, size_t index)
+{
+    const enum family family = self->registration.ips[index].family;
+    const struct live *plain = find(self, KIND_SLICE, slice_name(self, FAMILY_COUNT));
+
+    if (plain ? plain->family == family
+              : index == 0 && !find(self, KIND_SLICE, slice_name(self, family)))
+        return slice_name(self, FAMILY_COUNT);
+    return slice_name(self, family);
+}
+
+static bool publishes(const struct publication *publication, const char *slice)
+{
+    return text_equal(publication->slice_names[0], slice) ||
+           text_equal(publication->slice_names[1], slice);
+}
+
+static void release(const struct self_register *self, struct sink *sink, enum kind kind,
+                    const char *name)
+{
+    const struct identity id = named(self, kind, name, NULL);
+
+    sink_release(sink, &id);
+}
+
+/* A later record replaces a release, so every statement can start from nothing. */
+static void release_all(const struct self_register *self, struct sink *sink)
+{
+    for (enum family family = FAMILY_IPV4; family <= FAMILY_COUNT; family++)
+        release(self, sink, KIND_SLICE, slice_name(self, family));
+    release(self, sink, KIND_SERVICE, self->registration.service);
+    release(self, sink, KIND_ENDPOINTS, self->registration.service);
+    for (const struct live *live = self->lives; live; live = live->hh.next)
+        if (live->role == ROLE_OUTDATED)
+            release(self, sink, KIND_SLICE, live->name);
+}
+
+static void clean_up(const struct self_register *self, struct sink *sink,
+                     const struct publication *publication, bool outdated_too)
+{
+    for (const struct live *live = self->lives; live; live = live->hh.next) {
+        const struct identity id = named(self, live->kind, live->name, live->uid);
+
+        if (live->kind == KIND_SLICE && !publishes(publication, live->name) &&
+            (live->role == ROLE_OUTDATED ? outdated_too : live->claim.pod != NULL))
+            publish_removal(sink, publication, &id);
+    }
+}
+
+static const struct live *first_obstacle(const struct self_register *self,
+                                         const struct publication *publication)
+{
+    for (const struct live *live = self->lives; live; live = live->hh.next)
+        if (live->role == ROLE_OTHER_JOBS &&
+            (live->kind == KIND_ENDPOINTS || publishes(publication, live->name)))
+            return live;
+    return NULL;
+}
+
+/* Writes all that is wanted. Returns what the Service's owner should know, if anything. */
+static struct notice state(struct self_register *self, struct sink *sink,
+                           const struct service *service)
+{
+    const struct registration *own = &self->registration;
+    struct publication publication = { own, &self->us.claim, self->job.context.manager };
+    const bool selects = service && service->selector.count > 0;
+    const char *successor = settle_claims(self);
+    const struct live *obstacle;
+
+    release_all(self, sink);
+    self->blocked = false;
+    if (successor)
+        return (struct notice){ true, "Superseded",
+                                scratch_printf("pod %s gives way to pod %s", own->pod, successor) };
+    for (size_t i = 0; i < own->ip_count; i++)
+        publication.slice_names[i] = choose_slice(self, i);
+    obstacle = first_obstacle(self, &publication);
+    self->blocked = obstacle != NULL;
+    if (obstacle)
+        return (struct notice){ true, "NameTaken",
+                                scratch_printf("pod %s is not registered: another job or Service "
+                                               "has the %s %s",
+                                               own->pod, kinds[obstacle->kind].name,
+                                               obstacle->name) };
+    for (size_t i = 0; i < own->ip_count; i++)
+        publish_slice(sink, &publication, i);
+    if (selects && !own->remove_selector) {
+        clean_up(self, sink, &publication, false);
+        return (struct notice){ true, "HasSelector",
+                                "it has a selector, so only a slice is added, and the Endpoints "
+                                "stay with Kubernetes; --remove-selector takes them over" };
+    }
+    if (selects)
+        publish_no_selector(sink, &publication, service->uid);
+    publish_endpoints(sink, &publication);
+    clean_up(self, sink, &publication, true);
+    return (struct notice){ 0 };
+}
+
+static void flush(struct job *job)
+{
+    struct self_register *self = OWNER_OF(job, struct self_register, job);
+    const struct registration *own = &self->registration;
+    const struct service *service =
+        cluster_service(job->context.cluster, own->namespace, own->service);
+    const struct identity id =
+        named(self, KIND_SERVICE, own->service, service ? service->uid : NULL);
+    struct sink *sink = job->context.sink;
+    struct buf records = { 0 };
+    const struct notice notice =
+        state(self, &(struct sink){ .out = &records, .may_remove = sink->may_remove }, service);
+
+    if (text_replace(&self->stated, records.p)) {
+        buf_add_span(sink->out, buf_span(&records));
+        sink->uncommitted = true;
+    }
+    if (text_replace(&self->warned, notice.message) && notice.message)
+        sink_event(sink, &id, &notice);
+    buf_free(&records);
+}
+
+static bool finish(struct job *job, struct error *err)
+{
+    struct self_register *self = OWNER_OF(job, struct self_register, job);
+
+    return !self->blocked || error_set(err, "%s", self->warned);
+}
+
+static void destroy(struct job *job)
+{
+    struct self_register *self = OWNER_OF(job, struct self_register, job);
+    struct live *live, *next;
+
+    HASH_ITER(hh, self->lives, live, next)
+        forget(self, live);
+    registration_clear(&self->registration);
+    claim_clear(&self->us.claim);
+    free(self->stated);
+    free(self->warned);
+    free(self);
+}
+
+static struct job *create(const struct job_context *context, struct error *err)
+{
+    struct self_register *self = xcalloc(1, sizeof *self);
+
+    if (!registration_read(&self->registration, err)) {
+        destroy(&self->job);
+        return NULL;
+    }
+    self->us = (struct claimant){ .claim.pod = xstrdup(self->registration.pod),
+                                  .pods = &context->cluster->pods,
+                                  .namespace = self->registration.namespace };
+    return &self->job;
+}
+
+const struct job_type self_register_job = {
+    .name = "self-register",
+    .summary = "one pod, published as ready from its start",
+    .needs = KIND_BIT(KIND_SERVICE),
+    .reads = KIND_BIT(KIND_ENDPOINTS) | KIND_BIT(KIND_SLICE) | KIND_BIT(KIND_POD),
+    .options = registration_options,
+    .create = create,
+    .seen = seen,
+    .flush = flush,
+    .finish = finish,
+    .destroy = destroy,
+};
