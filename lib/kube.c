@@ -2,18 +2,23 @@
 
 #include "bounds.h"
 #include "clock.h"
-#include "kubeconfig.h"
+#include "credentials.h"
+#include "kubesearch.h"
 #include "loop.h"
-#include "mem.h"
+#include "serverurl.h"
+#include "table.h"
+#include "transfers.h"
 #include "version.h"
 
-enum { CONNECT_TIMEOUT_MS = 5000, TOKEN_REREAD_MS = 60000, MAX_RETRY_AFTER_S = 300 };
+enum { CONNECT_TIMEOUT_MS = 5000, MAX_RETRY_AFTER_S = 300, QUOTED_BYTES = 200 };
 
 static const char *config_path, *context_name;
 static struct kubeconfig config;
-static int64_t token_read_ms;
-static CURLM *multi;
-static struct timer curl_timer;
+static struct serverurl url;
+static struct curl_slist *connect_to;
+
+static struct kube_call *waiting; /* for an exec plugin */
+static struct timer waiting_timer;
 
 const struct opt kube_options[] = {
     { "kubeconfig", "FILE", "use this file, not $KUBECONFIG or ~/.kube/config",
@@ -22,117 +27,11 @@ const struct opt kube_options[] = {
     { 0 }
 };
 
-static void reread_token(void)
+static void add_to(struct curl_slist **list, const char *text)
 {
-    struct buf text = { 0 };
-    struct error err;
-
-    if (!config.token_file || (token_read_ms && clock_now_ms() - token_read_ms < TOKEN_REREAD_MS))
-        return;
-    token_read_ms = clock_now_ms();
-    if (buf_read_file(&text, config.token_file, MAX_CONFIG_BYTES, &err)) {
-        text.p[strcspn(text.p, "\r\n")] = '\0';
-        text_replace(&config.token, text.p);
-    } else {
-        diag_warn("%s", err.text);
-    }
-    buf_free(&text);
-}
-
-static void finish(CURL *easy, CURLcode code)
-{
-    const struct scratch_mark mark = scratch_mark();
-    struct kube_reply reply = { 0 };
-    struct kube_call *call;
-    curl_off_t retry_after_s = 0;
-    struct buf body;
-
-    curl_easy_getinfo(easy, CURLINFO_PRIVATE, &call);
-    curl_easy_getinfo(easy, CURLINFO_RETRY_AFTER, &retry_after_s);
-    if (code == CURLE_OK)
-        curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &reply.status);
-    else
-        reply.failure =
-            scratch_printf("%s", *call->failure ? call->failure : curl_easy_strerror(code));
-    reply.misconfigured = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CERTPROBLEM ||
-                          code == CURLE_SSL_CACERT_BADFILE || code == CURLE_URL_MALFORMAT;
-    reply.retry_after_ms =
-        1000 * (retry_after_s < MAX_RETRY_AFTER_S ? retry_after_s : MAX_RETRY_AFTER_S);
-    if (reply.status == 401)
-        token_read_ms = 0;
-    body = call->body;
-    call->body = (struct buf){ 0 };
-    reply.body = buf_span(&body);
-    kube_cancel(call);
-    call->done(call, &reply);
-    buf_free(&body);
-    scratch_release(mark);
-}
-
-static void drive(curl_socket_t fd, int events)
-{
-    const CURLMsg *message;
-    int count;
-
-    curl_multi_socket_action(multi, fd, events, &count);
-    while ((message = curl_multi_info_read(multi, &count)))
-        if (message->msg == CURLMSG_DONE)
-            finish(message->easy_handle, message->data.result);
-}
-
-static void socket_ready(evutil_socket_t fd, short what, void *context)
-{
-    (void)context;
-    drive(fd, (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0));
-}
-
-static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *context, void *old_event)
-{
-    const int events = (what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0);
-    struct event *event = NULL;
-
-    (void)easy, (void)context;
-    if (old_event)
-        event_free(old_event);
-    if (what != CURL_POLL_REMOVE) {
-        event = event_new(loop_base(), fd, (short)(events | EV_PERSIST), socket_ready, NULL);
-        if (!event)
-            mem_exhausted();
-        event_add(event, NULL);
-    }
-    curl_multi_assign(multi, fd, event);
-    return 0;
-}
-
-static void curl_timer_fired(struct timer *timer)
-{
-    (void)timer;
-    drive(CURL_SOCKET_TIMEOUT, 0);
-}
-
-static int set_curl_timer(CURLM *owner, long delay_ms, void *context)
-{
-    (void)owner, (void)context;
-    if (delay_ms < 0)
-        timer_stop(&curl_timer);
-    else
-        timer_start(&curl_timer, delay_ms);
-    return 0;
-}
-
-void kube_init(void)
-{
-    struct error err;
-
-    if (!kubeconfig_load(&config, config_path, context_name, &err))
-        diag_die(EXIT_CONFIG, "%s", err.text);
-    multi = curl_multi_init();
-    if (!multi)
+    *list = curl_slist_append(*list, text);
+    if (!*list)
         mem_exhausted();
-    timer_init(&curl_timer, curl_timer_fired);
-    curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
-    curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, set_curl_timer);
-    curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, 256L);
 }
 
 static bool is_streaming(const struct kube_call *call)
@@ -168,8 +67,26 @@ static size_t take_header(char *bytes, size_t size, size_t count, void *context)
 
 static void set_pem(CURL *easy, CURLoption option, char *pem)
 {
-    if (pem)
-        curl_easy_setopt(easy, option, &((struct curl_blob){ pem, strlen(pem), CURL_BLOB_COPY }));
+    curl_easy_setopt(easy, option,
+                     pem ? &((struct curl_blob){ pem, strlen(pem), CURL_BLOB_COPY }) : NULL);
+}
+
+/* libcurl would trust the system's authorities as well as the cluster's. As in kubectl, an https
+ * proxy is held to the same settings as the server. */
+static void set_trust(CURL *easy)
+{
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, config.insecure ? 0L : 1L);
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, config.insecure ? 0L : 2L);
+    curl_easy_setopt(easy, CURLOPT_PROXY_SSL_VERIFYPEER, config.insecure ? 0L : 1L);
+    curl_easy_setopt(easy, CURLOPT_PROXY_SSL_VERIFYHOST, config.insecure ? 0L : 2L);
+    if (config.ca.text || config.insecure) {
+        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
+        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
+        curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, NULL);
+        curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, NULL);
+    }
+    set_pem(easy, CURLOPT_CAINFO_BLOB, config.ca.text);
+    set_pem(easy, CURLOPT_PROXY_CAINFO_BLOB, config.ca.text);
 }
 
 static CURL *new_easy(struct kube_call *call)
@@ -191,61 +108,203 @@ static CURL *new_easy(struct kube_call *call)
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
     curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT_MS, (long)CONNECT_TIMEOUT_MS);
     curl_easy_setopt(easy, CURLOPT_MAXAGE_CONN, 80L); /* the server closes idle ones at 90 s */
-    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, config.insecure ? 0L : 1L);
-    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, config.insecure ? 0L : 2L);
-    if (config.ca || config.insecure) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
-        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-    }
-    set_pem(easy, CURLOPT_CAINFO_BLOB, config.ca);
-    set_pem(easy, CURLOPT_SSLCERT_BLOB, config.client_cert);
-    set_pem(easy, CURLOPT_SSLKEY_BLOB, config.client_key);
+    curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
+    curl_easy_setopt(easy, CURLOPT_CONNECT_TO, connect_to);
+    curl_easy_setopt(easy, CURLOPT_PROXY, url.proxy);
+    curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
+    curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    set_trust(easy);
     return easy;
 }
 
-static void add_header(struct kube_call *call, const char *header)
+/* Connections are reused only with the same certificate, so a new one takes effect at once. */
+static void sign(struct kube_call *call, const struct credentials *credentials)
 {
-    call->headers = curl_slist_append(call->headers, header);
-    if (!call->headers)
-        mem_exhausted();
+    curl_slist_free_all(call->headers);
+    call->headers = NULL;
+    for (const struct curl_slist *header = call->own_headers; header; header = header->next)
+        add_to(&call->headers, header->data);
+    for (size_t i = 0; i < config.impersonation.count; i++)
+        add_to(&call->headers, config.impersonation.items[i]);
+    if (url.host_header)
+        add_to(&call->headers, url.host_header);
+    if (credentials->token)
+        add_to(&call->headers, scratch_printf("Authorization: Bearer %s", credentials->token));
+    curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers);
+    if (call->generation != credentials->generation) {
+        set_pem(call->easy, CURLOPT_SSLCERT_BLOB, credentials->cert);
+        set_pem(call->easy, CURLOPT_SSLKEY_BLOB, credentials->key);
+    }
+    call->generation = credentials->generation;
+}
+
+static struct kube_call *most_urgent(void)
+{
+    struct kube_call *call, *first = waiting;
+
+    DL_FOREACH(waiting, call) {
+        if (call->deadline_ms < first->deadline_ms)
+            first = call;
+    }
+    return first;
+}
+
+/* A call whose time has run out is never sent: it waits for the timer, which fails it. */
+static void launch(struct kube_call *call)
+{
+    const struct credentials *credentials = credentials_get();
+    const int64_t now_ms = clock_now_ms();
+
+    call->waits = !credentials || now_ms >= call->deadline_ms;
+    if (call->waits) {
+        DL_APPEND(waiting, call);
+        timer_start(&waiting_timer, 0);
+        return;
+    }
+    sign(call, credentials);
+    curl_easy_setopt(call->easy, CURLOPT_TIMEOUT_MS, (long)(call->deadline_ms - now_ms));
+    transfers_add(call->easy);
+}
+
+static void deliver(struct kube_call *call, struct kube_reply *reply)
+{
+    struct buf body = call->body;
+
+    call->body = (struct buf){ 0 };
+    reply->body = buf_span(&body);
+    kube_cancel(call);
+    call->done(call, reply);
+    buf_free(&body);
+}
+
+static void give_up_waiting(struct timer *timer)
+{
+    struct kube_call *call;
+
+    while ((call = most_urgent()) && call->deadline_ms <= clock_now_ms())
+        deliver(call, &(struct kube_reply){ .failure = "timed out while waiting for credentials" });
+    if (call)
+        timer_start(timer, call->deadline_ms - clock_now_ms());
+}
+
+static void plugin_answered(const char *failure, bool misconfigured)
+{
+    struct kube_call *call;
+    int count;
+
+    DL_COUNT(waiting, call, count); /* a callback may add to the list, or take from it */
+    while (count-- > 0 && (call = waiting)) {
+        if (failure) {
+            deliver(call,
+                    &(struct kube_reply){ .failure = failure, .misconfigured = misconfigured });
+        } else {
+            DL_DELETE(waiting, call);
+            launch(call);
+        }
+    }
+}
+
+static void explain_failure(const struct kube_call *call, CURLcode code, struct kube_reply *reply)
+{
+    const char *cause = *call->failure ? call->failure : curl_easy_strerror(code);
+
+    reply->misconfigured = code == CURLE_PEER_FAILED_VERIFICATION ||
+                           code == CURLE_SSL_CERTPROBLEM || code == CURLE_SSL_CACERT_BADFILE ||
+                           code == CURLE_URL_MALFORMAT;
+    if (code == CURLE_PEER_FAILED_VERIFICATION)
+        reply->failure = scratch_printf("%s; check the certificate-authority, server and "
+                                        "tls-server-name of %s",
+                                        cause, config.cluster_title);
+    else if (code == CURLE_WRITE_ERROR && call->body.len > 0)
+        reply->failure = scratch_printf("the reply is larger than %d MiB", MAX_REPLY_BYTES >> 20);
+    else
+        reply->failure = scratch_printf("%s%s", cause, *url.proxy ? " (through a proxy)" : "");
+}
+
+static void finish(CURL *easy, CURLcode code)
+{
+    const struct scratch_mark mark = scratch_mark();
+    struct kube_reply reply = { 0 };
+    struct kube_call *call;
+    curl_off_t retry_after_s = 0;
+
+    curl_easy_getinfo(easy, CURLINFO_PRIVATE, &call);
+    curl_easy_getinfo(easy, CURLINFO_RETRY_AFTER, &retry_after_s);
+    reply.retry_after_ms =
+        1000 * (retry_after_s < MAX_RETRY_AFTER_S ? retry_after_s : MAX_RETRY_AFTER_S);
+    if (code == CURLE_OK)
+        curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &reply.status);
+    else
+        explain_failure(call, code, &reply);
+    if (reply.status && reply.status != 401)
+        credentials_accepted();
+    /* The server has done nothing with a request that got a 401, so any may be sent again. */
+    if (reply.status == 401 && credentials_refused(call->generation) && !call->resent) {
+        transfers_remove(easy);
+        buf_free(&call->body);
+        call->resent = true;
+        launch(call);
+    } else {
+        deliver(call, &reply);
+    }
+    scratch_release(mark);
+}
+
+void kube_init(void)
+{
+    struct error err;
+
+    if (!kubesearch(config_path, context_name, &config, &err))
+        diag_die(EXIT_CONFIG, "%s", err.text);
+    for (size_t i = 0; i < config.warnings.count; i++)
+        diag_warn("%s", config.warnings.items[i]);
+    if (!serverurl_plan(&config, &url, &err))
+        diag_die(EXIT_CONFIG, "%s: %s", config.cluster_title, err.text);
+    if (url.secure && !credentials_init(&config, plugin_answered, &err))
+        diag_die(EXIT_CONFIG, "%s", err.text);
+    if (url.connect_to)
+        add_to(&connect_to, url.connect_to);
+    timer_init(&waiting_timer, give_up_waiting);
+    transfers_init(finish);
 }
 
 void kube_send(struct kube_call *call, const struct kube_request *request)
 {
     if (!call->easy)
         call->easy = new_easy(call);
-    reread_token();
-    if (config.token && strncmp(config.server, "https://", 8) == 0)
-        add_header(call, scratch_printf("Authorization: Bearer %s", config.token));
-    add_header(call, request->metadata_only
-                         ? "Accept: application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,"
-                           "application/json"
-                         : "Accept: application/json");
+    add_to(&call->own_headers,
+           request->metadata_only
+               ? "Accept: application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,"
+                 "application/json"
+               : "Accept: application/json");
     curl_easy_setopt(call->easy, CURLOPT_HTTPGET, 1L);
     if (request->body.p) {
-        add_header(call,
-                   scratch_printf("Content-Type: %s", request->content_type ? request->content_type
-                                                                            : "application/json"));
-        add_header(call, "Expect:");
+        add_to(&call->own_headers,
+               scratch_printf("Content-Type: %s",
+                              request->content_type ? request->content_type : "application/json"));
+        add_to(&call->own_headers, "Expect:");
         curl_easy_setopt(call->easy, CURLOPT_POSTFIELDSIZE, (long)request->body.len);
         curl_easy_setopt(call->easy, CURLOPT_COPYPOSTFIELDS, request->body.p);
     }
     curl_easy_setopt(call->easy, CURLOPT_CUSTOMREQUEST, request->method);
-    curl_easy_setopt(call->easy, CURLOPT_URL, scratch_printf("%s%s", config.server, request->path));
-    curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->headers);
-    curl_easy_setopt(call->easy, CURLOPT_TIMEOUT_MS, (long)request->timeout_ms);
+    curl_easy_setopt(call->easy, CURLOPT_URL, scratch_printf("%s%s", url.base, request->path));
+    call->deadline_ms = clock_now_ms() + request->timeout_ms;
+    call->resent = false;
     call->busy = true;
-    if (curl_multi_add_handle(multi, call->easy) != CURLM_OK)
-        mem_exhausted();
+    launch(call);
 }
 
 void kube_cancel(struct kube_call *call)
 {
     if (!call->busy)
         return;
-    curl_multi_remove_handle(multi, call->easy);
+    if (call->waits)
+        DL_DELETE(waiting, call);
+    else
+        transfers_remove(call->easy);
     curl_slist_free_all(call->headers);
-    call->headers = NULL;
+    curl_slist_free_all(call->own_headers);
+    call->headers = call->own_headers = NULL;
     call->busy = false;
     buf_free(&call->body);
 }
@@ -260,11 +319,16 @@ const cJSON *kube_status(const struct kube_reply *reply)
 const char *kube_explain(const struct kube_reply *reply)
 {
     const char *message = json_filled(kube_status(reply), "message");
-    const size_t line = strcspn(reply->body.p, "\r\n");
+    const char *body = reply->body.p ? reply->body.p : "";
+    const size_t line = strcspn(body, "\r\n");
 
     if (reply->failure)
         return reply->failure;
+    if (credentials_appear_in(message ? message : body))
+        message = "a reply that quotes the token";
     if (!message)
-        message = scratch_copy(reply->body.p, line < 200 ? line : 200);
+        message = scratch_copy(body, line < QUOTED_BYTES ? line : QUOTED_BYTES);
+    if (reply->status == 401)
+        return scratch_printf("HTTP 401: %s; %s", message, credentials_advice());
     return scratch_printf("HTTP %ld: %s", reply->status, message);
 }

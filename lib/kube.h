@@ -13,7 +13,7 @@ struct kube_request {
     struct span body;         /* copied */
     const char *content_type; /* NULL for JSON */
     bool metadata_only;       /* asks for the reply to be cut to metadata */
-    int64_t timeout_ms;
+    int64_t timeout_ms;       /* above 0; it covers any wait for an exec plugin too */
 };
 
 /* Borrowed for the callback. */
@@ -35,8 +35,14 @@ struct kube_call {
     bool (*data)(struct kube_call *call, struct span bytes);
 
     bool busy;
+
+    /* The rest is the client's own. */
+    bool waits, resent;
+    unsigned generation; /* of the credentials that it was sent with */
+    int64_t deadline_ms;
+    struct kube_call *prev, *next;
     CURL *easy;
-    struct curl_slist *headers;
+    struct curl_slist *own_headers, *headers;
     struct buf body;
     char failure[CURL_ERROR_SIZE];
 };
@@ -46,6 +52,7 @@ extern const struct opt kube_options[];
 /* Finds the cluster and the credentials, or dies saying what to set. Opens no connection. */
 void kube_init(void);
 
+/* After a 401 the request is sent once more, if there may be newer credentials. */
 void kube_send(struct kube_call *call, const struct kube_request *request);
 
 /* Abandons the request, if there is one. Its callbacks are not called again. */

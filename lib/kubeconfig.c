@@ -1,105 +1,293 @@
 #include "kubeconfig.h"
 
-#include <openssl/evp.h>
-#include <unistd.h>
+#include <strings.h>
 
-#include "bounds.h"
+#include "kubeentry.h"
 #include "mem.h"
-#include "yamltree.h"
+#include "pem.h"
 
-#define POD_SECRETS "/var/run/secrets/kubernetes.io/serviceaccount"
+#define EXEC_GROUP "client.authentication.k8s.io"
+#define NO_PASSWORDS "use a token, a client certificate or an exec plugin"
 
-static const cJSON *named(const cJSON *config, const char *what, const char *name)
+static const struct kubeentry_key context_keys[] = {
+    { "cluster", cJSON_String },
+    { "user", cJSON_String },
+    { "namespace", cJSON_String },
+    { "extensions", cJSON_Array },
+    { 0 },
+};
+
+static const struct kubeentry_key cluster_keys[] = {
+    { "server", cJSON_String },
+    { "tls-server-name", cJSON_String },
+    { "insecure-skip-tls-verify", cJSON_True },
+    { "certificate-authority", cJSON_String },
+    { "certificate-authority-data", cJSON_String },
+    { "proxy-url", cJSON_String },
+    { "disable-compression", cJSON_True },
+    { "extensions", cJSON_Array },
+    { 0 },
+};
+
+static const struct kubeentry_key user_keys[] = {
+    { "client-certificate", cJSON_String },
+    { "client-certificate-data", cJSON_String },
+    { "client-key", cJSON_String },
+    { "client-key-data", cJSON_String },
+    { "token", cJSON_String },
+    { "tokenFile", cJSON_String },
+    { "exec", cJSON_Object },
+    { "as", cJSON_String },
+    { "as-uid", cJSON_String },
+    { "as-groups", cJSON_Array },
+    { "as-user-extra", cJSON_Object },
+    { "extensions", cJSON_Array },
+    { "username", cJSON_String, NO_PASSWORDS },
+    { "password", cJSON_String, NO_PASSWORDS },
+    { "auth-provider", cJSON_Object, "use the provider's exec plugin" },
+    { 0 },
+};
+
+static const struct kubeentry_key exec_keys[] = {
+    { "apiVersion", cJSON_String },
+    { "command", cJSON_String },
+    { "args", cJSON_Array },
+    { "env", cJSON_Array },
+    { "installHint", cJSON_String },
+    { "provideClusterInfo", cJSON_True },
+    { "interactiveMode", cJSON_String },
+    { 0 },
+};
+
+void texts_add(struct texts *list, const char *text)
 {
-    const cJSON *list = json_array(config, scratch_printf("%ss", what)), *item;
+    list->items = xreallocarray(list->items, list->count + 2, sizeof *list->items);
+    list->items[list->count++] = xstrdup(text);
+    list->items[list->count] = NULL;
+}
 
-    cJSON_ArrayForEach(item, list)
-        if (text_equal(json_string(item, "name"), name))
-            return json_get(item, what);
+bool header_value_valid(const char *text)
+{
+    for (; *text; text++)
+        if ((unsigned char)*text < ' ' || *text == 0x7F)
+            return false;
+    return true;
+}
+
+static bool is_set(const struct material *material)
+{
+    return material->text || material->file;
+}
+
+static bool read_pem(const struct kubeentry *entry, const char *key, struct material *pem,
+                     struct error *err)
+{
+    const char *data = json_filled(entry->body, scratch_printf("%s-data", key));
+
+    pem->file = xstrdup(kubeentry_path(entry, json_filled(entry->body, key)));
+    if (data && pem->file)
+        return error_set(err, "it has both %s and %s-data: keep one", key, key);
+    pem->text = data ? xstrdup(base64_decode(data)) : NULL;
+    return !data || pem->text || error_set(err, "%s-data is not base64", key);
+}
+
+static const char *exec_extension(const cJSON *cluster)
+{
+    const cJSON *extensions = json_array(cluster, "extensions"), *item;
+    struct buf json = { 0 };
+
+    cJSON_ArrayForEach(item, extensions) {
+        if (text_equal(json_string(item, "name"), EXEC_GROUP "/exec") &&
+            json_get(item, "extension")) {
+            json_add_tree(&json, json_get(item, "extension"));
+            return buf_to_scratch(&json);
+        }
+    }
     return NULL;
 }
 
-static const char *beside(const char *file, const char *path)
+static bool read_cluster(const struct kubeentry *cluster, struct kubeconfig *config,
+                         struct error *err)
 {
-    const char *slash = strrchr(file, '/');
+    const cJSON *body = cluster->body;
 
-    if (!path || *path == '/' || !slash)
-        return path;
-    return scratch_printf("%.*s/%s", (int)(slash - file), file, path);
+    if (!kubeentry_check(cluster, cluster_keys, &config->warnings, err) ||
+        !read_pem(cluster, "certificate-authority", &config->ca, err))
+        return false;
+    config->cluster_title = xstrdup(cluster->title);
+    config->server = xstrdup(json_filled(body, "server"));
+    config->tls_server_name = xstrdup(json_filled(body, "tls-server-name"));
+    config->proxy_url = xstrdup(json_filled(body, "proxy-url"));
+    config->insecure = json_tristate(body, "insecure-skip-tls-verify") == TRI_TRUE;
+    config->disable_compression = json_tristate(body, "disable-compression") == TRI_TRUE;
+    config->exec.cluster_extension = xstrdup(exec_extension(body));
+    if (config->insecure && is_set(&config->ca))
+        return error_set(err, "it has both a certificate-authority and insecure-skip-tls-verify: "
+                              "keep one");
+    return config->server || error_set(err, "it has no server");
 }
 
-static bool read_pem(char **pem, const char *file, const cJSON *section, const char *key,
-                     struct error *err)
+static bool check_exec(const cJSON *exec, struct error *err)
 {
-    const char *data = json_filled(section, scratch_printf("%s-data", key));
-    const char *path = beside(file, json_filled(section, key));
-    struct buf text = { 0 };
+    const char *version = json_text(exec, "apiVersion");
+    const char *mode = json_filled(exec, "interactiveMode");
 
-    if (data) {
-        *pem = xcalloc(strlen(data) + 1, 1);
-        return EVP_DecodeBlock((unsigned char *)*pem, (const unsigned char *)data,
-                               (int)strlen(data)) >= 0 ||
-               error_set(err, "%s-data is not base64", key);
+    if (!json_filled(exec, "command"))
+        return error_set(err, "it has no command");
+    if (strcmp(version, EXEC_GROUP "/v1") != 0 && strcmp(version, EXEC_GROUP "/v1beta1") != 0)
+        return error_set(err, "apiVersion \"%s\" is not supported: use %s/v1 or v1beta1", version,
+                         EXEC_GROUP);
+    if (!mode && strcmp(version, EXEC_GROUP "/v1") == 0)
+        return error_set(err, "v1 needs an interactiveMode: add \"interactiveMode: Never\"");
+    if (mode && strcmp(mode, "Never") != 0 && strcmp(mode, "IfAvailable") != 0)
+        return error_set(err,
+                         "interactiveMode %s is not supported, since stdin is not the plugin's to "
+                         "read: use Never or IfAvailable",
+                         mode);
+    return true;
+}
+
+static bool read_exec(const struct kubeentry *user, struct kubeconfig *config, struct error *err)
+{
+    const struct kubeentry entry = { json_object(user->body, "exec"), user->path, user->title };
+    const cJSON *args = json_array(entry.body, "args"), *env = json_array(entry.body, "env"), *item;
+    const char *command = json_text(entry.body, "command");
+    struct exec_config *exec = &config->exec;
+
+    if (!kubeentry_check(&entry, exec_keys, &config->warnings, err) || !check_exec(entry.body, err))
+        return false;
+    exec->api_version = xstrdup(json_text(entry.body, "apiVersion"));
+    exec->install_hint = xstrdup(json_filled(entry.body, "installHint"));
+    exec->wants_cluster = json_tristate(entry.body, "provideClusterInfo") == TRI_TRUE;
+    texts_add(&exec->argv, strchr(command, '/') ? kubeentry_path(user, command) : command);
+    cJSON_ArrayForEach(item, args) {
+        if (!cJSON_IsString(item))
+            return error_set(err, "each of args must be text: put it in quotes");
+        texts_add(&exec->argv, item->valuestring);
     }
-    if (path && !buf_read_file(&text, path, MAX_CONFIG_BYTES, err))
-        return false;
-    *pem = text.p;
+    cJSON_ArrayForEach(item, env) {
+        if (!json_filled(item, "name") || (json_get(item, "value") && !json_string(item, "value")))
+            return error_set(err, "each of env needs a name and a value that are text");
+        texts_add(&exec->env,
+                  scratch_printf("%s=%s", json_text(item, "name"), json_text(item, "value")));
+    }
     return true;
 }
 
-static bool load_file(struct kubeconfig *config, const char *path, const char *context_name,
-                      struct error *err)
+/* Adds a header for a text, or for each of a list. */
+static bool impersonate(struct texts *headers, const char *what, const cJSON *value)
 {
-    struct buf text = { 0 };
-    const cJSON *file, *context, *cluster, *user;
+    const cJSON *item;
 
-    if (!buf_read_file(&text, path, MAX_CONFIG_BYTES, err))
-        return false;
-    file = yaml_documents(span_of(buf_to_scratch(&text)), err);
-    if (!file)
-        return error_wrap(err, "%s", path);
-    file = file->child;
-    context_name = context_name ? context_name : json_text(file, "current-context");
-    context = named(file, "context", context_name);
-    cluster = named(file, "cluster", json_text(context, "cluster"));
-    user = named(file, "user", json_text(context, "user"));
-    if (!json_filled(cluster, "server"))
-        return error_set(err, "%s: the context \"%s\" leads to no server", path, context_name);
-    config->server = xstrdup(json_text(cluster, "server"));
-    config->insecure = json_tristate(cluster, "insecure-skip-tls-verify") == TRI_TRUE;
-    config->token = xstrdup(json_filled(user, "token"));
-    config->token_file = xstrdup(beside(path, json_filled(user, "tokenFile")));
-    return read_pem(&config->ca, path, cluster, "certificate-authority", err) &&
-           read_pem(&config->client_cert, path, user, "client-certificate", err) &&
-           read_pem(&config->client_key, path, user, "client-key", err);
+    if (!value || cJSON_IsNull(value) || text_equal(value->valuestring, ""))
+        return true;
+    if (cJSON_IsString(value) && header_value_valid(value->valuestring) &&
+        value->valuestring[strspn(value->valuestring, " ")]) {
+        texts_add(headers, scratch_printf("Impersonate-%s: %s", what, value->valuestring));
+        return true;
+    }
+    cJSON_ArrayForEach(item, value)
+        if (!impersonate(headers, what, item))
+            return false;
+    return cJSON_IsArray(value);
 }
 
-static bool load_in_cluster(struct kubeconfig *config, struct error *err)
+static bool read_impersonation(const cJSON *user, struct texts *headers, struct error *err)
 {
-    const char *host = getenv("KUBERNETES_SERVICE_HOST"), *port = getenv("KUBERNETES_SERVICE_PORT");
-    struct buf ca = { 0 };
+    const cJSON *extras = json_object(user, "as-user-extra"), *extra;
+    bool ok = impersonate(headers, "User", json_get(user, "as")) &&
+              impersonate(headers, "Uid", json_get(user, "as-uid")) &&
+              impersonate(headers, "Group", json_get(user, "as-groups"));
 
-    if (!host || !port)
-        return error_set(err, "no cluster is configured: give --kubeconfig or set KUBECONFIG");
-    config->server = xstrdup(strchr(host, ':') ? scratch_printf("https://[%s]:%s", host, port)
-                                               : scratch_printf("https://%s:%s", host, port));
-    config->token_file = xstrdup(POD_SECRETS "/token");
-    if (!buf_read_file(&ca, POD_SECRETS "/ca.crt", MAX_CONFIG_BYTES, err))
-        return false;
-    config->ca = ca.p;
-    return true;
+    cJSON_ArrayForEach(extra, extras) {
+        struct buf what = { 0 };
+
+        buf_add(&what, "Extra-");
+        buf_add_url(&what, extra->string);
+        ok = impersonate(headers, buf_to_scratch(&what), extra) && ok;
+    }
+    if (!ok)
+        return error_set(err, "as, as-uid, as-groups and as-user-extra take lines of plain text");
+    return !headers->count || json_filled(user, "as") ||
+           error_set(err, "as-uid, as-groups and as-user-extra need \"as\" too");
 }
 
-bool kubeconfig_load(struct kubeconfig *config, const char *path, const char *context,
-                     struct error *err)
+static bool read_user(const struct kubeentry *user, struct kubeconfig *config, struct error *err)
 {
-    const char *home = getenv("HOME");
-    const char *usual = scratch_printf("%s/.kube/config", home ? home : "");
+    if (!kubeentry_check(user, user_keys, &config->warnings, err) ||
+        !read_pem(user, "client-certificate", &config->cert, err) ||
+        !read_pem(user, "client-key", &config->key, err) ||
+        !read_impersonation(user->body, &config->impersonation, err))
+        return false;
+    config->user_title = xstrdup(user->title);
+    config->token.text = xstrdup(json_filled(user->body, "token"));
+    config->token.file = xstrdup(kubeentry_path(user, json_filled(user->body, "tokenFile")));
+    if (is_set(&config->cert) && !is_set(&config->key))
+        return error_set(err, "it has a client-certificate but no client-key");
+    /* As in kubectl, any other credential keeps the plugin from running. */
+    if (!json_get(user->body, "exec") || is_set(&config->token) || is_set(&config->cert))
+        return true;
+    return read_exec(user, config, err) || error_wrap(err, "exec");
+}
 
-    if (!path)
-        path = getenv("KUBECONFIG");
-    if (path && *path)
-        return load_file(config, path, context, err);
-    return access(usual, F_OK) == 0 ? load_file(config, usual, context, err)
-                                    : load_in_cluster(config, err);
+static bool read_context(const struct kubeconfig_trees *trees, const struct kubeentry *context,
+                         struct kubeconfig *config, struct error *err)
+{
+    const char *user_name = json_filled(context->body, "user");
+    struct kubeentry cluster, user;
+
+    if (!kubeentry_check(context, context_keys, &config->warnings, err) ||
+        !kubeentry_find(trees, "cluster", json_text(context->body, "cluster"), &cluster, err))
+        return error_wrap(err, "%s", context->title);
+    if (!read_cluster(&cluster, config, err))
+        return error_wrap(err, "%s", cluster.title);
+    if (!user_name)
+        return true;
+    if (!kubeentry_find(trees, "user", user_name, &user, err))
+        return strncasecmp(config->server, "http://", 7) == 0 || /* which gets no credentials */
+               error_wrap(err, "%s", context->title);
+    return read_user(&user, config, err) || error_wrap(err, "%s", user.title);
+}
+
+bool kubeconfig_parse(const struct kubeconfig_file *files, size_t count, const char *context,
+                      struct kubeconfig *config, struct error *err)
+{
+    struct kubeconfig_trees trees;
+    struct kubeentry entry;
+    const char *names;
+
+    if (!kubeentry_read_files(&trees, files, count, err))
+        return false;
+    for (size_t i = 0; i < count && !context; i++)
+        context = json_filled(trees.roots[i], "current-context");
+    if (context)
+        return kubeentry_find(&trees, "context", context, &entry, err) &&
+               read_context(&trees, &entry, config, err);
+    names = kubeentry_names(&trees, "context");
+    return !*names ||
+           error_set(err, "the kubeconfig has no current-context; give --context, one of: %s",
+                     names);
+}
+
+void kubeconfig_free(struct kubeconfig *config)
+{
+    struct exec_config *exec = &config->exec;
+    char *const texts[] = { config->cluster_title,   config->user_title, config->server,
+                            config->tls_server_name, config->proxy_url,  exec->api_version,
+                            exec->cluster_extension, exec->install_hint };
+    const struct material materials[] = { config->ca, config->cert, config->key, config->token };
+    const struct texts lists[] = { exec->argv, exec->env, config->impersonation, config->warnings };
+
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        free(texts[i]);
+    for (size_t i = 0; i < COUNT_OF(materials); i++) {
+        free(materials[i].text);
+        free(materials[i].file);
+    }
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (size_t j = 0; j < lists[i].count; j++)
+            free(lists[i].items[j]);
+        free(lists[i].items);
+    }
+    *config = (struct kubeconfig){ 0 };
 }

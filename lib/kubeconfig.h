@@ -1,19 +1,57 @@
-/* Where the API server is and who we are: from a kubeconfig, or from inside a pod. */
+/* Reads kubeconfig files as kubectl does: where the API server is, and who we are. It takes texts,
+ * and opens nothing. */
 #ifndef KUBECONFIG_H
 #define KUBECONFIG_H
 
 #include "buf.h"
 
-/* Owns its texts, each of which is NULL if not set. Certificates and keys are PEM. */
-struct kubeconfig {
-    char *server;
-    char *ca, *client_cert, *client_key;
-    char *token, *token_file;
-    bool insecure;
+/* The path is for messages, and is what the paths inside the text are relative to. */
+struct kubeconfig_file {
+    const char *path;
+    struct span text;
 };
 
-/* Path and context may be NULL, for kubectl's defaults. */
-bool kubeconfig_load(struct kubeconfig *config, const char *path, const char *context,
-                     struct error *err);
+/* A list of texts that it owns. Unless it is empty, a NULL follows the last. */
+struct texts {
+    char **items;
+    size_t count;
+};
+
+void texts_add(struct texts *list, const char *text);
+
+/* A token, certificate or key: given in place, or kept in a file. */
+struct material {
+    char *text, *file;
+};
+
+struct exec_config {
+    struct texts argv; /* empty if there is no plugin */
+    struct texts env;  /* NAME=VALUE */
+    char *api_version, *install_hint;
+    bool wants_cluster;
+    char *cluster_extension; /* JSON */
+};
+
+/* Starts as { 0 }, and owns its texts, each of which is NULL if not set. */
+struct kubeconfig {
+    char *cluster_title, *user_title; /* for messages: the cluster "prod" in FILE */
+    char *server, *tls_server_name, *proxy_url;
+    bool insecure, disable_compression;
+    struct material ca, cert, key, token;
+    struct exec_config exec;
+    struct texts impersonation; /* whole headers */
+    struct texts warnings;
+};
+
+/* Merges the files, and reads what the context leads to; NULL stands for the current one. If the
+ * files define no context at all, server stays NULL. No message quotes a secret. */
+bool kubeconfig_parse(const struct kubeconfig_file *files, size_t count, const char *context,
+                      struct kubeconfig *config, struct error *err);
+
+/* Also due after a failed parse. */
+void kubeconfig_free(struct kubeconfig *config);
+
+/* Whether text can be a header's value without adding another. */
+bool header_value_valid(const char *text);
 
 #endif

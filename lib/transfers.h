@@ -1,0 +1,13 @@
+/* Drives libcurl's transfers from the stage's event loop. */
+#ifndef TRANSFERS_H
+#define TRANSFERS_H
+
+#include <curl/curl.h>
+
+/* Finished is called from the loop, never from inside transfers_add. */
+void transfers_init(void (*finished)(CURL *easy, CURLcode code));
+
+void transfers_add(CURL *easy);
+void transfers_remove(CURL *easy);
+
+#endif

@@ -1,0 +1,469 @@
+#!/usr/bin/env bats
+# Every way to name a cluster and a user, against a real API server, with kubectl on the same file.
+# shellcheck disable=SC2016,SC2030,SC2031
+
+load helpers
+load credentials
+
+setup_file() { cluster_up; }
+teardown_file() { cluster_down; }
+
+setup() {
+    common_setup
+    export HOME=$PWD
+}
+
+@test "the file is --kubeconfig, else KUBECONFIG, else ~/.kube/config" {
+    client_certificate alice
+    config "client-certificate: $PWD/alice.crt, client-key: $PWD/alice.key"
+    mkdir .kube && mv config .kube/config
+    config 'token: guest'
+    both_are admin --kubeconfig "$CLUSTER_DIR/kubeconfig"
+    both_are guest
+    unset KUBECONFIG
+    both_are alice
+}
+
+@test "with no configuration, the message says where it looked and what to set" {
+    unset KUBECONFIG
+    refused "no cluster is configured in $HOME/.kube/config: give --kubeconfig or set KUBECONFIG"
+    KUBECONFIG=missing refused "no cluster is configured in missing"
+    both_refuse "--kubeconfig: open missing: No such file" --kubeconfig missing
+}
+
+@test "in a KUBECONFIG list the first to define a name wins whole, and paths follow their own file" {
+    mkdir one two
+    echo admin >one/token && echo guest >two/token
+    cp "$CLUSTER_DIR/ca.crt" two/authority
+    touch empty
+    cat >one/config <<END
+users: [{name: me, user: {tokenFile: token}}]
+contexts: [{name: other, context: {cluster: lab, user: you}}]
+END
+    cat >two/config <<END
+current-context: here
+clusters: [{name: lab, cluster: {$SERVER, certificate-authority: authority}}]
+users: [{name: me, user: {token: guest, as: nobody}}, {name: you, user: {tokenFile: ../two/token}}]
+contexts: [{name: here, context: {cluster: lab, user: me}}]
+END
+    echo 'current-context: other' >last
+    export KUBECONFIG=:missing:empty:one/config::two/config:last
+    both_are admin
+    both_are guest --context other
+    both_refuse 'no context "nope"; it has other, here' --context nope
+    echo 'users: [' >last
+    both_refuse "last: line 2:"
+}
+
+@test "kubeadm's shape: authority, certificate and key as data, in YAML or in JSON" {
+    client_certificate alice
+    config "client-certificate-data: $(base64 -w0 alice.crt), client-key-data: $(base64 -w0 alice.key)" \
+        "$SERVER, certificate-authority-data: $(base64 -w0 "$CLUSTER_DIR/ca.crt")"
+    both_are alice
+    kubectl config view --raw -o json | jq --tab . >config.json
+    both_are alice --kubeconfig config.json
+}
+
+@test "a file saved on Windows reads the same" {
+    config 'token: guest'
+    { printf '\xef\xbb\xbf' && sed 's/$/\r/' config; } >crlf
+    { printf '\xff\xfe' && sed 's/$/\r/' config | iconv -t UTF-16LE; } >wide
+    both_are guest --kubeconfig crlf
+    both_are guest --kubeconfig wide
+}
+
+@test "anchors, merges, yes, and the last of a repeated key" {
+    cat >config <<END
+current-context: gone
+clusters:
+- name: base
+  cluster: &base
+    server: https://127.0.0.1:1
+    insecure-skip-tls-verify: yes
+- name: &lab api-example-com:6443/lab
+  cluster:
+    <<: *base
+    $SERVER
+users: [{name: me, user: {token: admin, token: guest}}]
+contexts: [{name: here, context: {cluster: *lab, user: me}}]
+current-context: here
+END
+    both_are guest --kubeconfig config
+}
+
+@test "tokenFile beats token, a certificate beats both, and either keeps a plugin from running" {
+    printf ' guest\r\n' >token
+    client_certificate alice
+    write_script plugin <<<"answer '\"token\":\"admin\"'"
+    config 'token: admin, tokenFile: token' && both_are guest
+    config 'token: admin, client-certificate: alice.crt, client-key: alice.key' && both_are alice
+    config "token: guest, exec: {$EXEC_V1, command: ./plugin}" && both_are guest
+    config "client-certificate: alice.crt, client-key: alice.key, exec: {$EXEC_V1, command: ./plugin}"
+    both_are alice
+    assert [ ! -e runs ]
+}
+
+@test "impersonation gives the same user, uid, groups and extras" {
+    config 'token: admin, as: bob, as-uid: "7", as-groups: [a, b], as-user-extra: {example.com/why: [x, z]}'
+    both_are bob
+    run -0 ask-identity
+    assert_output --partial '"uid":"7","groups":["a","b","system:authenticated"],"extra":{"example.com/why":["x","z"]}'
+    config 'token: admin, as-groups: [a]' && both_refuse 'need "as" too'
+    config 'token: admin, as: "bob\r\nX-Other: 1"' && both_refuse "lines of plain text"
+}
+
+@test "what is not supported is refused by name" {
+    config 'username: me, password: s3cret' && refused "username is not supported"
+    config 'auth-provider: {name: oidc, config: {id-token: s3cret}}'
+    refused "the user \"me\" in $PWD/config: auth-provider is not supported"
+    config 'exec: {apiVersion: client.authentication.k8s.io/v1alpha1, command: cat}'
+    both_refuse 'v1alpha1" is not supported'
+    config 'exec: {apiVersion: client.authentication.k8s.io/v1, command: cat, interactiveMode: Always}'
+    both_refuse "interactiveMode Always is not supported"
+    config 'token: admin' "server: 'https://me:s3cret@127.0.0.1:6443', $CA" && refused "a user name"
+    config 'token: admin' "$SERVER, $CA, proxy-url: 'ftp://me:s3cret@127.0.0.1'" && both_refuse "its proxy-url is not"
+}
+
+@test "a key that kubectl does not know either is named, without any secret in it" {
+    config 'token: guest, tokenfile: x, password:s3cret'
+    both_are guest
+    run -0 ask-identity
+    assert_line --partial '"tokenfile" is not a kubeconfig key'
+    assert_line --partial '"password..." is not a kubeconfig key'
+    refute_output --partial s3cret
+}
+
+@test "mistakes that kubectl refuses are refused, with the cause" {
+    client_certificate alice && client_certificate bob
+    openssl pkey -in alice.key -aes128 -passout pass:s3cret -out locked.key
+    config 'token: admin' "$SERVER, $CA, certificate-authority-data: AAAA" && both_refuse "keep one"
+    config 'token: admin' "$SERVER, $CA, insecure-skip-tls-verify: true" && both_refuse "keep one"
+    config 'token: admin' "$SERVER, insecure-skip-tls-verify: 'true'" && both_refuse "must be true or false"
+    config 'token: admin' "$SERVER, certificate-authority: alice.key" && both_refuse "not a certificate in PEM form"
+    config 'token: admin' "$SERVER, certificate-authority: none" && both_refuse "open $PWD/none: No such"
+    config 'token: admin' "server: '127.0.0.1:6443', $CA" && both_refuse "not a URL such as https://"
+    config 'client-certificate: alice.crt' && both_refuse "no client-key"
+    config 'client-certificate: alice.crt, client-key: bob.key' && both_refuse "does not belong"
+    config 'client-certificate: alice.crt, client-key: locked.key' && both_refuse "passphrase"
+    config 'client-certificate: alice.crt, client-key-data: s3cret!' && both_refuse "client-key-data is not base64"
+    config 'token: 12345' && both_refuse "token must be text"
+    config 'token: "s3cret\nX-Other: 1"' && both_refuse "more than one line"
+    config 'tokenFile: none' && both_refuse "open $PWD/none: No such"
+    config 'token: admin}}, {name: me, user: {' && both_refuse 'two users are called "me"'
+    config 'exec: {apiVersion: client.authentication.k8s.io/v1, command: cat}' && both_refuse "needs an interactiveMode"
+    config 'token: admin' && sed -i /current-context/d config && refused "give --context, one of: here"
+}
+
+@test "a wrong authority, a wrong token and a missing permission each say what to do" {
+    certificate stranger
+    config 'token: admin' "$SERVER, certificate-authority: stranger.crt"
+    both_refuse "check the certificate-authority, server and tls-server-name of the cluster \"lab\" in $PWD/config"
+    config 'token: admin' "$SERVER" && both_refuse "check the certificate-authority"
+    config 'token: s3cret' && both_refuse "the token of the user \"me\" in $PWD/config has expired or is not valid"
+    config 'token: guest' && both_refuse 'cannot list resource "nodes"'
+}
+
+@test "only the cluster's authority is trusted, even if the system trusts the server's" {
+    certificate stranger
+    mkdir certs && cp "$CLUSTER_DIR/ca.crt" certs/ca-certificates.crt && openssl rehash certs
+    trusting() {
+        unshare --mount sh -c 'mount --bind certs /etc/ssl/certs && exec "$@"' - k8s-watch --once nodes
+    }
+    config 'token: admin' "$SERVER"
+    run -0 trusting
+    config 'token: admin' "$SERVER, certificate-authority: stranger.crt"
+    run -100 trusting
+    assert_output --partial "check the certificate-authority"
+}
+
+@test "tls-server-name is the name that the certificate must have" {
+    config 'token: admin' "server: 'https://192.0.2.9:6443', $CA" && both_refuse "tls-server-name"
+    config 'token: admin' "server: 'https://192.0.2.9:6443', $CA, tls-server-name: kubernetes" && both_are admin
+    config 'token: admin' "$SERVER, $CA, tls-server-name: other" && both_refuse "tls-server-name"
+}
+
+front() {
+    cat >nginx.conf <<END
+daemon off; master_process off; pid $PWD/nginx.lock; events {}
+http {
+    log_format seen '\$http_host \$http_authorization';
+    access_log $PWD/seen seen;
+    client_body_temp_path $PWD; proxy_temp_path $PWD; fastcgi_temp_path $PWD;
+    uwsgi_temp_path $PWD; scgi_temp_path $PWD;
+    server {
+        listen 8443 ssl; listen 8080;
+        ssl_certificate $CLUSTER_DIR/server.crt; ssl_certificate_key $CLUSTER_DIR/server.key;
+        location /k8s/clusters/c-1/ { proxy_pass https://127.0.0.1:6443/; }
+        location /plain/ { proxy_pass https://127.0.0.1:6443/; proxy_set_header Authorization "Bearer guest"; }
+        location /echo/ { return 400 "bad header: \$http_authorization"; }
+    }
+}
+END
+    start nginx nginx -e stderr -c "$PWD/nginx.conf"
+    eventually listening 8443
+}
+
+@test "behind a front end: a path prefix is kept, and Host is the server's, not tls-server-name" {
+    front
+    config 'token: admin' "server: 'https://192.0.2.9:8443/k8s/clusters/c-1/', $CA, tls-server-name: kubernetes"
+    run -0 ask-identity
+    assert_output --partial '"username":"admin"'
+    run -0 kubectl auth whoami -o 'jsonpath={.status.userInfo.username}'
+    assert_output admin
+    assert_equal "$(sort -u seen)" "192.0.2.9:8443 Bearer admin"
+}
+
+@test "no token goes to an http server, and one that a front end echoes is not shown" {
+    front
+    config 'token: admin' "server: 'http://127.0.0.1:8080/plain'"
+    run -0 ask-identity
+    run -0 kubectl auth whoami
+    assert_equal "$(sort -u seen)" "127.0.0.1:8080 -"
+    config 'token: a-long-and-s3cret-token' "server: 'https://127.0.0.1:8443/echo', $CA"
+    refused "HTTP 400: a reply that quotes the token"
+}
+
+# Proxies on ports 3128 (http), 3129 (https) and 1080 (socks5). They note what they are asked for in
+# ./asked, and connect to the API server whatever it is.
+proxies() {
+    write_script tunnel <<'END'
+read -r _ target _
+while read -r name value && [[ $value ]]; do
+    [[ $name != Proxy-Authorization: ]] || target+=" ${value%$'\r'}"
+done
+echo "$target" >>asked
+printf 'HTTP/1.1 200 OK\r\n\r\n'
+exec socat - TCP:127.0.0.1:6443
+END
+    write_script socks <<'END'
+number() { head -c 1 | od -An -tu1 | tr -d ' '; }
+head -c 1 >/dev/null && head -c "$(number)" >/dev/null && printf '\5\0'
+head -c 4 >/dev/null && echo "socks $(head -c "$(number)")" >>asked && head -c 2 >/dev/null
+printf '\5\0\0\1\0\0\0\0\0\0'
+exec socat - TCP:127.0.0.1:6443
+END
+    start http socat TCP-LISTEN:3128,reuseaddr,fork EXEC:./tunnel
+    start https socat "OPENSSL-LISTEN:3129,reuseaddr,fork,verify=0,cert=$CLUSTER_DIR/server.crt,key=$CLUSTER_DIR/server.key" EXEC:./tunnel
+    start socks socat TCP-LISTEN:1080,reuseaddr,fork EXEC:./socks
+    for port in 3128 3129 1080; do eventually listening "$port"; done
+}
+
+# both_ask TEXT: kubectl and we each asked the proxy for TEXT; with "", neither used it.
+both_ask() {
+    : >asked
+    both_are admin
+    assert_equal "$(<asked)" "${1:+$1$'\n'$1}"
+}
+
+@test "proxy-url may be http, https or socks5, and NO_PROXY does not undo it" {
+    proxies
+    export NO_PROXY='*'
+    config 'token: admin' "$SERVER, $CA, proxy-url: 'http://me:pass@127.0.0.1:3128'"
+    both_ask "127.0.0.1:6443 Basic $(printf me:pass | base64)"
+    config 'token: admin' "server: 'https://192.0.2.9:1', $CA, tls-server-name: kubernetes, proxy-url: 'http://127.0.0.1:3128'"
+    both_ask 192.0.2.9:1
+    config 'token: admin' "$SERVER, $CA, proxy-url: 'https://127.0.0.1:3129'"
+    both_ask 127.0.0.1:6443
+    config 'token: admin' "server: 'https://kubernetes', $CA, proxy-url: 'socks5://127.0.0.1:1080'"
+    both_ask "socks kubernetes"
+}
+
+@test "HTTPS_PROXY and NO_PROXY mean what they mean to kubectl" {
+    proxies
+    config 'token: admin' "server: 'https://192.0.2.1:6443', $CA"
+    ALL_PROXY=http://127.0.0.1:3128 both_ask ""
+    export HTTPS_PROXY=127.0.0.1:3128
+    NO_PROXY='192.0.2.128/25,192.0.2.1:443,example.com' both_ask 192.0.2.1:6443
+    NO_PROXY='example.com, 192.0.2.0/25' both_ask ""
+    no_proxy=192.0.2.1:6443 both_ask ""
+    config 'token: admin' && both_ask ""
+    config 'token: admin' "server: 'https://api.lab.invalid', $CA, tls-server-name: kubernetes"
+    NO_PROXY=ab.invalid,.api.lab.invalid both_ask api.lab.invalid:443
+}
+
+# The stand-ins have names of their own, so that no real plugin on PATH can run in their place.
+@test "an exec plugin in the shapes of EKS, GKE and AKS is given what kubectl gives it" {
+    mkdir bin elsewhere
+    write_script bin/stand-in-eks <<'END'
+{ printf '<%s>' "$@" "$AWS_PROFILE" "$PWD" && jq -cS . <<<"$KUBERNETES_EXEC_INFO"; } >>"$HOME/given"
+answer '"token":"guest","expirationTimestamp":"2999-01-01T00:00:00Z"'
+END
+    cp bin/stand-in-eks bin/stand-in-gke && cp bin/stand-in-eks bin/stand-in-aks
+    cat >config <<END
+clusters:
+- name: lab
+  cluster:
+    $SERVER
+    $CA
+    tls-server-name: kubernetes
+    extensions: [{name: client.authentication.k8s.io/exec, extension: {audience: lab}}]
+contexts:
+- {name: eks, context: {cluster: lab, user: "arn:aws:eks:eu-west-1:1:cluster/lab"}}
+- {name: gke, context: {cluster: lab, user: gke}}
+- {name: aks, context: {cluster: lab, user: aks}}
+users:
+- name: arn:aws:eks:eu-west-1:1:cluster/lab
+  user:
+    exec:
+      apiVersion: client.authentication.k8s.io/v1beta1
+      command: stand-in-eks
+      args: [--region, eu-west-1, eks, get-token, --cluster-name, "a b;\$(c)"]
+      env: [{name: AWS_PROFILE, value: lab}]
+- name: gke
+  user:
+    exec:
+      apiVersion: client.authentication.k8s.io/v1beta1
+      args: null
+      command: stand-in-gke
+      env: null
+      installHint: Install the plugin, as the provider's
+        manual says
+      interactiveMode: IfAvailable
+      provideClusterInfo: true
+- name: aks
+  user:
+    exec: {$EXEC_V1, command: bin/stand-in-aks, args: [get-token, --login, azurecli], provideClusterInfo: false}
+END
+    export KUBECONFIG=$PWD/config AWS_PROFILE=inherited
+    PATH=$PWD/bin:$PATH
+    cd elsewhere
+    for context in eks gke aks; do both_are guest --context "$context"; done
+    run -0 uniq -c ../given
+    assert_equal "${#lines[@]}" 3
+    assert_line --index 0 --partial '2 <--region><eu-west-1><eks><get-token><--cluster-name><a b;$(c)><lab>'
+    assert_line --index 1 --partial '"config":{"audience":"lab"}'
+    rm ../bin/stand-in-gke
+    both_refuse "No such file or directory; Install the plugin, as the provider's manual says" --context gke
+}
+
+# The users in the answers of "start asker ask-identity ...", each once for a row of the same.
+users_seen() { sed 's/^{"username":"\([^"]*\)".*/\1/' asker.out | uniq | xargs -d '\n'; }
+start_asking() { start asker "$ROOT/build/sanitized/obj/tools/ask-identity" --times 600 "$@"; }
+has_lines() { (($(wc -l <"$2") >= $1)); }
+
+@test "a plugin's certificate is used, and replaced when it expires" {
+    client_certificate alice && client_certificate bob
+    echo alice >name
+    write_script plugin <<'END'
+name=$(<name)
+answer "\"clientCertificateData\":\"$(sed -z 's/\n/\\n/g' "$name.crt")\",
+    \"clientKeyData\":\"$(sed -z 's/\n/\\n/g' "$name.key")\",
+    \"expirationTimestamp\":\"$(date -u -d '2 seconds' +%FT%TZ)\""
+END
+    config "exec: {$EXEC_V1, command: ./plugin}"
+    both_are alice
+    start_asking
+    eventually prints alice users_seen
+    echo bob >next && mv next name
+    eventually prints "alice bob" users_seen
+}
+
+@test "a plugin runs once until a 401, which the caller never sees" {
+    write_script plugin <<'END'
+if ((run == 1)); then answer '"token":"stale"'; else answer '"token":"guest"'; fi
+END
+    config "exec: {$EXEC_V1, command: ./plugin}"
+    ask-identity --times 5 >asker.out
+    assert_equal "$(users_seen) $(wc -l <runs)" "guest 2"
+}
+
+@test "requests go on with the old token while a slow plugin renews it" {
+    write_script plugin <<'END'
+if ((run == 1)); then answer "\"token\":\"admin\",\"expirationTimestamp\":\"$(date -u -d '17 seconds' +%FT%TZ)\"" && exit; fi
+before=$(wc -l <asker.out)
+for _ in {1..300}; do
+    (($(wc -l <asker.out) < before + 2)) || { answer '"token":"guest"' && exit; }
+    sleep 0.1
+done
+END
+    config "exec: {$EXEC_V1, command: ./plugin}"
+    start_asking
+    eventually prints "admin guest" users_seen
+}
+
+@test "a plugin that hangs holds up no timer, and ends with us, children and all" {
+    write_script plugin <<<'sleep 100 & echo $! >child; wait'
+    config "exec: {$EXEC_V1, command: ./plugin}"
+    start_asking --timeout 200ms
+    eventually has_lines 3 asker.out
+    eventually test -s child
+    assert_equal "$(sort -u asker.out) $(wc -l <runs)" "timed out while waiting for credentials 1"
+    stop asker
+    eventually eval "! is_running $(<child)"
+}
+
+@test "a plugin gets neither our stdin nor our log, and its output is never quoted" {
+    config "exec: {$EXEC_V1, command: ./plugin, args: [--secret, s3cret]}"
+    write_script plugin <<<'cat >read; echo s3cret >&2; echo "s3cret: ["'
+    refused "the exec plugin $PWD/./plugin of the user \"me\" in $PWD/config: it did not print an ExecCredential" <<<record
+    assert [ ! -s read ]
+    write_script plugin <<<"answer '\"token\":\"s3cret\",\"expirationTimestamp\":\"s3cret\"'"
+    both_refuse "expirationTimestamp is not"
+    write_script plugin <<<"answer '\"clientKeyData\":\"s3cret\"'"
+    both_refuse "neither a token, nor both"
+    write_script plugin <<<"KUBERNETES_EXEC_INFO=client.authentication.k8s.io/v1beta1 answer '\"token\":\"admin\"'"
+    both_refuse "did not answer in client.authentication.k8s.io/v1,"
+    write_script plugin <<<'exec yes s3cret'
+    run -111 ask-identity
+    assert_output --partial "it printed more than 1 MiB"
+    refute_output --partial s3cret
+}
+
+@test "a plugin that fails is tried again" {
+    write_script plugin <<<"((run > 2)) || { echo s3cret; echo s3cret >&2; exit 3; }; answer '\"token\":\"admin\"'"
+    config "exec: {$EXEC_V1, command: ./plugin}"
+    run -0 k8s-watch --once nodes
+    assert_line --partial "it exited with status 3; run kubectl with this kubeconfig"
+    assert_line --partial '"name":"node-1"'
+    refute_output --partial s3cret
+}
+
+@test "a certificate on disk may rotate, and half a rotation breaks nothing" {
+    client_certificate alice && client_certificate bob
+    config 'client-certificate: alice.crt, client-key: alice.key'
+    start_asking
+    eventually prints alice users_seen
+    mv bob.crt alice.crt
+    eventually grep -q "does not belong.*keeping the credentials" asker.err
+    mv bob.key alice.key
+    eventually prints "alice bob" users_seen
+}
+
+# pod_runner HOST: makes ./in-pod, which runs a command with ./secrets mounted as a kubelet would.
+pod_runner() {
+    local name
+    for name in first second; do
+        mkdir -p "secrets/$name" && cp "$CLUSTER_DIR/ca.crt" "secrets/$name"
+        kubectl -n "$NS" create serviceaccount "$name"
+        kubectl -n "$NS" create token "$name" >"secrets/$name/token"
+    done
+    ln -s first secrets/..data && ln -s ..data/token ..data/ca.crt secrets
+    write_script in-pod <<END
+unset KUBECONFIG
+export KUBERNETES_SERVICE_HOST=$1 KUBERNETES_SERVICE_PORT=6443
+exec unshare --mount sh -ec 'to=/var/run/secrets/kubernetes.io/serviceaccount
+    mount -t tmpfs none /var/run && mkdir -p \$to && mount --bind secrets \$to && exec "\$@"' - "\$@"
+END
+}
+
+@test "in a pod, the service account's token is used and followed as it rotates" {
+    pod_runner 192.0.2.1
+    run -0 ./in-pod kubectl auth whoami -o 'jsonpath={.status.userInfo.username}'
+    assert_output "system:serviceaccount:$NS:first"
+    start asker ./in-pod "$ROOT/build/sanitized/obj/tools/ask-identity" --times 600
+    eventually prints "system:serviceaccount:$NS:first" users_seen
+    ln -s second secrets/next && mv -T secrets/next secrets/..data
+    eventually prints "system:serviceaccount:$NS:first system:serviceaccount:$NS:second" users_seen
+    rm secrets/token
+    run -100 ./in-pod k8s-watch
+    assert_output --partial "set automountServiceAccountToken"
+}
+
+@test "in a pod, the host may be an IPv6 address" {
+    [[ $(ip -6 address show dev lo) == *2001:db8::1* ]] || skip "the kernel has no IPv6"
+    pod_runner 2001:db8::1
+    run -0 ./in-pod kubectl auth whoami -o 'jsonpath={.status.userInfo.username}'
+    assert_output "system:serviceaccount:$NS:first"
+    run -0 ./in-pod "$ROOT/build/sanitized/obj/tools/ask-identity"
+    assert_output --partial "system:serviceaccount:$NS:first"
+}
