@@ -1,4 +1,5 @@
 #include "kube.h"
+#include "lookup.h"
 #include "loop.h"
 #include "mem.h"
 #include "source.h"
@@ -13,15 +14,18 @@ static const char *const default_resources[] = { "services", "pods", "endpointsl
 
 static struct watch_settings settings;
 static struct scope scope;
+static bool all_namespaces;
 static struct resources resources;
 static struct timer heartbeat;
 
 static const struct opt options[] = {
     { "namespace", "NAME,...", "watch only these namespaces, not all", .letter = 'n',
       .text = &scope.namespaces },
-    { "selector", "SELECTOR", "watch only objects with these labels", .letter = 'l',
-      .text = &scope.selector },
-    { "field-selector", "SELECTOR", "watch only objects with these fields",
+    { "all-namespaces", NULL, "watch all namespaces, whatever --namespace says", .letter = 'A',
+      .flag = &all_namespaces },
+    { "selector", "SELECTOR", "watch only objects with these labels; not for pipelines",
+      .letter = 'l', .text = &scope.selector },
+    { "field-selector", "SELECTOR", "watch only objects with these fields; not for pipelines",
       .text = &scope.field_selector },
     { "once", NULL, "list, and stop", .flag = &settings.once },
     { "raw", NULL, "print every field, secrets included", .flag = &settings.raw },
@@ -38,8 +42,9 @@ static const struct program program = {
     .name = "k8s-watch",
     .usage = "[OPTION]... [RESOURCE]...",
     .about = "Lists and watches Kubernetes objects, and prints one JSON record a line.\n\n"
-             "A RESOURCE is a name such as pods, or GROUP/VERSION/RESOURCE. It may end in\n"
-             "?namespace=NAME&selector=SELECTOR&field-selector=SELECTOR, to limit it alone.\n"
+             "A RESOURCE is named as for kubectl (pods, svc, widgets.example.com), or as\n"
+             "GROUP/VERSION/RESOURCE. To limit it alone, end it with\n"
+             "?namespace=NAME&selector=SELECTOR&field-selector=SELECTOR.\n"
              "The default is: services pods endpointslices endpoints.",
     .example = "k8s-watch services pods nodes endpointslices | ep-compute slices",
     .tables = tables,
@@ -53,12 +58,20 @@ static void add_resource(const char *argument)
         diag_die(EXIT_CONFIG, "%s", err.text);
 }
 
+static bool is_given(const char *text)
+{
+    return text && *text;
+}
+
 static void put_start(struct buf *out)
 {
     record_open_now(out, RECORD_START);
     json_put_int(out, "version", FORMAT_VERSION);
     if (settings.once)
         json_put_bool(out, "once", true);
+    /* These options reach us in every pipeline, whose jobs must not take part for whole. */
+    if (is_given(scope.selector) || is_given(scope.field_selector))
+        json_put_bool(out, "filtered", true);
     json_open(out, "resources", '[');
     for (size_t i = 0; i < resources.count; i++) {
         json_open(out, NULL, '{');
@@ -78,21 +91,28 @@ static void beat(struct timer *timer)
     timer_start(timer, HEARTBEAT_MS);
 }
 
+static void begin(void)
+{
+    resources_drop_repeats(&resources);
+    put_start(stage_out());
+    sources_start(&resources, &settings);
+    timer_init(&heartbeat, beat);
+    timer_start(&heartbeat, HEARTBEAT_MS);
+}
+
 int main(int argc, char **argv)
 {
     struct operands operands;
 
     stage_init(STAGE_FEEDS_ANOTHER);
     operands = opts_parse(&program, argc, argv);
+    if (all_namespaces)
+        scope.namespaces = NULL;
     for (size_t i = 0; i < operands.count; i++)
         add_resource(operands.items[i]);
     for (size_t i = 0; operands.count == 0 && i < COUNT_OF(default_resources); i++)
         add_resource(default_resources[i]);
     kube_init();
-
-    put_start(stage_out());
-    sources_start(&resources, &settings);
-    timer_init(&heartbeat, beat);
-    timer_start(&heartbeat, HEARTBEAT_MS);
+    lookup_start(&resources, settings.once, begin);
     loop_run(&(struct loop_handlers){ 0 });
 }

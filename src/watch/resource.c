@@ -1,10 +1,19 @@
 #include "resource.h"
 
+#include <ctype.h>
+
 #include "mem.h"
 
 static char *copy_filled(const char *text)
 {
     return text && *text ? xstrdup(text) : NULL;
+}
+
+static const char *both(const char *selector, const char *other)
+{
+    if (!selector || !*selector)
+        return other;
+    return *other ? scratch_printf("%s,%s", selector, other) : selector;
 }
 
 static bool read_limits(char *query, struct scope *scope, struct error *err)
@@ -15,49 +24,47 @@ static bool read_limits(char *query, struct scope *scope, struct error *err)
         if (pair && strcmp(key, "namespace") == 0)
             scope->namespaces = pair;
         else if (pair && strcmp(key, "selector") == 0)
-            scope->selector = pair;
+            scope->selector = both(scope->selector, pair);
         else if (pair && strcmp(key, "field-selector") == 0)
-            scope->field_selector = pair;
+            scope->field_selector = both(scope->field_selector, pair);
         else
             return error_set(err, "after ? comes namespace=, selector= or field-selector=");
     }
     return true;
 }
 
-static bool read_name(char *text, struct resource *resource, struct error *err)
+/* Leaves borrowed texts in named. */
+static bool read_name(char *text, struct resource *named, struct error *err)
 {
     char *slash = strrchr(text, '/');
+    const char *version;
 
-    resource->kind = kind_by_resource(slash ? slash + 1 : text);
-    if (slash) {
-        *slash = '\0';
-        resource->api_version = text;
-        resource->name = slash + 1;
-        if (!text_equal(kinds[resource->kind].api_version, text))
-            resource->kind = KIND_OTHER;
-    }
-    if (resource->kind != KIND_OTHER || (slash && *text && slash[1]))
+    *named = (struct resource){ .name = slash ? slash + 1 : text };
+    named->kind = kind_by_resource(named->name);
+    if (!*named->name)
+        return error_set(err, "the name of a resource is missing");
+    if (!slash)
+        return true;
+    *slash = '\0';
+    named->api_version = text;
+    if (!text_equal(kinds[named->kind].api_version, text))
+        named->kind = KIND_OTHER;
+    version = strchr(text, '/') ? strchr(text, '/') + 1 : text;
+    if (version[0] == 'v' && isdigit((unsigned char)version[1]) && !strchr(version, '/'))
         return true;
     return error_set(err,
-                     "not a known resource; name it as GROUP/VERSION/RESOURCE, or v1/RESOURCE");
-}
-
-static bool has_twin(const struct resources *list, const struct resource *new)
-{
-    for (const struct resource *old = list->items; old && old < list->items + list->count; old++)
-        if (text_equal(old->api_version, new->api_version) && text_equal(old->name, new->name) &&
-            text_equal(old->namespace, new->namespace) &&
-            text_equal(old->selector, new->selector) &&
-            text_equal(old->field_selector, new->field_selector))
-            return true;
-    return false;
+                     "write NAME, NAME.GROUP or GROUP/VERSION/NAME; for one object, add "
+                     "--field-selector metadata.name=%s",
+                     named->name);
 }
 
 static void add(struct resources *list, const struct resource *named, const char *namespace,
                 struct scope scope)
 {
     const struct kind_info *known = named->kind == KIND_OTHER ? NULL : &kinds[named->kind];
-    struct resource resource = {
+
+    list->items = xreallocarray(list->items, list->count + 1, sizeof *list->items);
+    list->items[list->count++] = (struct resource){
         .api_version = xstrdup(known ? known->api_version : named->api_version),
         .name = xstrdup(known ? known->resource : named->name),
         .kind_name = xstrdup(known ? known->name : NULL),
@@ -66,52 +73,95 @@ static void add(struct resources *list, const struct resource *named, const char
         .selector = copy_filled(scope.selector),
         .field_selector = copy_filled(scope.field_selector),
     };
-
-    if (has_twin(list, &resource)) {
-        char *const texts[] = { resource.api_version, resource.name,     resource.kind_name,
-                                resource.namespace,   resource.selector, resource.field_selector };
-
-        for (size_t i = 0; i < COUNT_OF(texts); i++)
-            free(texts[i]);
-        return;
-    }
-    list->items = xreallocarray(list->items, list->count + 1, sizeof *list->items);
-    list->items[list->count++] = resource;
 }
 
 static bool is_namespace(const char *text)
 {
-    return *text && strlen(text) <= 63 &&
-           !text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-")];
+    return strlen(text) <= 63 && !text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-")];
+}
+
+static bool add_in_each_namespace(struct resources *list, const struct resource *named,
+                                  struct scope scope, struct error *err)
+{
+    const size_t count_before = list->count;
+    char *rest;
+
+    if (!scope.namespaces || !*scope.namespaces) {
+        add(list, named, NULL, scope);
+        return true;
+    }
+    rest = scratch_printf("%s", scope.namespaces);
+    for (const char *namespace; (namespace = strsep(&rest, ", \t\r\n"));) {
+        if (!is_namespace(namespace))
+            return error_set(err, "\"%s\" cannot be the name of a namespace", namespace);
+        if (*namespace)
+            add(list, named, namespace, scope);
+    }
+    return list->count > count_before ||
+           error_set(err, "\"%s\" names no namespace", scope.namespaces);
 }
 
 bool resources_add(struct resources *list, const char *argument, struct scope scope,
                    struct error *err)
 {
-    char *query = scratch_printf("%s", argument), *name = strsep(&query, "?"), *namespaces;
-    struct resource named = { 0 };
+    char *query = scratch_printf("%s", argument), *names = strsep(&query, "?");
 
-    if (!read_name(name, &named, err) || !read_limits(query, &scope, err))
+    if (!read_limits(query, &scope, err))
         return error_wrap(err, "%s", argument);
-    if (!scope.namespaces || !*scope.namespaces) {
-        add(list, &named, NULL, scope);
-        return true;
-    }
-    namespaces = scratch_printf("%s", scope.namespaces);
-    for (const char *namespace; (namespace = strsep(&namespaces, ","));) {
-        if (!is_namespace(namespace))
-            return error_set(err, "\"%s\" cannot be the name of a namespace", namespace);
-        add(list, &named, namespace, scope);
+    for (char *name; (name = strsep(&names, ","));) {
+        struct resource named;
+
+        if (!read_name(name, &named, err))
+            return error_wrap(err, "%s", argument);
+        if (!add_in_each_namespace(list, &named, scope, err))
+            return false;
     }
     return true;
 }
 
-void resource_discovered(struct resource *resource, const struct discovered *found)
+void resource_discovered(struct resource *resource, const char *api_version,
+                         const struct discovered *found)
 {
+    text_replace(&resource->api_version, api_version);
     text_replace(&resource->name, found->resource);
     text_replace(&resource->kind_name, found->kind);
+    resource->kind = kind_of(resource->api_version, resource->kind_name);
     if (!found->namespaced)
         text_replace(&resource->namespace, NULL);
+}
+
+static bool covers(const struct resource *wide, const struct resource *narrow)
+{
+    return text_equal(wide->api_version, narrow->api_version) &&
+           text_equal(wide->name, narrow->name) &&
+           (!wide->namespace || text_equal(wide->namespace, narrow->namespace)) &&
+           (!wide->selector || text_equal(wide->selector, narrow->selector)) &&
+           (!wide->field_selector || text_equal(wide->field_selector, narrow->field_selector));
+}
+
+static void drop(struct resources *list, size_t at)
+{
+    struct resource *gone = &list->items[at];
+    char *const texts[] = { gone->api_version, gone->name,     gone->kind_name,
+                            gone->namespace,   gone->selector, gone->field_selector };
+
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        free(texts[i]);
+    memmove(gone, gone + 1, (--list->count - at) * sizeof *gone);
+}
+
+/* Otherwise an object that left the narrow watch would read as deleted, though the wide one has it.
+ */
+void resources_drop_repeats(struct resources *list)
+{
+    for (size_t narrow = list->count; narrow-- > 0;) {
+        for (size_t wide = 0; wide < list->count; wide++) {
+            if (wide != narrow && covers(&list->items[wide], &list->items[narrow])) {
+                drop(list, narrow);
+                break;
+            }
+        }
+    }
 }
 
 static void add_parameter(struct buf *path, const char *key, const char *value)

@@ -1,14 +1,14 @@
-/* What one watch covers, and the paths that ask for it. */
+/* What one watch covers, from the command line to the paths that ask for it. */
 #ifndef RESOURCE_H
 #define RESOURCE_H
 
 #include "discovery.h"
 #include "kinds.h"
 
-/* Owns its texts. */
+/* Owns its texts. Until discovery has found it, it has no kind_name, perhaps no api_version, and
+ * its name is as it was typed. */
 struct resource {
-    char *api_version, *name;
-    char *kind_name; /* NULL until discovery has said */
+    char *api_version, *name, *kind_name;
     enum kind kind;
     char *namespace, *selector, *field_selector; /* NULL if not limited */
 };
@@ -24,12 +24,16 @@ struct resources {
     size_t count;
 };
 
-/* Reads NAME or [GROUP/]VERSION/NAME, and ?KEY=VALUE&... if it follows. Adds one resource for each
- * namespace. */
+/* Reads names with commas between them, and ?KEY=VALUE&... if it follows. A name is NAME,
+ * NAME.[VERSION.]GROUP or [GROUP/]VERSION/NAME. Adds one resource for each namespace. */
 bool resources_add(struct resources *list, const char *argument, struct scope scope,
                    struct error *err);
 
-void resource_discovered(struct resource *resource, const struct discovered *found);
+void resource_discovered(struct resource *resource, const char *api_version,
+                         const struct discovered *found);
+
+/* Drops each resource that another one covers. */
+void resources_drop_repeats(struct resources *list);
 
 /* Adds the collection's path, "?" and the selectors. More parameters can follow directly. */
 void resource_add_path(const struct resource *resource, struct buf *path);

@@ -2,12 +2,12 @@
 
 #include <inttypes.h>
 
-#include "backoff.h"
 #include "bounds.h"
 #include "clock.h"
-#include "kube.h"
 #include "loop.h"
 #include "mem.h"
+#include "progress.h"
+#include "setback.h"
 #include "stage.h"
 #include "view.h"
 
@@ -17,10 +17,9 @@ enum {
     WATCH_GRACE_S = 8,
     PAGE_TIMEOUT_MS = 40000,
     HEALTHY_WATCH_MS = 1000,
-    PATIENCE = 6, /* failures before giving up, where that is allowed: about three seconds */
 };
 
-enum step { STEP_DISCOVER, STEP_LIST, STEP_WATCH };
+enum step { STEP_LIST, STEP_WATCH };
 
 struct source {
     struct resource *resource;
@@ -31,11 +30,11 @@ struct source {
     enum step step;
     enum watch_step verdict; /* on the watch that is running */
     struct error problem;    /* behind the verdict */
-    bool listed;             /* at least once */
+    bool listed, watched;    /* at least once */
     bool opened;             /* the server accepted the watch that is running */
+    bool doubtful;           /* it accepted the last one too, only to send an error */
     bool in_gap;
-    unsigned failures, refusals;
-    char *complaint; /* the last one printed */
+    struct setbacks setbacks;
     int64_t sent_ms, contact_ms, listed_ms;
 };
 
@@ -61,7 +60,8 @@ static void put_note(const struct source *source, enum record_type type, const c
 /* After the first time, a listing that keeps failing holds up no other: its GAP says so. */
 static bool is_awaited(const struct source *source)
 {
-    return !source->listed || (source->step == STEP_LIST && source->call.busy && !source->refusals);
+    return !source->listed ||
+           (source->step == STEP_LIST && source->call.busy && !source->setbacks.strikes);
 }
 
 static void sync_if_whole(void)
@@ -71,6 +71,7 @@ static void sync_if_whole(void)
     for (size_t i = 0; i < source_count; i++)
         if (is_awaited(&sources[i]))
             return;
+    progress_stop();
     record_open_now(stage_out(), RECORD_SYNCED);
     record_close(stage_out());
     synced_once = true;
@@ -120,12 +121,8 @@ static void ask_for_events(struct source *source)
 static void proceed(struct timer *timer)
 {
     struct source *source = OWNER_OF(timer, struct source, timer);
-    struct buf path = { 0 };
 
-    if (source->step == STEP_DISCOVER) {
-        path_add_api(&path, source->resource->api_version);
-        send_get(source, &path, PAGE_TIMEOUT_MS);
-    } else if (source->step == STEP_WATCH) {
+    if (source->step == STEP_WATCH) {
         ask_for_events(source);
     } else if (source->view.next_page) {
         ask_for_page(source);
@@ -133,11 +130,6 @@ static void proceed(struct timer *timer)
         view_begin_listing(&source->view, source->listed);
         ask_for_page(source);
     }
-}
-
-static bool is_refusal(const struct kube_reply *reply)
-{
-    return reply->misconfigured || (reply->status >= 400 && reply->status <= 405);
 }
 
 static void open_gap(struct source *source, const char *reason)
@@ -151,38 +143,38 @@ static void close_gap(struct source *source)
 {
     if (source->in_gap)
         put_note(source, RECORD_RESUMED, NULL);
-    if (source->complaint)
-        diag_warn("%s: in touch again", resource_title(source->resource));
-    text_replace(&source->complaint, NULL);
     source->in_gap = false;
 }
 
-static void retry(struct source *source, int64_t least_ms)
+static void heard(struct source *source)
 {
-    const int64_t delay_ms = backoff_ms(++source->failures, BACKOFF_SERVER_MS);
+    source->contact_ms = clock_now_ms();
+    if (source->setbacks.strikes)
+        setbacks_end(&source->setbacks, resource_title(source->resource));
+}
 
-    timer_start(&source->timer, delay_ms > least_ms ? delay_ms : least_ms);
+static void retry(struct source *source, int64_t delay_ms)
+{
+    timer_start(&source->timer, delay_ms);
     sync_if_whole();
 }
 
-/* Before the first SYNCED a lasting refusal is a mistake in the set-up. A server that has just
- * started also refuses for a moment, and after SYNCED anything may be put right while we wait. */
+/* Until a resource has been both listed and watched, a lasting refusal is a mistake in the set-up.
+ * After that, anything may be put right while we wait. */
 static void fail(struct source *source, const struct kube_reply *reply, const char *reason)
 {
-    static const char *const verbs[] = { "look up", "list", "watch" };
-    const char *what =
-        scratch_printf("%s %s", verbs[source->step], resource_title(source->resource));
-    const char *sort = scratch_printf("%ld", reply->status);
+    const struct setback setback = {
+        .what = scratch_printf("%s %s", source->step == STEP_LIST ? "list" : "watch",
+                               resource_title(source->resource)),
+        .reply = reply,
+        .reason = reason,
+        .starting = !source->watched,
+        .once = settings->once,
+    };
+    const int64_t delay_ms = setbacks_add(&source->setbacks, &setback);
 
-    source->refusals = is_refusal(reply) ? source->refusals + 1 : 0;
-    if (!synced_once && source->refusals >= PATIENCE)
-        diag_die(EXIT_CONFIG, "%s: %s", what, reason);
-    if (settings->once && source->failures >= PATIENCE)
-        diag_die(EXIT_TEMPORARY, "%s: %s", what, reason);
-    if ((synced_once || !source->refusals) && text_replace(&source->complaint, sort))
-        diag_warn("%s: %s; trying again", what, reason);
     open_gap(source, reason);
-    retry(source, reply->retry_after_ms);
+    retry(source, delay_ms);
 }
 
 static void expire(struct source *source, const char *reason)
@@ -190,25 +182,7 @@ static void expire(struct source *source, const char *reason)
     open_gap(source, reason);
     source->step = STEP_LIST;
     text_replace(&source->view.next_page, NULL);
-    retry(source, 0);
-}
-
-static void discovered(struct source *source, const struct kube_reply *reply)
-{
-    struct discovered found;
-
-    if (!kube_ok(reply)) {
-        fail(source, reply, kube_explain(reply));
-        return;
-    }
-    if (!discovery_find(json_parse(reply->body, NULL), source->resource->name, &found)) {
-        fail(source, &(struct kube_reply){ .status = 404 },
-             scratch_printf("%s has no such resource", source->resource->api_version));
-        return;
-    }
-    resource_discovered(source->resource, &found);
-    source->step = STEP_LIST;
-    proceed(&source->timer);
+    retry(source, setbacks_delay_ms(&source->setbacks));
 }
 
 static void end_listing(struct source *source)
@@ -240,7 +214,7 @@ static void page_came(struct source *source, const struct kube_reply *reply)
         text_replace(&source->view.next_page, NULL);
         fail(source, reply, err.text);
     } else {
-        source->refusals = 0;
+        heard(source);
         if (!source->view.next_page)
             end_listing(source);
         if (source->step == STEP_LIST || !settings->once)
@@ -248,24 +222,37 @@ static void page_came(struct source *source, const struct kube_reply *reply)
     }
 }
 
+static void watch_works(struct source *source)
+{
+    source->watched = true;
+    source->doubtful = false;
+    heard(source);
+    close_gap(source);
+}
+
+static void take_line(struct source *source, struct span line)
+{
+    const struct scratch_mark mark = scratch_mark();
+
+    source->verdict = view_take_event(&source->view, line, &source->problem);
+    if (source->verdict == WATCH_GOES_ON) {
+        source->setbacks.failures = 0;
+        watch_works(source);
+    }
+    scratch_release(mark);
+}
+
 static bool take_bytes(struct kube_call *call, struct span bytes)
 {
     struct source *source = OWNER_OF(call, struct source, call);
     struct span line;
 
+    if (!source->opened && !source->doubtful)
+        watch_works(source);
     source->opened = true;
-    source->refusals = 0;
-    source->contact_ms = clock_now_ms();
-    close_gap(source);
     lines_feed(&source->lines, bytes);
-    while (source->verdict == WATCH_GOES_ON && lines_next(&source->lines, &line)) {
-        const struct scratch_mark mark = scratch_mark();
-
-        source->verdict = view_take_event(&source->view, line, &source->problem);
-        if (source->verdict == WATCH_GOES_ON)
-            source->failures = 0;
-        scratch_release(mark);
-    }
+    while (source->verdict == WATCH_GOES_ON && lines_next(&source->lines, &line))
+        take_line(source, line);
     if (lines_rest(&source->lines).len > MAX_LINE_BYTES) {
         source->verdict = WATCH_EXPIRED;
         error_set(&source->problem, "an event is longer than %d MiB", MAX_LINE_BYTES >> 20);
@@ -280,11 +267,14 @@ static void watch_ended(struct source *source, const struct kube_reply *reply)
     const bool lasted = source->opened && now_ms - source->sent_ms >= HEALTHY_WATCH_MS;
 
     if (lasted)
-        source->failures = 0;
+        source->setbacks.failures = 0;
     if (source->verdict == WATCH_EXPIRED || reply->status == 410) {
         expire(source, reply->status == 410 ? kube_explain(reply) : source->problem.text);
     } else if (source->verdict == WATCH_FAILED) {
         fail(source, reply, source->problem.text);
+        if (source->doubtful)
+            source->step = STEP_LIST; /* the fault may lie in the place that we resume from */
+        source->doubtful = true;
     } else if (!kube_ok(reply)) {
         fail(source, reply, kube_explain(reply));
         /* A server that was away may be back with an older store, and would then accept our
@@ -292,8 +282,9 @@ static void watch_ended(struct source *source, const struct kube_reply *reply)
         if (!source->opened && (reply->status == 0 || reply->status >= 500))
             source->step = STEP_LIST;
     } else if (!lasted) {
-        retry(source, 0);
+        retry(source, setbacks_delay_ms(&source->setbacks));
     } else {
+        watch_works(source);
         if (settings->relist_ms && now_ms - source->listed_ms >= settings->relist_ms)
             source->step = STEP_LIST;
         proceed(&source->timer);
@@ -304,14 +295,26 @@ static void reply_came(struct kube_call *call, const struct kube_reply *reply)
 {
     struct source *source = OWNER_OF(call, struct source, call);
 
-    if (source->step == STEP_DISCOVER)
-        discovered(source, reply);
-    else if (source->step == STEP_LIST)
+    if (source->step == STEP_LIST)
         page_came(source, reply);
     else
         watch_ended(source, reply);
-    if (kube_ok(reply))
-        source->contact_ms = clock_now_ms();
+}
+
+static void describe_progress(struct buf *line)
+{
+    const char *separator = "listing ";
+
+    for (const struct source *source = sources; source < sources + source_count; source++) {
+        if (source->listed)
+            continue;
+        buf_printf(line, "%s%s", separator, resource_title(source->resource));
+        if (source->view.taken)
+            buf_printf(line, ": %" PRId64, source->view.taken);
+        if (source->view.taken && source->view.remaining)
+            buf_printf(line, " of %" PRId64, source->view.taken + source->view.remaining);
+        separator = ", ";
+    }
 }
 
 void sources_start(const struct resources *resources, const struct watch_settings *given)
@@ -326,11 +329,11 @@ void sources_start(const struct resources *resources, const struct watch_setting
         source->view =
             (struct view){ .resource = source->resource, .raw = settings->raw, .out = stage_out() };
         source->call.done = reply_came;
-        source->step = source->resource->kind_name ? STEP_LIST : STEP_DISCOVER;
         source->contact_ms = clock_now_ms();
         timer_init(&source->timer, proceed);
         timer_start(&source->timer, 0);
     }
+    progress_start(describe_progress);
 }
 
 int64_t sources_silent_ms(void)

@@ -103,6 +103,7 @@ static bool sight(struct view *view, struct scan *s, struct sighting *seen, stru
 void view_begin_listing(struct view *view, bool holds_back)
 {
     view->listing++;
+    view->taken = 0;
     view->holds_back = holds_back;
     buf_free(&view->held);
     text_replace(&view->next_page, NULL);
@@ -115,6 +116,7 @@ static bool take_item(struct view *view, struct scan *s, struct error *err)
 
     if (!sight(view, s, &seen, err))
         return false;
+    view->taken++;
     told = find(view, &seen.id);
     if (told && told->hash == hash_bytes(0, seen.object.p, seen.object.len)) {
         told->listing = view->listing;
@@ -171,6 +173,7 @@ bool view_take_page(struct view *view, struct span page, struct error *err)
         return error_set(err, "the reply is not a listing");
     text_replace(&view->resource_version, json_text(metadata, "resourceVersion"));
     text_replace(&view->next_page, json_filled(metadata, "continue"));
+    view->remaining = (int32_t)json_int(metadata, "remainingItemCount", 0);
     return true;
 }
 

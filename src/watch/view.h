@@ -15,6 +15,8 @@ struct view {
     char *resource_version; /* where a watch resumes */
     char *next_page;        /* the token that continues the listing, or NULL */
     bool holds_back;        /* this listing is told only once it is complete */
+    int64_t taken;          /* objects in this listing so far */
+    int64_t remaining;      /* still to come, if the server says */
     struct told *told;
     unsigned listing; /* counts them */
     struct buf held, object;
