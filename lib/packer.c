@@ -16,6 +16,11 @@ uint64_t group_hash(enum family family, struct ports ports)
     return hash_number(ports_hash(ports), family);
 }
 
+uint64_t hint_hash(const struct endpoint *endpoint)
+{
+    return endpoint->hint_zone ? hash_text(0, endpoint->hint_zone) : 0;
+}
+
 uint64_t packer_meaning(uint64_t group, uint64_t value)
 {
     return hash_number(group, value);
@@ -75,16 +80,6 @@ bool slice_has_owner(const struct slice *slice)
     const char *wanted = slice->packer->owner_uid;
 
     return slice->live && wanted && (!*wanted || strcmp(slice->live->owner_uid, wanted) == 0);
-}
-
-bool packer_is_published(const struct packer *packer)
-{
-    const struct slice *slice;
-
-    DL_FOREACH(packer->slices, slice)
-        if (slice_has_owner(slice))
-            return true;
-    return false;
 }
 
 static void evict_all(struct packer *packer)
@@ -202,9 +197,17 @@ void packer_put(struct packer *packer, uint64_t id, const struct endpoint *endpo
     drop(packer, entry);
     entry->group = group;
     entry->identity = endpoint_identity(endpoint);
+    entry->hint = hint_hash(endpoint);
     entry->value = hash_bytes(0, text->p, text->len);
     packer->meaning += packer_meaning(group->hash, entry->value);
     packer_enqueue(packer);
+}
+
+uint64_t packer_hint(const struct packer *packer, uint64_t id)
+{
+    const struct entry *entry = find_entry(packer, id);
+
+    return entry && entry->group ? entry->hint : 0;
 }
 
 void packer_drop(struct packer *packer, uint64_t id)

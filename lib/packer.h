@@ -1,5 +1,6 @@
 /* The insides of packing.h, shared by packing.c (live slices and bookkeeping), packer.c (wanted
- * endpoints), layout.c (which endpoint goes in which slice) and announce.c (the records). */
+ * endpoints), layout.c (which endpoint goes in which slice), announce.c (the records) and
+ * published.c (questions about live slices). */
 #ifndef PACKER_H
 #define PACKER_H
 
@@ -17,7 +18,7 @@ struct port_group {
 
 struct entry {
     UT_hash_handle hh;
-    uint64_t id, identity;
+    uint64_t id, identity, hint;
     uint64_t value;           /* the hash of text */
     struct port_group *group; /* NULL once dropped; the flush then frees it */
     struct slice *slice;      /* that lists it; NULL if it is homeless */
@@ -31,7 +32,7 @@ struct entries {
 };
 
 struct live_endpoint {
-    uint64_t identity, value;
+    uint64_t identity, value, hint;
 };
 
 /* What is remembered of a live slice of ours: hashes suffice, since adopting it means finding the
@@ -113,6 +114,7 @@ uint64_t labels_hash(const cJSON *labels);
 /* packer.c */
 void entries_push(struct entries *list, struct entry *entry);
 uint64_t group_hash(enum family family, struct ports ports);
+uint64_t hint_hash(const struct endpoint *endpoint);
 uint64_t packer_meaning(uint64_t group, uint64_t value);
 struct port_group *packer_hold_group(struct packer *packer, enum family family, struct ports ports);
 void packer_release_group(struct packer *packer, struct port_group *group);

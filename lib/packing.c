@@ -200,6 +200,7 @@ static struct live_slice *digest(struct packing *packing, const cJSON *slice)
         buf_cut(text, 0);
         endpoint_add(text, &endpoint);
         known->identity = endpoint_identity(&endpoint);
+        known->hint = hint_hash(&endpoint);
         known->value = hash_bytes(0, text->p, text->len);
         live->meaning += packer_meaning(live->group_hash, known->value);
     }

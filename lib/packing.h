@@ -69,4 +69,21 @@ void packer_stamp(struct packer *packer, const char *time);
 /* Whether a live slice has the template's owner. */
 bool packer_is_published(const struct packer *packer);
 
+/* Whether such a slice was written by someone else, or before we started, and not yet adopted. */
+bool packer_has_news(const struct packer *packer);
+
+/* The zone hints in those slices, in scratch. A hint is hash_text(0, zone), or 0 for none. */
+struct live_hints {
+    const struct live_hint {
+        uint64_t identity, zone;
+    } * items;
+    size_t count;
+};
+
+struct live_hints packer_live_hints(const struct packer *packer, enum family family);
+uint64_t live_hint_of(struct live_hints hints, const struct endpoint *endpoint);
+
+/* The zone hint that this endpoint was last put with. */
+uint64_t packer_hint(const struct packer *packer, uint64_t id);
+
 #endif

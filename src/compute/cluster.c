@@ -1,5 +1,7 @@
 #include "cluster.h"
 
+#include <math.h>
+
 #include "names.h"
 
 static struct node *find_node(const struct cluster *cluster, const char *name)
@@ -48,17 +50,68 @@ static void free_service(struct service *service)
     free(service);
 }
 
+/* Reads a quantity such as "4", "3920m" or "1.5k". 0 for anything else. */
+static int64_t millicores_of(const cJSON *quantity)
+{
+    static const struct {
+        const char *suffix;
+        double factor;
+    } units[] = { { "", 1e3 },  { "m", 1 },   { "u", 1e-3 },    { "n", 1e-6 },
+                  { "k", 1e6 }, { "M", 1e9 }, { "Ki", 1024e3 }, { "Mi", 1048576e3 } };
+    char *suffix = NULL;
+    const double number = cJSON_IsString(quantity) ? strtod(quantity->valuestring, &suffix)
+                                                   : cJSON_GetNumberValue(quantity);
+
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        const double millicores = number * units[i].factor;
+
+        if (strcmp(suffix ? suffix : "", units[i].suffix) == 0 && millicores > 0)
+            return (int64_t)ceil(fmin(millicores, 1e12) - 1e-6);
+    }
+    return 0;
+}
+
+static bool takes_traffic(const cJSON *node)
+{
+    const cJSON *labels = json_at(node, "metadata.labels"), *condition;
+    const cJSON *conditions = json_array(json_get(node, "status"), "conditions");
+
+    if (json_get(labels, "node-role.kubernetes.io/control-plane") ||
+        json_get(labels, "node-role.kubernetes.io/master"))
+        return false;
+    cJSON_ArrayForEach(condition, conditions)
+        if (strcmp(json_text(condition, "type"), "Ready") == 0)
+            return strcmp(json_text(condition, "status"), "True") == 0;
+    return false;
+}
+
+/* Reports whether its zone changed. */
+static bool read_node(struct cluster *cluster, struct node *node, const struct change *change)
+{
+    const char *zone = json_filled(json_at(change->json, "metadata.labels"), LABEL_ZONE);
+    const int64_t millicores = millicores_of(json_at(change->json, "status.allocatable.cpu"));
+    const bool takes = takes_traffic(change->json), moved = text_replace(&node->zone, zone);
+
+    if (moved || millicores != node->millicores || takes != node->takes_traffic)
+        cluster->capacity_changes++;
+    node->millicores = millicores;
+    node->takes_traffic = takes;
+    free(node->text);
+    node->text = span_dup(change->text);
+    return moved;
+}
+
 /* Reports whether the change matters to the endpoints of the node's pods. */
 static bool update_node(struct cluster *cluster, const struct change *change)
 {
     struct node *node = find_node(cluster, change->id.name);
     const bool known = node != NULL;
-    const char *zone = json_filled(json_at(change->json, "metadata.labels"), LABEL_ZONE);
 
     if (!change->json) {
         if (node) {
             HASH_DEL(cluster->nodes, node);
             free_node(node);
+            cluster->capacity_changes++;
         }
         return known;
     }
@@ -67,9 +120,7 @@ static bool update_node(struct cluster *cluster, const struct change *change)
         node->name = xstrdup(change->id.name);
         TABLE_ADD(cluster->nodes, node->name, node);
     }
-    free(node->text);
-    node->text = span_dup(change->text);
-    return text_replace(&node->zone, zone) || !known;
+    return read_node(cluster, node, change) || !known;
 }
 
 static struct service *update_service(struct cluster *cluster, const struct change *change)

@@ -9,8 +9,10 @@
 struct node {
     UT_hash_handle hh;
     char *name;
-    char *zone; /* NULL if it has none */
-    char *text; /* the JSON, for whatever else a job needs */
+    char *zone;         /* NULL if it has none */
+    char *text;         /* the JSON, for whatever else a job needs */
+    int64_t millicores; /* allocatable */
+    bool takes_traffic; /* it is ready, and no part of the control plane */
 };
 
 /* Starts as { 0 }. */
@@ -18,6 +20,7 @@ struct cluster {
     struct pods pods;
     struct node *nodes;
     struct service *services;
+    uint64_t capacity_changes; /* grows when any zone's share of the CPU may have changed */
 };
 
 /* One object's change. Everything is borrowed until cluster_settle. */

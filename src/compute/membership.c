@@ -34,6 +34,13 @@ enum standing member_standing(const struct member *member, enum family family)
     return standing;
 }
 
+enum family member_legacy_family(const struct member *member)
+{
+    const enum family family = member->service->first_family;
+
+    return family == FAMILY_COUNT ? (enum family)member->pod->first_family : family;
+}
+
 struct endpoint member_endpoint(const struct member *member, enum family family)
 {
     const struct service *service = member->service;

@@ -38,6 +38,9 @@ enum standing member_standing(const struct member *member, enum family family);
 /* The same, for jobs that do not consult Nodes. */
 enum standing member_standing_anywhere(const struct member *member, enum family family);
 
+/* The one family that the Service's legacy Endpoints list this pod in. */
+enum family member_legacy_family(const struct member *member);
+
 /* For a listed member, with the hints that trafficDistribution gives. The address is in scratch. */
 struct endpoint member_endpoint(const struct member *member, enum family family);
 

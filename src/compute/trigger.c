@@ -10,12 +10,24 @@ void trigger_note_pod(struct trigger *trigger, const struct pod *before, const s
         trigger->ms = after->ready_since_ms;
 }
 
-void trigger_note_creation(struct trigger *trigger, const struct service *service)
+void trigger_note_service(struct trigger *trigger, const struct service *service, bool published)
 {
-    const cJSON *metadata = json_get(service_json(service), "metadata");
+    const uint64_t uid = hash_text(0, service->uid);
 
-    trigger->ms = 0;
-    time_parse(json_text(metadata, "creationTimestamp"), &trigger->ms);
+    if (trigger->service == uid)
+        return;
+    *trigger = (struct trigger){ .service = uid, .first = true };
+    if (!published)
+        time_parse(json_text(json_get(service_json(service), "metadata"), "creationTimestamp"),
+                   &trigger->ms);
+}
+
+void trigger_note_joiners(struct trigger *trigger, const struct subscription *subscription,
+                          struct pod_list selected)
+{
+    for (size_t i = 0; i < selected.count && !trigger->first; i++)
+        if (!subscription->anchor || pod_first_miss(selected.items[i], &subscription->selector))
+            trigger_note_pod(trigger, NULL, selected.items[i]);
 }
 
 const char *trigger_take(struct trigger *trigger)
@@ -24,6 +36,7 @@ const char *trigger_take(struct trigger *trigger)
     const char *time;
 
     trigger->ms = 0;
+    trigger->first = false;
     if (!ms)
         return NULL;
     time = time_format(ms);
