@@ -215,7 +215,8 @@ static void put_pod_status(struct buf *b, const struct slot *slot)
 
 static bool is_scheduled(const struct slot *pod)
 {
-    return !one_in(pod->genes[0], "unscheduled", with_auto ? 100 : 20);
+    /* An address with no Node makes the server refuse upstream's whole Endpoints object. */
+    return with_endpoints || !one_in(pod->genes[0], "unscheduled", with_auto ? 100 : 20);
 }
 
 static void put_pod_spec(struct buf *b, const struct slot *slot)
