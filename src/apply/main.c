@@ -153,6 +153,10 @@ static void take(const struct record *record)
 
     if (parting.stopping)
         return;
+    if (record->type == RECORD_START && !dry_run &&
+        json_tristate(record_extras(record), "replayed") == TRI_TRUE)
+        diag_die(EXIT_CONFIG, "this is a replayed recording: add --dry-run, or write it with "
+                              "endpipe-replay --write");
     recorder_take(record);
     pulse_take(&pulse, record, now_ms);
     healthy_change = verdicts_take(&verdicts, record);
