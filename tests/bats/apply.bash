@@ -87,3 +87,21 @@ as_guest() {
     sed 's/token: admin/token: guest/' "$KUBECONFIG" >guest.kubeconfig
     echo "$PWD/guest.kubeconfig"
 }
+
+# watching RESOURCE: starts k8s-apply as "apply", fed by a real watch and by "tell apply". What is
+# told at one go must be under 4 kB, or the watch's records may land inside it.
+watching() {
+    fed apply k8s-apply
+    # shellcheck disable=SC2016
+    start watch bash -c 'while IFS= read -r line; do
+                             cat <<<"$line"$'\''\n{"type":"COMMIT"}'\'' >apply.in
+                             echo "$line"
+                         done < <(exec k8s-watch --namespace "$NS" "$0")' "$1"
+    eventually grep -q SYNCED watch.out
+}
+
+# change [MEMBERS]: tells "apply" that the manifests on stdin are wanted, as one change.
+change() {
+    { want APPLY "$@" && commit; } >change.json
+    tell apply <change.json
+}
