@@ -1,0 +1,66 @@
+# Prometheus alert rules for endpipe. They take the replicas of one pipeline, or of one shard, to
+# share a "job" label. docs/metrics.md says what to do about each.
+groups:
+  - name: endpipe
+    rules:
+      - alert: EndpipeNoLeader
+        expr: max by (job) (endpipe_leader and endpipe_dry_run == 0) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No replica of {{ $labels.job }} may write, so endpoints do not follow changes.
+
+      - alert: EndpipeStalled
+        expr: endpipe_pipeline_silence_seconds > 30
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: A stage of {{ $labels.instance }} is stuck.
+
+      - alert: EndpipeOutOfContact
+        expr: endpipe_api_silence_seconds > 90
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot hear the API server."
+
+      - alert: EndpipeWritesFailing
+        expr: >-
+          sum by (job, outcome) (increase(endpipe_writes_total{
+            outcome=~"forbidden|rejected|server-error|no-reply|throttled"}[3m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Writes of {{ $labels.job }} keep ending as {{ $labels.outcome }}.
+
+      - alert: EndpipeSlowWrites
+        expr: >-
+          histogram_quantile(0.9,
+            sum by (job, le) (rate(endpipe_change_to_write_seconds_bucket[5m]))) > 5
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A tenth of the changes in {{ $labels.job }} take over 5 s to be written.
+
+      # The second half covers a process that warned before its first scrape.
+      - alert: EndpipeMassRemoval
+        expr: >-
+          max by (job) (increase(endpipe_mass_removals_total[10m]) > 0
+            or (endpipe_mass_removals_total > 0 unless endpipe_mass_removals_total offset 10m))
+        labels: {severity: critical}
+        annotations:
+          summary: A large share of the endpoints of {{ $labels.job }} went, or failed, at once.
+
+      - alert: EndpipeNoHealthyEndpoint
+        expr: max by (job, service_namespace, service_name) (endpipe_service_healthy_endpoints) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: No endpoint of {{ $labels.service_namespace }}/{{ $labels.service_name }} passes its check.
+
+      - alert: EndpipeShadowDiffers
+        expr: endpipe_shadow_differences > 0
+        for: 5m
+        labels: {severity: info}
+        annotations:
+          summary: The shadow {{ $labels.job }} disagrees with the cluster.
