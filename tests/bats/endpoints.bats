@@ -131,6 +131,7 @@ db() { service db 'del(.spec.selector)'; }
 
 @test "mirroring stops when the selector returns, for skip-mirror or a lock, and when either object goes" {
     local edit
+    # shellcheck disable=SC2034 # plan.bash reads it
     local JOBS=mirror
     { db && by_hand; } | settle
     for edit in '.metadata.labels["endpointslice.kubernetes.io/skip-mirror"] = "true"' "$LEADER" 'del(.subsets)'; do
@@ -160,8 +161,7 @@ db() { service db 'del(.spec.selector)'; }
 }
 
 @test "under one manager, the slices and mirror jobs leave each other's slices alone" {
-    local JOBS="slices mirror"
-    { db && by_hand && service web; } | settle
+    { db && by_hand && service web; } | JOBS="slices mirror" settle
     assert_equal "$(shown '.metadata.ownerReferences[].kind' <live)" "Endpoints Service"
     assert_equal "$(cat given live | JOBS=slices plan --remove-without-selector)" ""
     assert_equal "$(cat given live | JOBS=mirror plan)" ""
