@@ -34,6 +34,9 @@ void requirement_add_value(struct requirement *requirement, const char *value);
 /* Adds key=value for each member of a JSON object, which may be NULL. */
 void selector_add_map(struct selector *selector, const cJSON *map);
 
+/* Reads the syntax of kubectl -l. On failure there is nothing to free. */
+bool selector_parse(const char *text, struct selector *selector, struct error *err);
+
 struct selector selector_copy(const struct selector *selector);
 void selector_free(struct selector *selector);
 

@@ -1,0 +1,44 @@
+#include "pool.h"
+
+static uint64_t ordered_hash(struct ports ports)
+{
+    uint64_t hash = 0;
+
+    for (size_t i = 0; i < ports.count; i++)
+        hash = hash_number(hash, ports_hash((struct ports){ &ports.items[i], 1 }));
+    return hash;
+}
+
+struct port_set *port_set_hold(struct pool *pool, struct ports ports)
+{
+    const uint64_t hash = ordered_hash(ports);
+    struct port_set *set;
+
+    HASH_FIND(hh, pool->port_sets, &hash, sizeof hash, set);
+    if (!set) {
+        set = xcalloc(1, sizeof *set + ports.count * sizeof set->items[0]);
+        set->hash = hash;
+        set->count = ports.count;
+        for (size_t i = 0; i < ports.count; i++)
+            set->items[i] = (struct port){ xstrdup(ports.items[i].name),
+                                           xstrdup(ports.items[i].protocol),
+                                           xstrdup(ports.items[i].app_protocol),
+                                           ports.items[i].number };
+        HASH_ADD(hh, pool->port_sets, hash, sizeof hash, set);
+    }
+    set->users++;
+    return set;
+}
+
+void port_set_release(struct pool *pool, struct port_set *set)
+{
+    if (!set || --set->users > 0)
+        return;
+    HASH_DEL(pool->port_sets, set);
+    for (size_t i = 0; i < set->count; i++) {
+        free((char *)set->items[i].name);
+        free((char *)set->items[i].protocol);
+        free((char *)set->items[i].app_protocol);
+    }
+    free(set);
+}
