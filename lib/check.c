@@ -11,8 +11,9 @@
 static const struct chain chains[] = {
     { "cosmos", "/status", NULL, "result.sync_info.latest_block_height", 10,
       "result.sync_info.catching_up" },
-    { "ethereum", "/", "{\"jsonrpc\":\"2.0\",\"method\":\"eth_blockNumber\",\"params\":[],\"id\":1}",
-      "result", 16, NULL },
+    { "ethereum", "/",
+      "{\"jsonrpc\":\"2.0\",\"method\":\"eth_blockNumber\",\"params\":[],\"id\":1}", "result", 16,
+      NULL },
 };
 
 /* The place of value among words, which end with NULL; or -1, with the words in err. */
@@ -87,7 +88,8 @@ static bool read_path(const char *value, struct check *check, struct error *err)
         return error_set(err, "is a URL: give only the path, such as /healthz");
     for (const char *p = value; *p; p++)
         if (*p <= ' ' || *p > '~')
-            return error_set(err, "has a space, a control or a non-ASCII character: write it as %%XX");
+            return error_set(err,
+                             "has a space, a control or a non-ASCII character: write it as %%XX");
     check->path = xstrdup(scratch_printf("%s%s", *value == '/' ? "" : "/", value));
     return true;
 }

@@ -11,12 +11,12 @@
 enum { MAX_NAME_BYTES = 253, MAX_LABEL_BYTES = 63 };
 
 /* What word processors, wikis and chat programs put where a space was meant. */
-static const char *const spaces[] = {
-    " ",      "\t",     "\n",     "\r",     "\v",     "\f",     "\u00A0", "\u2002", "\u2003",
-    "\u2007", "\u2009", "\u200B", "\u2028", "\u2029", "\u202F", "\u3000", "\uFEFF", NULL
-};
-static const char *const separators[] = { ",",      ";",      "\"",     "'",      "\u2018", "\u2019",
-                                          "\u201C", "\u201D", "\u3001", "\uFF0C", "\uFF1B", NULL };
+static const char *const spaces[] = { " ",      "\t",     "\n",     "\r",     "\v",     "\f",
+                                      "\u00A0", "\u2002", "\u2003", "\u2007", "\u2009", "\u200B",
+                                      "\u2028", "\u2029", "\u202F", "\u3000", "\uFEFF", NULL };
+static const char *const separators[] = { ",",      ";",      "\"",     "'",
+                                          "\u2018", "\u2019", "\u201C", "\u201D",
+                                          "\u3001", "\uFF0C", "\uFF1B", NULL };
 static const char *const bullets[] = { "-", "*", "\u2013", "\u2022", NULL };
 
 static size_t starts_with_any(const char *text, const char *const *marks)

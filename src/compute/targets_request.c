@@ -108,11 +108,11 @@ static struct target_list read_list(struct request *request, const char *name)
         const size_t more = i == MAX_NAMED ? list.bad_count - i - 1 : 0;
 
         note(request,
-             (struct notice){ true, "BadTarget",
-                              scratch_printf(OUR_PREFIX "%s: skipped \"%.100s\": %s%s", name,
-                                             list.bad[i].text, list.bad[i].why,
-                                             more ? scratch_printf(" (and %zu more items)", more)
-                                                  : "") });
+             (struct notice){
+                 true, "BadTarget",
+                 scratch_printf(OUR_PREFIX "%s: skipped \"%.100s\": %s%s", name, list.bad[i].text,
+                                list.bad[i].why,
+                                more ? scratch_printf(" (and %zu more items)", more) : "") });
     }
     return list;
 }
@@ -126,11 +126,12 @@ static void note_family(struct request *request, const struct service *service)
 
         if (target->name || service->families & FAMILY_BIT(target->addr.family))
             continue;
-        note(request, (struct notice){ false, "OtherFamily",
-                                       scratch_printf("%s is listed, but the cluster IP sends it no "
-                                                      "traffic: spec.ipFamilies lacks %s",
-                                                      target_format(target),
-                                                      family_name(target->addr.family)) });
+        note(request,
+             (struct notice){ false, "OtherFamily",
+                              scratch_printf("%s is listed, but the cluster IP sends it no "
+                                             "traffic: spec.ipFamilies lacks %s",
+                                             target_format(target),
+                                             family_name(target->addr.family)) });
         return;
     }
 }
@@ -204,10 +205,11 @@ static void note_idle_settings(struct request *request, const struct check *chec
     for (size_t i = 0; check->kind <= CHECK_TCP && i < COUNT_OF(names); i++) {
         if (!json_filled(request->settings, names[i]))
             continue;
-        note(request, (struct notice){ true, "UnusedAnnotation",
-                                       scratch_printf(OUR_PREFIX "%s has no effect until " OUR_PREFIX
-                                                                 "check is set to http or the like",
-                                                      names[i]) });
+        note(request,
+             (struct notice){ true, "UnusedAnnotation",
+                              scratch_printf(OUR_PREFIX "%s has no effect until " OUR_PREFIX
+                                                        "check is set to http or the like",
+                                             names[i]) });
         return;
     }
 }
@@ -232,14 +234,15 @@ static bool read_spec(struct request *request, const struct service *service,
     if (service->external_name)
         return give_up(request, "a Service of type ExternalName has no endpoints");
     if (preset && service->selector.count > 0)
-        return give_up(request, "the Service has a spec.selector, so Kubernetes keeps its Endpoints");
+        return give_up(request,
+                       "the Service has a spec.selector, so Kubernetes keeps its Endpoints");
     return true;
 }
 
 static void fill_in(cJSON *settings, const struct preset *preset)
 {
-    const bool is_cosmos = !json_filled(settings, "check") ||
-                           strcasecmp(json_text(settings, "check"), "cosmos") == 0;
+    const bool is_cosmos =
+        !json_filled(settings, "check") || strcasecmp(json_text(settings, "check"), "cosmos") == 0;
     const char *const defaults[][2] = {
         { "check", "cosmos" },
         { "check-port", is_cosmos ? "26657" : NULL },

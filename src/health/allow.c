@@ -15,11 +15,11 @@ static const struct {
     const char *sort;
 } forbidden[] = {
     { V4(32, 169, 254, 169, 254), "cloud metadata" },
-    { V4(32, 100, 100, 100, 200), "cloud metadata" },                          /* Alibaba */
-    { V4(32, 168, 63, 129, 16), "cloud metadata" },                            /* Azure */
-    { V4(32, 192, 0, 0, 192), "cloud metadata" },                              /* Oracle */
-    { V6(32, 0xFD, 0x00, 0x0E, 0xC2), "cloud metadata" },                      /* AWS */
-    { V6(128, 0xFD, 0x20, 0x00, 0xCE, [14] = 0x02, 0x54), "cloud metadata" },  /* Google */
+    { V4(32, 100, 100, 100, 200), "cloud metadata" },                               /* Alibaba */
+    { V4(32, 168, 63, 129, 16), "cloud metadata" },                                 /* Azure */
+    { V4(32, 192, 0, 0, 192), "cloud metadata" },                                   /* Oracle */
+    { V6(32, 0xFD, 0x00, 0x0E, 0xC2), "cloud metadata" },                           /* AWS */
+    { V6(128, 0xFD, 0x20, 0x00, 0xCE, [14] = 0x02, 0x54), "cloud metadata" },       /* Google */
     { V6(128, 0xFD, 0, 0, 0xC1, [12] = 0xA9, 0xFE, 0xA9, 0xFE), "cloud metadata" }, /* Oracle */
     { V6(128, 0xFD, 0, 0, 0x42, [15] = 0x42), "cloud metadata" },                   /* Scaleway */
     { V6(128, 0xFD, 0, 0xA9, 0xFE, 0xA9, 0xFE, [15] = 1), "cloud metadata" },       /* Linode */

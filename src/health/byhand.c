@@ -6,8 +6,10 @@
 
 static const char *given[11];
 
-#define SETTING(n, name, value, help) \
-    { name, value, "with TARGETs: " help, .text = &given[n] }
+#define SETTING(n, name, value, help)                                                              \
+    {                                                                                              \
+        name, value, "with TARGETs: " help, .text = &given[n]                                      \
+    }
 
 const struct opt byhand_options[COUNT_OF(given) + 1] = {
     SETTING(0, "check", "KIND", "tcp, http, https, grpc, cosmos or ethereum"),
@@ -97,13 +99,16 @@ static bool put_member(int width, const struct member *member)
     const struct outlook outlook = verdict_outlook(member);
     const char *detail = verdict_detail(member, outlook.reason);
 
-    put_row(width,
-            (const char *const[]){
-                place_of(member),
-                outlook.state == STATE_REFUSED ? "refused" : outlook.healthy ? "healthy" : "unhealthy",
-                reason_name(outlook.reason),
-                member->prober.done ? scratch_printf("%.1fms", member->cause.latency_us / 1e3) : "-",
-                member->name ? scratch_printf("%s: %s", member->name, detail) : detail });
+    put_row(
+        width,
+        (const char *const[]){
+            place_of(member),
+            outlook.state == STATE_REFUSED ? "refused"
+            : outlook.healthy              ? "healthy"
+                                           : "unhealthy",
+            reason_name(outlook.reason),
+            member->prober.done ? scratch_printf("%.1fms", member->cause.latency_us / 1e3) : "-",
+            member->name ? scratch_printf("%s: %s", member->name, detail) : detail });
     return outlook.healthy;
 }
 

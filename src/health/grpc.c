@@ -45,7 +45,8 @@ static int take_header(nghttp2_session *session, const nghttp2_frame *frame, con
     struct grpc_call *call = context;
     const struct span key = { (const char *)name, name_len };
     const char *text = (const char *)value; /* nghttp2 ends it with a NUL */
-    const bool is_number = value_len > 0 && value_len <= 3 && strspn(text, "0123456789") == value_len;
+    const bool is_number =
+        value_len > 0 && value_len <= 3 && strspn(text, "0123456789") == value_len;
 
     (void)session, (void)frame, (void)flags;
     if (is_number && span_is(key, ":status"))
@@ -94,7 +95,8 @@ static void add_message(struct buf *out, const char *service)
 {
     const size_t len = service ? strlen(service) : 0, size = len ? len + 2 + (len > 0x7F) : 0;
 
-    buf_append(out, (const char[PREFIX_BYTES]){ [3] = (char)(size >> 8), (char)size }, PREFIX_BYTES);
+    buf_append(out, (const char[PREFIX_BYTES]){ [3] = (char)(size >> 8), (char)size },
+               PREFIX_BYTES);
     if (len == 0)
         return;
     buf_add_char(out, SERVICE_TAG);
@@ -136,7 +138,8 @@ struct grpc_call *grpc_begin(const struct check *check, const char *host, struct
     add_message(&call->request, check->service);
     open_session(call);
     if (nghttp2_submit_request(call->session, NULL, headers, COUNT_OF(headers),
-                               &(nghttp2_data_provider){ .read_callback = give_request }, NULL) < 0 ||
+                               &(nghttp2_data_provider){ .read_callback = give_request },
+                               NULL) < 0 ||
         !drain(call, out))
         mem_exhausted();
     return call;

@@ -50,7 +50,8 @@ void height_read(const struct check *check, struct span body, struct result *res
 
     if (!text || !read_number(text, check, &result->height))
         result->reason = REASON_NO_HEIGHT;
-    else if (chain->catching_up && !check->archway && span_is(find(body, chain->catching_up), "true"))
+    else if (chain->catching_up && !check->archway &&
+             span_is(find(body, chain->catching_up), "true"))
         result->reason = REASON_CATCHING_UP;
     else
         result->reason = REASON_OK;

@@ -139,11 +139,11 @@ static void tell(struct host *host)
     json_put_string(out, "error", host->error);
     sink_close(&host->pool->all->sink);
     if (host->error)
-        pool_notify(host->pool,
-                    (struct notice){ true, "LookupFailed",
-                                     scratch_printf("%s cannot be resolved: %s%s", host->name,
-                                                    host->error,
-                                                    answer->count ? "; its last answer stands" : "") });
+        pool_notify(
+            host->pool,
+            (struct notice){ true, "LookupFailed",
+                             scratch_printf("%s cannot be resolved: %s%s", host->name, host->error,
+                                            answer->count ? "; its last answer stands" : "") });
 }
 
 void hosts_tell(struct pool *pool)
@@ -169,7 +169,8 @@ cJSON *hosts_annotations(struct pool *pool)
     size_t room = MAX_TARGETS;
 
     json_open(&note, NULL, '{');
-    for (const struct host *host = pool->hosts; host && note.len < MAX_NOTE_BYTES; host = host->hh.next) {
+    for (const struct host *host = pool->hosts; host && note.len < MAX_NOTE_BYTES;
+         host = host->hh.next) {
         const struct answer *answer = &host->lookup.last;
         struct answer allowed = { 0 };
 

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "height.h"
+#include "mem.h"
 #include "version.h"
 
 void http_add_request(struct buf *out, const struct check *check, const char *host)

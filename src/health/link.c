@@ -14,10 +14,10 @@
 static const char *ca_file;
 static SSL_CTX *context; /* made on first use: the authorities cost megabytes */
 
-const struct opt link_options[] = {
-    { "probe-ca-file", "FILE", "probes trust these authorities, not the system's", .text = &ca_file },
-    { 0 }
-};
+const struct opt link_options[] = { { "probe-ca-file", "FILE",
+                                      "probes trust these authorities, not the system's",
+                                      .text = &ca_file },
+                                    { 0 } };
 
 static void make_context(void)
 {
@@ -91,7 +91,8 @@ union socket_address {
 static bool lacks_source(const union socket_address *to)
 {
     const int fd = socket(to->any.sa_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-    const bool lacks = fd != -1 && connect(fd, &to->any, sizeof *to) == -1 && errno == EADDRNOTAVAIL;
+    const bool lacks =
+        fd != -1 && connect(fd, &to->any, sizeof *to) == -1 && errno == EADDRNOTAVAIL;
 
     if (fd != -1)
         close(fd);
@@ -228,7 +229,8 @@ void link_close(struct link *link)
         SSL_shutdown(link->tls);
     SSL_free(link->tls);
     if (link->fd != -1) {
-        setsockopt(link->fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 }, sizeof(struct linger));
+        setsockopt(link->fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
+                   sizeof(struct linger));
         close(link->fd);
     }
     *link = (struct link){ .fd = -1 };

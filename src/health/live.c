@@ -98,8 +98,9 @@ static void add(struct pools *all, const struct identity *id, const cJSON *json)
     }
     if (live->count > 0)
         qsort(live->listed, live->count, sizeof *live->listed, by_who);
-    live->pool = pool_for(all, id->namespace,
-                          id->kind == KIND_SLICE ? json_text(labels, LABEL_SERVICE_NAME) : id->name);
+    live->pool =
+        pool_for(all, id->namespace,
+                 id->kind == KIND_SLICE ? json_text(labels, LABEL_SERVICE_NAME) : id->name);
     DL_APPEND(live->pool->lives, live);
     TABLE_ADD(all->lives, live->key, live);
     note_change(live);

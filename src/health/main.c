@@ -41,7 +41,8 @@ int main(int argc, char **argv)
     stage_init(STAGE_FEEDS_ANOTHER);
     targets = opts_parse(&program, argc, argv);
     if (targets.count > 0 && (!pools.once || pools.replay))
-        diag_die(EXIT_CONFIG, "targets such as \"%s\" need --once, and no --replay", targets.items[0]);
+        diag_die(EXIT_CONFIG, "targets such as \"%s\" need --once, and no --replay",
+                 targets.items[0]);
     if (targets.count > 0)
         stage_init(STAGE_LAST);
     pools.allow_given = allowed != NULL;

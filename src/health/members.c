@@ -274,7 +274,8 @@ static int in_list_order(const struct member *a, const struct member *b)
 {
     if (a->rank != b->rank)
         return a->rank < b->rank ? -1 : 1;
-    return text_equal(a->name, b->name) ? a->addr.family - b->addr.family : strcmp(a->name, b->name);
+    return text_equal(a->name, b->name) ? a->addr.family - b->addr.family
+                                        : strcmp(a->name, b->name);
 }
 
 void members_sort(struct pool *pool)

@@ -4,7 +4,9 @@
 
 struct health health_after(struct health health, bool passed, const struct check *check)
 {
-    const struct health settled = { .known = true, .up = passed, .probed = true, .passing = passed };
+    const struct health settled = {
+        .known = true, .up = passed, .probed = true, .passing = passed
+    };
 
     if (!health.known || passed == health.up ||
         ++health.streak >= (passed ? check->rise : check->fall))
@@ -72,8 +74,8 @@ static void cap(const struct check *check, struct candidates all)
             const uint64_t pod = all.items[first]->pod;
             bool ready = false, incumbent = false;
 
-            for (end = first; end == first || (end < all.count && pod && all.items[end]->pod == pod);
-                 end++) {
+            for (end = first;
+                 end == first || (end < all.count && pod && all.items[end]->pod == pod); end++) {
                 ready |= all.items[end]->ready;
                 incumbent |= all.items[end]->incumbent;
             }

@@ -6,10 +6,10 @@
 #include "reason.h"
 
 struct health {
-    bool known;   /* it has a verdict, from a probe or from what was published */
-    bool up;      /* that verdict */
-    bool probed;  /* since the start, or since its check changed */
-    bool passing; /* the latest result */
+    bool known;     /* it has a verdict, from a probe or from what was published */
+    bool up;        /* that verdict */
+    bool probed;    /* since the start, or since its check changed */
+    bool passing;   /* the latest result */
     uint8_t streak; /* results in a row that contradict the verdict */
 };
 

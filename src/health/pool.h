@@ -50,8 +50,8 @@ struct member {
     enum reason refusal; /* REASON_OK if it is allowed */
 
     struct candidate candidate;
-    struct result cause;  /* the latest result that agrees with its health */
-    struct result latest; /* which may still await the other members' heights */
+    struct result cause;          /* the latest result that agrees with its health */
+    struct result latest;         /* which may still await the other members' heights */
     struct outlook told, noticed; /* in the last VERDICT, and in the last Event */
     enum reason told_cause;
 
@@ -76,7 +76,7 @@ struct host {
     struct pool *pool;
     struct lookup lookup;
     char *error; /* NULL if the last lookup went well */
-    bool known;        /* answered, or remembered from before a restart */
+    bool known;  /* answered, or remembered from before a restart */
     bool answered, marked;
     uint64_t told; /* the hash of the last DNS record */
     char name[];
@@ -215,6 +215,7 @@ void verdict_sum_up(struct pool *pool, const struct news *news);
 struct buf *verdict_open(struct pool *pool, enum record_type type);
 
 /* replay.c */
+bool replay_has_begun(const struct pool *pool);
 void replay_recall_answers(struct pool *pool);
 void replay_recall_verdicts(struct pool *pool);
 const char *replay_detail(const struct member *member, enum reason reason); /* or NULL */

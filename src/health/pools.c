@@ -35,7 +35,8 @@ void pool_enqueue(struct pool *pool)
 
 void pool_notify(struct pool *pool, struct notice notice)
 {
-    const struct identity id = object_named(KIND_SERVICE, pool->namespace, pool->service, pool->uid);
+    const struct identity id =
+        object_named(KIND_SERVICE, pool->namespace, pool->service, pool->uid);
 
     sink_event(&pool->all->sink, &id, &notice);
 }
@@ -160,9 +161,10 @@ static bool take_want(struct pool *pool, const cJSON *want, struct error *err)
     hosts_take_listings(pool, want);
     members_take_pods(pool, pods);
     if (pods && pool->all->lacks_pods) {
-        pool_notify(pool, (struct notice){ true, "BadSetting",
-                                           "the selector annotation needs pods, which endpipe is not "
-                                           "watching; the endpoints are left as they are" });
+        pool_notify(pool,
+                    (struct notice){ true, "BadSetting",
+                                     "the selector annotation needs pods, which endpipe is not "
+                                     "watching; the endpoints are left as they are" });
         take_stance(pool, false);
     }
     return true;

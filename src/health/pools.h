@@ -11,11 +11,11 @@ struct pools {
     struct sink sink;
     struct allow allow;
     bool allow_given;
-    bool once;      /* each pool is written once, when all of its verdicts are in */
+    bool once;         /* each pool is written once, when all of its verdicts are in */
     bool single_round; /* no member is probed twice */
-    bool replay;    /* results come from pools_recall, not from the network */
-    bool lacks_pods; /* the input says that it does not cover them */
-    char *time;      /* in a replay: that of the latest record that had one */
+    bool replay;       /* results come from pools_recall, not from the network */
+    bool lacks_pods;   /* the input says that it does not cover them */
+    char *time;        /* in a replay: that of the latest record that had one */
 
     char *manager;
     bool archway;

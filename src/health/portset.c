@@ -20,10 +20,9 @@ struct port_set *port_set_hold(struct pool *pool, struct ports ports)
         set->hash = hash;
         set->count = ports.count;
         for (size_t i = 0; i < ports.count; i++)
-            set->items[i] = (struct port){ xstrdup(ports.items[i].name),
-                                           xstrdup(ports.items[i].protocol),
-                                           xstrdup(ports.items[i].app_protocol),
-                                           ports.items[i].number };
+            set->items[i] =
+                (struct port){ xstrdup(ports.items[i].name), xstrdup(ports.items[i].protocol),
+                               xstrdup(ports.items[i].app_protocol), ports.items[i].number };
         HASH_ADD(hh, pool->port_sets, hash, sizeof hash, set);
     }
     set->users++;

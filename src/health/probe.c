@@ -42,11 +42,9 @@ static int64_t in_flight;
 static int poller = -1;
 static struct event *volatile poller_event;
 
-const struct opt probe_options[] = {
-    { "max-probes", "N", "probes in flight at once", "4096", .number = &most, .min = 1,
-      .max = 1000000 },
-    { 0 }
-};
+const struct opt probe_options[] = { { "max-probes", "N", "probes in flight at once", "4096",
+                                       .number = &most, .min = 1, .max = 1000000 },
+                                     { 0 } };
 
 static int64_t now_us(void)
 {
@@ -273,7 +271,8 @@ static void open_poller(void)
         if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) == 0)
             limit.rlim_cur = limit.rlim_max;
         if (limit.rlim_cur < (rlim_t)most + SPARE_DESCRIPTORS)
-            most = limit.rlim_cur > SPARE_DESCRIPTORS ? (int64_t)limit.rlim_cur - SPARE_DESCRIPTORS : 1;
+            most = limit.rlim_cur > SPARE_DESCRIPTORS ? (int64_t)limit.rlim_cur - SPARE_DESCRIPTORS
+                                                      : 1;
     }
     poller = epoll_create1(EPOLL_CLOEXEC);
     if (poller == -1)

@@ -78,7 +78,8 @@ static void prepare(struct pool *pool)
 static bool has_all_results(const struct pool *pool)
 {
     for (const struct member *member = pool->members; member; member = member->hh.next)
-        if (member->prober.done && !(pool->all->once ? member->settled : member->candidate.health.probed))
+        if (member->prober.done &&
+            !(pool->all->once ? member->settled : member->candidate.health.probed))
             return false;
     return hosts_are_known(pool);
 }
@@ -86,7 +87,7 @@ static bool has_all_results(const struct pool *pool)
 static bool must_hold(struct pool *pool)
 {
     if (pool->all->replay)
-        return false;
+        return pool->adopting && !replay_has_begun(pool);
     if (pool->all->once)
         return !has_all_results(pool);
     /* What is published may be these names' addresses. */
@@ -143,7 +144,8 @@ static bool compares_members(const struct pool *pool)
 
 static void enter(struct candidates *candidates, struct member *member)
 {
-    member->candidate.eligible = member->refusal == REASON_OK && (!member->pod || member->pod->ready);
+    member->candidate.eligible =
+        member->refusal == REASON_OK && (!member->pod || member->pod->ready);
     candidates->items[candidates->count++] = &member->candidate;
 }
 

@@ -35,8 +35,9 @@ static const cJSON *recall(const struct pools *all, const char *key)
 
 static const cJSON *recall_verdict(const struct member *member)
 {
-    return recall(member->pool->all, verdict_key(member->pool->key, addr_format(&member->addr).text,
-                                                 member->port, member->pod ? member->pod->uid : ""));
+    return recall(member->pool->all,
+                  verdict_key(member->pool->key, addr_format(&member->addr).text, member->port,
+                              member->pod ? member->pod->uid : ""));
 }
 
 void pools_recall(struct pools *all, const struct record *record)
@@ -81,7 +82,8 @@ static void take_verdict(struct member *member, const cJSON *verdict)
 {
     const enum tristate healthy = json_tristate(verdict, "healthy");
     const enum reason reason = reason_named(json_text(verdict, "reason"));
-    enum reason cause = json_get(verdict, "cause") ? reason_named(json_text(verdict, "cause")) : reason;
+    enum reason cause =
+        json_get(verdict, "cause") ? reason_named(json_text(verdict, "cause")) : reason;
     struct health *health = &member->candidate.health;
 
     if (cause > REASON_FALLING)
@@ -128,6 +130,19 @@ void replay_recall_verdicts(struct pool *pool)
         all_failing |= recall_member(member);
     for (member = pool->members; member && all_failing; member = member->hh.next)
         member->candidate.health.passing = !member_is_probed(member);
+}
+
+/* The recorded run wrote nothing before its first verdict, and slices' names follow from that. */
+bool replay_has_begun(const struct pool *pool)
+{
+    bool needs_one = !hosts_are_known(pool);
+
+    for (const struct member *member = pool->members; member; member = member->hh.next) {
+        if (recall_verdict(member))
+            return true;
+        needs_one |= member_is_probed(member) || (!member->pod && !pool->all->allow_given);
+    }
+    return !needs_one;
 }
 
 const char *replay_detail(const struct member *member, enum reason reason)

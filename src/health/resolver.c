@@ -35,11 +35,10 @@ struct refresh {
 static const char *servers;
 static struct evdns_base *dns;
 
-const struct opt resolver_options[] = {
-    { "dns-server", "ADDRESS[:PORT],...", "ask these, not those in /etc/resolv.conf",
-      .text = &servers },
-    { 0 }
-};
+const struct opt resolver_options[] = { { "dns-server", "ADDRESS[:PORT],...",
+                                          "ask these, not those in /etc/resolv.conf",
+                                          .text = &servers },
+                                        { 0 } };
 
 void answer_add(struct answer *answer, const struct addr *addr)
 {
@@ -51,7 +50,8 @@ void answer_add(struct answer *answer, const struct addr *addr)
         (at < answer->count && memcmp(&answer->addresses[at], addr, sizeof *addr) == 0))
         return;
     answer->addresses = xreallocarray(answer->addresses, answer->count + 1, sizeof *addr);
-    memmove(answer->addresses + at + 1, answer->addresses + at, (answer->count++ - at) * sizeof *addr);
+    memmove(answer->addresses + at + 1, answer->addresses + at,
+            (answer->count++ - at) * sizeof *addr);
     answer->addresses[at] = *addr;
 }
 
@@ -122,7 +122,8 @@ static void conclude(struct refresh *refresh)
     refresh->found = (struct answer){ 0 };
     alarm_set(&refresh->alarm, clock_now_ms() + (int64_t)wait_s * 1000);
     lookup->answered(lookup, answer,
-                     denied ? "no such name, or no address of the Service's IP family" : refresh->error);
+                     denied ? "no such name, or no address of the Service's IP family"
+                            : refresh->error);
 }
 
 static void free_refresh(struct refresh *refresh)
@@ -152,7 +153,8 @@ static void replied(int code, char type, int count, int ttl_s, void *addresses, 
     const struct query *query = context;
     struct refresh *refresh = query->refresh;
 
-    if (code == DNS_ERR_NONE && type == (query->family == FAMILY_IPV4 ? DNS_IPv4_A : DNS_IPv6_AAAA)) {
+    if (code == DNS_ERR_NONE &&
+        type == (query->family == FAMILY_IPV4 ? DNS_IPv4_A : DNS_IPv6_AAAA)) {
         take_addresses(refresh, query->family, addresses, count);
         if (ttl_s < refresh->ttl_s)
             refresh->ttl_s = ttl_s < MIN_TTL_S ? MIN_TTL_S : ttl_s;

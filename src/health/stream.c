@@ -159,7 +159,8 @@ static void beat(struct timer *timer)
 void stream_run(struct pools *pools)
 {
     all = pools;
-    all->sink = (struct sink){ .out = stage_out(), .may_remove = true, .spill = stage_flush_if_full };
+    all->sink =
+        (struct sink){ .out = stage_out(), .may_remove = true, .spill = stage_flush_if_full };
     timer_init(&heartbeat, beat);
     if (!all->replay)
         timer_start(&heartbeat, HEARTBEAT_MS);

@@ -7,7 +7,8 @@ enum { MAX_TWIN_ADDRESSES = 1000 }; /* where Kubernetes cuts them too */
 /* The members to list, in list order. If there are too many, the ready ones have precedence. */
 static struct members_list choose(struct pool *pool, size_t *ready)
 {
-    struct members_list chosen = { .items = scratch_array(MAX_TWIN_ADDRESSES, sizeof(struct member *)) };
+    struct members_list chosen = { .items =
+                                       scratch_array(MAX_TWIN_ADDRESSES, sizeof(struct member *)) };
     size_t room_for_others;
     struct member *member;
 
@@ -17,7 +18,8 @@ static struct members_list choose(struct pool *pool, size_t *ready)
         *ready += member->candidate.ready;
     room_for_others =
         pool->all->archway || *ready > MAX_TWIN_ADDRESSES ? 0 : MAX_TWIN_ADDRESSES - *ready;
-    for (member = pool->members; member && chosen.count < MAX_TWIN_ADDRESSES; member = member->hh.next) {
+    for (member = pool->members; member && chosen.count < MAX_TWIN_ADDRESSES;
+         member = member->hh.next) {
         const bool is_other = !member->candidate.ready;
 
         if (is_other && (!room_for_others || !member_is_listed(member) ||
@@ -153,7 +155,8 @@ static void release(struct pool *pool)
 void twin_withdraw(struct pool *pool)
 {
     const struct live_twin live = live_twin(pool);
-    const struct identity id = object_named(KIND_ENDPOINTS, pool->namespace, pool->service, live.uid);
+    const struct identity id =
+        object_named(KIND_ENDPOINTS, pool->namespace, pool->service, live.uid);
     const uint64_t hash = hash_text(0, live.uid);
 
     if (pool->stance == POOL_LEFT || pool->all->archway || !live.ours) {
@@ -170,9 +173,10 @@ static bool preset_may_write(struct pool *pool, size_t ready)
     const bool taken = live_twin(pool).has_job;
 
     if (taken && !pool->twin_is_taken)
-        pool_notify(pool, (struct notice){ true, "Conflict",
-                                           "its Endpoints belong to another endpipe pipeline, and "
-                                           "are left alone; stop that one, and delete its objects" });
+        pool_notify(pool,
+                    (struct notice){ true, "Conflict",
+                                     "its Endpoints belong to another endpipe pipeline, and "
+                                     "are left alone; stop that one, and delete its objects" });
     pool->twin_is_taken = taken;
     return !taken && (ready > 0 || pool->check.all_down == ALL_DOWN_EMPTY);
 }

@@ -144,9 +144,10 @@ void verdict_sum_up(struct pool *pool, const struct news *news)
     for (size_t bad = 0; bad < COUNT_OF(most_events); bad++) {
         if (news->counts[bad] <= most_events[bad])
             continue;
-        pool_notify(pool, (struct notice){ bad, "MoreTargets",
-                                           scratch_printf("%zu more targets are %s",
-                                                          news->counts[bad] - most_events[bad],
-                                                          bad ? "unhealthy or refused" : "healthy") });
+        pool_notify(pool,
+                    (struct notice){ bad, "MoreTargets",
+                                     scratch_printf("%zu more targets are %s",
+                                                    news->counts[bad] - most_events[bad],
+                                                    bad ? "unhealthy or refused" : "healthy") });
     }
 }
