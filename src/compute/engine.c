@@ -104,12 +104,29 @@ static void show_jobs(struct engine *engine, struct change *change)
     cluster_settle(&engine->cluster, change);
 }
 
+static bool is_ignored(const struct engine *engine, const struct change *change)
+{
+    const struct job *job;
+
+    if (change->id.kind != KIND_POD)
+        return false;
+    LL_FOREACH(engine->jobs, job) {
+        const struct job_type *type = job->type;
+
+        if ((type->needs | type->reads) & KIND_BIT(KIND_POD) &&
+            !(type->ignores_pod && type->ignores_pod(change->text)))
+            return false;
+    }
+    return true;
+}
+
 static bool see(struct engine *engine, struct change *change, bool deleted, struct error *err)
 {
     if (!object_identify(change->text, &change->id, err))
         return false;
     if (!(engine->kinds & KIND_BIT(change->id.kind)))
         return true;
+    deleted = deleted || is_ignored(engine, change);
     change->json = deleted ? NULL : json_tree(change->text);
     if (within_limits(engine, change))
         show_jobs(engine, change);

@@ -33,6 +33,9 @@ struct job_type {
     /* Returns the job's state, whose struct job the caller fills in. NULL for a bad setting. */
     struct job *(*create)(const struct job_context *context, struct error *err);
 
+    /* May be NULL. A pod that every job which reads pods ignores is taken as deleted, unparsed. */
+    bool (*ignores_pod)(struct span text);
+
     /* The cluster already holds the change. The view may not be whole, so this only takes note. */
     void (*seen)(struct job *job, const struct change *change);
 
