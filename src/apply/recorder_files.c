@@ -24,6 +24,17 @@ static bool fail(const struct files *files, const char *what, struct error *err)
     return false;
 }
 
+static bool is_writable_directory(const char *path)
+{
+    struct stat st;
+
+    if (stat(path, &st) == 0 && !S_ISDIR(st.st_mode)) {
+        errno = ENOTDIR;
+        return false;
+    }
+    return faccessat(AT_FDCWD, path, W_OK | X_OK, AT_EACCESS) == 0;
+}
+
 bool files_prepare(const struct files *files, struct error *err)
 {
     char *path = xstrdup(files->path);
@@ -35,7 +46,7 @@ bool files_prepare(const struct files *files, struct error *err)
     free(path);
     if (mkdir(files->path, 0700) == -1 && errno != EEXIST)
         return fail(files, "make the directory", err);
-    return faccessat(AT_FDCWD, files->path, W_OK, AT_EACCESS) == 0 || fail(files, "write in", err);
+    return is_writable_directory(files->path) || fail(files, "write in", err);
 }
 
 static bool is_deleted(int fd)
