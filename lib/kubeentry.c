@@ -69,9 +69,11 @@ static bool read_file(struct span text, const cJSON **found, struct error *err)
     if (!root)
         return true;
     keep_last_keys(root);
-    if (!cJSON_IsObject(root) ||
-        (json_filled(root, "kind") && !text_equal(json_string(root, "kind"), "Config")))
-        return error_set(err, "this is not a kubeconfig");
+    if (!cJSON_IsObject(root))
+        return error_set(err, "this is not a kubeconfig: it is not a mapping of keys to values");
+    if (json_filled(root, "kind") && !text_equal(json_string(root, "kind"), "Config"))
+        return error_set(err, "this is not a kubeconfig: its kind is \"%.40s\", not \"Config\"",
+                         json_string(root, "kind"));
     if (json_get(root, "current-context") && !json_string(root, "current-context"))
         return error_set(err, "current-context is not text: put it in quotes");
     return check_list(root, "clusters", err) && check_list(root, "users", err) &&

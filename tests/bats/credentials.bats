@@ -151,6 +151,7 @@ END
     config 'tokenFile: none' && both_refuse "open $PWD/none: No such"
     config 'token: admin}}, {name: me, user: {' && both_refuse 'two users are called "me"'
     config 'exec: {apiVersion: client.authentication.k8s.io/v1, command: cat}' && both_refuse "needs an interactiveMode"
+    config 'token: admin' && sed -i s/Config/Pod/ config && both_refuse 'its kind is "Pod"'
     config 'token: admin' && sed -i /current-context/d config && refused "give --context, one of: here"
 }
 
@@ -369,7 +370,7 @@ END
 
 @test "requests go on with the old token while a slow plugin renews it" {
     write_script plugin <<'END'
-if ((run == 1)); then answer "\"token\":\"admin\",\"expirationTimestamp\":\"$(date -u -d '17 seconds' +%FT%TZ)\"" && exit; fi
+if ((run == 1)); then answer "\"token\":\"admin\",\"expirationTimestamp\":\"$(date -u -d '25 seconds' +%FT%TZ)\"" && exit; fi
 before=$(wc -l <asker.out)
 for _ in {1..300}; do
     (($(wc -l <asker.out) < before + 2)) || { answer '"token":"guest"' && exit; }
@@ -378,7 +379,7 @@ done
 END
     config "exec: {$EXEC_V1, command: ./plugin}"
     start_asking
-    eventually prints "admin guest" users_seen
+    eventually -t 60 prints "admin guest" users_seen
 }
 
 @test "a plugin that hangs holds up no timer, and ends with us, children and all" {

@@ -27,3 +27,18 @@ teardown_file() { cluster_down; }
     assert_line --partial "it did not finish within 30 s"
     assert_line --partial '"name":"node-1"'
 }
+
+@test "a renewal that fails is tried again while the old token serves" {
+    write_script plugin <<'END'
+case $run in
+1) answer "\"token\":\"admin\",\"expirationTimestamp\":\"$(date -u -d '41 seconds' +%FT%TZ)\"" ;;
+2) exit 1 ;;
+*) answer '"token":"guest"' ;;
+esac
+END
+    config "exec: {$EXEC_V1, command: ./plugin}"
+    start asker "$ROOT/build/sanitized/obj/tools/ask-identity" --times 1000
+    eventually -t 90 grep -q guest asker.out
+    assert_equal "$(jq -r .username asker.out | uniq | xargs)" "admin guest"
+    assert_regex "$(<asker.err)" "status 1.*its last answer serves meanwhile$"
+}
