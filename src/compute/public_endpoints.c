@@ -146,6 +146,14 @@ static void update(struct public_endpoints *self, struct subject *subject,
                     entries_of_ingress(&change->id, change->json, ingress_ip_domain));
 }
 
+/* Few pods have a host port, and indexing the rest would be most of this job's time and memory. */
+static bool ignores_pod(struct span text)
+{
+    static const char key[] = "\"hostPort\"";
+
+    return !memmem(text.p, text.len, key, sizeof key - 1);
+}
+
 static void seen(struct job *job, const struct change *change)
 {
     struct public_endpoints *self = OWNER_OF(job, struct public_endpoints, job);
@@ -236,6 +244,7 @@ const struct job_type public_endpoints_job = {
     .reads = KIND_BIT(KIND_INGRESS) | WORKLOAD_KINDS,
     .options = options,
     .create = create,
+    .ignores_pod = ignores_pod,
     .seen = seen,
     .flush = flush,
     .finish = finish,

@@ -162,6 +162,11 @@ Service/stale null'
     done
 }
 
+@test "pods without host ports still reach another job in the same process" {
+    run -0 ep-compute public-endpoints slices < <({ node node-1 && service web && pod web-1 192.0.2.11; } | stream)
+    assert_line --regexp '^\{"type":"APPLY".*192\.0\.2\.11'
+}
+
 @test "a change that alters no list says nothing" {
     {
         began
