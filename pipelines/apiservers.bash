@@ -3,6 +3,14 @@
 
 : "${pipeline:?common.bash comes first}"
 
+list=''    # the present list, as JSON
+content='' # and as the file should have it
+file=''    # --file, with links resolved
+marker=''  # exists from before a rename until the command succeeds, so a restart loses no change
+owed=''    # set while the command has yet to succeed
+behind=''  # set if the file or the command failed
+running='' # the command's process id
+
 list_options() {
     cat <<'OPTIONS'
       --file PATH                   keep the list in this file, by atomic rename
@@ -20,7 +28,6 @@ check_list_options() {
     file=$(readlink -m -- "$ENDPIPE_FILE")
     [[ ! -e $file || -f $file ]] || refuse "--file: $ENDPIPE_FILE is not a regular file"
     [[ -d ${file%/*}/ && -w ${file%/*}/ ]] || refuse "--file: cannot write in ${file%/*}/"
-    # It exists from before a rename until the command has succeeded, so a restart loses no change.
     marker=${file%/*}/.${file##*/}.pending
     if [[ ${ENDPIPE_ON_CHANGE:-} && -e $marker ]]; then owed=1; fi
 }
@@ -29,7 +36,7 @@ take_list() {
     list=$(jq -c .addresses <<<"$1") || exit 111
     content=$(jq -r 'if (env.ENDPIPE_LINE // "") == "" then tojson
         else .[] as $address | env.ENDPIPE_LINE | split("{}") | join($address) end' <<<"$list") || exit 111
-    [[ ${file:-} ]] || owed=${ENDPIPE_ON_CHANGE:+1}
+    [[ $file ]] || owed=${ENDPIPE_ON_CHANGE:+1}
     catch_up
     echo "$list" || exit 111
 }
@@ -58,24 +65,26 @@ run_command() {
         return 1
     fi
     owed=
-    [[ ! ${marker:-} ]] || rm -f -- "$marker"
+    [[ ! $marker ]] || rm -f -- "$marker"
 }
 
 # Does whatever is still to do for the present list, and sets "behind" if that fails.
 catch_up() {
     behind=1
-    if [[ ${file:-} && ! (-f $file && $(<"$file") == "$content") ]]; then replace_file || return; fi
-    if [[ ${owed:-} ]]; then run_command || return; fi
+    if [[ $file && ! (-f $file && $(<"$file") == "$content") ]]; then replace_file || return; fi
+    if [[ $owed ]]; then run_command || return; fi
     behind=
 }
 
 take_record() {
     case $1 in
     '{"type":"APISERVERS"'*) take_list "$1" ;;
-    '{"type":"HEARTBEAT"'*) [[ ! ${list:-} ]] || catch_up ;;
+    '{"type":"HEARTBEAT"'*) # a retry must not hold up a newer list that is already waiting
+        if [[ $list ]] && ! read -r -t 0; then catch_up; fi
+        ;;
     '{"type":"EVENT"'*) echo "$pipeline: $(jq -r .message <<<"$1")" >&2 ;;
     '{"type":"END"'*)
-        if [[ ${behind:-} && $1 != *'"signal":'* ]]; then exit 111; fi
+        if [[ $behind && $1 != *'"signal":'* ]]; then exit 111; fi
         exit "$(jq .status <<<"$1")"
         ;;
     esac
@@ -84,7 +93,7 @@ take_record() {
 keep_list() {
     local part record=
     if [[ ${1:-} == --help ]]; then list_options && return; fi
-    trap '[[ ! ${running:-} ]] || kill "$running"; exit 0' TERM INT HUP
+    trap '[[ ! $running ]] || kill "$running"; exit 0' TERM INT HUP
     while true; do
         if IFS= LC_ALL=C read -r -t 0.5 part; then
             take_record "$record$part"
