@@ -1,0 +1,56 @@
+#!/usr/bin/env bats
+# Rarer overlaps of self-registering pods, against a real API server and the upstream controllers.
+
+load ../bats/helpers
+load ../bats/registration
+
+setup_file() { cluster_up && controllers_up; }
+teardown_file() { cluster_down; }
+
+@test "the younger pod wins whoever starts first, and the older returns when it goes" {
+    { service hook 'del(.spec.selector)' && pod hook-old 192.0.2.11; } | put
+    sleep 1.1 # ages are in whole seconds
+    pod hook-new 192.0.2.12 | put
+    run -0 register_once hook-new 192.0.2.12
+    start old register hook-old 192.0.2.11
+    eventually grep -q "gives way" old.err
+    holder_is 192.0.2.12
+    pod hook-new 192.0.2.12 | delete 30
+    eventually holder_is 192.0.2.11
+    run -0 register_once hook-new 192.0.2.12
+    holder_is 192.0.2.11
+}
+
+has_settled() {
+    local before
+    (($(grep -l "gives way" pod-*.err | wc -l) >= 2)) && before=$(versions) &&
+        holder_is "$(ready_in hook)" && sleep 2 && prints "$before" versions
+}
+
+@test "pods that start at the same moment settle on one of them" {
+    service hook 'del(.spec.selector)' | put
+    for i in 1 2 3; do start "pod-$i" register "hook-$i" "192.0.2.1$i"; done
+    eventually has_settled
+}
+
+@test "IPv6 and dual-stack pods register, and a change of family breaks nothing" {
+    service hook 'del(.spec.selector)' | put
+    run -0 register_once hook-1 2001:DB8:0::11
+    holder_is 2001:db8::11
+    run -0 register_once hook-2 192.0.2.12,2001:db8::12
+    prints "hook=192.0.2.12 hook=2001:db8::12 hook-ipv4=192.0.2.12" published
+    run -0 register_once hook-3 192.0.2.13
+    prints "hook=192.0.2.13 hook-ipv4=192.0.2.13" published
+    run -0 register_once hook-3 192.0.2.13
+    assert_output ""
+}
+
+@test "an init container's takeover from the controllers sticks, time after time" {
+    local round
+    for round in {1..15}; do
+        export NS=round-$round
+        { namespace "$NS" && service hook && pod hook-0 192.0.2.10; } | put
+        run -0 register_once hook-1 192.0.2.11 ENDPIPE_REMOVE_SELECTOR=1
+        eventually holder_is 192.0.2.11
+    done
+}
