@@ -85,7 +85,7 @@ static void add_changes(struct diff *diff, bool gained)
 static char *endpoints_line(const struct step *step, const struct verdicts *verdicts)
 {
     struct item *item = step->task->item;
-    struct roster *part = step->in_part ? roster_read(step->wanted) : NULL;
+    struct roster *part = step->in_part ? roster_read(step->wanted, item->want.doc.roster) : NULL;
     struct diff diff = { .item = item,
                          .before = item_live_roster(item),
                          .after = part ? part : item_wanted_roster(item),

@@ -34,10 +34,10 @@ void live_clear(struct live *live)
     *live = (struct live){ 0 };
 }
 
-const struct roster *doc_roster(struct doc *doc)
+const struct roster *doc_roster(struct doc *doc, const struct roster *like)
 {
     if (doc->text && !doc->roster)
-        doc->roster = roster_read(span_of(doc->text));
+        doc->roster = roster_read(span_of(doc->text), like);
     return doc->roster ? doc->roster : &nobody;
 }
 
@@ -48,13 +48,15 @@ bool item_lists_endpoints(const struct item *item)
 
 const struct roster *item_live_roster(struct item *item)
 {
-    return item_lists_endpoints(item) ? doc_roster(&item->live.doc) : &nobody;
+    return item_lists_endpoints(item) ? doc_roster(&item->live.doc, item->want.doc.roster)
+                                      : &nobody;
 }
 
 const struct roster *item_wanted_roster(struct item *item)
 {
-    return item_lists_endpoints(item) && item->want.kind == WANT_APPLY ? doc_roster(&item->want.doc)
-                                                                       : &nobody;
+    return item_lists_endpoints(item) && item->want.kind == WANT_APPLY
+               ? doc_roster(&item->want.doc, NULL)
+               : &nobody;
 }
 
 const char *item_label(const struct item *item, const char *key)
@@ -127,6 +129,8 @@ bool item_take_want(struct item *item, struct want want)
                       old->update_only == want.update_only &&
                       old->owns_annotations == want.owns_annotations;
 
+    if (want.kind == WANT_APPLY && item_lists_endpoints(item))
+        doc_roster(&want.doc, old->doc.roster); /* now, while there is a likeness to go by */
     want_clear(&item->want);
     item->want = want;
     if (!same)

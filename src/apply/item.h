@@ -5,7 +5,6 @@
 
 #include "record.h"
 #include "roster.h"
-#include "scan.h"
 #include "table.h"
 
 /* An object's JSON. Starts as { 0 }. */
@@ -78,7 +77,7 @@ void want_clear(struct want *want);
 void live_clear(struct live *live);
 
 /* Never NULL: empty if there is no text, or if the item lists no endpoints. */
-const struct roster *doc_roster(struct doc *doc);
+const struct roster *doc_roster(struct doc *doc, const struct roster *like);
 const struct roster *item_live_roster(struct item *item);
 const struct roster *item_wanted_roster(struct item *item);
 

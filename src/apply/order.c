@@ -18,10 +18,12 @@ struct group {
 static struct sides sides_of(const struct pending *pending)
 {
     const struct roster *live = item_live_roster(pending->item);
+    const struct roster *wanted = item_wanted_roster(pending->item);
 
     return (struct sides){ .live = live,
-                           .sending = pending->sending ? doc_roster(pending->sending) : live,
-                           .wanted = item_wanted_roster(pending->item),
+                           .sending =
+                               pending->sending ? doc_roster(pending->sending, wanted) : live,
+                           .wanted = wanted,
                            .pending = pending };
 }
 

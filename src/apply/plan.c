@@ -4,6 +4,8 @@
 #include "names.h"
 #include "trim.h"
 
+enum { HEAD_MEMBERS = 3 /* apiVersion, kind and metadata */ };
+
 static const struct {
     const char *name, *method;
 } actions[] = {
@@ -152,7 +154,8 @@ static void add_body_members(struct buf *body, struct members members, struct me
 static void add_whole(const struct item *item, struct span wanted, struct span live,
                       struct buf *body)
 {
-    const struct members need = members_of(wanted), have = members_of(live);
+    const struct members need = roster_members(item->want.doc.roster, wanted);
+    const struct members have = roster_members(item->live.doc.roster, live);
     const struct span key = span_of("metadata");
 
     json_open(body, NULL, '{');
@@ -198,6 +201,20 @@ void plan_body(const struct item *item, enum action action, struct span wanted, 
         add_preconditions(item, body);
 }
 
+/* Makes a whole object of a reply that has only metadata. Every body opens with its own. */
+static void complete(struct buf *text, struct span metadata, struct span sent)
+{
+    const struct span old = span_member(sent, "metadata");
+    const char *rest = old.p + old.len;
+    struct buf whole = { 0 };
+
+    json_open(&whole, NULL, '{');
+    json_put_raw(&whole, "metadata", metadata);
+    buf_append(&whole, rest, sent.len - (size_t)(rest - sent.p));
+    buf_free(text);
+    *text = whole;
+}
+
 struct live plan_outcome(const struct item *item, enum action action, struct span sent,
                          struct span reply)
 {
@@ -216,13 +233,8 @@ struct live plan_outcome(const struct item *item, enum action action, struct spa
     trim_object(&s, &trim, &text);
     if (scan_finish(&s) && object_identify(buf_span(&text), &id, &err) && *id.uid &&
         *id.resource_version) {
-        if (action_sends_whole(action)) {
-            const struct members got = members_of(span_of(scratch_copy(text.p, text.len)));
-
-            buf_cut(&text, text.len - 1);
-            add_body_members(&text, members_of(sent), got);
-            json_close(&text, '}');
-        }
+        if (action_sends_whole(action) && members_of(buf_span(&text)).count == HEAD_MEMBERS)
+            complete(&text, id.metadata, sent);
         live = live_of(buf_span(&text), &id, true);
     }
     buf_free(&text);

@@ -1,12 +1,16 @@
 #include "roster.h"
 
-#include "scan.h"
+#include "json.h"
 #include "table.h"
 
+enum { MAX_MEMBERS = 16 /* that roster_members takes its short way with */ };
+
 struct draft {
+    const char *text;
     struct listed *items;
     size_t count, room;
-    struct buf addresses;
+    const struct roster *like;
+    size_t expected; /* the item of `like` that probably comes next */
 };
 
 static struct span first_element(struct span array)
@@ -36,9 +40,10 @@ static struct span take_member(struct scan *s, const char *name)
 }
 
 /* Takes a slice's endpoint, or a subset's address. */
-static struct listed take_endpoint(struct scan *s, bool ready, struct span *address)
+static struct listed take_endpoint(struct scan *s, struct span *address)
 {
     struct span key, uid = span_of("");
+    bool ready = true;
 
     *address = span_of("");
     scan_enter(s, '{');
@@ -65,10 +70,45 @@ struct listed roster_read_one(struct span endpoint)
     struct scan s = scan_on(endpoint);
     struct span address;
 
-    return take_endpoint(&s, true, &address);
+    return take_endpoint(&s, &address);
 }
 
-static void take_endpoints(struct scan *s, bool ready, struct draft *draft)
+static bool take_expected(struct scan *s, struct draft *draft, struct listed *listed)
+{
+    const struct roster *like = draft->like;
+    const struct listed *old =
+        like && draft->expected < like->count ? &like->items[draft->expected] : NULL;
+
+    if (!old || old->repeated || old->size > (size_t)(s->end - s->p) ||
+        memcmp(s->p, like->text.p + old->at, old->size) != 0)
+        return false;
+    *listed = *old;
+    s->p += old->size;
+    draft->expected++;
+    return true;
+}
+
+static struct listed take_listed(struct scan *s, struct draft *draft)
+{
+    const char *start = s->p;
+    struct listed listed;
+    struct span address;
+
+    if (!take_expected(s, draft, &listed)) {
+        const struct listed *old;
+
+        listed = take_endpoint(s, &address);
+        old = draft->like ? roster_find(draft->like, listed.id) : NULL;
+        if (old)
+            draft->expected = (size_t)(old - draft->like->items) + 1;
+    }
+    listed.at = (uint32_t)(start - draft->text);
+    listed.size = (uint32_t)(s->p - start);
+    return listed;
+}
+
+/* In a subset, readiness is that of the list. */
+static void take_list(struct scan *s, enum tristate ready, struct draft *draft)
 {
     if (scan_peek(s) != '[') {
         scan_value(s);
@@ -76,12 +116,15 @@ static void take_endpoints(struct scan *s, bool ready, struct draft *draft)
     }
     scan_enter(s, '[');
     while (scan_element(s)) {
-        struct span address;
-        struct listed listed = take_endpoint(s, ready, &address);
+        struct listed listed;
 
-        listed.address_at = (uint32_t)draft->addresses.len;
-        buf_add_span(&draft->addresses, address);
-        buf_add_char(&draft->addresses, '\0');
+        if (scan_peek(s) != '{') {
+            scan_value(s);
+            continue;
+        }
+        listed = take_listed(s, draft);
+        if (ready != TRI_UNSET)
+            listed.ready = ready == TRI_TRUE;
         if (draft->count == draft->room) {
             draft->room = draft->room * 2 + 128;
             draft->items = xreallocarray(draft->items, draft->room, sizeof listed);
@@ -99,69 +142,89 @@ static void take_subsets(struct span subsets, struct draft *draft)
     while (scan_element(&s) && scan_enter(&s, '{')) {
         while (scan_member(&s, &key)) {
             if (span_is(key, "addresses") || span_is(key, "notReadyAddresses"))
-                take_endpoints(&s, span_is(key, "addresses"), draft);
+                take_list(&s, tristate_of(span_is(key, "addresses")), draft);
             else
                 scan_value(&s);
         }
     }
 }
 
-static int by_id(const void *left, const void *right)
+/* The index holds an item's place plus one, or 0. It follows the items, and is at most half full.
+ */
+static uint32_t *slot_of(const struct roster *roster, uint64_t id)
 {
-    const struct listed *a = left, *b = right;
+    uint32_t *index = (uint32_t *)(roster->items + roster->room);
+    size_t slot = (size_t)(id ^ id >> 32) & (roster->slots - 1);
 
-    return (a->id > b->id) - (a->id < b->id);
+    while (index[slot] && roster->items[index[slot] - 1].id != id)
+        slot = (slot + 1) & (roster->slots - 1);
+    return &index[slot];
 }
 
-/* The addresses follow the items. An endpoint that is listed twice is ready if either copy is. */
+/* An endpoint that is listed twice is ready if either copy is. */
+static void enter(struct roster *roster, const struct listed *listed)
+{
+    uint32_t *slot = slot_of(roster, listed->id);
+    struct listed *first = *slot ? &roster->items[*slot - 1] : NULL;
+
+    roster->ready += listed->ready && !(first && first->ready);
+    if (first) {
+        first->ready = first->ready || listed->ready;
+        first->repeated = true;
+    } else {
+        roster->items[roster->count++] = *listed;
+        *slot = (uint32_t)roster->count;
+    }
+}
+
 static struct roster *finish(struct draft *draft)
 {
-    struct roster *roster =
-        xmalloc(sizeof *roster + draft->count * sizeof(struct listed) + draft->addresses.len);
-    size_t count = 0;
+    struct roster *roster;
+    size_t slots = 2;
 
-    if (draft->count > 0)
-        qsort(draft->items, draft->count, sizeof(struct listed), by_id);
-    for (size_t i = 0; i < draft->count; i++) {
-        if (count > 0 && roster->items[count - 1].id == draft->items[i].id)
-            roster->items[count - 1].ready |= draft->items[i].ready;
-        else
-            roster->items[count++] = draft->items[i];
-    }
-    roster->count = count;
-    roster->ready = 0;
-    for (size_t i = 0; i < count; i++)
-        roster->ready += roster->items[i].ready;
-    memcpy(roster->items + count, buf_span(&draft->addresses).p, draft->addresses.len);
+    while (slots < 2 * draft->count)
+        slots *= 2;
+    roster = xcalloc(1, sizeof *roster + draft->count * sizeof(struct listed) +
+                            slots * sizeof(uint32_t));
+    roster->room = draft->count;
+    roster->slots = slots;
+    for (size_t i = 0; i < draft->count; i++)
+        enter(roster, &draft->items[i]);
     free(draft->items);
-    buf_free(&draft->addresses);
     return roster;
 }
 
-struct roster *roster_read(struct span object)
+struct roster *roster_read(struct span object, const struct roster *like)
 {
     struct scan s = scan_on(object);
-    struct draft draft = { 0 };
-    struct span key;
+    struct draft draft = { .text = object.p, .like = like };
+    struct span key, list = { 0 };
+    struct roster *roster;
 
     scan_enter(&s, '{');
     while (scan_member(&s, &key)) {
-        if (span_is(key, "endpoints"))
-            take_endpoints(&s, true, &draft);
-        else if (span_is(key, "subsets"))
-            take_subsets(scan_value(&s), &draft);
-        else
+        if (span_is(key, "endpoints")) {
+            scan_peek(&s);
+            list.p = s.p;
+            take_list(&s, TRI_UNSET, &draft);
+            list.len = (size_t)(s.p - list.p);
+        } else if (span_is(key, "subsets")) {
+            take_subsets(list = scan_value(&s), &draft);
+        } else {
             scan_value(&s);
+        }
     }
-    return finish(&draft);
+    roster = finish(&draft);
+    roster->text = object;
+    roster->list = list;
+    return roster;
 }
 
 const struct listed *roster_find(const struct roster *roster, uint64_t id)
 {
-    if (roster->count == 0)
-        return NULL;
-    return bsearch(&(struct listed){ .id = id }, roster->items, roster->count,
-                   sizeof roster->items[0], by_id);
+    const uint32_t place = roster->count > 0 ? *slot_of(roster, id) : 0;
+
+    return place ? &roster->items[place - 1] : NULL;
 }
 
 bool roster_is_ready(const struct roster *roster, uint64_t id)
@@ -183,5 +246,29 @@ bool roster_equal(const struct roster *a, const struct roster *b)
 
 const char *roster_address(const struct roster *roster, const struct listed *listed)
 {
-    return (const char *)(roster->items + roster->count) + listed->address_at;
+    struct scan s = scan_on((struct span){ roster->text.p + listed->at, listed->size });
+    struct span address;
+
+    take_endpoint(&s, &address);
+    return address.p ? scratch_copy(address.p, address.len) : "";
+}
+
+struct members roster_members(const struct roster *roster, struct span object)
+{
+    struct members members = { scratch_alloc(MAX_MEMBERS * sizeof *members.items), 0 };
+    const struct span list = roster ? roster->list : (struct span){ 0 };
+    struct scan s = scan_on(object);
+    struct span key;
+
+    scan_enter(&s, '{');
+    while (scan_member(&s, &key)) {
+        const bool is_list = scan_peek(&s) && s.p == list.p;
+
+        if (members.count == MAX_MEMBERS)
+            return members_of(object);
+        s.p += is_list ? list.len : 0;
+        members.items[members.count++] =
+            (struct member_span){ key, is_list ? list : scan_value(&s) };
+    }
+    return members;
 }

@@ -166,3 +166,16 @@ adopted() { published && { slice web-a {1..10} && slice db-a {11..20}; } | want 
     run -0 warnings < <(all ready true ok && all gone false gone)
     assert_output ""
 }
+
+@test "an Endpoints object counts each address once, unless it is the twin of slices" {
+    # endpoints NAME READY [LABELS]: twelve addresses, in each of two subsets.
+    endpoints() {
+        jq -cn --arg name "$1" --argjson ready "$2" --argjson labels "{${3:-}}" '
+            [range(12) | {ip: "192.0.2.\(.)"}] as $all
+            | {apiVersion: "v1", kind: "Endpoints", metadata: {name: $name, labels: $labels},
+               subsets: [{addresses: $all[:$ready], notReadyAddresses: $all[$ready:]} | ., .]}' | want APPLY
+    }
+    local twin='"endpoint-controller/job":"targets","endpointslice.kubernetes.io/skip-mirror":"true"'
+    run -0 warnings < <(endpoints twin 12 "$twin" && endpoints web 12 && endpoints twin 0 "$twin" && endpoints web 1)
+    assert_output "11 of all 12 ready endpoints are being withdrawn"
+}
