@@ -1,0 +1,154 @@
+#include <time.h>
+
+#include "clock.h"
+#include "mem.h"
+#include "opts.h"
+#include "replay.h"
+#include "stage.h"
+#include "when.h"
+#include "why.h"
+
+/* "03:12" may also mean a moment soon after the recording stopped. */
+enum { AFTERMATH_MS = 3600000 };
+
+static const char *at, *output, *namespace;
+static bool seen, final;
+static struct question question;
+static struct replay_request request;
+
+static const struct opt shared_options[] = {
+    { "at", "TIME", "as of 2026-12-24T03:12:00Z, \"2026-12-24 03:12\", 03:12 or \"10m ago\"",
+      .text = &at },
+    { 0 }
+};
+
+static const struct opt why_options[] = {
+    { "timeline", NULL, "why: list the Service's changes", .flag = &question.timeline },
+    { "all", NULL, "why: show every pod of the namespace, and all that has gone",
+      .flag = &question.all },
+    { "output", "FORMAT", "why: table or json", "table", 'o', .text = &output },
+    { "json", NULL, "why: the same as --output json", .flag = &question.json },
+    { "namespace", "NAME", "why: that of a SERVICE given alone", "default", 'n',
+      .text = &namespace },
+    { 0 }
+};
+
+static const struct opt replay_options[] = {
+    { "results", NULL, "replay: keep the RESULT record of each write", .flag = &request.results },
+    { "final", NULL, "replay: print only what is wanted in the end", .flag = &final },
+    { "seen", NULL, "replay: print only what was seen and probed", .flag = &seen },
+    { 0 }
+};
+
+static const struct opt *const tables[] = { shared_options, why_options, replay_options, NULL };
+
+static const struct program program = {
+    .name = "ep-history",
+    .usage = "[OPTION]... COMMAND [NAMESPACE/SERVICE] RECORDING",
+    .about = "Reads a recording for endpipe-why and endpipe-replay. A RECORDING is a directory, a\n"
+             "file, or - for stdin.\n\n"
+             "Commands:\n"
+             "  why       explain each pod and target of a Service\n"
+             "  replay    print the stream that k8s-apply received\n"
+             "  restore   print what was wanted in the end, in a form that k8s-apply will write\n"
+             "  settings  print the recorded settings, as NAME=VALUE and a NUL each",
+    .example = "ep-history why --at 03:12 shop/web /var/lib/endpipe",
+    .tables = tables,
+};
+
+/* A recording from a machine whose clock is ahead may end after "now". */
+static int64_t latest_in(const char *path, int64_t now_ms)
+{
+    const int64_t last_ms = tape_last_time(path);
+
+    if (!last_ms || (last_ms <= now_ms && now_ms < last_ms + AFTERMATH_MS))
+        return now_ms;
+    return last_ms + AFTERMATH_MS;
+}
+
+static int64_t instant_in(const char *path)
+{
+    const int64_t now_ms = clock_wall_ms();
+    int64_t ms = INT64_MAX;
+    struct error err;
+
+    if (at && !when_parse(at, now_ms, when_lacks_date(at) ? latest_in(path, now_ms) : 0, &ms, &err))
+        diag_die(EXIT_CONFIG, "--at: %s", err.text);
+    return ms;
+}
+
+static void read_service(const char *operand)
+{
+    const char *slash = strchr(operand, '/');
+
+    question.namespace = slash ? scratch_copy(operand, (size_t)(slash - operand)) : namespace;
+    question.service = slash ? slash + 1 : operand;
+    if (!*question.namespace || !*question.service || strchr(question.service, '/'))
+        diag_die(EXIT_CONFIG, "\"%s\" is not NAMESPACE/SERVICE", operand);
+    if (strcmp(output, "json") != 0 && strcmp(output, "table") != 0)
+        diag_die(EXIT_CONFIG, "--output: \"%s\" is neither table nor json", output);
+    question.json = question.json || strcmp(output, "json") == 0;
+}
+
+static enum exit_status run_why(struct tape *tape, int64_t at_ms, struct error *err)
+{
+    question.at_text = at;
+    question.at_ms = at_ms;
+    return why(tape, &question, stage_out(), err);
+}
+
+static enum exit_status run_replay(struct tape *tape, int64_t at_ms, struct error *err)
+{
+    request.until_ms = at_ms;
+    if (at && request.form != REPLAY_SETTINGS)
+        diag_warn("replaying up to %s", when_format(at_ms));
+    return replay(tape, &request, err) ? EXIT_DONE : EXIT_CONFIG;
+}
+
+static void choose_form(const char *command)
+{
+    request.writable = strcmp(command, "restore") == 0;
+    if (strcmp(command, "settings") == 0)
+        request.form = REPLAY_SETTINGS;
+    else if (request.writable)
+        request.form = REPLAY_FINAL;
+    else if (strcmp(command, "replay") == 0)
+        request.form = seen ? REPLAY_SEEN : final ? REPLAY_FINAL : REPLAY_RECEIVED;
+    else
+        diag_die(EXIT_CONFIG, "no command is called \"%s\"; see ep-history --help", command);
+}
+
+int main(int argc, char **argv)
+{
+    const struct operands operands = opts_parse(&program, argc, argv);
+    const bool asks_why = operands.count > 0 && strcmp(operands.items[0], "why") == 0;
+    const char *path;
+    struct tape tape;
+    struct error err;
+    enum exit_status status = EXIT_CONFIG;
+    int64_t at_ms;
+
+    tzset();
+    if (operands.count != 2U + asks_why)
+        diag_die(EXIT_CONFIG, "usage: ep-history %s", program.usage);
+    path = operands.items[operands.count - 1];
+    if (asks_why)
+        read_service(operands.items[1]);
+    else
+        choose_form(operands.items[0]);
+    if (strcmp(path, "-") == 0)
+        stage_refuse_terminal("kubectl get svc,pods,nodes -o json | endpipe-why default/web -");
+    at_ms = instant_in(path);
+
+    if (tape_open(&tape, path, &err))
+        status = (asks_why ? run_why : run_replay)(&tape, at_ms, &err);
+    tape_close(&tape);
+    if (status != EXIT_DONE && *err.text)
+        diag_warn("%s", err.text);
+    if (!asks_why && request.form != REPLAY_SETTINGS)
+        record_put_end(stage_out(), &(struct ending){ .status = (int)status,
+                                                      .stage = status ? program.name : NULL,
+                                                      .reason = status ? err.text : NULL });
+    stage_flush();
+    return (int)status;
+}

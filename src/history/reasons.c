@@ -1,0 +1,288 @@
+/* Drafts the rows of one pod or target. It decides nothing: a pod's standing comes from the jobs'
+ * own membership rules, a target's from ep-health's verdict, and what is wanted from the stream. */
+#include "dossier.h"
+#include "wording.h"
+
+/* A row, and what its reason leads one to expect. */
+struct draft {
+    struct row row;
+    enum presence expected;
+    bool checked;                     /* it is the targets job's */
+    bool by_rule;                     /* the pod's standing is all that there is to it */
+    const struct document *listed_in; /* one that has it, on either side */
+    const struct document *failed;    /* one of those whose write failed */
+};
+
+struct drafting {
+    const struct dossier *dossier;
+    const struct subject *subject;
+    const struct pod *pod;
+    struct row *rows;
+};
+
+static struct draft *find(const struct drafting *d, const char *address, int32_t port)
+{
+    for (struct row *row = d->rows; row; row = row->next)
+        if ((port < 0 || row->port == port) && strcmp(row->address, address) == 0)
+            return OWNER_OF(row, struct draft, row);
+    return NULL;
+}
+
+static struct draft *draft_for(struct drafting *d, const char *address, int32_t port)
+{
+    struct draft *draft = find(d, address, port);
+
+    if (draft)
+        return draft;
+    draft = scratch_array(1, sizeof *draft);
+    draft->row = (struct row){ .name = (char *)d->subject->name,
+                               .address = scratch_printf("%s", address),
+                               .port = port,
+                               .presence = { PRESENCE_ABSENT, PRESENCE_ABSENT },
+                               .is_pod = d->subject->is_pod };
+    DL_APPEND(d->rows, &draft->row);
+    return draft;
+}
+
+static void give(struct draft *draft, struct reason reason)
+{
+    draft->row.reason = (char *)reason.word;
+    draft->row.detail = (char *)reason.detail;
+}
+
+static const char *address_of(const struct pod *pod, enum family family)
+{
+    if (!(pod->families & FAMILY_BIT(family)))
+        return "";
+    return scratch_printf("%s", addr_format(&pod->ips[family]).text);
+}
+
+static enum presence presence_of(enum standing standing)
+{
+    if (!standing_is_listed(standing))
+        return PRESENCE_ABSENT;
+    return standing == STANDING_READY ? PRESENCE_READY : PRESENCE_NOT_READY;
+}
+
+/* The families in which the pod's absence is worth a row. */
+static unsigned families_of(const struct drafting *d)
+{
+    const struct service *service = d->dossier->service;
+    const struct member member = { service, d->pod, NULL };
+
+    if (d->dossier->regime.kind == KIND_ENDPOINTS && d->dossier->kinds & KIND_BIT(KIND_ENDPOINTS))
+        return FAMILY_BIT(member_legacy_family(&member));
+    if (service->first_family != FAMILY_COUNT)
+        return d->pod->families ? service->families : FAMILY_BIT(service->first_family);
+    return d->pod->families ? d->pod->families : FAMILY_BIT(FAMILY_IPV4);
+}
+
+static void draft_member(struct drafting *d, bool checked)
+{
+    const struct dossier *dossier = d->dossier;
+    const struct member member = member_of(&dossier->cluster, dossier->service, d->pod);
+    const bool needs_node = !checked && dossier->kinds & KIND_BIT(KIND_NODE) &&
+                            !(dossier->regime.kind == KIND_ENDPOINTS && dossier->regime.wants[0]);
+
+    for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
+        const enum standing standing =
+            (needs_node ? member_standing : member_standing_anywhere)(&member, family);
+        const bool lone_other = !(d->pod->families & dossier->service->families) && !d->rows;
+        struct draft *draft;
+
+        if (!(families_of(d) & FAMILY_BIT(family)))
+            continue;
+        draft = draft_for(d, address_of(d->pod, lone_other ? d->pod->first_family : family), 0);
+        give(draft, reason_of_standing(&member, standing, family));
+        draft->checked = checked;
+        draft->by_rule = !checked && !missing_ports(&member);
+        draft->expected = presence_of(standing);
+        if (checked && standing == STANDING_READY)
+            draft->expected = PRESENCE_UNKNOWN;
+        if (standing == STANDING_READY || standing == STANDING_NOT_READY)
+            draft->row.since_ms = d->pod->ready_since_ms;
+    }
+}
+
+/* A pod that is or was in the Service is near, however its labels have changed. */
+static void draft_miss(struct drafting *d, const struct selector *selector)
+{
+    const struct subject *subject = d->subject;
+    const struct row *old = subject->rows;
+    const bool remote = !subject->listings && !(old && !old->remote && !old->gone) &&
+                        !is_near_miss(d->pod, selector, d->dossier->name);
+    unsigned families = families_of(d) & d->pod->families;
+
+    if (remote && !d->dossier->keeps_remote)
+        return;
+    families = families ? families : FAMILY_BIT(d->pod->first_family);
+    for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
+        struct draft *draft;
+
+        if (!(families & FAMILY_BIT(family)))
+            continue;
+        draft = draft_for(d, address_of(d->pod, family), 0);
+        give(draft, reason_of_miss(d->pod, selector));
+        draft->expected = PRESENCE_ABSENT;
+        draft->checked = selector == &d->dossier->checked_pods;
+        draft->row.remote = remote;
+    }
+}
+
+static void draft_pod(struct drafting *d)
+{
+    const struct service *service = d->dossier->service;
+    const struct selector *checked = &d->dossier->checked_pods;
+
+    if (service_selects_pods(service) && !pod_first_miss(d->pod, &service->selector))
+        draft_member(d, false);
+    else if (checked->count && !pod_first_miss(d->pod, checked))
+        draft_member(d, true);
+    else if (checked->count || service_selects_pods(service))
+        draft_miss(d, checked->count ? checked : &service->selector);
+}
+
+static bool is_listed(const struct subject *subject, const char *address)
+{
+    for (const struct listing *listing = subject->listings; listing; listing = listing->next)
+        if (strcmp(listing->address, address) == 0)
+            return true;
+    return false;
+}
+
+static void draft_verdict(struct drafting *d, const struct claim *claim)
+{
+    struct draft *draft;
+
+    /* A verdict outlives a restart only while its address is published, as its readiness does. */
+    if (claim->era != d->dossier->runs && !is_listed(d->subject, claim->address))
+        return;
+    if (d->subject->is_pod && (!d->pod || !text_equal(claim->uid ? claim->uid : "", d->pod->uid)))
+        return;
+    draft = draft_for(d, claim->address, claim->port);
+    if (!text_equal(draft->row.reason, "no-port") || claim->presence != PRESENCE_READY)
+        give(draft, (struct reason){ claim->reason, claim->detail });
+    draft->row.name = claim->target ? claim->target : draft->row.name;
+    draft->row.since_ms = claim->time_ms;
+    draft->expected = claim->presence;
+    draft->checked = true;
+    draft->by_rule = false;
+}
+
+static void draft_unprobed(struct drafting *d, const struct claim *claim)
+{
+    const struct subject *subject = d->subject;
+    struct draft *draft;
+
+    if (claim->era != d->dossier->edits || find(d, claim->address, claim->port) ||
+        (subject->resolved && !subject->dns_error))
+        return;
+    draft = draft_for(d, claim->address, claim->port);
+    draft->row.name = claim->target;
+    draft->checked = true;
+    give(draft, (struct reason){ claim->reason, claim->detail });
+    if (subject->dns_error) {
+        draft->expected = PRESENCE_ABSENT;
+        give(draft,
+             (struct reason){
+                 "dns", scratch_printf("the name does not resolve: %s%s", subject->dns_error,
+                                       subject->resolved ? "; its last answer is kept" : "") });
+    }
+}
+
+static void take_listing(struct drafting *d, const struct listing *listing)
+{
+    const enum presence presence = listing->ready ? PRESENCE_READY : PRESENCE_NOT_READY;
+    struct draft *draft = find(d, listing->address, listing->port);
+
+    if (!draft)
+        draft = find(d, listing->address, 0);
+    if (!draft)
+        draft = find(d, listing->address, -1);
+    if (!draft)
+        draft = draft_for(d, listing->address, 0);
+    if (draft->row.presence[listing->side] < presence)
+        draft->row.presence[listing->side] = presence;
+    draft->listed_in = listing->document;
+    if (listing->document->failure)
+        draft->failed = listing->document;
+}
+
+const char *reasons_for_going(const struct dossier *dossier, const struct subject *subject)
+{
+    if (!dossier->service)
+        return "the Service does not exist";
+    if (!subject->is_pod)
+        return "it is no longer a target";
+    if (!pods_find(&dossier->cluster.pods, dossier->namespace, subject->name))
+        return "the pod was deleted";
+    return "the Service no longer takes this address of the pod";
+}
+
+/* For an address that only a slice or an Endpoints object speaks of. */
+static void explain_leftover(const struct drafting *d, struct draft *draft)
+{
+    const struct dossier *dossier = d->dossier;
+    const struct document *document = draft->listed_in;
+    const bool selects =
+        dossier->checked_pods.count || (dossier->service && service_selects_pods(dossier->service));
+    const bool dropped = document->present[SIDE_WANTED] || document->removing;
+
+    draft->checked = document->checked || (dossier->checked && !d->subject->is_pod);
+    if (draft->row.presence[SIDE_WANTED] == PRESENCE_ABSENT &&
+        (dropped || (selects && d->subject->is_pod && dossier->kinds & KIND_BIT(KIND_POD)))) {
+        give(draft, (struct reason){ "gone", reasons_for_going(dossier, d->subject) });
+        draft->expected = PRESENCE_ABSENT;
+    } else {
+        give(draft, (struct reason){ "listed", scratch_printf("%s lists it", document->title) });
+    }
+}
+
+static void finish(const struct drafting *d, struct draft *draft)
+{
+    const struct dossier *dossier = d->dossier;
+    struct row *row = &draft->row;
+    enum presence *wanted = &row->presence[SIDE_WANTED];
+
+    if (!row->reason)
+        explain_leftover(d, draft);
+    if (!dossier->regime.wants[draft->checked] && *wanted == PRESENCE_ABSENT)
+        *wanted = draft->expected;
+    else if (draft->by_rule && (*wanted == PRESENCE_READY) != (draft->expected == PRESENCE_READY))
+        give(draft, (struct reason){ "overridden",
+                                     scratch_printf("%s, but a limit or another stage changed "
+                                                    "what is wanted",
+                                                    row->detail) });
+    if (!(dossier->kinds & KIND_BIT(dossier->regime.kind)) &&
+        row->presence[SIDE_CONFIRMED] == PRESENCE_ABSENT)
+        row->presence[SIDE_CONFIRMED] = PRESENCE_UNKNOWN;
+    if (draft->failed && *wanted != row->presence[SIDE_CONFIRMED])
+        give(draft,
+             (struct reason){ draft->failed->refused ? "write-rejected" : "write-failed",
+                              scratch_printf("%s, but the write %s: %s", row->detail,
+                                             draft->failed->refused ? "was rejected" : "failed",
+                                             draft->failed->failure) });
+}
+
+struct row *reasons_draft(const struct dossier *dossier, const struct subject *subject)
+{
+    struct drafting d = { .dossier = dossier, .subject = subject };
+    const struct claim *claim;
+
+    if (subject->is_pod)
+        d.pod = pods_find(&dossier->cluster.pods, dossier->namespace, subject->name);
+    if (d.pod && dossier->service)
+        draft_pod(&d);
+    LL_FOREACH(subject->claims, claim)
+        if (claim->probed)
+            draft_verdict(&d, claim);
+    LL_FOREACH(subject->claims, claim)
+        if (!claim->probed)
+            draft_unprobed(&d, claim);
+    for (const struct listing *listing = subject->listings; listing; listing = listing->next)
+        if (listing->document->kind == dossier->regime.kind)
+            take_listing(&d, listing);
+    for (struct row *row = d.rows; row; row = row->next)
+        finish(&d, OWNER_OF(row, struct draft, row));
+    return d.rows;
+}
