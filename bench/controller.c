@@ -222,7 +222,8 @@ int main(int argc, char **argv)
     request.done = patched;
     watch = (struct kube_call){ .done = watch_ended, .data = take_events };
     kube_send(&watch, &(struct kube_request){ "GET", SLICES "&watch=1&resourceVersion=0",
-                                              .metadata_only = true });
+                                              .metadata_only = true,
+                                              .timeout_ms = 20 * (int64_t)PATIENCE_MS });
     rest(SETTLE_MS);
     if (slice_events > 0)
         diag_die(EXIT_CONFIG, "the cluster already has slices");
