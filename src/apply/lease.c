@@ -35,11 +35,11 @@ const struct opt lease_options[] = {
     { "lease", "NAMESPACE/NAME", "write only while holding this Lease", .text = &title },
     { "lease-identity", "NAME", "hold it under this name, not the host's with a random suffix",
       .text = &election.identity },
-    { "lease-duration", "DURATION", "how long standbys wait for a silent leader", "15s",
+    { "lease-duration", "TIME", "how long standbys wait for a silent leader", "15s",
       .duration_ms = &election.duration_ms, .min = 1000, .max = HOUR_MS },
-    { "lease-renew-deadline", "DURATION", "how long a leader writes without a renewal", "10s",
+    { "lease-renew-deadline", "TIME", "how long a leader writes without a renewal", "10s",
       .duration_ms = &deadline_ms, .min = 100, .max = HOUR_MS },
-    { "lease-retry-period", "DURATION", "how often to renew, or to try for, the Lease", "2s",
+    { "lease-retry-period", "TIME", "how often to renew, or to try for, the Lease", "2s",
       .duration_ms = &retry_ms, .min = 50, .max = HOUR_MS },
     { 0 }
 };

@@ -39,8 +39,8 @@ static const struct opt options[] = {
     { "dry-run", NULL, "print what would be written, and contact no cluster", .flag = &dry_run },
     { "concurrency", "N", "writes in flight at once", "8", .number = &concurrency, .min = 1,
       .max = 128 },
-    { "stall-after", "DURATION", "silence from k8s-watch that fails /healthz and ends a lead",
-      "30s", .duration_ms = &stall_ms, .min = 100, .max = 86400000 },
+    { "stall-after", "TIME", "silence from k8s-watch that fails /healthz and ends a lead", "30s",
+      .duration_ms = &stall_ms, .min = 100, .max = 86400000 },
     { 0 }
 };
 

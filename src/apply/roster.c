@@ -165,16 +165,18 @@ static uint32_t *slot_of(const struct roster *roster, uint64_t id)
 static void enter(struct roster *roster, const struct listed *listed)
 {
     uint32_t *slot = slot_of(roster, listed->id);
-    struct listed *first = *slot ? &roster->items[*slot - 1] : NULL;
+    struct listed *first;
 
-    roster->ready += listed->ready && !(first && first->ready);
-    if (first) {
-        first->ready = first->ready || listed->ready;
-        first->repeated = true;
-    } else {
+    if (*slot == 0) {
         roster->items[roster->count++] = *listed;
+        roster->ready += listed->ready;
         *slot = (uint32_t)roster->count;
+        return;
     }
+    first = &roster->items[*slot - 1];
+    roster->ready += listed->ready && !first->ready;
+    first->ready = first->ready || listed->ready;
+    first->repeated = true;
 }
 
 static struct roster *finish(struct draft *draft)

@@ -44,7 +44,7 @@ static bool answered;
 const struct opt shadow_options[] = {
     { "shadow", NULL, "write nothing, and report lasting differences in meaning", .flag = &asked },
     { "manager", "NAME", "if it is upstream, --dry-run means --shadow", .text = &manager },
-    { "settle", "DURATION", "how long a difference must last for a shadow to report it", "5s",
+    { "settle", "TIME", "how long a difference must last for a shadow to report it", "5s",
       .duration_ms = &settle_ms, .max = 3600000 },
     { "shadow-once", NULL, "shadow until the first view has settled, then exit", .flag = &once },
     { 0 }

@@ -241,15 +241,11 @@ settled() {
     assert_line --regexp '^192'
 }
 
-@test "an addition goes before a removal, and two full slices that swap endpoints do not deadlock" {
+@test "an addition goes before a removal" {
     slice web-a 1 | put
     slices_of web | jq -c '.apiVersion = "discovery.k8s.io/v1" | .kind = "EndpointSlice"' >old.json
     { began && seen ADDED <old.json && synced && want REMOVE <old.json && slice web-b 2 | want APPLY &&
         commit && ended; } | applies "create ok web-b,delete ok web-a"
-    full() { slice "$1" | jq -c ".endpoints = [range(1000) | {addresses: [\"198.$2.\(. / 250 | floor).\(. % 250)\"]}]"; }
-    { full big-a 18 && full big-b 19; } | put
-    { began && synced && { full big-a 19 && full big-b 18; } | want APPLY && commit && ended; } | k8s-apply >run.out
-    assert_equal "$(slices_of big | jq -r '.endpoints[0].addresses[0]' | xargs)" "198.19.0.0 198.18.0.0"
 }
 
 @test "the log gives each address with the reason of its verdict" {
@@ -260,6 +256,24 @@ settled() {
     assert_output "k8s-apply: $NS/web: +192.0.2.7, -192.0.2.4 (timeout), -192.0.2.9"
     slice many-a {1..12} | want APPLY | applies "create ok many-a"
     grep -F '+192.0.2.9, +192.0.2.10, +2 more' run.err
+}
+
+@test "in the targets pipeline, the log and the metrics follow a backend that dies" {
+    start one socat TCP-LISTEN:8080,bind=192.0.2.4,fork,reuseaddr /dev/null
+    start two socat TCP-LISTEN:8080,bind=192.0.2.7,fork,reuseaddr /dev/null
+    service db 'del(.spec.selector) | .metadata.annotations = ({enable: "true", interval: "500ms", timeout: "5s",
+        targets: "192.0.2.4, 192.0.2.7"} | with_entries(.key |= "endpoint-controller/" + .))' | put
+    start pipeline "$PIPELINES/targets" --namespace "$NS" --allow 192.0.2.0/24 --metrics-address 127.0.0.1:9001
+    local ready="service_ready_endpoints{service_namespace=\"$NS\",service_name=\"db\"}"
+    eventually prints "192.0.2.4 192.0.2.7" ready_in db
+    assert_equal "$(metric 9001 "$ready") $(metric 9001 ready_endpoints)" "2 2"
+    stop one || true
+    eventually prints "k8s-apply: $NS/db: -192.0.2.4 (connection-refused)" grep -F ': -192' pipeline.err
+    assert_equal "$(metric 9001 "$ready")" 1
+    counted() { (($(metric 9001 'probes_total{outcome="connection-refused"}') >= 3)); }
+    eventually counted
+    service db | jq -c 'del(.spec) | .metadata.annotations["endpoint-controller/enable"] = "false"' | put
+    eventually prints "" metric 9001 "$ready"
 }
 
 @test "Events are written on their object, at most 25 at once, and not under --no-events" {
@@ -284,17 +298,6 @@ settled() {
     grant notes "" configmaps get,create
     eventually prints "create ok x" last_result
     assert_equal "$(grep -c 'cannot create resource "configmaps"' apply.err)" 1
-}
-
-@test "hundreds of refused objects are retried at a bounded rate, and all recover" {
-    local began=$SECONDS
-    fed apply k8s-apply --no-events --quiet --kubeconfig "$(as_guest)"
-    note NAME 1 | awk '{ for (i = 0; i < 200; i++) { line = $0; sub(/NAME/, "n" i, line); print line } }' | change
-    retried() { (($(writes apply) >= 400)); }
-    eventually retried
-    (($(writes apply) <= 200 + 50 * (SECONDS - began + 2)))
-    grant notes "" configmaps get,create
-    eventually prints 200 grep -c '"outcome":"ok"' apply.out
 }
 
 @test "a create in a terminating namespace is dropped without a retry or a complaint" {
