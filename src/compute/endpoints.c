@@ -49,12 +49,13 @@ static struct subsets wanted_subsets(const struct cluster *cluster, const struct
                                      struct pod_list pods)
 {
     struct offer *offers = scratch_array(pods.count, sizeof *offers);
+    struct port_memo memo = { 0 };
     size_t count = 0;
 
     for (size_t i = 0; i < pods.count; i++) {
         const struct member member = member_of(cluster, service, pods.items[i]);
         const enum family family = member_legacy_family(&member);
-        const struct ports ports = member_ports(&member);
+        const struct ports ports = member_ports_shared(&member, &memo);
 
         if (member_standing_anywhere(&member, family) < STANDING_TERMINATING &&
             (ports.count > 0 || (service->headless && service->port_count == 0)))

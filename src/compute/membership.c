@@ -98,3 +98,10 @@ struct ports member_ports(const struct member *member)
     }
     return (struct ports){ items, count };
 }
+
+struct ports member_ports_shared(const struct member *member, struct port_memo *memo)
+{
+    if (memo->of != member->pod->ports)
+        *memo = (struct port_memo){ member->pod->ports, member_ports(member) };
+    return memo->ports;
+}

@@ -50,4 +50,13 @@ int32_t member_port(const struct member *member, const struct service_port *port
 /* The Service's ports that the pod has, in scratch. */
 struct ports member_ports(const struct member *member);
 
+/* The same for many pods of one Service in turn: replicas share one array. Starts as { 0 }, and
+ * lasts as long as that scratch. */
+struct port_memo {
+    const struct pod_ports *of;
+    struct ports ports;
+};
+
+struct ports member_ports_shared(const struct member *member, struct port_memo *memo);
+
 #endif

@@ -1,9 +1,12 @@
 /* The mirror job: what Kubernetes' EndpointSlice mirroring controller does. */
+#include "bounds.h"
 #include "job.h"
 #include "names.h"
 #include "packing.h"
 #include "subsets.h"
 #include "worklist.h"
+
+enum { MIRRORED_PAIRS = 1000000, MIRRORED_SUBSETS = 1000, MIRRORED_ADDRESSES = 100000 };
 
 struct mirror {
     struct job job;
@@ -49,51 +52,91 @@ static void put_addresses(struct packer *packer, struct addresses list, struct s
     }
 }
 
-static void report(struct tracked *tracked, const char *uid, struct tally tally)
+static void warn(const struct tracked *tracked, const char *uid, const char *reason,
+                 const char *message)
 {
-    struct sink *sink = tracked->job->job.context.sink;
     const struct identity id =
         object_named(KIND_ENDPOINTS, tracked->work.namespace, tracked->work.name, uid);
 
+    sink_event(tracked->job->job.context.sink, &id, &(struct notice){ true, reason, message });
+}
+
+static void report(struct tracked *tracked, const char *uid, struct tally tally)
+{
     if (tally.invalid && tally.invalid != tracked->invalid)
-        sink_event(sink, &id,
-                   &(struct notice){ true, "InvalidIPAddress",
-                                     scratch_printf("addresses not mirrored, since no slice can "
-                                                    "list them: %zu",
-                                                    tally.invalid) });
+        warn(tracked, uid, "InvalidIPAddress",
+             scratch_printf("addresses not mirrored, since no slice can list them: %zu",
+                            tally.invalid));
     if (tally.excess && tally.excess != tracked->excess)
-        sink_event(sink, &id,
-                   &(struct notice){ true, "TooManyAddressesToMirror",
-                                     scratch_printf("addresses not mirrored, since a subset is "
-                                                    "limited to %d: %zu",
-                                                    SUBSETS_CAPACITY, tally.excess) });
+        warn(tracked, uid, "TooManyAddressesToMirror",
+             scratch_printf("addresses not mirrored, since a subset is limited to %d: %zu",
+                            SUBSETS_CAPACITY, tally.excess));
     tracked->invalid = tally.invalid;
     tracked->excess = tally.excess;
+}
+
+static size_t address_count(const struct subset *subset)
+{
+    return subset->ready.count + subset->not_ready.count;
+}
+
+/* A megabyte of Endpoints can stand for millions of endpoints, and hold up every other Service. */
+static bool repack_within_limits(struct subsets *subsets, struct error *err)
+{
+    size_t pairs = 0, addresses = 0;
+
+    for (size_t i = 0; i < subsets->count; i++)
+        pairs += address_count(&subsets->items[i]) * subsets->items[i].port_count;
+    if (pairs > MIRRORED_PAIRS)
+        return error_set(err, "%d pairs of an address and a port", MIRRORED_PAIRS);
+    *subsets = subsets_repack(*subsets);
+    for (size_t i = 0; i < subsets->count; i++)
+        addresses += address_count(&subsets->items[i]);
+    if (subsets->count > MIRRORED_SUBSETS)
+        return error_set(err, "%d subsets", MIRRORED_SUBSETS);
+    if (addresses > MIRRORED_ADDRESSES)
+        return error_set(err, "%d addresses in its subsets", MIRRORED_ADDRESSES);
+    return true;
+}
+
+static struct tally put_subsets(struct packer *packer, struct subsets subsets)
+{
+    struct tally tally = { 0 };
+
+    packer_mark(packer);
+    for (struct subset *subset = subsets.items; subset < subsets.items + subsets.count; subset++) {
+        tally.taken = 0;
+        put_addresses(packer, subset->ready, subset, true, &tally);
+        put_addresses(packer, subset->not_ready, subset, false, &tally);
+    }
+    packer_sweep(packer);
+    return tally;
 }
 
 static void reflect(struct tracked *tracked)
 {
     const cJSON *json = json_tree(span_of(tracked->text)), *metadata = json_get(json, "metadata");
-    const struct subsets subsets = subsets_repack(subsets_read(json_array(json, "subsets")));
+    const char *uid = json_text(metadata, "uid");
+    struct subsets subsets = subsets_read(json_array(json, "subsets"));
     cJSON *annotations = json_object(metadata, "annotations");
-    struct tally tally = { 0 };
+    struct error err;
 
+    if (!repack_within_limits(&subsets, &err)) {
+        warn(tracked, uid, "LimitExceeded",
+             scratch_printf("its slices are left as they are: it has more than the limit of %s",
+                            err.text));
+        packer_leave(tracked->packer);
+        return;
+    }
     json_set(annotations, ANNOTATION_TRIGGER_TIME, NULL);
     json_set(annotations, ANNOTATION_LAST_APPLIED, NULL);
     packer_want(tracked->packer, &(struct slice_template){
-                                     .owner_uid = json_text(metadata, "uid"),
+                                     .owner_uid = uid,
                                      .labels = json_object(metadata, "labels"),
                                      .annotations = annotations,
                                      .terminating = json_get(metadata, "deletionTimestamp") != NULL,
                                  });
-    packer_mark(tracked->packer);
-    for (struct subset *subset = subsets.items; subset < subsets.items + subsets.count; subset++) {
-        tally.taken = 0;
-        put_addresses(tracked->packer, subset->ready, subset, true, &tally);
-        put_addresses(tracked->packer, subset->not_ready, subset, false, &tally);
-    }
-    packer_sweep(tracked->packer);
-    report(tracked, json_text(metadata, "uid"), tally);
+    report(tracked, uid, put_subsets(tracked->packer, subsets));
 }
 
 static void stop_mirroring(struct tracked *tracked)

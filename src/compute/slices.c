@@ -46,7 +46,7 @@ static uint64_t endpoint_id(const struct pod *pod, enum family family)
 
 /* False if the pod is not listed in this family. */
 static bool describe(const struct tracked *tracked, const struct pod *pod, enum family family,
-                     struct hinted *item)
+                     struct port_memo *memo, struct hinted *item)
 {
     const struct member member =
         member_of(tracked->slices->job.context.cluster, tracked->service, pod);
@@ -54,17 +54,18 @@ static bool describe(const struct tracked *tracked, const struct pod *pod, enum 
     if (!standing_is_listed(member_standing(&member, family)))
         return false;
     *item = (struct hinted){ endpoint_id(pod, family), member_endpoint(&member, family),
-                             member_ports(&member) };
+                             member_ports_shared(&member, memo) };
     return true;
 }
 
 static void state_pod(const struct tracked *tracked, const struct pod *pod, bool selected)
 {
     const struct scratch_mark mark = scratch_mark();
+    struct port_memo memo = { 0 };
     struct hinted item;
 
     for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
-        if (selected && describe(tracked, pod, family, &item))
+        if (selected && describe(tracked, pod, family, &memo, &item))
             packer_put(tracked->packer, item.id, &item.endpoint, item.ports);
         else
             packer_drop(tracked->packer, endpoint_id(pod, family));
@@ -97,9 +98,11 @@ static void state_hinted(struct tracked *tracked, struct pod_list pods, enum fam
 {
     struct hinting hinting = { &tracked->slices->zones, tracked->packer, family,
                                scratch_array(pods.count, sizeof(struct hinted)), 0 };
+    struct port_memo memo = { 0 };
 
     for (size_t i = 0; i < pods.count; i++)
-        hinting.count += describe(tracked, pods.items[i], family, &hinting.items[hinting.count]);
+        hinting.count +=
+            describe(tracked, pods.items[i], family, &memo, &hinting.items[hinting.count]);
     notify(tracked, hints_give(&tracked->hints[family], &hinting));
     for (struct hinted *item = hinting.items; item < hinting.items + hinting.count; item++)
         packer_put(tracked->packer, item->id, &item->endpoint, item->ports);

@@ -29,6 +29,8 @@ struct subsets {
     size_t count;
 };
 
+struct addresses addresses_with_room(size_t room);
+
 /* Ports that exactly the same addresses offer, with the same readiness, share a subset. An address
  * is its text and its target's uid; where one is both ready and not, it is not. The order of the
  * offers decides only which copy of a repeated address is kept. */

@@ -115,6 +115,7 @@ slices_agree() {
     eventually writes_nothing slices --dry-run "${size[@]}"
     stop pipeline
     writes_nothing slices "${size[@]}"
+    writes_nothing slices --manager upstream --dry-run
     writes_nothing slices --manager upstream
 }
 
@@ -143,6 +144,7 @@ endpoints_match_upstream() {
     done
     controllers_settle endpoints-controller,endpointslice-mirroring-controller upstream_has_every_endpoints
     same_meaning our.meaning legacy_meaning endpointslicemirroring-controller.k8s.io
+    writes_nothing endpoints --manager upstream --dry-run
     writes_nothing endpoints --manager upstream
 }
 

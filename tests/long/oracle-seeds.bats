@@ -40,7 +40,7 @@ hints_away() {
 @test "Auto hints are given to as many endpoints, and move as many, as upstream's" {
     for seed in 31 32 33; do
         next_namespace "$seed"
-        start pipeline "$PIPELINES/slices" --namespace "$NS" --max-endpoints-per-slice 6
+        start pipeline "$PIPELINES/slices" --namespace "$NS" --max-endpoints-per-slice 6 --remove-without-selector
         churn "$seed" 200 --auto-hints --pods 200
         upstream_hinted_slices
         hints_away "$UPSTREAM_SLICES" | tee -a all.hints >upstream.hints
