@@ -161,10 +161,10 @@ db() { service db 'del(.spec.selector)'; }
 }
 
 @test "Endpoints that stand for too much are refused by name, and their slices stay" {
-    local addresses='def ips(n): [range(n) | {ip: "198.18.\(. / 250 | floor).\(. % 250)"}]; def port: {name: "p\(.)", port: (. + 1)};'
+    local builders='def ips(n): [range(n) | {ip: "198.18.\(. / 250 | floor).\(. % 250)"}]; def port: {name: "p\(.)", port: (. + 1)};'
     { db && by_hand; } | settle
     refused() {
-        assert_equal "$({ db && by_hand "$addresses .subsets = $2" && cat live; } | plan 2>/dev/null)" ""
+        assert_equal "$({ db && by_hand "$builders .subsets = $2" && cat live; } | plan 2>/dev/null)" ""
         records EVENT planned | grep "LimitExceeded.*limit of $1"
     }
     refused "1000000 pairs" '[{addresses: ips(1001), ports: [range(1000) | port]}]'

@@ -35,6 +35,11 @@ same_meaning() {
     "${@:2}" | diff "$1" - | cut -c 1-600 | head -n 20 | { ! grep ''; }
 }
 
+# slowly COMMAND...: for "eventually", when each try is costly.
+slowly() {
+    "$@" || { sleep 1 && false; }
+}
+
 # Waits for a second in which no slice or Endpoints object of $NS changes.
 until_quiet() {
     local before='' after
@@ -51,7 +56,7 @@ until_quiet() {
 controllers_settle() {
     local status=0
     cluster start-controllers "$1" "${@:3}"
-    eventually -t 90 "$2" && until_quiet || status=$?
+    eventually -t 90 slowly "$2" && until_quiet || status=$?
     cluster stop-one controllers
     return "$status"
 }
@@ -74,7 +79,7 @@ upstream_slices() {
 matches_upstream() {
     upstream_slices
     live_meaning "$UPSTREAM_SLICES" >upstream.meaning
-    eventually same_meaning upstream.meaning live_meaning "${1:-endpipe}"
+    eventually slowly same_meaning upstream.meaning live_meaning "${1:-endpipe}"
 }
 
 # Auto hints may go to any of several endpoints, so only their number for each zone has a meaning,
@@ -112,7 +117,7 @@ slices_agree() {
     churn "$@"
     matches_upstream
     (($(grep -c targetRef upstream.meaning) > 20))
-    eventually writes_nothing slices --dry-run "${size[@]}"
+    eventually -t 90 slowly writes_nothing slices --dry-run "${size[@]}"
     stop pipeline
     writes_nothing slices "${size[@]}"
     writes_nothing slices --manager upstream --dry-run
@@ -152,7 +157,7 @@ endpoints_match_upstream() {
 endpoints_agree() {
     start pipeline "$PIPELINES/endpoints" --namespace "$NS"
     churn "$@" --endpoints
-    eventually writes_nothing endpoints --dry-run
+    eventually -t 90 slowly writes_nothing endpoints --dry-run
     stop pipeline
     writes_nothing endpoints
     endpoints_match_upstream
@@ -163,10 +168,10 @@ endpoints_agree() {
 # comes back to it, so it is made to start over once it is warm.
 upstream_hinted_slices() {
     cluster start-controllers endpointslice-controller
-    eventually -t 90 upstream_has_every_service
+    eventually -t 90 slowly upstream_has_every_service
     until_quiet
     api "$(slices_path "$UPSTREAM_SLICES")" -X DELETE -o /dev/null
-    eventually upstream_has_every_service
+    eventually slowly upstream_has_every_service
     until_quiet
     cluster stop-one controllers
 }

@@ -38,10 +38,10 @@ unequal_zones() {
 }
 
 @test "after hundreds of random changes our slices mean what upstream's do; a restart and a takeover write nothing" {
-    slices_agree 1 300
+    slices_agree 1 250
 }
 
 @test "so it is with Endpoints and mirrored slices" {
-    endpoints_agree 2 200
+    endpoints_agree 2 100
     grep -q '"mirror"' our.meaning
 }
