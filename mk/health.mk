@@ -1,2 +1,4 @@
 # ep-health speaks HTTP/2 for the gRPC check.
 LIBS += $(shell $(PKG_CONFIG) --libs libnghttp2 2>/dev/null)
+
+$(OBJ)/tools/allow-verdict: $(OBJ)/src/health/allow.o $(OBJ)/src/health/reason.o

@@ -137,6 +137,12 @@ void live_take(struct pools *all, struct span object, bool gone)
         packing_seen(all->packing, &id, json);
 }
 
+void live_forget_all(struct pools *all)
+{
+    while (all->lives)
+        drop(all, all->lives);
+}
+
 /* What an earlier Service of the same name left behind says nothing about this one. */
 static bool is_current(const struct live *live)
 {

@@ -181,6 +181,7 @@ struct live_twin {
 };
 
 void live_take(struct pools *all, struct span object, bool gone);
+void live_forget_all(struct pools *all);
 struct sighting live_sighting(const struct member *member);
 const char *live_answers(const struct pool *pool); /* the annotation, or NULL */
 bool live_has_slices(const struct pool *pool);
@@ -215,6 +216,7 @@ void verdict_sum_up(struct pool *pool, const struct news *news);
 struct buf *verdict_open(struct pool *pool, enum record_type type);
 
 /* replay.c */
+void replay_forget_all(struct pools *all);
 bool replay_has_begun(const struct pool *pool);
 void replay_recall_answers(struct pool *pool);
 void replay_recall_verdicts(struct pool *pool);

@@ -246,6 +246,22 @@ void pools_settle(struct pools *all)
         packing_flush(all->packing);
 }
 
+void pools_free(struct pools *all)
+{
+    live_forget_all(all);
+    for (struct pool *pool = all->by_key; pool; pool = pool->hh.next) {
+        take_stance(pool, false);
+        pool_enqueue(pool);
+    }
+    pools_settle(all);
+    replay_forget_all(all);
+    if (all->packing)
+        packing_free(all->packing);
+    all->packing = NULL;
+    text_replace(&all->manager, NULL);
+    text_replace(&all->time, NULL);
+}
+
 void pools_wind_up(struct pools *all)
 {
     all->once = true;

@@ -40,6 +40,9 @@ void pools_settle(struct pools *all);
 /* Turns once on. After the next pools_settle, held counts the pools that are not done. */
 void pools_wind_up(struct pools *all);
 
+/* Stops and forgets everything, but for the sink and allow. It may write to the sink. */
+void pools_free(struct pools *all);
+
 /* Starts the probes that were waiting for others to end. Call after each turn of the loop. */
 void rounds_admit(void);
 

@@ -282,9 +282,9 @@ static void open_poller(void)
         mem_exhausted();
 }
 
-bool probes_full(void)
+bool probes_fill(int percent)
 {
-    return in_flight >= most;
+    return in_flight * 100 >= most * percent;
 }
 
 void probe_start(struct prober *prober, const struct probe_plan *plan)

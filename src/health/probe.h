@@ -23,8 +23,8 @@ struct prober {
     struct probe *running;
 };
 
-/* Whether as many are in flight as the options and the descriptors allow. */
-bool probes_full(void);
+/* Whether those in flight take this share of the places that the options and descriptors allow. */
+bool probes_fill(int percent);
 
 /* Calls done exactly once, and perhaps before it returns. */
 void probe_start(struct prober *prober, const struct probe_plan *plan);

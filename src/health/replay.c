@@ -40,6 +40,19 @@ static const cJSON *recall_verdict(const struct member *member)
                               member->pod ? member->pod->uid : ""));
 }
 
+static void forget(struct pools *all, struct memory *memory)
+{
+    HASH_DEL(all->memories, memory);
+    free(memory->record);
+    free(memory);
+}
+
+void replay_forget_all(struct pools *all)
+{
+    while (all->memories)
+        forget(all, all->memories);
+}
+
 void pools_recall(struct pools *all, const struct record *record)
 {
     const cJSON *said = record_extras(record);
@@ -51,11 +64,8 @@ void pools_recall(struct pools *all, const struct record *record)
     struct memory *memory = find(all, key);
     struct pool *pool;
 
-    if (memory) {
-        HASH_DEL(all->memories, memory);
-        free(memory->record);
-        free(memory);
-    }
+    if (memory)
+        forget(all, memory);
     if (!text_equal(json_string(said, "state"), "gone")) {
         memory = xcalloc(1, sizeof *memory + strlen(key) + 1);
         stpcpy(memory->key, key);

@@ -9,9 +9,21 @@ enum {
     LOCAL_PATIENCE = 100, /* retries, before a run that should end gives up */
     COMPLAINT_MS = 60000,
     ONCE_INTERVAL_MS = 1000,
+    SLOW_US = 1000000,
 };
 
-static struct member *waiting; /* for a place among the probes in flight */
+/* For a place among the probes in flight. Those that may hang wait apart, and cannot take every
+ * place, so that one Service's silent targets do not hold up the checks of another's. */
+static struct member *prompt_queue, *doubtful_queue;
+
+static struct member **queue_of(const struct member *member)
+{
+    const enum reason last = member->latest.reason;
+
+    return last == REASON_UNPROBED || last == REASON_TIMEOUT || member->latest.latency_us > SLOW_US
+               ? &doubtful_queue
+               : &prompt_queue;
+}
 
 static void launch(struct member *member)
 {
@@ -21,13 +33,23 @@ static void launch(struct member *member)
                                                        .ports = member_ports(member) });
 }
 
+static void leave_queue(struct member *member)
+{
+    struct member **queue = queue_of(member);
+
+    if (member->waits_for_place)
+        DL_DELETE(*queue, member);
+    member->waits_for_place = false;
+}
+
 void rounds_admit(void)
 {
-    while (waiting && !probes_full()) {
-        struct member *member = waiting;
+    for (;;) {
+        struct member *member = doubtful_queue && !probes_fill(75) ? doubtful_queue : prompt_queue;
 
-        DL_DELETE(waiting, member);
-        member->waits_for_place = false;
+        if (!member || probes_fill(100))
+            return;
+        leave_queue(member);
         launch(member);
     }
 }
@@ -35,8 +57,9 @@ void rounds_admit(void)
 static void due(struct alarm *alarm)
 {
     struct member *member = OWNER_OF(alarm, struct member, next_probe);
+    struct member **queue = queue_of(member);
 
-    DL_APPEND(waiting, member);
+    DL_APPEND(*queue, member);
     member->waits_for_place = true;
     rounds_admit();
 }
@@ -105,19 +128,20 @@ static void done(struct prober *prober, const struct result *result)
     }
     member->local_failures = 0;
     member->latest = *result;
-    member->awaits_reference = result->has_height;
-    if (!result->has_height)
+    /* Archway judges a round as a whole: if all fail together, all stay. */
+    member->awaits_reference = result->has_height || member->pool->check.archway;
+    if (!member->awaits_reference)
         count(member, result);
     if (!member->pool->all->single_round)
         schedule(member);
 }
 
-/* A node that gave no height last time is not waited for, so that a dead one delays nobody. */
+/* A node that failed last time is not waited for, so that a dead one delays nobody. */
 static bool is_awaited(const struct member *member)
 {
     if (member->latest.reason == REASON_UNPROBED)
         return member->prober.done != NULL;
-    return member->latest.has_height &&
+    return member->latest.passed &&
            (member->prober.running || member->waits_for_place ||
             (member->next_probe.place && member->next_probe.due_ms <= clock_now_ms()));
 }
@@ -137,7 +161,7 @@ void rounds_compare_heights(struct pool *pool)
     }
     if (fresh == 0)
         return;
-    reference = policy_reference(&pool->check, heights, known);
+    reference = known ? policy_reference(&pool->check, heights, known) : 0;
     for (member = pool->members; member; member = member->hh.next) {
         struct result result = member->latest;
 
@@ -145,8 +169,10 @@ void rounds_compare_heights(struct pool *pool)
             continue;
         member->awaits_reference = false;
         result.reference = reference;
-        result.passed = !policy_lags(&pool->check, result.height, reference);
-        result.reason = result.passed ? REASON_OK : REASON_LAG;
+        if (result.has_height && policy_lags(&pool->check, result.height, reference)) {
+            result.reason = REASON_LAG;
+            result.passed = false;
+        }
         count(member, &result);
     }
 }
@@ -167,9 +193,8 @@ void rounds_stop(struct member *member)
 {
     probe_cancel(&member->prober);
     alarm_clear(&member->next_probe);
-    if (member->waits_for_place)
-        DL_DELETE(waiting, member);
-    member->waits_for_place = member->awaits_reference = false;
+    leave_queue(member);
+    member->awaits_reference = false;
     member->prober.done = NULL;
 }
 

@@ -253,7 +253,7 @@ history() {
 
 @test "--replay reaches the same objects from the verdicts alone, with the same bytes each time" {
     answer $A up && answer $B up
-    stages < <(checked db "${QUICK[@]}" targets=$A,$B,$C,203.0.113.1 max-ready=1)
+    stages < <(checked db "${QUICK[@]}" targets=$A,$B,$C,198.18.0.9 max-ready=1)
     eventually prints "$A" ready_now
     unanswer $A up
     eventually prints "$B" ready_now
@@ -266,4 +266,15 @@ history() {
     dd bs=7 status=none <input | ep-health --replay | cmp - first
     assert_equal "$(wanted <first | sort)" "$(wanted <health.out | sort)"
     assert_equal "$(verdicts <first)" "$(verdicts_now)"
+}
+
+@test "one Service's silent targets cannot take every place among the probes" {
+    raw_server 9000 'echo >>hanging; cat >/dev/null'
+    answer $A up
+    stages --max-probes 8 < <(checked db "${QUICK[@]}" targets=$A)
+    eventually prints "$A" ready_now
+    checked silent "${QUICK[@]}" timeout=60s check-port=9000 "targets=$(echo 192.0.2.{21..40})" | change ADDED
+    eventually prints 6 grep -c '' hanging
+    await_probes 5 $A
+    assert_equal "$(wc -l <hanging)" 6
 }

@@ -2,19 +2,25 @@
 # For tests of health checks: annotated Services, backends, a DNS server, and a pipeline that needs
 # no cluster. Every server listens inside the test file's own network namespace.
 
-export ALLOW=192.0.2.0/24,198.18.0.0/15,2001:db8::/64
+export ALLOW=192.0.2.0/24,2001:db8::/64 ENDPIPE_DNS_SERVER=192.0.2.1:5353
 
-# checked NAME [KEY=VALUE]... [FILTER]: a Service with no selector and these annotations, enabled.
-checked() {
-    local name=$1 filter=.
-    shift
-    if (($#)) && [[ ${!#} == [.d][^=]*[\ \(]* && ${!#} != *targets=* ]]; then
-        filter=${!#} && set -- "${@:1:$#-1}"
-    fi
-    service "$name" | jq -c --args "del(.spec.selector) | .metadata.annotations = (
-        [\"enable=true\"] + \$ARGS.positional | map(index(\"=\") as \$at
-        | {key: (\"endpoint-controller/\" + .[:\$at]), value: .[\$at + 1:]}) | from_entries) | $filter" -- "$@"
-}
+# checked NAME [KEY=VALUE]... [.FILTER]: a Service with no selector and these annotations, enabled.
+# A later value replaces an earlier one.
+checked() (
+    trap - DEBUG # bats' tracing makes loops slow
+    local name=$1 filter='' pair value json line
+    local -A given=([enable]=true)
+    for pair in "${@:2}"; do
+        if [[ $pair == .* ]]; then filter=$pair; else given[${pair%%=*}]=${pair#*=}; fi
+    done
+    for pair in "${!given[@]}"; do
+        value=${given[$pair]//\\/\\\\} value=${value//\"/\\\"} value=${value//$'\n'/\\n}
+        value=${value//$'\r'/\\r} value=${value//$'\t'/\\t}
+        json+=${json:+,}\"endpoint-controller/$pair\":\"$value\"
+    done
+    line=$(service "$name")
+    edit "$filter" <<<"${line%%\},\"spec\"*},\"annotations\":{$json}},\"spec\":{\"clusterIP\":\"10.96.0.9\",${line#*\"app\":*\},}"
+)
 
 # backends [NGINX SERVER BLOCK]...: nginx, on ports 8080 and 26657 of every address. An address
 # answers 200 on / and 503 elsewhere, until "answer" says otherwise.
@@ -123,21 +129,33 @@ once_stream() { stream | sed '1s/}$/,"once":true}/'; }
 # settled [OPTION]...: what ep-health makes of the manifests on stdin, once all verdicts are in.
 settled() { once_stream | ep-compute | ep-health --allow "$ALLOW" "$@"; }
 
+# These are polled, so they use awk, which starts twenty times faster than jq.
+AWK_MEMBER='function member(key,  from) {
+    if (!match($0, "\"" key "\":(\"([^\"\\\\]|\\\\.)*\"|[0-9]+)")) return ""
+    from = substr($0, RSTART + length(key) + 3, RLENGTH - length(key) - 3)
+    gsub(/^"|"$/, "", from); gsub(/\\"/, "\"", from)
+    return from
+}'
+
+ready_addresses() { grep -o '"[^"]*"\],"conditions":{"ready":true' | cut -d '"' -f 2 | LC_ALL=C sort -u | paste -sd ' '; }
+
 # The ready addresses that the records on stdin want in slices, sorted, on one line.
 ready() {
-    wanted | jq -rs '[.[].endpoints[]? | select(.conditions.ready) | .addresses[0]] | unique | join(" ")'
+    awk "$AWK_MEMBER"' /^."type":"(APPLY|REMOVE)".*"kind":"EndpointSlice"/ { last[member("name")] = $0 }
+        END { for (name in last) print last[name] }' | ready_addresses
 }
 ready_now() { ready <health.out; }
 
 # The latest verdicts among the records on stdin, as "TARGET STATE REASON" lines.
 verdicts() {
-    jq -rn 'reduce (inputs | select(.type == "VERDICT")) as $v ({};
-                .["\($v.service) \($v.address) \($v.port) \($v.uid)"] = $v)
-            | [.[] | select(.state != "gone") | "\(.target) \(.state) \(.reason)"] | sort[]'
+    awk "$AWK_MEMBER"' /^."type":"VERDICT"/ {
+            last[member("service"), member("address"), member("port"), member("uid")] = \
+                member("target") " " member("state") " " member("reason") }
+        END { for (key in last) if (last[key] !~ / gone /) print last[key] }' | LC_ALL=C sort
 }
 verdicts_now() { verdicts <health.out; }
 
 # The Events among the records on stdin, as "REASON: MESSAGE" lines.
-events() { jq -r 'select(.type == "EVENT") | "\(.reason): \(.message)"'; }
+events() { awk "$AWK_MEMBER"' /^."type":"EVENT"/ { print member("reason") ": " member("message") }'; }
 
 lines_of() { printf '%s\n' "$@"; }
