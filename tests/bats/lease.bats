@@ -152,6 +152,8 @@ applier() {
     eventually prints "200 ok" page 9002 /readyz
     pod web-1 198.18.0.1 "$UNREADY" | put
     eventually prints "198.18.0.2" ready_in web
+    # A shadow of it, which ignores the Lease, finds nothing to report.
+    "$PIPELINES/slices" --manager upstream --dry-run --once --namespace "$NS" --lease "$NS/lead"
     sleep 7
     manager_holds
     assert_equal "$(writes two)" 0
