@@ -47,13 +47,19 @@ static struct fact *find(const struct digest *digest, enum fact_sort sort, const
     return fact;
 }
 
+static void drop_line(struct digest *digest, struct fact *fact)
+{
+    digest->bytes -= fact->line ? fact->line->len : 0;
+    line_drop(fact->line);
+    fact->line = NULL;
+}
+
 void digest_forget(struct digest *digest, enum fact_sort sort, struct fact *fact)
 {
     if (!fact)
         return;
     HASH_DEL(digest->facts[sort], fact);
-    digest->bytes -= fact->line->len;
-    line_drop(fact->line);
+    drop_line(digest, fact);
     free(fact);
 }
 
@@ -73,16 +79,17 @@ static void keep(struct digest *digest, enum fact_sort sort, const char *key, st
     struct fact *fact = find(digest, sort, key);
 
     if (fact) {
-        digest->bytes -= fact->line->len;
-        line_drop(fact->line);
+        drop_line(digest, fact);
     } else {
-        fact = xmalloc(sizeof *fact + strlen(key) + 1);
+        fact = xcalloc(1, sizeof *fact + strlen(key) + 1);
         stpcpy(fact->key, key);
         TABLE_ADD(digest->facts[sort], fact->key, fact);
     }
-    fact->line = line_of(said);
     fact->type = said.record->type;
     fact->era = digest->era;
+    if (sort == FACT_SEEN && digest->is_brief)
+        return;
+    fact->line = line_of(said);
     digest->bytes += fact->line->len;
 }
 
@@ -166,6 +173,27 @@ void digest_take(struct digest *digest, const struct record *record, struct line
     else if ((record_is_seen(record) || record_opens_change(record) || type == RECORD_RESULT) &&
              object_identify(record->object, &id, &err))
         take_object(digest, object_key(&id), said);
+}
+
+/* Takes the last part off an object's key. */
+static const char *cut_part(char *key)
+{
+    char *slash = strrchr(key, '/');
+
+    *slash = '\0';
+    return slash + 1;
+}
+
+struct identity fact_identity(const struct fact *fact)
+{
+    char *key = scratch_copy(fact->key, strlen(fact->key));
+    struct identity id = { .api_version = key, .uid = "", .resource_version = "" };
+
+    id.name = cut_part(key);
+    id.namespace = cut_part(key);
+    id.kind_name = cut_part(key);
+    id.kind = kind_of(id.api_version, id.kind_name);
+    return id;
 }
 
 void digest_tidy(struct digest *digest)

@@ -25,7 +25,7 @@ enum fact_sort { FACT_SEEN, FACT_GAP, FACT_DNS, FACT_VERDICT, FACT_WANT, FACT_RE
 
 struct fact {
     UT_hash_handle hh;
-    struct line *line;
+    struct line *line; /* NULL for a seen object in a brief digest */
     enum record_type type;
     unsigned era; /* the digest's, when it was last stated */
     char key[];
@@ -33,6 +33,7 @@ struct fact {
 
 /* Starts as { 0 }. */
 struct digest {
+    bool is_brief; /* of a seen object it keeps no record, only what fact_identity gives */
     struct fact *facts[FACT_SORTS];
     struct line *start, *synced; /* NULL until there is one */
     size_t bytes;                /* of the facts' lines */
@@ -46,6 +47,9 @@ void digest_take(struct digest *digest, const struct record *record, struct line
 
 /* Whether the record is part of a change, and counts only once a COMMIT follows. */
 bool record_opens_change(const struct record *record);
+
+/* The object that a FACT_SEEN or FACT_WANT is about, with no uid. Texts are in scratch. */
+struct identity fact_identity(const struct fact *fact);
 
 /* Forgets the DNS answers of Services that are gone. */
 void digest_tidy(struct digest *digest);

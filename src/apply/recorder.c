@@ -37,7 +37,7 @@ static struct {
     int64_t position; /* lines of this run so far, written or not, snapshots aside */
     char time[40];    /* the stream's latest, as JSON */
     size_t fresh_bytes, snapshot_bytes; /* of the newest file */
-    bool told_of_cap;
+    bool listed, told_of_cap;
 
     char *lost; /* why there is a gap, until a file that says so is sealed */
     unsigned faults, seals, retries;
@@ -139,6 +139,18 @@ static void write_snapshot(void)
     }
 }
 
+/* The newest file now holds the whole state, and what follows is news. */
+static void note_snapshot(void)
+{
+    rec.fresh_bytes = 0;
+    rec.snapshot_bytes = rec.digest.bytes;
+    if ((int64_t)rec.snapshot_bytes > rec.cap_bytes / 2 && !rec.told_of_cap) {
+        diag_warn("one snapshot takes %zu KiB, so --record-max-size %s keeps little history",
+                  rec.snapshot_bytes >> 10, cap_text);
+        rec.told_of_cap = true;
+    }
+}
+
 static void open_file(void)
 {
     digest_tidy(&rec.digest);
@@ -147,13 +159,7 @@ static void open_file(void)
     write_snapshot();
     disk_ask(DISK_SEAL, NULL);
     rec.state = RECORDER_WRITING;
-    rec.fresh_bytes = 0;
-    rec.snapshot_bytes = rec.digest.bytes;
-    if ((int64_t)rec.snapshot_bytes > rec.cap_bytes / 2 && !rec.told_of_cap) {
-        diag_warn("one snapshot takes %zu KiB, so --record-max-size %s keeps little history",
-                  rec.snapshot_bytes >> 10, cap_text);
-        rec.told_of_cap = true;
-    }
+    note_snapshot();
 }
 
 static void enter_gap(const char *reason)
@@ -203,6 +209,9 @@ static void look_after_files(bool last_chance)
     heed(&status);
     if (!is_between_changes())
         return;
+    if (!rec.listed) /* the first listing is the first file's snapshot */
+        note_snapshot();
+    rec.listed = true;
     if (rec.state == RECORDER_IN_GAP
             ? !status.busy && (last_chance || clock_now_ms() >= rec.retry_ms)
             : file_is_full() && !rec.lost && !last_chance)

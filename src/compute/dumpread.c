@@ -84,6 +84,19 @@ static bool check_manifest(const struct walk *w, struct span object, const struc
            (id->kind != KIND_SERVICE || check_service(spec, w->err));
 }
 
+/* A kind of ours that is misspelt would be skipped as somebody else's. One in a group with a dot,
+ * such as Knative's Service, is somebody else's. */
+static bool check_spelling(struct item_type type, struct error *err)
+{
+    const enum kind meant = kind_by_resource(type.kind);
+
+    if (meant == KIND_OTHER ||
+        (strchr(type.api_version, '.') && strcmp(type.api_version, kinds[meant].api_version) != 0))
+        return true;
+    return error_set(err, "there is no kind %s in %s: write %s and %s", type.kind, type.api_version,
+                     kinds[meant].name, kinds[meant].api_version);
+}
+
 static bool hand_over(struct walk *w)
 {
     struct record record;
@@ -109,7 +122,7 @@ static bool take_object(struct walk *w, struct span object, struct item_type typ
         return error_set(w->err, "the server sent an error in place of objects: %s",
                          json_text(json_tree(object), "message"));
     if (kind == KIND_OTHER)
-        return true;
+        return check_spelling(type, w->err);
     w->reader->kinds |= KIND_BIT(kind);
     buf_cut(&w->object, 0);
     whole =

@@ -114,6 +114,8 @@ bool dump_text_read(struct dump_text *text, struct span bytes, struct error *err
     text->was_yaml = yaml_to_json(text->json, &text->converted, err);
     if (text->was_yaml)
         text->json = buf_span(&text->converted);
+    else
+        error_prefix(err, "the input is neither JSON nor YAML");
     return text->was_yaml || json;
 }
 

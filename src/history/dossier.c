@@ -1,6 +1,5 @@
 #include "dossier.h"
 
-#include "compute/targets_request.h"
 #include "digest.h"
 #include "scan.h"
 #include "tape.h"
@@ -71,7 +70,7 @@ static void read_request(struct dossier *dossier)
     struct request request = { 0 };
 
     if (dossier->service)
-        request = request_read(dossier->service, NULL);
+        request = request_read(dossier->service, dossier->preset);
     dossier->edits++;
     dossier->checked = request.stance != STANCE_OFF;
     selector_free(&dossier->checked_pods);
@@ -197,6 +196,7 @@ static void take_finding(struct dossier *dossier, const struct record *record)
 
 static void take_start(struct dossier *dossier, struct span line)
 {
+    static const struct preset cosmos = { 30, 6 }; /* its numbers change no row */
     struct record record;
     struct start start;
     struct error err;
@@ -205,6 +205,7 @@ static void take_start(struct dossier *dossier, struct span line)
         return;
     dossier->kinds = start.resources ? start.kinds : dossier->kinds;
     dossier->once = start.once;
+    dossier->preset = json_at(record_extras(&record), "compute.options.preset") ? &cosmos : NULL;
     dossier->runs++;
     rows_touch_all(dossier);
 }

@@ -5,6 +5,7 @@
 #define DOSSIER_H
 
 #include "compute/cluster.h"
+#include "compute/targets_request.h"
 #include "record.h"
 
 enum presence { PRESENCE_UNKNOWN, PRESENCE_ABSENT, PRESENCE_NOT_READY, PRESENCE_READY };
@@ -87,8 +88,9 @@ struct dossier {
     const char *namespace, *name;
     bool keeps_remote, keeps_timeline;
 
-    unsigned kinds; /* the KIND_BITs that the input covers */
-    bool once;      /* so no write is ever seen to come back */
+    unsigned kinds;              /* the KIND_BITs that the input covers */
+    bool once;                   /* so no write is ever seen to come back */
+    const struct preset *preset; /* that the targets job ran with, or NULL */
     bool listing, catching_up;
     int64_t now_ms;
     unsigned runs, edits;

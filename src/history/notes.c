@@ -1,8 +1,6 @@
 /* What an answer says of the Service as a whole. */
 #include "answer.h"
 
-#include "compute/targets_request.h"
-
 static void add(cJSON *notes, const char *sentence)
 {
     cJSON_AddItemToArray(notes, cJSON_CreateString(sentence));
@@ -11,7 +9,7 @@ static void add(cJSON *notes, const char *sentence)
 static void note_service(cJSON *notes, const struct dossier *dossier)
 {
     const struct service *service = dossier->service;
-    struct request request = request_read(service, NULL);
+    struct request request = request_read(service, dossier->preset);
 
     for (size_t i = 0; i < request.problem_count; i++)
         add(notes, request.problems[i].message);

@@ -57,11 +57,8 @@ static void interrupt(struct splice *splice, const char *reason)
 static void put_undoing(const struct splice *splice, enum fact_sort sort, const struct fact *fact,
                         struct buf *out)
 {
-    const struct record record = line_record(fact->line);
-    struct identity id;
-    struct error err;
-
     if (sort == FACT_GAP) {
+        const struct record record = line_record(fact->line);
         const cJSON *extras = record_extras(&record), *member;
 
         open_timed(splice, out, RECORD_RESUMED);
@@ -69,7 +66,8 @@ static void put_undoing(const struct splice *splice, enum fact_sort sort, const 
             if (strcmp(member->string, "since") != 0 && strcmp(member->string, "reason") != 0)
                 json_put_tree(out, member->string, member);
     } else {
-        object_identify(record.object, &id, &err);
+        const struct identity id = fact_identity(fact);
+
         open_timed(splice, out, sort == FACT_SEEN ? RECORD_DELETED : RECORD_RELEASE);
         if (sort == FACT_SEEN)
             json_put_bool(out, "trimmed", true);
@@ -222,6 +220,7 @@ bool splice_play(struct splice *splice, struct tape *tape, struct error *err)
 {
     enum tape_step step = TAPE_RECORD;
 
+    splice->digest.is_brief = true;
     while (step == TAPE_RECORD && !splice->stopped) {
         const struct scratch_mark mark = scratch_mark();
         struct record record;

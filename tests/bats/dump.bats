@@ -35,8 +35,8 @@ spec:
   - port: 80
 ---
 ---
-apiVersion: kustomize.config.k8s.io/v1beta1
-kind: Kustomization
+apiVersion: serving.knative.dev/v1
+kind: Service
 ---
 {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "node-1"}}
 ---
@@ -115,6 +115,7 @@ END
     manifests | sed 's/    app: web/    app: no/' | refuses "line 2: Service default/web: the value of the selector label app"
     manifests | sed 's/port: 80/port: "80"/' | refuses 'a port has no number'
     manifests | sed 's/port: 80/{port: 80, targetPort: "8080"}/' | refuses 'a targetPort is a number in quotes'
+    manifests | sed 's/kind: Pod/kind: pod/' | refuses "line 17: there is no kind pod in v1: write Pod and v1"
     manifests | sed '/name: web-1/d' | refuses "line 17: the Pod has no metadata.name"
     manifests | sed 's/^  ports:/\tports:/' | refuses "line 8: "
 }

@@ -67,14 +67,14 @@ record() { ep-compute slices "$@" | k8s-apply --dry-run --record rec >/dev/null;
     first_run | record
     whole=$(cat rec/*) size=$(cat rec/* | wc -c)
     for ((bytes = 500; bytes < size; bytes += 811)); do
-        printf %s "${whole:0:bytes}" >cut
-        replay cut >stream 2>warning
-        assert_equal "$(records APPLY stream | wc -l)" "$(grep -c '"COMMIT".*}$' cut)"
+        printf %s "${whole:0:bytes}" >short
+        replay short >stream 2>warning
+        assert_equal "$(records APPLY stream | wc -l)" "$(grep -c '"COMMIT".*}$' short)"
         k8s-apply --dry-run <stream >/dev/null
     done
-    head -n 5 rec/* | head -c -9 >cut
-    run -0 replay cut
-    assert_line "ep-history: cut, line 5 is cut short, and was skipped"
+    head -n 5 rec/* | head -c -9 >short
+    run -0 replay short
+    assert_line "ep-history: short, line 5 is cut short, and was skipped"
 }
 
 @test "gzipped files replay the same, and so does one whose compression is cut short" {

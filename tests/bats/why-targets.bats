@@ -31,6 +31,14 @@ says() { why --json "$NS/$1" rec | jq -r '.endpoints[] | "\(.name) \(.wanted) \(
     assert_line --regexp '^192.0.2.13 not-ready lag: .*height 410, reference 900, limit 6'
 }
 
+@test "under the cosmos preset, a node that lags is absent from the Endpoints" {
+    backends
+    heights 900 410
+    checked rpc targets=192.0.2.11,192.0.2.12 '.spec.ports = [{name: "rpc", port: 26657}]' | ENDPIPE_PRESET=cosmos probe
+    assert_equal "$(rows "$NS/rpc" rec | cut -d ' ' -f 1,2,4)" $'192.0.2.11 ready ok\n192.0.2.12 absent lag'
+    assert_equal "$(recompute rec | wanted | jq -c '[.subsets[].addresses[].ip]')" '["192.0.2.11"]'
+}
+
 @test "one address with two ports has two lines" {
     backends
     checked db targets=192.0.2.11:8080,192.0.2.11:81 | probe

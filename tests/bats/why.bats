@@ -129,6 +129,15 @@ web-1 ready ready: the pod is ready"
     assert_equal "$(rows "$NS/web" night)" "web-1 ready ready ready"
 }
 
+@test "an address in hand-made Endpoints is listed, and a deleted Service is said to be gone" {
+    { service web 'del(.spec.selector)' &&
+        service web '.kind = "Endpoints" | del(.spec) | .subsets = [{addresses: [{ip: "192.0.2.7"}]}]'; } >dump
+    assert_equal "$(rows "$NS/web" dump)" "192.0.2.7 unknown ready listed"
+    { { service web && pod web-1 192.0.2.11; } | listing 03:00:00 && service web | at 03:01:00 DELETED; } >saved
+    run -0 why "$NS/web" saved
+    assert_line --regexp '^web-1 .* absent .* 03:01:00.000 +the Service does not exist$'
+}
+
 @test "a stage of one's own that changes what is wanted is pointed out" {
     { service web && pod web-1 192.0.2.11; } | save
     jq -c 'if .type == "APPLY" then .object.endpoints[].conditions.ready = false else . end' saved >filtered
