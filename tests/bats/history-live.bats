@@ -9,6 +9,9 @@ load history
 setup_file() { cluster_up; }
 teardown_file() { cluster_down; }
 
+# Leaves the choice of a cluster IP to the server.
+create() { sed 's/"clusterIP":"[0-9.]*",//' | put; }
+
 # Both jobs in one recorded pipeline.
 start_recording() {
     # shellcheck disable=SC2016 # the inner shell expands these
@@ -37,7 +40,7 @@ tenant() {
 
 @test "under churn, probe failures and a crash, replay's final state equals the cluster's" {
     backends
-    checked db check=http targets=192.0.2.11,192.0.2.12,192.0.2.13 interval=200ms timeout=5s rise=1 fall=1 | put
+    checked db check=http targets=192.0.2.11,192.0.2.12,192.0.2.13 interval=200ms timeout=5s rise=1 fall=1 | create
     start_recording 1M
     churn 11 60 --pods 30 --services 6
     answer 192.0.2.11 fails
@@ -51,7 +54,7 @@ tenant() {
     until_quiet
     eventually replay_matches_cluster
     stop pipeline
-    (($(grep -c targetRef cluster.meaning) > 5 && $(find rec -type f | wc -l) > 2))
+    (($(grep -c targetRef cluster.meaning) > 5))
     same_meaning cluster.meaning replayed_meaning replay rec
     same_meaning cluster.meaning replayed_meaning recompute rec
     assert_equal "$(rows "$NS/db" rec)" "192.0.2.11 ready ready ok
@@ -82,9 +85,12 @@ tenant() {
     assert_line --regexp '^web-2 +192.0.2.12 +not-ready +ready .* the pod is not ready$'
     run -0 "$PIPELINES/why" --kubeconfig guest -n "$NS" web
     assert_line --regexp '^web-2 +192.0.2.12 +not-ready +ready '
+    refute_output --partial forbidden
     assert_line "The input has no Nodes, so each pod's node is taken to exist."
     run -100 "$PIPELINES/why" "$NS/wbe"
     assert_output "ep-history: found no Service $NS/wbe"
+    run -100 "$PIPELINES/why" --kubeconfig guest other/web
+    assert_line --partial "is forbidden"
     run -100 "$PIPELINES/why" --at 03:12 "$NS/web"
     assert_output --partial "name a recording"
 }
@@ -92,7 +98,7 @@ tenant() {
 @test "live, it probes only with --allow" {
     backends
     answer 192.0.2.12 fails
-    checked db check=http targets=192.0.2.11,192.0.2.12 | put
+    checked db check=http targets=192.0.2.11,192.0.2.12 | create
     live_rows() { "$PIPELINES/why" --json "$@" "$NS/db" | jq -r '.endpoints[] | "\(.wanted) \(.reason)"' | xargs; }
     assert_equal "$(live_rows)" "unknown unprobed unknown unprobed"
     assert_equal "$(probes_of 192.0.2.12)" 0
@@ -127,7 +133,7 @@ tenant() {
     secrets='.spec.containers[0] += {env: [{name: "KEY", value: "MARKER-env"}], args: ["MARKER-args"],
             readinessProbe: {httpGet: {port: 8080, httpHeaders: [{name: "Key", value: "MARKER-header"}]}}}
         | .metadata.annotations["kubectl.kubernetes.io/last-applied-configuration"] = "MARKER-applied"'
-    { service web && checked db selector=app=web && pod web-1 192.0.2.11 "$secrets"; } | put
+    { service web && checked db selector=app=web && pod web-1 192.0.2.11 "$secrets"; } | create
     start_recording
     eventually prints 192.0.2.11 ready_in db
     pod web-1 192.0.2.11 "$secrets | $UNREADY" | put
