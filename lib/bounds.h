@@ -15,4 +15,15 @@ enum {
     MAX_DUMP_BYTES = 1024 << 20,  /* all of an input that has no START */
 };
 
+/* On what a Service's annotations can ask of health checks, and on what a target can answer. */
+enum {
+    MAX_TARGETS = 1000,          /* of one Service, backups and names' addresses included */
+    MAX_ADDRESSES_A_NAME = 128,  /* of both families */
+    MAX_SELECTOR_TERMS = 256,    /* and values in one set */
+    MAX_SETTING_BYTES = 1024,    /* of one check annotation */
+    MAX_PROBE_BYTES = 1 << 20,   /* of one reply; more fails the probe */
+    MAX_KEPT_BYTES = 64 << 10,   /* of its body, searched for check-body or a height */
+    MAX_HEADER_BYTES = 16 << 10, /* of one line of its head */
+};
+
 #endif

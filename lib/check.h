@@ -3,6 +3,7 @@
 #ifndef CHECK_H
 #define CHECK_H
 
+#include "bounds.h"
 #include "json.h"
 
 enum check_kind {
@@ -19,7 +20,7 @@ enum check_tls { TLS_OFF, TLS_VERIFY, TLS_INSECURE };
 enum lag_from { LAG_FROM_MEDIAN, LAG_FROM_HIGHEST };
 enum all_down { ALL_DOWN_KEEP, ALL_DOWN_EMPTY, ALL_DOWN_ALL };
 
-enum { MIN_INTERVAL_MS = 100, MAX_STATUS_RANGES = 16, MAX_SETTING_BYTES = 1024 };
+enum { MIN_INTERVAL_MS = 100, MAX_STATUS_RANGES = 16 };
 
 /* Where a kind of node tells its height. */
 struct chain {

@@ -1,12 +1,13 @@
 /* The text form of a selector: app=web,tier in (a,b),!canary */
 #include "selector.h"
 
+#include "bounds.h"
 #include "mem.h"
 #include "object.h"
 
 #define SPACES " \t\r\n"
 
-enum { MAX_TERMS = 256, MAX_PREFIX_BYTES = 253 };
+enum { MAX_PREFIX_BYTES = 253 };
 
 static bool take(const char **p, const char *symbol)
 {
@@ -49,8 +50,8 @@ static bool take_value(const char **p, struct requirement *term, struct error *e
 
     if (!label_value_valid(value))
         return error_set(err, "\"%.80s\" cannot be a label's value", value);
-    if (term->value_count == MAX_TERMS)
-        return error_set(err, "a set has more than %d values", MAX_TERMS);
+    if (term->value_count == MAX_SELECTOR_TERMS)
+        return error_set(err, "a set has more than %d values", MAX_SELECTOR_TERMS);
     requirement_add_value(term, value);
     return true;
 }
@@ -106,8 +107,8 @@ static bool take_term(const char **p, struct selector *selector, struct error *e
         return expected("a label's key", *p, err);
     if (!is_key(key))
         return error_set(err, "\"%.80s\" cannot be a label's key; write KEY=VALUE", key);
-    if (selector->count == MAX_TERMS)
-        return error_set(err, "it has more than %d terms", MAX_TERMS);
+    if (selector->count == MAX_SELECTOR_TERMS)
+        return error_set(err, "it has more than %d terms", MAX_SELECTOR_TERMS);
     if (absent)
         selector_add(selector, key, SELECT_ABSENT);
     return absent || take_test(p, selector, key, err);

@@ -3,9 +3,8 @@
 #define TARGETLIST_H
 
 #include "addr.h"
+#include "bounds.h"
 #include "buf.h"
-
-enum { MAX_TARGETS = 1000 }; /* of one Service, backups and names' addresses included */
 
 struct target {
     const char *name; /* a host name in lower case, or NULL for an address */

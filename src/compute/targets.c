@@ -218,9 +218,10 @@ static void state_service(struct targets *targets, struct tracked *tracked)
 
 static void state_pods(struct targets *targets, struct tracked *tracked)
 {
-    struct changed_pod *changed, *next;
+    struct changed_pod *changed = tracked->changed_pods, *next;
 
-    HASH_ITER(hh, tracked->changed_pods, changed, next) {
+    HASH_CLEAR(hh, tracked->changed_pods);
+    for (; changed; changed = next) {
         if (!tracked->stale) {
             const struct pod *pod = pods_find(&targets->job.context.cluster->pods,
                                               tracked->service->namespace, changed->name);
@@ -229,7 +230,7 @@ static void state_pods(struct targets *targets, struct tracked *tracked)
             check_put_pod(targets->job.context.sink, tracked->service, changed->name,
                           selected ? pod : NULL);
         }
-        HASH_DEL(tracked->changed_pods, changed);
+        next = changed->hh.next;
         free(changed);
     }
 }

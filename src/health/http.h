@@ -4,15 +4,10 @@
 
 #include <stdint.h>
 
+#include "bounds.h"
 #include "buf.h"
 #include "check.h"
 #include "reason.h"
-
-enum {
-    MAX_PROBE_BYTES = 1 << 20,   /* of one reply; more fails the probe */
-    MAX_KEPT_BYTES = 64 << 10,   /* of its body, searched for check-body or a height */
-    MAX_HEADER_BYTES = 16 << 10, /* of one line of its head */
-};
 
 enum progress { PROGRESS_MORE, PROGRESS_DONE, PROGRESS_MALFORMED, PROGRESS_TOO_LARGE };
 

@@ -160,11 +160,11 @@ static bool take_want(struct pool *pool, const cJSON *want, struct error *err)
     take_check(pool, check, settings);
     hosts_take_listings(pool, want);
     members_take_pods(pool, pods);
-    if (pods && pool->all->lacks_pods) {
-        pool_notify(pool,
-                    (struct notice){ true, "BadSetting",
-                                     "the selector annotation needs pods, which endpipe is not "
-                                     "watching; the endpoints are left as they are" });
+    /* A dump does not say what it covers, so one with no such pod may just have no pods. */
+    if (pods && (pool->all->lacks_pods || (!pool->all->sink.may_remove && !pods->child))) {
+        pool_notify(pool, (struct notice){ true, "BadSetting",
+                                           "the selector annotation needs pods, which the input "
+                                           "lacks; the endpoints are left as they are" });
         take_stance(pool, false);
     }
     return true;

@@ -1,6 +1,7 @@
 #include "probe.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -26,7 +27,7 @@ struct probe {
     struct alarm deadline;
     struct link link;
     size_t next_knock;
-    bool knocking, connected;
+    bool knocking, connected, reprieved;
     uint16_t port;
     uint32_t awaited; /* epoll events; 0 while the socket is not in the set */
     int64_t began_us;
@@ -251,16 +252,28 @@ static void poller_ready(evutil_socket_t fd, short what, void *context)
         advance(events[i].data.ptr, events[i].events);
 }
 
+/* Whether the target has done its part, and it is our turn. */
+static bool awaits_us(const struct probe *probe)
+{
+    struct pollfd socket = { probe->link.fd, probe->awaited & EPOLLOUT ? POLLOUT : POLLIN, 0 };
+
+    return poll(&socket, 1, 0) > 0;
+}
+
 static void time_out(struct alarm *alarm)
 {
     struct probe *probe = OWNER_OF(alarm, struct probe, deadline);
 
-    if (clock_now_ms() - alarm->due_ms > STALL_MS)
+    if (clock_now_ms() - alarm->due_ms > STALL_MS) {
         finish(probe, (struct result){ .reason = REASON_LOCAL, .note = "ep-health was held up" });
-    else
+    } else if (!probe->reprieved && awaits_us(probe)) {
+        probe->reprieved = true;
+        alarm_set(alarm, clock_now_ms() + STALL_MS);
+    } else {
         finish(probe, (struct result){ .reason = REASON_TIMEOUT,
                                        .note = probe->connected ? "connected, but no whole reply"
                                                                 : "no connection" });
+    }
 }
 
 static void open_poller(void)

@@ -13,7 +13,6 @@ enum {
     MAX_TTL_S = 300,
     RETRY_S = 2,
     DENIALS = 3, /* "no such name" this many times in a row is believed */
-    MAX_ADDRESSES = 128,
 };
 
 struct query {
@@ -46,7 +45,7 @@ void answer_add(struct answer *answer, const struct addr *addr)
 
     while (at < answer->count && memcmp(&answer->addresses[at], addr, sizeof *addr) < 0)
         at++;
-    if (answer->count == MAX_ADDRESSES ||
+    if (answer->count == MAX_ADDRESSES_A_NAME ||
         (at < answer->count && memcmp(&answer->addresses[at], addr, sizeof *addr) == 0))
         return;
     answer->addresses = xreallocarray(answer->addresses, answer->count + 1, sizeof *addr);

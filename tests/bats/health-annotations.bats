@@ -41,7 +41,7 @@ unprobed() { ep-compute | ep-health --replay --allow any; }
 }
 
 @test "letter case and a trailing newline on any value change nothing" {
-    local clean=(targets=$A check=http check-port=http check-path=/up check-host=db.example check-status=200,300-302
+    local clean=("targets=$A" check=http check-port=http check-path=/up check-host=db.example "check-status=200,300-302"
         check-body=ok interval=1s timeout=500ms rise=1 fall=1 max-lag=3 lag-from=highest max-ready=1 all-down=empty
         selector=app=db)
     checked db "${clean[@]}" | computed | grep '"want"' >clean
@@ -151,7 +151,8 @@ unprobed() { ep-compute | ep-health --replay --allow any; }
 @test "selecting pods that are not watched publishes nothing" {
     checked db selector=app=db | stream | sed '1s/}$/,"resources":[{"apiVersion":"v1","kind":"Service"}]}/' | unprobed >out
     assert_equal "$(wanted <out)" ""
-    grep -q 'needs pods, which endpipe is not watching' out
+    grep -q 'needs pods, which the input lacks' out
+    assert_equal "$(checked db selector=app=db | unprobed | wanted)" ""
 }
 
 @test "the twin is marked skip-mirror, and both use a numeric targetPort" {
@@ -176,8 +177,10 @@ unprobed() { ep-compute | ep-health --replay --allow any; }
     checked db targets=$A check=none | stream | unprobed | wanted >ours.json
     { service web && node node-1 && pods web 3 && cat ours.json; } | once_stream | sed '2i{"type":"NOTE", "x":[1.0]}' |
         ep-compute slices >in
-    ep-health <in | cmp - in
-    ENDPIPE_ONCE=1 ep-health <in | cmp - in
+    ep-health <in >out
+    cmp in out
+    ENDPIPE_ONCE=1 ep-health <in >out
+    cmp in out
 }
 
 @test "--allow covers exactly its ranges" {

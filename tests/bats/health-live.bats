@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # pipelines/targets and pipelines/cosmos against a real API server, with real backends.
+# shellcheck disable=SC2016 # servers and awk get their scripts in single quotes
 
 load helpers
 load health

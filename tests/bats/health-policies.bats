@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # ep-compute and ep-health against real backends, with no cluster: rise, fall and the policies.
+# shellcheck disable=SC2016,SC2317 # servers get their scripts in single quotes; "eventually" calls functions
 
 load helpers
 load health

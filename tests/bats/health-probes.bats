@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Each kind of probe against a real server, servers that misbehave, and host names.
+# shellcheck disable=SC2016 # servers and awk get their scripts in single quotes
 
 load helpers
 load health

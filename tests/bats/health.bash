@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2016 # bash and awk get their scripts in single quotes
 # For tests of health checks: annotated Services, backends, a DNS server, and a pipeline that needs
 # no cluster. Every server listens inside the test file's own network namespace.
 
