@@ -97,8 +97,8 @@ holding_open() {
     local size bytes
     { service web && pods web 3; } >objects
     stream <objects | ep-compute slices | wanted |
-        jq -c '.metadata += {uid: "u", resourceVersion: "1"}' >slices
-    cat slices objects | stream >seen
+        jq -c '.metadata += {uid: "u", resourceVersion: "1"}' >live
+    cat live objects | stream >seen
     ep-compute slices <seen >computed
     size=$(wc -c <computed)
     for ((bytes = 30; bytes < size - 1; bytes += 131)); do
