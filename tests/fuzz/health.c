@@ -1,0 +1,220 @@
+/* What tenants write in annotations, what their servers reply, and what is made of the results. */
+#include "fuzz.h"
+#include "health/allow.h"
+#include "health/grpc.h"
+#include "health/height.h"
+#include "health/policy.h"
+#include "health/pools.h"
+#include "selector.h"
+#include "targetlist.h"
+
+void fuzz_targets(struct span input)
+{
+    const struct target_list list = targets_parse(fuzz_text(input));
+    struct allow allow = { 0 };
+    struct target again;
+    struct error err;
+
+    allow_parse(fuzz_text(input), &allow, &err);
+    for (const struct target *target = list.items; target < list.items + list.count; target++) {
+        const char *text = target_format(target);
+
+        REQUIRE(!text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789.-_:[]")]);
+        REQUIRE(!target_parse(text, &again) && strcmp(target_format(&again), text) == 0);
+        if (!target->name && allow_verdict(&allow, &target->addr) == REASON_OK)
+            REQUIRE(!allow_forbids(&target->addr) && !addr_unpublishable(&target->addr));
+    }
+    allow_free(&allow);
+}
+
+void fuzz_selector(struct span input)
+{
+    struct selector selector = { 0 }, copy;
+    struct error err;
+
+    if (!selector_parse(fuzz_text(input), &selector, &err))
+        return;
+    copy = selector_copy(&selector);
+    for (size_t i = 0; i < selector.count; i++) {
+        const struct requirement *term = &copy.items[i];
+
+        REQUIRE(requirement_holds(term, NULL) ==
+                (term->op == SELECT_NOT_IN || term->op == SELECT_ABSENT));
+        REQUIRE(requirement_holds(term, "5") == requirement_holds(&selector.items[i], "5"));
+    }
+    selector_free(&selector);
+    selector_free(&copy);
+}
+
+/* The first line holds the settings, and the rest is left in input. */
+static bool take_check(struct span *input, struct check *check)
+{
+    struct span line;
+    struct error err;
+
+    return fuzz_line(input, &line) && check_read(json_parse(line, NULL), check, &err);
+}
+
+static size_t head_lines(const struct check *check)
+{
+    struct buf out = { 0 };
+    size_t count = 0, spaces = 0;
+
+    http_add_request(&out, check, "192.0.2.1");
+    for (const char *p = out.p; strncmp(p, "\r\n\r\n", 4) != 0; p++) {
+        count += *p == '\r' || *p == '\n';
+        spaces += count == 0 && *p == ' ';
+    }
+    REQUIRE(spaces == 2);
+    buf_free(&out);
+    return count;
+}
+
+/* No setting adds a line to the request. */
+void fuzz_check(struct span input)
+{
+    struct check check, plain;
+
+    if (!take_check(&input, &check))
+        return;
+    check_probe_hash(&check);
+    plain = check;
+    plain.path = plain.host = NULL;
+    REQUIRE(head_lines(&check) == head_lines(&plain));
+    check_free(&check);
+}
+
+static struct span next_piece(struct span *rest, size_t size)
+{
+    const struct span piece = { rest->p, size < rest->len ? size : rest->len };
+
+    *rest = (struct span){ rest->p + piece.len, rest->len - piece.len };
+    return piece;
+}
+
+static struct result read_reply(const struct check *check, struct span rest, size_t piece)
+{
+    struct http_reply reply = { .keeps_body = check->body || check->chain };
+    struct result result = { .reason = REASON_BAD_REPLY };
+    enum progress progress = PROGRESS_MORE;
+
+    while (progress == PROGRESS_MORE && rest.len > 0)
+        progress = http_feed(&reply, next_piece(&rest, piece));
+    if (progress == PROGRESS_DONE || (progress == PROGRESS_MORE && http_may_end(&reply)))
+        http_judge(&reply, check, &result);
+    result_describe(&result, check->max_lag);
+    http_free(&reply);
+    return result;
+}
+
+/* A reply means the same however it is split. */
+void fuzz_http(struct span input)
+{
+    struct result whole, split;
+    struct check check;
+
+    if (!take_check(&input, &check))
+        return;
+    whole = read_reply(&check, input, input.len);
+    split = read_reply(&check, input, input.len % 7 + 1);
+    REQUIRE(whole.reason == split.reason && whole.height == split.height);
+    check_free(&check);
+}
+
+void fuzz_grpc(struct span input)
+{
+    const struct check check = { .kind = CHECK_GRPC, .service = "web" };
+    const size_t piece = input.len % 61 + 1;
+    struct buf out = { 0 };
+    struct grpc_call *call = grpc_begin(&check, "192.0.2.1", &out);
+    enum progress progress = PROGRESS_MORE;
+    struct result result = { 0 };
+
+    while (progress == PROGRESS_MORE && input.len > 0)
+        progress = grpc_feed(call, next_piece(&input, piece), &out);
+    if (progress == PROGRESS_DONE)
+        grpc_judge(call, &result);
+    grpc_free(call);
+    buf_free(&out);
+}
+
+enum { CANDIDATES = 8 };
+
+static void decide(const struct check *check, struct candidate **items)
+{
+    int64_t ready = 0;
+
+    policy_decide(check, (struct candidates){ items, CANDIDATES });
+    for (size_t i = 0; i < CANDIDATES; i++) {
+        struct candidate *one = items[i];
+
+        REQUIRE(!one->ready || (one->eligible && one->health.known));
+        ready += one->ready;
+        one->incumbent = one->ready;
+    }
+    REQUIRE(check->max_ready == 0 || ready <= check->max_ready);
+}
+
+/* Each byte is something that befalls one of eight newcomers, of which the last two are backups. */
+void fuzz_policy(struct span input)
+{
+    struct candidate all[CANDIDATES], *items[CANDIDATES];
+    struct check check;
+
+    if (!take_check(&input, &check))
+        return;
+    for (size_t i = 0; i < CANDIDATES; i++) {
+        all[i] = (struct candidate){ .eligible = true, .backup = i >= CANDIDATES - 2 };
+        items[i] = &all[i];
+    }
+    for (size_t at = 0; at < input.len; at++) {
+        const unsigned byte = (unsigned char)input.p[at];
+        struct candidate *one = &all[byte % CANDIDATES];
+
+        if (byte >= 0xf0)
+            one->eligible = !one->eligible;
+        else
+            one->health = health_after(one->health, byte & CANDIDATES, &check);
+        decide(&check, items);
+    }
+    check_free(&check);
+}
+
+static void require_allowed(const cJSON *slice)
+{
+    const cJSON *endpoint;
+    struct addr addr;
+
+    cJSON_ArrayForEach(endpoint, json_array(slice, "endpoints")) {
+        const cJSON *address = cJSON_GetArrayItem(json_array(endpoint, "addresses"), 0);
+
+        REQUIRE(addr_parse(cJSON_GetStringValue(address), &addr) && !addr_unpublishable(&addr));
+    }
+}
+
+/* All that ep-health decides, with recorded verdicts in place of the network. */
+void fuzz_pools(struct span input)
+{
+    struct buf out = { 0 };
+    struct pools all = { .sink = { .out = &out, .may_remove = true },
+                         .allow.any = true,
+                         .allow_given = true,
+                         .replay = true };
+    struct record record;
+    struct error err;
+
+    for (bool ok = true; ok && fuzz_record(&input, &record);) {
+        if (record.type == RECORD_CHECK)
+            ok = pools_take(&all, &record, &err);
+        else if (record.type == RECORD_VERDICT || record.type == RECORD_DNS)
+            pools_recall(&all, &record);
+        if (ok && record.type != RECORD_CHECK)
+            pools_settle(&all);
+    }
+    require_records(buf_span(&out));
+    for (struct span rest = buf_span(&out); fuzz_record(&rest, &record);)
+        if (record.type == RECORD_APPLY)
+            require_allowed(json_tree(record.object));
+    pools_free(&all);
+    buf_free(&out);
+}

@@ -1,0 +1,161 @@
+# shellcheck shell=bash
+# seed_TARGET writes that target's first inputs into the current directory.
+
+fuzz=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
+notes='"annotations":{"endpoint-controller/enable":"true","endpoint-controller/targets":"192.0.2.1,192.0.2.2:81,db.example",'
+notes+='"endpoint-controller/backups":"192.0.2.3","endpoint-controller/selector":"app","endpoint-controller/max-ready":"2"}'
+
+# texts TEXT...: each with its backslash escapes expanded.
+texts() {
+    local i
+    for ((i = 1; i <= $#; i++)); do printf '%b' "${!i}" >"seed-$i"; done
+}
+
+# What is seen of a small cluster, in which the Service s0 is checked.
+events() {
+    random-cluster --seed "$1" --services 2 --pods 3 --changes 3 --endpoints --auto-hints --namespace default |
+        sed 3,6d |
+        sed "/\"kind\":\"Service\".*\"name\":\"s0\"/{s/\"annotations\":{[^}]*},\\?//; s/,}/}/; s|\"metadata\":{|&$notes,|}"
+}
+
+framed() {
+    echo '{"type":"START","version":1}'
+    sed '7a {"type":"SYNCED"}'
+    echo '{"type":"END","status":0}'
+}
+
+computed() { ep-compute slices endpoints mirror targets --max-endpoints-per-slice 2; }
+
+# The same, and then what was wanted comes back as live objects, and is listed anew.
+echoed() {
+    events "$1"
+    echo '{"type":"RELIST"}'
+    events "$1" | framed | computed | checked | grep '^{"type":"APPLY"' | tail -n 4 |
+        sed 's/APPLY/ADDED/; s/"metadata":{/&"uid":"u","resourceVersion":"7",/'
+    echo '{"type":"SYNCED"}'
+}
+
+verdict() {
+    printf '{"type":"VERDICT","time":"2026-01-01T00:00:0%d.000Z","namespace":"default","service":"s0",' "$1"
+    printf '"address":"192.0.2.%d","target":"192.0.2.%d","healthy":%s,"state":"%s","reason":"%s","detail":"x"}\n' "$1" "$@"
+}
+
+with_verdicts() {
+    sed '$d'
+    echo '{"type":"DNS","namespace":"default","service":"s0","name":"db.example","addresses":["192.0.2.4"]}'
+    verdict 1 true ready ok && verdict 4 true ready ok && verdict 3 false not-ready timeout
+    echo '{"type":"END","status":0}'
+}
+
+checked() { with_verdicts | ep-health --replay; }
+
+# streams FILTER...: two streams, each through those functions.
+streams() {
+    local seed filter text
+    for seed in 1 2; do
+        text=$(echoed "$seed" | framed)
+        for filter; do text=$("$filter" <<<"$text"); done
+        echo "$text" >"seed-$seed"
+    done
+}
+
+without_pods() { grep -v '^{"type":"[A-Z]*",[^{]*{"apiVersion":"v1","kind":"\(Pod\|Node\)"'; }
+
+seed_json() {
+    events 1 | split -l 1 - seed-
+    texts '[1.5e-3, -0, true, null, "\\u00e9\\ud83d\\ude00\\u0000\\n", {"a": {}}]'
+}
+
+seed_records() {
+    events 1 | tail -n 3 | framed >seed-stream
+    texts '\xef\xbb\xbf{"type":"START","version":1,"resources":[{"apiVersion":"v1","kind":"Pod"}]}\r\n\n{"type":"X"}'
+}
+
+seed_words() {
+    texts 2026-01-02T03:04:05.678+01:00 '2026-01-02 03:04' 03:12 '10m ago' 1h2m3.5s 192.0.2.1 2001:db8::1 ::ffff:1.2.3.4
+}
+
+seed_engine() {
+    streams
+    {
+        echo '{"type":"START","version":1}' && echo '{"type":"SYNCED"}'
+        jq -c '.[] | {type: "ADDED", object: (.metadata.namespace = "default")}' "$fuzz/exposed.json"
+    } >seed-exposed
+}
+
+seed_dump() {
+    cp "$fuzz"/../bats/fixtures/dumps/* .
+    head -c 600 list.json | iconv -t UTF-16 >seed-utf16
+    texts 'apiVersion: v1\nkind: Service\nmetadata: &m {name: a}\nspec:\n  <<: *m\n  ports: [{port: 0x50}]\n---\nkind: List\nitems: []\n'
+}
+
+seed_ledger() {
+    local metadata='"apiVersion":"v1","kind":"Endpoints","metadata":{"name":"a","finalizers":["f"],"annotations":{"a":null}}'
+    streams computed checked without_pods
+    texts "$(printf '{"type":"%s,"object":{'"$metadata"'}}\n' 'PATCH"' 'APPLY","ephemeral":true,"unset":["b"]' \
+        'REMOVE","after":[{"apiVersion":"v1","kind":"Service","name":"a"}]' 'RELEASE"')"
+}
+
+seed_pools() { streams computed with_verdicts without_pods; }
+
+seed_lease() {
+    texts '{"metadata":{"name":"a","uid":"u","resourceVersion":"1"},"spec":{"holderIdentity":"them","leaseDurationSeconds":1,"leaseTransitions":3,"renewTime":"2026-01-01T00:00:00.000000Z"}}\n\n{"metadata":{},"spec":{"holderIdentity":"us"}}\n'
+}
+
+seed_watch() {
+    local pods
+    pods=$(events 1 | grep '"kind":"Pod"')
+    {
+        jq -cs '{metadata: {continue: "x"}, items: [.[0, 1].object]}, {metadata: {resourceVersion: "9"}, items: [.[2].object]},
+                .[3:][], {type: "BOOKMARK", object: {metadata: {resourceVersion: "12"}}},
+                {type: "ERROR", object: {code: 410}}, {metadata: {}, items: [.[1].object]},
+                {resources: [{name: "pods", kind: "Pod", shortNames: ["po"], namespaced: true, verbs: ["list", "watch"]}]}' <<<"$pods"
+    } >seed-replies
+}
+
+seed_kubeconfig() {
+    local head='current-context: c\ncontexts: [{name: c, context: {cluster: c, user: u}}]\nclusters:\n- name: c\n  cluster:\n    server: https://[2001:db8::1]:6443/x\n'
+    texts "$head"'    certificate-authority-data: YQ==\n    tls-server-name: api\nusers:\n- name: u\n  user: {token: t, client-certificate: a, client-key-data: YQ==, as: me, as-groups: [g], as-user-extra: {k: [v]}}\n' \
+        '{"current-context":"c","contexts":[{"name":"c","context":{"cluster":"c","user":"u"}}],"clusters":[{"name":"c","cluster":{"server":"api:443","proxy-url":"http://p:1","insecure-skip-tls-verify":true}}],"users":[{"name":"u","user":{"exec":{"apiVersion":"client.authentication.k8s.io/v1","command":"./x","args":["a"],"env":[{"name":"A","value":"b"}],"interactiveMode":"Never","provideClusterInfo":true}}}]}' \
+        '{"apiVersion":"client.authentication.k8s.io/v1","kind":"ExecCredential","status":{"token":"t","expirationTimestamp":"2026-01-01T00:00:00Z"}}' \
+        '.example, *.example:443,2001:db8::/32,[::1]:80'
+}
+
+seed_targets() {
+    texts '192.0.2.1, [2001:db8::1]:80;DB.example.:5432\n\xc2\xa0::ffff:1.2.3.4 0x7f.1' any '192.0.2.0/24,2001:db8::/32 10.0.0.1,0.0.0.0/0,::/0'
+}
+
+seed_selector() { texts 'a=b,c!=d,e==f,!g,h, example.com/i in (j, k),l notin (m),n>1,o<9'; }
+
+seed_check() {
+    texts '{"check":"https","check-port":"web","check-path":"/a?b=c","check-host":"h.example:8","check-status":"200-299,404","check-body":"ok","check-tls":"insecure","interval":"1.5s","timeout":"500ms","rise":"2","fall":"3"}' \
+        '{"check":"cosmos","max-lag":"6","lag-from":"highest","max-ready":"1","all-down":"all"}' '{"check":"grpc","check-service":"a.B"}'
+}
+
+seed_http() {
+    texts '{"check":"http","check-body":"ok"}\nHTTP/1.1 100 Continue\r\n\r\nHTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1;x\r\no\r\n1\r\nk\r\n0\r\n\r\n' \
+        '{"check":"ethereum"}\nHTTP/1.1 200 OK\r\nContent-Length: 17\r\n\r\n{"result":"0x1f"}' \
+        '{"check":"cosmos"}\nHTTP/1.0 200 OK\r\n\r\n{"result":{"sync_info":{"latest_block_height":"12","catching_up":false}}}'
+}
+
+# SETTINGS, HEADERS, and then either DATA and trailers, or nothing.
+seed_grpc() {
+    local settings='\0\0\0\x04\0\0\0\0\0' status='\0\x0bgrpc-status\x01'
+    texts "$settings"'\0\0\x01\x01\x04\0\0\0\x01\x88\0\0\x07\0\0\0\0\0\x01\0\0\0\0\x02\x08\x01\0\0\x0f\x01\x05\0\0\0\x01'"${status}0" \
+        "$settings"'\0\0\x10\x01\x05\0\0\0\x01\x88'"${status}5"
+}
+
+seed_policy() {
+    texts '{"max-ready":"2","rise":"1","fall":"1"}\nhijklmno`abcdefg\xf0h' '{"all-down":"all"}\n`abcdefghh' '{"all-down":"empty"}\nh```no'
+}
+
+seed_recording() {
+    local seed
+    for seed in 1 2; do
+        echoed "$seed" | framed | computed | checked | k8s-apply --dry-run --record recorded &>/dev/null
+    done
+    cat recorded/*.ndjson | grep -v '"kind":"Node"' | awk '++seen[substr($0, 1, 14)] <= 8' >seed-runs
+    gzip -nc seed-runs >seed-gzipped
+    rm -r recorded
+    streams computed checked
+}

@@ -1,0 +1,69 @@
+/* What k8s-watch reads: the server's replies, kubeconfig files and exec plugins' output. */
+#include "execcred.h"
+#include "fuzz.h"
+#include "scan.h"
+#include "serverurl.h"
+#include "watch/view.h"
+
+/* A line with "items" is a page of a listing, and any other is a watch event. */
+void fuzz_watch(struct span input)
+{
+    struct resource resource = { "v1", "pods", "Pod", KIND_POD };
+    struct buf out = { 0 };
+    struct view view = { .resource = &resource, .raw = input.len % 4 == 0, .out = &out };
+    struct discovered found;
+    struct span line;
+    struct error err;
+
+    while (fuzz_line(&input, &line)) {
+        discovery_find(json_parse(line, NULL), "pods", &found);
+        if (!span_member(line, "items").p) {
+            view_take_event(&view, line, &err);
+            continue;
+        }
+        if (!view.next_page)
+            view_begin_listing(&view, view.listing > 0);
+        if (view_take_page(&view, line, &err) && !view.next_page)
+            view_end_listing(&view);
+    }
+    require_records(buf_span(&out));
+    view_free(&view);
+    buf_free(&out);
+}
+
+static bool is_one_line(const char *text)
+{
+    return !text || !strpbrk(text, "\r\n");
+}
+
+static void plan_connection(const struct kubeconfig *config)
+{
+    struct serverurl url = { 0 };
+    struct error err;
+
+    for (size_t i = 0; i < config->impersonation.count; i++)
+        REQUIRE(is_one_line(config->impersonation.items[i]));
+    if (config->exec.argv.count > 0)
+        REQUIRE(json_parse(span_of(execcred_request(config)), NULL));
+    if (serverurl_plan(config, &url, &err))
+        REQUIRE(is_one_line(url.base) && is_one_line(url.host_header));
+    free(url.base);
+    free(url.connect_to);
+    free(url.host_header);
+    free(url.proxy);
+}
+
+void fuzz_kubeconfig(struct span input)
+{
+    const struct kubeconfig_file file = { "dir/config", input };
+    struct kubeconfig config = { 0 };
+    struct execcred cred = { 0 };
+    struct error err;
+
+    if (kubeconfig_parse(&file, 1, NULL, &config, &err) && config.server)
+        plan_connection(&config);
+    kubeconfig_free(&config);
+    execcred_parse(input, "client.authentication.k8s.io/v1", &cred, &err);
+    proxy_is_bypassed(fuzz_text(input), "api.example", "6443");
+    proxy_is_bypassed(fuzz_text(input), "2001:db8::1", "6443");
+}
