@@ -1,0 +1,17 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: endpipe
+rules:
+- apiGroups: [""]
+  resources: [services, pods, nodes]
+  verbs: [list, watch]
+- apiGroups: [discovery.k8s.io]
+  resources: [endpointslices]
+  verbs: [get, list, watch, create, update, delete]
+- apiGroups: [""]
+  resources: [services/finalizers] # for blockOwnerDeletion
+  verbs: [update]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create]
