@@ -15,6 +15,13 @@ enum {
     MAX_DUMP_BYTES = 1024 << 20,  /* all of an input that has no START */
 };
 
+/* On one Endpoints object that is to be mirrored. */
+enum {
+    MAX_MIRRORED_PAIRS = 1000000,    /* of an address and a port */
+    MAX_MIRRORED_SUBSETS = 1000,     /* once grouped by port */
+    MAX_MIRRORED_ADDRESSES = 100000, /* in all of those subsets */
+};
+
 /* On what a Service's annotations can ask of health checks, and on what a target can answer. */
 enum {
     MAX_TARGETS = 1000,          /* of one Service, backups and names' addresses included */

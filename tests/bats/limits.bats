@@ -183,3 +183,16 @@ record_about() {
     assert grep -q '^{"type":"APPLY"' out
     refute grep -q '^{"type":"APPLY".*192.0.2.11' out
 }
+
+@test "odd text in a check's annotations is refused with an Event, and never gets to a probe" {
+    local setting
+    for setting in check-path check-host check-port targets selector; do
+        service "$setting" '.metadata.annotations = ({enable: "true", check: "http", targets: "192.0.2.11"}
+            + {"'"$setting"'": "/'"$ODD"'"} | with_entries(.key |= "endpoint-controller/" + .))'
+    done | stream | ep-compute targets >out
+    run -0 jq -rs 'map(select(.type == "EVENT").object.metadata.name) | unique | join(" ")' out
+    assert_output "check-host check-path check-port selector targets"
+    refute grep -q '^{"type":"CHECK".*X-Odd:' out
+    run -0 --separate-stderr k8s-apply --dry-run < <(grep -v '^{"type":"CHECK"' out)
+    assert_equal "$(grep -vc '^k8s-apply: Service ' <<<"$stderr")" 0
+}
