@@ -6,8 +6,6 @@
 #include "subsets.h"
 #include "worklist.h"
 
-enum { MIRRORED_PAIRS = 1000000, MIRRORED_SUBSETS = 1000, MIRRORED_ADDRESSES = 100000 };
-
 struct mirror {
     struct job job;
     struct packing *packing;
@@ -87,15 +85,15 @@ static bool repack_within_limits(struct subsets *subsets, struct error *err)
 
     for (size_t i = 0; i < subsets->count; i++)
         pairs += address_count(&subsets->items[i]) * subsets->items[i].port_count;
-    if (pairs > MIRRORED_PAIRS)
-        return error_set(err, "%d pairs of an address and a port", MIRRORED_PAIRS);
+    if (pairs > MAX_MIRRORED_PAIRS)
+        return error_set(err, "%d pairs of an address and a port", MAX_MIRRORED_PAIRS);
     *subsets = subsets_repack(*subsets);
     for (size_t i = 0; i < subsets->count; i++)
         addresses += address_count(&subsets->items[i]);
-    if (subsets->count > MIRRORED_SUBSETS)
-        return error_set(err, "%d subsets", MIRRORED_SUBSETS);
-    if (addresses > MIRRORED_ADDRESSES)
-        return error_set(err, "%d addresses in its subsets", MIRRORED_ADDRESSES);
+    if (subsets->count > MAX_MIRRORED_SUBSETS)
+        return error_set(err, "%d subsets", MAX_MIRRORED_SUBSETS);
+    if (addresses > MAX_MIRRORED_ADDRESSES)
+        return error_set(err, "%d addresses in its subsets", MAX_MIRRORED_ADDRESSES);
     return true;
 }
 

@@ -1,6 +1,9 @@
 #!/usr/bin/env bats
 # tests/bats/slices-oracle.bats, with more seeds and larger Services.
 
+BATS_TEST_TIMEOUT=900 # each test takes several seeds
+export BATS_TEST_TIMEOUT
+
 load ../bats/helpers
 load ../bats/oracle
 
