@@ -99,6 +99,14 @@ static void drop_want(struct digest *digest, const char *key)
     digest_forget(digest, FACT_RESULT, find(digest, FACT_RESULT, key));
 }
 
+/* No REMOVE announces that an ephemeral object is withdrawn: only the write's result tells. */
+static bool withdraws(const struct record *result, const struct fact *want)
+{
+    return span_is(span_member(result->line, "action"), "\"delete\"") &&
+           span_is(span_member(result->line, "outcome"), "\"ok\"") &&
+           span_is(span_member(line_record(want->line).line, "ephemeral"), "true");
+}
+
 static void take_object(struct digest *digest, const char *key, struct statement said)
 {
     const struct fact *want = find(digest, FACT_WANT, key);
@@ -110,7 +118,9 @@ static void take_object(struct digest *digest, const char *key, struct statement
             drop_want(digest, key);
         break;
     case RECORD_RESULT:
-        if (want)
+        if (want && withdraws(said.record, want))
+            drop_want(digest, key);
+        else if (want)
             keep(digest, FACT_RESULT, key, said);
         break;
     case RECORD_REMOVE:

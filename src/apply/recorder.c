@@ -109,6 +109,7 @@ static void write_header(void)
     buf_add(&text, "{\"type\":\"RECORDING\"");
     json_put_raw(&text, "time", stream_time());
     json_put_int(&text, "version", FORMAT_VERSION);
+    json_put_string(&text, "release", ENDPIPE_VERSION);
     json_put_string(&text, "run", rec.run);
     json_put_int(&text, "position", rec.position);
     json_put_int(&text, "snapshot", lines);
@@ -234,8 +235,20 @@ static void take(const struct record *record)
     line_drop(line);
 }
 
+/* ENDPIPE_RECORD often names the very recording that is replayed, whose past would then pass for
+ * its newest part, and push real history out. */
+static bool is_replay(const struct record *record)
+{
+    return record->type == RECORD_START &&
+           json_tristate(record_extras(record), "replayed") == TRI_TRUE;
+}
+
 void recorder_take(const struct record *record)
 {
+    if (rec.state == RECORDER_WAITING && is_replay(record)) {
+        diag_warn("a replay is not recorded again, so %s is left as it is", directory);
+        rec.state = RECORDER_OFF;
+    }
     if (rec.state == RECORDER_OFF)
         return;
     take(record);

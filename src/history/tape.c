@@ -20,7 +20,12 @@ static const char start_opening[] = "{\"type\":\"START\"";
 static int is_part(const struct dirent *entry)
 {
     return fnmatch("*.ndjson", entry->d_name, FNM_PERIOD) == 0 ||
-           fnmatch("*.ndjson.gz", entry->d_name, FNM_PERIOD) == 0;
+           fnmatch("*.ndjson.*", entry->d_name, FNM_PERIOD) == 0;
+}
+
+static bool is_readable(const char *file)
+{
+    return fnmatch("*.ndjson", file, 0) == 0 || fnmatch("*.ndjson.gz", file, 0) == 0;
 }
 
 static bool list_directory(struct tape *tape, const char *path, struct error *err)
@@ -33,22 +38,24 @@ static bool list_directory(struct tape *tape, const char *path, struct error *er
     tape->paths = xcalloc((size_t)count, sizeof *tape->paths);
     for (int i = 0; i < count; i++) {
         const char *file = scratch_printf("%s/%s", path, names[i]->d_name);
+        const char *last = tape->count ? tape->paths[tape->count - 1] : NULL;
+        const bool is_copy = last && strncmp(file, last, strlen(last)) == 0; /* compressed */
 
-        /* A file and its compressed copy count once. */
-        if (!tape->count ||
-            strcmp(file, scratch_printf("%s.gz", tape->paths[tape->count - 1])) != 0)
+        if (!is_copy && is_readable(file))
             tape->paths[tape->count++] = xstrdup(file);
+        else if (!is_copy && !tape->quiet)
+            diag_warn("%s was skipped: only plain and gzipped files can be read", file);
         free(names[i]);
     }
     free(names);
-    return count > 0 || error_set(err, "%s holds no recording: no file is named *.ndjson", path);
+    return tape->count > 0 ||
+           error_set(err, "%s holds no recording: no file is named *.ndjson", path);
 }
 
-bool tape_open(struct tape *tape, const char *path, struct error *err)
+static bool find_files(struct tape *tape, const char *path, struct error *err)
 {
     struct stat st = { 0 };
 
-    *tape = (struct tape){ .name = path };
     if (strcmp(path, "-") != 0 && stat(path, &st) == -1)
         return error_set(err, "open %s: %s", path, strerror(errno));
     if (S_ISDIR(st.st_mode))
@@ -56,6 +63,12 @@ bool tape_open(struct tape *tape, const char *path, struct error *err)
     tape->paths = xcalloc(1, sizeof *tape->paths);
     tape->paths[tape->count++] = xstrdup(path);
     return true;
+}
+
+bool tape_open(struct tape *tape, const char *path, struct error *err)
+{
+    *tape = (struct tape){ .name = path };
+    return find_files(tape, path, err);
 }
 
 static void close_file(struct tape *tape)
@@ -104,7 +117,8 @@ static bool read_more(struct tape *tape, struct error *err)
 static struct span first_line(const struct tape *tape)
 {
     const struct span all = lines_rest(&tape->lines);
-    const char *from = all.p + strspn(all.p, " \t\r\n");
+    const char *text = all.p + (strncmp(all.p, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0);
+    const char *from = text + strspn(text, " \t\r\n");
     const char *newline = memchr(from, '\n', all.len - (size_t)(from - all.p));
 
     return (struct span){ from, (size_t)((newline ? newline : all.p + all.len) - from) };
@@ -232,16 +246,15 @@ int64_t record_time_ms(const struct record *record, int64_t fallback)
 
 int64_t tape_last_time(const char *path)
 {
-    struct tape tape = { 0 };
+    struct tape tape = { .name = path, .quiet = true };
     struct record record;
     struct error err;
     struct stat st;
     int64_t last_ms = 0;
 
     if (stat(path, &st) == 0 && (S_ISREG(st.st_mode) || S_ISDIR(st.st_mode)) &&
-        tape_open(&tape, path, &err)) {
+        find_files(&tape, path, &err)) {
         tape.next = tape.count - 1;
-        tape.quiet = true;
         while (tape_next(&tape, &record, &err) == TAPE_RECORD) {
             const int64_t ms = record_time_ms(&record, 0);
 

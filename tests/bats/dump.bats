@@ -8,10 +8,12 @@ DUMPS=$FIXTURES/dumps
 
 slices() { ep-compute slices; }
 
+setup_file() { slices <"$DUMPS/list.json" >"$BATS_FILE_TMPDIR/clean"; }
+
 # Whether the dump on stdin gives the very bytes that the clean form gives.
 reads_as_clean() {
     slices >got
-    slices <"$DUMPS/list.json" | cmp - got
+    cmp "$BATS_FILE_TMPDIR/clean" got
 }
 
 # refuses TEXT: whether the dump on stdin fails with this message, and wants nothing.

@@ -44,9 +44,20 @@ flips() {
     )
 }
 
+# made_once NAME COMMAND...: COMMAND makes the file or directory NAME. Later tests of the file get a
+# copy, so they must share one $NS.
+made_once() {
+    if [[ -e $BATS_FILE_TMPDIR/$1 ]]; then
+        cp -r "$BATS_FILE_TMPDIR/$1" .
+    else
+        "${@:2}" && cp -r "$1" "$BATS_FILE_TMPDIR"
+    fi
+}
+
 # rows WHY-ARGUMENT...: "name wanted confirmed reason" for each row of the answer.
 rows() {
-    why --json "$@" | jq -r '.endpoints[] | "\(.name) \(.wanted) \(.confirmed) \(.reason)"'
+    why --json "$@" | sed 's/{"name":/\n/g' |
+        sed -En 's/^"([^"]*)"[^{]*"wanted":"([^"]*)","confirmed":"([^"]*)".*"reason":"([^"]*)".*/\1 \2 \3 \4/p'
 }
 
 # ready_of: the ready addresses that the stream on stdin wants in the end, on one line.

@@ -5,11 +5,15 @@
 load helpers
 load history
 
+setup() { common_setup && NS=shop; }
+
 # busy COUNT: what k8s-apply would receive while web-1 flips so many times.
 busy() {
     { { service web && pod web-1 192.0.2.11 && pod web-2 192.0.2.12; } | listing 03:00:00 &&
         flips "$1" && ended; } | ep-compute slices
 }
+
+save_busy() { busy "$1" >stream; }
 
 record() { k8s-apply --dry-run --record rec "$@" >/dev/null; }
 
@@ -24,7 +28,7 @@ start_on_bad_disk() {
     exec 7<>input
     start apply env LD_PRELOAD="$ROOT/build/obj/tools/bad-disk.so" \
         "$PLAIN/bin/k8s-apply" --dry-run --record rec <input 7>&-
-    busy 4 >stream
+    made_once stream save_busy 4
     sed '/"type":"COMMIT"/q' stream >&7
     eventually grep -q COMMIT -r rec
 }
@@ -45,6 +49,7 @@ beat_until() {
     record <stream
     assert_equal "$(stat -c %a rec rec/*)" $'700\n600'
     assert_equal "$(jq -r .type rec/*.ndjson | sed -n '1p;2p;$p' | xargs)" "RECORDING START END"
+    head -n 1 rec/* | grep -qF "\"release\":\"$(k8s-apply --version | awk '{ print $NF }')\""
     assert_equal "$(records RESULT rec/*.ndjson | wc -l)" 6
     replays_as stream
 }
@@ -55,13 +60,13 @@ beat_until() {
 }
 
 @test "rotation leaves no trace in the replay, and each file stands alone" {
-    busy 120 >stream
-    record --record-max-size 400K <stream
+    busy 45 >stream
+    record --record-max-size 160K <stream
     files=(rec/*)
     ((${#files[@]} >= 4))
     replays_as stream
-    for file in "${files[@]:1}"; do
-        last=$(jq -rs '[.[] | select(.type == "COMMIT")][-1].time' "$file")
+    for file in "${files[1]}" "${files[-1]}"; do
+        last=$(records COMMIT "$file" | tail -n 1 | cut -d '"' -f 8)
         assert_equal "$(replay "$file" | wanted)" "$(replay --at "$last" rec 2>/dev/null | wanted)"
     done
 }

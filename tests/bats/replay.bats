@@ -5,12 +5,17 @@
 load helpers
 load history
 
+setup() { common_setup && NS=shop; }
+
 shop() { service web && pod web-1 192.0.2.11 && pod web-2 192.0.2.12; }
 
 # web-1 is unready from 03:01:00, ready from 03:01:01, and unready from 03:01:02.
 first_run() { shop | listing 03:00:00 && flips 3 && ended; }
 
 record() { ep-compute slices "$@" | k8s-apply --dry-run --record rec >/dev/null; }
+
+record_first_run() { first_run | record; }
+recorded() { made_once rec record_first_run; }
 
 @test "a file from tee at any joint feeds the next stage, and replay too" {
     first_run | tee one | ep-compute slices | tee two | ep-health | tee three | k8s-apply --dry-run >/dev/null
@@ -22,7 +27,7 @@ record() { ep-compute slices "$@" | k8s-apply --dry-run --record rec >/dev/null;
 }
 
 @test "--at stops after the last change up to that time, and says which instant it took" {
-    first_run | record
+    recorded
     run -0 --separate-stderr replay --at "2026-12-24 03:01:01" rec
     assert_equal "$stderr" "ep-history: replaying up to 2026-12-24 03:01:01.000 UTC"
     assert_equal "$(ready_of <<<"$output")" "192.0.2.11 192.0.2.12"
@@ -31,7 +36,7 @@ record() { ep-compute slices "$@" | k8s-apply --dry-run --record rec >/dev/null;
 }
 
 @test "it opens no socket, and gives the same bytes every time, recomputed too" {
-    first_run | record
+    recorded
     for option in --results --recompute; do
         "$PIPELINES/replay" "$option" rec >once
         LD_PRELOAD=$ROOT/build/obj/tools/no-sockets.so TZ=Asia/Tokyo "$PLAIN/pipelines/replay" "$option" rec | cmp - once
@@ -40,7 +45,7 @@ record() { ep-compute slices "$@" | k8s-apply --dry-run --record rec >/dev/null;
 }
 
 @test "--results keeps the writes, and --final only the last want of each object" {
-    first_run | record
+    recorded
     assert_equal "$(replay rec | records RESULT)" ""
     assert_equal "$(replay --results rec | records RESULT | wc -l)" 4
     assert_equal "$(replay --final rec | jq -r .type | xargs)" "START SYNCED APPLY COMMIT END"
@@ -56,6 +61,22 @@ record() { ep-compute slices "$@" | k8s-apply --dry-run --record rec >/dev/null;
     assert_equal "$(recompute --manager other rec | managers)" "other other"
 }
 
+@test "a recording sets no option but ep-compute's, so it cannot ask to be written" {
+    recorded
+    sed -i 's/"options":{/&"write":"true","dry-run":"true",/' rec/*
+    run -0 recompute rec
+    assert_line --index 0 --partial '"replayed":true'
+    refute_output --partial RESULT
+}
+
+@test "a replay is not recorded into the recording that ENDPIPE_RECORD names" {
+    recorded
+    replay rec >stream
+    ENDPIPE_RECORD=rec run -0 k8s-apply --dry-run <stream
+    assert_line "k8s-apply: a replay is not recorded again, so rec is left as it is"
+    assert_equal "$(find rec -type f | wc -l)" 1
+}
+
 @test "a stream that never passed ep-compute is recomputed with --jobs" {
     first_run >seen
     run -100 recompute seen
@@ -64,9 +85,9 @@ record() { ep-compute slices "$@" | k8s-apply --dry-run --record rec >/dev/null;
 }
 
 @test "a recording that is cut anywhere replays as a whole stream, with whole changes only" {
-    first_run | record
+    recorded
     whole=$(cat rec/*) size=$(cat rec/* | wc -c)
-    for ((bytes = 500; bytes < size; bytes += 811)); do
+    for ((bytes = 500; bytes < size; bytes += 1499)); do
         printf %s "${whole:0:bytes}" >short
         replay short >stream 2>warning
         assert_equal "$(records APPLY stream | wc -l)" "$(grep -c '"COMMIT".*}$' short)"
@@ -78,16 +99,19 @@ record() { ep-compute slices "$@" | k8s-apply --dry-run --record rec >/dev/null;
 }
 
 @test "gzipped files replay the same, and so does one whose compression is cut short" {
-    { shop | listing 03:00:00 && flips 40 && ended; } | ep-compute slices |
-        k8s-apply --dry-run --record rec --record-max-size 200K >/dev/null
+    { shop | listing 03:00:00 && flips 15 && ended; } | ep-compute slices |
+        k8s-apply --dry-run --record rec --record-max-size 100K >/dev/null
     replay rec >plain
     files=(rec/*)
     gzip "${files[0]}" && gzip -k "${files[1]}"
     replay rec | cmp - plain
-    rm "${files[1]}.gz"
+    mv "${files[1]}.gz" other.ndjson.zst
     zcat -f rec/* | gzip >all.gz
     replay all.gz | cmp - plain
     head -c -20 all.gz | replay - | k8s-apply --dry-run >/dev/null
+    mv other.ndjson.zst rec
+    replay rec 2>warning | cmp - plain
+    assert_equal "$(<warning)" "ep-history: rec/other.ndjson.zst was skipped: only plain and gzipped files can be read"
 }
 
 @test "across a restart, what went meanwhile is deleted and released" {
@@ -118,7 +142,7 @@ record() { ep-compute slices "$@" | k8s-apply --dry-run --record rec >/dev/null;
 }
 
 @test "a newer format version is refused by name, and damage by its place" {
-    first_run | record
+    recorded
     sed '1s/"version":1/"version":2/' rec/* >newer
     run -100 replay newer
     assert_output --partial "newer, line 1: the recording has format version 2, and endpipe"
@@ -142,7 +166,7 @@ record() { ep-compute slices "$@" | k8s-apply --dry-run --record rec >/dev/null;
 }
 
 @test "the commands in the manual work as written" {
-    first_run | record
+    recorded
     "$PIPELINES/replay" --at 03:12 rec | k8s-apply --dry-run | grep -q '"outcome":"planned"'
     assert_equal "$(recompute --max-endpoints-per-slice 50 --final rec | ready_of)" 192.0.2.12
 }

@@ -1,0 +1,65 @@
+#!/usr/bin/env bats
+# Recordings of the other jobs, and of Auto hints, under churn and across a restart.
+
+load ../bats/helpers
+load ../bats/oracle
+load ../bats/history
+
+setup_file() { cluster_up; }
+teardown_file() { cluster_down; }
+
+# record_churn PIPELINE [CHURN OPTION]...
+record_churn() {
+    start pipeline "$PIPELINES/$1" -n "$NS" --record rec --record-max-size 2M
+    churn 7 80 "${@:2}"
+    stop pipeline KILL || true
+    churn 7 100 "${@:2}" --from 81
+    start pipeline "$PIPELINES/$1" -n "$NS" --record rec --record-max-size 2M
+    churn 7 200 "${@:2}" --from 101
+    until_quiet
+}
+
+replayed_meaning() { { live_services && "$@" | wanted; } | meaning; }
+
+# agrees COMMAND...: whether the replay means what COMMAND prints of the cluster.
+agrees() {
+    "$@" >cluster.meaning
+    same_meaning cluster.meaning replayed_meaning replay --final rec
+}
+
+# The whole recording recomputes to the cluster's meaning, and so does its newest file alone.
+recomputes() {
+    local files=(rec/*)
+    ((${#files[@]} > 2))
+    same_meaning cluster.meaning replayed_meaning recompute rec
+    same_meaning cluster.meaning replayed_meaning recompute "${files[-1]}"
+}
+
+# First, since the Nodes of a random cluster would forbid hints.
+@test "slices with Auto hints" {
+    for node in 2 3; do node "node-$node" "zone-$node"; done | put
+    { service auto '.metadata.annotations["service.kubernetes.io/topology-mode"] = "Auto"' && pods auto 30; } | put
+    start pipeline "$PIPELINES/slices" -n "$NS" --record rec --record-max-size 400K --max-endpoints-per-slice 8
+    eventually grep -qr forZones rec
+    for i in 3 9 14 22 27 30 1; do pod "auto-$i" "198.18.0.$i" "$UNREADY"; done | put
+    pods auto 9 31 | put
+    pods auto 5 10 | delete
+    until_quiet
+    eventually slowly agrees live_meaning
+    stop pipeline
+    grep -q forZones cluster.meaning
+    recomputes
+    assert_equal "$(rows "$NS/auto" rec | grep -c ' ready ready ready$')" 28
+}
+
+@test "Endpoints and mirrored slices" {
+    live() {
+        { live_services && listed EndpointSlice "$(slices_path endpipe)" &&
+            listed Endpoints "/api/v1/namespaces/$NS/endpoints"; } | meaning
+    }
+    record_churn endpoints --endpoints
+    eventually slowly agrees live
+    stop pipeline
+    grep -q '"mirror"' cluster.meaning
+    recomputes
+}
