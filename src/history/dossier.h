@@ -12,6 +12,8 @@ enum presence { PRESENCE_UNKNOWN, PRESENCE_ABSENT, PRESENCE_NOT_READY, PRESENCE_
 
 enum side { SIDE_WANTED, SIDE_CONFIRMED, SIDES };
 
+#define REASON_REGISTERED "self-registered"
+
 /* One line of an answer. In a subject or the timeline it owns its texts; a draft borrows them. */
 struct row {
     struct row *prev, *next;
@@ -33,8 +35,9 @@ struct document {
     enum kind kind;
     char *title;
     bool present[SIDES];
-    bool checked;  /* the targets job's */
-    bool removing; /* a REMOVE stands */
+    bool checked;    /* the targets job's */
+    bool registered; /* the self-register job's */
+    bool removing;   /* a REMOVE stands */
     struct listing *listings[SIDES];
     uint64_t version; /* of the live object */
     unsigned wants;   /* since the last write */

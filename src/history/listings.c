@@ -114,9 +114,13 @@ static void take_result(struct dossier *dossier, struct document *document, cons
     text_replace(&document->failure, harmless ? NULL : words ? words : outcome);
     document->refused = strcmp(outcome, "rejected") == 0 || strcmp(outcome, "forbidden") == 0 ||
                         strcmp(outcome, "namespace-terminating") == 0;
-    if (done && (document->wants <= 1 || dossier->once) &&
-        (document->removing ? !version
-                            : document->present[SIDE_WANTED] && version > document->version)) {
+    if (done && document->registered && strcmp(json_text(result, "action"), "delete") == 0) {
+        set_present(dossier, document, SIDE_WANTED, false); /* withdrawn on SIGTERM */
+        confirm_want(dossier, document);
+    } else if (done && (document->wants <= 1 || dossier->once) &&
+               (document->removing
+                    ? !version
+                    : document->present[SIDE_WANTED] && version > document->version)) {
         confirm_want(dossier, document);
         document->version = version;
     }
@@ -165,8 +169,10 @@ void listings_take(struct dossier *dossier, const struct record *record, const s
         dossier->kinds |= KIND_BIT(id->kind);
     if (!document || record->type == RECORD_PATCH)
         return;
-    if (ours)
+    if (ours) {
         document->checked = text_equal(json_string(labels, LABEL_JOB), "targets");
+        document->registered = text_equal(json_string(labels, LABEL_JOB), "self-register");
+    }
     if (record->type == RECORD_RESULT) {
         take_result(dossier, document, record_extras(record));
     } else if (record_is_seen(record)) {
@@ -192,8 +198,9 @@ struct regime listings_regime(const struct dossier *dossier)
     for (const struct document *d = dossier->documents; d; d = d->hh.next) {
         for (enum side side = SIDE_WANTED; side < SIDES; side++)
             present[side] |= d->present[side] ? KIND_BIT(d->kind) : 0;
-        /* The cosmos preset's Endpoints carry no label of ours. */
-        if (d->present[SIDE_WANTED])
+        /* A pod that registers itself says nothing of the others. The cosmos preset's Endpoints
+         * carry no label of ours. */
+        if (d->present[SIDE_WANTED] && !d->registered)
             regime.wants[d->checked || (dossier->checked && !dossier->service->selector.count)] =
                 true;
     }

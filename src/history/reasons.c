@@ -8,6 +8,7 @@ struct draft {
     struct row row;
     enum presence expected;
     bool checked;                     /* it is the targets job's */
+    bool registered;                  /* the self-register job lists it */
     bool by_rule;                     /* the pod's standing is all that there is to it */
     const struct document *listed_in; /* one that has it, on either side */
     const struct document *failed;    /* one of those whose write failed */
@@ -64,25 +65,38 @@ static enum presence presence_of(enum standing standing)
     return standing == STANDING_READY ? PRESENCE_READY : PRESENCE_NOT_READY;
 }
 
+/* A dump with neither slices nor Endpoints is judged as for slices. */
+static bool judges_endpoints(const struct dossier *dossier)
+{
+    return dossier->regime.kind == KIND_ENDPOINTS &&
+           (dossier->kinds & KIND_BIT(KIND_ENDPOINTS) || dossier->regime.wants[0]);
+}
+
 /* The families in which the pod's absence is worth a row. */
 static unsigned families_of(const struct drafting *d)
 {
     const struct service *service = d->dossier->service;
     const struct member member = { service, d->pod, NULL };
 
-    if (d->dossier->regime.kind == KIND_ENDPOINTS && d->dossier->kinds & KIND_BIT(KIND_ENDPOINTS))
+    if (judges_endpoints(d->dossier))
         return FAMILY_BIT(member_legacy_family(&member));
     if (service->first_family != FAMILY_COUNT)
         return d->pod->families ? service->families : FAMILY_BIT(service->first_family);
     return d->pod->families ? d->pod->families : FAMILY_BIT(FAMILY_IPV4);
 }
 
+static bool member_in_legacy(const struct member *member, enum standing standing)
+{
+    return standing < STANDING_TERMINATING &&
+           (member_ports(member).count > 0 || !member->service->port_count);
+}
+
 static void draft_member(struct drafting *d, bool checked)
 {
     const struct dossier *dossier = d->dossier;
     const struct member member = member_of(&dossier->cluster, dossier->service, d->pod);
-    const bool needs_node = !checked && dossier->kinds & KIND_BIT(KIND_NODE) &&
-                            !(dossier->regime.kind == KIND_ENDPOINTS && dossier->regime.wants[0]);
+    const bool legacy = !checked && judges_endpoints(dossier);
+    const bool needs_node = !checked && !legacy && dossier->kinds & KIND_BIT(KIND_NODE);
 
     for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
         const enum standing standing =
@@ -97,6 +111,10 @@ static void draft_member(struct drafting *d, bool checked)
         draft->checked = checked;
         draft->by_rule = !checked && !missing_ports(&member);
         draft->expected = presence_of(standing);
+        if (legacy && standing_is_listed(standing) && !member_in_legacy(&member, standing)) {
+            draft->expected = PRESENCE_ABSENT;
+            draft->row.detail = scratch_printf("%s, so Endpoints leave it out", draft->row.detail);
+        }
         if (checked && standing == STANDING_READY)
             draft->expected = PRESENCE_UNKNOWN;
         if (standing == STANDING_READY || standing == STANDING_NOT_READY)
@@ -204,8 +222,31 @@ static void take_listing(struct drafting *d, const struct listing *listing)
     if (draft->row.presence[listing->side] < presence)
         draft->row.presence[listing->side] = presence;
     draft->listed_in = listing->document;
+    draft->registered = draft->registered || listing->document->registered;
     if (listing->document->failure)
         draft->failed = listing->document;
+}
+
+/* Hand-made Endpoints carry traffic only through the slices that mirror them. */
+static void take_hand_made(struct drafting *d, const struct listing *listing)
+{
+    struct draft *draft = find(d, listing->address, -1);
+    const char *says =
+        listing->ready ? "the Endpoints list it" : "the Endpoints list it as not ready";
+
+    if (!draft)
+        give(draft_for(d, listing->address, 0),
+             (struct reason){ "not-mirrored", scratch_printf("%s, but no slice does", says) });
+    else if (!draft->row.reason)
+        give(draft, (struct reason){ "listed", says });
+}
+
+static bool is_hand_made(const struct dossier *dossier, const struct listing *listing)
+{
+    return listing->document->kind == KIND_ENDPOINTS && dossier->regime.kind == KIND_SLICE &&
+           listing->side == SIDE_CONFIRMED && !listing->document->registered &&
+           !listing->document->checked && dossier->service && !dossier->service->selector.count &&
+           !dossier->checked;
 }
 
 const char *reasons_for_going(const struct dossier *dossier, const struct subject *subject)
@@ -244,8 +285,14 @@ static void finish(const struct drafting *d, struct draft *draft)
     struct row *row = &draft->row;
     enum presence *wanted = &row->presence[SIDE_WANTED];
 
-    if (!row->reason)
+    if (draft->registered) {
+        give(draft, (struct reason){ REASON_REGISTERED, "the pod registered itself" });
+        draft->expected = PRESENCE_READY;
+        draft->by_rule = false;
+        row->since_ms = 0;
+    } else if (!row->reason) {
         explain_leftover(d, draft);
+    }
     if (!dossier->regime.wants[draft->checked] && *wanted == PRESENCE_ABSENT)
         *wanted = draft->expected;
     else if (draft->by_rule && (*wanted == PRESENCE_READY) != (draft->expected == PRESENCE_READY))
@@ -282,6 +329,9 @@ struct row *reasons_draft(const struct dossier *dossier, const struct subject *s
     for (const struct listing *listing = subject->listings; listing; listing = listing->next)
         if (listing->document->kind == dossier->regime.kind)
             take_listing(&d, listing);
+    for (const struct listing *listing = subject->listings; listing; listing = listing->next)
+        if (is_hand_made(dossier, listing))
+            take_hand_made(&d, listing);
     for (struct row *row = d.rows; row; row = row->next)
         finish(&d, OWNER_OF(row, struct draft, row));
     return d.rows;

@@ -124,7 +124,9 @@ static struct row gone_row(const struct dossier *dossier, const struct subject *
     if (row.presence[SIDE_CONFIRMED] != PRESENCE_UNKNOWN)
         row.presence[SIDE_CONFIRMED] = PRESENCE_ABSENT;
     row.reason = "gone";
-    row.detail = (char *)reasons_for_going(dossier, subject);
+    row.detail = strcmp(old->reason, REASON_REGISTERED) == 0
+                     ? "its registration was withdrawn, or taken over"
+                     : (char *)reasons_for_going(dossier, subject);
     row.since_ms = 0;
     row.gone = true;
     return row;
@@ -148,8 +150,11 @@ static void settle_subject(struct dossier *dossier, struct subject *subject)
 
     for (const struct row *old = subject->rows; old; old = old->next) {
         const bool moved_on = !*old->address && (drafts || subject->resolved);
+        /* With the selector gone, a pod that it only nearly took has lost nothing. */
+        const bool was_never_in = dossier->service && !dossier->service->selector.count &&
+                                  !dossier->checked && strcmp(old->reason, "selector") == 0;
 
-        if (!find_row(drafts, old) && !moved_on && !old->remote) {
+        if (!find_row(drafts, old) && !moved_on && !old->remote && !was_never_in) {
             struct row row = gone_row(dossier, subject, old);
 
             date_row(dossier, &row, old);

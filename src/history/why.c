@@ -3,10 +3,12 @@
 #include "answer.h"
 #include "clock.h"
 #include "compute/dumpread.h"
+#include "scan.h"
 #include "splice.h"
 
 enum {
     SILENCE_MS = 15000,     /* three heartbeats: any longer, and the recording has ended */
+    STALL_MS = 30000,       /* k8s-apply's own default for --stall-after */
     LOOK_AHEAD_MS = 600000, /* a GAP is reported well within this long of its start */
     GONE_SHOWN_MS = 600000,
 };
@@ -22,6 +24,8 @@ struct inquiry {
     struct dossier dossier;
     struct outage *outages;
     size_t open_outages;
+    int64_t heard_ms;     /* from k8s-watch; 0 until this run's first heartbeat */
+    struct outage *stall; /* open while it is silent */
     bool is_dump, synced, service_seen;
 };
 
@@ -76,6 +80,27 @@ static void take_gap(struct inquiry *q, const struct record *record)
         open_outage(q, resource, since_ms, json_text(json, "reason"));
 }
 
+/* A watch that is frozen, or blocked by a later stage, reports no GAP: it only stops beating. */
+static void notice_stall(struct inquiry *q, const struct record *record)
+{
+    const int64_t now_ms = q->splice.now_ms;
+    const bool beats = record->type == RECORD_HEARTBEAT &&
+                       span_is(span_member(record->line, "stage"), "\"k8s-watch\"");
+
+    if (q->heard_ms && now_ms - q->heard_ms > STALL_MS && !find_open(q, "")) {
+        open_outage(q, "", q->heard_ms, "the pipeline was stalled: nothing came from k8s-watch");
+        q->stall = find_open(q, "");
+    }
+    if (q->splice.interrupted) {
+        q->heard_ms = 0;
+        q->stall = NULL; /* the RESUMED of the next run closes it */
+    } else if (beats || (q->heard_ms && record_is_seen(record))) {
+        q->heard_ms = now_ms;
+        close_outage(q, q->stall);
+        q->stall = NULL;
+    }
+}
+
 static bool ignores(struct splice *splice, const struct record *record)
 {
     return dossier_ignores(&OWNER_OF(splice, struct inquiry, splice)->dossier, record);
@@ -86,6 +111,7 @@ static bool take(struct splice *splice, const struct record *record)
 {
     struct inquiry *q = OWNER_OF(splice, struct inquiry, splice);
 
+    notice_stall(q, record);
     if (record->type == RECORD_GAP || record->type == RECORD_RESUMED)
         take_gap(q, record);
     if (!q->synced && (record->type == RECORD_SYNCED ||

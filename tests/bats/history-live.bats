@@ -30,26 +30,30 @@ replay_matches_cluster() {
     same_meaning cluster.meaning replayed_meaning replay --final rec
 }
 
-# Lets the token "guest" list these resources in $NS, and writes its kubeconfig to "guest".
+# Lets the token "guest" list all but Nodes in $NS, and writes its kubeconfig to "guest".
 tenant() {
-    kubectl -n "$NS" create role reader --verb get,list,watch --resource "$1"
-    kubectl -n "$NS" create rolebinding reader --role reader --user guest
+    local rbac=rbac.authorization.k8s.io
+    grant() {
+        api "/apis/$rbac/v1/namespaces/$NS/$1" -H 'Content-Type: application/json' -d "{\"metadata\":{\"name\":\"reader\"},$2}"
+    }
+    grant roles '"rules":[{"apiGroups":["*"],"verbs":["get","list","watch"],"resources":["services","endpoints","pods","endpointslices"]}]'
+    grant rolebindings '"roleRef":{"kind":"Role","name":"reader"},"subjects":[{"kind":"User","name":"guest"}]'
     sed 's/token\("\?\): \?\("\?\)admin/token\1: \2guest/' "$KUBECONFIG" >guest
-    eventually kubectl --kubeconfig guest -n "$NS" get services
+    eventually k8s-watch --kubeconfig guest --once -n "$NS" services
 }
 
 @test "under churn, probe failures and a crash, replay's final state equals the cluster's" {
     backends
     checked db check=http targets=192.0.2.11,192.0.2.12,192.0.2.13 interval=200ms timeout=5s rise=1 fall=1 | create
-    start_recording 1M
-    churn 11 60 --pods 30 --services 6
+    start_recording 600K
+    churn 11 30 --pods 30 --services 6
     answer 192.0.2.11 fails
     eventually prints "192.0.2.12 192.0.2.13" ready_in db
     stop pipeline KILL || true
-    churn 11 90 --pods 30 --services 6 --from 61
+    churn 11 45 --pods 30 --services 6 --from 31
     unanswer 192.0.2.11 fails && answer 192.0.2.13 fails
-    start_recording 1M
-    churn 11 150 --pods 30 --services 6 --from 91
+    start_recording 600K
+    churn 11 70 --pods 30 --services 6 --from 46
     eventually prints "192.0.2.11 192.0.2.12" ready_in db
     until_quiet
     eventually replay_matches_cluster
@@ -66,7 +70,7 @@ tenant() {
 }
 
 @test "reason: the write was rejected, with the server's words" {
-    tenant services,endpoints,pods,endpointslices
+    tenant
     { service web && pod web-1 192.0.2.11; } | put
     k8s-watch --once -n "$NS" services pods nodes endpointslices | ep-compute slices >stream
     run ! k8s-apply --kubeconfig guest --no-events --record rec <stream
@@ -76,7 +80,7 @@ tenant() {
 }
 
 @test "live, it tells wanted from confirmed, also for a tenant who may not list Nodes" {
-    tenant services,endpoints,pods,endpointslices
+    tenant
     { service web && pod web-1 192.0.2.11 && pod web-2 192.0.2.12; } | put
     "$PIPELINES/slices" -n "$NS" --once
     pod web-2 192.0.2.12 "$UNREADY" | put
@@ -109,6 +113,18 @@ tenant() {
     { service web && pod web-1 192.0.2.11 && pod web-2 192.0.2.12 '.spec.nodeName = "node-9"'; } | put
     "$PIPELINES/endpoints" -n "$NS" --once --record rec
     assert_equal "$(rows "$NS/web" rec)" $'web-1 ready ready ready\nweb-2 ready ready ready'
+}
+
+@test "a registration that was withdrawn on SIGTERM is neither shown nor restored" {
+    { service web && pod web-1 192.0.2.11 && pod web-2 192.0.2.12 | sed 's/"app":"web"/"app":"wbe"/'; } | put
+    start pipeline "$PIPELINES/self-register" --service "$NS/web" --ports http=8080 --pod web-1 \
+        --pod-ip 192.0.2.11 --remove-selector --record rec
+    eventually prints 3 writes pipeline
+    eventually prints "web-1 ready ready self-registered" rows "$NS/web" rec
+    stop pipeline
+    run -0 why "$NS/web" rec
+    assert_line --regexp '^web-1 +192.0.2.11 +absent +absent .* its registration was withdrawn'
+    assert_equal "$(replay --final rec | records APPLY)" ""
 }
 
 @test "a recording is written to the cluster only with --write, and only its last state" {

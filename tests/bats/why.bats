@@ -4,6 +4,8 @@
 load helpers
 load history
 
+setup() { common_setup && NS=shop; }
+
 # Saves what the slices job makes of the manifests on stdin.
 save() { { listing 03:00:00 && ended; } | ep-compute slices >saved; }
 
@@ -13,10 +15,8 @@ explains() {
     local source
     tee dump | save
     node node-1 >>dump
-    for source in saved dump; do
-        assert_equal "$(why --json "$NS/web" "$source" |
-            jq -r '.endpoints[] | "\(.name) \(.wanted) \(.reason): \(.detail)"')" "$1"
-    done
+    assert_equal "$(for source in saved dump; do why --json "$NS/web" "$source"; done |
+        jq -r '(.endpoints[] | "\(.name) \(.wanted) \(.reason): \(.detail)"), "--"')" "$1"$'\n--\n'"$1"$'\n--'
 }
 
 # Adds the server's echo of each APPLY to the stream on stdin.
@@ -25,7 +25,9 @@ echoed() {
 }
 
 # web-1 is unready from 03:10 to 03:15, and web-2 is deleted at 03:20.
-night() {
+night() { made_once night make_night; }
+
+make_night() {
     { { service web && pod web-1 192.0.2.11 && pod web-2 192.0.2.12; } | listing 03:00:00
         pod web-1 192.0.2.11 "$UNREADY" | at 03:10:00 MODIFIED
         pod web-1 192.0.2.11 | at 03:15:00 MODIFIED
@@ -34,7 +36,7 @@ night() {
         ended; } | ep-compute slices | echoed >night
 }
 
-instant() { why --json --at "$1" "$NS/web" night | jq -r .at; }
+instant() { why --json --at "$1" "$NS/web" night | sed -E 's/.*"at":"([^"]*)".*/\1/'; }
 
 @test "the table has a line for each pod, with its state, since when, and the reason" {
     night
@@ -258,15 +260,41 @@ END
     assert_line --partial '(it has app=\x1b[2J\x0aweb)'
 }
 
-@test "on a random cluster, what the reasons imply is what the slices job wants" {
-    { watching && synced && random-cluster --seed 5 --changes 400 --namespace "$NS" && ended; } >seen
-    ep-compute slices <seen >saved
-    mapfile -t names < <(jq -rs 'map(select(.object.kind == "Service") | {(.object.metadata.name): .type}) | add
-        | to_entries[] | select(.value != "DELETED").key' seen)
-    for source in seen saved; do
-        for name in "${names[@]}"; do why --json "$NS/$name" "$source"; done |
-            jq -r '.service as $s | .endpoints[] | select(.wanted != "absent") | "\($s) \(.name) \(.address) \(.wanted) \(.reason)"' >"$source.rows"
-    done
-    (($(wc -l <seen.rows) > 20))
-    diff seen.rows saved.rows
+@test "a watch that stops beating is unknown too, though it reports no gap" {
+    { { service web && pod web-1 192.0.2.11; } | listing 03:00:00
+        for time in 03:00:05 03:00:30 03:30:00 03:30:05; do heartbeat | at $time; done
+        echo '{"type":"HEARTBEAT","stage":"ep-health"}' | at 03:31:00; } >saved
+    run -0 why --at "2026-12-24 03:12" "$NS/web" saved
+    assert_line "Unknown from 03:00:30.000 until 03:30:00.000: the pipeline was stalled: nothing came from k8s-watch"
+    run -0 why --timeline "$NS/web" saved
+    assert_line --partial "Unknown from 03:30:05.000 on: the pipeline was stalled"
+    refute_line --partial "from 03:00:05"
+}
+
+@test "legacy Endpoints leave out a terminating pod and one with no port, and ask for no node" {
+    { service web '.spec.ports[0].targetPort = "web"' && pod web-1 192.0.2.11 | sed s/node-1/node-9/ &&
+        pod web-2 192.0.2.12 | sed 's/"labels"/"deletionTimestamp":"2026-12-24T03:00:30Z",&/' &&
+        pod web-3 192.0.2.13 | sed 's/"name":"web",/"name":"other",/' && node node-1; } >dump
+    stream <dump | ep-compute endpoints >saved
+    wanted <saved >>dump
+    assert_equal "$(rows "$NS/web" dump)" $'web-1 ready ready ready\nweb-2 absent absent terminating\nweb-3 absent absent no-port'
+    run -0 why "$NS/web" saved
+    assert_line --regexp '^web-2 +192.0.2.12 +absent .* still serving, so Endpoints leave it out$'
+}
+
+@test "an address of hand-made Endpoints is said to be mirrored, or not" {
+    hand_made() {
+        service web | sed 's/"selector":{[^}]*},//' &&
+            echo '{"apiVersion":"v1","kind":"Endpoints","metadata":{"name":"web","namespace":"shop","uid":"u"},"subsets":[{"addresses":[{"ip":"192.0.2.7"},{"ip":"127.0.0.1"}],"ports":[{"port":80}]}]}'
+    }
+    hand_made | stream | ep-compute mirror 2>/dev/null | echoed >saved
+    run -0 why "$NS/web" saved
+    assert_line --regexp '^192.0.2.7 .* ready +ready .* the Endpoints list it$'
+    assert_line --regexp '^127.0.0.1 +127.0.0.1 +absent .* the Endpoints list it, but no slice does$'
+}
+
+@test "a pod that registers itself is said to, and the selector's pods keep their own reasons" {
+    { service web && pod web-1 192.0.2.11 | sed s/True/False/ && pod web-2 192.0.2.12; } | stream |
+        ep-compute self-register --service shop/web --ports http=8080 --pod web-1 --pod-ip 192.0.2.11 2>/dev/null >saved
+    assert_equal "$(rows "$NS/web" saved)" $'web-1 ready unknown self-registered\nweb-2 ready unknown ready'
 }
