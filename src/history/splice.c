@@ -171,12 +171,6 @@ static void pass(struct splice *splice, const struct record *record)
         emit(splice, record);
 }
 
-static bool is_header(const struct record *record)
-{
-    return record->type == RECORD_UNKNOWN &&
-           span_is(span_member(record->line, "type"), "\"RECORDING\"");
-}
-
 /* Counts the line, and moves the clock. False if it is to be skipped. */
 static bool keep_count(struct splice *splice, const struct record *record)
 {
@@ -198,7 +192,7 @@ static bool take_record(struct splice *splice, const struct record *record, stru
 {
     const bool skipped = splice->snapshot_left > 0 && splice->skips_snapshot;
 
-    if (is_header(record))
+    if (record_is_header(record))
         return take_header(splice, record, err);
     if (record->type == RECORD_START && !check_version(record, err))
         return false;

@@ -124,6 +124,20 @@ static struct span first_line(const struct tape *tape)
     return (struct span){ from, (size_t)((newline ? newline : all.p + all.len) - from) };
 }
 
+bool record_is_header(const struct record *record)
+{
+    return record->type == RECORD_UNKNOWN &&
+           span_is(span_member(record->line, "type"), "\"RECORDING\"");
+}
+
+static bool is_header_line(struct span line)
+{
+    struct record record;
+    struct error err;
+
+    return record_parse(line, &record, &err) && record_is_header(&record);
+}
+
 bool tape_take_dump(struct tape *tape, struct span *dump, struct error *err)
 {
     struct span first;
@@ -136,7 +150,7 @@ bool tape_take_dump(struct tape *tape, struct span *dump, struct error *err)
         return false;
     first = first_line(tape);
     if (tape->drained || dump_is_stream(first) ||
-        strncmp(first.p, header_opening, strlen(header_opening)) == 0)
+        strncmp(first.p, header_opening, strlen(header_opening)) == 0 || is_header_line(first))
         return true;
     while (!tape->drained) {
         if (lines_rest(&tape->lines).len > MAX_DUMP_BYTES)

@@ -37,6 +37,9 @@ const char *tape_place(const struct tape *tape);
 /* The last time in a recording, or 0 if it has none or can be read only once. */
 int64_t tape_last_time(const char *path);
 
+/* Whether it is the RECORDING that opens a file. */
+bool record_is_header(const struct record *record);
+
 /* The record's time, or the fallback if it has none. */
 int64_t record_time_ms(const struct record *record, int64_t fallback);
 

@@ -22,9 +22,9 @@ RECORDING=$FIXTURES/recording-v1
     assert_output "$(sed -n '/^\$ endpipe-why/,/^```/p' "$ROOT/docs/why.md" | sed '1d;$d')"
 }
 
-@test "a later release may add members and types, and an editor a BOM" {
+@test "a later release may add members anywhere, and types, and an editor a BOM" {
     { printf '\xef\xbb\xbf' && cat "$RECORDING"/*; } |
-        sed 's/"type":"[A-Z]*"/&,"later":{"a":[1]}/; s/"HEARTBEAT"\(.*"ep-health"\)/"LATER"\1/' >later
+        sed 's/"type":"[A-Z]*"/"later":{"a":[1]},&/; s/"HEARTBEAT"\(.*"ep-health"\)/"LATER"\1/' >later
     why --timeline shop/db "$RECORDING" >expected
     why --timeline shop/db later | cmp - expected
     grep -q '"LATER"' later
