@@ -138,6 +138,12 @@ static void tell(struct host *host)
     put_addresses(out, "addresses", answer);
     json_put_string(out, "error", host->error);
     sink_close(&host->pool->all->sink);
+    if (answer->overflows)
+        pool_notify(host->pool,
+                    (struct notice){ true, "LimitExceeded",
+                                     scratch_printf("only the lowest %d addresses of %s are used: "
+                                                    "that is the limit",
+                                                    MAX_ADDRESSES_A_NAME, host->name) });
     if (host->error)
         pool_notify(
             host->pool,
@@ -150,8 +156,8 @@ void hosts_tell(struct pool *pool)
 {
     for (struct host *host = pool->hosts; host; host = host->hh.next) {
         const struct answer *answer = &host->lookup.last;
-        const uint64_t hash = hash_bytes(hash_text(1, host->error), answer->addresses,
-                                         answer->count * sizeof(struct addr));
+        const uint64_t hash = hash_bytes(hash_text(1 + answer->overflows, host->error),
+                                         answer->addresses, answer->count * sizeof(struct addr));
 
         if (host->known && hash != host->told) {
             host->told = hash;

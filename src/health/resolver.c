@@ -4,13 +4,15 @@
 
 #include "alarm.h"
 #include "clock.h"
+#include "dnstcp.h"
 #include "loop.h"
 #include "mem.h"
 #include "targetlist.h"
 
 enum {
     MIN_TTL_S = 1,
-    MAX_TTL_S = 300,
+    MAX_TTL_S = 30,  /* evdns ignores the TTL of a CNAME, which is what a failover changes */
+    EVDNS_MOST = 32, /* addresses; it drops the rest of a datagram without a word */
     RETRY_S = 2,
     DENIALS = 3, /* "no such name" this many times in a row is believed */
 };
@@ -18,6 +20,7 @@ enum {
 struct query {
     struct refresh *refresh;
     enum family family;
+    bool over_tcp;
 };
 
 /* Outlives a stopped lookup until its last query has come back. */
@@ -45,9 +48,15 @@ void answer_add(struct answer *answer, const struct addr *addr)
 
     while (at < answer->count && memcmp(&answer->addresses[at], addr, sizeof *addr) < 0)
         at++;
-    if (answer->count == MAX_ADDRESSES_A_NAME ||
-        (at < answer->count && memcmp(&answer->addresses[at], addr, sizeof *addr) == 0))
+    if (at < answer->count && memcmp(&answer->addresses[at], addr, sizeof *addr) == 0)
         return;
+    /* Which are kept must not depend on their order, which servers rotate. */
+    if (answer->count == MAX_ADDRESSES_A_NAME) {
+        answer->overflows = true;
+        if (at == answer->count)
+            return;
+        answer->count--;
+    }
     answer->addresses = xreallocarray(answer->addresses, answer->count + 1, sizeof *addr);
     memmove(answer->addresses + at + 1, answer->addresses + at,
             (answer->count++ - at) * sizeof *addr);
@@ -56,7 +65,7 @@ void answer_add(struct answer *answer, const struct addr *addr)
 
 bool answer_equal(const struct answer *a, const struct answer *b)
 {
-    return a->count == b->count &&
+    return a->count == b->count && a->overflows == b->overflows &&
            (!a->count || memcmp(a->addresses, b->addresses, a->count * sizeof(struct addr)) == 0);
 }
 
@@ -121,7 +130,8 @@ static void conclude(struct refresh *refresh)
     refresh->found = (struct answer){ 0 };
     alarm_set(&refresh->alarm, clock_now_ms() + (int64_t)wait_s * 1000);
     lookup->answered(lookup, answer,
-                     denied ? "no such name, or no address of the Service's IP family"
+                     denied ? "no such name, or no address of the Service's IP family "
+                              "(search domains and /etc/hosts do not apply)"
                             : refresh->error);
 }
 
@@ -136,7 +146,7 @@ static void take_addresses(struct refresh *refresh, enum family family, const ui
                            int count)
 {
     static const uint8_t mapped[12] = { [10] = 0xFF, 0xFF };
-    const size_t size = family == FAMILY_IPV4 ? 4 : 16;
+    const size_t size = dns_address_size(family);
 
     for (int i = 0; i < count; i++, bytes += size) {
         struct addr addr = { .family = (uint8_t)family };
@@ -149,9 +159,14 @@ static void take_addresses(struct refresh *refresh, enum family family, const ui
 
 static void replied(int code, char type, int count, int ttl_s, void *addresses, void *context)
 {
-    const struct query *query = context;
+    struct query *query = context;
     struct refresh *refresh = query->refresh;
 
+    if ((code == DNS_ERR_TRUNCATED || count >= EVDNS_MOST) && !query->over_tcp && refresh->lookup) {
+        query->over_tcp = true;
+        dns_tcp_resolve(dns, refresh->lookup->name, query->family, replied, query);
+        return;
+    }
     if (code == DNS_ERR_NONE &&
         type == (query->family == FAMILY_IPV4 ? DNS_IPv4_A : DNS_IPv6_AAAA)) {
         take_addresses(refresh, query->family, addresses, count);
@@ -159,7 +174,8 @@ static void replied(int code, char type, int count, int ttl_s, void *addresses, 
             refresh->ttl_s = ttl_s < MIN_TTL_S ? MIN_TTL_S : ttl_s;
     } else if (code != DNS_ERR_NOTEXIST && code != DNS_ERR_NODATA) {
         refresh->failed |= FAMILY_BIT(query->family);
-        refresh->error = evdns_err_to_string(code);
+        refresh->error = query->over_tcp ? "the answer is too large for UDP, and TCP gave none"
+                                         : evdns_err_to_string(code);
     }
     refresh->pending &= ~FAMILY_BIT(query->family);
     if (!refresh->pending)
@@ -180,7 +196,7 @@ static void ask(struct alarm *alarm)
     for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
         struct query *query = &refresh->queries[family];
 
-        *query = (struct query){ refresh, family };
+        *query = (struct query){ .refresh = refresh, .family = family };
         if (lookup->families & FAMILY_BIT(family) &&
             (evdns_base_count_nameservers(dns) == 0 ||
              !(family == FAMILY_IPV4 ? evdns_base_resolve_ipv4 : evdns_base_resolve_ipv6)(

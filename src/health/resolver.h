@@ -14,6 +14,7 @@ void resolver_init(void);
 struct answer {
     struct addr *addresses; /* sorted, each once */
     size_t count;
+    bool overflows; /* there were more, and the lowest are kept */
 };
 
 void answer_add(struct answer *answer, const struct addr *addr);
