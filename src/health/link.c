@@ -222,6 +222,14 @@ enum link_step link_read(struct link *link, struct span *bytes)
     return step_after(link, got);
 }
 
+int64_t link_quiet_ms(const struct link *link)
+{
+    struct tcp_info info = { 0 };
+
+    getsockopt(link->fd, IPPROTO_TCP, TCP_INFO, &info, &(socklen_t){ sizeof info });
+    return info.tcpi_last_data_recv;
+}
+
 /* With a reset, or thousands of probes a second would fill the host's ports with TIME_WAIT. */
 void link_close(struct link *link)
 {

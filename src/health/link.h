@@ -42,6 +42,9 @@ bool link_wants_room(const struct link *link);
 /* The bytes last until the next read of any link. */
 enum link_step link_read(struct link *link, struct span *bytes);
 
+/* How long ago the peer last sent anything or accepted the connection, as the kernel saw it. */
+int64_t link_quiet_ms(const struct link *link);
+
 void link_close(struct link *link);
 
 #endif

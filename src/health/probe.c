@@ -17,7 +17,8 @@
 enum {
     SPARE_DESCRIPTORS = 24, /* for the pipes, the loop, DNS and certificate files */
     EVENTS_A_TURN = 256,
-    STALL_MS = 250, /* a deadline noticed this late was missed by us, not by the target */
+    STALL_MS = 250, /* a deadline noticed this late may mean that the whole machine stood still */
+    BRIEF_WAITS = 256, /* a wait under this fraction of the timeout is not worth a system call */
 };
 
 /* It knocks on ports, one after another, and then talks on one; either part may be empty. */
@@ -27,10 +28,11 @@ struct probe {
     struct alarm deadline;
     struct link link;
     size_t next_knock;
-    bool knocking, connected, reprieved;
+    bool knocking, connected, stalled;
     uint16_t port;
     uint32_t awaited; /* epoll events; 0 while the socket is not in the set */
-    int64_t began_us;
+    int64_t began_us, waiting_since_us;
+    int64_t spent_us; /* by the target: only this counts towards the timeout */
     struct buf out;
     struct http_reply http;
     struct grpc_call *grpc;
@@ -71,12 +73,25 @@ void probe_cancel(struct prober *prober)
     in_flight--;
 }
 
+/* A server may hang up on a client that keeps it waiting, and a height that is read late cannot be
+ * compared. Never twice in a row, or on an overloaded machine nothing would ever fall. */
+static bool is_void(const struct probe *probe, const struct result *result)
+{
+    const int64_t ours_ms = (result->latency_us - probe->spent_us) / 1000;
+
+    return (probe->stalled || (ours_ms > STALL_MS && ours_ms > probe->plan.check->timeout_ms)) &&
+           (result->reason != REASON_OK || result->has_height) && !probe->prober->excused;
+}
+
 static void finish(struct probe *probe, struct result result)
 {
     struct prober *prober = probe->prober;
 
     result.port = probe->port;
     result.latency_us = (uint32_t)(now_us() - probe->began_us);
+    prober->excused = is_void(probe, &result);
+    if (prober->excused)
+        result = (struct result){ .reason = REASON_LOCAL, .note = "ep-health was held up" };
     result.passed = result.reason == REASON_OK;
     /* Archway keeps a node whose ports are open, whatever becomes of the request for its height. */
     if (probe->plan.check->archway && !probe->knocking && !result.passed &&
@@ -93,11 +108,26 @@ static void fail_with_link(struct probe *probe)
     finish(probe, (struct result){ .reason = probe->link.failure, .note = probe->link.note });
 }
 
+static void fail_with_timeout(struct probe *probe)
+{
+    finish(probe, (struct result){ .reason = REASON_TIMEOUT,
+                                   .note = probe->connected ? "connected, but no whole reply"
+                                                            : "no connection" });
+}
+
+/* The target's clock runs from here until charge. */
 static void await(struct probe *probe, uint32_t events)
 {
+    const int64_t left_us = probe->plan.check->timeout_ms * 1000 - probe->spent_us;
     struct epoll_event event = { .events = events, .data.ptr = probe };
     const int change = probe->awaited ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
 
+    if (left_us <= 0) {
+        fail_with_timeout(probe);
+        return;
+    }
+    probe->waiting_since_us = now_us();
+    alarm_set(&probe->deadline, clock_now_ms() + left_us / 1000);
     if (events == probe->awaited)
         return;
     probe->awaited = events;
@@ -169,12 +199,15 @@ static void begin_talk(struct probe *probe)
     struct target host = { probe->plan.name, probe->plan.addr, probe->port };
     const char *authority = check->host;
 
-    if (check->host)
+    if (check->host) {
         target_parse(check->host, &host);
-    else if (host.name && host.port == (check->tls == TLS_OFF ? 80 : 443))
+        if (!host.name && !host.port && host.addr.family == FAMILY_IPV6)
+            authority = scratch_printf("[%s]", check->host);
+    } else if (host.name && host.port == (check->tls == TLS_OFF ? 80 : 443)) {
         authority = host.name;
-    else
+    } else {
         authority = target_format(&host);
+    }
     if (check->kind == CHECK_GRPC)
         probe->grpc = grpc_begin(check, authority, &probe->out);
     else
@@ -227,8 +260,20 @@ static void talk(struct probe *probe)
         await(probe, probe->out.len > 0 && link_wants_room(&probe->link) ? EPOLLOUT : EPOLLIN);
 }
 
+/* The wait ended when the target acted, however much later we came to look. */
+static void charge(struct probe *probe)
+{
+    int64_t waited_us = now_us() - probe->waiting_since_us;
+
+    if (waited_us > probe->plan.check->timeout_ms * 1000 / BRIEF_WAITS)
+        waited_us -= link_quiet_ms(&probe->link) * 1000;
+    if (waited_us > 0)
+        probe->spent_us += waited_us;
+}
+
 static void advance(struct probe *probe, uint32_t events)
 {
+    charge(probe);
     if (!probe->connected && events & (EPOLLERR | EPOLLHUP)) {
         link_blame(&probe->link, 0);
         fail_with_link(probe);
@@ -252,28 +297,19 @@ static void poller_ready(evutil_socket_t fd, short what, void *context)
         advance(events[i].data.ptr, events[i].events);
 }
 
-/* Whether the target has done its part, and it is our turn. */
-static bool awaits_us(const struct probe *probe)
-{
-    struct pollfd socket = { probe->link.fd, probe->awaited & EPOLLOUT ? POLLOUT : POLLIN, 0 };
-
-    return poll(&socket, 1, 0) > 0;
-}
-
+/* The target may have done its part, with the loop too busy to see it. */
 static void time_out(struct alarm *alarm)
 {
     struct probe *probe = OWNER_OF(alarm, struct probe, deadline);
+    struct pollfd socket = { probe->link.fd, probe->awaited & EPOLLOUT ? POLLOUT : POLLIN, 0 };
 
-    if (clock_now_ms() - alarm->due_ms > STALL_MS) {
-        finish(probe, (struct result){ .reason = REASON_LOCAL, .note = "ep-health was held up" });
-    } else if (!probe->reprieved && awaits_us(probe)) {
-        probe->reprieved = true;
-        alarm_set(alarm, clock_now_ms() + STALL_MS);
-    } else {
-        finish(probe, (struct result){ .reason = REASON_TIMEOUT,
-                                       .note = probe->connected ? "connected, but no whole reply"
-                                                                : "no connection" });
+    if (poll(&socket, 1, 0) > 0) {
+        advance(probe, socket.revents & (POLLERR | POLLHUP) ? EPOLLERR : 0);
+        return;
     }
+    probe->stalled = clock_now_ms() - alarm->due_ms > STALL_MS;
+    probe->spent_us = probe->plan.check->timeout_ms * 1000;
+    fail_with_timeout(probe);
 }
 
 static void open_poller(void)
@@ -317,6 +353,5 @@ void probe_start(struct prober *prober, const struct probe_plan *plan)
         finish(probe, (struct result){ .reason = REASON_LOCAL, .note = strerror(errno) });
         return;
     }
-    alarm_set(&probe->deadline, clock_now_ms() + plan->check->timeout_ms);
     dial_next(probe);
 }

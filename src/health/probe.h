@@ -21,6 +21,7 @@ struct probe_plan {
 struct prober {
     void (*done)(struct prober *prober, const struct result *result);
     struct probe *running;
+    bool excused; /* its last probe was void, because we were held up */
 };
 
 /* Whether those in flight take this share of the places that the options and descriptors allow. */
