@@ -112,6 +112,7 @@ struct pool {
     bool relist;   /* the listings, or their names' addresses, have changed */
     bool restated; /* so has something that all of its objects share */
     bool unsorted, overflows;
+    bool lacks_allow; /* a member has been refused for want of any --allow at all */
 
     struct live *lives;
     bool adopting; /* new members start from what is published */
@@ -194,7 +195,7 @@ void rounds_retime(struct member *member); /* the interval has changed */
 void rounds_compare_heights(struct pool *pool);
 
 /* publish.c */
-void publish_wanted(struct pool *pool);
+bool publish_wanted(struct pool *pool); /* false if it must be left as it is, for want of --allow */
 void publish_departures(struct pool *pool, const char *why);
 struct endpoint publish_endpoint(const struct member *member);
 

@@ -82,7 +82,7 @@ static void stop(struct pool *pool, const char *why)
     publish_departures(pool, why);
     alarm_clear(&pool->reminder);
     pool->all->held -= pool->held;
-    pool->held = pool->overflows = false;
+    pool->held = pool->overflows = pool->lacks_allow = false;
 }
 
 static void take_stance(struct pool *pool, bool removed)
@@ -221,9 +221,15 @@ static void forget(struct pool *pool)
 /* Slices are announced before their twin, and pool by pool, so that little is held at a time. */
 static void settle(struct pool *pool)
 {
-    if (pool->stance == POOL_WANTED) {
-        publish_wanted(pool);
-    } else {
+    if (pool->stance == POOL_WANTED && !publish_wanted(pool)) {
+        pool_notify(pool, (struct notice){ true, "NothingAllowed",
+                                           "endpipe runs with no --allow, so nothing is checked, "
+                                           "and the endpoints are left as they are; its operator "
+                                           "must set --allow (ENDPIPE_ALLOW) to the targets' "
+                                           "ranges" });
+        take_stance(pool, false);
+    }
+    if (pool->stance != POOL_WANTED) {
         packing_flush(pool->all->packing);
         twin_withdraw(pool);
     }

@@ -32,12 +32,13 @@ static void inherit(struct member *member)
 /* Returns when its first probe is due, or 0. */
 static int64_t start(struct member *member)
 {
-    const struct pool *pool = member->pool;
+    struct pool *pool = member->pool;
 
     member->fresh = false;
     member->refusal = refusal_of(member);
     if (member->refusal != REASON_OK) {
         member->candidate.health = (struct health){ 0 };
+        pool->lacks_allow |= member->refusal == REASON_NOT_ALLOWED && pool->all->allow.count == 0;
         return 0;
     }
     if (pool->adopting && !member->candidate.health.known)
@@ -267,15 +268,27 @@ static void state_template(struct pool *pool)
                               });
 }
 
-void publish_wanted(struct pool *pool)
+/* With no --allow at all, it has more likely been forgotten than narrowed to nothing. */
+static bool would_withdraw_by_mistake(const struct pool *pool)
+{
+    for (const struct member *member = pool->members; pool->lacks_allow && member;
+         member = member->hh.next)
+        if (member->refusal == REASON_NOT_ALLOWED && live_sighting(member).listed)
+            return true;
+    return false;
+}
+
+bool publish_wanted(struct pool *pool)
 {
     const bool was_held = pool->held;
 
     prepare(pool);
+    if (!pool->all->replay && would_withdraw_by_mistake(pool))
+        return false;
     pool->held = must_hold(pool);
     pool->all->held = pool->all->held + pool->held - was_held;
     if (pool->held)
-        return;
+        return true;
     hosts_tell(pool);
     publish_departures(pool, reason_sentence(REASON_REMOVED));
     if (pool->restated && pool->packer)
@@ -288,4 +301,5 @@ void publish_wanted(struct pool *pool)
     pool->adopting = pool->adopting && !hosts_are_known(pool);
     if (!pool->all->replay && awaits_echo(pool))
         alarm_set(&pool->reminder, pool->changed_ms + ECHO_MS);
+    return true;
 }
