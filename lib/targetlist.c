@@ -146,8 +146,10 @@ const char *target_format(const struct target *target)
 /* Turns comments, separators and every kind of space into plain spaces. */
 static void blank_out(char *text)
 {
-    while (*text) {
-        size_t len = *text == '#' ? strcspn(text, "\r\n") : starts_with_any(text, spaces);
+    for (const char *const start = text; *text;) {
+        const bool slashes = strncmp(text, "//", 2) == 0 && (text == start || text[-1] == ' ');
+        size_t len =
+            *text == '#' || slashes ? strcspn(text, "\r\n") : starts_with_any(text, spaces);
 
         if (!len)
             len = starts_with_any(text, separators);
@@ -202,6 +204,9 @@ static void add_word(struct target_list *list, uint64_t *known, const char *word
     const char *why = target_parse(word, &target);
     uint64_t hash;
 
+    /* Or a stray word, or a template's "null", would pass for a name and displace real targets. */
+    if (!why && target.name && !strchr(word, '.'))
+        why = "a host name must be complete, like db.example.com: search domains do not apply";
     if (why) {
         list->bad[list->bad_count++] = (struct bad_target){ word, why };
         return;
