@@ -27,6 +27,7 @@ unprobed() { ep-compute | ep-health --replay --allow any; }
         ",$A,,$B,, ,2001:db8::a,[2001:db8::b]:5433,db.example:81,"
         "$A,$A,$B,::ffff:$B,2001:db8::a,2001:db8:0::a,[2001:db8::b]:5433,db.example:81,DB.example.:81"
         "$(lines_of "# don't use 192.0.2.99, it's old" "$A # rack 1" "$B#rack 2" '2001:db8::a, [2001:db8::b]:5433' db.example:81)"
+        "$(lines_of "// not 192.0.2.99" "$A,$B // rack 1" '2001:db8::a, [2001:db8::b]:5433' db.example:81)"
         "$(printf -- '  - %s\n' $A "\"$B\"" 2001:db8::a "'[2001:db8::b]:5433'" db.example:81)"
         "[\"$A\", \"$B\", \"2001:db8::a\", \"[2001:db8::b]:5433\", \"db\\u002eexample:81\"]"$'\n'
         "[$A, '$B', [2001:db8::a], [2001:db8::b]:5433, db.example:81,]"
@@ -55,9 +56,10 @@ unprobed() { ep-compute | ep-health --replay --allow any; }
         checked a "targets=192.0.2.999,$A,192.0.02.1,http://$B/"
         checked b "targets=192.0.2.0/24,$A,$B:70000,0x7f000001"
         checked c "targets=$A,fe80::1%eth0,[2001:db8::1,\$(reboot)"
+        checked d "targets=primary $A"
     } | computed >out
     run lists <out
-    assert_output " 3 [\"$A\"]"
+    assert_output " 4 [\"$A\"]"
     run events <out
     assert_line 'BadTarget: endpoint-controller/targets: skipped "192.0.2.999": an IPv4 address is four numbers from 0 to 255'
     assert_line --regexp '"192.0.02.1": .*leading zero'
@@ -68,6 +70,7 @@ unprobed() { ep-compute | ep-health --replay --allow any; }
     assert_line --regexp 'eth0": .*zone'
     assert_line --regexp 'db8::1": .*brackets'
     assert_line --regexp 'reboot\)": a host name has only'
+    assert_line --regexp '"primary": a host name must be complete'
 }
 
 @test "a misspelt annotation gets an Event, once, even on a Service that has not opted in" {
@@ -99,7 +102,7 @@ unprobed() { ep-compute | ep-health --replay --allow any; }
     local bad
     checked db targets=$A check=none | stream | unprobed | wanted >live.json
     assert_equal "$(wc -l <live.json)" 2
-    for bad in rise=x targets=192.0.2.999 '.metadata.annotations |= del(.["endpoint-controller/targets"])'; do
+    for bad in rise=x targets=192.0.2.999,null '.metadata.annotations |= del(.["endpoint-controller/targets"])'; do
         { checked db targets=$B check=none "$bad" && cat live.json; } | stream | unprobed >restarted
         run -1 grep -E '^\{"type":"(APPLY|REMOVE)"' restarted
         {
@@ -108,6 +111,16 @@ unprobed() { ep-compute | ep-health --replay --allow any; }
         } | unprobed | sed -n '/"MODIFIED"/,$p' >edited
         assert_equal "$(grep -Eo '^\{"type":"(APPLY|REMOVE|RELEASE)' edited | cut -d '"' -f 4 | xargs)" "RELEASE RELEASE"
     done
+}
+
+@test "a forgotten --allow leaves what is published as it is, and a narrower one withdraws it" {
+    checked db targets=$A check=none | stream | unprobed | wanted >live.json
+    { checked db targets=$A,$B check=none && cat live.json; } | stream | ep-compute >checks
+    ep-health <checks >out
+    run -1 grep -E '^\{"type":"(APPLY|REMOVE)"' out
+    assert_regex "$(events <out)" '^NothingAllowed: .*left as they are; .*--allow \(ENDPIPE_ALLOW\)'
+    ep-health --allow $B <checks >out
+    assert_equal "$(ready <out)" $B
 }
 
 @test "a Service with no TCP port must say what to probe" {

@@ -4,45 +4,10 @@
 
 load helpers
 load health
+load health-live
 
 A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
 QUICK=(check=http check-path=/up interval=200ms timeout=10s)
-
-setup_file() { cluster_up --enable-admission-plugins=OwnerReferencesPermissionEnforcement; }
-teardown_file() { cluster_down; }
-
-setup() {
-    common_setup
-    export ENDPIPE_NAMESPACE=$NS ENDPIPE_ALLOW=$ALLOW
-    backends
-}
-
-# The server gives out the cluster IP.
-create() { sed 's/"clusterIP":"[0-9.]*",//' | put; }
-
-ready_in() {
-    api "/apis/discovery.k8s.io/v1/namespaces/$NS/endpointslices?labelSelector=kubernetes.io/service-name=$1" | ready_addresses
-}
-
-endpoints_of() {
-    api "/api/v1/namespaces/$NS/endpoints?fieldSelector=metadata.name=$1" | grep -o '"addresses":[^]]*' |
-        grep -o '"ip":"[^"]*' | cut -d '"' -f 4 | paste -sd ' '
-}
-
-events_say() { api "/api/v1/namespaces/$NS/events" | grep -qF "$1"; }
-
-# Records every version of every slice, from now on.
-watch_slices() {
-    start versions k8s-watch endpointslices
-    eventually grep -q SYNCED versions.out
-}
-
-# The most endpoints that were ever ready at once.
-most_ready() {
-    jq -n '[foreach (inputs | select(.object)) as $e ({};
-                .[$e.object.metadata.name] = if $e.type == "DELETED" then [] else $e.object.endpoints end;
-                [.[][]? | select(.conditions.ready)] | length)] | max' versions.out
-}
 
 @test "the bare pipeline works as typed, and opting out or deleting the Service removes what it wrote" {
     start pipeline bash -c 'exec k8s-apply < <(k8s-watch | ep-compute | ep-health)'
@@ -153,11 +118,6 @@ most_ready() {
     eventually prints "" ready_in etcd
 }
 
-archway_endpoints() {
-    printf '{"apiVersion":"v1","kind":"Endpoints","metadata":{"name":"rpc","namespace":"%s","labels":{"team":"chain"}},%s}\n' \
-        "$NS" "\"subsets\":[{\"addresses\":[{\"ip\":\"$B\"},{\"ip\":\"$A\"}],\"ports\":[{\"name\":\"http\",\"port\":8080}]}]"
-}
-
 @test "cosmos takes over under Archway's own RBAC rules, with no write and no refusal" {
     kubectl apply -f - >/dev/null <<END
 {"apiVersion": "v1", "kind": "List", "items": [
@@ -189,34 +149,4 @@ END
     run -1 grep -i forbidden pipeline.err
     run -100 env SYNC_PERIOD=30s "$PIPELINES/cosmos"
     assert_output --partial 'SYNC_PERIOD: "30s" is not a whole number'
-}
-
-@test "moving from Archway to targets keeps the ready addresses, and writes the slices first" {
-    heights 1000 1000 1000
-    { checked rpc check=cosmos timeout=10s targets=$A,$B '.spec.ports[0].port = 8080' && archway_endpoints; } | create
-    answer $B fails
-    checked rpc fall=100 | create
-    start pipeline "$PIPELINES/targets"
-    eventually prints "$A $B" endpoints_of rpc
-    eventually prints 2 writes pipeline
-    assert_equal "$(ready_in rpc)" "$A $B"
-    assert_equal "$(records RESULT pipeline.out | jq -r .object.kind | xargs)" "EndpointSlice Endpoints"
-}
-
-@test "the examples in the docs work as written" {
-    local page
-    stop nginx || true
-    backends "server { listen 8008; root $PWD/www/\$server_addr; }"
-    answer $A primary && answer $B replica && answer $C replica && answer $B healthz
-    heights 1000 1000 900 1000
-    for page in annotations patroni rpc-pool; do
-        sed -n '/^```yaml/,/^```$/{s/^```.*/---/;p}' "$ROOT/docs/$page.md"
-    done | kubectl -n "$NS" create -f -
-    start pipeline "$PIPELINES/targets" --allow 192.0.2.0/24
-    eventually prints $B ready_in legacy-api
-    eventually prints $A ready_in pg-primary
-    eventually prints "$B $C" ready_in pg-replicas
-    eventually prints "$A $B" ready_in rpc
-    run -1 sh -c "$(grep '^ep-health' "$ROOT/docs/rpc-pool.md")"
-    assert_line --regexp "^$C +unhealthy"
 }

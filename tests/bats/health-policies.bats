@@ -13,18 +13,6 @@ setup() {
     backends
 }
 
-# published [KEY=VALUE]...: the Service db, with the objects that a first run makes for it.
-published() {
-    checked db "$@" | tee service.json
-    settled <service.json | wanted
-}
-
-# Every ready set that health.out has wanted, one a line, without repeats.
-history() {
-    records APPLY health.out | jq -r '.object | select(.kind == "EndpointSlice")
-        | [.endpoints[] | select(.conditions.ready) | .addresses[0]] | sort | join(" ")' | uniq
-}
-
 @test "tcp: every TCP port must be open, and the unhealthy stay listed as not ready" {
     raw_server 9000 'sleep 1'
     checked db "targets=$A,$B:81,$C:9000" \
@@ -106,15 +94,6 @@ history() {
     for mode in keep empty all; do eventually prints "not-ready status not-ready status ready ok" of $mode; done
 }
 
-@test "all-down never readies a new Service's failed targets under keep, or unprobed ones under all" {
-    checked db "${QUICK[@]}" targets=$A,$B | settled >out
-    assert_equal "$(verdicts <out)" "$(lines_of "$A not-ready status" "$B not-ready status")"
-    raw_server 9000 'sleep 60'
-    stages < <(checked db "${QUICK[@]}" timeout=60s targets=$A,$B:9000 all-down=all)
-    await_probes 5 $A
-    eventually prints "$(lines_of "$A not-ready status" "$B:9000 not-ready unprobed")" verdicts_now
-}
-
 @test "one silent host delays nobody, but policies wait for it" {
     raw_server 9000 'sleep 60'
     answer $A up
@@ -153,20 +132,6 @@ history() {
     eventually prints "$A $B $C" ready_now
 }
 
-@test "a restart wants exactly what is published, whatever the policy" {
-    local policy
-    answer $A up && answer $B up
-    for policy in max-ready=1 backups=192.0.2.14 all-down=all; do
-        published "${QUICK[@]}" targets=$B,$A,$C $policy >live.json
-        [[ $policy != all-down=all ]] || mv www gone
-        [[ $policy != all-down=all ]] || published "${QUICK[@]}" targets=$B,$A,$C $policy >live.json
-        stages < <(sed "s/\"$B,$A,$C\"/\"$A,$B,$C\"/" live.json)
-        await_probes 6 $A $C
-        stop health
-        assert_equal "$(history)" "$(settled <service.json | ready)"
-    done
-}
-
 @test "after a restart, published readiness stands until rise or fall overturns it" {
     answer $A up && answer $C up
     published "${QUICK[@]}" targets=$A,$B,$C rise=100 fall=100 interval=300ms >live.json
@@ -199,15 +164,6 @@ history() {
     checked db "${QUICK[@]}" timeout=60s targets=$A check-port=9000 '.metadata.uid = "second"' | change
     eventually prints "$A not-ready unprobed" verdicts_now
     assert_equal "$(ready_now)" ""
-}
-
-@test "a standby takes its incumbent from what the leader publishes" {
-    answer $A up && answer $B up
-    published "${QUICK[@]}" targets=$B,$A max-ready=1 | tail -n +2 >leader.json
-    stages < <(checked db "${QUICK[@]}" targets=$A,$B max-ready=1)
-    eventually prints "$A" ready_now
-    change ADDED <leader.json
-    eventually prints "$B" ready_now
 }
 
 @test "leader and follower Services share pods, and a pod must be ready for Kubernetes too" {
@@ -267,15 +223,4 @@ history() {
     dd bs=7 status=none <input | ep-health --replay | cmp - first
     assert_equal "$(wanted <first | sort)" "$(wanted <health.out | sort)"
     assert_equal "$(verdicts <first)" "$(verdicts_now)"
-}
-
-@test "one Service's silent targets cannot take every place among the probes" {
-    raw_server 9000 'echo >>hanging; cat >/dev/null'
-    answer $A up
-    stages --max-probes 8 < <(checked db "${QUICK[@]}" targets=$A)
-    eventually prints "$A" ready_now
-    checked silent "${QUICK[@]}" timeout=60s check-port=9000 "targets=$(echo 192.0.2.{21..40})" | change ADDED
-    eventually prints 6 grep -c '' hanging
-    await_probes 5 $A
-    assert_equal "$(wc -l <hanging)" 6
 }

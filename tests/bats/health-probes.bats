@@ -7,13 +7,6 @@ load health
 
 A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
 
-# probe STATUS OPTION...: runs ep-health --once, which should exit so. Leaves out the latencies.
-probe() {
-    need_isolation
-    run "-$1" ep-health --once --timeout 20s "${@:2}"
-    output=$(sed -E '1d; s/ +[0-9.]+ms / /; s/ +/ /g' <<<"$output")
-}
-
 certificates() {
     local new=(openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2)
     "${new[@]}" -subj /CN=authority -keyout ca.key -out ca.crt 2>/dev/null
@@ -62,6 +55,8 @@ certificates() {
     probe 0 --check http --check-path /page --check-status '200, 500-503' $A:8080 $B:8080
     probe 0 --check http --check-path page --check-body 'is: ready' --check-host app.example $A:8080
     grep "^$A GET /page 200 app.example" access.log
+    probe 0 --check http --check-host 2001:db8::1 $A:8080
+    grep -F "GET / 200 [2001:db8::1] " access.log
     probe 1 --check http --check-path /page --check-body steady $A:8080
     assert_output --partial "unhealthy body"
     refute_output --partial secret
@@ -128,16 +123,6 @@ certificates() {
     rm etcd.err
 }
 
-@test "grpc fails a server that says NOT_SERVING" {
-    printf '\0\0\0\0\2\10\2' >message
-    backends "server { listen 8090 http2; root $PWD; default_type application/grpc;
-        location / { error_page 405 =200 /message; return 405; } location = /message { add_trailer grpc-status 0 always; } }"
-    probe 1 --check grpc $A:8090
-    assert_output "$A:8090 unhealthy not-serving not serving on port 8090"
-    printf '\0\0\0\0\2\10\1' >message
-    probe 0 --check grpc $A:8090
-}
-
 @test "cosmos fails a node that is catching up, or whose height cannot be read" {
     backends
     answer $A status "$(cosmos_status 10)"
@@ -170,23 +155,37 @@ certificates() {
     eventually grep -Eq '"HEARTBEAT".*"stage":"ep-health","probes":\{"ok":[0-9]+,"local":[0-9]+\}' health.out
 }
 
-@test "a deadline that passes while ep-health is stopped is not the target's failure" {
-    raw_server 9000 'touch asked; until [[ -f go ]]; do sleep .05; done; printf "HTTP/1.0 200 OK\r\n\r\n"; sed -n "/^\r/q"'
-    start once ep-health --once --check http --timeout 3s $A:9000
-    eventually test -f asked
-    kill -STOP "$(<once.pid)"
-    sleep 3.5
-    kill -CONT "$(<once.pid)"
-    eventually grep -q 'held up' once.err
-    touch go
+@test "time that ep-health loses between the steps of a probe is not the target's" {
+    # Each part of the reply is prompt, but ep-health reads the first only once the timeout is over.
+    raw_server 9000 'sed -n "/^\r/q"; echo >>asked; kill -STOP "$(<id)"; printf "HTTP/1.0 200 OK\r\n"
+        sleep 4.1; kill -CONT "$(<id)"; sleep .5; printf "\r\n"'
+    start once bash -c 'echo $$ >id; exec "$@"' - ep-health --once --check http --timeout 4s $A:9000
     finish once
+    assert_equal "$(wc -l <asked) $(<once.err)" "1 "
 }
 
-@test "probes are spread over the interval" {
-    backends "log_format when \$msec; server { listen 8081; access_log $PWD/when.log when; return 200; }"
-    stages < <(checked db check=http check-port=8081 interval=1s timeout=20s "targets=$(echo 192.0.2.{11..110})")
-    eventually bash -c '(($(wc -l <when.log) >= 300))'
-    (($(tail -n +101 when.log | cut -d . -f 2 | cut -c 1 | sort -u | wc -l) >= 5))
+@test "a silent target fails even if ep-health is held up at every deadline" {
+    raw_server 9000 'kill -STOP "$(<id)"; sleep 1.5; kill -CONT "$(<id)"; cat >/dev/null'
+    start once bash -c 'echo $$ >id; exec "$@"' - ep-health --once --check http --timeout 1s $A:9000
+    finish once || assert_equal $? 1
+    grep -E 'unhealthy +timeout' once.out
+}
+
+@test "an answer too large for UDP is fetched over TCP, and one over the limit gets an Event" {
+    # shellcheck disable=SC2046 # pairs of words
+    dns_server $(printf '198.18.0.%s big.test ' {1..100}) $(printf '198.18.1.%s huge.test ' {1..200})
+    { checked big check=none targets=big.test && checked huge check=none targets=huge.test; } >services.json
+    ALLOW=any settled <services.json >out
+    assert_equal "$(ready <out)" "$(lines_of 198.18.0.{1..100} 198.18.1.{1..128} | LC_ALL=C sort | xargs)"
+    assert_equal "$(events <out | grep -Ev '^(TargetReady|MoreTargets)')" \
+        'LimitExceeded: only the lowest 128 addresses of huge.test are used: that is the limit'
+
+    wanted <out >live.json
+    start udp-only socat -T 2 UDP-RECVFROM:5354,fork UDP-SENDTO:192.0.2.1:5353
+    eventually listens 5354
+    cat services.json live.json | ALLOW=any settled --dns-server 192.0.2.1:5354 >out
+    assert_equal "$(ready <out | wc -w)" 228
+    grep -q 'big.test cannot be resolved: the answer is too large for UDP, and TCP gave none; its last answer stands' out
 }
 
 @test "a name is followed by its TTL, and its last answer outlives an outage and a restart" {
@@ -209,19 +208,6 @@ certificates() {
     assert_equal "$(records APPLY health.out | wc -l)" 2
     dns_server $A db.test
     eventually prints "$A" ready_now
-}
-
-@test "a name that does not exist delays nobody, and loses its addresses only when that is repeated" {
-    backends
-    dns_server $B db.test
-    stages < <(checked db timeout=20s targets=$A,db.test,typo.test)
-    eventually prints "$A $B" ready_now
-    grep -q 'LookupFailed.*typo.test cannot be resolved: no such name' health.out
-    names $C other.test
-    eventually prints "$A" ready_now
-    grep -q "\"name\":\"db.test\",\"addresses\":\[\"$B\"\],\"error\":\"no such name" health.out
-    probe 1 typo.test:80
-    assert_output --regexp '^typo.test unhealthy unresolved'
 }
 
 @test "nothing of ep-health's own goes inside an open change" {

@@ -160,3 +160,22 @@ verdicts_now() { verdicts <health.out; }
 events() { awk "$AWK_MEMBER"' /^."type":"EVENT"/ { print member("reason") ": " member("message") }'; }
 
 lines_of() { printf '%s\n' "$@"; }
+
+# published [KEY=VALUE]...: the Service db, with the objects that a first run makes for it.
+published() {
+    checked db "$@" | tee service.json
+    settled <service.json | wanted
+}
+
+# Every ready set that health.out has wanted, one a line, without repeats.
+history() {
+    records APPLY health.out | jq -r '.object | select(.kind == "EndpointSlice")
+        | [.endpoints[] | select(.conditions.ready) | .addresses[0]] | sort | join(" ")' | uniq
+}
+
+# probe STATUS OPTION...: runs ep-health --once, which should exit so. Leaves out the latencies.
+probe() {
+    need_isolation
+    run "-$1" ep-health --once --timeout 20s "${@:2}"
+    output=$(sed -E '1d; s/ +[0-9.]+ms / /; s/ +/ /g' <<<"$output")
+}

@@ -1,0 +1,54 @@
+#!/usr/bin/env bats
+# The recipes in the docs on health checks, against a real API server.
+
+load ../bats/helpers
+load ../bats/health
+load ../bats/health-live
+
+A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
+
+@test "moving from Archway to targets keeps the ready addresses, and writes the slices first" {
+    heights 1000 1000 1000
+    { checked rpc check=cosmos timeout=10s targets=$A,$B '.spec.ports[0].port = 8080' && archway_endpoints; } | create
+    answer $B fails
+    checked rpc fall=100 | create
+    start pipeline "$PIPELINES/targets"
+    eventually prints "$A $B" endpoints_of rpc
+    eventually prints 2 writes pipeline
+    assert_equal "$(ready_in rpc)" "$A $B"
+    assert_equal "$(records RESULT pipeline.out | jq -r .object.kind | xargs)" "EndpointSlice Endpoints"
+}
+
+@test "the examples in the docs work as written" {
+    local page
+    stop nginx || true
+    backends "server { listen 8008; root $PWD/www/\$server_addr; }"
+    answer $A primary && answer $B replica && answer $C replica && answer $B healthz
+    heights 1000 1000 900 1000
+    for page in annotations patroni rpc-pool; do
+        sed -n '/^```yaml/,/^```$/{s/^```.*/---/;p}' "$ROOT/docs/$page.md"
+    done | kubectl -n "$NS" create -f -
+    start pipeline "$PIPELINES/targets" --allow 192.0.2.0/24
+    eventually prints $B ready_in legacy-api
+    eventually prints $A ready_in pg-primary
+    eventually prints "$B $C" ready_in pg-replicas
+    eventually prints "$A $B" ready_in rpc
+    run -1 sh -c "$(grep '^ep-health' "$ROOT/docs/rpc-pool.md")"
+    assert_line --regexp "^$C +unhealthy"
+}
+
+@test "at the default settings, the new primary is ready within fall intervals and a second" {
+    local pair from to began
+    answer $A primary
+    start pipeline "$PLAIN/pipelines/targets"
+    checked pg check=http check-path=/primary max-ready=1 targets=$A,$B | create
+    eventually prints $A ready_in pg
+    for pair in "$A $B" "$B $A"; do
+        read -r from to <<<"$pair"
+        answer "$to" primary && unanswer "$from" primary
+        began=${EPOCHREALTIME/./}
+        eventually prints "$to" ready_in pg
+        echo "# ready after $(((${EPOCHREALTIME/./} - began) / 1000)) ms" >&3
+        ((${EPOCHREALTIME/./} - began <= 7000000))
+    done
+}
