@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The recipes in the docs on health checks, against a real API server.
+# shellcheck disable=SC2016 # sed gets its script in single quotes
 
 load ../bats/helpers
 load ../bats/health
