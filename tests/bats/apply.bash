@@ -105,3 +105,16 @@ change() {
     { want APPLY "$@" && commit; } >change.json
     tell apply <change.json
 }
+
+serving() {
+    fed apply k8s-apply --dry-run --metrics-address 127.0.0.1:9001 "$@"
+    eventually prints "200 ok" page 9001 /healthz
+}
+
+last_result() { results apply.out | tail -n 1; }
+
+# applies RESULTS [OPTION]...: k8s-apply succeeds on stdin, with these results in this order.
+applies() {
+    k8s-apply "${@:2}" >run.out 2>run.err
+    assert_equal "$(results run.out | paste -sd ,)" "$1"
+}

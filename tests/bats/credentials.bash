@@ -74,3 +74,8 @@ both_refuse() {
 }
 
 listening() { [[ $(ss -Hltn "sport = :$1") ]]; }
+
+# The users in the answers of "start asker ask-identity ...", each once for a row of the same.
+users_seen() { sed 's/^{"username":"\([^"]*\)".*/\1/' asker.out | uniq | xargs -d '\n'; }
+
+start_asking() { start asker "$ROOT/build/sanitized/obj/tools/ask-identity" --times 600 "$@"; }

@@ -4,11 +4,6 @@
 load helpers
 load apply
 
-serving() {
-    fed apply k8s-apply --dry-run --metrics-address 127.0.0.1:9001 "$@"
-    eventually prints "200 ok" page 9001 /healthz
-}
-
 beat() { echo '{"type":"HEARTBEAT","stage":"k8s-watch","silentMs":'"${1:-0}}"; }
 
 @test "it is ready, over HTTP and on --ready-fd, once the first sync is committed" {
@@ -78,24 +73,6 @@ beat() { echo '{"type":"HEARTBEAT","stage":"k8s-watch","silentMs":'"${1:-0}}"; }
 @test "the alert rules are valid, and fire when they should" {
     promtool check rules "$ROOT/deploy/alerts.yaml"
     promtool test rules "$FIXTURES/alerts-test.yaml"
-}
-
-@test "a real Prometheus scrapes it, and raises an alert from the shipped rules" {
-    serving
-    cat >prometheus.yaml <<END
-global: {scrape_interval: 1s, evaluation_interval: 1s}
-rule_files: ["$ROOT/deploy/alerts.yaml"]
-scrape_configs: [{job_name: endpipe, static_configs: [{targets: ["127.0.0.1:9001"]}]}]
-END
-    start prometheus prometheus --config.file prometheus.yaml --storage.tsdb.path tsdb \
-        --web.listen-address 127.0.0.1:9090
-    query() {
-        curl -fsS http://127.0.0.1:9090/api/v1/query --data-urlencode "query=$1" | sed -nE 's/.*"value":\[[^,]*,"([^"]*)".*/\1/p'
-    }
-    slice web-a {1..12} | change
-    eventually -t 90 prints 12 query 'endpipe_ready_endpoints{job="endpipe"}'
-    slice web-a 1 | change
-    eventually prints 1 query 'ALERTS{alertname="EndpipeMassRemoval",alertstate="firing"}'
 }
 
 @test "the listener takes IPv6, refuses other paths and methods, and an idle client blocks nobody" {

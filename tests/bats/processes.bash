@@ -54,3 +54,6 @@ confined() (
     ulimit -v "${KILOBYTES:-300000}" -t 10
     exec timeout 100 "$PLAIN/bin/$1" "${@:2}"
 )
+
+# numbered FORMAT COUNT: with commas between.
+numbered() { seq -s , -f "$1" "$2"; }

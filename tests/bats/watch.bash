@@ -51,3 +51,13 @@ custom() {
     printf '{"apiVersion":"%s","kind":"%s","metadata":{"name":"%s","namespace":"%s"},"spec":{"size":3}}\n' \
         "$1" "$2" "$3" "${4:-}"
 }
+
+custom_cluster_up() {
+    cluster_up
+    {
+        definition Widget widgets example.com Namespaced wd
+        definition Gadget gadgets example.com Cluster gd
+        definition Service services serving.example.org Namespaced ksvc
+    } | put
+    eventually api /apis/serving.example.org/v1/services
+}

@@ -89,6 +89,49 @@ ours_in() {
     ends_well
 }
 
+# cut_after STAGE BYTES: a pipeline in which that stage seems to die after so many bytes.
+cut_after() {
+    local stage=$1 bytes=$2
+    link() { if [[ $1 == "$stage" ]]; then exec stdbuf -o0 head -c "$bytes"; else exec cat; fi; }
+    k8s-watch services pods nodes endpointslices | link k8s-watch | ep-compute slices |
+        link ep-compute | ep-health | link ep-health | timeout 60 k8s-apply
+}
+
+@test "each stage dies in mid-line, during its listing and after" {
+    local stage bytes
+    scene
+    start pipeline "$PIPELINES/slices"
+    begin
+    stop pipeline
+    for stage in k8s-watch ep-compute ep-health; do
+        for bytes in $((RANDOM % 4000 + 2000)) $((RANDOM % 9000 + 36000)); do
+            echo "$stage dies after $bytes bytes"
+            run -111 cut_after "$stage" "$bytes"
+        done
+    done
+    start pipeline "$PIPELINES/slices"
+    ends_well
+}
+
+@test "a Service is deleted and re-made under one name, seen and unseen" {
+    scene
+    start pipeline "$PIPELINES/slices"
+    begin
+    for _ in 1 2 3; do
+        service db | delete && service db | put
+        rounds 1
+    done
+    kill -STOP "$(<pipeline.pid)"
+    service db | delete && service db | put
+    rounds 2
+    kill -CONT "$(<pipeline.pid)"
+    rounds 1
+    stop pipeline
+    service db | delete && service db | put
+    start pipeline "$PIPELINES/slices"
+    ends_well # the comparison includes the owner's uid
+}
+
 @test "a rejected write is tried again, and goes through once it is allowed" {
     scene
     forbid_slices_of poison

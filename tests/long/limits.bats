@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The limits that take a gigabyte to reach. See docs/limits.md.
+# The limits that take long, or a gigabyte, to reach. See docs/limits.md.
 
 load ../bats/helpers
 load ../bats/processes
@@ -46,4 +46,49 @@ watch_confined() {
     eventually -t 200 grep -q 'list pods: .*1024 MiB' watch.err
     stop watch
     refute grep -q SYNCED watch.out
+}
+
+# with_labels COUNT: adds that many to the pod on stdin.
+with_labels() {
+    local line
+    read -r line
+    echo "${line/\"labels\":\{/\"labels\":{$(numbered '"l%.0f":"v"' "$1"),}"
+}
+
+with_ports() {
+    local line
+    read -r line
+    echo "${line%%\"ports\":*}\"ports\":[$(seq "$1" | sed 's/.*/{"name":"p&","port":&,"targetPort":&}/' | paste -sd ,)]}}"
+}
+
+@test "an object with too many labels, annotations or ports is ignored with an Event, and the rest go on" {
+    local KILOBYTES=300000
+    {
+        node node-1 && service web && pod web-1 192.0.2.11 | with_labels 4095
+        pod web-2 192.0.2.12 | with_labels 4096 && pod web-3 192.0.2.13 | with_labels 500000
+        service noted '.metadata.annotations = ([range(4097) | {key: "a\(.)", value: ""}] | from_entries)'
+        service most | with_ports 20000 && pod most-1 192.0.2.21
+        service over | with_ports 20001 && pod over-1 192.0.2.31
+    } | stream | confined ep-compute slices >out
+    run -0 jq -r '"\(.object.metadata.name) \(.reason) \(.message)"' < <(records EVENT out)
+    assert_line --regexp '^web-2 LimitExceeded .* 4096 labels'
+    assert_line --regexp '^web-3 LimitExceeded .* 4096 labels'
+    assert_line --regexp '^over LimitExceeded .* 20000 ports'
+    assert_line --regexp '^noted LimitExceeded .* 4096 annotations'
+    assert_equal "${#lines[@]}" 4
+    run -0 jq -r '.object | "\(.endpoints[].addresses[0]) \(.ports | length)"' < <(records APPLY out)
+    assert_output $'192.0.2.11 1\n192.0.2.21 20000'
+    confined k8s-apply --dry-run <out >plan
+    assert_equal "$(grep -c '"action":"create"' plan)" 2
+}
+
+@test "an object of 200,000 members is compared with the live one in no time" {
+    local KILOBYTES=300000
+    local head='"object":{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"a","namespace":"a"'
+    numbered '"k%.0f":"v"' 200000 | tr -d '\n' >members
+    for type in ADDED APPLY; do
+        printf '{"type":"%s",%s,"annotations":{%s}},"data":{%s,"type":"%s"}}}\n' \
+            "$type" "$head" "$(numbered '"k%.0f":"v"' 4096)" "$(<members)" "$type"
+    done | confined k8s-apply --dry-run >plan
+    assert grep -q '"action":"update"' plan
 }
