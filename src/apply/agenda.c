@@ -80,6 +80,8 @@ void agenda_finish(struct agenda *agenda, struct task *task)
     agenda_wake_dependants(agenda, task);
     leave(agenda, task);
     doc_clear(&task->sending);
+    free(task->part);
+    free(task->part_version);
     free(task->complaint);
     free(task);
     item->task = NULL;
@@ -119,6 +121,13 @@ static struct pending pending_of(struct task *task)
                              .waiting = task->state == TASK_WAITING };
 }
 
+/* What the server made of a part may differ from it, as when a webhook adds a label. */
+static bool has_written(const struct task *task, const char *part)
+{
+    return task->part_version && text_equal(task->part, part) &&
+           text_equal(task->part_version, task->item->live.resource_version);
+}
+
 /* Whether the step may go now, perhaps changed into a part of itself. */
 static bool takes_its_turn(struct step *step)
 {
@@ -143,7 +152,8 @@ static bool takes_its_turn(struct step *step)
     }
     step->wanted = span_of(buf_to_scratch(&bridge));
     step->in_part = true;
-    return plan_action(task->item, step->wanted, true) != ACTION_NONE;
+    return !has_written(task, step->wanted.p) &&
+           plan_action(task->item, step->wanted, true) != ACTION_NONE;
 }
 
 static bool look_at(struct agenda *agenda, struct task *task, bool offline, struct step *step)

@@ -26,6 +26,8 @@ struct task {
 
     struct doc sending;
     bool want_changed; /* since it was sent */
+    /* If the last request was for a part of the want: that part, and the version that it gave. */
+    char *part, *part_version;
     unsigned failures;
     bool refused, conflicted, rationed; /* the last failure */
     bool counted_as_repair;

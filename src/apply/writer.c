@@ -105,8 +105,11 @@ static bool learn(const struct slot *slot, enum outcome outcome, struct span bod
         return false;
     is_current = text_equal(live.resource_version, item->live.resource_version);
     is_current = item_take_reply(item, live) || is_current;
-    if (outcome == OUTCOME_OK && slot->action != ACTION_READ && slot->action != ACTION_DELETE)
-        item->satisfied = is_current && !slot->in_part && !task->want_changed;
+    if (outcome != OUTCOME_OK || slot->action == ACTION_READ || slot->action == ACTION_DELETE)
+        return true;
+    item->satisfied = is_current && !slot->in_part && !task->want_changed;
+    if (is_current && slot->in_part)
+        text_replace(&task->part_version, item->live.resource_version);
     return true;
 }
 
@@ -210,6 +213,8 @@ static void send_step(struct slot *slot, const struct step *step)
             .timeout_ms = lease_limit_ms(TIMEOUT_MS),
         });
     task->sending.text = body.p;
+    text_replace(&task->part, step->in_part ? step->wanted.p : NULL);
+    text_replace(&task->part_version, NULL);
     task->caused_ms = 0;
     task->want_changed = item->seen_since_sent = false;
     agenda_move(agenda, task, TASK_SENT);

@@ -168,6 +168,21 @@ k8s-apply: $NS/web: -192.0.2.3 (not ready)"
     eventually prints "Service web FailedToWrite" reported
 }
 
+@test "a part that the server stores otherwise than it was sent is not written over and over" {
+    # The server drops a repeated owner, much as an admission webhook might add a label.
+    local owner='{"apiVersion":"v1","kind":"Service","name":"web","uid":"1"}'
+    altered() { slice web-a "$@" | sed "s/\"labels\"/\"ownerReferences\":[$owner,$owner],&/"; }
+    watching endpointslices
+    altered 1 2 3 | change
+    eventually prints 1 writes apply
+    { altered 1 -3 && slice web-b 2 | sed 's/"conditions"/"hostname":"not valid",&/'; } | change
+    eventually prints "192.0.2.1 192.0.2.2" ready_in web
+    sleep 0.5
+    (($(writes apply) <= 4)) # the watch's spelling of the endpoint that stays may cost one more
+    slice web-a 1 2 -3 4 | put
+    eventually prints "192.0.2.1 192.0.2.2" ready_in web
+}
+
 # shuffles ROUNDS READY [MEMBERS]: deals six endpoints among three slices anew in each round; that
 # many of them are ready. An empty slice is removed.
 shuffles() (
