@@ -255,7 +255,8 @@ settled() {
 @test "Events are written on their object, at most 25 at once, and not under --no-events" {
     event() { service "$1" | want EVENT '"severity":"Warning","reason":"Odd","message":"a \\"b\\"\\nc"'; }
     event muted | applies "" --no-events
-    { for _ in {1..40}; do event noisy; done && event calm; } | applies ""
+    { yes "$(event noisy)" | head -n 40 && event calm; } >burst
+    applies "" <burst
     api "/api/v1/namespaces/$NS/events" >events.json
     assert_equal "$(jq -c '[.items[].involvedObject.name] | group_by(.) | map([.[0], length])' events.json)" \
         '[["calm",1],["noisy",25]]'
