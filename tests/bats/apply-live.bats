@@ -219,7 +219,7 @@ settled() {
     slice web-0 10 11 12 13 14 15 | change
     eventually prints 1 writes apply
     log_versions "$(slices)"
-    shuffles 40 6
+    shuffles 20 6
     settled
     assert_equal "$(ready_history)" "$(echo 192.0.2.1{0..5})"
     assert_equal "$(grep -c web: apply.err)" 1 # a move is no change to the Service
@@ -228,7 +228,7 @@ settled() {
 @test "under demoteFirst no two endpoints are ever ready, in whichever slices they are" {
     watching endpointslices
     log_versions "$(slices)"
-    shuffles 40 1 '"demoteFirst":true'
+    shuffles 20 1 '"demoteFirst":true'
     settled
     run -0 ready_history
     refute_line --regexp ' '

@@ -79,3 +79,20 @@ listening() { [[ $(ss -Hltn "sport = :$1") ]]; }
 users_seen() { sed 's/^{"username":"\([^"]*\)".*/\1/' asker.out | uniq | xargs -d '\n'; }
 
 start_asking() { start asker "$ROOT/build/sanitized/obj/tools/ask-identity" --times 600 "$@"; }
+
+# pod_runner HOST: makes ./in-pod, which runs a command with ./secrets mounted as a kubelet would.
+pod_runner() {
+    local name
+    for name in first second; do
+        mkdir -p "secrets/$name" && cp "$CLUSTER_DIR/ca.crt" "secrets/$name"
+        kubectl -n "$NS" create serviceaccount "$name"
+        kubectl -n "$NS" create token "$name" >"secrets/$name/token"
+    done
+    ln -s first secrets/..data && ln -s ..data/token ..data/ca.crt secrets
+    write_script in-pod <<END
+unset KUBECONFIG
+export KUBERNETES_SERVICE_HOST=$1 KUBERNETES_SERVICE_PORT=6443
+exec unshare --mount sh -ec 'to=/var/run/secrets/kubernetes.io/serviceaccount
+    mount -t tmpfs none /var/run && mkdir -p \$to && mount --bind secrets \$to && exec "\$@"' - "\$@"
+END
+}

@@ -64,37 +64,6 @@ END
     both_are alice --kubeconfig config.json
 }
 
-@test "anchors, merges, yes, and the last of a repeated key" {
-    cat >config <<END
-current-context: gone
-clusters:
-- name: base
-  cluster: &base
-    server: https://127.0.0.1:1
-    insecure-skip-tls-verify: yes
-- name: &lab api-example-com:6443/lab
-  cluster:
-    <<: *base
-    $SERVER
-users: [{name: me, user: {token: admin, token: guest}}]
-contexts: [{name: here, context: {cluster: *lab, user: me}}]
-current-context: here
-END
-    both_are guest --kubeconfig config
-}
-
-@test "what is not supported is refused by name" {
-    config 'username: me, password: s3cret' && refused "username is not supported"
-    config 'auth-provider: {name: oidc, config: {id-token: s3cret}}'
-    refused "the user \"me\" in $PWD/config: auth-provider is not supported"
-    config 'exec: {apiVersion: client.authentication.k8s.io/v1alpha1, command: cat}'
-    both_refuse 'v1alpha1" is not supported'
-    config 'exec: {apiVersion: client.authentication.k8s.io/v1, command: cat, interactiveMode: Always}'
-    both_refuse "interactiveMode Always is not supported"
-    config 'token: admin' "server: 'https://me:s3cret@127.0.0.1:6443', $CA" && refused "a user name"
-    config 'token: admin' "$SERVER, $CA, proxy-url: 'ftp://me:s3cret@127.0.0.1'" && both_refuse "its proxy-url is not"
-}
-
 @test "a wrong authority, a wrong token and a missing permission each say what to do" {
     certificate stranger
     config 'token: admin' "$SERVER, certificate-authority: stranger.crt"
@@ -115,12 +84,6 @@ END
     config 'token: admin' "$SERVER, certificate-authority: stranger.crt"
     run -100 trusting
     assert_output --partial "check the certificate-authority"
-}
-
-@test "tls-server-name is the name that the certificate must have" {
-    config 'token: admin' "server: 'https://192.0.2.9:6443', $CA" && both_refuse "tls-server-name"
-    config 'token: admin' "server: 'https://192.0.2.9:6443', $CA, tls-server-name: kubernetes" && both_are admin
-    config 'token: admin' "$SERVER, $CA, tls-server-name: other" && both_refuse "tls-server-name"
 }
 
 front() {
@@ -245,23 +208,6 @@ END
     refute_output --partial s3cret
 }
 
-# pod_runner HOST: makes ./in-pod, which runs a command with ./secrets mounted as a kubelet would.
-pod_runner() {
-    local name
-    for name in first second; do
-        mkdir -p "secrets/$name" && cp "$CLUSTER_DIR/ca.crt" "secrets/$name"
-        kubectl -n "$NS" create serviceaccount "$name"
-        kubectl -n "$NS" create token "$name" >"secrets/$name/token"
-    done
-    ln -s first secrets/..data && ln -s ..data/token ..data/ca.crt secrets
-    write_script in-pod <<END
-unset KUBECONFIG
-export KUBERNETES_SERVICE_HOST=$1 KUBERNETES_SERVICE_PORT=6443
-exec unshare --mount sh -ec 'to=/var/run/secrets/kubernetes.io/serviceaccount
-    mount -t tmpfs none /var/run && mkdir -p \$to && mount --bind secrets \$to && exec "\$@"' - "\$@"
-END
-}
-
 @test "in a pod, the service account's token is used and followed as it rotates" {
     pod_runner 192.0.2.1
     run -0 ./in-pod kubectl auth whoami -o 'jsonpath={.status.userInfo.username}'
@@ -273,13 +219,4 @@ END
     rm secrets/token
     run -100 ./in-pod k8s-watch
     assert_output --partial "set automountServiceAccountToken"
-}
-
-@test "in a pod, the host may be an IPv6 address" {
-    [[ $(ip -6 address show dev lo) == *2001:db8::1* ]] || skip "the kernel has no IPv6"
-    pod_runner 2001:db8::1
-    run -0 ./in-pod kubectl auth whoami -o 'jsonpath={.status.userInfo.username}'
-    assert_output "system:serviceaccount:$NS:first"
-    run -0 ./in-pod "$ROOT/build/sanitized/obj/tools/ask-identity"
-    assert_output --partial "system:serviceaccount:$NS:first"
 }

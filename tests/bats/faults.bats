@@ -44,27 +44,6 @@ compact() {
     assert_output --partial '"name":"db-52"'
 }
 
-@test "writes whose replies are lost or cut make no twin, even while the watch shows nothing" {
-    scene
-    start_proxy
-    start pipeline proxied "$PIPELINES/slices"
-    begin
-    faults 'lose 1 P* */endpointslices*' 'lose 1 DELETE *'
-    service extra | put
-    struck 1 'lose POST'
-    rounds 8
-    faults 'hold 1 GET */endpointslices?*' 'lose 2 [PD]* */endpointslices*' 'halve 2 P*'
-    cut_watches
-    service extra | delete
-    struck 1 'lose DELETE|pass DELETE'
-    rounds 8
-    faults
-    # There is no garbage collector to do this for the oracle.
-    kubectl -n "$NS" delete endpointslices -l 'kubernetes.io/service-name=extra,endpointslice.kubernetes.io/managed-by!=endpipe'
-    ends_well
-    assert grep -q '"outcome":"no-reply"' pipeline.out
-}
-
 @test "SIGKILL of each stage, in the midst of writes" {
     local stage
     scene

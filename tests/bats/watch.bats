@@ -45,19 +45,6 @@ pages_served() {
     eventually prints $((before + 5)) pages_served
 }
 
-@test "-n takes a list, -A overrides it, and kinds without a namespace ignore it" {
-    namespace "$NS-b" | put
-    { service a && NS=$NS-b service b; } | put
-    prints "a node-1" listed -n "$NS" svc no
-    prints "a b node-1" listed -n "$NS, $NS-b," svc,no
-    prints "a b" listed -n "$NS" svc "svc?namespace=$NS-b"
-    ENDPIPE_NAMESPACE=$NS run -0 listed -A svc
-    assert_output --regexp '^a b kubernetes'
-    run -100 k8s-watch -n ../x
-    assert_line 'k8s-watch: "../x" cannot be the name of a namespace'
-    run -100 k8s-watch -n ,
-}
-
 @test "a pipeline refuses a selector, which would hide pods from it, and writes nothing" {
     { service web '.metadata.labels.tier = "a"' && pod web-1 192.0.2.11; } | put
     "$PIPELINES/slices" -n "$NS" --once
@@ -91,14 +78,6 @@ pages_served() {
         '[true,"192.0.2.11"]'
     assert_equal "$(k8s-watch --once --raw -n "$NS" po | jq -cS 'select(.object) | .object')" \
         "$(api "/api/v1/namespaces/$NS/pods" | jq -cS '.items[] + {apiVersion: "v1", kind: "Pod"}')"
-}
-
-@test "custom resources are paged and followed" {
-    for name in a b c; do custom example.com/v1 Widget $name "$NS"; done | put
-    start watch k8s-watch -n "$NS" --page-size 2 wd
-    eventually grep -q SYNCED watch.out
-    custom example.com/v1 Widget b "$NS" | delete
-    eventually prints "ADDED a, ADDED b, ADDED c, SYNCED, DELETED b" told watch.out
 }
 
 @test "a broken connection is resumed where it broke, with no relist" {

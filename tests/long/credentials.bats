@@ -194,3 +194,49 @@ has_lines() { (($(wc -l <"$2") >= $1)); }
     mv bob.key alice.key
     eventually prints "alice bob" users_seen
 }
+
+@test "anchors, merges, yes, and the last of a repeated key" {
+    cat >config <<END
+current-context: gone
+clusters:
+- name: base
+  cluster: &base
+    server: https://127.0.0.1:1
+    insecure-skip-tls-verify: yes
+- name: &lab api-example-com:6443/lab
+  cluster:
+    <<: *base
+    $SERVER
+users: [{name: me, user: {token: admin, token: guest}}]
+contexts: [{name: here, context: {cluster: *lab, user: me}}]
+current-context: here
+END
+    both_are guest --kubeconfig config
+}
+
+@test "what is not supported is refused by name" {
+    config 'username: me, password: s3cret' && refused "username is not supported"
+    config 'auth-provider: {name: oidc, config: {id-token: s3cret}}'
+    refused "the user \"me\" in $PWD/config: auth-provider is not supported"
+    config 'exec: {apiVersion: client.authentication.k8s.io/v1alpha1, command: cat}'
+    both_refuse 'v1alpha1" is not supported'
+    config 'exec: {apiVersion: client.authentication.k8s.io/v1, command: cat, interactiveMode: Always}'
+    both_refuse "interactiveMode Always is not supported"
+    config 'token: admin' "server: 'https://me:s3cret@127.0.0.1:6443', $CA" && refused "a user name"
+    config 'token: admin' "$SERVER, $CA, proxy-url: 'ftp://me:s3cret@127.0.0.1'" && both_refuse "its proxy-url is not"
+}
+
+@test "tls-server-name is the name that the certificate must have" {
+    config 'token: admin' "server: 'https://192.0.2.9:6443', $CA" && both_refuse "tls-server-name"
+    config 'token: admin' "server: 'https://192.0.2.9:6443', $CA, tls-server-name: kubernetes" && both_are admin
+    config 'token: admin' "$SERVER, $CA, tls-server-name: other" && both_refuse "tls-server-name"
+}
+
+@test "in a pod, the host may be an IPv6 address" {
+    [[ $(ip -6 address show dev lo) == *2001:db8::1* ]] || skip "the kernel has no IPv6"
+    pod_runner 2001:db8::1
+    run -0 ./in-pod kubectl auth whoami -o 'jsonpath={.status.userInfo.username}'
+    assert_output "system:serviceaccount:$NS:first"
+    run -0 ./in-pod "$ROOT/build/sanitized/obj/tools/ask-identity"
+    assert_output --partial "system:serviceaccount:$NS:first"
+}

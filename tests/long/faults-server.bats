@@ -55,6 +55,27 @@ no_more_than() {
     assert grep -q '"outcome":"server-error"' pipeline.out
 }
 
+@test "writes whose replies are lost or cut make no twin, even while the watch shows nothing" {
+    scene
+    start_proxy
+    start pipeline proxied "$PIPELINES/slices"
+    begin
+    faults 'lose 1 P* */endpointslices*' 'lose 1 DELETE *'
+    service extra | put
+    struck 1 'lose POST'
+    rounds 8
+    faults 'hold 1 GET */endpointslices?*' 'lose 2 [PD]* */endpointslices*' 'halve 2 P*'
+    cut_watches
+    service extra | delete
+    struck 1 'lose DELETE|pass DELETE'
+    rounds 8
+    faults
+    # There is no garbage collector to do this for the oracle.
+    kubectl -n "$NS" delete endpointslices -l 'kubernetes.io/service-name=extra,endpointslice.kubernetes.io/managed-by!=endpipe'
+    ends_well
+    assert grep -q '"outcome":"no-reply"' pipeline.out
+}
+
 grant() {
     kubectl create clusterrolebinding guest --clusterrole cluster-admin --user guest
     eventually kubectl --token guest auth can-i list pods

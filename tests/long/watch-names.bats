@@ -120,3 +120,24 @@ teardown_file() { cluster_down; }
     TERM=xterm run -0 bash -c "$slowly"
     assert_output ""
 }
+
+@test "-n takes a list, -A overrides it, and kinds without a namespace ignore it" {
+    namespace "$NS-b" | put
+    { service a && NS=$NS-b service b; } | put
+    prints "a node-1" listed -n "$NS" svc no
+    prints "a b node-1" listed -n "$NS, $NS-b," svc,no
+    prints "a b" listed -n "$NS" svc "svc?namespace=$NS-b"
+    ENDPIPE_NAMESPACE=$NS run -0 listed -A svc
+    assert_output --regexp '^a b kubernetes'
+    run -100 k8s-watch -n ../x
+    assert_line 'k8s-watch: "../x" cannot be the name of a namespace'
+    run -100 k8s-watch -n ,
+}
+
+@test "custom resources are paged and followed" {
+    for name in a b c; do custom example.com/v1 Widget $name "$NS"; done | put
+    start watch k8s-watch -n "$NS" --page-size 2 wd
+    eventually grep -q SYNCED watch.out
+    custom example.com/v1 Widget b "$NS" | delete
+    eventually prints "ADDED a, ADDED b, ADDED c, SYNCED, DELETED b" told watch.out
+}
