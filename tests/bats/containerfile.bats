@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# What can be said of the Containerfile without a container engine. install.bats runs its "make deb",
-# and installs the result.
+# What can be said of the Containerfile without a container engine. The long tests run its "make deb",
+# and install the result.
 
 load helpers
 load shipping

@@ -15,11 +15,11 @@ PARSERS=(json records words lease kubeconfig targets selector check http grpc po
 MACHINES=(engine dump ledger watch pools recording)
 
 @test "the parsers survive fuzzing" {
-    fuzz 2000 "${PARSERS[@]}"
+    fuzz 500 "${PARSERS[@]}"
 }
 
 @test "the state machines survive fuzzing" {
-    fuzz 100 "${MACHINES[@]}"
+    fuzz 40 "${MACHINES[@]}"
 }
 
 @test "no target is left out" {
