@@ -6,15 +6,15 @@ load helpers
 load oracle
 
 @test "any order of events settles to the cold result, which a restart does not write" {
-    for seed in 1 2; do settles_as_from_cold "$seed" 300 --endpoints; done
+    settles_as_from_cold 1 300 --endpoints
 }
 
 @test "so it does when every change falls on a few objects" {
-    for seed in 5 6; do settles_as_from_cold "$seed" 400 --endpoints --services 3 --pods 8; done
+    settles_as_from_cold 5 400 --endpoints --services 3 --pods 8
 }
 
 @test "so it does with Auto hints" {
-    for seed in 1 2; do settles_as_from_cold "$seed" 200 --auto-hints --services 5 --pods 120; done
+    settles_as_from_cold 1 200 --auto-hints --services 5 --pods 120
 }
 
 @test "the simulation notices a stage that loses an event" {

@@ -46,3 +46,15 @@ patched() {
                 .["\($o.kind)/\($o.metadata.name) \($o.metadata.namespace)"] = $o.metadata.annotations[env.ANNOTATION])
             | to_entries | sort_by(.key)[] | select(.value) | "\(.key / " " | first) \(.value)"'
 }
+
+# annotation RESOURCE NAME
+annotation() {
+    local group=apis/apps/v1
+    case $1 in
+    services | replicationcontrollers) group=api/v1 ;;
+    ingresses) group=apis/networking.k8s.io/v1 ;;
+    esac
+    api "/$group/namespaces/$NS/$1/$2" | jq -r '.metadata.annotations[env.ANNOTATION] // "absent"'
+}
+
+entries() { annotation "$1" "$2" | jq -r 'map("\(.addresses[0]):\(.port)") | join(" ")'; }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Topology Auto hints, with no cluster. slices-oracle.bats compares them with upstream's.
+# Topology Auto hints, with no cluster. controllers.bats compares them with upstream's.
 # shellcheck disable=SC2016 # jq filters
 
 load helpers

@@ -1,7 +1,10 @@
 # shellcheck shell=bash
 # For the tests of self-registration under the Service "hook", beside the upstream controllers.
 
+# They stay for the rest of the file.
 controllers_up() {
+    [[ ! -f $CLUSTER_DIR/controllers.pid ]] || return 0
+    node node-1 zone-a | put
     cluster start-controllers endpoints-controller,endpointslice-controller,endpointslice-mirroring-controller
 }
 
@@ -26,3 +29,11 @@ holder_is() { prints "hook=$1 hook=$1" published; }
 
 # The uid and version of what is registered.
 versions() { { endpoints_of hook && slices_of hook; } | jq -r '.metadata | .uid, .resourceVersion'; }
+
+# The fewest ready addresses that the Endpoints, or the slices together, ever had in a stream.
+fewest_ready() {
+    jq -n '[foreach (inputs | select(.object)) as $r ({};
+            .[$r.object.kind][$r.object.metadata.name] = ([$r | select(.type != "DELETED").object
+                | .subsets[]?.addresses[]?, (.endpoints[]? | select(.conditions.ready))] | length);
+            .[] | add)] | min' "$1"
+}

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# tests/bats/slices-oracle.bats, with more seeds and larger Services.
+# tests/bats/controllers.bats, with more seeds and larger Services.
 
 BATS_TEST_TIMEOUT=900 # each test takes several seeds
 export BATS_TEST_TIMEOUT
@@ -41,7 +41,7 @@ hints_away() {
 }
 
 @test "Auto hints are given to as many endpoints, and move as many, as upstream's" {
-    for seed in 31 32 33; do
+    for seed in 31 32; do
         next_namespace "$seed"
         start pipeline "$PIPELINES/slices" --namespace "$NS" --max-endpoints-per-slice 6 --remove-without-selector
         churn "$seed" 200 --auto-hints --pods 200

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Rarer overlaps of self-registering pods, against a real API server and the upstream controllers.
+# Rarer cases of self-registration, against a real API server and the upstream controllers.
 
 load ../bats/helpers
 load ../bats/registration
@@ -53,4 +53,19 @@ has_settled() {
         run -0 register_once hook-1 192.0.2.11 ENDPIPE_REMOVE_SELECTOR=1
         eventually holder_is 192.0.2.11
     done
+}
+
+@test "without --remove-selector only a slice is added" {
+    { service hook && pod hook-0 192.0.2.10; } | put
+    eventually prints 192.0.2.10 ready_in hook
+    run -0 register_once hook-1 192.0.2.11
+    assert_output --partial "--remove-selector takes them over"
+    assert_equal "$(records RESULT <<<"$output" | wc -l)" 1
+    prints '{"app":"hook"}' selector_of hook
+    prints "192.0.2.10 192.0.2.11" ready_in hook
+}
+
+@test "an IPv6 pod registers, with its settings as options" {
+    run -0 "$PIPELINES/self-register" --once -n "$NS" --service hook --ports 8080 --pod hook-1 --pod-ip 2001:DB8:0::11
+    holder_is 2001:db8::11
 }

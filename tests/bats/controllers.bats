@@ -1,22 +1,59 @@
 #!/usr/bin/env bats
-# pipelines/self-register against a real API server, with the upstream controllers running.
-# shellcheck disable=SC2030,SC2031 # one test has a namespace with a fixed name
+# The pipelines beside Kubernetes' own controllers. The comparisons start those from cold, so they
+# come before self-registration, which leaves them running. tests/long has more seeds.
+# shellcheck disable=SC2016,SC2030,SC2031 # jq filters; one test has a namespace with a fixed name
 
 load helpers
+load oracle
 load registration
 
-setup_file() { cluster_up && controllers_up; }
+setup_file() { cluster_up; }
 teardown_file() { cluster_down; }
 
-# The fewest ready addresses that the Endpoints, or the slices together, ever had in a stream.
-fewest_ready() {
-    jq -n '[foreach (inputs | select(.object)) as $r ({};
-            .[$r.object.kind][$r.object.metadata.name] = ([$r | select(.type != "DELETED").object
-                | .subsets[]?.addresses[]?, (.endpoints[]? | select(.conditions.ready))] | length);
-            .[] | add)] | min' "$1"
+# Three unequal zones, and Services auto-1 to auto-12 that select more and more of 40 pods. No two
+# zones tie for an endpoint in any of them, which upstream would settle by chance.
+unequal_zones() {
+    node node-1 zone-a '.status.allocatable.cpu = "4100m"'
+    node node-2 zone-b '.status.allocatable.cpu = "7"'
+    node node-3 zone-c '.status.allocatable.cpu = "12500m"'
+    node node-4 zone-c '.metadata.labels["node-role.kubernetes.io/control-plane"] = ""'
+    node node-5 "" '.status.conditions[0].status = "False"'
+    pods web 40 | jq -c 'input_line_number as $n
+        | .spec.nodeName = "node-\([1, 1, 2, 1, 3, 2, 4][$n % 7])"
+        | .metadata.labels = ([range(1; 13) | select($n <= . * 3 + 1) | {"in-\(.)": "y"}] | add)
+        | if $n % 11 == 0 then '"$UNREADY"' else . end'
+    service auto 'range(1; 13) as $n | .metadata.name = "auto-\($n)" | .spec.selector = {"in-\($n)": "y"}
+        | .metadata.annotations["service.kubernetes.io/topology-mode"] = "Auto"'
+}
+
+@test "each zone gets as many Auto hints as upstream gives it, and upstream's choice is taken over with no write" {
+    unequal_zones | put --parallel 4
+    run -0 "$PIPELINES/slices" --namespace "$NS" --once --max-endpoints-per-slice 7
+    upstream_hinted_slices
+    listed EndpointSlice "$(slices_path "$UPSTREAM_SLICES")" | hint_counts >upstream.counts
+    assert_equal "$(listed EndpointSlice "$(slices_path endpipe)" | hint_counts)" "$(<upstream.counts)"
+    (($(grep -c zone-c upstream.counts) >= 8))
+    writes_nothing slices --manager upstream
+    writes_nothing slices --max-endpoints-per-slice 7
+    api "/api/v1/namespaces/$NS/events?fieldSelector=reason=TopologyAwareHintsEnabled" |
+        jq -e 'any(.items[]; .involvedObject.name == "auto-12" and (.message | test("have zone hints")))'
+}
+
+@test "after hundreds of random changes our slices mean what upstream's do; a restart and a takeover write nothing" {
+    slices_agree 1 250
+}
+
+@test "so it is with Endpoints and mirrored slices" {
+    endpoints_agree 2 100
+    grep -q '"mirror"' our.meaning
+}
+
+@test "apiservers finds the address that the server itself publishes" {
+    eventually prints '["192.0.2.1:6443"]' "$PIPELINES/apiservers" --once
 }
 
 @test "Deckhouse's variables alone give Deckhouse's objects and clean-up, and a restart writes nothing" {
+    controllers_up
     NS=d8-system
     local labels='{app: "deckhouse", heritage: "deckhouse"}'
     {
@@ -47,6 +84,7 @@ fewest_ready() {
 }
 
 @test "taking a Service from the controllers never leaves it without a ready endpoint" {
+    controllers_up
     { service hook && pod hook-0 192.0.2.10 && pod hook-1 192.0.2.11 "$UNREADY"; } | put
     eventually prints 192.0.2.10 ready_in hook
     eventually endpoints_of hook
@@ -65,17 +103,8 @@ fewest_ready() {
     eventually holder_is 192.0.2.11
 }
 
-@test "without --remove-selector only a slice is added" {
-    { service hook && pod hook-0 192.0.2.10; } | put
-    eventually prints 192.0.2.10 ready_in hook
-    run -0 register_once hook-1 192.0.2.11
-    assert_output --partial "--remove-selector takes them over"
-    assert_equal "$(records RESULT <<<"$output" | wc -l)" 1
-    prints '{"app":"hook"}' selector_of hook
-    prints "192.0.2.10 192.0.2.11" ready_in hook
-}
-
 @test "a sidecar adopts what the init container wrote, repairs drift, and withdraws on SIGTERM" {
+    controllers_up
     service hook 'del(.spec.selector)' | put
     run -0 register_once hook-1 192.0.2.11
     start sidecar register hook-1 192.0.2.11
@@ -89,6 +118,7 @@ fewest_ready() {
 }
 
 @test "in a rollout the old pod gives way, even after a restart, and never removes its successor" {
+    controllers_up
     service hook 'del(.spec.selector)' | put
     start old register hook-old 192.0.2.11
     eventually holder_is 192.0.2.11
@@ -107,12 +137,7 @@ fewest_ready() {
     eventually holder_is 192.0.2.11
 }
 
-@test "an IPv6 pod registers, with its settings as options" {
-    run -0 "$PIPELINES/self-register" --once -n "$NS" --service hook --ports 8080 --pod hook-1 --pod-ip 2001:DB8:0::11
-    holder_is 2001:db8::11
-}
-
-@test "missing or invalid settings fail before any write" {
+@test "missing or invalid settings of self-register fail before any write" {
     run -100 register hook-1 ""
     assert_output --partial "--pod-ip is needed"
     run -100 register hook-1 192.0.2.11 ENDPIPE_SERVICE=hook

@@ -1,0 +1,112 @@
+#!/usr/bin/env bats
+# The rarer cases of tests/bats/jobs-live.bats.
+
+load ../bats/helpers
+load ../bats/exposure
+load ../bats/live
+
+setup_file() {
+    cluster_up --endpoint-reconciler-type=none
+    { worker w1 10.0.0.9 && worker w2 10.0.0.10; } | put
+}
+teardown_file() { cluster_down; }
+
+@test "the server takes 405 ports with long names, and a headless Service with none, and nothing is written twice" {
+    {
+        service many '.spec.ports = [range(405) | {name: "a-port-with-a-long-name-\(.)", port: (. + 1)}]'
+        service none '.spec.clusterIP = "None" | del(.spec.ports)'
+        pod many-1 192.0.2.1 && pod none-1 192.0.2.2
+    } | put
+    for pipeline in slices endpoints; do
+        run -0 "$PIPELINES/$pipeline" --namespace "$NS" --once
+        assert_equal "$(grep -c '"outcome":"ok"' <<<"$output")" 2
+        run -0 "$PIPELINES/$pipeline" --namespace "$NS" --once
+        refute_output --partial RESULT
+    done
+    assert_equal "$(slices_of many | jq '.ports | length') $(ready_in none) $(addresses_of none)" "405 192.0.2.2 192.0.2.2"
+}
+
+@test "a create that a terminating namespace refuses is not tried again" {
+    { service web && pod web-1 192.0.2.11; } | put
+    api "/api/v1/namespaces/$NS" -X DELETE -o /dev/null
+    eventually bash -c "! put-objects <<<'$(service "probe")'"
+    start pipeline "$PIPELINES/slices" --namespace "$NS"
+    start legacy "$PIPELINES/endpoints" --namespace "$NS"
+    eventually prints 1 writes_to web
+    eventually grep -q '"outcome":"namespace-terminating".*"name":"web"' legacy.out
+    sleep 3
+    assert_equal "$(writes_to web) $(grep -c '"name":"web"' legacy.out)" "1 1"
+}
+
+@test "slices follow pods as they come, go unready and leave, and a Service that is made again" {
+    start pipeline "$PIPELINES/slices" --namespace "$NS"
+    { service web && pod web-1 192.0.2.11 && pod web-2 192.0.2.12; } | put
+    eventually prints "192.0.2.11 192.0.2.12" ready_in web
+    pod web-1 192.0.2.11 "$UNREADY" | put
+    eventually prints "192.0.2.12" ready_in web
+    service web | delete
+    service web | put
+    owners() { slices_of web | jq -r '.metadata.ownerReferences[].uid'; }
+    eventually prints "$(api "/api/v1/namespaces/$NS/services/web" | jq -r .metadata.uid)" owners
+    pod web-2 192.0.2.12 | delete
+    eventually prints "" ready_in web
+    service web | delete
+    eventually prints "" slices_of web
+    stop pipeline
+}
+
+@test "the annotation follows pods, Nodes and Services, and is repaired" {
+    { workload Deployment web && node_port web 30081; } | put
+    start pipeline "$PIPELINES/public-endpoints" -n "$NS"
+    eventually prints "10.0.0.10:30081" entries deployments web
+    { worker w3 10.0.0.1 && host_pod web-1 w3; } | put
+    eventually prints "10.0.0.1:30081 10.0.0.1:8080" entries deployments web
+    worker w3 10.0.0.3 | put
+    eventually prints "10.0.0.10:30081 10.0.0.3:8080" entries deployments web
+    workload Deployment web '.metadata.annotations[env.ANNOTATION] = null' | put
+    eventually prints "10.0.0.10:30081 10.0.0.3:8080" entries deployments web
+    { worker w3 10.0.0.3 && service web; } | delete
+    eventually prints null annotation deployments web
+    stop pipeline
+    prints null annotation deployments web
+}
+
+@test "Deckhouse's cases hold with slices" {
+    no_servers
+    follows_deckhouse_cases put_slices
+}
+
+@test "a command that failed is run again, after a restart too, and a lost file comes back" {
+    no_servers
+    endpoints '6443 10.0.0.1' | put
+    run -111 "$PIPELINES/apiservers" --once --file list --on-change false
+    assert_output --partial "failed with status 1"
+    start pipeline "$PIPELINES/apiservers" --file list --on-change 'test -e allowed && echo >>runs'
+    eventually grep -q failed pipeline.err
+    touch allowed
+    eventually test -e runs
+    rm list
+    eventually prints '["10.0.0.1:6443"]' cat list
+}
+
+@test "the pipeline ends when a stage dies, and when its reader is gone" {
+    no_servers
+    endpoints '6443 10.0.0.1' | put
+    run -0 timeout 60 bash -c "'$PIPELINES/apiservers' | head -n 1"
+    assert_output '["10.0.0.1:6443"]'
+    start pipeline "$PIPELINES/apiservers"
+    eventually test -s pipeline.out
+    kill -KILL "$(pgrep -x k8s-watch -P "$(pgrep -d , -P "$(<pipeline.pid)")")"
+    local status=0
+    finish pipeline || status=$?
+    assert_equal "$status" 111
+}
+
+@test "wrong settings are refused" {
+    run -100 "$PIPELINES/apiservers" --apiserver-port 0
+    run -100 "$PIPELINES/apiservers" --file missing/list
+    run -100 "$PIPELINES/apiservers" --file .
+    run -100 "$PIPELINES/apiservers" --file list --line 'server;'
+    run -100 "$PIPELINES/apiservers" --line '{}'
+    assert_output "apiservers: --line needs --file"
+}
