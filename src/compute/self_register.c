@@ -1,4 +1,5 @@
 /* The self-register job: a pod stands behind a Service before Kubernetes calls it ready. */
+#include "endpoint.h"
 #include "job.h"
 #include "names.h"
 #include "self_register_write.h"
@@ -8,7 +9,7 @@
 enum role {
     ROLE_NONE,
     ROLE_OURS,       /* has one of the names that we write */
-    ROLE_OTHER_JOBS, /* the same, but another job keeps it */
+    ROLE_OTHER_JOBS, /* the same, but another job or Service has it */
     ROLE_OUTDATED,   /* a slice that a controller made from the selector */
 };
 
@@ -28,7 +29,7 @@ struct self_register {
     struct claimant us;
     struct live *lives;
     bool settled; /* we have held a slice, or stood by */
-    bool blocked; /* a name that we need is taken */
+    bool blocked; /* a name that we need is taken, or the ports do not fit */
     char *stated; /* the records of the last flush */
     char *warned; /* the warning that still stands */
 };
@@ -83,13 +84,13 @@ static enum role role_of(const struct self_register *self, const struct change *
     const char *job = json_string(labels, LABEL_JOB), *name = change->id.name;
     const char *service = json_string(labels, LABEL_SERVICE_NAME);
     const bool is_slice = change->id.kind == KIND_SLICE;
+    const bool foreign = (job && !text_equal(job, self->job.type->name)) ||
+                         (is_slice && service && !text_equal(service, self->registration.service));
 
-    if (text_equal(name, self->registration.service))
-        return !job || text_equal(job, self->job.type->name) ? ROLE_OURS : ROLE_OTHER_JOBS;
-    if (is_slice && (text_equal(name, slice_name(self, FAMILY_IPV4)) ||
-                     text_equal(name, slice_name(self, FAMILY_IPV6))))
-        return !service || text_equal(service, self->registration.service) ? ROLE_OURS
-                                                                           : ROLE_OTHER_JOBS;
+    if (text_equal(name, self->registration.service) ||
+        (is_slice && (text_equal(name, slice_name(self, FAMILY_IPV4)) ||
+                      text_equal(name, slice_name(self, FAMILY_IPV6)))))
+        return foreign ? ROLE_OTHER_JOBS : ROLE_OURS;
     return is_slice && is_outdated(self, metadata) ? ROLE_OUTDATED : ROLE_NONE;
 }
 
@@ -212,6 +213,56 @@ static const struct live *first_obstacle(const struct self_register *self,
     return NULL;
 }
 
+static bool serves(struct ports ports, const struct service_port *port)
+{
+    for (size_t i = 0; i < ports.count; i++)
+        if (text_equal(ports.items[i].name, port->name) &&
+            text_equal(ports.items[i].protocol, port->protocol))
+            return true;
+    return false;
+}
+
+/* Proxies pair ports by name and protocol. Returns a port of the Service that we lack, if we lack
+ * them all, or if we are about to take it from the pods that serve it. */
+static const struct service_port *missing_port(const struct registration *own,
+                                               const struct service *service)
+{
+    const struct ports ports = ports_read(json_tree(span_of(own->ports)));
+    const struct service_port *missing = NULL;
+    bool some = false;
+
+    if (!service || own->deckhouse)
+        return NULL;
+    for (size_t i = 0; i < service->port_count; i++) {
+        if (serves(ports, &service->ports[i]))
+            some = true;
+        else if (!missing)
+            missing = &service->ports[i];
+    }
+    return some && !(own->remove_selector && service->selector.count > 0) ? NULL : missing;
+}
+
+/* Why nothing may be written, if that is so. */
+static struct notice refusal(const struct self_register *self,
+                             const struct publication *publication, const struct service *service)
+{
+    const struct live *obstacle = first_obstacle(self, publication);
+    const struct service_port *port = missing_port(&self->registration, service);
+    const char *pod = self->registration.pod;
+
+    if (obstacle)
+        return (struct notice){ true, "NameTaken",
+                                scratch_printf("pod %s is not registered: another job or Service "
+                                               "has the %s %s",
+                                               pod, kinds[obstacle->kind].name, obstacle->name) };
+    if (port)
+        return (struct notice){ true, "PortMissing",
+                                scratch_printf("pod %s is not registered: --ports lacks the "
+                                               "Service's %s port named \"%s\"",
+                                               pod, port->protocol, port->name) };
+    return (struct notice){ 0 };
+}
+
 /* Writes all that is wanted. Returns what the Service's owner should know, if anything. */
 static struct notice state(struct self_register *self, struct sink *sink,
                            const struct service *service)
@@ -220,7 +271,7 @@ static struct notice state(struct self_register *self, struct sink *sink,
     struct publication publication = { own, &self->us.claim, self->job.context.manager };
     const bool selects = service && service->selector.count > 0;
     const char *successor = settle_claims(self);
-    const struct live *obstacle;
+    struct notice refused;
 
     release_all(self, sink);
     self->blocked = false;
@@ -229,14 +280,10 @@ static struct notice state(struct self_register *self, struct sink *sink,
                                 scratch_printf("pod %s gives way to pod %s", own->pod, successor) };
     for (size_t i = 0; i < own->ip_count; i++)
         publication.slice_names[i] = choose_slice(self, i);
-    obstacle = first_obstacle(self, &publication);
-    self->blocked = obstacle != NULL;
-    if (obstacle)
-        return (struct notice){ true, "NameTaken",
-                                scratch_printf("pod %s is not registered: another job or Service "
-                                               "has the %s %s",
-                                               own->pod, kinds[obstacle->kind].name,
-                                               obstacle->name) };
+    refused = refusal(self, &publication, service);
+    self->blocked = refused.message != NULL;
+    if (self->blocked)
+        return refused;
     for (size_t i = 0; i < own->ip_count; i++)
         publish_slice(sink, &publication, i);
     if (selects && !own->remove_selector) {

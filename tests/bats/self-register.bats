@@ -50,6 +50,21 @@ decided() {
     refute_output --partial '"APPLY"'
 }
 
+@test "nor is another Service's slice that has this Service's name" {
+    held_by "" | edit '.metadata.labels["kubernetes.io/service-name"] = "other"' | prints NameTaken decided
+}
+
+@test "ports that would leave the Service without traffic are refused before any write" {
+    local two='.spec.ports += [{name: "metrics", port: 81}]'
+    export ENDPIPE_REMOVE_SELECTOR=1
+    service hook | ENDPIPE_PORTS=http=8080/UDP prints PortMissing decided
+    service hook "$two" | prints PortMissing decided
+    service hook "$two | del(.spec.selector)" | prints "APPLY hook, APPLY hook" decided
+    service hook 'del(.spec.ports[0].name)' | ENDPIPE_PORTS=8080 prints "APPLY hook, PATCH hook, APPLY hook" decided
+    run -111 ep-compute self-register --ports 8080 < <(service hook | stream)
+    assert_output --partial "--ports lacks the Service's TCP port named \"http\""
+}
+
 @test "ports and labels are read as people type them" {
     run -0 jq -c 'select(.type == "APPLY").object | select(.ports) | .ports, .metadata.labels["a.example/b"]' < <(
         stream </dev/null | ep-compute self-register --ports 'https = 8443, dns=53/udp' --labels 'x=, a.example/b = c'
