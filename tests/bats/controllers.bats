@@ -103,20 +103,6 @@ unequal_zones() {
     eventually holder_is 192.0.2.11
 }
 
-@test "a sidecar adopts what the init container wrote, repairs drift, and withdraws on SIGTERM" {
-    controllers_up
-    service hook 'del(.spec.selector)' | put
-    run -0 register_once hook-1 192.0.2.11
-    start sidecar register hook-1 192.0.2.11
-    endpoints_of hook | edit 'del(.metadata.resourceVersion) | .subsets[0].addresses[0].ip = "192.0.2.66"' | put
-    eventually prints 1 writes sidecar
-    slices_of hook | edit '.apiVersion = "discovery.k8s.io/v1" | .kind = "EndpointSlice"' | delete
-    eventually prints 2 writes sidecar
-    holder_is 192.0.2.11
-    stop sidecar
-    prints "" published
-}
-
 @test "in a rollout the old pod gives way, even after a restart, and never removes its successor" {
     controllers_up
     service hook 'del(.spec.selector)' | put
@@ -135,14 +121,4 @@ unequal_zones() {
     prints "$before" versions
     stop new # the rollout is undone
     eventually holder_is 192.0.2.11
-}
-
-@test "missing or invalid settings of self-register fail before any write" {
-    run -100 register hook-1 ""
-    assert_output --partial "--pod-ip is needed"
-    run -100 register hook-1 192.0.2.11 ENDPIPE_SERVICE=hook
-    assert_output --partial "or else --namespace"
-    run -100 register hook-1 192.0.2.11 ENDPIPE_NAMESPACE=other
-    assert_output --partial "is not in the namespace other"
-    prints "" published
 }

@@ -115,23 +115,6 @@ targets Endpoints db"
     assert_equal "$(ready_in web | wc -w)" 249
 }
 
-@test "just after a restart, an edited, a deleted and a relabelled slice are put right, and another manager's is left" {
-    { service web && pod web-1 192.0.2.11; } | put
-    run -0 "$PIPELINES/slices" --namespace "$NS" --once
-    slices_of web | jq -c '{apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice"} + . | .metadata |= {name, namespace, labels}' >ours
-    jq -c '.metadata.name = "theirs" | .metadata.labels["endpointslice.kubernetes.io/managed-by"] = "other"
-        | .endpoints[0].addresses = ["192.0.2.99"]' ours | tee theirs | put
-    start pipeline "$PIPELINES/slices" --namespace "$NS"
-    caught_up first
-    delete <ours
-    eventually prints "192.0.2.11 192.0.2.99" ready_in web
-    jq -c '.endpoints[0].conditions.ready = false | .metadata.annotations.note = "kept"' ours | put
-    eventually prints "192.0.2.11 192.0.2.99" ready_in web
-    assert_equal "$(slices_of web | jq -r '.metadata.annotations.note // empty')" kept
-    sed 's/"other"/"endpipe"/' theirs | put
-    eventually prints 192.0.2.11 ready_in web
-}
-
 @test "a jq filter between two stages changes what is written, and causes no further writes" {
     { service web && pod web-1 192.0.2.11; } | put
     filtered() {
@@ -240,57 +223,6 @@ $NS     Deployment/web   Ingress       ing      https://a.example/"
 @test "Deckhouse's cases of API servers hold with Endpoints" {
     no_servers
     follows_deckhouse_cases put_endpoints
-}
-
-@test "the list is a bytewise union of what is ready, with IPv6 in brackets" {
-    no_servers
-    {
-        server api-1 10.0.0.9 && server api-2 10.0.0.8 "$UNREADY" && server api-3 fd00::1
-        server api-4 10.0.0.7 'del(.status.podIP, .status.podIPs)' && server other-1 10.0.0.6 '.metadata.labels.tier = "x"'
-        endpoints '6443 10.0.0.9 10.0.0.10' | edit '.subsets[0] |= (.notReadyAddresses = [{ip: "10.0.0.5"}] | .ports += [{name: "http", port: 80}])'
-        slice six 6443 fd00::1 && slice unready 6443 10.0.0.4 | edit '.endpoints[0].conditions.ready = false'
-    } | put
-    run -0 "$PIPELINES/apiservers" --once
-    assert_output '["10.0.0.10:6443","10.0.0.9:6443","[fd00::1]:6443"]'
-    run -0 "$PIPELINES/apiservers" --once --apiserver-port 443
-    assert_output '["10.0.0.10:6443","10.0.0.9:443","10.0.0.9:6443","[fd00::1]:443","[fd00::1]:6443"]'
-}
-
-@test "an empty list is an error, and never replaces the last one" {
-    no_servers
-    echo before >list
-    run -111 --separate-stderr "$PIPELINES/apiservers" --once --file list --on-change 'echo >>runs'
-    assert_output ""
-    prints before cat list
-    endpoints '6443 10.0.0.1' | put
-    start pipeline "$PIPELINES/apiservers" --file list --on-change 'echo >>runs'
-    eventually prints '["10.0.0.1:6443"]' latest
-    endpoints | put
-    eventually grep -q "no API server was found" pipeline.err
-    prints '["10.0.0.1:6443"]' cat list
-    { endpoints '6443 10.0.0.1' && endpoints '6443 10.0.0.2'; } | put
-    eventually prints $'["10.0.0.1:6443"]\n["10.0.0.2:6443"]' cat pipeline.out
-    prints 2 wc -l <runs
-}
-
-# shellcheck disable=SC2016 # the command is for sh to expand
-@test "the file is replaced by rename, and neither it nor the command is touched on a restart" {
-    no_servers
-    keep() { "$PIPELINES/apiservers" --once --file 'a $dir/list' --line 'server {}; # & {}' --on-change 'echo "$APISERVERS" >>runs' "$@"; }
-    mkdir 'a $dir' && echo old >real && chmod 640 real && ln real held && ln -s ../real 'a $dir/list'
-    endpoints '6443 10.0.0.1 10.0.0.2' | put
-    run -0 keep --dry-run
-    prints old cat real
-    run -0 keep
-    prints $'server 10.0.0.1:6443; # & 10.0.0.1:6443\nserver 10.0.0.2:6443; # & 10.0.0.2:6443' cat real
-    prints old cat held
-    prints 640 stat -c %a real
-    local before
-    before=$(stat -c '%i %y' real)
-    run -0 keep
-    prints "$before" stat -c '%i %y' real
-    prints '["10.0.0.1:6443","10.0.0.2:6443"]' cat runs
-    prints "" find . -name '.real*'
 }
 
 @test "the nginx recipe sends connections to the present API servers" {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Rarer cases of self-registration, against a real API server and the upstream controllers.
+# shellcheck disable=SC2030,SC2031 # one test makes a namespace for each round
 
 load ../bats/helpers
 load ../bats/registration
@@ -68,4 +69,27 @@ has_settled() {
 @test "an IPv6 pod registers, with its settings as options" {
     run -0 "$PIPELINES/self-register" --once -n "$NS" --service hook --ports 8080 --pod hook-1 --pod-ip 2001:DB8:0::11
     holder_is 2001:db8::11
+}
+
+@test "a sidecar adopts what the init container wrote, repairs drift, and withdraws on SIGTERM" {
+    service hook 'del(.spec.selector)' | put
+    run -0 register_once hook-1 192.0.2.11
+    start sidecar register hook-1 192.0.2.11
+    endpoints_of hook | edit 'del(.metadata.resourceVersion) | .subsets[0].addresses[0].ip = "192.0.2.66"' | put
+    eventually prints 1 writes sidecar
+    slices_of hook | edit '.apiVersion = "discovery.k8s.io/v1" | .kind = "EndpointSlice"' | delete
+    eventually prints 2 writes sidecar
+    holder_is 192.0.2.11
+    stop sidecar
+    prints "" published
+}
+
+@test "missing or invalid settings of self-register fail before any write" {
+    run -100 register hook-1 ""
+    assert_output --partial "--pod-ip is needed"
+    run -100 register hook-1 192.0.2.11 ENDPIPE_SERVICE=hook
+    assert_output --partial "or else --namespace"
+    run -100 register hook-1 192.0.2.11 ENDPIPE_NAMESPACE=other
+    assert_output --partial "is not in the namespace other"
+    prints "" published
 }
