@@ -26,13 +26,21 @@ int64_t clock_wall_ms(void)
 
 const char *time_format(int64_t unix_ms)
 {
+    /* Every record has a time, and most share their second with the one before. */
+    static char second_text[40];
+    static time_t second;
     const int ms = (int)((unix_ms % 1000 + 1000) % 1000);
     const time_t seconds = (time_t)((unix_ms - ms) / 1000);
-    char *text = scratch_alloc(48), *p = text;
-    struct tm tm = { 0 };
+    char *text = scratch_alloc(sizeof second_text + 8), *p;
 
-    gmtime_r(&seconds, &tm);
-    p += strftime(p, 40, "%Y-%m-%dT%H:%M:%S.", &tm);
+    if (seconds != second || !*second_text) {
+        struct tm tm = { 0 };
+
+        gmtime_r(&seconds, &tm);
+        strftime(second_text, sizeof second_text, "%Y-%m-%dT%H:%M:%S.", &tm);
+        second = seconds;
+    }
+    p = stpcpy(text, second_text);
     for (int unit = 100; unit > 0; unit /= 10)
         *p++ = (char)('0' + ms / unit % 10);
     stpcpy(p, "Z");

@@ -17,6 +17,9 @@ static inline enum tristate tristate_of(bool value)
 /* Parses text that the scanner has already passed. NULL for an absent span. */
 cJSON *json_tree(struct span checked);
 
+/* The same for an object, but one of its members stays text, in a raw node. */
+cJSON *json_tree_leaving(struct span checked, const char *key);
+
 /* Checks and parses any text. NULL if it is not exactly one JSON value; err may be NULL. */
 cJSON *json_parse(struct span text, struct error *err);
 

@@ -5,6 +5,7 @@
 #include "bounds.h"
 #include "json.h"
 #include "mem.h"
+#include "scan.h"
 #include "utf8.h"
 
 static void free_nothing(void *p)
@@ -135,4 +136,22 @@ cJSON *json_tree(struct span checked)
         return NULL;
     text = scratch_copy(checked.p, checked.len);
     return read_value(&text, 0);
+}
+
+cJSON *json_tree_leaving(struct span checked, const char *key)
+{
+    const struct members members = members_of(checked);
+    cJSON *object = cJSON_CreateObject();
+
+    for (size_t i = 0; i < members.count; i++) {
+        const struct member_span *m = &members.items[i];
+        cJSON *value = span_is(m->key, key) ? cJSON_CreateNull() : json_tree(m->value);
+
+        if (span_is(m->key, key)) {
+            value->type = cJSON_Raw;
+            value->valuestring = scratch_copy(m->value.p, m->value.len);
+        }
+        cJSON_AddItemToObjectCS(object, scratch_copy(m->key.p, m->key.len), value);
+    }
+    return object;
 }

@@ -174,7 +174,13 @@ static void deliver(struct kube_call *call, struct kube_reply *reply)
     reply->body = buf_span(&body);
     kube_cancel(call);
     call->done(call, reply);
-    buf_free(&body);
+    /* The next page of a listing is as large again, and fresh memory costs a fault every 4 kB. */
+    if (call->busy && !call->data && !call->body.p) {
+        buf_cut(&body, 0);
+        call->body = body;
+    } else {
+        buf_free(&body);
+    }
 }
 
 static void give_up_waiting(struct timer *timer)

@@ -1,8 +1,9 @@
 #include "packer.h"
 
 #include "names.h"
+#include "scan.h"
 
-enum { SUFFIX_LENGTH = 8 };
+enum { SUFFIX_LENGTH = 8, ENDPOINTS_A_STEP = 8 };
 
 struct packing *packing_new(const struct packing_rules *rules, struct sink *sink)
 {
@@ -176,35 +177,82 @@ static const char *owner_uid_of(const struct packing *packing, const cJSON *meta
     return "";
 }
 
-static struct live_slice *digest(struct packing *packing, const cJSON *slice)
+static struct live_endpoint digest_endpoint(struct buf *text, const cJSON *json)
+{
+    const struct endpoint endpoint = endpoint_read(json);
+
+    buf_cut(text, 0);
+    endpoint_add(text, &endpoint);
+    return (struct live_endpoint){ .identity = endpoint_identity(&endpoint),
+                                   .hint = hint_hash(&endpoint),
+                                   .value = hash_bytes(0, text->p, text->len) };
+}
+
+/* Looks where the endpoint should stand in the last version, and one further on. */
+static bool recall(const struct live_slice *old, size_t *expected, struct span element,
+                   struct live_endpoint *known)
+{
+    const uint64_t value = hash_bytes(0, element.p, element.len);
+
+    for (size_t i = *expected; old && i < old->count && i <= *expected + 1; i++) {
+        if (old->endpoints[i].value == value) {
+            *known = old->endpoints[i];
+            *expected = i + 1;
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct live_slice *push_endpoint(struct live_slice *live, struct live_endpoint known)
+{
+    if (live->count % ENDPOINTS_A_STEP == 0)
+        live =
+            xreallocarray(live, 1, sizeof *live + (live->count + ENDPOINTS_A_STEP) * sizeof known);
+    live->endpoints[live->count++] = known;
+    live->meaning += packer_meaning(live->group_hash, known.value);
+    return live;
+}
+
+/* Endpoints that are still text are parsed only if their bytes are new: the echo of a write is
+ * otherwise most of what a change costs. */
+static struct live_slice *digest_endpoints(struct packing *packing, struct live_slice *live,
+                                           const cJSON *endpoints, const struct live_slice *old)
+{
+    struct scan s = scan_on(span_of(cJSON_IsRaw(endpoints) ? endpoints->valuestring : NULL));
+    size_t expected = 0;
+
+    for (const cJSON *item = cJSON_IsArray(endpoints) ? endpoints->child : NULL; item;
+         item = item->next)
+        live = push_endpoint(live, digest_endpoint(&packing->text, item));
+    scan_enter(&s, '[');
+    while (scan_element(&s)) {
+        const struct span element = scan_value(&s);
+        struct live_endpoint known;
+
+        if (!recall(old, &expected, element, &known))
+            known = digest_endpoint(&packing->text, json_tree(element));
+        live = push_endpoint(live, known);
+    }
+    return live;
+}
+
+static struct live_slice *digest(struct packing *packing, const cJSON *slice,
+                                 const struct live_slice *old)
 {
     const cJSON *metadata = json_get(slice, "metadata");
-    const cJSON *endpoints = json_array(slice, "endpoints"), *item;
     const struct ports ports = ports_read(json_array(slice, "ports"));
-    const size_t count = (size_t)cJSON_GetArraySize(endpoints);
-    struct live_slice *live = xcalloc(1, sizeof *live + count * sizeof live->endpoints[0]);
-    struct buf *text = &packing->text;
+    struct live_slice *live = xcalloc(1, sizeof *live);
 
     live->uid = xstrdup(json_text(metadata, "uid"));
     live->owner_uid = xstrdup(owner_uid_of(packing, metadata));
     live->family = family_named(json_string(slice, "addressType"));
     live->group_hash = group_hash(live->family, ports);
     live->labels_hash = labels_hash(json_object(metadata, "labels"));
-    buf_cut(text, 0);
-    ports_add(text, ports);
-    live->ports = xstrdup(text->p);
-    cJSON_ArrayForEach(item, endpoints) {
-        const struct endpoint endpoint = endpoint_read(item);
-        struct live_endpoint *known = &live->endpoints[live->count++];
-
-        buf_cut(text, 0);
-        endpoint_add(text, &endpoint);
-        known->identity = endpoint_identity(&endpoint);
-        known->hint = hint_hash(&endpoint);
-        known->value = hash_bytes(0, text->p, text->len);
-        live->meaning += packer_meaning(live->group_hash, known->value);
-    }
-    return live;
+    buf_cut(&packing->text, 0);
+    ports_add(&packing->text, ports);
+    live->ports = xstrdup(packing->text.p);
+    return digest_endpoints(packing, live, json_get(slice, "endpoints"), old);
 }
 
 static void take_live(struct packing *packing, struct slice *slice, const char *namespace,
@@ -212,6 +260,7 @@ static void take_live(struct packing *packing, struct slice *slice, const char *
 {
     const cJSON *metadata = json_get(json, "metadata");
     struct packer *packer = NULL;
+    struct live_slice *live;
 
     if (packing_claims(&packing->rules, metadata))
         packer = packer_for(packing, namespace,
@@ -225,11 +274,12 @@ static void take_live(struct packing *packing, struct slice *slice, const char *
         slice_release(slice);
     }
     assign(slice, packer);
+    live = packer ? digest(packing, json, slice->live) : NULL;
     forget_live(slice);
     slice->exists = true;
+    slice->live = live;
     if (!packer)
         return;
-    slice->live = digest(packing, json);
     slice->live->foreign = !slice_is_echo(slice);
     if (slice->group && slice->group->family != slice->live->family)
         slice_evict(slice); /* addressType cannot be changed back */

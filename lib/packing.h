@@ -35,7 +35,8 @@ struct slice_template {
 struct packing *packing_new(const struct packing_rules *rules, struct sink *sink);
 void packing_free(struct packing *packing);
 
-/* Takes note of a live slice, ours or not. A NULL slice means that it was deleted. */
+/* Takes note of a live slice, ours or not. A NULL slice means that it was deleted. Its
+ * endpoints may be raw, as json_tree_leaving leaves them. */
 void packing_seen(struct packing *packing, const struct identity *id, const cJSON *slice);
 
 /* Whether a live slice with this metadata is one of those that these rules manage. */

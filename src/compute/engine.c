@@ -120,6 +120,19 @@ static bool is_ignored(const struct engine *engine, const struct change *change)
     return true;
 }
 
+static const cJSON *parse(const struct engine *engine, const struct change *change)
+{
+    const struct job *job;
+
+    if (change->id.kind != KIND_SLICE)
+        return json_tree(change->text);
+    LL_FOREACH(engine->jobs, job) {
+        if ((job->type->needs | job->type->reads) & KIND_BIT(KIND_SLICE) && !job->type->only_packs)
+            return json_tree(change->text);
+    }
+    return json_tree_leaving(change->text, "endpoints");
+}
+
 static bool see(struct engine *engine, struct change *change, bool deleted, struct error *err)
 {
     if (!object_identify(change->text, &change->id, err))
@@ -127,7 +140,7 @@ static bool see(struct engine *engine, struct change *change, bool deleted, stru
     if (!(engine->kinds & KIND_BIT(change->id.kind)))
         return true;
     deleted = deleted || is_ignored(engine, change);
-    change->json = deleted ? NULL : json_tree(change->text);
+    change->json = deleted ? NULL : parse(engine, change);
     if (within_limits(engine, change))
         show_jobs(engine, change);
     return true;

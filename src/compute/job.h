@@ -29,6 +29,8 @@ struct job_type {
     unsigned needs;               /* KIND_BITs that the input must cover */
     unsigned reads;               /* further KIND_BITs that it is shown if they are there */
     const struct opt *options;    /* may be NULL */
+    bool
+        only_packs; /* it leaves a slice's endpoints to packing_seen, which needs no tree of them */
 
     /* Returns the job's state, whose struct job the caller fills in. NULL for a bad setting. */
     struct job *(*create)(const struct job_context *context, struct error *err);

@@ -290,6 +290,7 @@ const struct job_type slices_job = {
     .needs = KIND_BIT(KIND_SERVICE) | KIND_BIT(KIND_POD) | KIND_BIT(KIND_NODE),
     .reads = KIND_BIT(KIND_SLICE),
     .options = options,
+    .only_packs = true,
     .create = create,
     .seen = seen,
     .flush = flush,
