@@ -44,7 +44,7 @@ as_user() {
     start pipeline "${TYPED[@]}"
     NS=default eventually prints 192.0.2.11 ready_in api
     as_user 'A health-checked Service' 4
-    explains() { "${TYPED[@]}" | grep -E '192.0.2.12.* not-ready +not-ready .*500'; }
+    explains() { "${TYPED[@]}" | grep -E '192.0.2.12.* not-ready +not-ready .*HTTP status'; }
     eventually explains
 }
 
