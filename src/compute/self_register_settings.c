@@ -7,6 +7,8 @@
 
 enum { LONGEST_LABEL = 63, LONGEST_NAME = 253, MOST_PORTS = 100 };
 
+#define DECKHOUSE_SERVICE "d8-system/deckhouse"
+
 struct given {
     const char *service, *ports, *labels, *pod, *pod_ip, *pod_uid, *node;
     bool remove_selector;
@@ -32,27 +34,28 @@ const struct opt registration_options[] = {
 };
 
 /* Deckhouse's variables stand in for options, and without --service they bring its defaults. */
-static bool add_deckhouse(struct given *given, bool *preset, struct error *err)
+static bool add_deckhouse(struct given *given, struct error *err)
 {
     const struct {
         const char *name, **slot;
     } variables[] = { { "ADDON_OPERATOR_LISTEN_ADDRESS", &given->pod_ip },
                       { "DECKHOUSE_NODE_NAME", &given->node },
                       { "DECKHOUSE_POD", &given->pod } };
+    bool preset = false;
 
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *value = getenv(variables[i].name);
 
-        *preset = *preset || (value && !given->service);
+        preset = preset || (value && !given->service);
         if (value && *value && !*variables[i].slot)
             *variables[i].slot = value;
     }
-    if (!*preset)
+    if (!preset)
         return true;
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         if (!*variables[i].slot)
             return error_set(err, "%s is empty or not set", variables[i].name);
-    given->service = "d8-system/deckhouse";
+    given->service = DECKHOUSE_SERVICE;
     given->remove_selector = true;
     if (!given->ports)
         given->ports = "self=9650,webhook=9651,debug-server=9652";
@@ -216,7 +219,7 @@ bool registration_read(struct registration *registration, struct error *err)
 {
     struct given given = flags;
 
-    if (!add_deckhouse(&given, &registration->deckhouse, err) || !check_given(&given, err) ||
+    if (!add_deckhouse(&given, err) || !check_given(&given, err) ||
         !read_service(registration, given.service, err))
         return false;
     if (!read_ips(registration, given.pod_ip, err))
@@ -231,6 +234,8 @@ bool registration_read(struct registration *registration, struct error *err)
     registration->pod_uid = given.pod_uid;
     registration->node = given.node;
     registration->remove_selector = given.remove_selector;
+    registration->deckhouse = text_equal(given.service, DECKHOUSE_SERVICE);
+    flags = given; /* so that START records what Deckhouse's variables stood for */
     return true;
 }
 

@@ -15,7 +15,7 @@ struct registration {
     char *ports;  /* a JSON array */
     char *labels; /* a JSON object */
     bool remove_selector;
-    bool deckhouse; /* the settings come from Deckhouse's variables */
+    bool deckhouse; /* the Service is Deckhouse's own */
 };
 
 extern const struct opt registration_options[];

@@ -72,6 +72,13 @@ decided() {
     assert_output $'[{"name":"https","port":8443,"protocol":"TCP"},{"name":"dns","port":53,"protocol":"UDP"}]\n"c"'
 }
 
+@test "START records what Deckhouse's variables stand for, so that a replay needs none of them" {
+    unset ENDPIPE_SERVICE ENDPIPE_PORTS ENDPIPE_POD ENDPIPE_POD_IP
+    stream </dev/null | ADDON_OPERATOR_LISTEN_ADDRESS=192.0.2.7 DECKHOUSE_NODE_NAME=n DECKHOUSE_POD=dh-1 ep-compute self-register >out
+    run -0 records START out
+    assert_output --regexp 'd8-system/deckhouse.*webhook=9651.*dh-1.*192.0.2.7.*remove-selector'
+}
+
 @test "each missing or invalid setting is named" {
     refused() {
         run -100 env "${@:2}" ep-compute self-register </dev/null
