@@ -57,8 +57,7 @@ static struct subsets wanted_subsets(const struct cluster *cluster, const struct
         const enum family family = member_legacy_family(&member);
         const struct ports ports = member_ports_shared(&member, &memo);
 
-        if (member_standing_anywhere(&member, family) < STANDING_TERMINATING &&
-            (ports.count > 0 || (service->headless && service->port_count == 0)))
+        if (member_in_legacy(&member, family, ports))
             offers[count++] = (struct offer){ member_endpoint(&member, family), ports };
     }
     return subsets_pack(offers, count);

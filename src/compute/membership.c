@@ -41,6 +41,14 @@ enum family member_legacy_family(const struct member *member)
     return family == FAMILY_COUNT ? (enum family)member->pod->first_family : family;
 }
 
+bool member_in_legacy(const struct member *member, enum family family, struct ports ports)
+{
+    const struct service *service = member->service;
+
+    return member_standing_anywhere(member, family) < STANDING_TERMINATING &&
+           (ports.count > 0 || (service->headless && service->port_count == 0));
+}
+
 struct endpoint member_endpoint(const struct member *member, enum family family)
 {
     const struct service *service = member->service;

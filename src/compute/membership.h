@@ -41,6 +41,9 @@ enum standing member_standing_anywhere(const struct member *member, enum family 
 /* The one family that the Service's legacy Endpoints list this pod in. */
 enum family member_legacy_family(const struct member *member);
 
+/* Whether they list it at all, given that family and its ports. */
+bool member_in_legacy(const struct member *member, enum family family, struct ports ports);
+
 /* For a listed member, with the hints that trafficDistribution gives. The address is in scratch. */
 struct endpoint member_endpoint(const struct member *member, enum family family);
 

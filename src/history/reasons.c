@@ -85,12 +85,6 @@ static unsigned families_of(const struct drafting *d)
     return d->pod->families ? d->pod->families : FAMILY_BIT(FAMILY_IPV4);
 }
 
-static bool member_in_legacy(const struct member *member, enum standing standing)
-{
-    return standing < STANDING_TERMINATING &&
-           (member_ports(member).count > 0 || !member->service->port_count);
-}
-
 static void draft_member(struct drafting *d, bool checked)
 {
     const struct dossier *dossier = d->dossier;
@@ -111,7 +105,8 @@ static void draft_member(struct drafting *d, bool checked)
         draft->checked = checked;
         draft->by_rule = !checked && !missing_ports(&member);
         draft->expected = presence_of(standing);
-        if (legacy && standing_is_listed(standing) && !member_in_legacy(&member, standing)) {
+        if (legacy && standing_is_listed(standing) &&
+            !member_in_legacy(&member, family, member_ports(&member))) {
             draft->expected = PRESENCE_ABSENT;
             draft->row.detail = scratch_printf("%s, so Endpoints leave it out", draft->row.detail);
         }
