@@ -13,6 +13,11 @@ struct item *ledger_find(const struct ledger *ledger, const struct identity *id)
     return find(ledger, object_key(id));
 }
 
+static bool is_only_read(enum kind kind)
+{
+    return KIND_BIT(kind) & KINDS_ONLY_READ;
+}
+
 /* Whether the stream would show this object if it existed. */
 static bool is_covered(const struct ledger *ledger, const struct identity *id)
 {
@@ -25,7 +30,7 @@ static bool is_covered(const struct ledger *ledger, const struct identity *id)
             text_equal(json_string(resource, "apiVersion"), id->api_version) &&
             (!namespace || strcmp(namespace, id->namespace) == 0) &&
             !json_get(resource, "selector") && !json_get(resource, "fieldSelector"))
-            return !(KIND_BIT(id->kind) & KINDS_ONLY_READ);
+            return !is_only_read(id->kind);
     }
     return false;
 }
@@ -43,6 +48,7 @@ static struct item *add(struct ledger *ledger, const struct identity *id, const 
     item->id.name = p = stpcpy(p, id->namespace) + 1;
     stpcpy(p, id->name);
     TABLE_ADD(ledger->items, own_key, item);
+    ledger->only_read_count += is_only_read(id->kind);
     return item;
 }
 
@@ -63,7 +69,7 @@ static void stage_seen(struct ledger *ledger, const struct record *record, struc
     const char *key = object_key(id);
     struct item *item = find(ledger, key);
 
-    if (!item && (deleted || KIND_BIT(id->kind) & KINDS_ONLY_READ))
+    if (!item && (deleted || is_only_read(id->kind)))
         return;
     if (!item)
         item = add(ledger, id, key);
@@ -166,6 +172,9 @@ bool ledger_take(struct ledger *ledger, const struct record *record, struct erro
     case RECORD_PATCH:
     case RECORD_REMOVE:
     case RECORD_RELEASE:
+        if (record_is_seen(record) && ledger->only_read_count == 0 &&
+            is_only_read(object_kind(record->object)))
+            break;
         if (!object_identify(record->object, &id, err))
             return error_wrap(err, "%s record", record_type_name(record->type));
         (record_is_seen(record) ? stage_seen : stage_want)(ledger, record, &id);
@@ -181,6 +190,7 @@ bool ledger_take(struct ledger *ledger, const struct record *record, struct erro
 static void free_item(struct ledger *ledger, struct item *item)
 {
     HASH_DEL(ledger->items, item);
+    ledger->only_read_count -= is_only_read(item->id.kind);
     want_clear(&item->want);
     want_clear(&item->staged_want);
     live_clear(&item->live);
@@ -195,8 +205,7 @@ void ledger_tidy(struct ledger *ledger, struct item *item)
 
     if (item->task || item->is_staged || item->want.kind != WANT_NOTHING || item->ahead)
         return;
-    if (item->live.presence != LIVE_PRESENT || !is_current ||
-        KIND_BIT(item->id.kind) & KINDS_ONLY_READ)
+    if (item->live.presence != LIVE_PRESENT || !is_current || is_only_read(item->id.kind))
         free_item(ledger, item);
 }
 

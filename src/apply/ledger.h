@@ -12,7 +12,8 @@ struct ledger {
 
     struct item *items;
     struct item *staged, *last_staged;
-    char *resources; /* from START, as JSON */
+    size_t only_read_count; /* items of the kinds that are kept only while wanted, such as Pods */
+    char *resources;        /* from START, as JSON */
     bool started, once, dump;
     bool whole;    /* no listing is under way */
     bool relisted; /* since the last commit */
