@@ -205,9 +205,10 @@ static bool view_is_clear(void)
            pulse->records[RECORD_GAP] <= pulse->records[RECORD_RESUMED];
 }
 
+/* A difference is known to have lasted only until k8s-watch was last heard: it may be stuck. */
 static void look(int64_t now_ms)
 {
-    const int64_t before_ms = now_ms - settle_ms;
+    const int64_t before_ms = now_ms - pulse_silence_ms(pulse, now_ms) - settle_ms;
 
     if (clear_since_ms == 0)
         clear_since_ms = now_ms;

@@ -98,3 +98,16 @@ k8s-apply: $NS/web: only in the cluster: 192.0.2.2 ready, ports 80/TCP"
     finish apply || status=$?
     assert_equal "$status $(differences apply.out | wc -l)" "1 1"
 }
+
+@test "nothing settles while an earlier stage is stuck" {
+    local beat='{"type":"HEARTBEAT","stage":"k8s-watch"}'
+    slice web-a 1 >live
+    slice web-a 2 >wanted
+    { compared live wanted && echo "$beat"; } >change.json
+    fed apply k8s-apply --shadow --settle 300ms
+    tell apply <change.json
+    sleep 1.5
+    assert_equal "$(<apply.out)" ""
+    reported() { tell apply <<<"$beat" && grep -q DIFFERENCE apply.out; }
+    eventually reported
+}
