@@ -10,7 +10,12 @@
 #include "transfers.h"
 #include "version.h"
 
-enum { CONNECT_TIMEOUT_MS = 5000, MAX_RETRY_AFTER_S = 300, QUOTED_BYTES = 200 };
+enum {
+    CONNECT_TIMEOUT_MS = 5000,
+    MAX_RETRY_AFTER_S = 300,
+    QUOTED_BYTES = 200,
+    BULK_BYTES = 64 << 10
+};
 
 static const char *config_path, *context_name;
 static struct kubeconfig config;
@@ -53,6 +58,8 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *context)
     if (call->body.len + piece.len > MAX_REPLY_BYTES)
         return CURL_WRITEFUNC_ERROR;
     buf_add_span(&call->body, piece);
+    if (call->body.len > BULK_BYTES)
+        transfers_note_bulk();
     return piece.len;
 }
 

@@ -1,9 +1,16 @@
 #include "transfers.h"
 
+#include <malloc.h>
+#include <sys/ioctl.h>
+#include <time.h>
+
 #include "loop.h"
 #include "mem.h"
 
+enum { BULK_ROUNDS = 64, BULK_PAUSE_NS = 1000000 };
+
 static CURLM *multi;
+static bool in_bulk;
 static struct timer curl_timer;
 static void (*finish)(CURL *easy, CURLcode code);
 
@@ -14,14 +21,38 @@ static void drive(curl_socket_t fd, int events)
 
     curl_multi_socket_action(multi, fd, events, &count);
     while ((message = curl_multi_info_read(multi, &count)))
-        if (message->msg == CURLMSG_DONE)
+        if (message->msg == CURLMSG_DONE) {
+            in_bulk = false;
             finish(message->easy_handle, message->data.result);
+        }
+}
+
+void transfers_note_bulk(void)
+{
+    in_bulk = true;
+}
+
+/* A listing comes in TLS records of 4 kB, and libcurl reads one a call. Waking for each costs both
+ * us and the server more than the reading does, so they are left to gather for a moment. */
+static void read_in_bulk(curl_socket_t fd)
+{
+    for (int round = 0, waiting = 0; in_bulk && round < BULK_ROUNDS; round++) {
+        if (waiting <= 0 && (ioctl(fd, FIONREAD, &waiting) == -1 || waiting == 0)) {
+            nanosleep(&(struct timespec){ .tv_nsec = BULK_PAUSE_NS }, NULL);
+            return;
+        }
+        waiting -= 4096;
+        in_bulk = false;
+        drive(fd, CURL_CSELECT_IN);
+    }
 }
 
 static void socket_ready(evutil_socket_t fd, short what, void *context)
 {
     (void)context;
+    in_bulk = false;
     drive(fd, (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0));
+    read_in_bulk(fd);
 }
 
 static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *context, void *old_event)
@@ -60,6 +91,11 @@ static int set_curl_timer(CURLM *owner, long delay_ms, void *context)
 
 void transfers_init(void (*finished)(CURL *easy, CURLcode code))
 {
+#ifdef M_MMAP_THRESHOLD
+    /* Left alone, glibc raises this, and each page that outgrows its buffer leaves a hole behind.
+     */
+    mallopt(M_MMAP_THRESHOLD, 512 << 10);
+#endif
     finish = finished;
     multi = curl_multi_init();
     if (!multi)

@@ -10,4 +10,7 @@ void transfers_init(void (*finished)(CURL *easy, CURLcode code));
 void transfers_add(CURL *easy);
 void transfers_remove(CURL *easy);
 
+/* From a write callback: this reply is long, and nobody is waiting for its next piece. */
+void transfers_note_bulk(void);
+
 #endif
