@@ -82,4 +82,4 @@ def chart:
          end),
       "</svg>";
 
-if $as == "chart" then chart else table end
+if $form == "chart" then chart else table end
