@@ -60,6 +60,9 @@ def table:
             + "| \(.ratio | three_digits) | "
             + if .target then "\(.target | three_digits) | \(if .missed then "**missed**" else "met" end) |"
               else "| |" end)),
+    (map(select(.part == "scale-slices" and .who == "full").peakMiB) | select(. != []) | median
+        | "", "`ep-compute slices` must stay under 150 MiB at 150,000 pods: it takes \(. * 10 | round / 10), "
+            + if . < 150 then "so that is met." else "so that is **missed**." end),
     (map(select(.who == "ours").falseVerdicts // empty) | select(. != [])
         | "", "False verdicts from ep-health in all \(length) runs: \(add).");
 

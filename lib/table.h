@@ -24,6 +24,12 @@ uint64_t hash_number(uint64_t seed, uint64_t number);
 #include <uthash.h>
 #include <utlist.h>
 
+/* Each Service has a table of its own, and most are small. */
+#undef HASH_INITIAL_NUM_BUCKETS
+#undef HASH_INITIAL_NUM_BUCKETS_LOG2
+#define HASH_INITIAL_NUM_BUCKETS 8U
+#define HASH_INITIAL_NUM_BUCKETS_LOG2 3U
+
 /* Adds item under a string that the item owns. */
 #define TABLE_ADD(table, key, item) HASH_ADD_KEYPTR(hh, table, key, strlen(key), item)
 

@@ -28,7 +28,6 @@ struct pod_ports {
 /* A pod's place in the list of all that share a label, a namespace or a node. */
 struct pod_link {
     struct term *term;
-    struct pod *pod;
     struct pod_link *prev, *next;
 };
 

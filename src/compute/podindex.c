@@ -71,16 +71,24 @@ static void release_term(struct pods *pods, struct term *term)
     free(term);
 }
 
+/* A pod's first link is that of its namespace. A pointer in each would cost 6 MiB at full scale. */
+static const struct pod *owner_of(const struct pod_link *link)
+{
+    while (link->term->text[0] != TERM_NAMESPACE)
+        link--;
+    return OWNER_OF(link, const struct pod, links);
+}
+
 static const char *add_link(struct pods *pods, struct pod *pod, struct term_name name)
 {
     struct term *term = hold_term(pods, name);
     struct pod_link *link = &pod->links[pod->link_count];
 
-    if (term->pods && term->pods->prev->pod == pod) { /* the same label twice */
+    if (term->pods && owner_of(term->pods->prev) == pod) { /* the same label twice */
         term->users--;
         return term->value;
     }
-    *link = (struct pod_link){ .term = term, .pod = pod };
+    *link = (struct pod_link){ .term = term };
     DL_APPEND(term->pods, link);
     pod->link_count++;
     return term->value;
@@ -182,8 +190,10 @@ static struct pod_list list_term(const struct pods *pods, struct term_name name,
         return list;
     list.items = scratch_array(term->users, sizeof(struct pod *));
     DL_FOREACH(term->pods, link) {
-        if (!link->pod->replaced && !pod_first_miss(link->pod, selector))
-            list.items[list.count++] = link->pod;
+        const struct pod *pod = owner_of(link);
+
+        if (!pod->replaced && !pod_first_miss(pod, selector))
+            list.items[list.count++] = pod;
     }
     return list;
 }
