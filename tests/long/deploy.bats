@@ -25,6 +25,7 @@ load ../bats/deploy
     eventually prints 192.0.2.11 ready_in web
     pod web-2 192.0.2.12 | put
     eventually prints "192.0.2.11 192.0.2.12" ready_in web
+    eventually prints "EndpointSlice/old EndpointSlice/web" published
     service old | delete
     eventually prints EndpointSlice/web published
     stop_container first
@@ -43,6 +44,7 @@ load ../bats/deploy
     eventually prints 192.0.2.11 addresses_in web
     eventually prints 192.0.2.20 ready_in gone
     eventually prints 192.0.2.20 ready_in db
+    eventually kubectl get -n "$NS" endpoints old
     { pod web-2 192.0.2.12 && hand_made db 192.0.2.21; } | put
     { service old && hand_made gone 192.0.2.20; } | delete
     eventually prints "192.0.2.11 192.0.2.12" addresses_in web
