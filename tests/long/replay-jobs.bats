@@ -10,11 +10,11 @@ teardown_file() { cluster_down; }
 
 # record_churn PIPELINE [CHURN OPTION]...
 record_churn() {
-    start pipeline "$PIPELINES/$1" -n "$NS" --record rec --record-max-size 2M
+    start pipeline "$PIPELINES/$1" -n "$NS" --record rec --record-max-size 1M
     churn 7 80 "${@:2}"
     stop pipeline KILL || true
     churn 7 100 "${@:2}" --from 81
-    start pipeline "$PIPELINES/$1" -n "$NS" --record rec --record-max-size 2M
+    start pipeline "$PIPELINES/$1" -n "$NS" --record rec --record-max-size 1M
     churn 7 200 "${@:2}" --from 101
     until_quiet
 }
