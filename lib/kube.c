@@ -53,13 +53,14 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *context)
     struct kube_call *call = context;
     const struct span piece = { bytes, size * count };
 
+    call->received += piece.len;
+    if (call->bulky && call->received > BULK_BYTES)
+        transfers_note_bulk();
     if (is_streaming(call))
         return call->data(call, piece) ? piece.len : CURL_WRITEFUNC_ERROR;
     if (call->body.len + piece.len > MAX_REPLY_BYTES)
         return CURL_WRITEFUNC_ERROR;
     buf_add_span(&call->body, piece);
-    if (call->body.len > BULK_BYTES)
-        transfers_note_bulk();
     return piece.len;
 }
 
@@ -181,13 +182,7 @@ static void deliver(struct kube_call *call, struct kube_reply *reply)
     reply->body = buf_span(&body);
     kube_cancel(call);
     call->done(call, reply);
-    /* The next page of a listing is as large again, and fresh memory costs a fault every 4 kB. */
-    if (call->busy && !call->data && !call->body.p) {
-        buf_cut(&body, 0);
-        call->body = body;
-    } else {
-        buf_free(&body);
-    }
+    buf_free(&body);
 }
 
 static void give_up_waiting(struct timer *timer)
@@ -302,6 +297,8 @@ void kube_send(struct kube_call *call, const struct kube_request *request)
     curl_easy_setopt(call->easy, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(call->easy, CURLOPT_URL, scratch_printf("%s%s", url.base, request->path));
     call->deadline_ms = clock_now_ms() + request->timeout_ms;
+    call->bulky = request->bulky;
+    call->received = 0;
     call->resent = false;
     call->busy = true;
     launch(call);

@@ -1,6 +1,5 @@
 #include "transfers.h"
 
-#include <malloc.h>
 #include <sys/ioctl.h>
 #include <time.h>
 
@@ -91,11 +90,6 @@ static int set_curl_timer(CURLM *owner, long delay_ms, void *context)
 
 void transfers_init(void (*finished)(CURL *easy, CURLcode code))
 {
-#ifdef M_MMAP_THRESHOLD
-    /* Left alone, glibc raises this, and each page that outgrows its buffer leaves a hole behind.
-     */
-    mallopt(M_MMAP_THRESHOLD, 512 << 10);
-#endif
     finish = finished;
     multi = curl_multi_init();
     if (!multi)

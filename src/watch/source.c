@@ -6,6 +6,7 @@
 #include "clock.h"
 #include "loop.h"
 #include "mem.h"
+#include "page.h"
 #include "progress.h"
 #include "setback.h"
 #include "stage.h"
@@ -27,8 +28,11 @@ struct source {
     struct kube_call call;
     struct timer timer;
     struct lines lines;
+    struct page page;
+    char *next_page;   /* the token that continues the listing, or NULL */
+    int64_t total;     /* of objects in the listing, as far as the server has said */
     enum step step;
-    enum watch_step verdict; /* on the watch that is running */
+    enum watch_step verdict; /* on the request that is running */
     struct error problem;    /* behind the verdict */
     bool listed, watched;    /* at least once */
     bool opened;             /* the server accepted the watch that is running */
@@ -80,14 +84,13 @@ static void sync_if_whole(void)
         stage_end(&(struct ending){ .status = EXIT_DONE, .stage = diag_program() });
 }
 
-static bool take_bytes(struct kube_call *call, struct span bytes);
-
 static void send_get(struct source *source, struct buf *path, int64_t timeout_ms)
 {
-    source->call.data = source->step == STEP_WATCH ? take_bytes : NULL;
+    source->verdict = WATCH_GOES_ON;
     source->sent_ms = clock_now_ms();
     kube_send(&source->call, &(struct kube_request){ .method = "GET",
                                                      .path = buf_to_scratch(path),
+                                                     .bulky = source->step == STEP_LIST,
                                                      .timeout_ms = timeout_ms });
 }
 
@@ -97,9 +100,9 @@ static void ask_for_page(struct source *source)
 
     resource_add_path(source->resource, &path);
     buf_printf(&path, "limit=%" PRId64, settings->page_size);
-    if (source->view.next_page) {
+    if (source->next_page) {
         buf_add(&path, "&continue=");
-        buf_add_url(&path, source->view.next_page);
+        buf_add_url(&path, source->next_page);
     }
     send_get(source, &path, PAGE_TIMEOUT_MS);
 }
@@ -113,7 +116,6 @@ static void ask_for_events(struct source *source)
                "watch=true&allowWatchBookmarks=true&timeoutSeconds=%d&resourceVersion=", WATCH_S);
     buf_add_url(&path, source->view.resource_version);
     lines_free(&source->lines);
-    source->verdict = WATCH_GOES_ON;
     source->opened = false;
     send_get(source, &path, (int64_t)(WATCH_S + WATCH_GRACE_S) * 1000);
 }
@@ -124,7 +126,7 @@ static void proceed(struct timer *timer)
 
     if (source->step == STEP_WATCH) {
         ask_for_events(source);
-    } else if (source->view.next_page) {
+    } else if (source->next_page) {
         ask_for_page(source);
     } else {
         view_begin_listing(&source->view, source->listed);
@@ -181,7 +183,7 @@ static void expire(struct source *source, const char *reason)
 {
     open_gap(source, reason);
     source->step = STEP_LIST;
-    text_replace(&source->view.next_page, NULL);
+    text_replace(&source->next_page, NULL);
     retry(source, setbacks_delay_ms(&source->setbacks));
 }
 
@@ -201,25 +203,29 @@ static void end_listing(struct source *source)
 
 static void page_came(struct source *source, const struct kube_reply *reply)
 {
-    struct error err;
+    struct page *page = &source->page;
 
+    if (kube_ok(reply) && !page_finish(page, &source->view, &source->problem))
+        source->verdict = WATCH_FAILED;
     if (reply->status == 410) {
         expire(source, kube_explain(reply));
-    } else if (!kube_ok(reply)) {
+    } else if (source->verdict == WATCH_FAILED || !kube_ok(reply)) {
         /* Only a busy server is asked for the same page again; any other may have changed. */
         if (reply->status != 429)
-            text_replace(&source->view.next_page, NULL);
-        fail(source, reply, kube_explain(reply));
-    } else if (!view_take_page(&source->view, reply->body, &err)) {
-        text_replace(&source->view.next_page, NULL);
-        fail(source, reply, err.text);
+            text_replace(&source->next_page, NULL);
+        fail(source, reply,
+             source->verdict == WATCH_FAILED ? source->problem.text : kube_explain(reply));
     } else {
+        text_replace(&source->view.resource_version, page->resource_version);
+        text_replace(&source->next_page, page->next);
+        source->total = source->view.taken + page->remaining;
         heard(source);
-        if (!source->view.next_page)
+        if (!source->next_page)
             end_listing(source);
         if (source->step == STEP_LIST || !settings->once)
             proceed(&source->timer);
     }
+    page_clear(page);
 }
 
 static void watch_works(struct source *source)
@@ -242,9 +248,8 @@ static void take_line(struct source *source, struct span line)
     scratch_release(mark);
 }
 
-static bool take_bytes(struct kube_call *call, struct span bytes)
+static void take_events(struct source *source, struct span bytes)
 {
-    struct source *source = OWNER_OF(call, struct source, call);
     struct span line;
 
     if (!source->opened && !source->doubtful)
@@ -257,6 +262,16 @@ static bool take_bytes(struct kube_call *call, struct span bytes)
         source->verdict = WATCH_EXPIRED;
         error_set(&source->problem, "an event is longer than %d MiB", MAX_LINE_BYTES >> 20);
     }
+}
+
+static bool take_bytes(struct kube_call *call, struct span bytes)
+{
+    struct source *source = OWNER_OF(call, struct source, call);
+
+    if (source->step == STEP_WATCH)
+        take_events(source, bytes);
+    else if (!page_feed(&source->page, bytes, &source->view, &source->problem))
+        source->verdict = WATCH_FAILED;
     stage_flush_if_full();
     return source->verdict == WATCH_GOES_ON;
 }
@@ -311,8 +326,8 @@ static void describe_progress(struct buf *line)
         buf_printf(line, "%s%s", separator, resource_title(source->resource));
         if (source->view.taken)
             buf_printf(line, ": %" PRId64, source->view.taken);
-        if (source->view.taken && source->view.remaining)
-            buf_printf(line, " of %" PRId64, source->view.taken + source->view.remaining);
+        if (source->view.taken && source->total > source->view.taken)
+            buf_printf(line, " of %" PRId64, source->total);
         separator = ", ";
     }
 }
@@ -328,7 +343,7 @@ void sources_start(const struct resources *resources, const struct watch_setting
         source->resource = &resources->items[i];
         source->view =
             (struct view){ .resource = source->resource, .raw = settings->raw, .out = stage_out() };
-        source->call.done = reply_came;
+        source->call = (struct kube_call){ .done = reply_came, .data = take_bytes };
         source->contact_ms = clock_now_ms();
         timer_init(&source->timer, proceed);
         timer_start(&source->timer, 0);

@@ -66,10 +66,9 @@ static void tell_missed_deletion(struct view *view, struct told *told)
     forget(view, told);
 }
 
-static void tell_present(struct view *view, const struct sighting *seen)
+/* Told is what find gives for it. */
+static void tell_present(struct view *view, const struct sighting *seen, struct told *told)
 {
-    struct told *told = find(view, &seen->id);
-
     if (told && strcmp(uid_of(told), seen->id.uid) != 0) {
         tell_missed_deletion(view, told);
         told = NULL;
@@ -106,10 +105,9 @@ void view_begin_listing(struct view *view, bool holds_back)
     view->taken = 0;
     view->holds_back = holds_back;
     buf_free(&view->held);
-    text_replace(&view->next_page, NULL);
 }
 
-static bool take_item(struct view *view, struct scan *s, struct error *err)
+bool view_take_listed(struct view *view, struct scan *s, struct error *err)
 {
     struct sighting seen;
     struct told *told;
@@ -124,56 +122,8 @@ static bool take_item(struct view *view, struct scan *s, struct error *err)
         buf_add_char(&view->held, seen.whole ? 'w' : 't');
         buf_append(&view->held, seen.object.p, seen.object.len + 1);
     } else {
-        tell_present(view, &seen);
+        tell_present(view, &seen, told);
     }
-    return true;
-}
-
-static bool take_items(struct view *view, struct scan *s, struct error *err)
-{
-    bool ok = true;
-
-    if (scan_peek(s) == 'n') {
-        scan_value(s);
-        return true;
-    }
-    scan_enter(s, '[');
-    while (ok && scan_element(s)) {
-        const struct scratch_mark mark = scratch_mark();
-
-        ok = take_item(view, s, err);
-        scratch_release(mark);
-    }
-    return ok;
-}
-
-bool view_take_page(struct view *view, struct span page, struct error *err)
-{
-    struct scan s = scan_on(page);
-    const cJSON *metadata = NULL;
-    bool has_items = false;
-    struct span key;
-
-    scan_enter(&s, '{');
-    while (scan_member(&s, &key)) {
-        if (span_is(key, "metadata")) {
-            metadata = json_tree(scan_value(&s));
-        } else if (span_is(key, "items")) {
-            has_items = true;
-            if (!take_items(view, &s, err))
-                return error_wrap(err, "the listing is malformed");
-        } else {
-            scan_value(&s);
-        }
-    }
-    if (!scan_finish(&s))
-        return error_set(err, "the listing is malformed: %s", s.problem);
-    /* Some other well-formed reply, from a proxy perhaps, must not read as an empty cluster. */
-    if (!has_items || !metadata)
-        return error_set(err, "the reply is not a listing");
-    text_replace(&view->resource_version, json_text(metadata, "resourceVersion"));
-    text_replace(&view->next_page, json_filled(metadata, "continue"));
-    view->remaining = (int32_t)json_int(metadata, "remainingItemCount", 0);
     return true;
 }
 
@@ -187,7 +137,7 @@ void view_end_listing(struct view *view)
         struct sighting seen = { span_of(view->held.p + at + 1), view->held.p[at] == 'w', { 0 } };
 
         object_identify(seen.object, &seen.id, &err);
-        tell_present(view, &seen);
+        tell_present(view, &seen, find(view, &seen.id));
         at += seen.object.len + 2;
         scratch_release(mark);
     }
@@ -223,12 +173,12 @@ static bool take_change(struct view *view, struct span line, bool deleted, struc
     if (!scan_finish(&s) || !seen.object.p)
         return error_set(err, "%s", s.problem ? s.problem : "it has no object");
     text_replace(&view->resource_version, seen.id.resource_version);
+    told = find(view, &seen.id);
     if (!deleted) {
-        tell_present(view, &seen);
+        tell_present(view, &seen, told);
         return true;
     }
     print(view, RECORD_DELETED, &seen);
-    told = find(view, &seen.id);
     if (told)
         forget(view, told);
     return true;
@@ -264,7 +214,6 @@ void view_free(struct view *view)
     HASH_ITER(hh, view->told, told, next)
         forget(view, told);
     free(view->resource_version);
-    free(view->next_page);
     buf_free(&view->held);
     buf_free(&view->object);
 }

@@ -5,6 +5,7 @@
 
 #include "record.h"
 #include "resource.h"
+#include "scan.h"
 
 /* Starts as { 0 } with the first three members set. */
 struct view {
@@ -13,10 +14,8 @@ struct view {
     struct buf *out;
 
     char *resource_version; /* where a watch resumes */
-    char *next_page;        /* the token that continues the listing, or NULL */
     bool holds_back;        /* this listing is told only once it is complete */
     int64_t taken;          /* objects in this listing so far */
-    int64_t remaining;      /* still to come, if the server says */
     struct told *told;
     unsigned listing; /* counts them */
     struct buf held, object;
@@ -24,8 +23,8 @@ struct view {
 
 void view_begin_listing(struct view *view, bool holds_back);
 
-/* Takes in one page, and sets next_page. */
-bool view_take_page(struct view *view, struct span page, struct error *err);
+/* Takes in the object of a listing that stands at the cursor, or else fails and changes nothing. */
+bool view_take_listed(struct view *view, struct scan *s, struct error *err);
 
 /* Tells what was held back, and then what the listing lacked. */
 void view_end_listing(struct view *view);

@@ -1,9 +1,36 @@
 /* What k8s-watch reads: the server's replies, kubeconfig files and exec plugins' output. */
+#include <sys/param.h>
+
 #include "execcred.h"
 #include "fuzz.h"
 #include "scan.h"
 #include "serverurl.h"
-#include "watch/view.h"
+#include "watch/page.h"
+
+/* However the page is cut, the outcome is the same. Returns whether the listing goes on. */
+static bool take_page(struct view *view, struct span text)
+{
+    struct page whole = { 0 }, cut = { 0 };
+    struct buf out = { 0 };
+    struct view other = { .resource = view->resource, .out = &out };
+    struct error err;
+    bool ok = page_feed(&whole, text, view, &err) && page_finish(&whole, view, &err), same = true;
+
+    for (size_t at = 0, step = 1 + text.len / 40; same && at < text.len; at += step) {
+        cut.due = 0;
+        same = page_feed(&cut, (struct span){ text.p + at, MIN(step, text.len - at) }, &other, &err);
+    }
+    REQUIRE(ok == (same && page_finish(&cut, &other, &err)));
+    REQUIRE(!ok || text_equal(whole.next, cut.next));
+    if (ok && !whole.next)
+        view_end_listing(view);
+    ok = ok && whole.next;
+    page_clear(&whole);
+    page_clear(&cut);
+    view_free(&other);
+    buf_free(&out);
+    return ok;
+}
 
 /* A line with "items" is a page of a listing, and any other is a watch event. */
 void fuzz_watch(struct span input)
@@ -12,6 +39,7 @@ void fuzz_watch(struct span input)
     struct buf out = { 0 };
     struct view view = { .resource = &resource, .raw = input.len % 4 == 0, .out = &out };
     struct discovered found;
+    bool goes_on = false;
     struct span line;
     struct error err;
 
@@ -21,10 +49,9 @@ void fuzz_watch(struct span input)
             view_take_event(&view, line, &err);
             continue;
         }
-        if (!view.next_page)
+        if (!goes_on)
             view_begin_listing(&view, view.listing > 0);
-        if (view_take_page(&view, line, &err) && !view.next_page)
-            view_end_listing(&view);
+        goes_on = take_page(&view, line);
     }
     require_records(buf_span(&out));
     view_free(&view);

@@ -1,0 +1,30 @@
+/* Reads one page of a listing as it arrives, so that only a few of its objects are ever held. */
+#ifndef PAGE_H
+#define PAGE_H
+
+#include "view.h"
+
+/* Starts as { 0 }. */
+struct page {
+    /* From its metadata. */
+    char *resource_version;
+    char *next; /* the token that continues the listing, or NULL */
+    int64_t remaining;
+
+    /* The rest is the reader's own. */
+    enum { PAGE_BEFORE, PAGE_MEMBERS, PAGE_ITEMS, PAGE_AFTER } place;
+    bool has_items;
+    struct scan scan; /* as it stood at the start of unread */
+    struct buf unread;
+    size_t due, size; /* the length at which unread is worth a look, and that of the whole page */
+};
+
+/* Hands the objects to the view, in time. */
+bool page_feed(struct page *page, struct span bytes, struct view *view, struct error *err);
+
+/* Hands on the last objects. False unless the page was a whole, well-formed listing. */
+bool page_finish(struct page *page, struct view *view, struct error *err);
+
+void page_clear(struct page *page);
+
+#endif
