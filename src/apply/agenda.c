@@ -79,6 +79,7 @@ void agenda_finish(struct agenda *agenda, struct task *task)
 
     agenda_wake_dependants(agenda, task);
     leave(agenda, task);
+    doc_clear(&task->bridge);
     doc_clear(&task->sending);
     free(task->part);
     free(task->part_version);
@@ -115,7 +116,7 @@ static bool follows_unfinished(const struct agenda *agenda, const struct item *i
 static struct pending pending_of(struct task *task)
 {
     return (struct pending){ .item = task->item,
-                             .sending = task->sending.text ? &task->sending : NULL,
+                             .sending = task->sending.frame ? &task->sending : NULL,
                              .since = task->since,
                              .failing = task->failures > 0,
                              .waiting = task->state == TASK_WAITING };
@@ -150,9 +151,11 @@ static bool takes_its_turn(struct step *step)
         buf_free(&bridge);
         return turn == TURN_NOW;
     }
-    step->wanted = span_of(buf_to_scratch(&bridge));
+    doc_clear(&task->bridge);
+    task->bridge = item_doc(task->item, buf_span(&bridge));
+    step->wanted = &task->bridge;
     step->in_part = true;
-    return !has_written(task, step->wanted.p) &&
+    return !has_written(task, buf_to_scratch(&bridge)) &&
            plan_action(task->item, step->wanted, true) != ACTION_NONE;
 }
 
@@ -160,7 +163,7 @@ static bool look_at(struct agenda *agenda, struct task *task, bool offline, stru
 {
     struct item *item = task->item;
 
-    *step = (struct step){ .task = task, .wanted = span_of(item->want.doc.text) };
+    *step = (struct step){ .task = task, .wanted = &item->want.doc };
     step->action = plan_action(item, step->wanted, !offline);
     if (step->action == ACTION_NONE) {
         agenda_finish(agenda, task);

@@ -24,6 +24,7 @@ struct task {
     int64_t due_ms;    /* while resting */
     int64_t caused_ms; /* when the oldest change that is still unsent came about, or 0 */
 
+    struct doc bridge; /* the part of the want that was last thought of */
     struct doc sending;
     bool want_changed; /* since it was sent */
     /* If the last request was for a part of the want: that part, and the version that it gave. */
@@ -48,7 +49,7 @@ struct agenda {
 struct step {
     struct task *task;
     enum action action;
-    struct span wanted; /* in scratch, or the item's */
+    const struct doc *wanted; /* the item's, or the task's bridge */
     bool in_part;
 };
 

@@ -85,16 +85,14 @@ static void add_changes(struct diff *diff, bool gained)
 static char *endpoints_line(const struct step *step, const struct verdicts *verdicts)
 {
     struct item *item = step->task->item;
-    struct roster *part = step->in_part ? roster_read(step->wanted, item->want.doc.roster) : NULL;
     struct diff diff = { .item = item,
                          .before = item_live_roster(item),
-                         .after = part ? part : item_wanted_roster(item),
+                         .after = step->in_part ? doc_roster(step->wanted) : item_wanted_roster(item),
                          .verdicts = verdicts };
     const char *changes;
 
     add_changes(&diff, true);
     add_changes(&diff, false);
-    free(part);
     changes = buf_to_scratch(&diff.text);
     return *changes ? xstrdup(scratch_printf("%s: %s", service_key(item), changes)) : NULL;
 }

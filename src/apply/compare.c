@@ -121,11 +121,11 @@ static bool same_metadata(const struct want *want, const cJSON *wanted, const cJ
                             json_object(live, "annotations"));
 }
 
-bool compare_applied(enum kind kind, const struct want *want, struct span wanted, struct span live)
+bool compare_applied(enum kind kind, const struct want *want, const struct doc *wanted, const struct doc *live)
 {
     const enum leniency leniency =
         kind == KIND_SLICE || kind == KIND_ENDPOINTS ? LIKE_A_SLICE : EXACT;
-    const struct members have = members_of(live), need = members_of(wanted);
+    const struct members have = doc_members(live), need = doc_members(wanted);
 
     for (size_t i = 0; i < need.count; i++) {
         const struct span key = need.items[i].key;

@@ -2,20 +2,11 @@
 
 #include "names.h"
 
-static const struct roster nobody;
-
 void member_add(struct buf *object, const struct member_span *member)
 {
     json_add_raw(object, (struct span){ member->key.p - 1, member->key.len + 2 });
     buf_add_char(object, ':');
     buf_add_span(object, member->value);
-}
-
-void doc_clear(struct doc *doc)
-{
-    free(doc->text);
-    free(doc->roster);
-    *doc = (struct doc){ 0 };
 }
 
 void want_clear(struct want *want)
@@ -34,37 +25,33 @@ void live_clear(struct live *live)
     *live = (struct live){ 0 };
 }
 
-const struct roster *doc_roster(struct doc *doc, const struct roster *like)
-{
-    if (doc->text && !doc->roster)
-        doc->roster = roster_read(span_of(doc->text), like);
-    return doc->roster ? doc->roster : &nobody;
-}
-
 bool item_lists_endpoints(const struct item *item)
 {
     return item->id.kind == KIND_SLICE || item->id.kind == KIND_ENDPOINTS;
 }
 
-const struct roster *item_live_roster(struct item *item)
+const struct roster *item_live_roster(const struct item *item)
 {
-    return item_lists_endpoints(item) ? doc_roster(&item->live.doc, item->want.doc.roster)
-                                      : &nobody;
+    return doc_roster(&item->live.doc);
 }
 
-const struct roster *item_wanted_roster(struct item *item)
+const struct roster *item_wanted_roster(const struct item *item)
 {
-    return item_lists_endpoints(item) && item->want.kind == WANT_APPLY
-               ? doc_roster(&item->want.doc, NULL)
-               : &nobody;
+    return item->want.kind == WANT_APPLY ? doc_roster(&item->want.doc) : &roster_of_nobody;
+}
+
+struct doc item_doc(const struct item *item, struct span object)
+{
+    const struct doc *live = item->staged_live.doc.frame ? &item->staged_live.doc : &item->live.doc;
+
+    return doc_of(object, item->id.kind, (struct likeness){ item->want.doc.roster, live->roster });
 }
 
 const char *item_label(const struct item *item, const char *key)
 {
-    const char *text = item->want.kind == WANT_APPLY ? item->want.doc.text : item->live.doc.text;
+    const struct doc *doc = item->want.kind == WANT_APPLY ? &item->want.doc : &item->live.doc;
 
-    return json_decode(
-        span_member(span_member(span_member(span_of(text), "metadata"), "labels"), key));
+    return json_decode(span_member(span_member(doc_metadata(doc), "labels"), key));
 }
 
 bool item_is_twin(const struct item *item)
@@ -73,7 +60,7 @@ bool item_is_twin(const struct item *item)
            item_label(item, LABEL_SKIP_MIRROR);
 }
 
-struct want want_read(const struct record *record, const struct identity *id)
+struct want want_read(const struct item *item, const struct record *record, const struct identity *id)
 {
     const cJSON *extras = record_extras(record);
     struct want want = {
@@ -89,7 +76,7 @@ struct want want_read(const struct record *record, const struct identity *id)
     if (record->type == RECORD_RELEASE)
         return (struct want){ .kind = WANT_NOTHING };
     if (want.kind != WANT_REMOVE)
-        want.doc.text = span_dup(record->object);
+        want.doc = item_doc(item, record->object);
     if (want.kind != WANT_APPLY && *id->uid)
         want.uid = xstrdup(id->uid);
     if (json_array(extras, "after") || json_array(extras, "unset")) {
@@ -106,10 +93,10 @@ const cJSON *want_list(const struct want *want, const char *name)
     return json_array(json_tree(span_of(want->extras)), name);
 }
 
-struct live live_of(struct span object, const struct identity *id, bool whole)
+struct live live_of(const struct item *item, struct span object, const struct identity *id, bool whole)
 {
     return (struct live){ .presence = object.p ? LIVE_PRESENT : LIVE_ABSENT,
-                          .doc.text = object.p ? span_dup(object) : NULL,
+                          .doc = item_doc(item, object),
                           .uid = xstrdup(id->uid),
                           .resource_version = xstrdup(id->resource_version),
                           .whole = whole };
@@ -124,13 +111,11 @@ static uint64_t version_of(const struct live *live)
 bool item_take_want(struct item *item, struct want want)
 {
     const struct want *old = &item->want;
-    const bool same = old->kind == want.kind && text_equal(old->doc.text, want.doc.text) &&
+    const bool same = old->kind == want.kind && doc_equal(&old->doc, &want.doc) &&
                       text_equal(old->uid, want.uid) && text_equal(old->extras, want.extras) &&
                       old->update_only == want.update_only &&
                       old->owns_annotations == want.owns_annotations;
 
-    if (want.kind == WANT_APPLY && item_lists_endpoints(item))
-        doc_roster(&want.doc, old->doc.roster); /* now, while there is a likeness to go by */
     want_clear(&item->want);
     item->want = want;
     if (!same)

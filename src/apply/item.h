@@ -3,15 +3,9 @@
 #ifndef ITEM_H
 #define ITEM_H
 
+#include "doc.h"
 #include "record.h"
-#include "roster.h"
 #include "table.h"
-
-/* An object's JSON. Starts as { 0 }. */
-struct doc {
-    char *text;
-    struct roster *roster; /* made when first needed */
-};
 
 enum want_kind {
     WANT_NOTHING,
@@ -72,14 +66,15 @@ struct item {
 /* Adds a member to an open object, as the bytes that it came in. */
 void member_add(struct buf *object, const struct member_span *member);
 
-void doc_clear(struct doc *doc);
 void want_clear(struct want *want);
 void live_clear(struct live *live);
 
 /* Never NULL: empty if there is no text, or if the item lists no endpoints. */
-const struct roster *doc_roster(struct doc *doc, const struct roster *like);
-const struct roster *item_live_roster(struct item *item);
-const struct roster *item_wanted_roster(struct item *item);
+const struct roster *item_live_roster(const struct item *item);
+const struct roster *item_wanted_roster(const struct item *item);
+
+/* Some version of the item's object. */
+struct doc item_doc(const struct item *item, struct span object);
 
 bool item_lists_endpoints(const struct item *item);
 
@@ -90,13 +85,13 @@ bool item_is_twin(const struct item *item);
 const char *item_label(const struct item *item, const char *key);
 
 /* From an APPLY, PATCH, REMOVE or RELEASE record, whose object has this identity. */
-struct want want_read(const struct record *record, const struct identity *id);
+struct want want_read(const struct item *item, const struct record *record, const struct identity *id);
 
 /* A member of the want's extras, in scratch. */
 const cJSON *want_list(const struct want *want, const char *name);
 
 /* An object that is there, or, if object is absent, one that is not. */
-struct live live_of(struct span object, const struct identity *id, bool whole);
+struct live live_of(const struct item *item, struct span object, const struct identity *id, bool whole);
 
 /* Each of these takes over its last argument. The first two report whether anything changed. */
 bool item_take_want(struct item *item, struct want want);

@@ -13,7 +13,7 @@ bool kin_fits(const struct item *item)
 {
     if (!item->kin)
         return false;
-    if (item->want.kind != WANT_APPLY && !item->live.doc.text)
+    if (item->want.kind != WANT_APPLY && !item->live.doc.frame)
         return true;
     return text_equal(item->kin->service, service_of(item));
 }

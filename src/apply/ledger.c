@@ -75,7 +75,7 @@ static void stage_seen(struct ledger *ledger, const struct record *record, struc
         item = add(ledger, id, key);
     item->watched = ledger->started && !ledger->dump;
     live_clear(&item->staged_live);
-    item->staged_live = live_of(deleted ? (struct span){ 0 } : record->object, id, !trimmed);
+    item->staged_live = live_of(item, deleted ? (struct span){ 0 } : record->object, id, !trimmed);
     stage(ledger, item);
 }
 
@@ -92,7 +92,7 @@ static void stage_want(struct ledger *ledger, const struct record *record, struc
         item->live.presence = item->watched ? LIVE_ABSENT : LIVE_UNKNOWN;
     }
     want_clear(&item->staged_want);
-    item->staged_want = want_read(record, id);
+    item->staged_want = want_read(item, record, id);
     item->has_staged_want = ledger->has_staged_want = true;
     stage(ledger, item);
 }

@@ -159,9 +159,9 @@ struct side {
     struct facts endpoints, metadata;
 };
 
-static void add_object(struct side *side, const char *text)
+static void add_object(struct side *side, const struct doc *doc)
 {
-    const cJSON *object = json_tree(span_of(text)), *subsets = json_array(object, "subsets"),
+    const cJSON *object = json_tree(doc_text(doc)), *subsets = json_array(object, "subsets"),
                 *subset;
     const size_t before = side->endpoints.count;
 
@@ -196,7 +196,7 @@ static void add_unshared(struct disagreement *result, struct facts wanted, struc
 
 static enum action due_action(struct item *item)
 {
-    return plan_action(item, span_of(item->want.doc.text), false);
+    return plan_action(item, &item->want.doc, false);
 }
 
 struct disagreement meaning_compare(const struct kin *kin)
@@ -210,9 +210,9 @@ struct disagreement meaning_compare(const struct kin *kin)
         return result;
     }
     for (struct item *item = kin->items; item; item = item->next_kin) {
-        add_object(&live, item->live.doc.text);
+        add_object(&live, &item->live.doc);
         add_object(&wanted,
-                   due_action(item) == ACTION_NONE ? item->live.doc.text : item->want.doc.text);
+                   due_action(item) == ACTION_NONE ? &item->live.doc : &item->want.doc);
     }
     add_unshared(&result, join_ports(&wanted.endpoints), join_ports(&live.endpoints));
     if (wanted.metadata.count > 0 && live.metadata.count > 0)

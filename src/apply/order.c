@@ -22,7 +22,7 @@ static struct sides sides_of(const struct pending *pending)
 
     return (struct sides){ .live = live,
                            .sending =
-                               pending->sending ? doc_roster(pending->sending, wanted) : live,
+                               pending->sending ? doc_roster(pending->sending) : live,
                            .wanted = wanted,
                            .pending = pending };
 }
@@ -150,7 +150,7 @@ static void add_endpoint(struct buf *bridge, struct span endpoint, bool demoted)
 
 static struct scan endpoints_of(const struct doc *doc)
 {
-    struct scan s = scan_on(span_member(span_of(doc->text), "endpoints"));
+    struct scan s = scan_on(doc_roster(doc)->text);
 
     scan_enter(&s, '[');
     return s;
@@ -164,7 +164,7 @@ struct holding {
 static bool build_bridge(const struct group *group, struct holding hold, struct buf *bridge)
 {
     const struct item *item = group->own.pending->item;
-    const struct members members = members_of(span_of(item->want.doc.text));
+    const struct members members = doc_members(&item->want.doc);
     size_t count = 0;
 
     buf_cut(bridge, 0);

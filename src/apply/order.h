@@ -8,7 +8,7 @@
 /* A slice that may still need a write. */
 struct pending {
     struct item *item;
-    struct doc *sending; /* the body of a write in flight, or NULL */
+    const struct doc *sending; /* the body of a write in flight, or NULL */
     uint64_t since;      /* earlier work has a lower number */
     bool failing;
     bool waiting; /* it was told TURN_LATER, and nothing has changed since */

@@ -36,24 +36,21 @@ static enum action plan_blind(const struct want *want)
     return want->kind == WANT_PATCH ? ACTION_PATCH : ACTION_DELETE;
 }
 
-static bool is_going(struct span live)
+static bool is_going(const struct doc *live)
 {
-    return span_member(span_member(live, "metadata"), "deletionTimestamp").p != NULL;
+    return span_member(doc_metadata(live), "deletionTimestamp").p != NULL;
 }
 
 /* Most changes show in the rosters, which spares building trees of both slices. */
-static bool lists_others(struct item *item, struct span wanted)
+static bool lists_others(const struct doc *wanted, const struct doc *live)
 {
-    const struct roster *roster = item_wanted_roster(item);
-
-    return wanted.p == item->want.doc.text && roster->count > 0 &&
-           !roster_equal(roster, item_live_roster(item));
+    return doc_roster(wanted)->count > 0 && !roster_equal(doc_roster(wanted), doc_roster(live));
 }
 
-enum action plan_action(struct item *item, struct span wanted, bool can_read)
+enum action plan_action(const struct item *item, const struct doc *wanted, bool can_read)
 {
     const struct want *want = &item->want;
-    const struct span live = span_of(item->live.doc.text);
+    const struct doc *live = &item->live.doc;
 
     if (want->kind == WANT_NOTHING)
         return ACTION_NONE;
@@ -68,8 +65,8 @@ enum action plan_action(struct item *item, struct span wanted, bool can_read)
     if (want->uid && *item->live.uid && strcmp(want->uid, item->live.uid) != 0)
         return ACTION_NONE;
     if (want->kind == WANT_PATCH)
-        return compare_patched(json_tree(wanted), json_tree(live)) ? ACTION_NONE : ACTION_PATCH;
-    if (want->kind == WANT_APPLY && !lists_others(item, wanted) &&
+        return compare_patched(json_tree(doc_text(wanted)), json_tree(doc_text(live))) ? ACTION_NONE : ACTION_PATCH;
+    if (want->kind == WANT_APPLY && !lists_others(wanted, live) &&
         compare_applied(item->id.kind, want, wanted, live))
         return ACTION_NONE;
     if (want->kind == WANT_WITHDRAW && !item->satisfied &&
@@ -151,11 +148,10 @@ static void add_body_members(struct buf *body, struct members members, struct me
     }
 }
 
-static void add_whole(const struct item *item, struct span wanted, struct span live,
+static void add_whole(const struct item *item, const struct doc *wanted, const struct doc *live,
                       struct buf *body)
 {
-    const struct members need = roster_members(item->want.doc.roster, wanted);
-    const struct members have = roster_members(item->live.doc.roster, live);
+    const struct members need = doc_members(wanted), have = doc_members(live);
     const struct span key = span_of("metadata");
 
     json_open(body, NULL, '{');
@@ -166,9 +162,9 @@ static void add_whole(const struct item *item, struct span wanted, struct span l
     json_close(body, '}');
 }
 
-static void add_patch(const struct item *item, struct span patch, struct buf *body)
+static void add_patch(const struct item *item, const struct doc *patch, struct buf *body)
 {
-    const struct members members = members_of(patch);
+    const struct members members = doc_members(patch);
     cJSON *metadata = json_tree(members_find(members, span_of("metadata")));
 
     if (item->live.resource_version && *item->live.resource_version)
@@ -189,12 +185,12 @@ static void add_preconditions(const struct item *item, struct buf *body)
     buf_add(body, "}}");
 }
 
-void plan_body(const struct item *item, enum action action, struct span wanted, struct buf *body)
+void plan_body(const struct item *item, enum action action, const struct doc *wanted, struct buf *body)
 {
     if (action == ACTION_CREATE)
-        add_whole(item, wanted, (struct span){ 0 }, body);
+        add_whole(item, wanted, &(struct doc){ 0 }, body);
     else if (action == ACTION_UPDATE)
-        add_whole(item, wanted, span_of(item->live.doc.text), body);
+        add_whole(item, wanted, &item->live.doc, body);
     else if (action == ACTION_PATCH)
         add_patch(item, wanted, body);
     else if (action == ACTION_DELETE)
@@ -215,7 +211,7 @@ static void complete(struct buf *text, struct span metadata, struct span sent)
     *text = whole;
 }
 
-struct live plan_outcome(const struct item *item, enum action action, struct span sent,
+struct live plan_outcome(const struct item *item, enum action action, const struct doc *sent,
                          struct span reply)
 {
     static const struct field no_managed_fields[] = {
@@ -234,8 +230,8 @@ struct live plan_outcome(const struct item *item, enum action action, struct spa
     if (scan_finish(&s) && object_identify(buf_span(&text), &id, &err) && *id.uid &&
         *id.resource_version) {
         if (action_sends_whole(action) && members_of(buf_span(&text)).count == HEAD_MEMBERS)
-            complete(&text, id.metadata, sent);
-        live = live_of(buf_span(&text), &id, true);
+            complete(&text, id.metadata, doc_text(sent));
+        live = live_of(item, buf_span(&text), &id, true);
     }
     buf_free(&text);
     return live;

@@ -33,7 +33,7 @@ void report_result(const struct report *report)
 
 void report_plan(struct item *item)
 {
-    const struct span wanted = span_of(item->want.doc.text);
+    const struct doc *wanted = &item->want.doc;
     struct report report = { .item = item,
                              .action = plan_action(item, wanted, false),
                              .outcome = OUTCOME_PLANNED };

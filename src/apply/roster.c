@@ -3,7 +3,7 @@
 #include "json.h"
 #include "table.h"
 
-enum { MAX_MEMBERS = 16 /* that roster_members takes its short way with */ };
+const struct roster roster_of_nobody;
 
 struct draft {
     const char *text;
@@ -179,15 +179,18 @@ static void enter(struct roster *roster, const struct listed *listed)
     first->repeated = true;
 }
 
-static struct roster *finish(struct draft *draft)
+/* One block holds the items, the index and the text. */
+static struct roster *finish(struct draft *draft, size_t len)
 {
     struct roster *roster;
-    size_t slots = 2;
+    size_t slots = 2, size;
 
     while (slots < 2 * draft->count)
         slots *= 2;
-    roster = xcalloc(1, sizeof *roster + draft->count * sizeof(struct listed) +
-                            slots * sizeof(uint32_t));
+    size = sizeof *roster + draft->count * sizeof(struct listed) + slots * sizeof(uint32_t);
+    roster = memset(xmalloc(size + len), 0, size);
+    roster->text = (struct span){ memcpy((char *)roster + size, draft->text, len), len };
+    roster->users = 1;
     roster->room = draft->count;
     roster->slots = slots;
     for (size_t i = 0; i < draft->count; i++)
@@ -196,30 +199,31 @@ static struct roster *finish(struct draft *draft)
     return roster;
 }
 
-struct roster *roster_read(struct span object, const struct roster *like)
+struct roster *roster_read(struct span text, bool subsets, const struct roster *like)
 {
-    struct scan s = scan_on(object);
-    struct draft draft = { .text = object.p, .like = like };
-    struct span key, list = { 0 };
-    struct roster *roster;
+    struct scan s = scan_on(text);
+    struct draft draft = { .text = text.p, .like = like };
 
-    scan_enter(&s, '{');
-    while (scan_member(&s, &key)) {
-        if (span_is(key, "endpoints")) {
-            scan_peek(&s);
-            list.p = s.p;
-            take_list(&s, TRI_UNSET, &draft);
-            list.len = (size_t)(s.p - list.p);
-        } else if (span_is(key, "subsets")) {
-            take_subsets(list = scan_value(&s), &draft);
-        } else {
-            scan_value(&s);
-        }
-    }
-    roster = finish(&draft);
-    roster->text = object;
-    roster->list = list;
+    if (subsets)
+        take_subsets(scan_value(&s), &draft);
+    else
+        take_list(&s, TRI_UNSET, &draft);
+    return finish(&draft, (size_t)(s.p - text.p));
+}
+
+struct roster *roster_share(struct roster *roster, struct span text)
+{
+    if (!roster || roster->text.len > text.len ||
+        memcmp(roster->text.p, text.p, roster->text.len) != 0)
+        return NULL;
+    roster->users++;
     return roster;
+}
+
+void roster_release(struct roster *roster)
+{
+    if (roster && --roster->users == 0)
+        free(roster);
 }
 
 const struct listed *roster_find(const struct roster *roster, uint64_t id)
@@ -253,24 +257,4 @@ const char *roster_address(const struct roster *roster, const struct listed *lis
 
     take_endpoint(&s, &address);
     return address.p ? scratch_copy(address.p, address.len) : "";
-}
-
-struct members roster_members(const struct roster *roster, struct span object)
-{
-    struct members members = { scratch_alloc(MAX_MEMBERS * sizeof *members.items), 0 };
-    const struct span list = roster ? roster->list : (struct span){ 0 };
-    struct scan s = scan_on(object);
-    struct span key;
-
-    scan_enter(&s, '{');
-    while (scan_member(&s, &key)) {
-        const bool is_list = scan_peek(&s) && s.p == list.p;
-
-        if (members.count == MAX_MEMBERS)
-            return members_of(object);
-        s.p += is_list ? list.len : 0;
-        members.items[members.count++] =
-            (struct member_span){ key, is_list ? list : scan_value(&s) };
-    }
-    return members;
 }

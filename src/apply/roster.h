@@ -13,19 +13,27 @@ struct listed {
     bool ready, repeated;
 };
 
-/* Each endpoint once, in the order of the text, which it borrows. One block, for the caller to
- * free.
- */
+/* A list's text, and each of its endpoints once, in order. It never changes, so it can be shared. */
 struct roster {
-    struct span text, list; /* the object, and its endpoints or subsets */
+    struct span text;
+    size_t users;
     size_t count, ready;
     size_t room, slots; /* for items, and in the hash index that follows them */
     struct listed items[];
 };
 
-/* Endpoints that have the same bytes in `like`, which may be NULL, are not read again. So the next
- * version of a slice costs little more than a memcmp. */
-struct roster *roster_read(struct span object, const struct roster *like);
+extern const struct roster roster_of_nobody;
+
+/* Reads the array with which checked text begins: a slice's endpoints, or else subsets. Endpoints
+ * that have the same bytes in `like`, which may be NULL, are not read again. So the next version of
+ * a slice costs little more than a memcmp. */
+struct roster *roster_read(struct span text, bool subsets, const struct roster *like);
+
+/* The roster again, if it is not NULL and the text begins with its list. Else NULL. */
+struct roster *roster_share(struct roster *roster, struct span text);
+
+/* Once for each roster that those two gave. */
+void roster_release(struct roster *roster);
 
 /* One element of a slice's endpoints. */
 struct listed roster_read_one(struct span endpoint);
@@ -36,9 +44,5 @@ bool roster_equal(const struct roster *a, const struct roster *b);
 
 /* In scratch. */
 const char *roster_address(const struct roster *roster, const struct listed *listed);
-
-/* As members_of, but steps over the list unread if the roster, which may be NULL, is this text's.
- */
-struct members roster_members(const struct roster *roster, struct span object);
 
 #endif

@@ -98,7 +98,7 @@ static bool learn(const struct slot *slot, enum outcome outcome, struct span bod
     bool is_current;
 
     if (outcome == OUTCOME_OK && slot->action != ACTION_DELETE)
-        live = plan_outcome(item, slot->action, span_of(task->sending.text), body);
+        live = plan_outcome(item, slot->action, &task->sending, body);
     else
         live.uid = xstrdup(slot->uid);
     if (live.presence == LIVE_UNKNOWN)
@@ -212,8 +212,9 @@ static void send_step(struct slot *slot, const struct step *step)
             .metadata_only = action_sends_whole(slot->action),
             .timeout_ms = lease_limit_ms(TIMEOUT_MS),
         });
-    task->sending.text = body.p;
-    text_replace(&task->part, step->in_part ? step->wanted.p : NULL);
+    task->sending = item_doc(item, (struct span){ body.p, body.len });
+    buf_free(&body);
+    text_replace(&task->part, step->in_part ? doc_text(step->wanted).p : NULL);
     text_replace(&task->part_version, NULL);
     task->caused_ms = 0;
     task->want_changed = item->seen_since_sent = false;

@@ -39,13 +39,19 @@ static struct live reply_to(const struct step *step, struct span sent)
 {
     const struct item *item = step->task->item;
     struct buf reply = { 0 };
+    struct live live;
+    struct doc doc;
 
     if (step->action == ACTION_DELETE || (step->action == ACTION_READ && rand_r(&dice) % 2))
         return (struct live){ .presence = LIVE_ABSENT, .uid = xstrdup(item->live.uid) };
     buf_printf(&reply, "{\"metadata\":{\"uid\":\"u\",\"resourceVersion\":\"%u\"", ++version);
     json_put_string(&reply, "name", item->id.name);
     buf_add(&reply, "}}");
-    return plan_outcome(item, step->action, sent, span_of(buf_to_scratch(&reply)));
+    doc = item_doc(item, sent);
+    REQUIRE(span_equal(doc_text(&doc), sent));
+    live = plan_outcome(item, step->action, &doc, span_of(buf_to_scratch(&reply)));
+    doc_clear(&doc);
+    return live;
 }
 
 /* One write in four is lost, and is tried again only after the next record. */
