@@ -157,7 +157,9 @@ static struct entry *find_entry(const struct packer *packer, uint64_t id)
 {
     struct entry *entry;
 
-    HASH_FIND(hh, packer->by_id, &id, sizeof id, entry);
+    for (size_t at = 0; (entry = index_find(&packer->by_id, hash_number(0, id), &at));)
+        if (entry->id == id)
+            break;
     return entry;
 }
 
@@ -186,7 +188,7 @@ void packer_put(struct packer *packer, uint64_t id, const struct endpoint *endpo
     if (!entry) {
         entry = xcalloc(1, sizeof *entry);
         entry->id = id;
-        HASH_ADD(hh, packer->by_id, id, sizeof id, entry);
+        index_add(&packer->by_id, hash_number(0, id), entry);
         entries_push(&packer->homeless, entry);
     }
     entry->marked = false;
@@ -220,20 +222,24 @@ void packer_drop(struct packer *packer, uint64_t id)
 
 void packer_mark(struct packer *packer)
 {
-    for (struct entry *entry = packer->by_id; entry; entry = entry->hh.next)
+    struct entry *entry;
+
+    for (size_t at = 0; (entry = index_next(&packer->by_id, &at));)
         entry->marked = true;
 }
 
 void packer_sweep(struct packer *packer)
 {
-    for (struct entry *entry = packer->by_id; entry; entry = entry->hh.next)
+    struct entry *entry;
+
+    for (size_t at = 0; (entry = index_next(&packer->by_id, &at));)
         if (entry->marked)
             drop(packer, entry);
 }
 
 void packer_free_entry(struct packer *packer, struct entry *entry)
 {
-    HASH_DEL(packer->by_id, entry);
+    index_remove(&packer->by_id, hash_number(0, entry->id), entry);
     packer_release_group(packer, entry->group);
     free(entry->text);
     free(entry);

@@ -4,6 +4,7 @@
 #ifndef PACKER_H
 #define PACKER_H
 
+#include "index.h"
 #include "packing.h"
 #include "table.h"
 
@@ -17,7 +18,6 @@ struct port_group {
 };
 
 struct entry {
-    UT_hash_handle hh;
     uint64_t id, identity, hint;
     uint64_t value;           /* the hash of text */
     struct port_group *group; /* NULL once dropped; the flush then frees it */
@@ -82,7 +82,7 @@ struct packer {
     unsigned placeholders;
     bool terminating, demote_first;
 
-    struct entry *by_id;
+    struct index by_id;
     struct entries homeless;
     uint64_t meaning;
     struct port_group *groups;

@@ -37,7 +37,6 @@ static void free_node(struct node *node)
 {
     free(node->name);
     free(node->zone);
-    free(node->text);
     free(node);
 }
 
@@ -96,8 +95,6 @@ static bool read_node(struct cluster *cluster, struct node *node, const struct c
         cluster->capacity_changes++;
     node->millicores = millicores;
     node->takes_traffic = takes;
-    free(node->text);
-    node->text = span_dup(change->text);
     return moved;
 }
 

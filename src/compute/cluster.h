@@ -10,7 +10,6 @@ struct node {
     UT_hash_handle hh;
     char *name;
     char *zone;         /* NULL if it has none */
-    char *text;         /* the JSON, for whatever else a job needs */
     int64_t millicores; /* allocatable */
     bool takes_traffic; /* it is ready, and no part of the control plane */
 };

@@ -129,22 +129,25 @@ static void read_status(struct pod *pod, const cJSON *status)
     }
 }
 
+static uint64_t name_hash(const char *namespace, const char *name)
+{
+    return hash_text(hash_text(0, namespace), name);
+}
+
 /* The pod, its links and its texts are one allocation: there can be 150,000 of them. */
 static struct pod *add_pod(struct pods *pods, const struct identity *id, const cJSON *json)
 {
     const cJSON *metadata = json_get(json, "metadata"), *spec = json_get(json, "spec");
     const cJSON *labels = json_object(metadata, "labels");
     const char *hostname = json_text(spec, "hostname"), *subdomain = json_text(spec, "subdomain");
-    const char *key = table_key(id->namespace, id->name);
     const size_t links = POD_FIXED_LINKS + (size_t)cJSON_GetArraySize(labels);
     const size_t texts =
-        text_size(key) + text_size(id->uid) + text_size(hostname) + text_size(subdomain);
+        text_size(id->name) + text_size(id->uid) + text_size(hostname) + text_size(subdomain);
     struct pod *pod = xcalloc(1, sizeof *pod + links * sizeof pod->links[0] + texts);
     char *room = (char *)&pod->links[links];
 
-    key = keep_text(&room, key);
     pod->namespace = id->namespace;
-    pod->name = key + strlen(id->namespace) + 1;
+    pod->name = keep_text(&room, id->name);
     pod->uid = keep_text(&room, id->uid);
     pod->node = json_text(spec, "nodeName");
     pod->hostname = keep_text(&room, hostname);
@@ -154,16 +157,18 @@ static struct pod *add_pod(struct pods *pods, const struct identity *id, const c
     time_parse(json_text(metadata, "creationTimestamp"), &pod->created_ms);
     read_status(pod, json_get(json, "status"));
     pod_link(pods, pod, labels);
-    TABLE_ADD(pods->by_key, key, pod);
+    index_add(&pods->by_name, name_hash(id->namespace, id->name), pod);
     return pod;
 }
 
 static struct pod *find(const struct pods *pods, const char *namespace, const char *name)
 {
-    const char *key = table_key(namespace, name);
+    const uint64_t hash = name_hash(namespace, name);
     struct pod *pod;
 
-    HASH_FIND_STR(pods->by_key, key, pod);
+    for (size_t at = 0; (pod = index_find(&pods->by_name, hash, &at));)
+        if (strcmp(pod->name, name) == 0 && strcmp(pod->namespace, namespace) == 0)
+            break;
     return pod;
 }
 
@@ -177,7 +182,7 @@ struct pod *pods_update(struct pods *pods, const struct identity *id, const cJSO
     struct pod *before = find(pods, id->namespace, id->name);
 
     if (before) {
-        HASH_DEL(pods->by_key, before);
+        index_remove(&pods->by_name, name_hash(id->namespace, id->name), before);
         before->replaced = true;
     }
     pod_tell_subscribers(before, json ? add_pod(pods, id, json) : NULL);
@@ -200,10 +205,9 @@ void pods_discard(struct pods *pods, struct pod *pod)
 
 void pods_free(struct pods *pods)
 {
-    struct pod *pod, *next;
+    struct pod *pod;
 
-    HASH_ITER(hh, pods->by_key, pod, next) {
-        HASH_DEL(pods->by_key, pod);
+    for (size_t at = 0; (pod = index_next(&pods->by_name, &at));)
         pods_discard(pods, pod);
-    }
+    index_clear(&pods->by_name);
 }

@@ -4,6 +4,7 @@
 #define POD_H
 
 #include "addr.h"
+#include "index.h"
 #include "object.h"
 #include "selector.h"
 #include "table.h"
@@ -33,7 +34,6 @@ struct pod_link {
 
 /* Never changed: an update replaces the whole pod. */
 struct pod {
-    UT_hash_handle hh;
     const char *namespace, *name, *uid;
     const char *node, *hostname, *subdomain; /* "" if not set */
     struct pod_ports *ports;
@@ -62,8 +62,7 @@ struct subscription {
 
 /* Starts as { 0 }. */
 struct pods {
-    struct pod *by_key;
-    struct term *terms;
+    struct index by_name, terms;
     struct pod_ports *port_sets;
 };
 

@@ -4,10 +4,9 @@ enum term_kind { TERM_NAMESPACE = 'n', TERM_NODE = 'o', TERM_LABEL = 'l' };
 
 /* Something that pods can share. Its text is the kind, the namespace, the key and the value. */
 struct term {
-    UT_hash_handle hh;
     struct pod_link *pods;
     struct subscription *subscribers;
-    size_t users;
+    uint32_t users, size; /* the latter of text */
     const char *key, *value;
     char text[];
 };
@@ -41,9 +40,12 @@ static struct span term_text(struct term_name name)
 
 static struct term *find_term(const struct pods *pods, struct span text)
 {
+    const uint64_t hash = hash_bytes(0, text.p, text.len);
     struct term *term;
 
-    HASH_FIND(hh, pods->terms, text.p, text.len, term);
+    for (size_t at = 0; (term = index_find(&pods->terms, hash, &at));)
+        if (span_equal(text, (struct span){ term->text, term->size }))
+            break;
     return term;
 }
 
@@ -57,7 +59,8 @@ static struct term *hold_term(struct pods *pods, struct term_name name)
         memcpy(term->text, text.p, text.len);
         term->key = term->text + strlen(term->text) + 1;
         term->value = term->key + strlen(term->key) + 1;
-        HASH_ADD_KEYPTR(hh, pods->terms, term->text, text.len, term);
+        term->size = (uint32_t)text.len;
+        index_add(&pods->terms, hash_bytes(0, text.p, text.len), term);
     }
     term->users++;
     return term;
@@ -67,7 +70,7 @@ static void release_term(struct pods *pods, struct term *term)
 {
     if (--term->users > 0)
         return;
-    HASH_DEL(pods->terms, term); // NOLINT(*.NullDereference): the table holds this term
+    index_remove(&pods->terms, hash_bytes(0, term->text, term->size), term);
     free(term);
 }
 
@@ -79,12 +82,17 @@ static const struct pod *owner_of(const struct pod_link *link)
     return OWNER_OF(link, const struct pod, links);
 }
 
+static bool is_link_of(const struct pod *pod, const struct pod_link *link)
+{
+    return (uintptr_t)link - (uintptr_t)pod->links < pod->link_count * sizeof *link;
+}
+
 static const char *add_link(struct pods *pods, struct pod *pod, struct term_name name)
 {
     struct term *term = hold_term(pods, name);
     struct pod_link *link = &pod->links[pod->link_count];
 
-    if (term->pods && owner_of(term->pods->prev) == pod) { /* the same label twice */
+    if (term->pods && is_link_of(pod, term->pods->prev)) { /* the same label twice */
         term->users--;
         return term->value;
     }

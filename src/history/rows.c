@@ -28,12 +28,15 @@ struct subject *subject_touch(struct dossier *dossier, const char *name, bool is
 
 void rows_touch_all(struct dossier *dossier)
 {
+    const struct pod_list pods =
+        pods_matching(&dossier->cluster.pods, dossier->namespace, &(struct selector){ 0 });
+
     for (struct subject *subject = dossier->subjects; subject; subject = subject->hh.next)
         subject_mark(dossier, subject);
-    for (const struct pod *pod = dossier->cluster.pods.by_key; pod; pod = pod->hh.next) {
+    for (size_t i = 0; i < pods.count; i++) {
         const struct scratch_mark mark = scratch_mark();
 
-        subject_touch(dossier, pod->name, true);
+        subject_touch(dossier, pods.items[i]->name, true);
         scratch_release(mark);
     }
     dossier->regime_stale = true;

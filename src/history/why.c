@@ -209,7 +209,7 @@ static size_t gather_all(const struct inquiry *q, struct answer *answer)
 
 static size_t count_hidden(const struct dossier *dossier)
 {
-    size_t hidden = HASH_COUNT(dossier->cluster.pods.by_key);
+    size_t hidden = dossier->cluster.pods.by_name.count;
 
     if (dossier->listing || dossier->keeps_timeline || !dossier->service ||
         !(service_selects_pods(dossier->service) || dossier->checked_pods.count))

@@ -4,7 +4,6 @@
 #include "trim.h"
 
 struct told {
-    UT_hash_handle hh;
     uint64_t hash;    /* of the object as printed */
     unsigned listing; /* the last one that had it */
     char key[];       /* "namespace/name", then the uid */
@@ -25,15 +24,18 @@ static const char *uid_of(const struct told *told)
 static struct told *find(const struct view *view, const struct identity *id)
 {
     const char *key = table_key(id->namespace, id->name);
+    const uint64_t hash = hash_text(0, key);
     struct told *told;
 
-    HASH_FIND_STR(view->told, key, told);
+    for (size_t at = 0; (told = index_find(&view->told, hash, &at));)
+        if (strcmp(told->key, key) == 0)
+            break;
     return told;
 }
 
 static void forget(struct view *view, struct told *told)
 {
-    HASH_DEL(view->told, told);
+    index_remove(&view->told, hash_text(0, told->key), told);
     free(told);
 }
 
@@ -79,7 +81,7 @@ static void tell_present(struct view *view, const struct sighting *seen, struct 
 
         told = xmalloc(sizeof *told + strlen(key) + strlen(seen->id.uid) + 2);
         stpcpy(stpcpy(told->key, key) + 1, seen->id.uid);
-        TABLE_ADD(view->told, told->key, told);
+        index_add(&view->told, hash_text(0, key), told);
     }
     told->hash = hash_bytes(0, seen->object.p, seen->object.len);
     told->listing = view->listing;
@@ -127,9 +129,27 @@ bool view_take_listed(struct view *view, struct scan *s, struct error *err)
     return true;
 }
 
+static int by_key(const void *left, const void *right)
+{
+    return strcmp((*(struct told *const *)left)->key, (*(struct told *const *)right)->key);
+}
+
+static void tell_unlisted(struct view *view)
+{
+    struct told **gone = xcalloc(view->told.count, sizeof(struct told *)), *told;
+    size_t count = 0;
+
+    for (size_t at = 0; (told = index_next(&view->told, &at));)
+        if (told->listing != view->listing)
+            gone[count++] = told;
+    qsort(gone, count, sizeof(struct told *), by_key);
+    for (size_t i = 0; i < count; i++)
+        tell_missed_deletion(view, gone[i]);
+    free(gone);
+}
+
 void view_end_listing(struct view *view)
 {
-    struct told *told, *next;
     struct error err;
 
     for (size_t at = 0; at < view->held.len;) {
@@ -142,10 +162,7 @@ void view_end_listing(struct view *view)
         scratch_release(mark);
     }
     buf_free(&view->held);
-    HASH_ITER(hh, view->told, told, next) {
-        if (told->listing != view->listing)
-            tell_missed_deletion(view, told);
-    }
+    tell_unlisted(view);
 }
 
 static enum watch_step take_error(const cJSON *status, struct error *err)
@@ -209,10 +226,11 @@ enum watch_step view_take_event(struct view *view, struct span line, struct erro
 
 void view_free(struct view *view)
 {
-    struct told *told, *next;
+    struct told *told;
 
-    HASH_ITER(hh, view->told, told, next)
-        forget(view, told);
+    for (size_t at = 0; (told = index_next(&view->told, &at));)
+        free(told);
+    index_clear(&view->told);
     free(view->resource_version);
     buf_free(&view->held);
     buf_free(&view->object);

@@ -3,6 +3,7 @@
 #ifndef VIEW_H
 #define VIEW_H
 
+#include "index.h"
 #include "record.h"
 #include "resource.h"
 #include "scan.h"
@@ -16,7 +17,7 @@ struct view {
     char *resource_version; /* where a watch resumes */
     bool holds_back;        /* this listing is told only once it is complete */
     int64_t taken;          /* objects in this listing so far */
-    struct told *told;
+    struct index told;
     unsigned listing; /* counts them */
     struct buf held, object;
 };
