@@ -93,8 +93,11 @@ static void put_apply(const struct slice *slice)
     put_metadata(out, slice);
     json_put_string(out, "addressType", family_name(slice->group->family));
     json_open(out, "endpoints", '[');
-    for (size_t i = 0; i < slice->entries.count; i++)
-        json_add_raw(out, span_of(slice->entries.items[i]->text));
+    for (size_t i = 0; i < slice->entries.count; i++) {
+        const struct endpoint endpoint = endpoint_unpack(slice->entries.items[i]->endpoint);
+
+        endpoint_add(out, &endpoint);
+    }
     json_close(out, ']');
     json_put_raw(out, "ports", span_of(ports_of(slice)));
     json_close(out, '}');

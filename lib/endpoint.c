@@ -85,6 +85,57 @@ void endpoint_add(struct buf *b, const struct endpoint *endpoint)
     json_close(b, '}');
 }
 
+struct packed_endpoint {
+    uint16_t present; /* a bit for each of TEXTS_OF that is not NULL */
+    uint8_t ready, serving, terminating;
+    char texts[];
+};
+
+#define TEXTS_OF(e) \
+    { \
+        &(e).address, &(e).hostname, &(e).node, &(e).zone, &(e).hint_zone, &(e).hint_node, \
+            &(e).target.kind, &(e).target.namespace, &(e).target.name, &(e).target.uid, \
+            &(e).target.api_version, &(e).target.resource_version, &(e).target.field_path \
+    }
+
+struct packed_endpoint *endpoint_pack(const struct endpoint *endpoint)
+{
+    const char *const *const texts[] = TEXTS_OF(*endpoint);
+    struct packed_endpoint *packed;
+    size_t size = sizeof *packed;
+    char *room;
+
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        size += *texts[i] ? strlen(*texts[i]) + 1 : 0;
+    packed = xmalloc(size);
+    *packed = (struct packed_endpoint){ 0, endpoint->ready, endpoint->serving, endpoint->terminating };
+    room = packed->texts;
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (*texts[i]) {
+            packed->present |= 1U << i;
+            room = stpcpy(room, *texts[i]) + 1;
+        }
+    }
+    return packed;
+}
+
+struct endpoint endpoint_unpack(const struct packed_endpoint *packed)
+{
+    struct endpoint endpoint = { .ready = packed->ready,
+                                 .serving = packed->serving,
+                                 .terminating = packed->terminating };
+    const char **const texts[] = TEXTS_OF(endpoint);
+    const char *next = packed->texts;
+
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        if (packed->present & 1U << i) {
+            *texts[i] = next;
+            next += strlen(next) + 1;
+        }
+    }
+    return endpoint;
+}
+
 uint64_t endpoint_identity(const struct endpoint *endpoint)
 {
     const uint64_t place = hash_text(hash_text(0, endpoint->address), endpoint->hostname);

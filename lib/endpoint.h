@@ -44,6 +44,12 @@ void target_ref_put(struct buf *b, const struct target_ref *target);
 struct endpoint endpoint_read(const cJSON *json);
 void endpoint_add(struct buf *b, const struct endpoint *endpoint);
 
+/* An endpoint in a third of the room of its JSON: one block, for the caller to free. */
+struct packed_endpoint;
+
+struct packed_endpoint *endpoint_pack(const struct endpoint *endpoint);
+struct endpoint endpoint_unpack(const struct packed_endpoint *packed);
+
 /* What makes two endpoints the same one to the upstream controller, whatever else changed. */
 uint64_t endpoint_identity(const struct endpoint *endpoint);
 

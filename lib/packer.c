@@ -182,9 +182,11 @@ void packer_put(struct packer *packer, uint64_t id, const struct endpoint *endpo
     struct port_group *group = packer_hold_group(packer, family, ports);
     struct entry *entry = find_entry(packer, id);
     struct buf *text = &packer->packing->text;
+    uint64_t value;
 
     buf_cut(text, 0);
     endpoint_add(text, endpoint);
+    value = hash_bytes(0, text->p, text->len);
     if (!entry) {
         entry = xcalloc(1, sizeof *entry);
         entry->id = id;
@@ -192,7 +194,7 @@ void packer_put(struct packer *packer, uint64_t id, const struct endpoint *endpo
         entries_push(&packer->homeless, entry);
     }
     entry->marked = false;
-    if (!text_replace(&entry->text, text->p) && entry->group == group) {
+    if (entry->value == value && entry->group == group) {
         packer_release_group(packer, group);
         return;
     }
@@ -200,7 +202,9 @@ void packer_put(struct packer *packer, uint64_t id, const struct endpoint *endpo
     entry->group = group;
     entry->identity = endpoint_identity(endpoint);
     entry->hint = hint_hash(endpoint);
-    entry->value = hash_bytes(0, text->p, text->len);
+    entry->value = value;
+    free(entry->endpoint);
+    entry->endpoint = endpoint_pack(endpoint);
     packer->meaning += packer_meaning(group->hash, entry->value);
     packer_enqueue(packer);
 }
@@ -241,7 +245,7 @@ void packer_free_entry(struct packer *packer, struct entry *entry)
 {
     index_remove(&packer->by_id, hash_number(0, entry->id), entry);
     packer_release_group(packer, entry->group);
-    free(entry->text);
+    free(entry->endpoint);
     free(entry);
 }
 

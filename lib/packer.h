@@ -19,10 +19,10 @@ struct port_group {
 
 struct entry {
     uint64_t id, identity, hint;
-    uint64_t value;           /* the hash of text */
+    uint64_t value;           /* the hash of its JSON */
     struct port_group *group; /* NULL once dropped; the flush then frees it */
     struct slice *slice;      /* that lists it; NULL if it is homeless */
-    char *text;               /* JSON */
+    struct packed_endpoint *endpoint;
     bool marked;
 };
 

@@ -4,7 +4,7 @@
 #include "mem.h"
 
 /* An object that is cut by the end of a batch is read twice, so a batch holds many. */
-enum { BATCH_BYTES = 256 << 10 };
+enum { BATCH_BYTES = 128 << 10 };
 
 static void read_metadata(struct page *page, const cJSON *metadata)
 {
