@@ -304,6 +304,12 @@ void kube_send(struct kube_call *call, const struct kube_request *request)
     launch(call);
 }
 
+void kube_pause(struct kube_call *call, bool paused)
+{
+    if (call->busy && !call->waits)
+        curl_easy_pause(call->easy, paused ? CURLPAUSE_RECV : CURLPAUSE_CONT);
+}
+
 void kube_cancel(struct kube_call *call)
 {
     if (!call->busy)

@@ -57,6 +57,9 @@ void kube_init(void);
 /* After a 401 the request is sent once more, if there may be newer credentials. */
 void kube_send(struct kube_call *call, const struct kube_request *request);
 
+/* Stops or resumes reading the reply. Its time runs on, and the pause ends with the request. */
+void kube_pause(struct kube_call *call, bool paused);
+
 /* Abandons the request, if there is one. Its callbacks are not called again. */
 void kube_cancel(struct kube_call *call);
 

@@ -6,6 +6,7 @@
 #include "clock.h"
 #include "loop.h"
 #include "mem.h"
+#include "nap.h"
 #include "page.h"
 #include "progress.h"
 #include "setback.h"
@@ -28,6 +29,7 @@ struct source {
     struct kube_call call;
     struct timer timer;
     struct lines lines;
+    struct nap nap;
     struct page page;
     char *next_page;   /* the token that continues the listing, or NULL */
     int64_t total;     /* of objects in the listing, as far as the server has said */
@@ -255,6 +257,8 @@ static void take_events(struct source *source, struct span bytes)
     if (!source->opened && !source->doubtful)
         watch_works(source);
     source->opened = true;
+    if (source->resource->kind == KIND_SLICE)
+        nap_after(&source->nap, bytes.len);
     lines_feed(&source->lines, bytes);
     while (source->verdict == WATCH_GOES_ON && lines_next(&source->lines, &line))
         take_line(source, line);
@@ -310,6 +314,7 @@ static void reply_came(struct kube_call *call, const struct kube_reply *reply)
 {
     struct source *source = OWNER_OF(call, struct source, call);
 
+    nap_cancel(&source->nap);
     if (source->step == STEP_LIST)
         page_came(source, reply);
     else
@@ -345,6 +350,7 @@ void sources_start(const struct resources *resources, const struct watch_setting
             (struct view){ .resource = source->resource, .raw = settings->raw, .out = stage_out() };
         source->call = (struct kube_call){ .done = reply_came, .data = take_bytes };
         source->contact_ms = clock_now_ms();
+        nap_init(&source->nap, &source->call);
         timer_init(&source->timer, proceed);
         timer_start(&source->timer, 0);
     }
