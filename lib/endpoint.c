@@ -91,11 +91,11 @@ struct packed_endpoint {
     char texts[];
 };
 
-#define TEXTS_OF(e) \
-    { \
-        &(e).address, &(e).hostname, &(e).node, &(e).zone, &(e).hint_zone, &(e).hint_node, \
-            &(e).target.kind, &(e).target.namespace, &(e).target.name, &(e).target.uid, \
-            &(e).target.api_version, &(e).target.resource_version, &(e).target.field_path \
+#define TEXTS_OF(e)                                                                                \
+    {                                                                                              \
+        &(e).address, &(e).hostname, &(e).node, &(e).zone, &(e).hint_zone, &(e).hint_node,         \
+            &(e).target.kind, &(e).target.namespace, &(e).target.name, &(e).target.uid,            \
+            &(e).target.api_version, &(e).target.resource_version, &(e).target.field_path          \
     }
 
 struct packed_endpoint *endpoint_pack(const struct endpoint *endpoint)
@@ -108,7 +108,8 @@ struct packed_endpoint *endpoint_pack(const struct endpoint *endpoint)
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         size += *texts[i] ? strlen(*texts[i]) + 1 : 0;
     packed = xmalloc(size);
-    *packed = (struct packed_endpoint){ 0, endpoint->ready, endpoint->serving, endpoint->terminating };
+    *packed =
+        (struct packed_endpoint){ 0, endpoint->ready, endpoint->serving, endpoint->terminating };
     room = packed->texts;
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         if (*texts[i]) {

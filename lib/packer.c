@@ -201,7 +201,6 @@ void packer_put(struct packer *packer, uint64_t id, const struct endpoint *endpo
     drop(packer, entry);
     entry->group = group;
     entry->identity = endpoint_identity(endpoint);
-    entry->hint = hint_hash(endpoint);
     entry->value = value;
     free(entry->endpoint);
     entry->endpoint = endpoint_pack(endpoint);
@@ -212,8 +211,12 @@ void packer_put(struct packer *packer, uint64_t id, const struct endpoint *endpo
 uint64_t packer_hint(const struct packer *packer, uint64_t id)
 {
     const struct entry *entry = find_entry(packer, id);
+    struct endpoint endpoint;
 
-    return entry && entry->group ? entry->hint : 0;
+    if (!entry || !entry->group)
+        return 0;
+    endpoint = endpoint_unpack(entry->endpoint);
+    return hint_hash(&endpoint);
 }
 
 void packer_drop(struct packer *packer, uint64_t id)

@@ -18,7 +18,7 @@ struct port_group {
 };
 
 struct entry {
-    uint64_t id, identity, hint;
+    uint64_t id, identity;
     uint64_t value;           /* the hash of its JSON */
     struct port_group *group; /* NULL once dropped; the flush then frees it */
     struct slice *slice;      /* that lists it; NULL if it is homeless */

@@ -3,6 +3,7 @@
 # ENDPIPE_* variables. A pipeline may set "stages" to the programs whose options it takes, and
 # "usage" to the arguments that it accepts, which "configure" then leaves in "operands".
 
+shopt -s lastpipe # so that "a | exec b" leaves no idle shell behind
 PATH=${BASH_SOURCE[0]%/*}/../bin:$PATH
 pipeline=${0##*/}
 export ENDPIPE_PIPELINE=$pipeline # tells the stages that an empty input means a dead stage

@@ -87,7 +87,8 @@ static char *endpoints_line(const struct step *step, const struct verdicts *verd
     struct item *item = step->task->item;
     struct diff diff = { .item = item,
                          .before = item_live_roster(item),
-                         .after = step->in_part ? doc_roster(step->wanted) : item_wanted_roster(item),
+                         .after =
+                             step->in_part ? doc_roster(step->wanted) : item_wanted_roster(item),
                          .verdicts = verdicts };
     const char *changes;
 

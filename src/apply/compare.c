@@ -121,7 +121,8 @@ static bool same_metadata(const struct want *want, const cJSON *wanted, const cJ
                             json_object(live, "annotations"));
 }
 
-bool compare_applied(enum kind kind, const struct want *want, const struct doc *wanted, const struct doc *live)
+bool compare_applied(enum kind kind, const struct want *want, const struct doc *wanted,
+                     const struct doc *live)
 {
     const enum leniency leniency =
         kind == KIND_SLICE || kind == KIND_ENDPOINTS ? LIKE_A_SLICE : EXACT;

@@ -42,7 +42,8 @@ struct doc doc_of(struct span object, enum kind kind, struct likeness like)
     if (!roster)
         roster = roster_share(like.other, rest);
     if (!roster)
-        roster = roster_read(rest, kind == KIND_ENDPOINTS, like.closest ? like.closest : like.other);
+        roster =
+            roster_read(rest, kind == KIND_ENDPOINTS, like.closest ? like.closest : like.other);
     return (struct doc){
         .frame = splice(xmalloc(object.len - roster->text.len + sizeof empty_list), object,
                         (struct span){ rest.p, roster->text.len }, span_of(empty_list)),

@@ -60,7 +60,8 @@ bool item_is_twin(const struct item *item)
            item_label(item, LABEL_SKIP_MIRROR);
 }
 
-struct want want_read(const struct item *item, const struct record *record, const struct identity *id)
+struct want want_read(const struct item *item, const struct record *record,
+                      const struct identity *id)
 {
     const cJSON *extras = record_extras(record);
     struct want want = {
@@ -93,7 +94,8 @@ const cJSON *want_list(const struct want *want, const char *name)
     return json_array(json_tree(span_of(want->extras)), name);
 }
 
-struct live live_of(const struct item *item, struct span object, const struct identity *id, bool whole)
+struct live live_of(const struct item *item, struct span object, const struct identity *id,
+                    bool whole)
 {
     return (struct live){ .presence = object.p ? LIVE_PRESENT : LIVE_ABSENT,
                           .doc = item_doc(item, object),

@@ -85,13 +85,15 @@ bool item_is_twin(const struct item *item);
 const char *item_label(const struct item *item, const char *key);
 
 /* From an APPLY, PATCH, REMOVE or RELEASE record, whose object has this identity. */
-struct want want_read(const struct item *item, const struct record *record, const struct identity *id);
+struct want want_read(const struct item *item, const struct record *record,
+                      const struct identity *id);
 
 /* A member of the want's extras, in scratch. */
 const cJSON *want_list(const struct want *want, const char *name);
 
 /* An object that is there, or, if object is absent, one that is not. */
-struct live live_of(const struct item *item, struct span object, const struct identity *id, bool whole);
+struct live live_of(const struct item *item, struct span object, const struct identity *id,
+                    bool whole);
 
 /* Each of these takes over its last argument. The first two report whether anything changed. */
 bool item_take_want(struct item *item, struct want want);

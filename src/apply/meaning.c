@@ -211,8 +211,7 @@ struct disagreement meaning_compare(const struct kin *kin)
     }
     for (struct item *item = kin->items; item; item = item->next_kin) {
         add_object(&live, &item->live.doc);
-        add_object(&wanted,
-                   due_action(item) == ACTION_NONE ? &item->live.doc : &item->want.doc);
+        add_object(&wanted, due_action(item) == ACTION_NONE ? &item->live.doc : &item->want.doc);
     }
     add_unshared(&result, join_ports(&wanted.endpoints), join_ports(&live.endpoints));
     if (wanted.metadata.count > 0 && live.metadata.count > 0)

@@ -21,8 +21,7 @@ static struct sides sides_of(const struct pending *pending)
     const struct roster *wanted = item_wanted_roster(pending->item);
 
     return (struct sides){ .live = live,
-                           .sending =
-                               pending->sending ? doc_roster(pending->sending) : live,
+                           .sending = pending->sending ? doc_roster(pending->sending) : live,
                            .wanted = wanted,
                            .pending = pending };
 }

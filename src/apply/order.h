@@ -9,7 +9,7 @@
 struct pending {
     struct item *item;
     const struct doc *sending; /* the body of a write in flight, or NULL */
-    uint64_t since;      /* earlier work has a lower number */
+    uint64_t since;            /* earlier work has a lower number */
     bool failing;
     bool waiting; /* it was told TURN_LATER, and nothing has changed since */
 };

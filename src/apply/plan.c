@@ -65,7 +65,9 @@ enum action plan_action(const struct item *item, const struct doc *wanted, bool 
     if (want->uid && *item->live.uid && strcmp(want->uid, item->live.uid) != 0)
         return ACTION_NONE;
     if (want->kind == WANT_PATCH)
-        return compare_patched(json_tree(doc_text(wanted)), json_tree(doc_text(live))) ? ACTION_NONE : ACTION_PATCH;
+        return compare_patched(json_tree(doc_text(wanted)), json_tree(doc_text(live)))
+                   ? ACTION_NONE
+                   : ACTION_PATCH;
     if (want->kind == WANT_APPLY && !lists_others(wanted, live) &&
         compare_applied(item->id.kind, want, wanted, live))
         return ACTION_NONE;
@@ -185,7 +187,8 @@ static void add_preconditions(const struct item *item, struct buf *body)
     buf_add(body, "}}");
 }
 
-void plan_body(const struct item *item, enum action action, const struct doc *wanted, struct buf *body)
+void plan_body(const struct item *item, enum action action, const struct doc *wanted,
+               struct buf *body)
 {
     if (action == ACTION_CREATE)
         add_whole(item, wanted, &(struct doc){ 0 }, body);

@@ -25,7 +25,8 @@ bool action_sends_whole(enum action action);
 enum action plan_action(const struct item *item, const struct doc *wanted, bool can_read);
 
 /* Adds the request's body, if the action has one. */
-void plan_body(const struct item *item, enum action action, const struct doc *wanted, struct buf *body);
+void plan_body(const struct item *item, enum action action, const struct doc *wanted,
+               struct buf *body);
 
 /* The object that the server now holds, given what was sent and the metadata of its reply. */
 struct live plan_outcome(const struct item *item, enum action action, const struct doc *sent,

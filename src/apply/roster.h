@@ -13,7 +13,8 @@ struct listed {
     bool ready, repeated;
 };
 
-/* A list's text, and each of its endpoints once, in order. It never changes, so it can be shared. */
+/* A list's text, and each of its endpoints once, in order. It never changes, so it can be shared.
+ */
 struct roster {
     struct span text;
     size_t users;

@@ -31,8 +31,8 @@ struct source {
     struct lines lines;
     struct nap nap;
     struct page page;
-    char *next_page;   /* the token that continues the listing, or NULL */
-    int64_t total;     /* of objects in the listing, as far as the server has said */
+    char *next_page; /* the token that continues the listing, or NULL */
+    int64_t total;   /* of objects in the listing, as far as the server has said */
     enum step step;
     enum watch_step verdict; /* on the request that is running */
     struct error problem;    /* behind the verdict */

@@ -18,7 +18,8 @@ static bool take_page(struct view *view, struct span text)
 
     for (size_t at = 0, step = 1 + text.len / 40; same && at < text.len; at += step) {
         cut.due = 0;
-        same = page_feed(&cut, (struct span){ text.p + at, MIN(step, text.len - at) }, &other, &err);
+        same =
+            page_feed(&cut, (struct span){ text.p + at, MIN(step, text.len - at) }, &other, &err);
     }
     REQUIRE(ok == (same && page_finish(&cut, &other, &err)));
     REQUIRE(!ok || text_equal(whole.next, cut.next));
