@@ -1,5 +1,5 @@
-/* Finds items by hash, for the tables that have one for each pod. There uthash's 56 bytes an item,
- * and its chains through memory, are a sixth of the whole cost. The caller compares the keys. */
+/* Finds items by hash, for the tables that have one for each pod. There uthash's 56 bytes an item
+ * and its chains through memory cost too much. The caller compares the keys. */
 #ifndef INDEX_H
 #define INDEX_H
 

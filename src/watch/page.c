@@ -4,7 +4,7 @@
 #include "mem.h"
 
 /* An object that is cut by the end of a batch is read twice, so a batch holds many. */
-enum { BATCH_BYTES = 128 << 10 };
+enum { BATCH_BYTES = 64 << 10 };
 
 static void read_metadata(struct page *page, const cJSON *metadata)
 {
@@ -29,8 +29,16 @@ static void read_member(struct page *page, struct scan *s)
     value = scan_value(s);
     if (span_is(key, "items"))
         page->has_items = true;
-    else if (span_is(key, "metadata") && !s->problem)
+    else if (span_is(key, "metadata") && !s->problem && !page->resource_version)
         read_metadata(page, json_tree(value));
+}
+
+static bool read_object(struct page *page, struct scan *s, struct view *view, struct error *err)
+{
+    const bool taken = view_take_listed(view, s, err);
+
+    page->count += taken;
+    return taken;
 }
 
 /* One bracket, member or object. Nothing has changed if the scan then has a problem. */
@@ -41,7 +49,7 @@ static bool read_part(struct page *page, struct scan *s, struct view *view, stru
     else if (page->place == PAGE_MEMBERS)
         read_member(page, s);
     else if (page->place == PAGE_ITEMS && scan_element(s))
-        return view_take_listed(view, s, err);
+        return read_object(page, s, view, err);
     else if (page->place == PAGE_ITEMS && !s->problem)
         page->place = PAGE_MEMBERS;
     return !s->problem || error_set(err, "%s", s->problem);

@@ -8,15 +8,18 @@
 struct page {
     /* From its metadata. */
     char *resource_version;
-    char *next; /* the token that continues the listing, or NULL */
-    int64_t remaining;
+    char *next;        /* the token that continues the listing, or NULL */
+    int64_t remaining; /* objects after it, if the server says */
+
+    int64_t count; /* of objects so far */
+    size_t size;   /* in bytes so far */
 
     /* The rest is the reader's own. */
     enum { PAGE_BEFORE, PAGE_MEMBERS, PAGE_ITEMS, PAGE_AFTER } place;
     bool has_items;
     struct scan scan; /* as it stood at the start of unread */
     struct buf unread;
-    size_t due, size; /* the length at which unread is worth a look, and that of the whole page */
+    size_t due; /* the length at which unread is worth a look */
 };
 
 /* Hands the objects to the view, in time. */

@@ -4,10 +4,10 @@
 
 #include "bounds.h"
 #include "clock.h"
+#include "listing.h"
 #include "loop.h"
 #include "mem.h"
 #include "nap.h"
-#include "page.h"
 #include "progress.h"
 #include "setback.h"
 #include "stage.h"
@@ -17,7 +17,6 @@ enum {
     /* The server ends each watch on time, so one that outlasts this by the grace is dead. */
     WATCH_S = 30,
     WATCH_GRACE_S = 8,
-    PAGE_TIMEOUT_MS = 40000,
     HEALTHY_WATCH_MS = 1000,
 };
 
@@ -26,15 +25,13 @@ enum step { STEP_LIST, STEP_WATCH };
 struct source {
     struct resource *resource;
     struct view view;
-    struct kube_call call;
+    struct listing listing;
+    struct kube_call call; /* the watch */
     struct timer timer;
     struct lines lines;
     struct nap nap;
-    struct page page;
-    char *next_page; /* the token that continues the listing, or NULL */
-    int64_t total;   /* of objects in the listing, as far as the server has said */
     enum step step;
-    enum watch_step verdict; /* on the request that is running */
+    enum watch_step verdict; /* on the watch that is running */
     struct error problem;    /* behind the verdict */
     bool listed, watched;    /* at least once */
     bool opened;             /* the server accepted the watch that is running */
@@ -66,8 +63,7 @@ static void put_note(const struct source *source, enum record_type type, const c
 /* After the first time, a listing that keeps failing holds up no other: its GAP says so. */
 static bool is_awaited(const struct source *source)
 {
-    return !source->listed ||
-           (source->step == STEP_LIST && source->call.busy && !source->setbacks.strikes);
+    return !source->listed || (listing_is_running(&source->listing) && !source->setbacks.strikes);
 }
 
 static void sync_if_whole(void)
@@ -86,29 +82,6 @@ static void sync_if_whole(void)
         stage_end(&(struct ending){ .status = EXIT_DONE, .stage = diag_program() });
 }
 
-static void send_get(struct source *source, struct buf *path, int64_t timeout_ms)
-{
-    source->verdict = WATCH_GOES_ON;
-    source->sent_ms = clock_now_ms();
-    kube_send(&source->call, &(struct kube_request){ .method = "GET",
-                                                     .path = buf_to_scratch(path),
-                                                     .bulky = source->step == STEP_LIST,
-                                                     .timeout_ms = timeout_ms });
-}
-
-static void ask_for_page(struct source *source)
-{
-    struct buf path = { 0 };
-
-    resource_add_path(source->resource, &path);
-    buf_printf(&path, "limit=%" PRId64, settings->page_size);
-    if (source->next_page) {
-        buf_add(&path, "&continue=");
-        buf_add_url(&path, source->next_page);
-    }
-    send_get(source, &path, PAGE_TIMEOUT_MS);
-}
-
 static void ask_for_events(struct source *source)
 {
     struct buf path = { 0 };
@@ -118,22 +91,23 @@ static void ask_for_events(struct source *source)
                "watch=true&allowWatchBookmarks=true&timeoutSeconds=%d&resourceVersion=", WATCH_S);
     buf_add_url(&path, source->view.resource_version);
     lines_free(&source->lines);
+    source->verdict = WATCH_GOES_ON;
     source->opened = false;
-    send_get(source, &path, (int64_t)(WATCH_S + WATCH_GRACE_S) * 1000);
+    source->sent_ms = clock_now_ms();
+    kube_send(&source->call,
+              &(struct kube_request){ .method = "GET",
+                                      .path = buf_to_scratch(&path),
+                                      .timeout_ms = (int64_t)(WATCH_S + WATCH_GRACE_S) * 1000 });
 }
 
 static void proceed(struct timer *timer)
 {
     struct source *source = OWNER_OF(timer, struct source, timer);
 
-    if (source->step == STEP_WATCH) {
+    if (source->step == STEP_WATCH)
         ask_for_events(source);
-    } else if (source->next_page) {
-        ask_for_page(source);
-    } else {
-        view_begin_listing(&source->view, source->listed);
-        ask_for_page(source);
-    }
+    else
+        listing_run(&source->listing, source->listed);
 }
 
 static void open_gap(struct source *source, const char *reason)
@@ -185,12 +159,18 @@ static void expire(struct source *source, const char *reason)
 {
     open_gap(source, reason);
     source->step = STEP_LIST;
-    text_replace(&source->next_page, NULL);
     retry(source, setbacks_delay_ms(&source->setbacks));
 }
 
-static void end_listing(struct source *source)
+static void listing_advanced(struct listing *listing)
 {
+    heard(OWNER_OF(listing, struct source, listing));
+}
+
+static void listing_completed(struct listing *listing)
+{
+    struct source *source = OWNER_OF(listing, struct source, listing);
+
     if (source->listed) {
         put_note(source, RECORD_RELIST, NULL);
         relisting = true;
@@ -201,33 +181,19 @@ static void end_listing(struct source *source)
     source->listed_ms = clock_now_ms();
     source->step = STEP_WATCH;
     sync_if_whole();
+    if (!settings->once)
+        ask_for_events(source);
 }
 
-static void page_came(struct source *source, const struct kube_reply *reply)
+static void listing_failed(struct listing *listing, const struct kube_reply *reply,
+                           const char *reason)
 {
-    struct page *page = &source->page;
+    struct source *source = OWNER_OF(listing, struct source, listing);
 
-    if (kube_ok(reply) && !page_finish(page, &source->view, &source->problem))
-        source->verdict = WATCH_FAILED;
-    if (reply->status == 410) {
-        expire(source, kube_explain(reply));
-    } else if (source->verdict == WATCH_FAILED || !kube_ok(reply)) {
-        /* Only a busy server is asked for the same page again; any other may have changed. */
-        if (reply->status != 429)
-            text_replace(&source->next_page, NULL);
-        fail(source, reply,
-             source->verdict == WATCH_FAILED ? source->problem.text : kube_explain(reply));
-    } else {
-        text_replace(&source->view.resource_version, page->resource_version);
-        text_replace(&source->next_page, page->next);
-        source->total = source->view.taken + page->remaining;
-        heard(source);
-        if (!source->next_page)
-            end_listing(source);
-        if (source->step == STEP_LIST || !settings->once)
-            proceed(&source->timer);
-    }
-    page_clear(page);
+    if (reply->status == 410)
+        expire(source, reason);
+    else
+        fail(source, reply, reason);
 }
 
 static void watch_works(struct source *source)
@@ -250,8 +216,9 @@ static void take_line(struct source *source, struct span line)
     scratch_release(mark);
 }
 
-static void take_events(struct source *source, struct span bytes)
+static bool take_bytes(struct kube_call *call, struct span bytes)
 {
+    struct source *source = OWNER_OF(call, struct source, call);
     struct span line;
 
     if (!source->opened && !source->doubtful)
@@ -266,25 +233,17 @@ static void take_events(struct source *source, struct span bytes)
         source->verdict = WATCH_EXPIRED;
         error_set(&source->problem, "an event is longer than %d MiB", MAX_LINE_BYTES >> 20);
     }
-}
-
-static bool take_bytes(struct kube_call *call, struct span bytes)
-{
-    struct source *source = OWNER_OF(call, struct source, call);
-
-    if (source->step == STEP_WATCH)
-        take_events(source, bytes);
-    else if (!page_feed(&source->page, bytes, &source->view, &source->problem))
-        source->verdict = WATCH_FAILED;
     stage_flush_if_full();
     return source->verdict == WATCH_GOES_ON;
 }
 
-static void watch_ended(struct source *source, const struct kube_reply *reply)
+static void watch_ended(struct kube_call *call, const struct kube_reply *reply)
 {
+    struct source *source = OWNER_OF(call, struct source, call);
     const int64_t now_ms = clock_now_ms();
     const bool lasted = source->opened && now_ms - source->sent_ms >= HEALTHY_WATCH_MS;
 
+    nap_cancel(&source->nap);
     if (lasted)
         source->setbacks.failures = 0;
     if (source->verdict == WATCH_EXPIRED || reply->status == 410) {
@@ -310,17 +269,6 @@ static void watch_ended(struct source *source, const struct kube_reply *reply)
     }
 }
 
-static void reply_came(struct kube_call *call, const struct kube_reply *reply)
-{
-    struct source *source = OWNER_OF(call, struct source, call);
-
-    nap_cancel(&source->nap);
-    if (source->step == STEP_LIST)
-        page_came(source, reply);
-    else
-        watch_ended(source, reply);
-}
-
 static void describe_progress(struct buf *line)
 {
     const char *separator = "listing ";
@@ -331,8 +279,8 @@ static void describe_progress(struct buf *line)
         buf_printf(line, "%s%s", separator, resource_title(source->resource));
         if (source->view.taken)
             buf_printf(line, ": %" PRId64, source->view.taken);
-        if (source->view.taken && source->total > source->view.taken)
-            buf_printf(line, " of %" PRId64, source->total);
+        if (source->view.taken && source->listing.total > source->view.taken)
+            buf_printf(line, " of %" PRId64, source->listing.total);
         separator = ", ";
     }
 }
@@ -348,7 +296,10 @@ void sources_start(const struct resources *resources, const struct watch_setting
         source->resource = &resources->items[i];
         source->view =
             (struct view){ .resource = source->resource, .raw = settings->raw, .out = stage_out() };
-        source->call = (struct kube_call){ .done = reply_came, .data = take_bytes };
+        source->listing = (struct listing){ &source->view, settings->page_size, listing_advanced,
+                                            listing_completed, listing_failed };
+        listing_init(&source->listing);
+        source->call = (struct kube_call){ .done = watch_ended, .data = take_bytes };
         source->contact_ms = clock_now_ms();
         nap_init(&source->nap, &source->call);
         timer_init(&source->timer, proceed);

@@ -31,6 +31,60 @@ first_asked() { head -n "$1" asked | xargs; }
     refute_output --partial SYNCED
 }
 
+@test "a listing that is cut short or followed by rubbish is never SYNCED" {
+    serve "${LISTING%]\}}" ''
+    run -111 k8s-watch --once pods
+    assert_line "k8s-watch: list pods: the listing is malformed: the JSON is cut short"
+    refute_output --partial SYNCED
+    printf '%s x' "$LISTING" >list
+    run -111 k8s-watch --once pods
+    assert_line "k8s-watch: list pods: the listing is malformed: text follows the JSON value"
+    refute_output --partial SYNCED
+}
+
+# serve_pages FIRST SECOND: a listing of two pages. The first is long, and stalls before its last
+# object until the second has been answered. Each argument is a command that ends that page's reply,
+# and finds in $tries how often the page has been asked for.
+serve_pages() {
+    serve '' ''
+    write_script reply <<END
+read -r request
+while read -r _ value && [[ \$value ]]; do :; done
+ok() { printf 'HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n%s' "\$1"; }
+object() { printf '{"metadata":{"name":"%s","namespace":"n","uid":"1"},"spec":{"x":"%*s"}}' "\$1" "\${2:-0}" ''; }
+first_rest() { printf , && object b && printf ']}'; }
+second() { ok '{"metadata":{"resourceVersion":"5"},"items":[' && object c && printf ']}'; }
+if [[ \$request == *continue=2* ]]; then page=second; else page=first; fi
+echo \$page >>asked
+tries=\$(grep -c \$page asked)
+if [[ \$page == second ]]; then $2; touch answered; exit; fi
+ok '{"metadata":{"resourceVersion":"5","continue":"2"},"items":[' && object a 400000
+for _ in {1..200}; do [[ -e answered ]] && break || sleep 0.05; done
+[[ -e answered ]] && sleep 0.2 && $1
+END
+}
+
+@test "the last page of a listing does not end it while an earlier one is still coming" {
+    serve_pages first_rest second
+    assert_equal "$(listed pods)" "a b c"
+    assert_regex "$(told listed.out)" 'ADDED b, SYNCED$'
+    prints "first second" first_asked 9
+}
+
+@test "a page that fails ahead of its turn is asked for again" {
+    # shellcheck disable=SC2016 # for the server
+    serve_pages first_rest 'if ((tries == 1)); then second | head -c -9; else second; fi'
+    assert_equal "$(listed pods)" "a b c"
+    prints "first second second" first_asked 9
+}
+
+@test "a page that fails after a later one came whole starts the listing again" {
+    # shellcheck disable=SC2016 # for the server
+    serve_pages '((tries > 1)) && first_rest' second
+    assert_equal "$(listed pods)" "a b c"
+    prints "first second first second" first_asked 9
+}
+
 @test "a watch that gives only errors is resumed once, and then the resource is listed again" {
     serve "$LISTING" '{"type":"ERROR","object":{"code":500,"message":"storage is unwell"}}'$'\n'
     start watch k8s-watch pods

@@ -45,6 +45,14 @@ pages_served() {
     eventually prints $((before + 5)) pages_served
 }
 
+@test "long pages, which are fetched two at a time, are each asked for once and all come before SYNCED" {
+    pods web 23 | jq -c '.metadata.annotations.filler = "x" * 100000' | put --parallel 4
+    before=$(pages_served)
+    assert_equal "$(listed -n "$NS" --page-size 4 pods)" "$(printf 'web-%s\n' {1..23} | LC_ALL=C sort | xargs)"
+    assert_regex "$(told listed.out)" '^(ADDED web-[0-9]+, ){23}SYNCED$'
+    eventually prints $((before + 6)) pages_served
+}
+
 @test "a pipeline refuses a selector, which would hide pods from it, and writes nothing" {
     { service web '.metadata.labels.tier = "a"' && pod web-1 192.0.2.11; } | put
     "$PIPELINES/slices" -n "$NS" --once
