@@ -33,25 +33,27 @@ static void read_member(struct page *page, struct scan *s)
         read_metadata(page, json_tree(value));
 }
 
-static bool read_object(struct page *page, struct scan *s, struct view *view, struct error *err)
+static bool read_item(struct page *page, struct scan *s, struct view *view, struct error *err)
 {
-    const bool taken = view_take_listed(view, s, err);
-
-    page->count += taken;
-    return taken;
+    if (!scan_element(s)) {
+        page->place = s->problem ? page->place : PAGE_MEMBERS;
+        return true;
+    }
+    if (!view_take_listed(view, s, err))
+        return false;
+    page->count++;
+    return true;
 }
 
-/* One bracket, member or object. Nothing has changed if the scan then has a problem. */
+/* One bracket, member or object. Nothing has changed if it fails. */
 static bool read_part(struct page *page, struct scan *s, struct view *view, struct error *err)
 {
-    if (page->place == PAGE_BEFORE && scan_enter(s, '{'))
-        page->place = PAGE_MEMBERS;
+    if (page->place == PAGE_BEFORE)
+        page->place = scan_enter(s, '{') ? PAGE_MEMBERS : PAGE_BEFORE;
     else if (page->place == PAGE_MEMBERS)
         read_member(page, s);
-    else if (page->place == PAGE_ITEMS && scan_element(s))
-        return read_object(page, s, view, err);
-    else if (page->place == PAGE_ITEMS && !s->problem)
-        page->place = PAGE_MEMBERS;
+    else if (!read_item(page, s, view, err))
+        return false;
     return !s->problem || error_set(err, "%s", s->problem);
 }
 
