@@ -88,7 +88,7 @@ END
 
 front() {
     cat >nginx.conf <<END
-daemon off; master_process off; pid $PWD/nginx.lock; events {}
+daemon off; master_process off; user root; pid $PWD/nginx.lock; events {}
 http {
     log_format seen '\$http_host \$http_authorization';
     access_log $PWD/seen seen;

@@ -30,7 +30,7 @@ backends() {
     [[ $(ip -6 address show dev lo) != *2001:db8* ]] || v6='listen [::]:8080;'
     mkdir -p www
     cat >nginx.conf <<END
-daemon off; master_process off; pid $PWD/nginx.id; error_log stderr crit;
+daemon off; master_process off; user root; pid $PWD/nginx.id; error_log stderr crit;
 events { worker_connections 2048; }
 http {
     log_format probe '\$server_addr \$request_method \$uri \$status \$http_host \$request_body';

@@ -27,7 +27,9 @@ as_user() {
 }
 
 @test "the demo follows a pod and a backend, and ends with a why" {
-    run -0 "$ROOT/scripts/demo"
+    local alone=(unshare --map-root-user) # as for an ordinary user, whose namespace has no other
+    "${alone[@]}" true || alone=()
+    run -0 "${alone[@]}" "$ROOT/scripts/demo"
     assert_line --regexp 'slice web-.*: 192.0.2.11 ready, 192.0.2.12 NOT READY$'
     assert_line --regexp 'slice db-.*: 192.0.2.21 ready, 192.0.2.22 NOT READY$'
     assert_line --regexp '192.0.2.22.* not-ready +not-ready .*refused'

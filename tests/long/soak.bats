@@ -129,8 +129,9 @@ checked_service() {
 }
 
 backend() {
-    echo "daemon off; master_process off; pid $PWD/nginx; events {}
-          http { access_log off; server { listen 8080; return 200; } }" >nginx.conf
+    echo "daemon off; master_process off; user root; pid $PWD/nginx; events {}
+          http { access_log off; client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .;
+                 uwsgi_temp_path .; scgi_temp_path .; server { listen 8080; return 200; } }" >nginx.conf
     exec nginx -e stderr -p "$PWD" -c nginx.conf
 }
 
