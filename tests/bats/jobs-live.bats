@@ -231,6 +231,7 @@ $NS     Deployment/web   Ingress       ing      https://a.example/"
     # shellcheck disable=SC2016 # socat's shell expands it
     start backend socat TCP-LISTEN:7443,fork,reuseaddr SYSTEM:'echo $SOCAT_SOCKADDR'
     mkdir bin proxy && ln -s "$PIPELINES/apiservers" bin/endpipe-apiservers && cp "$ROOT"/deploy/nginx/* proxy
+    echo 'user root;' >>proxy/nginx.conf # an ordinary user's namespace has no other
     PATH=$PWD/bin:$PATH
     endpoints '7443 192.0.2.21' | put
     start nginx proxy/proxy
