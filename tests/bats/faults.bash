@@ -218,3 +218,13 @@ kill_and_restart() {
     finish pipeline || true
     start pipeline "$PIPELINES/slices"
 }
+
+# Starts the scene with a Service "poison", whose slice the server has just refused.
+begin_with_a_rejection() {
+    scene
+    forbid_slices_of poison
+    start pipeline "$PIPELINES/slices"
+    begin
+    service poison | put
+    eventually grep -q '"outcome":"rejected"' pipeline.out
+}

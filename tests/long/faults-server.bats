@@ -101,12 +101,7 @@ grant() {
 }
 
 @test "a write that can never succeed is reported once, and blocks nothing else" {
-    scene
-    forbid_slices_of poison
-    start pipeline "$PIPELINES/slices"
-    begin
-    service poison | put
-    eventually grep -q '"outcome":"rejected"' pipeline.out
+    begin_with_a_rejection
     pod poison-1 198.18.3.1 | put
     rounds 8
     ends_well

@@ -133,12 +133,7 @@ cut_after() {
 }
 
 @test "a rejected write is tried again, and goes through once it is allowed" {
-    scene
-    forbid_slices_of poison
-    start pipeline "$PIPELINES/slices"
-    begin
-    service poison | put
-    eventually grep -q '"outcome":"rejected"' pipeline.out
+    begin_with_a_rejection
     kubectl delete validatingadmissionpolicybinding refuse
     unset REFUSED
     eventually -t 100 grep -q '"outcome":"ok".*"name":"poison-' pipeline.out
