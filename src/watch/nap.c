@@ -5,21 +5,32 @@
 /* A flood is read without a pause, since the server drops a watch that falls behind. */
 enum { NAP_MS = 50, FLOOD_BYTES = 256 << 10 };
 
-static void toggle(struct timer *timer)
+static void set_asleep(struct nap *nap, bool asleep)
+{
+    nap->asleep = asleep;
+    nap->bytes = 0;
+    if (asleep)
+        timer_start(&nap->timer, NAP_MS);
+    kube_pause(nap->call, asleep);
+}
+
+/* libcurl reads only so much at a time, so all is read only once a turn of the loop brings none. */
+static void tick(struct timer *timer)
 {
     struct nap *nap = OWNER_OF(timer, struct nap, timer);
 
-    nap->asleep = !nap->asleep && nap->bytes < FLOOD_BYTES;
-    nap->bytes = 0;
-    if (nap->asleep)
-        timer_start(timer, NAP_MS);
-    kube_pause(nap->call, nap->asleep);
+    if (nap->reading) {
+        nap->reading = false;
+        timer_start(timer, 0);
+    } else {
+        set_asleep(nap, !nap->asleep && nap->bytes < FLOOD_BYTES);
+    }
 }
 
 void nap_init(struct nap *nap, struct kube_call *call)
 {
     *nap = (struct nap){ .call = call };
-    timer_init(&nap->timer, toggle);
+    timer_init(&nap->timer, tick);
 }
 
 void nap_after(struct nap *nap, size_t bytes)
@@ -29,11 +40,12 @@ void nap_after(struct nap *nap, size_t bytes)
     if (nap->bytes == 0)
         timer_start(&nap->timer, 0);
     nap->bytes += bytes;
+    nap->reading = true;
 }
 
 void nap_cancel(struct nap *nap)
 {
     timer_stop(&nap->timer);
-    nap->asleep = false;
+    nap->asleep = nap->reading = false;
     nap->bytes = 0;
 }

@@ -11,7 +11,8 @@ struct nap {
     struct kube_call *call;
     struct timer timer;
     bool asleep;
-    size_t bytes; /* read in this turn of the loop */
+    bool reading; /* bytes came in this turn of the loop */
+    size_t bytes; /* read since the last lull */
 };
 
 void nap_init(struct nap *nap, struct kube_call *call);

@@ -102,3 +102,16 @@ END
     stop watch
     assert_equal "$(told watch.out)" "ADDED a, SYNCED"
 }
+
+# libcurl reads only so many TLS records at a time, and tiny ones make this backlog very many.
+@test "a backlog of events about slices is read to its end before the watch pauses" {
+    jq -cn 'range(1000) | {type: "ADDED", object: {metadata: {name: "s-\(.)", namespace: "n", uid: "1"},
+        filler: ("x" * 2000)}}' >events
+    serve "$LISTING" "$(<events)"$'\n'
+    certificate server
+    start tls socat -b 8 OPENSSL-LISTEN:8443,reuseaddr,fork,cert=server.crt,key=server.key,verify=0 EXEC:./reply
+    eventually listening 8443
+    config "" "server: 'https://127.0.0.1:8443', insecure-skip-tls-verify: true"
+    start watch k8s-watch endpointslices
+    eventually grep -q s-999 watch.out
+}
