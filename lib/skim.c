@@ -10,7 +10,7 @@
 
 #define AVX2 __attribute__((target("avx2,bmi,bmi2,pclmul")))
 
-enum { BLOCK = 64 };
+enum { BLOCK = 64, STACK_DEPTH = SKIM_MAX_DEPTH - 1 };
 
 /* Bit i of each mask stands for byte i of the block. */
 struct block {
@@ -116,7 +116,7 @@ static inline AVX2 bool match_brackets(struct block *b, struct carry *carry)
         const uint64_t is_brace = b->brace >> i & 1, opens = -(b->opener >> i & 1);
         const uint64_t next = ((braces << 1 | is_brace) & opens) | (braces >> 1 & ~opens);
 
-        faults |= (braces >> SKIM_MAX_DEPTH & opens) | ((braces ^ is_brace) & 1 & ~opens);
+        faults |= (braces >> STACK_DEPTH & opens) | ((braces ^ is_brace) & 1 & ~opens);
         b->in_object ^= -((braces ^ next) & 1) << i;
         braces = next;
         if (braces == 1) {

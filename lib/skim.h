@@ -6,7 +6,7 @@
 
 #include "buf.h"
 
-enum { SKIM_MAX_DEPTH = 63 };
+enum { SKIM_MAX_DEPTH = 64 }; /* an empty pair within 63 others */
 
 /* The length of the valid object or array that text starts with. Gives 0 when in doubt: for any
  * fault, white space between tokens, deep nesting, or a processor without AVX2. */

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "bounds.h"
 #include "json.h"
 #include "lines.h"
 #include "mem.h"
@@ -60,6 +61,24 @@ static void damage(struct span line, unsigned *seed)
     compare(text, len);
 }
 
+/* One level too deep, and that an empty pair, for which the fast path keeps no count. */
+static void compare_nesting(void)
+{
+    static const char core[] = "0,[]";
+    char text[MAX_JSON_DEPTH + sizeof core - 1 + MAX_JSON_DEPTH];
+
+    memset(text, '[', MAX_JSON_DEPTH);
+    memset(mempcpy(text + MAX_JSON_DEPTH, core, sizeof core - 1), ']', MAX_JSON_DEPTH);
+    for (int depth = 0; depth < MAX_JSON_DEPTH; depth++) {
+        struct scan s = scan_on((struct span){ text, sizeof text });
+
+        for (int i = 0; i < depth; i++)
+            scan_enter(&s, '[');
+        if (scan_value(&s).p)
+            diag_die(EXIT_DIFFERS, "nesting beyond the limit passes from depth %d", depth);
+    }
+}
+
 int main(int argc, char **argv)
 {
     const long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 1000;
@@ -68,6 +87,7 @@ int main(int argc, char **argv)
     unsigned seed = 1;
 
     diag_init("compare-scanners");
+    compare_nesting();
     while (lines_read(&input, STDIN_FILENO) > 0) {
         while (lines_next(&input, &line)) {
             for (long round = 0; round < rounds; round++) {
