@@ -24,8 +24,20 @@ void sink_remove(struct sink *sink, const struct identity *id)
 
 void sink_release(struct sink *sink, const struct identity *id)
 {
-    object_put_reference(sink_open(sink, RECORD_RELEASE), "object", id);
-    sink_close(sink);
+    struct sink aside = { .out = &sink->held }, *to = sink->holds ? &aside : sink;
+
+    object_put_reference(sink_open(to, RECORD_RELEASE), "object", id);
+    sink_close(to);
+}
+
+void sink_hold_releases(struct sink *sink, bool holds)
+{
+    sink->holds = holds;
+    if (holds || sink->held.len == 0)
+        return;
+    buf_add_span(sink->out, buf_span(&sink->held));
+    buf_free(&sink->held);
+    sink->uncommitted = true;
 }
 
 void sink_event(struct sink *sink, const struct identity *id, const struct notice *notice)

@@ -7,9 +7,13 @@
 struct sink {
     struct buf *out;
     bool may_remove; /* false for a dump, whose silence about an object proves nothing */
-    void (*spill)(
-        void);        /* may empty out between records, so that a big change needs no big buffer */
     bool uncommitted; /* a record was written since the last COMMIT */
+
+    /* May empty out between records, so that a big change needs no big buffer. */
+    void (*spill)(void);
+
+    bool holds;
+    struct buf held;
 };
 
 /* Starts a record, whose members the caller adds to the returned buf before sink_close. */
@@ -19,6 +23,9 @@ void sink_close(struct sink *sink);
 void sink_remove(struct sink *sink, const struct identity *id);
 void sink_release(struct sink *sink, const struct identity *id);
 void sink_event(struct sink *sink, const struct identity *id, const struct notice *notice);
+
+/* A job lets go of an object the moment it sees it go. While the view is not whole, that waits. */
+void sink_hold_releases(struct sink *sink, bool holds);
 
 /* Closes the change. The time, a JSON string, is that of its cause and may be absent. */
 void sink_commit(struct sink *sink, struct span time);

@@ -16,6 +16,7 @@ void engine_free(struct engine *engine)
         job->type->destroy(job);
     engine->jobs = NULL;
     cluster_free(&engine->cluster);
+    buf_free(&engine->sink.held);
 }
 
 static const char *job_names(void)
@@ -213,6 +214,7 @@ bool engine_take(struct engine *engine, const struct record *record, struct erro
         decide(engine, record->time, !(KIND_BIT(change.id.kind) & KINDS_ONLY_READ));
     } else if (record->type == RECORD_RELIST || record->type == RECORD_SYNCED) {
         engine->whole = record->type == RECORD_SYNCED;
+        sink_hold_releases(&engine->sink, !engine->whole);
         decide(engine, record->time, true);
     }
     return true;

@@ -143,6 +143,14 @@ web() { service web "${1:-}" && node node-1 zone-a; }
     assert_equal "$({ cat history && synced && ended; } | compute | wanted | shown '.endpoints[].targetRef.uid')" new
 }
 
+@test "a slice that is given away during a relist is released only once that is over" {
+    { web && pods web 2; } | settle
+    echo '{"type":"RELIST"}' >>history
+    assert_equal "$(jq -c '.metadata.labels["endpointslice.kubernetes.io/managed-by"] = "other"' live | happens MODIFIED)" ""
+    assert_equal "$({ cat history && synced && ended; } | compute | sed '1,/"RELIST"/d' | types)" \
+        "MODIFIED SYNCED RELEASE APPLY COMMIT END"
+}
+
 @test "port-less and empty slices, and ports in another order, are not rewritten" {
     {
         web "$HEADLESS | del(.spec.ports)" && pod web-1 192.0.2.1 && service idle
