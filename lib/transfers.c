@@ -6,7 +6,7 @@
 #include "loop.h"
 #include "mem.h"
 
-enum { BULK_ROUNDS = 64, BULK_PAUSE_NS = 1000000 };
+enum { BULK_PAUSE_NS = 1000000 };
 
 static CURLM *multi;
 static bool in_bulk;
@@ -31,19 +31,14 @@ void transfers_note_bulk(void)
     in_bulk = true;
 }
 
-/* A listing comes in TLS records of 4 kB, and libcurl reads one a call. Waking for each costs both
- * us and the server more than the reading does, so they are left to gather for a moment. */
-static void read_in_bulk(curl_socket_t fd)
+/* A listing comes in TLS records of 4 kB. Waking for each costs both us and the server more than
+ * the reading does, so once all are read the next are left to gather for a moment. */
+static void let_bulk_gather(curl_socket_t fd)
 {
-    for (int round = 0, waiting = 0; in_bulk && round < BULK_ROUNDS; round++) {
-        if (waiting <= 0 && (ioctl(fd, FIONREAD, &waiting) == -1 || waiting == 0)) {
-            nanosleep(&(struct timespec){ .tv_nsec = BULK_PAUSE_NS }, NULL);
-            return;
-        }
-        waiting -= 4096;
-        in_bulk = false;
-        drive(fd, CURL_CSELECT_IN);
-    }
+    int waiting;
+
+    if (in_bulk && ioctl(fd, FIONREAD, &waiting) == 0 && waiting == 0)
+        nanosleep(&(struct timespec){ .tv_nsec = BULK_PAUSE_NS }, NULL);
 }
 
 static void socket_ready(evutil_socket_t fd, short what, void *context)
@@ -51,7 +46,7 @@ static void socket_ready(evutil_socket_t fd, short what, void *context)
     (void)context;
     in_bulk = false;
     drive(fd, (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0));
-    read_in_bulk(fd);
+    let_bulk_gather(fd);
 }
 
 static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *context, void *old_event)
