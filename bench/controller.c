@@ -15,7 +15,7 @@
 
 #define SLICES "/apis/discovery.k8s.io/v1/endpointslices?labelSelector=app"
 
-enum { SETTLE_MS = 2000, PAUSE_MS = 5, PATIENCE_MS = 180000 };
+enum { SETTLE_MS = 2000, ECHO_MS = 100, PAUSE_MS = 5, PATIENCE_MS = 180000 };
 
 static int64_t pods, services, namespaces, slices, changes, server_pid;
 
@@ -164,6 +164,7 @@ static void measure_start(char **command)
 
     start_controller(command);
     expect_events(slices);
+    rest(ECHO_MS); /* taking in its own writes is part of the cost */
     printf("{\"startWallS\":%.4f,\"startCpuS\":%.4f,\"serverCpuS\":%.4f",
            (last_event_ms - began_ms) / 1e3, usage_of(controller).cpu_ms / 1e3,
            (usage_of((pid_t)server_pid).cpu_ms - server_ms) / 1e3);
@@ -197,16 +198,16 @@ static void measure_changes(void)
 {
     double *delays_ms = scratch_array((size_t)changes, sizeof *delays_ms);
     const double cpu_ms = usage_of(controller).cpu_ms;
-    const int64_t events = slice_events, half = changes / 2;
+    const int64_t half = changes / 2;
 
     for (int64_t i = 0; i < changes; i++) {
         delays_ms[i] = change_one(i % half * 7919 % pods, i >= half);
         rest(PAUSE_MS);
     }
     qsort(delays_ms, (size_t)changes, sizeof *delays_ms, compare_numbers);
-    printf(",\"changeCpuMs\":%.4f,\"p50Ms\":%.3f,\"p99Ms\":%.3f,\"writesAChange\":%.3f",
+    printf(",\"changeCpuMs\":%.4f,\"p50Ms\":%.3f,\"p99Ms\":%.3f",
            (usage_of(controller).cpu_ms - cpu_ms) / (double)changes, delays_ms[changes / 2],
-           delays_ms[changes * 99 / 100], (double)(slice_events - events) / (double)changes);
+           delays_ms[changes * 99 / 100]);
 }
 
 int main(int argc, char **argv)
@@ -231,6 +232,9 @@ int main(int argc, char **argv)
     rest(SETTLE_MS);
     if (changes > 0)
         measure_changes();
+    if (slice_events != slices + changes) /* then some event was taken for the answer to another */
+        diag_die(EXIT_TEMPORARY, "%d slices and %d changes took %d writes", (int)slices,
+                 (int)changes, (int)slice_events);
     printf(",\"peakMiB\":%.1f}\n", usage_of(controller).peak_mib);
     return EXIT_DONE;
 }

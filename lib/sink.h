@@ -6,7 +6,7 @@
 
 struct sink {
     struct buf *out;
-    bool may_remove; /* false for a dump, whose silence about an object proves nothing */
+    bool may_remove;  /* false for a dump, whose silence about an object proves nothing */
     bool uncommitted; /* a record was written since the last COMMIT */
 
     /* May empty out between records, so that a big change needs no big buffer. */
