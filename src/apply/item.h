@@ -59,8 +59,8 @@ struct item {
     struct task *task; /* the writer's, while the item may need a write */
     struct kin *kin;
     struct item *prev_kin, *next_kin;
-    bool counted; /* among all ready endpoints, with this many */
-    size_t counted_ready;
+    bool inherited;       /* it was in the first listing, and has yet to be counted */
+    size_t counted_ready; /* among all ready endpoints */
 };
 
 /* Adds a member to an open object, as the bytes that it came in. */

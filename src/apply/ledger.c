@@ -71,8 +71,10 @@ static void stage_seen(struct ledger *ledger, const struct record *record, struc
 
     if (!item && (deleted || is_only_read(id->kind)))
         return;
-    if (!item)
+    if (!item) {
         item = add(ledger, id, key);
+        item->inherited = !ledger->listed;
+    }
     item->watched = ledger->started && !ledger->dump;
     live_clear(&item->staged_live);
     item->staged_live = live_of(item, deleted ? (struct span){ 0 } : record->object, id, !trimmed);
@@ -163,6 +165,7 @@ bool ledger_take(struct ledger *ledger, const struct record *record, struct erro
     case RECORD_RELIST:
     case RECORD_SYNCED:
         ledger->whole = record->type == RECORD_SYNCED;
+        ledger->listed = ledger->listed || ledger->whole;
         ledger->relisted = ledger->relisted || record->type == RECORD_RELIST;
         return true;
     case RECORD_ADDED:

@@ -16,6 +16,7 @@ struct ledger {
     char *resources;        /* from START, as JSON */
     bool started, once, dump;
     bool whole;    /* no listing is under way */
+    bool listed;   /* the first one is complete */
     bool relisted; /* since the last commit */
     bool has_staged_want;
 };

@@ -18,14 +18,15 @@ void losses_count_want(struct losses *losses, struct item *item)
     const bool counts = decides && item_lists_endpoints(item) && !item_is_twin(item);
     const size_t ready = counts ? item_wanted_roster(item)->ready : 0;
 
-    /* What a first want takes away is measured against what is published. */
+    /* What a first want takes away is measured against what was published before we began. A later
+     * slice of another writer's lists endpoints that are counted here as they come to be wanted. */
     if (counts)
         losses->readiness.height +=
             (int64_t)ready -
-            (int64_t)(item->counted ? item->counted_ready : item_live_roster(item)->ready);
+            (int64_t)(item->inherited ? item_live_roster(item)->ready : item->counted_ready);
     losses->ready = losses->ready - item->counted_ready + ready;
     item->counted_ready = ready;
-    item->counted = counts;
+    item->inherited = item->inherited && !counts;
 }
 
 static int64_t depth_of(struct fall *fall, int64_t now_ms)

@@ -114,6 +114,19 @@ warnings() {
 published() { began && { slice web-a {1..10} && slice db-a {11..20}; } | seen ADDED && synced; }
 adopted() { published && { slice web-a {1..10} && slice db-a {11..20}; } | want APPLY && commit; }
 
+@test "following another writer's new slices, as a shadow does, adds up to no mass removal" {
+    run -0 warnings < <(
+        adopted
+        for n in {21..45}; do
+            slice web-a {1..10} "$n" | want APPLY && commit
+            slice "web-$n" "$n" | seen ADDED
+            { slice "web-$n" "$n" && slice web-a {1..10}; } | want APPLY && commit
+            slice "web-$n" | want REMOVE && commit
+        done
+    )
+    assert_output ""
+}
+
 @test "an empty but complete listing at the start is a mass removal" {
     run -0 warnings < <(published && { slice web-a && slice db-a; } | want REMOVE && commit && ended)
     assert_output "20 of all 20 ready endpoints are being withdrawn"

@@ -129,6 +129,7 @@ survives_each_stage() {
         pid=$(awk -v stage="$stage" '$2 == stage { print $1 }' <<<"$before")
         kill -KILL "${pid:?no $stage in $before}"
         eventually all_gone "$before"
+        eventually has_all_stages # until then the supervisor may not have noticed
         eventually is_ready
         assert_equal "$(processes | awk '$2 ~ /^(k8s|ep)-/ { print $2 }' | sort | xargs)" \
             "ep-compute ep-health k8s-apply k8s-watch"
