@@ -247,8 +247,8 @@ void members_relist(struct pool *pool)
 
     mark(pool, false);
     pool->has_own_ports = false;
-    for (const struct listing *listing = pool->listings;
-         listing < pool->listings + pool->listing_count; listing++) {
+    for (size_t n = 0; n < pool->listing_count; n++) {
+        const struct listing *listing = &pool->listings[n];
         const struct answer *answer = listing->host ? &listing->host->lookup.last : NULL;
 
         for (size_t i = 0; i < (answer ? answer->count : 1); i++) {
