@@ -4,7 +4,7 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 PATH=$root/bin:$root/build/obj/tools:$PATH:/usr/sbin
-: "${RUNS:=3}"
+: "${RUNS:=5}"
 
 say() { echo "bench: $*" >&2; }
 die() { say "$*" && exit 1; }
