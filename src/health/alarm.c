@@ -9,49 +9,55 @@ enum {
     RINGS_A_TURN = 256, /* then sockets and stdin get their turn */
 };
 
-static struct alarm **heap; /* heap[1] is due first */
+/* With a copy of the time, since looking into each alarm on the way would miss the cache. */
+struct slot {
+    int64_t due_ms;
+    struct alarm *alarm;
+};
+
+static struct slot *heap; /* heap[1] is due first */
 static size_t count, room;
 static struct timer timer;
 static int64_t armed_for_ms; /* 0 if the timer is not running */
 
-static void put(struct alarm *alarm, size_t place)
+static void put(struct slot slot, size_t place)
 {
-    heap[place] = alarm;
-    alarm->place = place;
+    heap[place] = slot;
+    slot.alarm->place = place;
 }
 
-/* Puts the alarm where it belongs, starting from a place that is vacant. */
-static void sift(struct alarm *alarm, size_t place)
+/* Puts the slot where it belongs, starting from a place that is vacant. */
+static void sift(struct slot slot, size_t place)
 {
-    for (; place > 1 && heap[place / 2]->due_ms > alarm->due_ms; place /= 2)
+    for (; place > 1 && heap[place / 2].due_ms > slot.due_ms; place /= 2)
         put(heap[place / 2], place);
     for (size_t child; (child = place * 2) <= count; place = child) {
-        child += child < count && heap[child + 1]->due_ms < heap[child]->due_ms;
-        if (heap[child]->due_ms >= alarm->due_ms)
+        child += child < count && heap[child + 1].due_ms < heap[child].due_ms;
+        if (heap[child].due_ms >= slot.due_ms)
             break;
         put(heap[child], place);
     }
-    put(alarm, place);
+    put(slot, place);
 }
 
 void alarm_set(struct alarm *alarm, int64_t due_ms)
 {
     if (!alarm->place && count + 1 >= room) {
         room = room ? room * 2 : 64;
-        heap = xreallocarray(heap, room, sizeof(struct alarm *));
+        heap = xreallocarray(heap, room, sizeof *heap);
     }
     alarm->due_ms = due_ms;
-    sift(alarm, alarm->place ? alarm->place : ++count);
+    sift((struct slot){ due_ms, alarm }, alarm->place ? alarm->place : ++count);
 }
 
 void alarm_clear(struct alarm *alarm)
 {
-    struct alarm *last;
+    struct slot last;
 
     if (!alarm->place)
         return;
     last = heap[count--];
-    if (last != alarm)
+    if (last.alarm != alarm)
         sift(last, alarm->place);
     alarm->place = 0;
 }
@@ -62,8 +68,8 @@ static void ring_all(struct timer *fired)
 
     (void)fired;
     armed_for_ms = 0;
-    for (int i = 0; i < RINGS_A_TURN && count > 0 && heap[1]->due_ms <= now_ms; i++) {
-        struct alarm *alarm = heap[1];
+    for (int i = 0; i < RINGS_A_TURN && count > 0 && heap[1].due_ms <= now_ms; i++) {
+        struct alarm *alarm = heap[1].alarm;
 
         alarm_clear(alarm);
         alarm->ring(alarm);
@@ -76,7 +82,7 @@ void alarms_arm(void)
 
     if (count == 0)
         return;
-    due_ms = (heap[1]->due_ms / GRID_MS + 1) * GRID_MS;
+    due_ms = (heap[1].due_ms / GRID_MS + 1) * GRID_MS;
     if (armed_for_ms && armed_for_ms <= due_ms)
         return;
     if (!timer.event)

@@ -1,5 +1,5 @@
 /* Timers by the ten thousand. They ring on a coarse grid, so that one wake-up serves many, and each
- * takes a sixth of the memory of one of the loop's own. */
+ * takes a quarter of the memory of one of the loop's own. */
 #ifndef ALARM_H
 #define ALARM_H
 
