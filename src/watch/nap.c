@@ -3,7 +3,7 @@
 #include "mem.h"
 
 /* A flood is read without a pause, since the server drops a watch that falls behind. */
-enum { NAP_MS = 50, FLOOD_BYTES = 256 << 10 };
+enum { NAP_MS = 100, FLOOD_BYTES = 256 << 10 };
 
 static void set_asleep(struct nap *nap, bool asleep)
 {
