@@ -10,12 +10,7 @@
 #include "transfers.h"
 #include "version.h"
 
-enum {
-    CONNECT_TIMEOUT_MS = 5000,
-    MAX_RETRY_AFTER_S = 300,
-    QUOTED_BYTES = 200,
-    BULK_BYTES = 64 << 10
-};
+enum { CONNECT_TIMEOUT_MS = 5000, MAX_RETRY_AFTER_S = 300, QUOTED_BYTES = 200 };
 
 static const char *config_path, *context_name;
 static struct kubeconfig config;
@@ -53,9 +48,6 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *context)
     struct kube_call *call = context;
     const struct span piece = { bytes, size * count };
 
-    call->received += piece.len;
-    if (call->bulky && call->received > BULK_BYTES)
-        transfers_note_bulk();
     if (is_streaming(call))
         return call->data(call, piece) ? piece.len : CURL_WRITEFUNC_ERROR;
     if (call->body.len + piece.len > MAX_REPLY_BYTES)
@@ -297,8 +289,6 @@ void kube_send(struct kube_call *call, const struct kube_request *request)
     curl_easy_setopt(call->easy, CURLOPT_CUSTOMREQUEST, request->method);
     curl_easy_setopt(call->easy, CURLOPT_URL, scratch_printf("%s%s", url.base, request->path));
     call->deadline_ms = clock_now_ms() + request->timeout_ms;
-    call->bulky = request->bulky;
-    call->received = 0;
     call->resent = false;
     call->busy = true;
     launch(call);

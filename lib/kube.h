@@ -14,7 +14,6 @@ struct kube_request {
     const char *content_type; /* NULL for JSON */
     bool metadata_only;       /* asks for the reply to be cut to metadata */
     int64_t timeout_ms;       /* above 0; it covers any wait for an exec plugin too */
-    bool bulky;               /* the reply may be long, and no piece of it is urgent */
 };
 
 /* Borrowed for the callback. */
@@ -38,8 +37,7 @@ struct kube_call {
     bool busy;
 
     /* The rest is the client's own. */
-    bool waits, resent, bulky;
-    size_t received;
+    bool waits, resent;
     unsigned generation; /* of the credentials that it was sent with */
     int64_t deadline_ms;
     struct kube_call *prev, *next;

@@ -4,8 +4,9 @@
 
 #include "mem.h"
 #include "stage.h"
+#include "transfers.h"
 
-enum { PAGE_TIMEOUT_MS = 40000, LONG_PAGE_BYTES = 256 << 10 };
+enum { PAGE_TIMEOUT_MS = 40000, BULK_BYTES = 64 << 10, LONG_PAGE_BYTES = 256 << 10 };
 
 static void reset(struct fetch *fetch)
 {
@@ -28,8 +29,7 @@ static void ask(struct fetch *fetch, const char *token)
     fetch->state = FETCH_RUNNING;
     kube_send(&fetch->call, &(struct kube_request){ .method = "GET",
                                                     .path = buf_to_scratch(&path),
-                                                    .timeout_ms = PAGE_TIMEOUT_MS,
-                                                    .bulky = true });
+                                                    .timeout_ms = PAGE_TIMEOUT_MS });
 }
 
 static bool can_ask_ahead(const struct listing *listing)
@@ -56,6 +56,8 @@ static bool take_bytes(struct kube_call *call, struct span bytes)
         fetch->state = FETCH_FAILED;
     else if (can_ask_ahead(listing) && !timer_running(&listing->timer))
         timer_start(&listing->timer, 0); /* this callback may not send */
+    if (fetch->page.size > BULK_BYTES)
+        transfers_note_bulk();
     stage_flush_if_full();
     return fetch->state == FETCH_RUNNING;
 }
