@@ -10,16 +10,11 @@ omitStages: [RequestReceived]
 rules:
 - {level: Metadata, userGroups: ["system:serviceaccounts"]}
 END
-    cluster_up --audit-policy-file="$BATS_FILE_TMPDIR/audit.yaml" --audit-log-path="$AUDIT"
+    installed_up usr --audit-policy-file="$BATS_FILE_TMPDIR/audit.yaml" --audit-log-path="$AUDIT"
     cluster start-controllers deployment-controller,replicaset-controller,namespace-controller
-    public_up
-    install_built "$PUBLIC/usr"
 }
 
-teardown_file() {
-    cluster_down
-    public_down
-}
+teardown_file() { installed_down; }
 
 setup() {
     common_setup

@@ -6,17 +6,12 @@ load health
 load shipping
 
 setup_file() {
-    cluster_up
-    public_up
-    install_built "$PUBLIC/local"
+    installed_up local
     cp "$KUBEBUILDER_ASSETS/kubectl" "$PUBLIC/local/bin"
     install -d -m 777 "$PUBLIC/home"
 }
 
-teardown_file() {
-    cluster_down
-    public_down
-}
+teardown_file() { installed_down; }
 
 # as_user HEADING N: sets TYPED to a command that runs that example.
 as_user() {

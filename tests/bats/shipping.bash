@@ -22,6 +22,18 @@ install_built() {
     make -s -C "$ROOT" -o all install PREFIX="$1"
 }
 
+# installed_up DIRECTORY [API SERVER FLAG]...: a cluster, and a copy installed in $PUBLIC/DIRECTORY.
+installed_up() {
+    cluster_up "${@:2}"
+    public_up
+    install_built "$PUBLIC/$1"
+}
+
+installed_down() {
+    cluster_down
+    public_down
+}
+
 # False when the tests are run by an ordinary user, who is root only inside a user namespace.
 can_change_user() {
     setpriv --reuid 65532 --regid 65532 --clear-groups true 2>/dev/null

@@ -1,16 +1,8 @@
 # shellcheck shell=bash
 # What a service directory must do, under either supervisor.
 
-setup_file() {
-    cluster_up
-    public_up
-    install_built "$PUBLIC/usr"
-}
-
-teardown_file() {
-    cluster_down
-    public_down
-}
+setup_file() { installed_up usr; }
+teardown_file() { installed_down; }
 
 setup() {
     common_setup
