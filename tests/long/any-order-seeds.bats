@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
-# tests/bats/any-order.bats, with many more seeds.
+# tests/bats/compute/any-order.bats, with many more seeds.
 
-load ../bats/helpers
-load ../bats/oracle
+load ../helpers/common
+load ../helpers/oracle
 
 @test "any order of events settles to the cold result" {
     for seed in {100..113}; do settles_as_from_cold "$seed" 600 --endpoints; done

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # k8s-apply with custom resources, missing permissions and real probes.
 
-load ../bats/helpers
-load ../bats/apply
+load ../helpers/common
+load ../helpers/apply
 
 setup_file() { cluster_up; }
 teardown_file() { cluster_down; }

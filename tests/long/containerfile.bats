@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # The packages of the Containerfile, against those installed here.
 
-load ../bats/helpers
-load ../bats/shipping
+load ../helpers/common
+load ../helpers/shipping
 
 @test "the build stage's packages hold every header that the build reads" {
     local packages flags

@@ -2,8 +2,8 @@
 # The rarer ways to name a cluster and a user, and credentials that change with time.
 # shellcheck disable=SC2016,SC2030,SC2031
 
-load ../bats/helpers
-load ../bats/credentials
+load ../helpers/common
+load ../helpers/credentials
 
 setup_file() { cluster_up; }
 teardown_file() { cluster_down; }

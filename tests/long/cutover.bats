@@ -2,8 +2,8 @@
 # A shadow of the real kube-controller-manager, the cutover, and the way back, as docs/shadow.md
 # gives them.
 
-load ../bats/helpers
-load ../bats/apply
+load ../helpers/common
+load ../helpers/apply
 
 setup_file() { cluster_up; }
 teardown_file() { cluster_down; }

@@ -1,10 +1,10 @@
 #!/usr/bin/env bats
 # The other pipelines, deployed and removed as docs/deploy.md says, each under its own role.
 
-load ../bats/helpers
-load ../bats/shipping
-load ../bats/pods
-load ../bats/deploy
+load ../helpers/common
+load ../helpers/shipping
+load ../helpers/pods
+load ../helpers/deploy
 
 @test "cosmos: runs with no right to slices, Events or deletion" {
     start backend socat TCP-LISTEN:80,fork,reuseaddr /dev/null

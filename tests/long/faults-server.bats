@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
 # A server that refuses, fails or goes away. See docs/faults.md.
 
-load ../bats/helpers
-load ../bats/processes
-load ../bats/faults
+load ../helpers/common
+load ../helpers/processes
+load ../helpers/faults
 
 setup_file() { fault_cluster_up; }
 teardown_file() { cluster_down; }

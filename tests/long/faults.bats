@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
 # The faults that take long to show, or that there is no time for in every run. See docs/faults.md.
 
-load ../bats/helpers
-load ../bats/processes
-load ../bats/faults
+load ../helpers/common
+load ../helpers/processes
+load ../helpers/faults
 
 setup_file() { fault_cluster_up; }
 teardown_file() { cluster_down; }

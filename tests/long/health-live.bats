@@ -2,9 +2,9 @@
 # The recipes in the docs on health checks, against a real API server.
 # shellcheck disable=SC2016 # sed gets its script in single quotes
 
-load ../bats/helpers
-load ../bats/health
-load ../bats/health-live
+load ../helpers/common
+load ../helpers/health
+load ../helpers/health-live
 
 A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
 

@@ -2,8 +2,8 @@
 # Health checks with no cluster: the variations that take many rounds of probes.
 # shellcheck disable=SC2016 # servers get their scripts in single quotes
 
-load ../bats/helpers
-load ../bats/health
+load ../helpers/common
+load ../helpers/health
 
 A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
 QUICK=(check=http check-path=/up interval=100ms timeout=10s)

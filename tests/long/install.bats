@@ -2,9 +2,9 @@
 # The tarball, the Debian package, and what install and uninstall leave behind.
 
 export BATS_TEST_TIMEOUT=600
-load ../bats/helpers
-load ../bats/shipping
-load ../bats/install
+load ../helpers/common
+load ../helpers/shipping
+load ../helpers/install
 
 @test "the tarball holds what git tracks, and is the same each time" {
     assert_equal "$(cd "$CLONE" && tar -tzf build/*.tar.gz)" \

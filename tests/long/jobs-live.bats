@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
-# The rarer cases of tests/bats/jobs-live.bats.
+# The rarer cases of tests/bats/pipelines/jobs-live.bats.
 
-load ../bats/helpers
-load ../bats/exposure
-load ../bats/live
+load ../helpers/common
+load ../helpers/exposure
+load ../helpers/live
 
 setup_file() {
     cluster_up --endpoint-reconciler-type=none

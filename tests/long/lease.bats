@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
 # Replicas under a Lease: the cases that wait out a term, one beside a real kube-controller-manager.
 
-load ../bats/helpers
-load ../bats/apply
-load ../bats/lease
+load ../helpers/common
+load ../helpers/apply
+load ../helpers/lease
 
 setup_file() { cluster_up; }
 teardown_file() { cluster_down; }

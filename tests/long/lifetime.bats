@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # How soon a pipeline ends. It asserts on speed, and so wants a machine that is not overloaded.
 
-load ../bats/helpers
-load ../bats/processes
+load ../helpers/common
+load ../helpers/processes
 
 # Without "eventually", whose pace and forks would be most of the time.
 await_end() (

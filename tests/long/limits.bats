@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # The limits that take long, or a gigabyte, to reach. See docs/limits.md.
 
-load ../bats/helpers
-load ../bats/processes
+load ../helpers/common
+load ../helpers/processes
 
 export KILOBYTES=3000000
 

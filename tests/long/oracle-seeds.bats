@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
-# tests/bats/controllers.bats, with more seeds and larger Services.
+# tests/bats/compute/controllers.bats, with more seeds and larger Services.
 
 BATS_TEST_TIMEOUT=900 # each test takes several seeds
 export BATS_TEST_TIMEOUT
 
-load ../bats/helpers
-load ../bats/oracle
+load ../helpers/common
+load ../helpers/oracle
 
 setup_file() { cluster_up; }
 teardown_file() { cluster_down; }

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # The metrics and alert rules in a real Prometheus.
 
-load ../bats/helpers
-load ../bats/apply
+load ../helpers/common
+load ../helpers/apply
 
 @test "a real Prometheus scrapes it, and raises an alert from the shipped rules" {
     serving

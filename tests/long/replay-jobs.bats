@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
 # Recordings of the other jobs, and of Auto hints, under churn and across a restart.
 
-load ../bats/helpers
-load ../bats/oracle
-load ../bats/history
+load ../helpers/common
+load ../helpers/oracle
+load ../helpers/history
 
 setup_file() { cluster_up; }
 teardown_file() { cluster_down; }
@@ -15,7 +15,11 @@ record_churn() {
     stop pipeline KILL || true
     churn 7 100 "${@:2}" --from 81
     start pipeline "$PIPELINES/$1" -n "$NS" --record rec --record-max-size 1M
-    churn 7 200 "${@:2}" --from 101
+    churn 7 150 "${@:2}" --from 101
+    until_quiet
+    stop pipeline # each run opens a file, so there are three however much was recorded
+    start pipeline "$PIPELINES/$1" -n "$NS" --record rec --record-max-size 1M
+    churn 7 200 "${@:2}" --from 151
     until_quiet
 }
 

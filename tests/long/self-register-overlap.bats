@@ -2,8 +2,8 @@
 # Rarer cases of self-registration, against a real API server and the upstream controllers.
 # shellcheck disable=SC2030,SC2031 # one test makes a namespace for each round
 
-load ../bats/helpers
-load ../bats/registration
+load ../helpers/common
+load ../helpers/registration
 
 setup_file() { cluster_up && controllers_up; }
 teardown_file() { cluster_down; }

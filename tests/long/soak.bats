@@ -5,9 +5,9 @@
 : "${SOAK_EVENTS:=1000000}" "${SOAK_SECONDS:=600}"
 export BATS_TEST_TIMEOUT=$((SOAK_SECONDS + 1200))
 
-load ../bats/helpers
-load ../bats/processes
-load ../bats/faults
+load ../helpers/common
+load ../helpers/processes
+load ../helpers/faults
 
 teardown_file() { if cluster_is_up; then cluster_down; fi; }
 

@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
-# Each check of tests/bats/supervisors.bats, under the other supervisor.
+# Each check of tests/bats/packaging/supervisors.bats, under the other supervisor.
 
-load ../bats/helpers
-load ../bats/shipping
-load ../bats/supervisors
+load ../helpers/common
+load ../helpers/shipping
+load ../helpers/supervisors
 
 @test "s6: the service runs as its user, logs, restarts, and down leaves no process" { runs_and_goes_down s6; }
 @test "s6: a configuration error leaves the service down" { stays_down_on_wrong_settings s6; }

@@ -2,8 +2,8 @@
 # k8s-watch with selectors, discovery and narrow roles, and on a terminal.
 # shellcheck disable=SC2030,SC2031
 
-load ../bats/helpers
-load ../bats/watch
+load ../helpers/common
+load ../helpers/watch
 
 setup_file() { custom_cluster_up; }
 teardown_file() { cluster_down; }

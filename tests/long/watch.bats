@@ -1,9 +1,9 @@
 #!/usr/bin/env bats
 # What k8s-watch does only after half a minute.
 
-load ../bats/helpers
-load ../bats/watch
-load ../bats/credentials
+load ../helpers/common
+load ../helpers/watch
+load ../helpers/credentials
 
 setup_file() { cluster_up; }
 teardown_file() { cluster_down; }

@@ -1,8 +1,8 @@
 #!/usr/bin/env bats
 # On random clusters, what why's reasons imply is what the jobs want.
 
-load ../bats/helpers
-load ../bats/history
+load ../helpers/common
+load ../helpers/history
 
 # agrees JOB: whether the answers from the stream "seen" are the same once JOB has passed it.
 agrees() {

@@ -1,0 +1,43 @@
+#!/usr/bin/env bats
+# The kustomizations, deployed and removed as docs/deploy.md says. Each pipeline runs as its pod
+# would, and is put through every kind of write, so that its role is shown to be enough and no more.
+# shellcheck disable=SC2154 # deploy sets $pipeline
+
+load ../../helpers/common
+load ../../helpers/shipping
+load ../../helpers/pods
+load ../../helpers/deploy
+
+events() { api "/api/v1/namespaces/$NS/events" | jq -e '.items[0]'; }
+leader() { api "/apis/coordination.k8s.io/v1/namespaces/endpipe-$pipeline/leases/leader" | jq -re '.spec.holderIdentity | select(. != "")'; }
+
+@test "targets: two replicas fail over under their Lease, and uninstalling leaves nothing" {
+    local holder
+    checked_service
+    deploy targets
+    eventually prints 192.0.2.10 ready_in db
+    holder=$(leader)
+    start_container second "$(pod_of endpipe-targets 1)" --metrics-address :9091 # they share a network here
+    eventually curl -fsS http://192.0.2.1:9091/readyz
+    annotate db enable false
+    eventually prints "" published
+    annotate db enable true
+    eventually prints 192.0.2.10 ready_in db
+    assert_equal "$(writes second)" 0
+    stop_container first
+    annotate db targets "192.0.2.10, 192.0.2.12, 192.0.2.999"
+    start other socat TCP-LISTEN:8080,bind=192.0.2.12,fork,reuseaddr /dev/null
+    eventually prints "192.0.2.10 192.0.2.12" ready_in db
+    eventually prints "192.0.2.10 192.0.2.12" addresses_in db
+    eventually events
+    assert [ "$(leader)" != "$holder" ]
+    stop_container second
+    bystander web endpipe Service
+    prints "EndpointSlice/db EndpointSlice/web Endpoints/db" published
+    follow deploy Uninstalling
+    run -22 api "/api/v1/namespaces/endpipe-$pipeline"
+    run -22 api "/apis/rbac.authorization.k8s.io/v1/clusterroles/endpipe-$pipeline"
+    uninstall
+    prints EndpointSlice/web published
+    service db | delete
+}

@@ -1,0 +1,222 @@
+#!/usr/bin/env bats
+# Every way to name a cluster and a user, against a real API server, with kubectl on the same file.
+# shellcheck disable=SC2016,SC2030,SC2031
+
+load ../../helpers/common
+load ../../helpers/credentials
+
+setup_file() { cluster_up; }
+teardown_file() { cluster_down; }
+
+setup() {
+    common_setup
+    export HOME=$PWD
+}
+
+@test "the file is --kubeconfig, else KUBECONFIG, else ~/.kube/config" {
+    client_certificate alice
+    config "client-certificate: $PWD/alice.crt, client-key: $PWD/alice.key"
+    mkdir .kube && mv config .kube/config
+    config 'token: guest'
+    both_are admin --kubeconfig "$CLUSTER_DIR/kubeconfig"
+    both_are guest
+    unset KUBECONFIG
+    both_are alice
+}
+
+@test "with no configuration, the message says where it looked and what to set" {
+    unset KUBECONFIG
+    refused "no cluster is configured in $HOME/.kube/config: give --kubeconfig or set KUBECONFIG"
+    KUBECONFIG=missing refused "no cluster is configured in missing"
+    both_refuse "--kubeconfig: open missing: No such file" --kubeconfig missing
+}
+
+@test "in a KUBECONFIG list the first to define a name wins whole, and paths follow their own file" {
+    mkdir one two
+    echo admin >one/token && echo guest >two/token
+    cp "$CLUSTER_DIR/ca.crt" two/authority
+    touch empty
+    cat >one/config <<END
+users: [{name: me, user: {tokenFile: token}}]
+contexts: [{name: other, context: {cluster: lab, user: you}}]
+END
+    cat >two/config <<END
+current-context: here
+clusters: [{name: lab, cluster: {$SERVER, certificate-authority: authority}}]
+users: [{name: me, user: {token: guest, as: nobody}}, {name: you, user: {tokenFile: ../two/token}}]
+contexts: [{name: here, context: {cluster: lab, user: me}}]
+END
+    echo 'current-context: other' >last
+    export KUBECONFIG=:missing:empty:one/config::two/config:last
+    both_are admin
+    both_are guest --context other
+    both_refuse 'no context "nope"; it has other, here' --context nope
+    echo 'users: [' >last
+    both_refuse "last: line 2:"
+}
+
+@test "kubeadm's shape: authority, certificate and key as data, in YAML or in JSON" {
+    client_certificate alice
+    config "client-certificate-data: $(base64 -w0 alice.crt), client-key-data: $(base64 -w0 alice.key)" \
+        "$SERVER, certificate-authority-data: $(base64 -w0 "$CLUSTER_DIR/ca.crt")"
+    both_are alice
+    kubectl config view --raw -o json | jq --tab . >config.json
+    both_are alice --kubeconfig config.json
+}
+
+@test "a wrong authority, a wrong token and a missing permission each say what to do" {
+    certificate stranger
+    config 'token: admin' "$SERVER, certificate-authority: stranger.crt"
+    both_refuse "check the certificate-authority, server and tls-server-name of the cluster \"lab\" in $PWD/config"
+    config 'token: admin' "$SERVER" && both_refuse "check the certificate-authority"
+    config 'token: s3cret' && both_refuse "the token of the user \"me\" in $PWD/config has expired or is not valid"
+    config 'token: guest' && both_refuse 'cannot list resource "nodes"'
+}
+
+@test "only the cluster's authority is trusted, even if the system trusts the server's" {
+    certificate stranger
+    mkdir certs && cp "$CLUSTER_DIR/ca.crt" certs/ca-certificates.crt && openssl rehash certs
+    trusting() {
+        unshare --mount sh -c 'mount --bind certs /etc/ssl/certs && exec "$@"' - k8s-watch --once nodes
+    }
+    config 'token: admin' "$SERVER"
+    run -0 trusting
+    config 'token: admin' "$SERVER, certificate-authority: stranger.crt"
+    run -100 trusting
+    assert_output --partial "check the certificate-authority"
+}
+
+front() {
+    cat >nginx.conf <<END
+daemon off; master_process off; user root; pid $PWD/nginx.lock; events {}
+http {
+    log_format seen '\$http_host \$http_authorization';
+    access_log $PWD/seen seen;
+    client_body_temp_path $PWD; proxy_temp_path $PWD; fastcgi_temp_path $PWD;
+    uwsgi_temp_path $PWD; scgi_temp_path $PWD;
+    server {
+        listen 8443 ssl; listen 8080;
+        ssl_certificate $CLUSTER_DIR/server.crt; ssl_certificate_key $CLUSTER_DIR/server.key;
+        location /k8s/clusters/c-1/ { proxy_pass https://127.0.0.1:6443/; }
+        location /plain/ { proxy_pass https://127.0.0.1:6443/; proxy_set_header Authorization "Bearer guest"; }
+        location /echo/ { return 400 "bad header: \$http_authorization"; }
+    }
+}
+END
+    start nginx nginx -e stderr -c "$PWD/nginx.conf"
+    eventually listening 8443
+}
+
+@test "behind a front end: a path prefix is kept, and Host is the server's, not tls-server-name" {
+    front
+    config 'token: admin' "server: 'https://192.0.2.9:8443/k8s/clusters/c-1/', $CA, tls-server-name: kubernetes"
+    run -0 ask-identity
+    assert_output --partial '"username":"admin"'
+    run -0 kubectl auth whoami -o 'jsonpath={.status.userInfo.username}'
+    assert_output admin
+    assert_equal "$(sort -u seen)" "192.0.2.9:8443 Bearer admin"
+}
+
+@test "no token goes to an http server, and one that a front end echoes is not shown" {
+    front
+    config 'token: admin' "server: 'http://127.0.0.1:8080/plain'"
+    run -0 ask-identity
+    run -0 kubectl auth whoami
+    assert_equal "$(sort -u seen)" "127.0.0.1:8080 -"
+    config 'token: a-long-and-s3cret-token' "server: 'https://127.0.0.1:8443/echo', $CA"
+    refused "HTTP 400: a reply that quotes the token"
+}
+
+# The stand-ins have names of their own, so that no real plugin on PATH can run in their place.
+@test "an exec plugin in the shapes of EKS, GKE and AKS is given what kubectl gives it" {
+    mkdir bin elsewhere
+    write_script bin/stand-in-eks <<'END'
+{ printf '<%s>' "$@" "$AWS_PROFILE" "$PWD" && jq -cS . <<<"$KUBERNETES_EXEC_INFO"; } >>"$HOME/given"
+answer '"token":"guest","expirationTimestamp":"2999-01-01T00:00:00Z"'
+END
+    cp bin/stand-in-eks bin/stand-in-gke && cp bin/stand-in-eks bin/stand-in-aks
+    cat >config <<END
+clusters:
+- name: lab
+  cluster:
+    $SERVER
+    $CA
+    tls-server-name: kubernetes
+    extensions: [{name: client.authentication.k8s.io/exec, extension: {audience: lab}}]
+contexts:
+- {name: eks, context: {cluster: lab, user: "arn:aws:eks:eu-west-1:1:cluster/lab"}}
+- {name: gke, context: {cluster: lab, user: gke}}
+- {name: aks, context: {cluster: lab, user: aks}}
+users:
+- name: arn:aws:eks:eu-west-1:1:cluster/lab
+  user:
+    exec:
+      apiVersion: client.authentication.k8s.io/v1beta1
+      command: stand-in-eks
+      args: [--region, eu-west-1, eks, get-token, --cluster-name, "a b;\$(c)"]
+      env: [{name: AWS_PROFILE, value: lab}]
+- name: gke
+  user:
+    exec:
+      apiVersion: client.authentication.k8s.io/v1beta1
+      args: null
+      command: stand-in-gke
+      env: null
+      installHint: Install the plugin, as the provider's
+        manual says
+      interactiveMode: IfAvailable
+      provideClusterInfo: true
+- name: aks
+  user:
+    exec: {$EXEC_V1, command: bin/stand-in-aks, args: [get-token, --login, azurecli], provideClusterInfo: false}
+END
+    export KUBECONFIG=$PWD/config AWS_PROFILE=inherited
+    PATH=$PWD/bin:$PATH
+    cd elsewhere
+    for context in eks gke aks; do both_are guest --context "$context"; done
+    run -0 uniq -c ../given
+    assert_equal "${#lines[@]}" 3
+    assert_line --index 0 --partial '2 <--region><eu-west-1><eks><get-token><--cluster-name><a b;$(c)><lab>'
+    assert_line --index 1 --partial '"config":{"audience":"lab"}'
+    rm ../bin/stand-in-gke
+    both_refuse "No such file or directory; Install the plugin, as the provider's manual says" --context gke
+}
+
+@test "a plugin runs once until a 401, which the caller never sees" {
+    write_script plugin <<'END'
+if ((run == 1)); then answer '"token":"stale"'; else answer '"token":"guest"'; fi
+END
+    config "exec: {$EXEC_V1, command: ./plugin}"
+    ask-identity --times 5 >asker.out
+    assert_equal "$(users_seen) $(wc -l <runs)" "guest 2"
+}
+
+@test "a plugin gets neither our stdin nor our log, and its output is never quoted" {
+    config "exec: {$EXEC_V1, command: ./plugin, args: [--secret, s3cret]}"
+    write_script plugin <<<'cat >read; echo s3cret >&2; echo "s3cret: ["'
+    refused "the exec plugin $PWD/./plugin of the user \"me\" in $PWD/config: it did not print an ExecCredential" <<<record
+    assert [ ! -s read ]
+    write_script plugin <<<"answer '\"token\":\"s3cret\",\"expirationTimestamp\":\"s3cret\"'"
+    both_refuse "expirationTimestamp is not"
+    write_script plugin <<<"answer '\"clientKeyData\":\"s3cret\"'"
+    both_refuse "neither a token, nor both"
+    write_script plugin <<<"KUBERNETES_EXEC_INFO=client.authentication.k8s.io/v1beta1 answer '\"token\":\"admin\"'"
+    both_refuse "did not answer in client.authentication.k8s.io/v1,"
+    write_script plugin <<<'exec yes s3cret'
+    run -111 ask-identity
+    assert_output --partial "it printed more than 1 MiB"
+    refute_output --partial s3cret
+}
+
+@test "in a pod, the service account's token is used and followed as it rotates" {
+    pod_runner 192.0.2.1
+    run -0 ./in-pod kubectl auth whoami -o 'jsonpath={.status.userInfo.username}'
+    assert_output "system:serviceaccount:$NS:first"
+    start asker ./in-pod "$ROOT/build/sanitized/obj/tools/ask-identity" --times 600
+    eventually prints "system:serviceaccount:$NS:first" users_seen
+    ln -s second secrets/next && mv -T secrets/next secrets/..data
+    eventually prints "system:serviceaccount:$NS:first system:serviceaccount:$NS:second" users_seen
+    rm secrets/token
+    run -100 ./in-pod k8s-watch
+    assert_output --partial "set automountServiceAccountToken"
+}
