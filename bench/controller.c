@@ -8,10 +8,10 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "kube.h"
-#include "loop.h"
-#include "mem.h"
-#include "scan.h"
+#include "base/mem.h"
+#include "client/client.h"
+#include "stage/loop.h"
+#include "json/scan.h"
 
 #define SLICES "/apis/discovery.k8s.io/v1/endpointslices?labelSelector=app"
 
@@ -34,8 +34,8 @@ struct usage {
 };
 
 static pid_t controller;
-static struct kube_call request, watch;
-static struct lines watched;
+static struct client_call request, watch;
+static struct linebuf watched;
 static int64_t slice_events;
 static double last_event_ms;
 static bool timed_out;
@@ -80,30 +80,30 @@ static struct usage usage_of(pid_t pid)
     return usage;
 }
 
-static bool take_events(struct kube_call *call, struct span bytes)
+static bool take_events(struct client_call *call, struct span bytes)
 {
     struct span line;
 
     (void)call;
-    lines_feed(&watched, bytes);
-    while (lines_next(&watched, &line)) {
+    linebuf_feed(&watched, bytes);
+    while (linebuf_next(&watched, &line)) {
         slice_events++;
         last_event_ms = read_clock_ms(CLOCK_MONOTONIC);
     }
     return true;
 }
 
-static void watch_ended(struct kube_call *call, const struct kube_reply *reply)
+static void watch_ended(struct client_call *call, const struct client_reply *reply)
 {
     (void)call;
-    diag_die(EXIT_TEMPORARY, "the watch ended: %s", kube_explain(reply));
+    diag_die(EXIT_TEMPORARY, "the watch ended: %s", client_explain(reply));
 }
 
-static void patched(struct kube_call *call, const struct kube_reply *reply)
+static void patched(struct client_call *call, const struct client_reply *reply)
 {
     (void)call;
-    if (!kube_ok(reply))
-        diag_die(EXIT_TEMPORARY, "%s", kube_explain(reply));
+    if (!client_ok(reply))
+        diag_die(EXIT_TEMPORARY, "%s", client_explain(reply));
 }
 
 static void time_is_up(struct timer *timer)
@@ -175,14 +175,14 @@ static double change_one(int64_t pod, bool ready)
 {
     const double began_ms = read_clock_ms(CLOCK_MONOTONIC);
 
-    kube_send(&request, &(struct kube_request){
-                            "PATCH",
-                            scratch_printf("/api/v1/namespaces/bench-%d/pods/pod-%d/status",
-                                           (int)(pod % services % namespaces), (int)pod),
-                            span_of(scratch_printf("[{\"op\":\"replace\",\"path\":\"/status/"
-                                                   "conditions/1/status\",\"value\":\"%s\"}]",
-                                                   ready ? "True" : "False")),
-                            "application/json-patch+json", true, PATIENCE_MS });
+    client_send(&request, &(struct client_request){
+                              "PATCH",
+                              scratch_printf("/api/v1/namespaces/bench-%d/pods/pod-%d/status",
+                                             (int)(pod % services % namespaces), (int)pod),
+                              span_of(scratch_printf("[{\"op\":\"replace\",\"path\":\"/status/"
+                                                     "conditions/1/status\",\"value\":\"%s\"}]",
+                                                     ready ? "True" : "False")),
+                              "application/json-patch+json", true, PATIENCE_MS });
     expect_events(slice_events + 1);
     return last_event_ms - began_ms;
 }
@@ -215,16 +215,18 @@ int main(int argc, char **argv)
     const struct operands command = opts_parse(
         &(struct program){ "bench-controller", "OPTION... -- COMMAND...", "Measures a controller.",
                            "see bench/cluster",
-                           .tables = (const struct opt *const[]){ options, kube_options, NULL } },
+                           .groups = (const struct opt_group[]){ { "Options", options },
+                                                                 { "The cluster", client_options },
+                                                                 { 0 } } },
         argc, argv);
 
     command.items[command.count] = NULL;
-    kube_init();
+    client_init();
     request.done = patched;
-    watch = (struct kube_call){ .done = watch_ended, .data = take_events };
-    kube_send(&watch, &(struct kube_request){ "GET", SLICES "&watch=1&resourceVersion=0",
-                                              .metadata_only = true,
-                                              .timeout_ms = 20 * (int64_t)PATIENCE_MS });
+    watch = (struct client_call){ .done = watch_ended, .data = take_events };
+    client_send(&watch, &(struct client_request){ "GET", SLICES "&watch=1&resourceVersion=0",
+                                                  .metadata_only = true,
+                                                  .timeout_ms = 20 * (int64_t)PATIENCE_MS });
     rest(SETTLE_MS);
     if (slice_events > 0)
         diag_die(EXIT_CONFIG, "the cluster already has slices");

@@ -2,11 +2,11 @@
  * k8s-watch would print of it. */
 #include <stdio.h>
 
-#include "fields.h"
-#include "mem.h"
-#include "opts.h"
-#include "record.h"
-#include "trim.h"
+#include "base/mem.h"
+#include "base/opts.h"
+#include "k8s/fields.h"
+#include "stream/record.h"
+#include "json/filter.h"
 
 static int64_t pods, services, nodes, namespaces, changes;
 static bool as_stream, workloads;
@@ -51,9 +51,9 @@ static void print_object(enum record_type type, enum kind kind)
     if (as_stream) {
         record_open(&line, type);
         buf_add(&line, ",\"time\":" STAMP ",\"trimmed\":true,\"object\":");
-        trim_object(&s,
-                    &(struct trim){ kinds[kind].api_version, kinds[kind].name, fields_of(kind) },
-                    &line);
+        filter_object(
+            &s, &(struct filter){ kinds[kind].api_version, kinds[kind].name, fields_of(kind) },
+            &line);
         record_close(&line);
     } else {
         buf_printf(&line, "%s\n", object.p);
@@ -183,10 +183,11 @@ static void print_change(int i)
 
 int main(int argc, char **argv)
 {
-    opts_parse(&(struct program){ "bench-objects", "[OPTION]...", "Prints a cluster.",
-                                  "bench-objects --stream | ep-compute slices",
-                                  .tables = (const struct opt *const[]){ options, NULL } },
-               argc, argv);
+    opts_parse(
+        &(struct program){ "bench-objects", "[OPTION]...", "Prints a cluster.",
+                           "bench-objects --stream | ep-compute slices",
+                           .groups = (const struct opt_group[]){ { "Options", options }, { 0 } } },
+        argc, argv);
     if (as_stream)
         puts("{\"type\":\"START\",\"time\":" STAMP ",\"version\":1}");
     print_each(nodes, print_node);

@@ -2,11 +2,7 @@
 
 FUZZ_SECONDS ?= 60
 
-# An archive, so that only the modules that a target uses are linked.
-$(OBJ)/libprograms.a: $(filter-out %/main.o,$(call objects,src/*/*.c))
-	rm -f $@ && $(AR) rcsT $@ $^
-
-$(OBJ)/fuzzer: $(call objects,tests/fuzz/*.c) $(OBJ)/libprograms.a $(OBJ)/libendpipe.a
+$(OBJ)/fuzzer: $(call objects,tests/fuzz) $(OBJ)/libprograms.a $(OBJ)/libendpipe.a
 	$(CC) $(ALL_CFLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
 
 .PHONY: fuzz fuzzer

@@ -9,7 +9,7 @@ LIBEXECDIR ?= $(PREFIX)/libexec
 DATADIR ?= $(PREFIX)/share
 MANDIR ?= $(DATADIR)/man
 
-VERSION := $(shell sed -n 's/.*ENDPIPE_VERSION "\(.*\)"/\1/p' lib/version.h)
+VERSION := $(shell sed -n 's/.*ENDPIPE_VERSION "\(.*\)"/\1/p' lib/base/version.h)
 
 # Fortification needs the optimiser, and a level that the caller chose stands.
 OPTIMISED = $(filter-out -O0,$(lastword $(filter -O%,$(CFLAGS))))

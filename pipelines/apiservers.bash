@@ -12,12 +12,10 @@ behind=''  # set if the file or the command failed
 running='' # the command's process id
 
 list_options() {
-    cat <<'OPTIONS'
-      --file PATH                   keep the list in this file, by atomic rename
-      --line TEXT                   in the file, a line for each address, which stands for {}
-      --on-change COMMAND           a shell command to run when the list has changed
-      --dry-run                     print the list, but write and run nothing
-OPTIONS
+    own_option file PATH 'keep the list in this file, by atomic rename'
+    own_option line TEXT 'in the file, a line for each address, which stands for {}'
+    own_option on-change COMMAND 'a shell command to run when the list has changed'
+    own_option dry-run - 'print the list, but write and run nothing'
 }
 
 check_list_options() {
@@ -92,7 +90,7 @@ take_record() {
 
 keep_list() {
     local part record=
-    if [[ ${1:-} == --help ]]; then list_options && return; fi
+    if [[ ${1:-} == --list-options ]]; then list_options && return; fi
     trap '[[ ! $running ]] || kill "$running"; exit 0' TERM INT HUP
     while true; do
         if IFS= LC_ALL=C read -r -t 0.5 part; then

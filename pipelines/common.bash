@@ -1,13 +1,17 @@
 # shellcheck shell=bash
 # What every pipeline shares: it finds the programs, and hands its options to all of its stages as
-# ENDPIPE_* variables. A pipeline may set "stages" to the programs whose options it takes, and
-# "usage" to the arguments that it accepts, which "configure" then leaves in "operands".
+# ENDPIPE_* variables. Before it calls "configure", a pipeline may set:
+#
+#   stages   the programs whose options it takes
+#   scopes   the jobs that it runs, so that only their options are offered
+#   usage    the arguments that it accepts, which "configure" then leaves in "operands"
 
 shopt -s lastpipe # so that "a | exec b" leaves no idle shell behind
 PATH=${BASH_SOURCE[0]%/*}/../bin:$PATH
 pipeline=${0##*/}
 export ENDPIPE_PIPELINE=$pipeline # tells the stages that an empty input means a dead stage
 stages=(k8s-watch ep-compute ep-health k8s-apply)
+scopes=()
 usage=
 operands=()
 
@@ -23,32 +27,58 @@ switched_on() {
     [[ ${value,,} =~ ^(1|true|yes|on)$ ]]
 }
 
-# The stages' options, each once, as --help prints them. Where the pipeline names its jobs, the
-# options of other jobs, whose help starts "JOB: ", are left out.
+# options_of PROGRAM [NAME]...: those lines of its --list-options, or all. Tabs separate the name,
+# the letter, the value's name, the scope, the group and the help; a dash stands for none.
+options_of() {
+    local row
+    while IFS= read -r row; do
+        if [[ $# == 1 || " ${*:2} " == *" ${row%%$'\t'*} "* ]]; then printf '%s\n' "$row"; fi
+    done < <("$1" --list-options)
+}
+
+# own_option NAME VALUE_NAME HELP: such a line for an option of the pipeline itself.
+own_option() { printf '%s\t-\t%s\t-\tCommon options\t%s\n' "$@"; }
+
+# A pipeline may replace this.
 stage_options() {
-    local stage line name jobs
-    local -A listed=([help]=1 [version]=1)
-    jobs=$(sed -nE 's/^([^#]*\|)? *ep-compute(( [a-z][a-z-]*)+).*/\2/p' "$0")
-    for stage in "${stages[@]}"; do
-        while IFS= read -r line; do
-            [[ $line =~ ^\ \ (-.,|\ \ \ )\ --([a-z0-9-]+) && ! ${listed[${BASH_REMATCH[2]}]:-} ]] || continue
-            name=${BASH_REMATCH[2]}
-            if [[ $stage == ep-compute && $jobs && $line =~ \ \ ([a-z][a-z-]*):\  ]]; then
-                [[ $jobs =~ \ ${BASH_REMATCH[1]}([[:space:]]|$) ]] || continue
-            fi
-            listed[$name]=1
-            printf '%s\n' "$line"
-        done < <("$stage" --help)
-    done
+    local stage
+    for stage in "${stages[@]}"; do "$stage" --list-options; done
+}
+
+# Sorts the options into those that apply, each once, and those that have no effect here. Another
+# job's options are neither, and so are refused.
+read_options() {
+    local row name scope
+    local -A applies=()
+    while IFS= read -r row; do
+        IFS=$'\t' read -r name _ _ scope _ <<<"$row"
+        if [[ ${applies[$name]:-} ]]; then
+            continue
+        elif [[ $scope == - || ${#scopes[@]} == 0 || " ${scopes[*]} " == *" $scope "* ]]; then
+            applies[$name]=1
+            options+=("$row")
+        elif [[ $scope == standalone || $scope == probes ]]; then
+            idle_options+=("$row")
+        fi
+    done < <(stage_options)
 }
 
 print_help() {
+    local row name letter value group help groups=('Common options')
+    local -A text=(['Common options']='')
     printf 'Usage: %s [OPTION]...%s\n\n' "$pipeline" "${usage:+ $usage}"
     sed -n '2,/^[^#]/{/shellcheck/d;s/^# \?//p}' "$0"
-    printf '\nOptions:\n%s\n' "$(stage_options)"
-    printf '%-36s%s\n' '  -h, --help' 'print this help' '      --version' 'print the version'
-    echo
-    echo 'An option --some-option can also be set as ENDPIPE_SOME_OPTION.'
+    for row in "${options[@]}" $'help\th\t-\t-\tAbout\tprint this help' $'version\t-\t-\t-\tAbout\tprint the version'; do
+        IFS=$'\t' read -r name letter value _ group help <<<"$row"
+        [[ -v text[$group] ]] || groups+=("$group")
+        [[ $letter == - ]] && letter='' || letter=-$letter,
+        printf -v row '  %3s --%-26s  %s\n' "$letter" "$name ${value#-}" "$help"
+        text[$group]+=$row
+    done
+    for group in "${groups[@]}"; do
+        [[ ! ${text[$group]} ]] || printf '\n%s:\n%s' "$group" "${text[$group]}"
+    done
+    printf '\nAn option --some-option can also be set as ENDPIPE_SOME_OPTION.\n'
 }
 
 print_version() {
@@ -59,16 +89,17 @@ print_version() {
 
 # Exports the option that "$@" starts with, and sets "taken" to the number of arguments used.
 take_option() {
-    local spelt=${1%%=*} value name row
+    local spelt=${1%%=*} rows=("${options[@]}" "${idle_options[@]}") value name letter value_name i
     [[ $1 == *=* ]] && value=${1#*=}
     if [[ $1 == -[!-]?* && $1 != -?=* ]]; then
         spelt=${1:0:2} value=${1:2}
     fi
-    for row in "${options[@]}"; do
-        [[ $row =~ ^\ \ (-.|\ \ ).\ --([a-z0-9-]+)(\ [^\ ])? ]] || continue
-        [[ $spelt == "${BASH_REMATCH[1]}" || $spelt == "--${BASH_REMATCH[2]}" ]] || continue
-        name=${BASH_REMATCH[2]^^} taken=1
-        if [[ ! -v value && ${BASH_REMATCH[3]} ]]; then
+    for i in "${!rows[@]}"; do
+        name=${rows[i]%%$'\t'*} letter=${rows[i]:${#name}+1:1} value_name=${rows[i]:${#name}+3:1}
+        [[ $spelt == "--$name" || ($letter != - && $spelt == "-$letter") ]] || continue
+        ((i < ${#options[@]})) || echo "$pipeline: $spelt does not apply to this pipeline" >&2
+        name=${name^^} taken=1
+        if [[ ! -v value && $value_name != - ]]; then
             value=${2:-} taken=2
         fi
         # The stages read an empty variable as unset, so -n "$TYPO" would mean every namespace.
@@ -88,11 +119,11 @@ hand_once_to_shadow() {
 }
 
 configure() {
-    local options stage taken
+    local options=() idle_options=() stage taken
     for stage in "${stages[@]}"; do
         command -v "$stage" >/dev/null || refuse "$stage is not built: run make"
     done
-    (($# == 0)) || mapfile -t options < <(stage_options)
+    (($# == 0)) || read_options
     while (($#)); do
         taken=1
         case $1 in

@@ -1,42 +1,34 @@
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "changelog.h"
-#include "clock.h"
-#include "events.h"
-#include "kube.h"
-#include "lease.h"
-#include "loop.h"
-#include "losses.h"
-#include "metrics.h"
-#include "recorder.h"
-#include "shadow.h"
-#include "stage.h"
-#include "status.h"
-#include "writer.h"
+#include "apply/lease/lease.h"
+#include "apply/observe/changelog.h"
+#include "apply/observe/metrics.h"
+#include "apply/observe/status.h"
+#include "apply/observe/warnings.h"
+#include "apply/record/recorder.h"
+#include "apply/shadow/shadow.h"
+#include "apply/shutdown.h"
+#include "apply/write/events.h"
+#include "apply/write/writer.h"
+#include "base/clock.h"
+#include "client/client.h"
+#include "stage/loop.h"
+#include "stage/stage.h"
 
-enum { PARTING_MS = 500, WITHDRAWAL_MS = 3000, RELEASE_MS = 2000 };
+enum { QUIET_CHANGE_MS = 1000 }; /* how long a seen object waits for what follows from it */
 
 static const char stall[] = "stalled: nothing comes through from k8s-watch";
 
 static bool dry_run, shadowing;
 static int64_t concurrency, stall_ms;
-static struct ledger ledger;
-static struct agenda agenda = { .ledger = &ledger };
-static struct pulse pulse;
-static struct verdicts verdicts;
-static struct losses losses;
-
-/* Set once the input is over or a signal has come. First the writes end, and then the Lease. */
-static struct {
-    bool begun, stopping, releasing;
-    bool thorough; /* every write is seen through, and a failure is the run's */
-    int status;
-    struct timer deadline;
-} parting;
+static struct store store;
+static struct workqueue workqueue = { .store = &store };
+static struct stats stats = { .queue = &workqueue };
+static struct timer quiet_change, stall_check;
 
 static const struct opt options[] = {
-    { "dry-run", NULL, "print what would be written, and contact no cluster", .flag = &dry_run },
+    { "dry-run", NULL, "print what would be written, and contact no cluster", .common = true,
+      .flag = &dry_run },
     { "concurrency", "N", "writes in flight at once", "8", .number = &concurrency, .min = 1,
       .max = 128 },
     { "stall-after", "TIME", "silence from k8s-watch that fails /healthz and ends a lead", "30s",
@@ -44,10 +36,16 @@ static const struct opt options[] = {
     { 0 }
 };
 
-static const struct opt *const tables[] = {
-    options,        shadow_options, lease_options,    status_options, changelog_options,
-    losses_options, events_options, recorder_options, kube_options,   NULL
-};
+static const struct opt_group groups[] = { { "Writing", options },
+                                           { "Comparing with another controller", shadow_options },
+                                           { "Replicas", lease_options },
+                                           { "Monitoring", status_options },
+                                           { "Monitoring", changelog_options },
+                                           { "Monitoring", mass_removal_options },
+                                           { "Monitoring", events_options },
+                                           { "Recording", recorder_options },
+                                           { "The cluster", client_options },
+                                           { 0 } };
 
 static const struct program program = {
     .name = "k8s-apply",
@@ -59,12 +57,12 @@ static const struct program program = {
                    "  1    a shadow found a difference\n"
                    "  100  wrong usage or configuration, or a refused write: a retry cannot help\n"
                    "  111  a failure that a restart may cure",
-    .tables = tables,
+    .groups = groups,
 };
 
 static bool is_stalled(void)
 {
-    return !parting.begun && pulse_silence_ms(&pulse, clock_now_ms()) > stall_ms;
+    return !shutdown_has_begun() && liveness_silence_ms(&stats.liveness, clock_now_ms()) > stall_ms;
 }
 
 static const char *why_unhealthy(void)
@@ -74,9 +72,9 @@ static const char *why_unhealthy(void)
 
 static const char *why_unready(void)
 {
-    if (parting.stopping)
+    if (shutdown_is_by_signal())
         return "stopping";
-    if (!pulse.synced)
+    if (!store.stream.synced)
         return "the first listing is not complete";
     return lease_is_known() ? why_unhealthy() : "the Lease has not been read";
 }
@@ -84,59 +82,22 @@ static const char *why_unready(void)
 static void put_metrics(struct buf *out)
 {
     metrics_put(out,
-                &(struct metrics_sources){ .pulse = &pulse,
-                                           .agenda = &agenda,
-                                           .verdicts = &verdicts,
-                                           .leads = lease_is_held(),
-                                           .dry_run = dry_run,
-                                           .ready_endpoints = losses.ready,
-                                           .differences = shadow_differences(),
-                                           .mass_removals = losses.warnings },
+                &(struct metrics_sources){ &stats, lease_is_held(), dry_run, shadow_differences() },
                 clock_now_ms());
 }
 
-static _Noreturn void leave(void)
-{
-    const struct ending ending = { .status = parting.status,
-                                   .signal = parting.stopping ? "TERM" : NULL,
-                                   .stage = program.name };
-
-    recorder_finish(&ending);
-    stage_end(&ending);
-}
-
-static void end_writing(void)
-{
-    if (parting.status == EXIT_DONE && parting.thorough)
-        parting.status = shadow_differences() > 0 ? EXIT_DIFFERS : (int)writer_verdict();
-    parting.releasing = true;
-    writer_cancel();
-    lease_contend(false);
-    if (!lease_is_claimed())
-        leave();
-    timer_start(&parting.deadline, RELEASE_MS);
-}
-
-static void deadline_came(struct timer *timer)
-{
-    (void)timer;
-    if (parting.releasing)
-        leave();
-    end_writing();
-}
-
-static void touched(struct item *item, bool want_changed)
+static void touched(struct object_state *item, bool want_changed)
 {
     if (want_changed)
-        losses_count_want(&losses, item);
-    agenda_touch(&agenda, item, want_changed);
+        observe_desired(item);
+    workqueue_add_object(&workqueue, item, want_changed);
 }
 
 /* When the cause of a change came about, on the monotonic clock. */
 static int64_t cause_of(const struct record *record, int64_t now_ms)
 {
     const char *time =
-        ledger.has_staged_want && record->type == RECORD_COMMIT ? json_decode(record->time) : NULL;
+        store.has_staged_want && record->type == RECORD_COMMIT ? json_decode(record->time) : NULL;
     int64_t wall_ms, age_ms;
 
     if (!time || !time_parse(time, &wall_ms))
@@ -145,69 +106,62 @@ static int64_t cause_of(const struct record *record, int64_t now_ms)
     return age_ms > 0 && age_ms < now_ms ? now_ms - age_ms : now_ms;
 }
 
-static void take(const struct record *record)
+/* Whatever is meant for a reader, and not for us. */
+static bool is_passed_on(const struct record *record)
 {
-    const int64_t now_ms = clock_now_ms();
-    int healthy_change;
+    return record->type == RECORD_UNKNOWN || record->type == RECORD_VERDICT ||
+           (record->type >= RECORD_APISERVERS && record->type <= RECORD_RECORDING);
+}
+
+static void handle_record(const struct record *record)
+{
+
     struct error err;
 
-    if (parting.stopping)
+    if (shutdown_is_by_signal())
         return;
     if (record->type == RECORD_START && !dry_run &&
         json_tristate(record_extras(record), "replayed") == TRI_TRUE)
         diag_die(EXIT_CONFIG, "this is a replayed recording: add --dry-run, or write it with "
                               "endpipe-replay --write");
-    recorder_take(record);
-    pulse_take(&pulse, record, now_ms);
-    healthy_change = verdicts_take(&verdicts, record);
-    agenda.cause_ms = cause_of(record, now_ms);
-    if (!ledger_take(&ledger, record, &err))
+    observe_record(record);
+    workqueue.cause_ms = cause_of(record, clock_now_ms());
+    if (!store_update(&store, record, &err))
         diag_die(EXIT_TEMPORARY, "%s", err.text);
-    losses_check(&losses, verdicts.healthy, healthy_change, now_ms);
     if (record->type == RECORD_EVENT)
-        events_take(record);
-    else if (record->type == RECORD_UNKNOWN || record->type == RECORD_VERDICT)
+        events_add_record(record);
+    else if (is_passed_on(record))
         record_pass_on(stage_out(), record);
+    if (store.stream.change != CHANGE_ONLY_SEEN)
+        timer_stop(&quiet_change);
+    else if (!timer_running(&quiet_change))
+        timer_start(&quiet_change, QUIET_CHANGE_MS);
     if (dry_run)
         writer_pump(); /* so that the plan does not depend on how the input was split */
 }
 
 static void stopped(const struct ending *ending)
 {
-    if (parting.stopping || parting.releasing)
-        return;
-    parting.begun = parting.stopping = true;
-    parting.thorough = false;
-    parting.status = ending->status;
-    writer_drain();
-    timer_start(&parting.deadline, ledger_wind_down(&ledger, true) ? WITHDRAWAL_MS : PARTING_MS);
-}
-
-static bool input_is_file(void)
-{
-    struct stat st;
-
-    return fstat(STDIN_FILENO, &st) == 0 && S_ISREG(st.st_mode);
+    shutdown_stop(ending->status);
 }
 
 static void ended(const struct ending *ending)
 {
-    if (parting.stopping)
+    if (shutdown_is_by_signal())
         return;
-    if (ending->signal && !input_is_file()) {
-        stopped(ending);
+    if (ending->signal && !stage_input_is_file()) {
+        shutdown_stop(ending->status);
         return;
     }
-    if (ledger.has_staged_want && ending->status == EXIT_DONE)
+    if (store.has_staged_want && ending->status == EXIT_DONE)
         diag_warn("the last change has no %s, and was not applied",
-                  ledger.whole ? "COMMIT" : "SYNCED");
-    parting.begun = true;
-    parting.status = ending->status;
-    parting.thorough = ending->status == EXIT_DONE || input_is_file();
-    writer_drain();
-    if (!parting.thorough)
-        timer_start(&parting.deadline, PARTING_MS);
-    else if (shadowing)
+                  store.stream.listing ? "SYNCED" : "COMMIT");
+    if (ending->status != EXIT_DONE && !stage_input_is_file()) {
+        shutdown_hurry(ending->status);
+        return;
+    }
+    shutdown_drain(ending->status);
+    if (shadowing)
         shadow_conclude();
 }
 
@@ -218,27 +172,32 @@ static void contend(void)
     const bool stalled = is_stalled();
 
     if (stalled != was_stalled)
-        diag_warn("%s", stalled ? stall : "records come through again");
+        diag_warn("%s", stalled ? stall : "records come through again: no longer stalled");
     was_stalled = stalled;
-    lease_contend(pulse.synced && !stalled);
+    if (!stalled && stats.liveness.beats && !timer_running(&stall_check))
+        timer_start(&stall_check,
+                    stall_ms - liveness_silence_ms(&stats.liveness, clock_now_ms()) + 1);
+    lease_contend(store.stream.synced && !stalled);
+}
+
+static void end_quiet_change(struct timer *timer)
+{
+    (void)timer;
+    store_end_quiet_change(&store);
 }
 
 static void turn(void)
 {
-    if (parting.releasing) {
-        if (!lease_is_claimed())
-            leave();
-        return;
+    if (!shutdown_is_releasing()) {
+        contend();
+        writer_pump();
+        events_turn(lease_is_held());
+        status_turn();
+        observe_turn();
     }
-    contend();
-    writer_pump();
-    events_turn(lease_is_held());
-    status_turn();
-    if (shadowing && !parting.begun && shadow_turn())
-        parting.begun = parting.thorough = true;
-    if (parting.begun &&
-        ((writer_idle() && events_idle()) || (!parting.thorough && !lease_is_held())))
-        end_writing();
+    if (shadow_is_done() && !shutdown_has_begun())
+        shutdown_drain(EXIT_DONE);
+    shutdown_turn();
 }
 
 static void start_parts(void)
@@ -248,15 +207,19 @@ static void start_parts(void)
     lease_check_options();
     status_start(&status);
     if (!dry_run) {
-        kube_init();
+        client_init();
         lease_start();
         events_enable();
     }
+    observer_add(recorder_observer());
+    observer_add(stats_observer(&stats));
+    observer_add(&metrics_observer);
+    observer_add(changelog_observer(&stats.verdicts));
+    observer_add(warnings_observer(&store, dry_run));
     if (shadowing)
-        shadow_start(&agenda, &pulse);
-    recorder_start();
-    writer_init(&(struct writer_settings){ .agenda = &agenda,
-                                           .verdicts = &verdicts,
+        observer_add(shadow_observer(&stats));
+    writer_init(&(struct writer_settings){ .workqueue = &workqueue,
+
                                            .mode = shadowing ? WRITER_STANDS_BY
                                                    : dry_run ? WRITER_PLANS
                                                              : WRITER_WRITES,
@@ -276,9 +239,11 @@ int main(int argc, char **argv)
     stage_refuse_terminal(program.example);
     shadowing = shadow_is_asked_for(dry_run);
     dry_run = dry_run || shadowing;
-    ledger.touched = touched;
-    timer_init(&parting.deadline, deadline_came);
+    store.touched = touched;
+    timer_init(&quiet_change, end_quiet_change);
+    timer_init(&stall_check, NULL);
+    shutdown_init(&store);
     start_parts();
     loop_run(&(struct loop_handlers){
-        .record = take, .ended = ended, .stopped = stopped, .turn = turn });
+        .record = handle_record, .ended = ended, .stopped = stopped, .turn = turn });
 }

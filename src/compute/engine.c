@@ -1,11 +1,12 @@
-#include "engine.h"
+#include "compute/engine.h"
 
-#include "bounds.h"
-#include "settings.h"
+#include "base/limits.h"
+#include "k8s/validate.h"
+#include "stream/settings.h"
 
 void engine_init(struct engine *engine, struct buf *out, void (*spill)(void))
 {
-    *engine = (struct engine){ .sink = { .out = out, .spill = spill } };
+    *engine = (struct engine){ .emitter = { .out = out, .spill = spill } };
 }
 
 void engine_free(struct engine *engine)
@@ -16,7 +17,7 @@ void engine_free(struct engine *engine)
         job->type->destroy(job);
     engine->jobs = NULL;
     cluster_free(&engine->cluster);
-    buf_free(&engine->sink.held);
+    emitter_free(&engine->emitter);
 }
 
 static const char *job_names(void)
@@ -32,7 +33,7 @@ bool engine_add_job(struct engine *engine, const char *name, const struct engine
                     struct error *err)
 {
     const struct job_type *type = job_type_named(name);
-    struct job_context context = { &engine->cluster, &engine->sink, settings->manager,
+    struct job_context context = { &engine->cluster, &engine->emitter, settings->manager,
                                    (size_t)settings->max_endpoints };
     struct job *job;
 
@@ -52,6 +53,7 @@ bool engine_add_job(struct engine *engine, const char *name, const struct engine
     if (!job)
         return error_wrap(err, "%s", name);
     *job = (struct job){ .type = type, .context = context };
+    engine->emitter.tracks_authors = engine->jobs != NULL;
     LL_APPEND(engine->jobs, job);
     engine->kinds |= type->needs | type->reads;
     return true;
@@ -89,7 +91,8 @@ static bool within_limits(struct engine *engine, const struct change *change)
         problem = scratch_printf("ignored: it has more than the limit of %d annotations",
                                  MAX_ANNOTATIONS);
     if (problem)
-        sink_event(&engine->sink, &change->id, &(struct notice){ true, "LimitExceeded", problem });
+        emit_event(&engine->emitter, &change->id,
+                   &(struct event_text){ true, "LimitExceeded", problem });
     return !problem;
 }
 
@@ -99,10 +102,11 @@ static void show_jobs(struct engine *engine, struct change *change)
 
     cluster_update(&engine->cluster, change);
     LL_FOREACH(engine->jobs, job) {
+        engine->emitter.author = job->type->name;
         if ((job->type->needs | job->type->reads) & KIND_BIT(change->id.kind))
             job->type->seen(job, change);
     }
-    cluster_settle(&engine->cluster, change);
+    cluster_finish_change(&engine->cluster, change);
 }
 
 static bool is_ignored(const struct engine *engine, const struct change *change)
@@ -147,23 +151,31 @@ static bool see(struct engine *engine, struct change *change, bool deleted, stru
     return true;
 }
 
-bool engine_see(struct engine *engine, struct span object, bool deleted, struct error *err)
+bool engine_load_object(struct engine *engine, struct span object, bool deleted, struct error *err)
 {
     return see(engine, &(struct change){ .text = object }, deleted, err);
 }
 
-/* A live object that k8s-apply keeps is always followed by a COMMIT, so that k8s-apply takes it in
- * together with whatever it changes here. */
-static void decide(struct engine *engine, struct span time, bool always_commit)
+static bool is_whole(const struct engine *engine)
+{
+    return engine->stream.listed && !engine->stream.listing;
+}
+
+/* Even a change that wants nothing is committed: later stages are waiting to hear that. */
+static void decide(struct engine *engine, const struct record *cause)
 {
     struct job *job;
 
-    if (!engine->whole)
+    if (!is_whole(engine))
         return;
-    LL_FOREACH(engine->jobs, job)
+    LL_FOREACH(engine->jobs, job) {
+        engine->emitter.author = job->type->name;
         job->type->flush(job);
-    if (always_commit || engine->sink.uncommitted)
-        sink_commit(&engine->sink, time);
+    }
+    if (engine->stream.change != CHANGE_NONE || engine->emitter.uncommitted) {
+        emit_commit(&engine->emitter, cause->time);
+        stream_state_update(&engine->stream, &(struct record){ .type = RECORD_COMMIT });
+    }
 }
 
 static const char *describe_jobs(const struct engine *engine)
@@ -185,7 +197,7 @@ static const char *describe_jobs(const struct engine *engine)
     return buf_to_scratch(&text);
 }
 
-static bool take_start(struct engine *engine, const struct record *record, struct error *err)
+static bool handle_start(struct engine *engine, const struct record *record, struct error *err)
 {
     struct start start;
 
@@ -194,28 +206,28 @@ static bool take_start(struct engine *engine, const struct record *record, struc
     if (json_tristate(record_extras(record), "filtered") == TRI_TRUE)
         return error_set(err, "--selector and --field-selector hide objects from the jobs, which "
                               "would take them for deleted; limit a pipeline with --namespace");
-    engine->sink.may_remove = !start.dump;
+    engine->emitter.may_remove = !start.dump;
     if (start.resources && !engine_check_kinds(engine, start.kinds, err))
         return false;
-    record_pass_on_with(engine->sink.out, record, "compute", span_of(describe_jobs(engine)));
+    record_pass_on_with(engine->emitter.out, record, "compute", span_of(describe_jobs(engine)));
     return true;
 }
 
-bool engine_take(struct engine *engine, const struct record *record, struct error *err)
+bool engine_handle(struct engine *engine, const struct record *record, struct error *err)
 {
     struct change change = { .text = record->object };
 
+    stream_state_update(&engine->stream, record);
     if (record->type == RECORD_START)
-        return take_start(engine, record, err);
-    record_pass_on(engine->sink.out, record);
+        return handle_start(engine, record, err);
+    record_pass_on(engine->emitter.out, record);
     if (record_is_seen(record)) {
         if (!see(engine, &change, record->type == RECORD_DELETED, err))
             return false;
-        decide(engine, record->time, !(KIND_BIT(change.id.kind) & KINDS_ONLY_READ));
+        decide(engine, record);
     } else if (record->type == RECORD_RELIST || record->type == RECORD_SYNCED) {
-        engine->whole = record->type == RECORD_SYNCED;
-        sink_hold_releases(&engine->sink, !engine->whole);
-        decide(engine, record->time, true);
+        emitter_hold_releases(&engine->emitter, engine->stream.listing);
+        decide(engine, record);
     }
     return true;
 }
@@ -225,7 +237,7 @@ bool engine_finish(struct engine *engine, struct error *err)
     struct job *job;
 
     LL_FOREACH(engine->jobs, job) {
-        if (engine->whole && job->type->finish && !job->type->finish(job, err))
+        if (is_whole(engine) && job->type->finish && !job->type->finish(job, err))
             return false;
     }
     return true;

@@ -1,8 +1,9 @@
 /* Runs jobs over a stream of records. Pure: the same records in give the same bytes out. */
-#ifndef ENGINE_H
-#define ENGINE_H
+#ifndef COMPUTE_ENGINE_H
+#define COMPUTE_ENGINE_H
 
-#include "job.h"
+#include "compute/job.h"
+#include "stream/state.h"
 
 struct engine_settings {
     const char *manager;
@@ -11,14 +12,14 @@ struct engine_settings {
 
 struct engine {
     struct cluster cluster;
-    struct sink sink;
+    struct emitter emitter;
     struct job *jobs;
     const struct opt *options; /* those of no one job, to note in START; may be NULL */
     unsigned kinds;            /* that some job is shown */
-    bool whole;                /* every listing is complete */
+    struct stream_state stream;
 };
 
-/* The engine must not move afterwards. Spill is as in struct sink. */
+/* The engine must not move afterwards. Spill is as in struct emitter. */
 void engine_init(struct engine *engine, struct buf *out, void (*spill)(void));
 void engine_free(struct engine *engine);
 
@@ -30,10 +31,10 @@ bool engine_check_kinds(const struct engine *engine, unsigned have, struct error
 
 /* Passes the record on, followed by what it changes. Fails on a START that lacks a needed kind, and
  * on a seen object that has no identity. */
-bool engine_take(struct engine *engine, const struct record *record, struct error *err);
+bool engine_handle(struct engine *engine, const struct record *record, struct error *err);
 
-/* Takes in one object, and writes nothing. */
-bool engine_see(struct engine *engine, struct span object, bool deleted, struct error *err);
+/* Reads one object, and writes nothing. */
+bool engine_load_object(struct engine *engine, struct span object, bool deleted, struct error *err);
 
 /* After an input that ended well. False if a job calls the run a failure. */
 bool engine_finish(struct engine *engine, struct error *err);

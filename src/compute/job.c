@@ -1,8 +1,8 @@
-#include "job.h"
+#include "compute/job.h"
 
 const struct job_type *const job_types[] = {
 #define JOB(type) &(type),
-#include "jobs.def"
+#include "compute/jobs.def"
 #undef JOB
     NULL
 };

@@ -1,16 +1,16 @@
 /* A job turns what is seen into what is wanted. Adding one takes a file that defines a job_type,
  * and a row in jobs.def. A job does no I/O and reads no clock. */
-#ifndef JOB_H
-#define JOB_H
+#ifndef COMPUTE_JOB_H
+#define COMPUTE_JOB_H
 
-#include "cluster.h"
-#include "opts.h"
-#include "sink.h"
+#include "base/opts.h"
+#include "cluster/cluster.h"
+#include "stream/emitter.h"
 
 /* Outlives the job. */
 struct job_context {
     struct cluster *cluster;
-    struct sink *sink;
+    struct emitter *emitter;
     const char *manager; /* --manager, with "upstream" resolved for this job */
     size_t max_endpoints;
 };
@@ -29,8 +29,8 @@ struct job_type {
     unsigned needs;               /* KIND_BITs that the input must cover */
     unsigned reads;               /* further KIND_BITs that it is shown if they are there */
     const struct opt *options;    /* may be NULL */
-    bool
-        only_packs; /* it leaves a slice's endpoints to packing_seen, which needs no tree of them */
+    bool only_packs; /* it leaves a slice's endpoints to reconciler_seen, which needs no tree of
+                        them */
 
     /* Returns the job's state, whose struct job the caller fills in. NULL for a bad setting. */
     struct job *(*create)(const struct job_context *context, struct error *err);
@@ -38,10 +38,11 @@ struct job_type {
     /* May be NULL. A pod that every job which reads pods ignores is taken as deleted, unparsed. */
     bool (*ignores_pod)(struct span text);
 
-    /* The cluster already holds the change. The view may not be whole, so this only takes note. */
+    /* The cluster already holds the change. The view may not be whole, so this only marks what to
+     * look at. */
     void (*seen)(struct job *job, const struct change *change);
 
-    /* The view is whole: writes to the sink whatever has changed in what is wanted. */
+    /* The view is whole: writes to the emitter whatever has changed in what is wanted. */
     void (*flush)(struct job *job);
 
     /* May be NULL. After the last flush of an input that ended well; false fails the run. */
@@ -51,7 +52,7 @@ struct job_type {
 };
 
 #define JOB(type) extern const struct job_type type;
-#include "jobs.def"
+#include "compute/jobs.def"
 #undef JOB
 
 /* Ends with NULL. */

@@ -1,11 +1,11 @@
-#include "bounds.h"
-#include "dump.h"
-#include "input.h"
-#include "stage.h"
+#include "base/limits.h"
+#include "compute/from_dump.h"
+#include "stage/stage.h"
+#include "stream/reader.h"
 
 static struct engine_settings settings;
 static struct engine engine;
-static struct input input;
+static struct reader input;
 
 static const struct opt options[] = {
     { "manager", "NAME", "the managed-by label, or \"upstream\" to take over", "endpipe",
@@ -17,7 +17,7 @@ static const struct opt options[] = {
 
 static struct operands parse_options(int argc, char **argv)
 {
-    const struct opt **tables;
+    struct opt_group *groups;
     struct buf about = { 0 };
     size_t count = 0;
 
@@ -25,18 +25,19 @@ static struct operands parse_options(int argc, char **argv)
                     "are wanted.\n\nJobs (default: targets):");
     for (; job_types[count]; count++)
         buf_printf(&about, "\n  %-18s%s", job_types[count]->name, job_types[count]->summary);
-    tables = scratch_array(count + 2, sizeof(struct opt *));
-    tables[0] = options;
+    groups = scratch_array(count + 2, sizeof *groups);
+    groups[0] = (struct opt_group){ "What is written", options };
     for (size_t i = 0, used = 1; i < count; i++)
         if (job_types[i]->options)
-            tables[used++] = job_types[i]->options;
+            groups[used++] = (struct opt_group){ scratch_printf("The %s job", job_types[i]->name),
+                                                 job_types[i]->options, job_types[i]->name };
     return opts_parse(
         &(struct program){
             .name = "ep-compute",
             .usage = "[OPTION]... [JOB]...",
             .about = buf_to_scratch(&about),
             .example = "kubectl get svc,pods,nodes -A -o json | ep-compute slices",
-            .tables = tables,
+            .groups = groups,
         },
         argc, argv);
 }
@@ -58,7 +59,7 @@ static void read_more(void)
 static struct span first_line(void)
 {
     for (size_t searched = 0;; read_more()) {
-        const struct span all = lines_rest(&input.lines);
+        const struct span all = linebuf_rest(&input.lines);
         const size_t blank = strspn(all.p, " \t\r\n");
         const size_t from = searched > blank ? searched : blank;
         const char *newline = memchr(all.p + from, '\n', all.len - from);
@@ -74,14 +75,14 @@ static struct ending run_dump(void)
     struct span text;
     struct error err;
 
-    while (!input.at_end && lines_rest(&input.lines).len <= MAX_DUMP_BYTES)
+    while (!input.at_end && linebuf_rest(&input.lines).len <= MAX_DUMP_BYTES)
         read_more();
-    text = lines_rest(&input.lines);
+    text = linebuf_rest(&input.lines);
     if (text.len > MAX_DUMP_BYTES)
         diag_die(EXIT_CONFIG, "the input is longer than the limit of %d MiB", MAX_DUMP_BYTES >> 20);
     if (strspn(text.p, " \t\r\n") == text.len)
         diag_die(EXIT_TEMPORARY, "the input is empty: whatever feeds it may have failed");
-    if (!dump_compute(&engine, text, &err))
+    if (!compute_from_dump(&engine, text, &err))
         diag_die(EXIT_CONFIG, "%s", err.text);
     return (struct ending){ .status = EXIT_DONE };
 }
@@ -93,15 +94,15 @@ static struct ending run_stream(void)
         struct record record;
         struct ending ending;
         struct error err;
-        const enum input_step step = input_next(&input, &record, &ending);
+        const enum reader_step step = reader_next(&input, &record, &ending);
 
-        if (step == INPUT_FAILED)
+        if (step == READER_FAILED)
             diag_warn("%s", ending.reason);
-        if (step == INPUT_FAILED || step == INPUT_ENDED)
+        if (step == READER_FAILED || step == READER_ENDED)
             return ending;
-        if (step == INPUT_HUNGRY)
+        if (step == READER_NEEDS_INPUT)
             read_more();
-        else if (!engine_take(&engine, &record, &err))
+        else if (!engine_handle(&engine, &record, &err))
             diag_die(record.type == RECORD_START ? EXIT_CONFIG : EXIT_TEMPORARY,
                      "line %zu of the input: %s", input.lines.number, err.text);
         scratch_release(mark);

@@ -1,23 +1,30 @@
-#include "byhand.h"
-#include "link.h"
-#include "probe.h"
-#include "resolver.h"
-#include "stage.h"
-#include "stream.h"
+#include "health/oneshot.h"
+#include "health/results/prober.h"
+#include "health/stream.h"
+#include "stage/stage.h"
 
-static struct pools pools;
 static const char *allowed;
+static bool once, replay;
 
-static const struct opt options[] = {
-    { "allow", "CIDR,...", "the addresses that Services may list, or \"any\"", .text = &allowed },
-    { "once", NULL, "settle every verdict, and stop", .flag = &pools.once },
+static const struct opt options[] = { { "allow", "CIDR,...",
+                                        "the addresses that Services may list, or \"any\"",
+                                        .common = true, .text = &allowed },
+                                      { 0 } };
+
+static const struct opt run_options[] = {
+    { "once", NULL, "settle every verdict, and stop", .flag = &once },
     { "replay", NULL, "open no socket: take VERDICT and DNS records from the input",
-      .flag = &pools.replay },
+      .flag = &replay },
     { 0 }
 };
 
-static const struct opt *const tables[] = { options,      resolver_options, probe_options,
-                                            link_options, byhand_options,   NULL };
+static const struct opt_group groups[] = { { "Targets", options, "probes" },
+                                           { "Outside a pipeline", run_options, "standalone" },
+                                           { "Probes and names", prober_options, "probes" },
+                                           { "Another prober", prober_command_options, "probes" },
+                                           { "With TARGETs on the command line", oneshot_options,
+                                             "standalone" },
+                                           { 0 } };
 
 static const struct program program = {
     .name = "ep-health",
@@ -30,30 +37,33 @@ static const struct program program = {
                    "  1    a TARGET is not healthy\n"
                    "  100  wrong usage or configuration: a retry cannot help\n"
                    "  111  a failure that a restart may cure",
-    .tables = tables,
+    .groups = groups,
 };
 
 int main(int argc, char **argv)
 {
+    static struct services all;
+    static struct recording recording;
     struct operands targets;
     struct error err;
 
     stage_init(STAGE_FEEDS_ANOTHER);
     targets = opts_parse(&program, argc, argv);
-    if (targets.count > 0 && (!pools.once || pools.replay))
+    if (targets.count > 0 && (!once || replay))
         diag_die(EXIT_CONFIG, "targets such as \"%s\" need --once, and no --replay",
                  targets.items[0]);
     if (targets.count > 0)
         stage_init(STAGE_LAST);
-    pools.allow_given = allowed != NULL;
-    if (allowed && !allow_parse(allowed, &pools.allow, &err))
+    if (allowed && !allow_parse(allowed, &all.allow, &err))
         diag_die(EXIT_CONFIG, "--allow: %s", err.text);
-    if (!pools.replay) {
-        resolver_init();
-        links_init();
-    }
+    /* Whoever types the targets could also type --allow, and a recording says what was refused. */
+    all.allow.any |= !allowed && (targets.count > 0 || replay);
+
+    recording = recording_source(!allowed);
+    all.source = replay ? &recording.source : prober_source(&all);
+    all.first_write = replay ? WRITE_AS_RECORDED : once ? WRITE_WHEN_SETTLED : WRITE_SOON;
     if (targets.count > 0)
-        byhand_run(&pools, targets);
+        oneshot_run(&all, targets);
     stage_refuse_terminal("k8s-watch | ep-compute | ep-health | k8s-apply");
-    stream_run(&pools);
+    stream_run(&all, replay ? &recording : NULL);
 }

@@ -1,49 +1,105 @@
-#include "stream.h"
+#include "health/stream.h"
 
-#include "alarm.h"
-#include "clock.h"
-#include "loop.h"
-#include "stage.h"
+#include "base/clock.h"
+#include "health/monitor.h"
+#include "health/results/prober.h"
+#include "stage/loop.h"
+#include "stage/stage.h"
+#include "stream/state.h"
 
 enum { HEARTBEAT_MS = 5000 };
 
-static struct pools *all;
-static struct timer heartbeat;
-static bool started;      /* by a START; without one, each record is a change of its own */
-static bool whole = true; /* no listing is under way */
-static bool change_is_open, beat_is_due, input_is_over;
+static struct services *all;
+static struct stream_state stream;
+static bool is_saved; /* the input is a copy of an earlier run */
 
-static void take_start(const struct record *record)
+static void handle_start(const struct record *record)
 {
     struct start start;
     struct error err;
 
     record_read_start(record, &start, &err);
-    started = true;
-    whole = false;
-    all->once |= start.once;
-    all->sink.may_remove = !start.dump;
+    if (start.once)
+        monitor_wind_up(all);
+    all->emitter.may_remove = !start.dump;
     all->lacks_pods = start.resources && !(start.kinds & KIND_BIT(KIND_POD));
+    is_saved = stage_input_is_file() || stage_input_age_ms(record) > 0;
 }
 
 /* What probes and lookups have changed is a change of its own. */
-static void commit_own(void)
+static void commit_own_change(void)
 {
-    const char *time;
-
-    if (!whole || change_is_open)
+    if (!stream_is_between_changes(&stream))
         return;
-    pools_settle(all);
-    if (!all->sink.uncommitted)
-        return;
-    time = pools_time(all);
-    sink_commit(&all->sink, span_of(time ? scratch_printf("\"%s\"", time) : NULL));
+    monitor_flush(all);
+    if (all->emitter.uncommitted)
+        emit_commit(
+            &all->emitter,
+            span_of(all->wall_ms ? scratch_printf("\"%s\"", time_format(all->wall_ms)) : NULL));
 }
 
-static void put_heartbeat(void)
+static void handle_record(const struct record *record)
+{
+    const bool completes = stream_state_update(&stream, record);
+    struct error err;
+
+    if (record->type == RECORD_START)
+        handle_start(record);
+    if (record->type == RECORD_COMMIT) {
+        if (completes && !stream.listing)
+            monitor_flush(all);
+        all->emitter.uncommitted = false;
+    }
+    emitter_track(&all->emitter, record, "an earlier stage");
+    if (record->type != RECORD_CHECK)
+        record_pass_on(stage_out(), record);
+    else if (!monitor_update(all, record, &err))
+        diag_die(EXIT_TEMPORARY, "%s", err.text);
+}
+
+/* With results from a recording. */
+
+static struct recording *recording;
+
+/* A run of recorded results with one time makes one change. */
+static void replay_record(const struct record *record)
+{
+    const bool is_result = record->type == RECORD_VERDICT || record->type == RECORD_DNS;
+    const int64_t wall_ms = record_time_ms(record, all->wall_ms);
+
+    if (record->type != RECORD_COMMIT && (!is_result || wall_ms != all->wall_ms))
+        commit_own_change();
+    all->wall_ms = wall_ms;
+    if (is_result)
+        recording_add(recording, all, record);
+    else
+        handle_record(record);
+}
+
+static void replay_ended(const struct ending *ending)
+{
+    commit_own_change();
+    stage_end(ending);
+}
+
+/* With results from the prober. */
+
+static struct timer heartbeat, next_flush;
+static bool beat_is_due, input_is_over;
+static struct ending last_words;
+
+static void read_clocks(void)
+{
+    all->now_ms = clock_now_ms();
+    all->wall_ms = clock_wall_ms();
+}
+
+static void put_heartbeat_if_due(void)
 {
     struct buf *out = stage_out();
 
+    if (!beat_is_due || stream.change != CHANGE_NONE)
+        return;
     record_open_now(out, RECORD_HEARTBEAT);
     json_put_string(out, "stage", "ep-health");
     json_open(out, "probes", '{');
@@ -55,99 +111,42 @@ static void put_heartbeat(void)
     beat_is_due = false;
 }
 
-/* ep-compute follows every seen object with a COMMIT, but a pod or a Node only if it matters. */
-static void track_change(const struct record *record)
+static void live_record(const struct record *record)
 {
-    switch (record->type) {
-    case RECORD_START:
-        take_start(record);
-        break;
-    case RECORD_ADDED:
-    case RECORD_MODIFIED:
-    case RECORD_DELETED:
-        if (whole && !change_is_open)
-            change_is_open = !(KIND_BIT(object_kind(record->object)) & KINDS_ONLY_READ);
-        break;
-    case RECORD_RELIST:
-    case RECORD_SYNCED:
-        whole = change_is_open = record->type == RECORD_SYNCED;
-        break;
-    case RECORD_CHECK:
-    case RECORD_APPLY:
-    case RECORD_PATCH:
-    case RECORD_REMOVE:
-    case RECORD_RELEASE:
-    case RECORD_EVENT:
-        change_is_open = whole;
-        break;
-    case RECORD_COMMIT:
-        if (whole)
-            pools_settle(all);
-        all->sink.uncommitted = change_is_open = false;
-        break;
-    default:
-        break;
-    }
-    change_is_open = change_is_open && started;
-}
-
-/* True if that is all there is to do with it. A run of recorded results makes one change. */
-static bool take_recorded(const struct record *record)
-{
-    const bool is_result = record->type == RECORD_VERDICT || record->type == RECORD_DNS;
-    const char *time = json_decode(record->time);
-    int64_t ms;
-
-    if (time && !time_parse(time, &ms))
-        time = NULL;
-    if (record->type != RECORD_COMMIT && (!is_result || (time && !text_equal(time, all->time))))
-        commit_own();
-    if (time)
-        text_replace(&all->time, time_format(ms));
-    if (is_result)
-        pools_recall(all, record);
-    return is_result;
-}
-
-static void take(const struct record *record)
-{
-    struct error err;
-
-    if (all->replay && take_recorded(record))
-        return;
-    track_change(record);
-    if (record->type != RECORD_CHECK)
-        record_pass_on(stage_out(), record);
-    else if (!pools_take(all, record, &err))
-        diag_die(EXIT_TEMPORARY, "%s", err.text);
-    if (beat_is_due && !change_is_open)
-        put_heartbeat();
+    if (record->type == RECORD_COMMIT || record->type == RECORD_CHECK)
+        read_clocks();
+    handle_record(record);
+    put_heartbeat_if_due();
 }
 
 static void turn(void)
 {
-    if (all->replay)
-        return;
-    rounds_admit();
-    commit_own();
-    if (beat_is_due && !change_is_open)
-        put_heartbeat();
-    if (input_is_over && all->held == 0)
-        stage_end(&(struct ending){ .status = EXIT_DONE });
-    alarms_arm();
+    read_clocks();
+    commit_own_change();
+    put_heartbeat_if_due();
+    if (input_is_over && all->held_count == 0)
+        stage_end(&last_words);
+    prober_send();
+    if (stream_is_between_changes(&stream) && monitor_next_flush_ms(all) != INT64_MAX)
+        timer_start(&next_flush, monitor_next_flush_ms(all) - all->now_ms + 1);
 }
 
-static void ended(const struct ending *ending)
+/* A single run goes on until every verdict is in. A saved stream counts as one, even if it ends
+ * with the signal that stopped the run that it came from. */
+static void live_ended(const struct ending *ending)
 {
-    const bool ended_well = ending->status == EXIT_DONE && !ending->signal;
+    const bool ended_well = ending->status == EXIT_DONE && (!ending->signal || is_saved);
 
-    if (ended_well && (all->once || !started) && whole && !change_is_open && !all->replay)
-        pools_wind_up(all);
-    if (ended_well || all->replay)
-        commit_own();
-    input_is_over = ended_well && all->once && whole && !change_is_open && all->held > 0;
-    if (!input_is_over)
+    if (!ended_well || !stream_is_between_changes(&stream))
         stage_end(ending);
+    if (!stream.started || ending->signal)
+        monitor_wind_up(all);
+    read_clocks();
+    commit_own_change();
+    if (all->first_write != WRITE_WHEN_SETTLED || all->held_count == 0)
+        stage_end(ending);
+    last_words = (struct ending){ .status = EXIT_DONE, .signal = xstrdup(ending->signal) };
+    input_is_over = true;
 }
 
 static void beat(struct timer *timer)
@@ -156,13 +155,16 @@ static void beat(struct timer *timer)
     timer_start(timer, HEARTBEAT_MS);
 }
 
-void stream_run(struct pools *pools)
+void stream_run(struct services *services, struct recording *results)
 {
-    all = pools;
-    all->sink =
-        (struct sink){ .out = stage_out(), .may_remove = true, .spill = stage_flush_if_full };
+    all = services;
+    recording = results;
+    all->emitter =
+        (struct emitter){ .out = stage_out(), .may_remove = true, .spill = stage_flush_if_full };
+    if (recording)
+        loop_run(&(struct loop_handlers){ .record = replay_record, .ended = replay_ended });
+    timer_init(&next_flush, NULL);
     timer_init(&heartbeat, beat);
-    if (!all->replay)
-        timer_start(&heartbeat, HEARTBEAT_MS);
-    loop_run(&(struct loop_handlers){ .record = take, .ended = ended, .turn = turn });
+    timer_start(&heartbeat, HEARTBEAT_MS);
+    loop_run(&(struct loop_handlers){ .record = live_record, .ended = live_ended, .turn = turn });
 }

@@ -1,9 +1,10 @@
 /* ep-health as a stage: passes its input on, and adds its own records between the changes. */
-#ifndef STREAM_H
-#define STREAM_H
+#ifndef HEALTH_STREAM_H
+#define HEALTH_STREAM_H
 
-#include "pools.h"
+#include "health/results/recording.h"
 
-_Noreturn void stream_run(struct pools *pools);
+/* The results come from the recording, or from the prober if that is NULL. */
+_Noreturn void stream_run(struct services *services, struct recording *recording);
 
 #endif

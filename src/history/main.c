@@ -1,12 +1,12 @@
 #include <time.h>
 
-#include "clock.h"
-#include "mem.h"
-#include "opts.h"
-#include "replay.h"
-#include "stage.h"
-#include "when.h"
-#include "why.h"
+#include "base/clock.h"
+#include "base/mem.h"
+#include "base/opts.h"
+#include "history/replay.h"
+#include "history/when.h"
+#include "history/why/why.h"
+#include "stage/stage.h"
 
 /* "03:12" may also mean a moment soon after the recording stopped. */
 enum { AFTERMATH_MS = 3600000 };
@@ -18,7 +18,7 @@ static struct replay_request request;
 
 static const struct opt shared_options[] = {
     { "at", "TIME", "as of 2026-12-24T03:12:00Z, \"2026-12-24 03:12\", 03:12 or \"10m ago\"",
-      .text = &at },
+      .common = true, .text = &at },
     { 0 }
 };
 
@@ -40,7 +40,10 @@ static const struct opt replay_options[] = {
     { 0 }
 };
 
-static const struct opt *const tables[] = { shared_options, why_options, replay_options, NULL };
+static const struct opt_group groups[] = { { "When", shared_options },
+                                           { "The answer", why_options, "why" },
+                                           { "What is replayed", replay_options, "replay" },
+                                           { 0 } };
 
 static const struct program program = {
     .name = "ep-history",
@@ -53,13 +56,13 @@ static const struct program program = {
              "  restore   print what was wanted in the end, in a form that k8s-apply will write\n"
              "  settings  print the recorded settings, as NAME=VALUE and a NUL each",
     .example = "ep-history why --at 03:12 shop/web /var/lib/endpipe",
-    .tables = tables,
+    .groups = groups,
 };
 
 /* A recording from a machine whose clock is ahead may end after "now". */
 static int64_t latest_in(const char *path, int64_t now_ms)
 {
-    const int64_t last_ms = tape_last_time(path);
+    const int64_t last_ms = recording_last_time(path);
 
     if (!last_ms || (last_ms <= now_ms && now_ms < last_ms + AFTERMATH_MS))
         return now_ms;
@@ -90,19 +93,19 @@ static void read_service(const char *operand)
     question.json = question.json || strcmp(output, "json") == 0;
 }
 
-static enum exit_status run_why(struct tape *tape, int64_t at_ms, struct error *err)
+static enum exit_status run_why(struct recording *recording, int64_t at_ms, struct error *err)
 {
     question.at_text = at;
     question.at_ms = at_ms;
-    return why(tape, &question, stage_out(), err);
+    return why(recording, &question, stage_out(), err);
 }
 
-static enum exit_status run_replay(struct tape *tape, int64_t at_ms, struct error *err)
+static enum exit_status run_replay(struct recording *recording, int64_t at_ms, struct error *err)
 {
     request.until_ms = at_ms;
     if (at && request.form != REPLAY_SETTINGS)
         diag_warn("replaying up to %s", when_format(at_ms));
-    return replay(tape, &request, err) ? EXIT_DONE : EXIT_CONFIG;
+    return replay(recording, &request, err) ? EXIT_DONE : EXIT_CONFIG;
 }
 
 static void choose_form(const char *command)
@@ -123,7 +126,7 @@ int main(int argc, char **argv)
     const struct operands operands = opts_parse(&program, argc, argv);
     const bool asks_why = operands.count > 0 && strcmp(operands.items[0], "why") == 0;
     const char *path;
-    struct tape tape;
+    struct recording recording;
     struct error err;
     enum exit_status status = EXIT_CONFIG;
     int64_t at_ms;
@@ -140,9 +143,9 @@ int main(int argc, char **argv)
         stage_refuse_terminal("kubectl get svc,pods,nodes -o json | endpipe-why default/web -");
     at_ms = instant_in(path);
 
-    if (tape_open(&tape, path, &err))
-        status = (asks_why ? run_why : run_replay)(&tape, at_ms, &err);
-    tape_close(&tape);
+    if (recording_open(&recording, path, &err))
+        status = (asks_why ? run_why : run_replay)(&recording, at_ms, &err);
+    recording_close(&recording);
     if (status != EXIT_DONE && *err.text)
         diag_warn("%s", err.text);
     if (!asks_why && request.form != REPLAY_SETTINGS)

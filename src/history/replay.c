@@ -1,20 +1,20 @@
-#include "replay.h"
+#include "history/replay.h"
 
-#include "settings.h"
-#include "splice.h"
-#include "stage.h"
-#include "version.h"
-#include "when.h"
+#include "base/version.h"
+#include "history/merge_runs.h"
+#include "history/when.h"
+#include "stage/stage.h"
+#include "stream/settings.h"
 
 struct player {
-    struct splice splice;
+    struct merger merger;
     const struct replay_request *request;
     bool any;
 };
 
 static bool is_derived(const struct record *record)
 {
-    return record_opens_change(record) || record->type == RECORD_COMMIT ||
+    return record_is_want(record) || record->type == RECORD_COMMIT ||
            record->type == RECORD_EVENT || record->type == RECORD_CHECK ||
            record->type == RECORD_RESULT;
 }
@@ -26,11 +26,11 @@ static bool is_printed(const struct replay_request *request, const struct record
     return request->form == REPLAY_RECEIVED && (record->type != RECORD_RESULT || request->results);
 }
 
-static bool take(struct splice *splice, const struct record *record)
+static bool take(struct merger *merger, const struct record *record)
 {
-    struct player *player = OWNER_OF(splice, struct player, splice);
+    struct player *player = OWNER_OF(merger, struct player, merger);
 
-    if (splice->past)
+    if (merger->past)
         return false;
     player->any = true;
     if (!is_printed(player->request, record))
@@ -44,7 +44,7 @@ static bool take(struct splice *splice, const struct record *record)
 }
 
 /* With no resources in START and no object seen, k8s-apply reads each object before it writes. */
-static void print_final(const struct digest *digest, bool writable)
+static void print_final(const struct snapshot *snapshot, bool writable)
 {
     struct buf *out = stage_out();
 
@@ -56,8 +56,9 @@ static void print_final(const struct digest *digest, bool writable)
     record_close(out);
     record_open(out, RECORD_SYNCED);
     record_close(out);
-    for (const struct fact *fact = digest->facts[FACT_WANT]; fact; fact = fact->hh.next) {
-        buf_append(out, fact->line->text, fact->line->len);
+    for (const struct snapshot_entry *entry = snapshot->entries[ENTRY_WANT]; entry;
+         entry = entry->hh.next) {
+        buf_append(out, entry->line->text, entry->line->len);
         stage_flush_if_full();
     }
     record_open(out, RECORD_COMMIT);
@@ -86,27 +87,28 @@ static void print_settings(const struct line *start)
     stage_flush();
 }
 
-static bool finish(const struct player *player, const struct tape *tape, struct error *err)
+static bool finish(const struct player *player, const struct recording *recording,
+                   struct error *err)
 {
-    const struct splice *splice = &player->splice;
+    const struct merger *merger = &player->merger;
     const struct replay_request *request = player->request;
 
-    if (!player->any && splice->past)
-        return error_set(err, "the recording begins later, at %s", when_format(splice->now_ms));
+    if (!player->any && merger->past)
+        return error_set(err, "the recording begins later, at %s", when_format(merger->now_ms));
     if (!player->any)
-        return error_set(err, "%s holds no records", tape->name);
+        return error_set(err, "%s holds no records", recording->name);
     if (request->form == REPLAY_FINAL)
-        print_final(&splice->digest, request->writable);
-    else if (request->form == REPLAY_SETTINGS && splice->digest.start)
-        print_settings(splice->digest.start);
+        print_final(&merger->snapshot, request->writable);
+    else if (request->form == REPLAY_SETTINGS && merger->snapshot.start)
+        print_settings(merger->snapshot.start);
     return true;
 }
 
-bool replay(struct tape *tape, const struct replay_request *request, struct error *err)
+bool replay(struct recording *recording, const struct replay_request *request, struct error *err)
 {
     struct player player = { { .take = take, .until_ms = request->until_ms }, request };
-    const bool ok = splice_play(&player.splice, tape, err) && finish(&player, tape, err);
+    const bool ok = merge_runs(&player.merger, recording, err) && finish(&player, recording, err);
 
-    splice_free(&player.splice);
+    merger_free(&player.merger);
     return ok;
 }

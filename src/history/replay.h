@@ -1,8 +1,8 @@
 /* Prints a recording as one stream. */
-#ifndef REPLAY_H
-#define REPLAY_H
+#ifndef HISTORY_REPLAY_H
+#define HISTORY_REPLAY_H
 
-#include "tape.h"
+#include "history/reader.h"
 
 enum replay_form {
     REPLAY_RECEIVED, /* what k8s-apply read */
@@ -19,6 +19,6 @@ struct replay_request {
 };
 
 /* Writes to the stage's output a stream that lacks only its END. */
-bool replay(struct tape *tape, const struct replay_request *request, struct error *err);
+bool replay(struct recording *recording, const struct replay_request *request, struct error *err);
 
 #endif

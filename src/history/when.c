@@ -1,11 +1,11 @@
-#include "when.h"
+#include "history/when.h"
 
 #include <ctype.h>
 #include <time.h>
 
-#include "buf.h"
-#include "clock.h"
-#include "mem.h"
+#include "base/buf.h"
+#include "base/clock.h"
+#include "base/mem.h"
 
 static struct tm local_time(int64_t ms)
 {

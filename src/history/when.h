@@ -1,10 +1,10 @@
 /* Times as people type and read them, in the zone that TZ names. */
-#ifndef WHEN_H
-#define WHEN_H
+#ifndef HISTORY_WHEN_H
+#define HISTORY_WHEN_H
 
 #include <stdint.h>
 
-#include "diag.h"
+#include "base/diag.h"
 
 /* Whether the text is a time of day with no date, such as 03:12. */
 bool when_lacks_date(const char *text);

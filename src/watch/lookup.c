@@ -1,9 +1,9 @@
-#include "lookup.h"
+#include "watch/lookup.h"
 
-#include "loop.h"
-#include "mem.h"
-#include "setback.h"
-#include "table.h"
+#include "base/hash.h"
+#include "base/mem.h"
+#include "stage/loop.h"
+#include "watch/retry.h"
 
 enum { TIMEOUT_MS = 15000 };
 
@@ -25,9 +25,9 @@ static char *asked_path;
 static const struct resource *asked_for;
 static bool may_skip; /* the API asked about is one of several that may have the name */
 static char *skipped; /* the last one that was down, and why */
-static struct kube_call call;
+static struct client_call call;
 static struct timer timer;
-static struct setbacks setbacks;
+static struct retry_state retry_state;
 
 /* NULL if the server has yet to answer. */
 static const struct answer *answer_for(const char *path)
@@ -38,7 +38,7 @@ static const struct answer *answer_for(const char *path)
     if (answer)
         return answer;
     text_replace(&asked_path, path);
-    kube_send(&call, &(struct kube_request){ "GET", path, .timeout_ms = TIMEOUT_MS });
+    client_send(&call, &(struct client_request){ "GET", path, .timeout_ms = TIMEOUT_MS });
     return NULL;
 }
 
@@ -101,12 +101,12 @@ static enum finding look_up(struct resource *resource)
     return finding;
 }
 
-static void try_later(const struct kube_reply *reply, const char *reason)
+static void try_later(const struct client_reply *reply, const char *reason)
 {
-    const struct setback setback = { scratch_printf("look up %s", asked_for->name), reply, reason,
+    const struct failure failure = { scratch_printf("look up %s", asked_for->name), reply, reason,
                                      .starting = true, .once = once };
 
-    timer_start(&timer, setbacks_add(&setbacks, &setback));
+    timer_start(&timer, retry_after_failure(&retry_state, &failure));
 }
 
 /* A server that has just started may not show its custom resources yet, so a name gets a few
@@ -114,9 +114,9 @@ static void try_later(const struct kube_reply *reply, const char *reason)
 static void not_found(void)
 {
     if (skipped)
-        try_later(&(struct kube_reply){ .status = 503 }, skipped);
+        try_later(&(struct client_reply){ .status = 503 }, skipped);
     else
-        try_later(&(struct kube_reply){ .status = 404 },
+        try_later(&(struct client_reply){ .status = 404 },
                   "the server has no such resource; see kubectl api-resources");
     forget_answers();
 }
@@ -134,26 +134,26 @@ static void proceed(struct timer *fired)
             return;
     }
     forget_answers();
-    setbacks_end(&setbacks, "discovery");
+    retry_reset(&retry_state, "discovery");
     done();
 }
 
-static void reply_came(struct kube_call *finished, const struct kube_reply *reply)
+static void reply_came(struct client_call *finished, const struct client_reply *reply)
 {
     const bool is_down = may_skip && reply->status >= 500;
     struct answer *answer;
 
     (void)finished;
-    if (!kube_ok(reply) && !is_down && !(may_skip && reply->status == 404)) {
-        try_later(reply, scratch_printf("%s: %s", asked_path, kube_explain(reply)));
+    if (!client_ok(reply) && !is_down && !(may_skip && reply->status == 404)) {
+        try_later(reply, scratch_printf("%s: %s", asked_path, client_explain(reply)));
         return;
     }
     if (is_down)
         text_replace(&skipped, scratch_printf("not found, but %s is down: %s", asked_path,
-                                              kube_explain(reply)));
+                                              client_explain(reply)));
     answer = xmalloc(sizeof *answer);
     *answer = (struct answer){ .path = xstrdup(asked_path),
-                               .body = kube_ok(reply) ? span_dup(reply->body) : NULL };
+                               .body = client_ok(reply) ? span_dup(reply->body) : NULL };
     TABLE_ADD(answers, answer->path, answer);
     proceed(&timer);
 }

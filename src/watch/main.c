@@ -1,10 +1,10 @@
-#include "kube.h"
-#include "lookup.h"
-#include "loop.h"
-#include "mem.h"
-#include "source.h"
-#include "stage.h"
-#include "version.h"
+#include "base/mem.h"
+#include "base/version.h"
+#include "client/client.h"
+#include "stage/loop.h"
+#include "stage/stage.h"
+#include "watch/lookup.h"
+#include "watch/reflector.h"
 
 enum { HEARTBEAT_MS = 5000 };
 
@@ -20,15 +20,10 @@ static struct timer heartbeat;
 
 static const struct opt options[] = {
     { "namespace", "NAME,...", "watch only these namespaces, not all", .letter = 'n',
-      .text = &scope.namespaces },
+      .common = true, .text = &scope.namespaces },
     { "all-namespaces", NULL, "watch all namespaces, whatever --namespace says", .letter = 'A',
       .flag = &all_namespaces },
-    { "selector", "SELECTOR", "watch only objects with these labels; not for pipelines",
-      .letter = 'l', .text = &scope.selector },
-    { "field-selector", "SELECTOR", "watch only objects with these fields; not for pipelines",
-      .text = &scope.field_selector },
-    { "once", NULL, "list, and stop", .flag = &settings.once },
-    { "raw", NULL, "print every field, secrets included", .flag = &settings.raw },
+    { "once", NULL, "list, and stop", .common = true, .flag = &settings.once },
     { "page-size", "N", "objects to ask for at a time", "500", .number = &settings.page_size,
       .min = 1, .max = 100000 },
     { "relist-every", "DURATION", "list again this often; 0 for never", "1h",
@@ -36,7 +31,20 @@ static const struct opt options[] = {
     { 0 }
 };
 
-static const struct opt *const tables[] = { options, kube_options, NULL };
+static const struct opt standalone_options[] = {
+    { "selector", "SELECTOR", "watch only objects with these labels", .letter = 'l',
+      .text = &scope.selector },
+    { "field-selector", "SELECTOR", "watch only objects with these fields",
+      .text = &scope.field_selector },
+    { "raw", NULL, "print every field, secrets included", .flag = &settings.raw },
+    { 0 }
+};
+
+static const struct opt_group groups[] = { { "Watching", options },
+                                           { "Outside a pipeline", standalone_options,
+                                             "standalone" },
+                                           { "The cluster", client_options },
+                                           { 0 } };
 
 static const struct program program = {
     .name = "k8s-watch",
@@ -47,7 +55,7 @@ static const struct program program = {
              "?namespace=NAME&selector=SELECTOR&field-selector=SELECTOR.\n"
              "The default is: services pods endpointslices endpoints.",
     .example = "k8s-watch services pods nodes endpointslices | ep-compute slices",
-    .tables = tables,
+    .groups = groups,
 };
 
 static void add_resource(const char *argument)
@@ -86,7 +94,7 @@ static void beat(struct timer *timer)
 {
     record_open_now(stage_out(), RECORD_HEARTBEAT);
     json_put_string(stage_out(), "stage", program.name);
-    json_put_int(stage_out(), "silentMs", sources_silent_ms());
+    json_put_int(stage_out(), "silentMs", reflectors_silent_ms());
     record_close(stage_out());
     timer_start(timer, HEARTBEAT_MS);
 }
@@ -95,7 +103,7 @@ static void begin(void)
 {
     resources_drop_repeats(&resources);
     put_start(stage_out());
-    sources_start(&resources, &settings);
+    reflectors_start(&resources, &settings);
     timer_init(&heartbeat, beat);
     timer_start(&heartbeat, HEARTBEAT_MS);
 }
@@ -112,7 +120,7 @@ int main(int argc, char **argv)
         add_resource(operands.items[i]);
     for (size_t i = 0; operands.count == 0 && i < COUNT_OF(default_resources); i++)
         add_resource(default_resources[i]);
-    kube_init();
+    client_init();
     lookup_start(&resources, settings.once, begin);
     loop_run(&(struct loop_handlers){ 0 });
 }

@@ -1,7 +1,7 @@
-#include "page.h"
+#include "watch/page.h"
 
-#include "bounds.h"
-#include "mem.h"
+#include "base/limits.h"
+#include "base/mem.h"
 
 /* An object that is cut by the end of a batch is read twice, so a batch holds many. */
 enum { BATCH_BYTES = 64 << 10 };
@@ -33,31 +33,31 @@ static void read_member(struct page *page, struct scan *s)
         read_metadata(page, json_tree(value));
 }
 
-static bool read_item(struct page *page, struct scan *s, struct view *view, struct error *err)
+static bool read_item(struct page *page, struct scan *s, struct cache *cache, struct error *err)
 {
     if (!scan_element(s)) {
         page->place = s->problem ? page->place : PAGE_MEMBERS;
         return true;
     }
-    if (!view_take_listed(view, s, err))
+    if (!cache_add_listed(cache, s, err))
         return false;
     page->count++;
     return true;
 }
 
 /* One bracket, member or object. Nothing has changed if it fails. */
-static bool read_part(struct page *page, struct scan *s, struct view *view, struct error *err)
+static bool read_part(struct page *page, struct scan *s, struct cache *cache, struct error *err)
 {
     if (page->place == PAGE_BEFORE)
         page->place = scan_enter(s, '{') ? PAGE_MEMBERS : PAGE_BEFORE;
     else if (page->place == PAGE_MEMBERS)
         read_member(page, s);
-    else if (!read_item(page, s, view, err))
+    else if (!read_item(page, s, cache, err))
         return false;
     return !s->problem || error_set(err, "%s", s->problem);
 }
 
-static bool read_on(struct page *page, bool is_last, struct view *view, struct error *err)
+static bool read_on(struct page *page, bool is_last, struct cache *cache, struct error *err)
 {
     const struct span unread = buf_span(&page->unread);
     const char *brace = memrchr(unread.p, '}', unread.len);
@@ -70,7 +70,7 @@ static bool read_on(struct page *page, bool is_last, struct view *view, struct e
     for (page->scan = s; ok && page->place != PAGE_AFTER;) {
         const struct scratch_mark mark = scratch_mark();
 
-        ok = read_part(page, &s, view, err);
+        ok = read_part(page, &s, cache, err);
         page->scan = ok ? s : page->scan;
         scratch_release(mark);
     }
@@ -83,18 +83,18 @@ static bool read_on(struct page *page, bool is_last, struct view *view, struct e
     return true;
 }
 
-bool page_feed(struct page *page, struct span bytes, struct view *view, struct error *err)
+bool page_feed(struct page *page, struct span bytes, struct cache *cache, struct error *err)
 {
     page->size += bytes.len;
     if (page->size > MAX_REPLY_BYTES)
         return error_set(err, "the reply is larger than %d MiB", MAX_REPLY_BYTES >> 20);
     buf_add_span(&page->unread, bytes);
-    return page->unread.len <= page->due || read_on(page, false, view, err);
+    return page->unread.len <= page->due || read_on(page, false, cache, err);
 }
 
-bool page_finish(struct page *page, struct view *view, struct error *err)
+bool page_finish(struct page *page, struct cache *cache, struct error *err)
 {
-    if (!read_on(page, true, view, err))
+    if (!read_on(page, true, cache, err))
         return false;
     /* Some other well-formed reply, from a proxy perhaps, must not read as an empty cluster. */
     return (page->has_items && page->resource_version) ||

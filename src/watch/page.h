@@ -1,8 +1,8 @@
 /* Reads one page of a listing as it arrives, so that only a few of its objects are ever held. */
-#ifndef PAGE_H
-#define PAGE_H
+#ifndef WATCH_PAGE_H
+#define WATCH_PAGE_H
 
-#include "view.h"
+#include "watch/cache.h"
 
 /* Starts as { 0 }. */
 struct page {
@@ -22,11 +22,11 @@ struct page {
     size_t due; /* the length at which unread is worth a look */
 };
 
-/* Hands the objects to the view, in time. */
-bool page_feed(struct page *page, struct span bytes, struct view *view, struct error *err);
+/* Hands the objects to the cache as they arrive. */
+bool page_feed(struct page *page, struct span bytes, struct cache *cache, struct error *err);
 
 /* Hands on the last objects. False unless the page was a whole, well-formed listing. */
-bool page_finish(struct page *page, struct view *view, struct error *err);
+bool page_finish(struct page *page, struct cache *cache, struct error *err);
 
 void page_clear(struct page *page);
 

@@ -1,11 +1,11 @@
-#include "progress.h"
+#include "watch/progress.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "loop.h"
-#include "mem.h"
+#include "base/mem.h"
+#include "stage/loop.h"
 
 #define ERASE_LINE "\r\033[K"
 

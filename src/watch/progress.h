@@ -1,8 +1,8 @@
 /* One line on a terminal that shows how far a long first listing has come. */
-#ifndef PROGRESS_H
-#define PROGRESS_H
+#ifndef WATCH_PROGRESS_H
+#define WATCH_PROGRESS_H
 
-#include "buf.h"
+#include "base/buf.h"
 
 /* Does nothing unless stderr is a terminal and the records go elsewhere. */
 void progress_start(void (*describe)(struct buf *line));

@@ -1,8 +1,9 @@
-#include "resource.h"
+#include "watch/resource.h"
 
 #include <ctype.h>
 
-#include "mem.h"
+#include "base/mem.h"
+#include "k8s/validate.h"
 
 static char *copy_filled(const char *text)
 {
@@ -75,11 +76,6 @@ static void add(struct resources *list, const struct resource *named, const char
     };
 }
 
-static bool is_namespace(const char *text)
-{
-    return strlen(text) <= 63 && !text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789-")];
-}
-
 static bool add_in_each_namespace(struct resources *list, const struct resource *named,
                                   struct scope scope, struct error *err)
 {
@@ -92,7 +88,7 @@ static bool add_in_each_namespace(struct resources *list, const struct resource 
     }
     rest = scratch_printf("%s", scope.namespaces);
     for (const char *namespace; (namespace = strsep(&rest, ", \t\r\n"));) {
-        if (!is_namespace(namespace))
+        if (*namespace && !dns_label_valid(namespace))
             return error_set(err, "\"%s\" cannot be the name of a namespace", namespace);
         if (*namespace)
             add(list, named, namespace, scope);

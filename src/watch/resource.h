@@ -1,9 +1,9 @@
 /* What one watch covers, from the command line to the paths that ask for it. */
-#ifndef RESOURCE_H
-#define RESOURCE_H
+#ifndef WATCH_RESOURCE_H
+#define WATCH_RESOURCE_H
 
-#include "discovery.h"
-#include "kinds.h"
+#include "client/discovery.h"
+#include "k8s/kinds.h"
 
 /* Owns its texts. Until discovery has found it, it has no kind_name, perhaps no api_version, and
  * its name is as it was typed. */

@@ -1,140 +1,133 @@
-/* k8s-apply's ledger, order and plans, against a server that fails and dawdles; and its Lease. */
-#include "apply/changelog.h"
-#include "apply/election.h"
-#include "apply/losses.h"
-#include "apply/meaning.h"
-#include "apply/pulse.h"
+/* k8s-apply's store, order and plans, against a server that fails and dawdles; and its Lease. */
+#include "apply/lease/election.h"
+#include "apply/observe/changelog.h"
+#include "apply/observe/stats.h"
+#include "apply/shadow/diff.h"
 #include "fuzz.h"
 
 enum { MOST_STEPS = 1000 };
 
-static struct ledger ledger;
-static struct agenda agenda;
-static struct losses losses;
-static struct verdicts verdicts;
+static struct store store;
+static struct workqueue workqueue;
+static struct ratelimit limit;
+static struct stats stats = { .queue = &workqueue };
 static unsigned version, dice;
+static int64_t now_ms;
 
-static void touched(struct item *item, bool want_changed)
+static void touched(struct object_state *item, bool want_changed)
 {
     if (want_changed)
-        losses_count_want(&losses, item);
-    agenda_touch(&agenda, item, want_changed);
+        observe_desired(item);
+    workqueue_add_object(&workqueue, item, want_changed);
 }
 
 static void check_request(const struct step *step, struct span body)
 {
-    const struct item *item = step->task->item;
+    const struct object_state *item = step->task->item;
     const cJSON *json = json_parse(body, NULL);
 
     REQUIRE(step->action == ACTION_READ || cJSON_IsObject(json));
     if (step->action == ACTION_UPDATE)
         REQUIRE(json_filled(json_get(json, "metadata"), "resourceVersion"));
     if (step->action == ACTION_DELETE) {
-        REQUIRE(item->want.kind == WANT_REMOVE || item->want.kind == WANT_WITHDRAW);
+        REQUIRE(item->want.kind == DESIRED_REMOVE || item->want.kind == DESIRED_WITHDRAW);
         REQUIRE(json_filled(json_get(json, "preconditions"), "uid"));
     }
 }
 
-static struct live reply_to(const struct step *step, struct span sent)
+/* One request in three fails, in one of the ways that a server can. */
+static struct client_reply reply_to(const struct step *step)
 {
-    const struct item *item = step->task->item;
-    struct buf reply = { 0 };
-    struct live live;
-    struct doc doc;
-
-    if (step->action == ACTION_DELETE || (step->action == ACTION_READ && rand_r(&dice) % 2))
-        return (struct live){ .presence = LIVE_ABSENT, .uid = xstrdup(item->live.uid) };
-    buf_printf(&reply, "{\"metadata\":{\"uid\":\"u\",\"resourceVersion\":\"%u\"", ++version);
-    json_put_string(&reply, "name", item->id.name);
-    buf_add(&reply, "}}");
-    doc = item_doc(item, sent);
-    REQUIRE(span_equal(doc_text(&doc), sent));
-    live = plan_outcome(item, step->action, &doc, span_of(buf_to_scratch(&reply)));
-    doc_clear(&doc);
-    return live;
-}
-
-/* One write in four is lost, and is tried again only after the next record. */
-static void serve(const struct step *step)
-{
-    struct item *item = step->task->item;
+    static const long failures[] = { 0, 403, 404, 409, 422, 429, 500 };
     struct buf body = { 0 };
 
-    free(changelog_line(step, &verdicts));
-    plan_body(item, step->action, step->wanted, &body);
-    check_request(step, buf_span(&body));
-    item->seen_since_sent = false;
-    if (rand_r(&dice) % 4 == 0) {
-        item->doubtful = true;
-        step->task->failures++;
-        agenda_move(&agenda, step->task, TASK_RESTING);
-    } else {
-        const struct live live = reply_to(step, buf_span(&body));
+    if (rand_r(&dice) % 3 == 0)
+        return (struct client_reply){ .status = failures[rand_r(&dice) % COUNT_OF(failures)],
+                                      .failure = "lost",
+                                      .body = span_of("{\"kind\":\"Status\"}") };
+    buf_printf(&body, "{\"metadata\":{\"uid\":\"u\",\"resourceVersion\":\"%u\"", ++version);
+    json_put_string(&body, "name", step->task->item->id.name);
+    buf_add(&body, "}}");
+    return (struct client_reply){ .status = 200, .body = span_of(buf_to_scratch(&body)) };
+}
 
-        REQUIRE(live.presence != LIVE_UNKNOWN);
-        item_take_reply(item, live);
-        item->satisfied =
-            step->action != ACTION_READ && step->action != ACTION_DELETE && !step->in_part;
-        agenda_move(&agenda, step->task, step->in_part ? TASK_RESTING : TASK_READY);
-    }
-    agenda_wake_dependants(&agenda, step->task);
+static void serve(const struct step *step)
+{
+    const struct client_reply reply = reply_to(step);
+    struct task *task = step->task;
+    struct buf body = { 0 };
+    struct report report;
+
+    observe_send(step);
+    attempt_begin(&limit, step, &body);
+    check_request(step, buf_span(&body));
+    REQUIRE(span_equal(manifest_text(&task->sending), buf_span(&body)));
+    report = attempt_read_reply(task, &reply);
+    attempt_learn(task, &report, reply.body);
+    REQUIRE(reply.status != 200 || report.outcome == OUTCOME_OK);
+    attempt_end(&limit, task, &report, &reply, now_ms);
+    observe_result(&report);
     buf_free(&body);
 }
 
+/* What has failed is tried again only after the next record, which comes a second later. */
 static void pump(void)
 {
     struct step step;
+    bool fights;
 
-    agenda.round++;
-    agenda_resume(&agenda, TASK_RESTING);
-    for (int steps = 0; agenda_next(&agenda, false, &step); steps++) {
+    workqueue.round++;
+    ratelimit_release_due(&limit, now_ms += 1000);
+    for (int steps = 0; workqueue_next(&workqueue, false, &step); steps++) {
         REQUIRE(steps < MOST_STEPS);
-        if (step.task->item->kin)
-            meaning_compare(step.task->item->kin);
-        serve(&step);
+        if (step.task->item->group)
+            diff_group(step.task->item->group);
+        if (attempt_is_due(&limit, &step, now_ms, &fights))
+            serve(&step);
     }
 }
 
-static void tear_down(struct pulse *pulse)
+static void tear_down(void)
 {
-    ledger_wind_down(&ledger, false);
-    for (struct item *item = ledger.items, *next; item; item = next) {
+    store_wind_down(&store, false);
+    for (struct object_state *item = store.items, *next; item; item = next) {
         next = item->hh.next;
-        want_clear(&item->want);
-        kin_leave(&agenda.kins, item);
+        desired_clear(&item->want);
+        slice_group_leave(&workqueue.slice_groups, item);
         if (item->task)
-            agenda_finish(&agenda, item->task);
+            workqueue_finish(&workqueue, item->task);
     }
-    ledger_free(&ledger);
-    for (size_t i = 0; i < pulse->outcomes; i++)
-        free(pulse->probes[i].outcome);
+    store_free(&store);
 }
 
-/* The verdicts are kept from one input to the next, as they have no need of a way to be freed. */
-void fuzz_ledger(struct span input)
+/* The stats are kept from one input to the next, as they have no need of a way to be freed. */
+void fuzz_store(struct span input)
 {
-    struct pulse pulse = { 0 };
+    static bool is_observed;
     struct record record;
     struct error err;
 
-    ledger = (struct ledger){ .touched = touched };
-    agenda = (struct agenda){ .ledger = &ledger };
-    losses = (struct losses){ 0 };
+    store = (struct store){ .touched = touched };
+    workqueue = (struct workqueue){ .store = &store };
+    limit = (struct ratelimit){ .queue = &workqueue };
+    if (!is_observed) {
+        observer_add(stats_observer(&stats));
+        observer_add(changelog_observer(&stats.verdicts));
+        is_observed = true;
+    }
     version = 0;
     dice = (unsigned)input.len;
     for (bool ok = true; ok && fuzz_record(&input, &record);) {
         const struct scratch_mark mark = scratch_mark();
-        const int change = verdicts_take(&verdicts, &record);
 
-        pulse_take(&pulse, &record, 1000);
-        ok = ledger_take(&ledger, &record, &err);
-        losses_check(&losses, verdicts.healthy, change, 1000);
+        observe_record(&record);
+        ok = store_update(&store, &record, &err);
         pump();
         scratch_release(mark);
     }
-    ledger_wind_down(&ledger, true);
+    store_wind_down(&store, true);
     pump();
-    tear_down(&pulse);
+    tear_down();
 }
 
 /* Each line is the Lease as read one second later. */
@@ -143,7 +136,7 @@ void fuzz_lease(struct span input)
     struct election election = { "default", "endpipe", "us", .duration_ms = 15000 };
     struct span line;
 
-    for (int64_t now_ms = 1000; fuzz_line(&input, &line); now_ms += 1000) {
+    for (now_ms = 1000; fuzz_line(&input, &line); now_ms += 1000) {
         if (cJSON_IsObject(json_parse(line, NULL)))
             election_see(&election, line, now_ms);
         else

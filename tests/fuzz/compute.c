@@ -1,5 +1,5 @@
 /* Every job of ep-compute at once, on streams and on dumps. */
-#include "compute/dump.h"
+#include "compute/from_dump.h"
 #include "fuzz.h"
 
 void fuzz_set_up_jobs(void)
@@ -7,13 +7,13 @@ void fuzz_set_up_jobs(void)
     static char *argv[] = { "fuzz",     "--service=default/s0", "--ports=http=80",
                             "--pod=p0", "--pod-ip=198.19.0.1",  "--remove-selector",
                             NULL };
-    static const struct opt *tables[32];
+    static struct opt_group groups[32];
     size_t count = 0;
 
     for (const struct job_type *const *type = job_types; *type; type++)
         if ((*type)->options)
-            tables[count++] = (*type)->options;
-    opts_parse(&(struct program){ .name = "fuzz", .tables = tables }, COUNT_OF(argv) - 1, argv);
+            groups[count++].opts = (*type)->options;
+    opts_parse(&(struct program){ .name = "fuzz", .groups = groups }, COUNT_OF(argv) - 1, argv);
 }
 
 static void add_job(struct engine *engine, const char *name)
@@ -22,11 +22,6 @@ static void add_job(struct engine *engine, const char *name)
     struct error err;
 
     REQUIRE(engine_add_job(engine, name, &settings, &err));
-}
-
-static bool is_want(const struct record *record)
-{
-    return record->type >= RECORD_APPLY && record->type <= RECORD_RELEASE;
 }
 
 /* What the jobs wrote in answer to one record. k8s-apply dies of a want that it cannot name. */
@@ -38,9 +33,9 @@ static void check_answer(const struct engine *engine, struct span answer)
 
     fuzz_record(&answer, &record);
     while (fuzz_record(&answer, &record)) {
-        REQUIRE(!is_want(&record) || engine->whole);
-        REQUIRE(!is_want(&record) || object_identify(record.object, &id, &err));
-        REQUIRE(record.type != RECORD_REMOVE || engine->sink.may_remove);
+        REQUIRE(!record_is_want(&record) || (engine->stream.listed && !engine->stream.listing));
+        REQUIRE(!record_is_want(&record) || object_identify(record.object, &id, &err));
+        REQUIRE(record.type != RECORD_REMOVE || engine->emitter.may_remove);
     }
 }
 
@@ -60,7 +55,7 @@ static const char *compute(struct span rest)
 
         if (record.type == RECORD_START && before > 0)
             continue;
-        ok = engine_take(&engine, &record, &err);
+        ok = engine_handle(&engine, &record, &err);
         check_answer(&engine, (struct span){ buf_span(&out).p + before, out.len - before });
         scratch_release(mark);
     }
@@ -90,7 +85,7 @@ void fuzz_dump(struct span input)
     engine_init(&engine, &out, NULL);
     add_job(&engine, "slices");
     add_job(&engine, "targets");
-    dump_compute(&engine, input, &err);
+    compute_from_dump(&engine, input, &err);
     engine_free(&engine);
     require_records(buf_span(&out));
     for (struct span rest = buf_span(&out); fuzz_record(&rest, &record);)

@@ -2,8 +2,8 @@
 #ifndef FUZZ_H
 #define FUZZ_H
 
-#include "mem.h"
-#include "record.h"
+#include "base/mem.h"
+#include "stream/record.h"
 
 /* Each input ends exactly at its allocation's end. Scratch is released after the call. */
 #define TARGET(name) void fuzz_##name(struct span input);

@@ -1,12 +1,14 @@
 /* What tenants write in annotations, what their servers reply, and what is made of the results. */
+#include "check/allow.h"
+#include "check/messages.h"
+#include "check/target.h"
 #include "fuzz.h"
-#include "health/allow.h"
-#include "health/grpc.h"
-#include "health/height.h"
-#include "health/policy.h"
-#include "health/pools.h"
-#include "selector.h"
-#include "targetlist.h"
+#include "health/monitor.h"
+#include "health/results/recording.h"
+#include "health/state/policy.h"
+#include "k8s/selector.h"
+#include "probe/protocol.h"
+#include "probe/protocols/height.h"
 
 void fuzz_targets(struct span input)
 {
@@ -22,7 +24,7 @@ void fuzz_targets(struct span input)
         REQUIRE(!text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789.-_:[]")]);
         REQUIRE(!target_parse(text, &again) && strcmp(target_format(&again), text) == 0);
         if (!target->name && allow_verdict(&allow, &target->addr) == REASON_OK)
-            REQUIRE(!allow_forbids(&target->addr) && !addr_unpublishable(&target->addr));
+            REQUIRE(!allow_forbids(&target->addr) && !ip_unpublishable(&target->addr));
     }
     allow_free(&allow);
 }
@@ -55,18 +57,23 @@ static bool take_check(struct span *input, struct check *check)
     return fuzz_line(input, &line) && check_read(json_parse(line, NULL), check, &err);
 }
 
+static void use_type(struct check *check, const char *name)
+{
+    for (check->type = check_types; strcmp(check->type->name, name) != 0;)
+        check->type++;
+}
+
 static size_t head_lines(const struct check *check)
 {
-    struct buf out = { 0 };
+    struct exchange *exchange = exchange_new(check, "192.0.2.1");
     size_t count = 0, spaces = 0;
 
-    http_add_request(&out, check, "192.0.2.1");
-    for (const char *p = out.p; strncmp(p, "\r\n\r\n", 4) != 0; p++) {
+    for (const char *p = exchange->out.p; strncmp(p, "\r\n\r\n", 4) != 0; p++) {
         count += *p == '\r' || *p == '\n';
         spaces += count == 0 && *p == ' ';
     }
     REQUIRE(spaces == 2);
-    buf_free(&out);
+    exchange_free(exchange);
     return count;
 }
 
@@ -78,6 +85,8 @@ void fuzz_check(struct span input)
     if (!take_check(&input, &check))
         return;
     check_probe_hash(&check);
+    if (!check.type->reads_height)
+        use_type(&check, "http");
     plain = check;
     plain.path = plain.host = NULL;
     REQUIRE(head_lines(&check) == head_lines(&plain));
@@ -94,20 +103,21 @@ static struct span next_piece(struct span *rest, size_t size)
 
 static struct result read_reply(const struct check *check, struct span rest, size_t piece)
 {
-    struct http_reply reply = { .keeps_body = check->body || check->chain };
-    struct result result = { .reason = REASON_BAD_REPLY };
+    struct exchange *exchange = exchange_new(check, "192.0.2.1");
     enum progress progress = PROGRESS_MORE;
+    struct result result;
 
     while (progress == PROGRESS_MORE && rest.len > 0)
-        progress = http_feed(&reply, next_piece(&rest, piece));
-    if (progress == PROGRESS_DONE || (progress == PROGRESS_MORE && http_may_end(&reply)))
-        http_judge(&reply, check, &result);
+        progress = protocol_of(check)->receive(exchange, next_piece(&rest, piece));
+    if (progress == PROGRESS_MORE)
+        exchange_closed(exchange);
+    result = exchange->result;
     result_describe(&result, check->max_lag);
-    http_free(&reply);
+    exchange_free(exchange);
     return result;
 }
 
-/* A reply means the same however it is split. */
+/* A reply means the same however it is split, for whichever type of check the settings name. */
 void fuzz_http(struct span input)
 {
     struct result whole, split;
@@ -115,6 +125,8 @@ void fuzz_http(struct span input)
 
     if (!take_check(&input, &check))
         return;
+    if (check.type->connects_only || strcmp(check.type->name, "grpc") == 0)
+        use_type(&check, "http");
     whole = read_reply(&check, input, input.len);
     split = read_reply(&check, input, input.len % 7 + 1);
     REQUIRE(whole.reason == split.reason && whole.height == split.height);
@@ -123,19 +135,10 @@ void fuzz_http(struct span input)
 
 void fuzz_grpc(struct span input)
 {
-    const struct check check = { .kind = CHECK_GRPC, .service = "web" };
-    const size_t piece = input.len % 61 + 1;
-    struct buf out = { 0 };
-    struct grpc_call *call = grpc_begin(&check, "192.0.2.1", &out);
-    enum progress progress = PROGRESS_MORE;
-    struct result result = { 0 };
+    struct check check = { .service = "web" };
 
-    while (progress == PROGRESS_MORE && input.len > 0)
-        progress = grpc_feed(call, next_piece(&input, piece), &out);
-    if (progress == PROGRESS_DONE)
-        grpc_judge(call, &result);
-    grpc_free(call);
-    buf_free(&out);
+    use_type(&check, "grpc");
+    read_reply(&check, input, input.len % 61 + 1);
 }
 
 enum { CANDIDATES = 8 };
@@ -183,38 +186,40 @@ void fuzz_policy(struct span input)
 static void require_allowed(const cJSON *slice)
 {
     const cJSON *endpoint;
-    struct addr addr;
+    struct ip addr;
 
     cJSON_ArrayForEach(endpoint, json_array(slice, "endpoints")) {
         const cJSON *address = cJSON_GetArrayItem(json_array(endpoint, "addresses"), 0);
 
-        REQUIRE(addr_parse(cJSON_GetStringValue(address), &addr) && !addr_unpublishable(&addr));
+        REQUIRE(ip_parse(cJSON_GetStringValue(address), &addr) && !ip_unpublishable(&addr));
     }
 }
 
 /* All that ep-health decides, with recorded verdicts in place of the network. */
-void fuzz_pools(struct span input)
+void fuzz_monitor(struct span input)
 {
     struct buf out = { 0 };
-    struct pools all = { .sink = { .out = &out, .may_remove = true },
-                         .allow.any = true,
-                         .allow_given = true,
-                         .replay = true };
+    struct recording recording = recording_source(false);
+    struct services all = { .source = &recording.source,
+                            .emitter = { .out = &out, .may_remove = true },
+                            .allow.any = true,
+                            .first_write = WRITE_AS_RECORDED };
     struct record record;
     struct error err;
 
     for (bool ok = true; ok && fuzz_record(&input, &record);) {
         if (record.type == RECORD_CHECK)
-            ok = pools_take(&all, &record, &err);
+            ok = monitor_update(&all, &record, &err);
         else if (record.type == RECORD_VERDICT || record.type == RECORD_DNS)
-            pools_recall(&all, &record);
+            recording_add(&recording, &all, &record);
         if (ok && record.type != RECORD_CHECK)
-            pools_settle(&all);
+            monitor_flush(&all);
     }
     require_records(buf_span(&out));
     for (struct span rest = buf_span(&out); fuzz_record(&rest, &record);)
         if (record.type == RECORD_APPLY)
             require_allowed(json_tree(record.object));
-    pools_free(&all);
+    monitor_free(&all);
+    recording_free(&recording);
     buf_free(&out);
 }

@@ -4,31 +4,32 @@
 
 #include "fuzz.h"
 #include "history/replay.h"
-#include "history/why.h"
-#include "stage.h"
+#include "history/why/why.h"
+#include "stage/stage.h"
 
 static void ask(const char *path, const struct question *question)
 {
     struct buf out = { 0 };
-    struct tape tape;
+    struct recording recording;
     struct error err;
 
-    if (tape_open(&tape, path, &err) && why(&tape, question, &out, &err) == EXIT_DONE)
+    if (recording_open(&recording, path, &err) &&
+        why(&recording, question, &out, &err) == EXIT_DONE)
         REQUIRE(question->json ? json_parse(buf_span(&out), NULL) != NULL
                                : !memchr(out.p, '\033', out.len));
-    tape_close(&tape);
+    recording_close(&recording);
     buf_free(&out);
 }
 
 static void play(const char *path, const struct replay_request *request)
 {
-    struct tape tape;
+    struct recording recording;
     struct error err;
 
-    if (tape_open(&tape, path, &err) && replay(&tape, request, &err) &&
+    if (recording_open(&recording, path, &err) && replay(&recording, request, &err) &&
         request->form != REPLAY_SETTINGS)
         require_records(buf_span(stage_out()));
-    tape_close(&tape);
+    recording_close(&recording);
     buf_cut(stage_out(), 0);
 }
 
@@ -43,6 +44,6 @@ void fuzz_recording(struct span input)
                                   .timeline = input.len & 2, .json = input.len & 4 });
     play(path, &(struct replay_request){ .form = (enum replay_form)(input.len % 4),
                                          .until_ms = INT64_MAX });
-    tape_last_time(path);
+    recording_last_time(path);
     close(fd);
 }

@@ -1,7 +1,7 @@
 /* Changing bytes at random nearly always breaks JSON, and so tests little but the scanner. Most
  * mutations of a text that holds JSON therefore move whole lines and whole values. */
 #include "fuzz.h"
-#include "scan.h"
+#include "json/scan.h"
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);

@@ -89,14 +89,14 @@ seed_dump() {
     texts 'apiVersion: v1\nkind: Service\nmetadata: &m {name: a}\nspec:\n  <<: *m\n  ports: [{port: 0x50}]\n---\nkind: List\nitems: []\n'
 }
 
-seed_ledger() {
+seed_store() {
     local metadata='"apiVersion":"v1","kind":"Endpoints","metadata":{"name":"a","finalizers":["f"],"annotations":{"a":null}}'
     streams computed checked without_pods
     texts "$(printf '{"type":"%s,"object":{'"$metadata"'}}\n' 'PATCH"' 'APPLY","ephemeral":true,"unset":["b"]' \
         'REMOVE","after":[{"apiVersion":"v1","kind":"Service","name":"a"}]' 'RELEASE"')"
 }
 
-seed_pools() { streams computed with_verdicts without_pods; }
+seed_monitor() { streams computed with_verdicts without_pods; }
 
 seed_lease() {
     texts '{"metadata":{"name":"a","uid":"u","resourceVersion":"1"},"spec":{"holderIdentity":"them","leaseDurationSeconds":1,"leaseTransitions":3,"renewTime":"2026-01-01T00:00:00.000000Z"}}\n\n{"metadata":{},"spec":{"holderIdentity":"us"}}\n'

@@ -1,12 +1,13 @@
 /* JSON, streams of records, and the small texts: times, durations and addresses. */
-#include "addr.h"
-#include "clock.h"
+#include "base/clock.h"
+#include "base/ip.h"
 #include "fuzz.h"
 #include "history/when.h"
-#include "input.h"
-#include "scan.h"
-#include "skim.h"
-#include "trim.h"
+#include "k8s/fields.h"
+#include "stream/reader.h"
+#include "json/filter.h"
+#include "json/scan.h"
+#include "json/skim.h"
 
 static const char *printed(const cJSON *tree)
 {
@@ -21,7 +22,7 @@ static void trim_as(enum kind kind, struct span value)
     struct scan s = scan_on(value);
     struct buf out = { 0 };
 
-    trim_object(&s, &(struct trim){ "v1", "Thing", fields_of(kind) }, &out);
+    filter_object(&s, &(struct filter){ "v1", "Thing", fields_of(kind) }, &out);
     REQUIRE(s.problem || json_parse(buf_span(&out), NULL));
     REQUIRE(s.problem || !memchr(out.p, '\n', out.len));
     buf_free(&out);
@@ -53,32 +54,33 @@ void fuzz_json(struct span input)
 /* What a stage would pass on, if the input came in pieces of this size. */
 static const char *pass_through(struct span rest, size_t piece)
 {
-    struct input in = { 0 };
+    struct reader in = { 0 };
     struct buf out = { 0 };
     struct record record;
     struct ending ending;
     struct identity id;
     struct error err;
-    enum input_step step;
+    enum reader_step step;
 
-    while ((step = input_next(&in, &record, &ending)) == INPUT_RECORD || step == INPUT_HUNGRY) {
+    while ((step = reader_next(&in, &record, &ending)) == READER_RECORD ||
+           step == READER_NEEDS_INPUT) {
         const size_t len = piece < rest.len ? piece : rest.len;
 
-        if (step == INPUT_RECORD) {
+        if (step == READER_RECORD) {
             record_extras(&record);
             if (record.object.p && object_identify(record.object, &id, &err))
                 REQUIRE(!strchr(id.name, '/') && !strchr(id.namespace, '/'));
             record_pass_on(&out, &record);
             continue;
         }
-        lines_feed(&in.lines, (struct span){ rest.p, len });
+        linebuf_feed(&in.lines, (struct span){ rest.p, len });
         rest = (struct span){ rest.p + len, rest.len - len };
         in.at_end = len == 0;
     }
-    REQUIRE(step == INPUT_ENDED || ending.status != EXIT_DONE);
+    REQUIRE(step == READER_ENDED || ending.status != EXIT_DONE);
     record_put_end(&out, &ending);
     require_records(buf_span(&out));
-    lines_free(&in.lines);
+    linebuf_free(&in.lines);
     return buf_to_scratch(&out);
 }
 
@@ -91,7 +93,7 @@ void fuzz_words(struct span input)
 {
     const int64_t now_ms = 1700000000000;
     const char *text = fuzz_text(input);
-    struct addr addr, again;
+    struct ip addr, again;
     struct error err;
     int64_t ms;
 
@@ -101,7 +103,6 @@ void fuzz_words(struct span input)
         when_format(ms);
     if (duration_parse(text, &ms))
         REQUIRE(ms >= 0);
-    if (addr_parse(text, &addr))
-        REQUIRE(addr_parse(addr_format(&addr).text, &again) &&
-                memcmp(&addr, &again, sizeof addr) == 0);
+    if (ip_parse(text, &addr))
+        REQUIRE(ip_parse(ip_format(&addr).text, &again) && memcmp(&addr, &again, sizeof addr) == 0);
 }

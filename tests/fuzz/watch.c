@@ -1,20 +1,20 @@
 /* What k8s-watch reads: the server's replies, kubeconfig files and exec plugins' output. */
 #include <sys/param.h>
 
-#include "execcred.h"
+#include "client/exec_credential.h"
+#include "client/server_url.h"
 #include "fuzz.h"
-#include "scan.h"
-#include "serverurl.h"
 #include "watch/page.h"
+#include "json/scan.h"
 
 /* However the page is cut, the outcome is the same. Returns whether the listing goes on. */
-static bool take_page(struct view *view, struct span text)
+static bool take_page(struct cache *cache, struct span text)
 {
     struct page whole = { 0 }, cut = { 0 };
     struct buf out = { 0 };
-    struct view other = { .resource = view->resource, .out = &out };
+    struct cache other = { .resource = cache->resource, .out = &out };
     struct error err;
-    bool ok = page_feed(&whole, text, view, &err) && page_finish(&whole, view, &err), same = true;
+    bool ok = page_feed(&whole, text, cache, &err) && page_finish(&whole, cache, &err), same = true;
 
     for (size_t at = 0, step = 1 + text.len / 40; same && at < text.len; at += step) {
         cut.due = 0;
@@ -24,11 +24,11 @@ static bool take_page(struct view *view, struct span text)
     REQUIRE(ok == (same && page_finish(&cut, &other, &err)));
     REQUIRE(!ok || text_equal(whole.next, cut.next));
     if (ok && !whole.next)
-        view_end_listing(view);
+        cache_end_listing(cache);
     ok = ok && whole.next;
     page_clear(&whole);
     page_clear(&cut);
-    view_free(&other);
+    cache_free(&other);
     buf_free(&out);
     return ok;
 }
@@ -38,7 +38,7 @@ void fuzz_watch(struct span input)
 {
     struct resource resource = { "v1", "pods", "Pod", KIND_POD };
     struct buf out = { 0 };
-    struct view view = { .resource = &resource, .raw = input.len % 4 == 0, .out = &out };
+    struct cache cache = { .resource = &resource, .raw = input.len % 4 == 0, .out = &out };
     struct discovered found;
     bool goes_on = false;
     struct span line;
@@ -47,15 +47,15 @@ void fuzz_watch(struct span input)
     while (fuzz_line(&input, &line)) {
         discovery_find(json_parse(line, NULL), "pods", &found);
         if (!span_member(line, "items").p) {
-            view_take_event(&view, line, &err);
+            cache_apply_event(&cache, line, &err);
             continue;
         }
         if (!goes_on)
-            view_begin_listing(&view, view.listing > 0);
-        goes_on = take_page(&view, line);
+            cache_begin_listing(&cache, cache.listing > 0);
+        goes_on = take_page(&cache, line);
     }
     require_records(buf_span(&out));
-    view_free(&view);
+    cache_free(&cache);
     buf_free(&out);
 }
 
@@ -66,14 +66,14 @@ static bool is_one_line(const char *text)
 
 static void plan_connection(const struct kubeconfig *config)
 {
-    struct serverurl url = { 0 };
+    struct server_url url = { 0 };
     struct error err;
 
     for (size_t i = 0; i < config->impersonation.count; i++)
         REQUIRE(is_one_line(config->impersonation.items[i]));
     if (config->exec.argv.count > 0)
-        REQUIRE(json_parse(span_of(execcred_request(config)), NULL));
-    if (serverurl_plan(config, &url, &err))
+        REQUIRE(json_parse(span_of(exec_credential_request(config)), NULL));
+    if (server_url_plan(config, &url, &err))
         REQUIRE(is_one_line(url.base) && is_one_line(url.host_header));
     free(url.base);
     free(url.connect_to);
@@ -85,13 +85,13 @@ void fuzz_kubeconfig(struct span input)
 {
     const struct kubeconfig_file file = { "dir/config", input };
     struct kubeconfig config = { 0 };
-    struct execcred cred = { 0 };
+    struct exec_credential cred = { 0 };
     struct error err;
 
     if (kubeconfig_parse(&file, 1, NULL, &config, &err) && config.server)
         plan_connection(&config);
     kubeconfig_free(&config);
-    execcred_parse(input, "client.authentication.k8s.io/v1", &cred, &err);
+    exec_credential_parse(input, "client.authentication.k8s.io/v1", &cred, &err);
     proxy_is_bypassed(fuzz_text(input), "api.example", "6443");
     proxy_is_bypassed(fuzz_text(input), "2001:db8::1", "6443");
 }

@@ -32,12 +32,12 @@ common_teardown() {
     local file
     cd "$BATS_TEST_TMPDIR" || return
     for file in *.pid; do
-        [[ -f $file ]] || continue
-        if is_running "$(<"$file")"; then
-            stop "${file%.pid}" || true
-        else
+        if [[ -f $file ]] && ! is_running "$(<"$file")"; then
             finish "${file%.pid}" || echo "${file%.pid} ended with status $? during the test" >>failed-stages
         fi
+    done
+    for file in *.pid; do
+        if [[ -f $file ]]; then stop "${file%.pid}" || true; fi
     done
     for file in *.err; do
         if [[ -s $file ]]; then echo "--- $file" && tail -n 15 "$file" | cut -c 1-400; fi

@@ -121,6 +121,9 @@ stages() {
     { began && seen ADDED && synced; } >&"$FEED"
 }
 
+# prober_of NAME: the process id of the prober of the ep-health that was started as NAME.
+prober_of() { pgrep -x -P "$(<"$1.pid")" ep-probe; }
+
 # change [TYPE]
 change() { seen "${1:-MODIFIED}" >&"$FEED"; }
 

@@ -1,8 +1,8 @@
 /* allow-verdict RANGES ADDRESS...: prints what --allow makes of each address. Opens no socket. */
 #include <stdio.h>
 
-#include "health/allow.h"
-#include "targetlist.h"
+#include "check/allow.h"
+#include "check/target.h"
 
 int main(int argc, char **argv)
 {

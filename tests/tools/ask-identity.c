@@ -1,11 +1,11 @@
 /* Asks the API server who we are, as "kubectl auth whoami" does, but through our own client. Prints
  * a line for each answer: the user as JSON, or what went wrong. */
-#include "kube.h"
-#include "loop.h"
-#include "stage.h"
+#include "client/client.h"
+#include "stage/loop.h"
+#include "stage/stage.h"
 
 static int64_t times, timeout_ms;
-static struct kube_call call;
+static struct client_call call;
 static struct timer timer;
 
 static const struct opt options[] = { { "times", "N", "how often to ask, ten times a second", "1",
@@ -17,22 +17,22 @@ static const struct opt options[] = { { "times", "N", "how often to ask, ten tim
 static void ask(struct timer *fired)
 {
     (void)fired;
-    kube_send(&call,
-              &(struct kube_request){ "POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews",
-                                      span_of("{}"), .timeout_ms = timeout_ms });
+    client_send(&call, &(struct client_request){
+                           "POST", "/apis/authentication.k8s.io/v1/selfsubjectreviews",
+                           span_of("{}"), .timeout_ms = timeout_ms });
 }
 
-static void answered(struct kube_call *finished, const struct kube_reply *reply)
+static void answered(struct client_call *finished, const struct client_reply *reply)
 {
     struct buf user = { 0 };
 
     (void)finished;
-    if (kube_ok(reply))
+    if (client_ok(reply))
         json_add_tree(&user, json_at(json_parse(reply->body, NULL), "status.userInfo"));
-    buf_printf(stage_out(), "%s\n", kube_ok(reply) ? user.p : kube_explain(reply));
+    buf_printf(stage_out(), "%s\n", client_ok(reply) ? user.p : client_explain(reply));
     buf_free(&user);
     if (--times == 0)
-        stage_end(&(struct ending){ .status = kube_ok(reply) ? EXIT_DONE : EXIT_TEMPORARY });
+        stage_end(&(struct ending){ .status = client_ok(reply) ? EXIT_DONE : EXIT_TEMPORARY });
     timer_start(&timer, 100);
 }
 
@@ -42,9 +42,11 @@ int main(int argc, char **argv)
     opts_parse(
         &(struct program){ "ask-identity", "[OPTION]...", "Prints who the server takes us for.",
                            "ask-identity --times 5",
-                           .tables = (const struct opt *const[]){ options, kube_options, NULL } },
+                           .groups = (const struct opt_group[]){ { "Options", options },
+                                                                 { "The cluster", client_options },
+                                                                 { 0 } } },
         argc, argv);
-    kube_init();
+    client_init();
     call.done = answered;
     timer_init(&timer, ask);
     timer_start(&timer, 0);

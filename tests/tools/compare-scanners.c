@@ -4,12 +4,12 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "bounds.h"
-#include "json.h"
-#include "lines.h"
-#include "mem.h"
-#include "scan.h"
-#include "skim.h"
+#include "base/limits.h"
+#include "base/linebuf.h"
+#include "base/mem.h"
+#include "json/json.h"
+#include "json/scan.h"
+#include "json/skim.h"
 
 static long accepted, refused;
 
@@ -82,14 +82,14 @@ static void compare_nesting(void)
 int main(int argc, char **argv)
 {
     const long rounds = argc > 1 ? strtol(argv[1], NULL, 10) : 1000;
-    static struct lines input;
+    static struct linebuf input;
     struct span line;
     unsigned seed = 1;
 
     diag_init("compare-scanners");
     compare_nesting();
-    while (lines_read(&input, STDIN_FILENO) > 0) {
-        while (lines_next(&input, &line)) {
+    while (linebuf_read(&input, STDIN_FILENO) > 0) {
+        while (linebuf_next(&input, &line)) {
             for (long round = 0; round < rounds; round++) {
                 const struct scratch_mark mark = scratch_mark();
                 /* Padding moves every token across the edge of a block. */

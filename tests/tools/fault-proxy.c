@@ -8,9 +8,9 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "kube.h"
-#include "loop.h"
-#include "mem.h"
+#include "base/mem.h"
+#include "client/client.h"
+#include "stage/loop.h"
 
 enum { MAX_RULES = 16, MAX_EXCHANGES = 256, UPSTREAM_TIMEOUT_MS = 120000 };
 
@@ -20,7 +20,7 @@ struct rule {
 };
 
 struct exchange {
-    struct kube_call call;
+    struct client_call call;
     struct evhttp_request *request; /* NULL if this one is free */
     char fault[16];
     bool streaming;
@@ -45,7 +45,9 @@ static const struct program program = {
              "  halve   pass it on, and return half of the reply as if it were whole\n"
              "  NUMBER  answer with this status and a line of text; 429 has Retry-After: 1",
     .example = "curl --data-binary '503 2 PUT *' http://127.0.0.1:8001/rules",
-    .tables = (const struct opt *const[]){ options, kube_options, NULL },
+    .groups = (const struct opt_group[]){ { "Options", options },
+                                          { "The cluster", client_options },
+                                          { 0 } },
 };
 
 static const char *method_of(const struct evhttp_request *request)
@@ -99,7 +101,7 @@ static void answer(struct exchange *exchange, int status, struct span body)
     evhttp_send_reply(request, status, "-", NULL);
 }
 
-static void reply_came(struct kube_call *call, const struct kube_reply *reply)
+static void reply_came(struct client_call *call, const struct client_reply *reply)
 {
     struct exchange *exchange = OWNER_OF(call, struct exchange, call);
     struct span body = reply->body;
@@ -111,7 +113,7 @@ static void reply_came(struct kube_call *call, const struct kube_reply *reply)
     answer(exchange, reply->status ? (int)reply->status : 502, body);
 }
 
-static bool events_came(struct kube_call *call, struct span bytes)
+static bool events_came(struct client_call *call, struct span bytes)
 {
     struct exchange *exchange = OWNER_OF(call, struct exchange, call);
     struct evbuffer *chunk;
@@ -137,14 +139,14 @@ static void forward(struct exchange *exchange)
 
     exchange->call.done = reply_came;
     exchange->call.data = strstr(uri, "watch=true") ? events_came : NULL;
-    kube_send(&exchange->call, &(struct kube_request){
-                                   .method = method_of(exchange->request),
-                                   .path = uri,
-                                   .body = span_of(*body ? body : NULL),
-                                   .content_type = evhttp_find_header(headers, "Content-Type"),
-                                   .metadata_only = accept && strstr(accept, "PartialObject"),
-                                   .timeout_ms = UPSTREAM_TIMEOUT_MS,
-                               });
+    client_send(&exchange->call, &(struct client_request){
+                                     .method = method_of(exchange->request),
+                                     .path = uri,
+                                     .body = span_of(*body ? body : NULL),
+                                     .content_type = evhttp_find_header(headers, "Content-Type"),
+                                     .metadata_only = accept && strstr(accept, "PartialObject"),
+                                     .timeout_ms = UPSTREAM_TIMEOUT_MS,
+                                 });
 }
 
 static const char *fault_for(const char *title)
@@ -201,7 +203,7 @@ static void cut_watches(struct evhttp_request *request, void *context)
     for (struct exchange *exchange = exchanges; exchange < exchanges + MAX_EXCHANGES; exchange++) {
         if (!exchange->call.busy || !exchange->call.data)
             continue;
-        kube_cancel(&exchange->call);
+        client_cancel(&exchange->call);
         hang_up(exchange->request);
         answer(exchange, 502, span_of(""));
     }
@@ -243,7 +245,7 @@ int main(int argc, char **argv)
     opts_parse(&program, argc, argv);
     signal(SIGPIPE, SIG_IGN);
     setvbuf(stdout, NULL, _IOLBF, 0);
-    kube_init();
+    client_init();
     serve();
     for (const struct scratch_mark mark = scratch_mark();; scratch_release(mark))
         if (event_base_loop(loop_base(), EVLOOP_ONCE) == -1)

@@ -2,10 +2,10 @@
  * away, so it can keep up the churn through a fault. */
 #include <unistd.h>
 
-#include "kube.h"
-#include "loop.h"
-#include "mem.h"
-#include "record.h"
+#include "base/mem.h"
+#include "client/client.h"
+#include "stage/loop.h"
+#include "stream/record.h"
 
 enum { MOST_TRIES = 300, RETRY_US = 200000, NO_EXCUSE = -1 };
 
@@ -18,22 +18,22 @@ static const struct opt options[] = {
 static long status;
 static char *explanation;
 
-static void done(struct kube_call *call, const struct kube_reply *reply)
+static void done(struct client_call *call, const struct client_reply *reply)
 {
     (void)call;
     status = reply->status;
-    text_replace(&explanation, kube_ok(reply) ? NULL : kube_explain(reply));
+    text_replace(&explanation, client_ok(reply) ? NULL : client_explain(reply));
 }
 
 /* False if the server answered with the excusable status. Dies on any other refusal. */
 static bool request(const char *method, const char *path, const char *body, long excusable)
 {
-    static struct kube_call call = { .done = done };
+    static struct client_call call = { .done = done };
 
     for (int tries = 0; tries < MOST_TRIES; tries++) {
         status = -1;
-        kube_send(&call,
-                  &(struct kube_request){ method, path, span_of(body), .timeout_ms = 20000 });
+        client_send(&call,
+                    &(struct client_request){ method, path, span_of(body), .timeout_ms = 20000 });
         while (status == -1)
             event_base_loop(loop_base(), EVLOOP_ONCE);
         if (!explanation || status == excusable)
@@ -84,17 +84,19 @@ static void play(const struct record *record, const struct identity *id)
 
 int main(int argc, char **argv)
 {
-    static struct lines input;
+    static struct linebuf input;
     struct span line;
 
     opts_parse(
         &(struct program){ "play-events", "[OPTION]...", "Acts out the watch events on stdin.",
                            "random-cluster --changes 300 | play-events",
-                           .tables = (const struct opt *const[]){ options, kube_options, NULL } },
+                           .groups = (const struct opt_group[]){ { "Options", options },
+                                                                 { "The cluster", client_options },
+                                                                 { 0 } } },
         argc, argv);
-    kube_init();
-    while (lines_read(&input, STDIN_FILENO) > 0) {
-        while (lines_next(&input, &line)) {
+    client_init();
+    while (linebuf_read(&input, STDIN_FILENO) > 0) {
+        while (linebuf_next(&input, &line)) {
             const struct scratch_mark mark = scratch_mark();
             struct record record;
             struct identity id;

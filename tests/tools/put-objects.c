@@ -2,22 +2,22 @@
  * stdin, one a line, and writes their status too. */
 #include <unistd.h>
 
-#include "kube.h"
-#include "loop.h"
-#include "mem.h"
-#include "scan.h"
+#include "base/mem.h"
+#include "client/client.h"
+#include "stage/loop.h"
+#include "json/scan.h"
 
 enum step { STEP_CREATE, STEP_PATCH, STEP_STATUS, STEP_DELETE };
 
 struct worker {
-    struct kube_call call;
+    struct client_call call;
     enum step step;
     char *collection, *path, *body, *status;
 };
 
 static bool deleting;
 static int64_t grace, concurrency;
-static struct lines input;
+static struct linebuf input;
 static int64_t working;
 
 static const struct opt options[] = {
@@ -29,12 +29,12 @@ static const struct opt options[] = {
 
 static void send_step(struct worker *worker, enum step step)
 {
-    struct kube_request request = { "PATCH",
-                                    worker->path,
-                                    span_of(worker->body),
-                                    "application/merge-patch+json",
-                                    .metadata_only = step != STEP_DELETE,
-                                    .timeout_ms = 60000 };
+    struct client_request request = { "PATCH",
+                                      worker->path,
+                                      span_of(worker->body),
+                                      "application/merge-patch+json",
+                                      .metadata_only = step != STEP_DELETE,
+                                      .timeout_ms = 60000 };
 
     worker->step = step;
     if (step == STEP_CREATE) {
@@ -49,7 +49,7 @@ static void send_step(struct worker *worker, enum step step)
         request.body = span_of(scratch_printf("{\"gracePeriodSeconds\":%d}", (int)grace));
         request.content_type = NULL;
     }
-    kube_send(&worker->call, &request);
+    client_send(&worker->call, &request);
 }
 
 static const char *resource_of(const struct identity *id)
@@ -86,8 +86,8 @@ static void take_next(struct worker *worker)
 {
     struct span line;
 
-    while (!lines_next(&input, &line)) {
-        if (lines_read(&input, STDIN_FILENO) > 0)
+    while (!linebuf_next(&input, &line)) {
+        if (linebuf_read(&input, STDIN_FILENO) > 0)
             continue;
         if (--working == 0)
             exit(EXIT_DONE);
@@ -97,18 +97,18 @@ static void take_next(struct worker *worker)
     send_step(worker, deleting ? STEP_DELETE : STEP_CREATE);
 }
 
-static void done(struct kube_call *call, const struct kube_reply *reply)
+static void done(struct client_call *call, const struct client_reply *reply)
 {
     struct worker *worker = OWNER_OF(call, struct worker, call);
 
     /* A patch is often too partial to be valid alone, and then the 422 comes before the 409. */
     if (worker->step == STEP_CREATE && (reply->status == 409 || reply->status == 422)) {
-        text_replace(&worker->collection, kube_explain(reply));
+        text_replace(&worker->collection, client_explain(reply));
         send_step(worker, STEP_PATCH);
     } else if (worker->step == STEP_PATCH && reply->status == 404) {
         diag_die(EXIT_CONFIG, "%s: %s", worker->path, worker->collection);
-    } else if (!kube_ok(reply)) {
-        diag_die(EXIT_TEMPORARY, "%s: %s", worker->path, kube_explain(reply));
+    } else if (!client_ok(reply)) {
+        diag_die(EXIT_TEMPORARY, "%s: %s", worker->path, client_explain(reply));
     } else if (worker->step < STEP_STATUS && worker->status) {
         send_step(worker, STEP_STATUS);
     } else {
@@ -123,9 +123,11 @@ int main(int argc, char **argv)
     opts_parse(
         &(struct program){ "put-objects", "[OPTION]...", "Writes the manifests on stdin.",
                            "put-objects <pods.ndjson",
-                           .tables = (const struct opt *const[]){ options, kube_options, NULL } },
+                           .groups = (const struct opt_group[]){ { "Options", options },
+                                                                 { "The cluster", client_options },
+                                                                 { 0 } } },
         argc, argv);
-    kube_init();
+    client_init();
     working = concurrency;
     for (int64_t i = 0; i < concurrency; i++) {
         workers[i].call.done = done;

@@ -2,10 +2,10 @@
  * options give the same bytes. Every object is one that an API server accepts. */
 #include <stdio.h>
 
-#include "clock.h"
-#include "json.h"
-#include "opts.h"
-#include "table.h"
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/opts.h"
+#include "json/json.h"
 
 enum { NODES = 6, APPS = 3, MOST_SERVICES = 200, MOST_PODS = 5000 };
 enum sort { NODE, SERVICE, POD, ENDPOINTS };
@@ -390,11 +390,12 @@ static void populate(struct slot *slots, int64_t count, enum sort sort)
 
 int main(int argc, char **argv)
 {
-    opts_parse(&(struct program){ "random-cluster", "[OPTION]...",
-                                  "Prints a random cluster and its changes, as watch events.",
-                                  "random-cluster --seed 7 --changes 300 | play-events",
-                                  .tables = (const struct opt *const[]){ options, NULL } },
-               argc, argv);
+    opts_parse(
+        &(struct program){ "random-cluster", "[OPTION]...",
+                           "Prints a random cluster and its changes, as watch events.",
+                           "random-cluster --seed 7 --changes 300 | play-events",
+                           .groups = (const struct opt_group[]){ { "Options", options }, { 0 } } },
+        argc, argv);
     populate(nodes, NODES, NODE);
     populate(services, service_count, SERVICE);
     populate(pods, pod_count, POD);

@@ -6,10 +6,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "names.h"
-#include "opts.h"
-#include "record.h"
-#include "table.h"
+#include "base/hash.h"
+#include "base/opts.h"
+#include "k8s/labels.h"
+#include "stream/record.h"
 
 enum { MOST_WRITES_TO_SETTLE = 3000 };
 
@@ -339,7 +339,7 @@ int main(int argc, char **argv)
         &(struct program){ "simulate-cluster", "[OPTION]... -- COMMAND...",
                            "Runs ep-compute against a simulated cluster.",
                            "random-cluster --changes 300 | simulate-cluster -- ep-compute slices",
-                           .tables = (const struct opt *const[]){ options, NULL } },
+                           .groups = (const struct opt_group[]){ { "Options", options }, { 0 } } },
         argc, argv);
     const unsigned echo_lag = 10 + roll(85);
     char *line = NULL;

@@ -147,25 +147,25 @@ certificates() {
     run -0 bash -c 'ulimit -n 20 && exec "$@"' - "$PLAIN/bin/ep-health" --once --check http --timeout 20s 192.0.2.{11..99}:8080
     PATH=$PLAIN/bin:$PATH stages < <(checked db check=http interval=100ms timeout=20s fall=1 all-down=empty targets=$A)
     eventually prints "$A" ready_now
-    prlimit --pid "$(<health.pid)" --nofile=4:
+    prlimit --pid "$(prober_of health)" --nofile=4:
     eventually grep -q 'cannot probe: Too many open files; no target is blamed' health.err
-    prlimit --pid "$(<health.pid)" --nofile=1024:
+    prlimit --pid "$(prober_of health)" --nofile=1024:
     await_probes 3 $A
     assert_equal "$(records VERDICT health.out | grep -c '"healthy":false')" 0
     eventually grep -Eq '"HEARTBEAT".*"stage":"ep-health","probes":\{"ok":[0-9]+,"local":[0-9]+\}' health.out
 }
 
-@test "time that ep-health loses between the steps of a probe is not the target's" {
-    # Each part of the reply is prompt, but ep-health reads the first only once the timeout is over.
-    raw_server 9000 'sed -n "/^\r/q"; echo >>asked; kill -STOP "$(<id)"; printf "HTTP/1.0 200 OK\r\n"
-        sleep 4.1; kill -CONT "$(<id)"; sleep .5; printf "\r\n"'
+@test "time that ep-probe loses between the steps of a probe is not the target's" {
+    # Each part of the reply is prompt, but ep-probe reads the first only once the timeout is over.
+    raw_server 9000 'sed -n "/^\r/q"; echo >>asked; kill -STOP "$(pgrep -x -P "$(<id)" ep-probe)"; printf "HTTP/1.0 200 OK\r\n"
+        sleep 4.1; kill -CONT "$(pgrep -x -P "$(<id)" ep-probe)"; sleep .5; printf "\r\n"'
     start once bash -c 'echo $$ >id; exec "$@"' - ep-health --once --check http --timeout 4s $A:9000
     finish once
     assert_equal "$(wc -l <asked) $(<once.err)" "1 "
 }
 
-@test "a silent target fails even if ep-health is held up at every deadline" {
-    raw_server 9000 'kill -STOP "$(<id)"; sleep 1.5; kill -CONT "$(<id)"; cat >/dev/null'
+@test "a silent target fails even if ep-probe is held up at every deadline" {
+    raw_server 9000 'kill -STOP "$(pgrep -x -P "$(<id)" ep-probe)"; sleep 1.5; kill -CONT "$(pgrep -x -P "$(<id)" ep-probe)"; cat >/dev/null'
     start once bash -c 'echo $$ >id; exec "$@"' - ep-health --once --check http --timeout 1s $A:9000
     finish once || assert_equal $? 1
     grep -E 'unhealthy +timeout' once.out

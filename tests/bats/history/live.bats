@@ -167,7 +167,7 @@ tenant() {
     { replay --results rec && recompute rec && why --timeline --json "$NS/web" rec; } >out/past 2>&1
     for dump in dumps/*; do
         { ep-compute slices targets <"$dump" | ep-health --allow "$ALLOW" | tee -a out/streams |
-            k8s-apply --dry-run --record out/rec; why --all "$NS/web" "$dump"; } >>out/dumps 2>&1 || [[ $dump == */cut.* ]]
+            k8s-apply --dry-run --record out/rec; ep-history why --all "$NS/web" "$dump"; } >>out/dumps 2>&1 || [[ $dump == */cut.* ]]
     done
     for place in out/{live,past,dumps,streams,rec} rec; do grep -rq web-1 "$place"; done
     run -1 grep -r MARKER rec out pipeline.out pipeline.err

@@ -45,7 +45,7 @@ load ../../helpers/install
 }
 
 @test "an optimised build is fortified, unless the caller says otherwise" {
-    compile_line() { make -n -C "$CLONE" build/obj/lib/buf.o "$@" | grep -- ' -c '; }
+    compile_line() { make -n -C "$CLONE" build/obj/lib/base/buf.o "$@" | grep -- ' -c '; }
     run -0 compile_line
     assert_output --regexp -- '-D_FORTIFY_SOURCE=2 .*-O2'
     run -0 compile_line CPPFLAGS=-D_FORTIFY_SOURCE=3

@@ -7,7 +7,7 @@ load ../../helpers/shipping
 
 setup() {
     common_setup
-    VERSION=$(sed -n 's/.*ENDPIPE_VERSION "\(.*\)"/\1/p' "$ROOT/lib/version.h")
+    VERSION=$(sed -n 's/.*ENDPIPE_VERSION "\(.*\)"/\1/p' "$ROOT/lib/base/version.h")
 }
 
 # configured ARGUMENT...: what a pipeline's stages would be given.

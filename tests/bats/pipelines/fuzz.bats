@@ -12,7 +12,7 @@ fuzz() {
 }
 
 PARSERS=(json records words lease kubeconfig targets selector check http grpc policy)
-MACHINES=(engine dump ledger watch pools recording)
+MACHINES=(engine dump store watch monitor recording)
 
 @test "the parsers survive fuzzing" {
     fuzz 500 "${PARSERS[@]}"

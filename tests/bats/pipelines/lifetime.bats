@@ -69,7 +69,7 @@ holding_open() {
         mkfifo stage.out
         # shellcheck disable=SC2086
         start stage holding_open $reader
-        mapfile -t family < <(grep -qm 1 SYNCED stage.out && family_of "$(<stage.pid)")
+        mapfile -t family < <({ grep -qm 1 SYNCED && family_of "$(<stage.pid)"; } <stage.out)
         eventually has_ended "${family[0]}"
         kill "${family[@]:1}"
         status=0 && finish stage || status=$?

@@ -72,7 +72,7 @@ register() {
         api "/apis/discovery.k8s.io/v1/namespaces/$pipeline/endpointslices" -X DELETE -o /dev/null
         prints "create ok" once "$COPIED" "$pipeline"
     done
-    NS=cosmos checked rpc targets=192.0.2.11 '{apiVersion, kind, metadata: (.metadata | del(.uid))}' | put
+    kubectl annotate -n cosmos service rpc --overwrite endpoint-controller/targets=192.0.2.11
     prints "update ok" once "$COPIED" cosmos
     kubectl annotate -n public-endpoints deployment web field.cattle.io/publicEndpoints-
     prints "patch ok" once "$COPIED" public-endpoints

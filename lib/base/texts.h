@@ -1,0 +1,17 @@
+/* A growing list of texts, in the form that execve takes. */
+#ifndef BASE_TEXTS_H
+#define BASE_TEXTS_H
+
+#include <stddef.h>
+
+/* A list of texts that it owns. Unless it is empty, a NULL follows the last. */
+struct texts {
+    char **items;
+    size_t count;
+};
+
+void texts_add(struct texts *list, const char *text);
+
+void texts_free(struct texts *list);
+
+#endif

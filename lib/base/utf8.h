@@ -1,0 +1,20 @@
+/* Tells well-formed UTF-8 from bytes that must be escaped. */
+#ifndef BASE_UTF8_H
+#define BASE_UTF8_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* How U+0000 is held in C strings, so that it cuts nothing short. It goes out as \u0000 again. */
+#define UTF8_HELD_NUL "\xC0\x80"
+
+/* The length of the character at p, or 0 if it is malformed. */
+size_t utf8_length(const char *p, const char *end);
+
+/* The same, but 0 for control characters and line separators too. */
+size_t utf8_printable(const char *p, const char *end);
+
+/* Writes up to four bytes, and returns their end. NUL is held, and a surrogate becomes U+FFFD. */
+char *utf8_encode(char *to, uint32_t code);
+
+#endif

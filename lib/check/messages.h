@@ -1,0 +1,74 @@
+/* The messages between ep-health and its prober, each written and read here. ep-probe(1) describes
+ * them. Texts and arrays are borrowed by the writers, and are in scratch after the readers. */
+#ifndef CHECK_MESSAGES_H
+#define CHECK_MESSAGES_H
+
+#include "base/opts.h"
+#include "check/answer.h"
+#include "check/reason.h"
+
+/* What every request has. Requests are grouped, so that the prober can share itself out. */
+struct request_head {
+    int64_t id; /* above 0, and never used twice */
+    const char *tenant, *group;
+};
+
+/* PROBE: keep probing this address. */
+struct probe_request {
+    struct request_head head;
+    struct ip addr;
+    const char *name;           /* that the address came from, or NULL */
+    uint16_t port;              /* to run the check on; 0 if the target has none */
+    const uint16_t *open_ports; /* that must accept a connection first */
+    size_t open_port_count;
+    const char *check;
+    struct span settings; /* a JSON object: the check-* annotations */
+    int64_t interval_ms, timeout_ms;
+    bool lenient; /* as in struct check */
+};
+
+/* RESOLVE: keep looking this name up. */
+struct resolve_request {
+    struct request_head head;
+    const char *name;
+    unsigned families; /* FAMILY_BITs */
+};
+
+/* RESULT: what one probe found. */
+struct probe_report {
+    struct result result;
+    /* On the prober's clock, or 0: when this probe was due, and when the next is. They tell which
+     * heights belong to the same round. */
+    int64_t due_ms, next_ms;
+};
+
+/* ANSWER: what one lookup found. With no address and no failure, there is no such name. */
+struct lookup_report {
+    struct answer answer; /* the reader's caller frees it */
+    unsigned failed;      /* the FAMILY_BITs about which nothing was learnt */
+    const char *error;    /* why; NULL if none failed */
+};
+
+void probe_request_put(struct buf *out, const struct probe_request *request);
+void resolve_request_put(struct buf *out, const struct resolve_request *request);
+void stop_request_put(struct buf *out, int64_t id);
+void probe_report_put(struct buf *out, int64_t id, const struct probe_report *report);
+void lookup_report_put(struct buf *out, int64_t id, const struct lookup_report *report);
+
+bool probe_request_read(const cJSON *message, struct probe_request *request, struct error *err);
+bool resolve_request_read(const cJSON *message, struct resolve_request *request, struct error *err);
+
+/* False if the message does not say what was found. */
+bool probe_report_read(const cJSON *message, struct probe_report *report);
+bool lookup_report_read(const cJSON *message, struct lookup_report *report);
+
+/* The options of ep-probe. ep-health takes them too, and hands them on in the environment. */
+struct prober_settings {
+    const char *dns_servers, *ca_file;
+    int64_t max_probes;
+};
+
+extern struct prober_settings prober_settings;
+extern const struct opt prober_options[];
+
+#endif

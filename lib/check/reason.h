@@ -1,0 +1,65 @@
+/* Why an endpoint is as it is: one table, so that records, Events and tests use the same words. */
+#ifndef CHECK_REASON_H
+#define CHECK_REASON_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum reason {
+    /* The outcomes of a probe. */
+    REASON_OK,
+    REASON_CONNECTION_REFUSED,
+    REASON_TIMEOUT,
+    REASON_UNREACHABLE,
+    REASON_RESET,
+    REASON_TLS,
+    REASON_BAD_REPLY,
+    REASON_TOO_LARGE,
+    REASON_STATUS,
+    REASON_BODY,
+    REASON_NOT_SERVING,
+    REASON_NO_HEIGHT,
+    REASON_CATCHING_UP,
+    REASON_NO_PORT,
+    REASON_LAG,
+    REASON_FAILED, /* by a prober that gave no other reason */
+    REASON_LOCAL,  /* our own trouble, which says nothing about the target */
+    OUTCOME_COUNT,
+
+    REASON_UNCHECKED = OUTCOME_COUNT,
+    REASON_UNPROBED,
+    REASON_RISING,
+    REASON_FALLING,
+    REASON_BACKUP,
+    REASON_MAX_READY,
+    REASON_ALL_DOWN,
+    REASON_WAITING,
+    REASON_NOT_ALLOWED,
+    REASON_FORBIDDEN,
+    REASON_POD_NOT_READY,
+    REASON_TERMINATING,
+    REASON_REMOVED,
+    REASON_COUNT
+};
+
+/* What one probe found. It never holds the target's own words. */
+struct result {
+    enum reason reason;
+    bool passed, has_height;
+    uint16_t port;
+    uint32_t latency_us;
+    int32_t status; /* of HTTP or of gRPC, as the reason says; 0 if there is none */
+    int64_t height, reference;
+    const char *note; /* refines the reason; borrowed, or NULL */
+};
+
+const char *reason_name(enum reason reason);
+const char *reason_sentence(enum reason reason);
+
+/* REASON_COUNT if there is none of that name. */
+enum reason reason_named(const char *name);
+
+/* A sentence, in scratch. */
+const char *result_describe(const struct result *result, int64_t max_lag);
+
+#endif

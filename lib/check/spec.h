@@ -1,0 +1,67 @@
+/* How a Service is checked, and its policies. Annotations, CHECK records and the command line of
+ * ep-health all give these as texts under the same names, and are all read here. */
+#ifndef CHECK_SPEC_H
+#define CHECK_SPEC_H
+
+#include "base/limits.h"
+#include "json/json.h"
+
+/* A row of types.def. */
+struct check_type {
+    const char *name;
+    bool connects_only; /* it passes if the ports accept a connection */
+    bool needs_tls;
+    bool reads_height; /* a Service's targets are probed together, and their heights compared */
+};
+
+/* In the order of types.def, so the first is tcp. Ends with { 0 }. */
+extern const struct check_type check_types[];
+
+enum check_tls { TLS_OFF, TLS_VERIFY, TLS_INSECURE };
+enum lag_from { LAG_FROM_MEDIAN, LAG_FROM_HIGHEST };
+enum all_down { ALL_DOWN_KEEP, ALL_DOWN_EMPTY, ALL_DOWN_ALL };
+
+enum { MIN_INTERVAL_MS = 100, DEFAULT_MAX_LAG = 6, MAX_STATUS_RANGES = 16 };
+
+struct status_range {
+    uint16_t low, high;
+};
+
+/* Owns its texts, each of which may be NULL. */
+struct check {
+    const struct check_type *type;
+    bool probes_targets, probes_pods; /* "none" clears both; by default pods are not probed */
+    enum check_tls tls;
+    uint16_t port; /* 0 if not given as a number */
+    char *port_name, *path, *host, *body, *service;
+    struct status_range statuses[MAX_STATUS_RANGES];
+    size_t status_count;
+    int64_t interval_ms, timeout_ms, rise, fall, max_lag, max_ready; /* max_ready 0: no limit */
+    enum lag_from lag_from;
+    enum all_down all_down;
+
+    /* The cosmos preset sets these, and no annotation does. */
+    bool all_ports_open; /* every port must accept a connection before the check is run */
+    bool lenient;        /* once they do, only a height that lags can fail a target */
+};
+
+/* Reads an object of texts, and ignores members that it does not know. On failure there is nothing
+ * to free, and err starts with the setting's name. */
+bool check_read(const cJSON *settings, struct check *check, struct error *err);
+void check_free(struct check *check);
+
+/* The name of the nth setting, or NULL after the last. */
+const char *check_setting_name(size_t n);
+
+/* "tcp, http or grpc", in scratch. */
+const char *check_type_names(void);
+
+/* Whether the nth setting shapes the bytes of a probe, and so is passed to the prober as it is. */
+bool check_setting_is_for_prober(size_t n);
+
+/* Changes with anything that can change the result of one probe. */
+uint64_t check_probe_hash(const struct check *check);
+
+bool check_accepts_status(const struct check *check, unsigned status);
+
+#endif

@@ -1,0 +1,237 @@
+#include "check/target.h"
+
+#include <ctype.h>
+
+#include "base/hash.h"
+#include "base/mem.h"
+#include "json/json.h"
+
+#define DIGITS "0123456789"
+
+enum { MAX_NAME_BYTES = 253, MAX_LABEL_BYTES = 63 };
+
+/* What word processors, wikis and chat programs put where a space was meant. */
+static const char *const spaces[] = { " ",      "\t",     "\n",     "\r",     "\v",     "\f",
+                                      "\u00A0", "\u2002", "\u2003", "\u2007", "\u2009", "\u200B",
+                                      "\u2028", "\u2029", "\u202F", "\u3000", "\uFEFF", NULL };
+static const char *const separators[] = { ",",      ";",      "\"",     "'",
+                                          "\u2018", "\u2019", "\u201C", "\u201D",
+                                          "\u3001", "\uFF0C", "\uFF1B", NULL };
+static const char *const bullets[] = { "-", "*", "\u2013", "\u2022", NULL };
+
+static size_t starts_with_any(const char *text, const char *const *marks)
+{
+    for (; *marks; marks++)
+        if (*text == **marks && strncmp(text, *marks, strlen(*marks)) == 0)
+            return strlen(*marks);
+    return 0;
+}
+
+char *text_trim(const char *text)
+{
+    const char *end;
+    size_t len;
+
+    while ((len = starts_with_any(text, spaces)))
+        text += len;
+    end = text;
+    for (const char *p = text; *p; p += len ? len : 1) {
+        len = starts_with_any(p, spaces);
+        if (!len)
+            end = p + 1;
+    }
+    return scratch_copy(text, (size_t)(end - text));
+}
+
+static bool is_made_of(const char *text, const char *characters)
+{
+    return *text && text[strspn(text, characters)] == '\0';
+}
+
+uint16_t port_parse(const char *text)
+{
+    const long number = is_made_of(text, DIGITS) && strlen(text) <= 5 ? strtol(text, NULL, 10) : 0;
+
+    return number <= UINT16_MAX ? (uint16_t)number : 0;
+}
+
+static const char *read_ipv4(const char *text, struct target *target)
+{
+    if (!ip_parse(text, &target->addr))
+        return "an IPv4 address is four numbers from 0 to 255";
+    if (strcmp(ip_format(&target->addr).text, text) != 0)
+        return "it has a leading zero, which some programs read as octal";
+    return NULL;
+}
+
+static const char *read_ipv6(const char *text, struct target *target)
+{
+    if (strchr(text, '%'))
+        return "an address with a zone is of no use to other hosts";
+    if (!ip_parse(text, &target->addr))
+        return "it is no IPv6 address; with a port, write [ADDRESS]:PORT";
+    return NULL;
+}
+
+/* A last label that starts with a digit is what is left of a mistyped or disguised address. */
+static const char *read_name(char *text, struct target *target)
+{
+    size_t len = strlen(text);
+    const char *last = text;
+
+    if (len > 1 && text[len - 1] == '.')
+        text[--len] = '\0';
+    for (char *p = text; *p; p++)
+        *p = (char)tolower((unsigned char)*p);
+    if (!is_made_of(text, "abcdefghijklmnopqrstuvwxyz" DIGITS "-_."))
+        return "a host name has only ASCII letters, digits, dashes and dots";
+    for (const char *label = text; label <= text + len; label += strcspn(label, ".") + 1) {
+        const size_t size = strcspn(label, ".");
+
+        if (size == 0 || size > MAX_LABEL_BYTES || *label == '-' || label[size - 1] == '-')
+            return "each part of a host name has 1 to 63 characters, and no dash at either end";
+        last = label;
+    }
+    if (isdigit((unsigned char)*last))
+        return "it is neither an address nor a host name";
+    target->name = text;
+    return len > MAX_NAME_BYTES ? "a host name has at most 253 characters" : NULL;
+}
+
+const char *target_parse(const char *text, struct target *target)
+{
+    char *host = scratch_copy(text, strlen(text)), *colon = strchr(host, ':');
+    const bool bracketed = *host == '[';
+
+    *target = (struct target){ 0 };
+    if (strstr(text, "://"))
+        return "it is a URL: give only the host and perhaps a port, and set check and check-path";
+    if (strchr(text, '/'))
+        return is_made_of(strchr(text, '/') + 1, DIGITS)
+                   ? "it is a CIDR range: list each address"
+                   : "it has a path, which belongs in check-path";
+    if (bracketed) {
+        char *close = strchr(host++, ']');
+
+        if (!close || (close[1] && close[1] != ':'))
+            return "its brackets do not match: write [ADDRESS] or [ADDRESS]:PORT";
+        colon = close[1] ? close + 1 : NULL;
+        *close = '\0';
+    } else if (colon && strchr(colon + 1, ':')) {
+        colon = NULL;
+    }
+    if (colon) {
+        *colon = '\0';
+        target->port = port_parse(colon + 1);
+        if (!target->port)
+            return "a port is a number from 1 to 65535";
+    }
+    if (strchr(host, ':'))
+        return read_ipv6(host, target);
+    return is_made_of(host, DIGITS ".") ? read_ipv4(host, target) : read_name(host, target);
+}
+
+const char *target_format(const struct target *target)
+{
+    const struct ip_text address = ip_format(&target->addr);
+    const char *host = target->name ? target->name : address.text;
+
+    if (!target->port)
+        return scratch_copy(host, strlen(host));
+    if (strchr(host, ':'))
+        return scratch_printf("[%s]:%u", host, target->port);
+    return scratch_printf("%s:%u", host, target->port);
+}
+
+/* Turns comments, separators and every kind of space into plain spaces. */
+static void blank_out(char *text)
+{
+    for (const char *const start = text; *text;) {
+        const bool slashes = strncmp(text, "//", 2) == 0 && (text == start || text[-1] == ' ');
+        size_t len =
+            *text == '#' || slashes ? strcspn(text, "\r\n") : starts_with_any(text, spaces);
+
+        if (!len)
+            len = starts_with_any(text, separators);
+        memset(text, ' ', len);
+        text += len ? len : 1;
+    }
+}
+
+/* Takes off the brackets of an array, which unlike those of "[::1] [::2]" match each other. */
+static char *unwrap(char *text)
+{
+    size_t depth = 0;
+
+    for (char *p = text; *text == '[' && *p; p++) {
+        depth += *p == '[';
+        if (*p != ']' || --depth > 0)
+            continue;
+        if (p[1])
+            break;
+        *p = '\0';
+        return text + 1;
+    }
+    return text;
+}
+
+/* A well-formed JSON array may hold escapes. Any other is read as plain text. */
+static char *plain_words(const char *text)
+{
+    char *words = text_trim(text);
+    const cJSON *array = *words == '[' ? json_parse(span_of(words), NULL) : NULL, *item;
+
+    if (array) {
+        struct buf lines = { 0 };
+
+        cJSON_ArrayForEach(item, array) {
+            if (cJSON_IsString(item))
+                buf_add(&lines, item->valuestring);
+            else
+                json_add_tree(&lines, item);
+            buf_add_char(&lines, '\n');
+        }
+        buf_add_char(&lines, '\n');
+        words = buf_to_scratch(&lines);
+    }
+    blank_out(words);
+    return array ? words : unwrap(text_trim(words));
+}
+
+static void add_word(struct target_list *list, uint64_t *known, const char *word)
+{
+    struct target target;
+    const char *why = target_parse(word, &target);
+    uint64_t hash;
+
+    /* Or a stray word, or a template's "null", would pass for a name and displace real targets. */
+    if (!why && target.name && !strchr(word, '.'))
+        why = "a host name must be complete, like db.example.com: search domains do not apply";
+    if (why) {
+        list->bad[list->bad_count++] = (struct bad_target){ word, why };
+        return;
+    }
+    hash = hash_text(0, target_format(&target));
+    for (size_t i = 0; i < list->count; i++)
+        if (known[i] == hash)
+            return;
+    list->overflows = list->count == MAX_TARGETS;
+    if (!list->overflows) {
+        known[list->count] = hash;
+        list->items[list->count++] = target;
+    }
+}
+
+struct target_list targets_parse(const char *text)
+{
+    char *words = plain_words(text), *rest, *word;
+    const size_t most = strlen(words) / 2 + 1, room = most < MAX_TARGETS ? most : MAX_TARGETS;
+    uint64_t *known = scratch_array(room, sizeof *known);
+    struct target_list list = { .items = scratch_array(room, sizeof *list.items),
+                                .bad = scratch_array(most, sizeof *list.bad) };
+
+    for (; !list.overflows && (word = strtok_r(words, " ", &rest)); words = NULL)
+        if (starts_with_any(word, bullets) != strlen(word))
+            add_word(&list, known, word);
+    return list;
+}

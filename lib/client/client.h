@@ -1,0 +1,75 @@
+/* Requests to the API server: libcurl on the stage's event loop. */
+#ifndef CLIENT_CLIENT_H
+#define CLIENT_CLIENT_H
+
+#include <curl/curl.h>
+
+#include "base/opts.h"
+#include "json/json.h"
+
+struct client_request {
+    const char *method;
+    const char *path;         /* with its query, already encoded */
+    struct span body;         /* copied */
+    const char *content_type; /* NULL for JSON */
+    bool metadata_only;       /* asks for the reply to be cut to metadata */
+    int64_t timeout_ms;       /* above 0; it covers any wait for an exec plugin too */
+};
+
+/* Borrowed for the callback. */
+struct client_reply {
+    long status;         /* 0 if no whole reply came */
+    const char *failure; /* why not */
+    bool misconfigured;  /* the failure lies in our settings: a wrong CA, say */
+    int64_t retry_after_ms;
+    struct span body;
+};
+
+/* One request at a time, to embed in its owner. Starts as { 0 } with the callbacks set. */
+struct client_call {
+    /* May send again. Never called from inside client_send. */
+    void (*done)(struct client_call *call, const struct client_reply *reply);
+
+    /* If set, gets a successful reply's body as it arrives, after one empty piece for the headers.
+     * Returning false ends the request. It must not send or cancel. */
+    bool (*data)(struct client_call *call, struct span bytes);
+
+    bool busy;
+
+    /* The rest is the client's own. */
+    bool waits, resent;
+    unsigned generation; /* of the credentials that it was sent with */
+    int64_t deadline_ms;
+    struct client_call *prev, *next;
+    CURL *easy;
+    struct curl_slist *own_headers, *headers;
+    struct buf body;
+    char failure[CURL_ERROR_SIZE];
+};
+
+extern const struct opt client_options[];
+
+/* Finds the cluster and the credentials, or dies saying what to set. Opens no connection. */
+void client_init(void);
+
+/* After a 401 the request is sent once more, if there may be newer credentials. */
+void client_send(struct client_call *call, const struct client_request *request);
+
+/* Stops or resumes reading the reply. Its time runs on, and the pause ends with the request. */
+void client_pause(struct client_call *call, bool paused);
+
+/* Abandons the request, if there is one. Its callbacks are not called again. */
+void client_cancel(struct client_call *call);
+
+static inline bool client_ok(const struct client_reply *reply)
+{
+    return reply->status >= 200 && reply->status <= 299;
+}
+
+/* The Status object in a refusal, in scratch, or NULL. */
+const cJSON *client_status(const struct client_reply *reply);
+
+/* What went wrong, in the server's words if it gave any. In scratch. */
+const char *client_explain(const struct client_reply *reply);
+
+#endif

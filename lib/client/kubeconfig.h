@@ -1,0 +1,50 @@
+/* Reads kubeconfig files as kubectl does: where the API server is, and who we are. It takes texts,
+ * and opens nothing. */
+#ifndef CLIENT_KUBECONFIG_H
+#define CLIENT_KUBECONFIG_H
+
+#include "base/buf.h"
+#include "base/texts.h"
+
+/* The path is for messages, and is what the paths inside the text are relative to. */
+struct kubeconfig_file {
+    const char *path;
+    struct span text;
+};
+
+/* A token, certificate or key: given in place, or kept in a file. */
+struct material {
+    char *text, *file;
+};
+
+struct exec_config {
+    struct texts argv; /* empty if there is no plugin */
+    struct texts env;  /* NAME=VALUE */
+    char *api_version, *install_hint;
+    bool wants_cluster;
+    char *cluster_extension; /* JSON */
+};
+
+/* Starts as { 0 }, and owns its texts, each of which is NULL if not set. */
+struct kubeconfig {
+    char *cluster_title, *user_title; /* for messages: the cluster "prod" in FILE */
+    char *server, *tls_server_name, *proxy_url;
+    bool insecure, disable_compression;
+    struct material ca, cert, key, token;
+    struct exec_config exec;
+    struct texts impersonation; /* whole headers */
+    struct texts warnings;
+};
+
+/* Merges the files, and reads what the context leads to; NULL stands for the current one. If the
+ * files define no context at all, server stays NULL. No message quotes a secret. */
+bool kubeconfig_parse(const struct kubeconfig_file *files, size_t count, const char *context,
+                      struct kubeconfig *config, struct error *err);
+
+/* Also due after a failed parse. */
+void kubeconfig_free(struct kubeconfig *config);
+
+/* Whether text can be a header's value without adding another. */
+bool header_value_valid(const char *text);
+
+#endif

@@ -1,0 +1,75 @@
+#include "client/pem.h"
+
+#include <ctype.h>
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <string.h>
+
+#include "base/mem.h"
+
+const char *base64_decode(const char *text)
+{
+    unsigned char *packed = scratch_alloc(strlen(text) + 1), *bytes;
+    size_t len = 0;
+
+    for (; *text; text++)
+        if (!isspace((unsigned char)*text))
+            packed[len++] = (unsigned char)*text;
+    bytes = scratch_array(len + 1, 1);
+    return EVP_DecodeBlock(bytes, packed, (int)len) >= 0 ? (const char *)bytes : NULL;
+}
+
+const char *base64_encode(const char *text)
+{
+    const size_t len = strlen(text);
+    unsigned char *encoded = scratch_alloc(len / 3 * 4 + 5);
+
+    EVP_EncodeBlock(encoded, (const unsigned char *)text, (int)len);
+    return (const char *)encoded;
+}
+
+/* OpenSSL's default would ask on the terminal. */
+static int no_passphrase(char *buffer, int size, int writing, void *context)
+{
+    (void)buffer, (void)size, (void)writing, (void)context;
+    return -1;
+}
+
+static X509 *read_certificate(const char *pem)
+{
+    BIO *source = BIO_new_mem_buf(pem, -1);
+    X509 *certificate = source ? PEM_read_bio_X509(source, NULL, no_passphrase, NULL) : NULL;
+
+    BIO_free(source);
+    ERR_clear_error();
+    return certificate;
+}
+
+bool pem_has_certificate(const char *pem)
+{
+    X509 *certificate = read_certificate(pem);
+    const bool found = certificate != NULL;
+
+    X509_free(certificate);
+    return found;
+}
+
+bool pem_check_pair(const char *certificate_pem, const char *key_pem, struct error *err)
+{
+    X509 *certificate = read_certificate(certificate_pem);
+    BIO *source = BIO_new_mem_buf(key_pem, -1);
+    EVP_PKEY *key = source ? PEM_read_bio_PrivateKey(source, NULL, no_passphrase, NULL) : NULL;
+    bool ok = true;
+
+    if (!certificate)
+        ok = error_set(err, "the client certificate is not a certificate in PEM form");
+    else if (!key)
+        ok = error_set(err, "the client key is not a key in PEM form, or needs a passphrase");
+    else if (X509_check_private_key(certificate, key) != 1)
+        ok = error_set(err, "the client key does not belong to the client certificate");
+    X509_free(certificate);
+    EVP_PKEY_free(key);
+    BIO_free(source);
+    ERR_clear_error();
+    return ok;
+}

@@ -1,0 +1,16 @@
+/* Checks certificates and keys before they are used, so that a message can name the faulty one. */
+#ifndef CLIENT_PEM_H
+#define CLIENT_PEM_H
+
+#include "base/diag.h"
+
+/* Both give text in scratch. Decoding skips white space, and is NULL for what is not base64. */
+const char *base64_decode(const char *text);
+const char *base64_encode(const char *text);
+
+bool pem_has_certificate(const char *pem);
+
+/* Whether the key can be read without a passphrase, and belongs to the certificate. */
+bool pem_check_pair(const char *certificate, const char *key, struct error *err);
+
+#endif

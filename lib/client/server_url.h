@@ -1,0 +1,22 @@
+/* How to reach the server that a kubeconfig names: by which URL, and through which proxy. */
+#ifndef CLIENT_SERVER_URL_H
+#define CLIENT_SERVER_URL_H
+
+#include "client/kubeconfig.h"
+
+/* Owns its texts. */
+struct server_url {
+    char *base; /* what a request's path follows */
+    bool secure;
+    /* With tls-server-name, base has that name, and these two lead back to the real host. */
+    char *connect_to, *host_header;
+    char *proxy; /* "" for none; it may hold a password */
+};
+
+/* Chooses the proxy by kubectl's rules for the environment, which are not libcurl's. */
+bool server_url_plan(const struct kubeconfig *config, struct server_url *url, struct error *err);
+
+/* Whether a host, written without brackets, is local or is covered by a NO_PROXY list. */
+bool proxy_is_bypassed(const char *no_proxy, const char *host, const char *port);
+
+#endif

@@ -1,0 +1,13 @@
+/* The one table of the fields that leave k8s-watch. A job that needs another field adds it here. */
+#ifndef K8S_FIELDS_H
+#define K8S_FIELDS_H
+
+#include "k8s/kinds.h"
+#include "json/filter.h"
+
+const struct field *fields_of(enum kind kind);
+
+/* Keeps everything. */
+extern const struct field fields_raw[];
+
+#endif

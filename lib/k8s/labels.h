@@ -1,0 +1,20 @@
+/* Label and annotation keys that more than one module needs. */
+#ifndef K8S_LABELS_H
+#define K8S_LABELS_H
+
+#define LABEL_SERVICE_NAME "kubernetes.io/service-name"
+#define LABEL_SLICE_MANAGER "endpointslice.kubernetes.io/managed-by"
+#define LABEL_ENDPOINTS_MANAGER "endpoints.kubernetes.io/managed-by"
+#define LABEL_SKIP_MIRROR "endpointslice.kubernetes.io/skip-mirror"
+#define LABEL_HEADLESS "service.kubernetes.io/headless"
+#define LABEL_ZONE "topology.kubernetes.io/zone"
+
+#define OUR_PREFIX "endpoint-controller/"
+
+/* Names the job on objects that have no upstream counterpart, so that other jobs skip them. */
+#define LABEL_JOB OUR_PREFIX "job"
+
+#define ANNOTATION_TRIGGER_TIME "endpoints.kubernetes.io/last-change-trigger-time"
+#define ANNOTATION_LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
+
+#endif

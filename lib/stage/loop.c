@@ -1,0 +1,173 @@
+#include "stage/loop.h"
+
+#include <errno.h>
+#include <sys/epoll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/mem.h"
+#include "stage/stage.h"
+
+static struct event_base *base;
+static const struct loop_handlers *on;
+static struct reader input;
+static struct event *stdin_event;
+/* Volatile, or the compiler drops them, and once fired they would look like leaks. */
+static struct event *volatile stop_event, *volatile reader_event;
+static bool stdin_is_file; /* always readable, and epoll refuses it */
+
+struct event_base *loop_base(void)
+{
+    if (!base)
+        base = event_base_new();
+    if (!base)
+        diag_die(EXIT_TEMPORARY, "start the event loop: %s", strerror(errno));
+    return base;
+}
+
+static struct event *new_event(int fd, short what, event_callback_fn callback, struct timer *timer)
+{
+    struct event *event = event_new(loop_base(), fd, what, callback, timer);
+
+    if (!event)
+        mem_exhausted();
+    return event;
+}
+
+static void timer_ready(evutil_socket_t fd, short what, void *context)
+{
+    struct timer *timer = context;
+
+    (void)fd, (void)what;
+    if (timer->fire)
+        timer->fire(timer);
+}
+
+void timer_init(struct timer *timer, void (*fire)(struct timer *timer))
+{
+    *timer = (struct timer){ .event = new_event(-1, 0, timer_ready, timer), .fire = fire };
+}
+
+void timer_start(struct timer *timer, int64_t delay_ms)
+{
+    const int64_t ms = delay_ms > 0 ? delay_ms : 0;
+
+    event_add(timer->event, &(struct timeval){ .tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000 });
+}
+
+void timer_stop(struct timer *timer)
+{
+    event_del(timer->event);
+}
+
+bool timer_running(const struct timer *timer)
+{
+    return event_pending(timer->event, EV_TIMEOUT, NULL) != 0;
+}
+
+void timer_free(struct timer *timer)
+{
+    if (timer->event)
+        event_free(timer->event);
+    timer->event = NULL;
+}
+
+/* Hands on the records that have arrived. False once the input is over. */
+static bool take_records(void)
+{
+    struct record record;
+    struct ending ending;
+
+    for (;;) {
+        const struct scratch_mark mark = scratch_mark();
+        const enum reader_step step = reader_next(&input, &record, &ending);
+
+        if (step == READER_NEEDS_INPUT)
+            return true;
+        if (step == READER_FAILED)
+            diag_warn("%s", ending.reason);
+        if (step != READER_RECORD)
+            break;
+        on->record(&record);
+        scratch_release(mark);
+    }
+    event_del(stdin_event);
+    (on->ended ? on->ended : stage_end)(&ending);
+    return false;
+}
+
+static void stdin_ready(evutil_socket_t fd, short what, void *context)
+{
+    const ssize_t got = linebuf_read(&input.lines, STDIN_FILENO);
+
+    (void)fd, (void)what, (void)context;
+    if (got == -1 && errno != EINTR && errno != EAGAIN)
+        diag_die(EXIT_TEMPORARY, "read stdin: %s", strerror(errno));
+    input.at_end = got == 0;
+    if (take_records() && stdin_is_file)
+        event_add(stdin_event, &(struct timeval){ 0 });
+}
+
+static bool can_poll(int fd)
+{
+    const int probe = epoll_create1(EPOLL_CLOEXEC);
+    const bool can = epoll_ctl(probe, EPOLL_CTL_ADD, fd, &(struct epoll_event){ 0 }) == 0;
+
+    close(probe);
+    return can;
+}
+
+static void watch_stdin(void)
+{
+    stdin_is_file = !can_poll(STDIN_FILENO);
+    stdin_event = stdin_is_file ? new_event(-1, 0, stdin_ready, NULL)
+                                : new_event(STDIN_FILENO, EV_READ | EV_PERSIST, stdin_ready, NULL);
+    event_add(stdin_event, stdin_is_file ? &(struct timeval){ 0 } : NULL);
+}
+
+static void stop_ready(evutil_socket_t fd, short what, void *context)
+{
+    const struct ending ending = stage_stop_ending();
+
+    (void)fd, (void)what, (void)context;
+    (on->stopped ? on->stopped : stage_end)(&ending);
+}
+
+static void reader_left(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what, (void)context;
+    (on->reader_gone ? on->reader_gone : stage_reader_gone)();
+}
+
+/* An epoll set that asks nothing of stdout becomes readable only on an error or a hang-up. A plain
+ * read event would also fire for a socket that the reader has merely shut for writing. */
+static void watch_reader(void)
+{
+    const int hangups = epoll_create1(EPOLL_CLOEXEC);
+
+    if (epoll_ctl(hangups, EPOLL_CTL_ADD, STDOUT_FILENO, &(struct epoll_event){ 0 }) == -1)
+        diag_die(EXIT_TEMPORARY, "watch stdout: %s", strerror(errno));
+    reader_event = new_event(hangups, EV_READ, reader_left, NULL);
+    event_add(reader_event, NULL);
+}
+
+void loop_run(const struct loop_handlers *handlers)
+{
+    const struct scratch_mark mark = scratch_mark();
+
+    on = handlers;
+    stop_event = new_event(stage_stop_fd(), EV_READ, stop_ready, NULL);
+    event_add(stop_event, NULL);
+    if (stage_has_reader())
+        watch_reader();
+    if (on->record)
+        watch_stdin();
+    for (;;) {
+        if (on->turn)
+            on->turn();
+        stage_flush();
+        scratch_release(mark);
+        if (event_base_loop(base, EVLOOP_ONCE) == -1)
+            diag_die(EXIT_TEMPORARY, "the event loop failed: %s", strerror(errno));
+    }
+}

@@ -1,0 +1,290 @@
+#include "stream/dump.h"
+
+#include "base/limits.h"
+#include "base/mem.h"
+#include "k8s/fields.h"
+#include "stream/state.h"
+#include "json/document.h"
+#include "json/filter.h"
+
+struct walk {
+    struct dump_reader *reader;
+    struct documents text;
+    struct buf object, line;
+    const char *at;             /* what is being read, for an error */
+    unsigned unpaged;           /* kinds whose last list promised another page */
+    struct stream_state stream; /* if the text is a reformatted stream */
+    struct error *err;
+};
+
+/* The items of a PodList, say, do not name their own kind. */
+struct item_type {
+    const char *api_version, *kind;
+};
+
+bool dump_is_stream(struct span first_line)
+{
+    static const char opening[] = "{\"type\":\"START\",";
+    struct scan s = scan_on(span_without_bom(first_line));
+    struct record record;
+    struct error err;
+
+    if (!scan_peek(&s))
+        return false;
+    first_line = (struct span){ s.p, (size_t)(s.end - s.p) };
+    if (record_parse(first_line, &record, &err))
+        return record.type == RECORD_START || record.type == RECORD_END;
+    /* A stage that died in its first line is no fault of the configuration. */
+    return first_line.len > 1 &&
+           strncmp(s.p, opening,
+                   first_line.len < sizeof opening ? first_line.len : sizeof opening - 1) == 0;
+}
+
+static bool check_texts(struct span map, const char *what, struct error *err)
+{
+    struct scan s = scan_on(map);
+    struct span key;
+
+    if (map.p && !scan_enter(&s, '{'))
+        return error_set(err, "the %ss are not a mapping", what);
+    while (map.p && scan_member(&s, &key)) {
+        const struct span value = scan_value(&s);
+
+        if (!span_unquote(value).p && !span_is(value, "null"))
+            return error_set(err, "the value of the %s %.*s is not text: put it in quotes", what,
+                             (int)key.len, key.p);
+    }
+    return true;
+}
+
+static bool check_service(struct span spec, struct error *err)
+{
+    const cJSON *ports = json_tree(span_member(spec, "ports")), *port;
+
+    cJSON_ArrayForEach(port, ports) {
+        const char *target = json_filled(port, "targetPort");
+
+        if (!cJSON_IsNumber(json_get(port, "port")))
+            return error_set(err, "a port has no number in \"port\"");
+        if (target && !target[strspn(target, "0123456789")])
+            return error_set(err, "a targetPort is a number in quotes: take them away");
+    }
+    return check_texts(span_member(spec, "selector"), "selector label", err);
+}
+
+/* Refuses, as a server would, the slips in a manifest that would otherwise be misread. */
+static bool check_manifest(const struct walk *w, struct span object, const struct identity *id)
+{
+    const struct span spec = span_member(object, "spec");
+
+    if (w->text.was_yaml && !spec.p && (id->kind == KIND_POD || id->kind == KIND_SERVICE))
+        return error_set(w->err, "it has no spec: is the file cut short?");
+    return check_texts(span_member(id->metadata, "labels"), "label", w->err) &&
+           check_texts(span_member(id->metadata, "annotations"), "annotation", w->err) &&
+           (id->kind != KIND_SERVICE || check_service(spec, w->err));
+}
+
+/* A kind of ours that is misspelt would be skipped as somebody else's. One in a group with a dot,
+ * such as Knative's Service, is somebody else's. */
+static bool check_spelling(struct item_type type, struct error *err)
+{
+    const enum kind meant = kind_by_resource(type.kind);
+
+    if (meant == KIND_OTHER ||
+        (strchr(type.api_version, '.') && strcmp(type.api_version, kinds[meant].api_version) != 0))
+        return true;
+    return error_set(err, "there is no kind %s in %s: write %s and %s", type.kind, type.api_version,
+                     kinds[meant].name, kinds[meant].api_version);
+}
+
+static bool hand_over(struct walk *w)
+{
+    struct record record;
+
+    if (w->line.len > MAX_LINE_BYTES)
+        return error_set(w->err, "an object is larger than the limit of %d MiB",
+                         MAX_LINE_BYTES >> 20);
+    return record_parse(buf_span(&w->line), &record, w->err) &&
+           w->reader->take(w->reader, &record, w->err);
+}
+
+static bool take_object(struct walk *w, struct span object, struct item_type type, bool deleted)
+{
+    const enum kind kind = kind_of(type.api_version, type.kind);
+    struct scan s = scan_on(object);
+    struct identity id;
+    bool whole;
+
+    if (!type.kind || !type.api_version)
+        return error_set(w->err, "the object has no %s%s", type.kind ? "apiVersion" : "kind",
+                         w->text.was_yaml ? ": is the file cut short?" : "");
+    if (kind == KIND_OTHER && strcmp(type.kind, "Status") == 0)
+        return error_set(w->err, "the server sent an error in place of objects: %s",
+                         json_text(json_tree(object), "message"));
+    if (kind == KIND_OTHER)
+        return check_spelling(type, w->err);
+    w->reader->kinds |= KIND_BIT(kind);
+    buf_cut(&w->object, 0);
+    whole = filter_object(&s, &(struct filter){ type.api_version, type.kind, fields_of(kind) },
+                          &w->object);
+    if (!object_identify(buf_span(&w->object), &id, w->err))
+        return false;
+    if (!deleted && !check_manifest(w, buf_span(&w->object), &id))
+        return error_wrap(w->err, "%s", object_title(&id));
+    buf_cut(&w->line, 0);
+    record_open(&w->line, deleted ? RECORD_DELETED : RECORD_ADDED);
+    if (!whole)
+        json_put_bool(&w->line, "trimmed", true);
+    json_put_raw(&w->line, "object", buf_span(&w->object));
+    json_close(&w->line, '}');
+    return hand_over(w);
+}
+
+static struct item_type type_of(struct members members, struct item_type fallback)
+{
+    const char *api_version = json_decode(members_find(members, span_of("apiVersion")));
+    const char *kind = json_decode(members_find(members, span_of("kind")));
+
+    return (struct item_type){ api_version ? api_version : fallback.api_version,
+                               kind ? kind : fallback.kind };
+}
+
+static bool take_value(struct walk *w, struct span value, struct item_type fallback, bool deleted);
+
+static bool take_frame(struct walk *w, const struct record *record)
+{
+    struct start start = { 0 };
+
+    if (record->type == RECORD_END && record_read_end(record).status != EXIT_DONE)
+        return error_set(w->err, "the stream ends with a failure");
+    if (record->type == RECORD_START && !record_read_start(record, &start, w->err))
+        return false;
+    w->reader->kinds |= start.kinds;
+    stream_state_update(&w->stream, record);
+    return true;
+}
+
+static bool take_record(struct walk *w, struct span value, const char *type)
+{
+    struct scan s = scan_on(value);
+    struct record record;
+
+    if (!record_parse(value, &record, w->err))
+        return false;
+    if (record_is_seen(&record))
+        return take_value(w, record.object, (struct item_type){ 0 }, record.type == RECORD_DELETED);
+    if (record.type == RECORD_START || record.type == RECORD_END || record.type == RECORD_RELIST ||
+        record.type == RECORD_SYNCED || record.type == RECORD_COMMIT)
+        return take_frame(w, &record);
+    if (strcmp(type, "ERROR") == 0)
+        return error_set(w->err, "the watch ended with an error, so events may be missing: %s",
+                         json_text(json_tree(record.object), "message"));
+    if (record.type == RECORD_RECORDING)
+        return error_set(w->err, "this is a recording: read it with endpipe-replay");
+    if (record.type == RECORD_REMOVE || strcmp(type, "BOOKMARK") == 0)
+        return true;
+    buf_cut(&w->line, 0);
+    scan_copy(&s, &w->line);
+    return hand_over(w);
+}
+
+static bool take_items(struct walk *w, struct span items, struct item_type type)
+{
+    struct scan s = scan_on(items);
+    bool ok = true;
+
+    if (!span_is(items, "null") && !scan_enter(&s, '['))
+        return error_set(w->err, "the items are not a list");
+    while (ok && s.depth > 0 && scan_element(&s))
+        ok = take_value(w, scan_value(&s), type, false);
+    return ok;
+}
+
+static bool is_list(const char *kind)
+{
+    return !kind || (strlen(kind) >= 4 && strcmp(kind + strlen(kind) - 4, "List") == 0);
+}
+
+static bool take_list(struct walk *w, struct members list, struct item_type type)
+{
+    const struct span items = members_find(list, span_of("items"));
+    const cJSON *metadata = json_tree(members_find(list, span_of("metadata")));
+    unsigned bit;
+
+    /* kubectl prints the kind after the items, and YAML has no closing bracket to miss. */
+    if (!type.kind && w->text.was_yaml) {
+        w->at = items.p + items.len;
+        return error_set(w->err, "the list is cut short: no \"kind: List\" follows its items");
+    }
+    if (type.kind && strlen(type.kind) > 4)
+        type.kind = scratch_copy(type.kind, strlen(type.kind) - 4);
+    else
+        type = (struct item_type){ 0 };
+    bit = KIND_BIT(kind_of(type.api_version, type.kind));
+    w->reader->kinds |= bit;
+    w->unpaged = json_filled(metadata, "continue") ? w->unpaged | bit : w->unpaged & ~bit;
+    return take_items(w, items, type);
+}
+
+static bool take_mapping(struct walk *w, struct span value, struct item_type fallback, bool deleted)
+{
+    const struct members members = members_of(value);
+    const struct item_type type = type_of(members, fallback);
+    const char *record_type = json_decode(members_find(members, span_of("type")));
+
+    if (members_find(members, span_of("items")).p && is_list(type.kind))
+        return take_list(w, members, type);
+    if (record_type && !type.kind && !type.api_version)
+        return take_record(w, value, record_type);
+    return take_object(w, value, type, deleted);
+}
+
+static bool take_value(struct walk *w, struct span value, struct item_type fallback, bool deleted)
+{
+    const struct scratch_mark mark = scratch_mark();
+    bool ok;
+
+    w->at = value.p;
+    if (value.p[0] == '{')
+        ok = take_mapping(w, value, fallback, deleted);
+    else if (value.p[0] == '[')
+        ok = take_items(w, value, fallback);
+    else
+        ok = error_set(w->err, "this is not a Kubernetes object: give kubectl -o json or -o yaml");
+    scratch_release(mark);
+    return ok;
+}
+
+static bool take_all(struct walk *w)
+{
+    struct scan s = scan_on(w->text.json);
+
+    while (documents_next(&s)) {
+        const struct span value = scan_value(&s);
+
+        w->at = s.p;
+        if (!value.p)
+            return error_set(w->err, "%s", s.problem);
+        if (!take_value(w, value, (struct item_type){ 0 }, false))
+            return false;
+    }
+    w->at = s.p;
+    if (w->unpaged)
+        return error_set(w->err, "the dump is cut short: the last page of a list is missing");
+    return !w->stream.listing ||
+           error_set(w->err, "the stream is cut short: it has no SYNCED record");
+}
+
+bool dump_read(struct dump_reader *reader, struct span bytes, struct error *err)
+{
+    struct walk w = { .reader = reader, .err = err };
+    bool ok = documents_read(&w.text, bytes, KEY_STARTS_DOCUMENT, err);
+
+    reader->kinds = 0;
+    if (ok && !take_all(&w))
+        ok = error_wrap(err, "%s", documents_place(&w.text, w.at));
+    documents_free(&w.text);
+    buf_free(&w.object);
+    buf_free(&w.line);
+    return ok;
+}

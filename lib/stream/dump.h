@@ -1,0 +1,22 @@
+/* Finds the objects in a file that a user has: what kubectl prints, manifests, or watch events. */
+#ifndef STREAM_DUMP_H
+#define STREAM_DUMP_H
+
+#include "stream/record.h"
+
+/* To embed in its owner. */
+struct dump_reader {
+    /* Each object of a kind in the table comes as an ADDED or DELETED record, trimmed as k8s-watch
+     * would have. Records of other types come as they are, but for those that frame a stream. */
+    bool (*take)(struct dump_reader *reader, const struct record *record, struct error *err);
+
+    unsigned kinds; /* set to the KIND_BITs that the dump covers */
+};
+
+/* An error names the cause and the place, and quotes no value from the file. */
+bool dump_read(struct dump_reader *reader, struct span bytes, struct error *err);
+
+/* Whether the first line of the input opens a stream, and not a dump. */
+bool dump_is_stream(struct span first_line);
+
+#endif

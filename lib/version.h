@@ -1,9 +1,0 @@
-#ifndef VERSION_H
-#define VERSION_H
-
-#define ENDPIPE_VERSION "0.1.0"
-
-/* The record format. Raised only when an older reader would misread a newer stream. */
-enum { FORMAT_VERSION = 1 };
-
-#endif

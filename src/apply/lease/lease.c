@@ -1,0 +1,258 @@
+#include "apply/lease/lease.h"
+
+#include <inttypes.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+#include "apply/lease/election.h"
+#include "apply/write/events.h"
+#include "base/clock.h"
+#include "base/mem.h"
+#include "client/client.h"
+#include "k8s/kinds.h"
+#include "k8s/validate.h"
+#include "stage/loop.h"
+
+enum { HOUR_MS = 3600000, PATIENCE = 3 /* failures in a row */ };
+
+enum request { REQUEST_READ, REQUEST_CLAIM, REQUEST_RESIGN };
+
+static const char *title; /* NAMESPACE/NAME, or NULL */
+static int64_t deadline_ms, retry_ms;
+static struct election election;
+
+static struct client_call call;
+static enum request request;
+static int64_t sent_ms, round_ms;
+static struct timer round_timer, deadline_timer;
+
+static bool started, fit, claimed, leading, rival_is_alive;
+static bool reread; /* in this round, after a write found the Lease changed */
+static int64_t renewed_ms;
+static unsigned failures;
+static long last_status;
+
+const struct opt lease_options[] = {
+    { "lease", "NAMESPACE/NAME", "write only while holding this Lease", .common = true,
+      .text = &title },
+    { "lease-identity", "NAME", "hold it under this name, not the host's with a random suffix",
+      .text = &election.identity },
+    { "lease-duration", "TIME", "how long standbys wait for a silent leader", "15s",
+      .duration_ms = &election.duration_ms, .min = 1000, .max = HOUR_MS },
+    { "lease-renew-deadline", "TIME", "how long a leader writes without a renewal", "10s",
+      .duration_ms = &deadline_ms, .min = 100, .max = HOUR_MS },
+    { "lease-retry-period", "TIME", "how often to renew, or to try for, the Lease", "2s",
+      .duration_ms = &retry_ms, .min = 50, .max = HOUR_MS },
+    { 0 }
+};
+
+static char *own_identity(void)
+{
+    char host[256] = "";
+    uint64_t random = (uint64_t)clock_wall_ms() << 22 | (uint64_t)getpid();
+
+    gethostname(host, sizeof host - 1);
+    (void)!getrandom(&random, sizeof random, 0);
+    return xstrdup(scratch_printf("%s_%016" PRIx64, host, random));
+}
+
+void lease_check_options(void)
+{
+    const char *slash = title ? strchr(title, '/') : NULL;
+
+    if (!title)
+        return;
+    if (!slash || !dns_label_valid(scratch_copy(title, (size_t)(slash - title))) ||
+        !dns_name_valid(slash + 1))
+        diag_die(EXIT_CONFIG, "--lease: \"%s\" is not NAMESPACE/NAME in lower case", title);
+    if (deadline_ms >= election.duration_ms)
+        diag_die(EXIT_CONFIG, "--lease-renew-deadline must be shorter than --lease-duration");
+    if (retry_ms * 12 >= deadline_ms * 10)
+        diag_die(EXIT_CONFIG, "--lease-renew-deadline must be over 1.2 times --lease-retry-period");
+    election.namespace = span_dup((struct span){ title, (size_t)(slash - title) });
+    election.name = slash + 1;
+    if (!election.identity || !*election.identity)
+        election.identity = own_identity();
+}
+
+static const char *verb(void)
+{
+    return request == REQUEST_READ ? "get" : election.lease ? "update" : "create";
+}
+
+static void send_request(enum request kind, const char *body)
+{
+    struct buf path = { 0 };
+
+    path_add_collection(&path, "coordination.k8s.io/v1", "leases", election.namespace);
+    if (!body || election.lease)
+        buf_printf(&path, "/%s", election.name);
+    request = kind;
+    sent_ms = clock_now_ms();
+    claimed = claimed || kind == REQUEST_CLAIM;
+    client_send(&call, &(struct client_request){ .method = !body            ? "GET"
+                                                           : election.lease ? "PUT"
+                                                                            : "POST",
+                                                 .path = buf_to_scratch(&path),
+                                                 .body = span_of(body),
+                                                 .timeout_ms = deadline_ms / 2 });
+}
+
+/* Sends the write that the Lease, as last seen, calls for. False if there is none. */
+static bool act(void)
+{
+    if (fit && election_is_open(&election, clock_now_ms()))
+        send_request(REQUEST_CLAIM, election_claim(&election, clock_wall_ms()));
+    else if (!fit && election.lease && election_names_us(&election))
+        send_request(REQUEST_RESIGN, election_resignation(&election, clock_wall_ms()));
+    return call.busy;
+}
+
+static void begin_round(struct timer *timer)
+{
+    timer_stop(timer);
+    round_ms = clock_now_ms();
+    reread = false;
+    if (failures > 0 || !election_names_us(&election) || !act())
+        send_request(REQUEST_READ, NULL);
+}
+
+/* A standby looks a little more often than the period, so that it has time to take a released
+ * Lease and write within one; and it looks at the moment when the holder's term ends. */
+static void end_round(void)
+{
+    const int64_t now_ms = clock_now_ms();
+    int64_t next_ms = round_ms + (leading ? retry_ms : retry_ms * 4 / 5);
+
+    if (!leading && election.expires_ms > now_ms && election.expires_ms < next_ms)
+        next_ms = election.expires_ms + 1;
+    timer_start(&round_timer, next_ms - now_ms);
+}
+
+static void deadline_came(struct timer *timer)
+{
+    (void)timer;
+    if (leading)
+        diag_warn("standing by: the Lease %s was not renewed within %gs", title,
+                  (double)deadline_ms / 1000);
+    leading = false;
+}
+
+static void see(struct span lease)
+{
+    const char *before = election.holder ? scratch_printf("%s", election.holder) : NULL;
+    const bool changed = election_see(&election, lease, clock_now_ms());
+
+    claimed = election_names_us(&election);
+    leading = leading && claimed;
+    rival_is_alive = !claimed && *election.holder && (changed ? before != NULL : rival_is_alive);
+    if (rival_is_alive && changed)
+        events_forget(); /* the leader has written its own */
+    if (!claimed && *election.holder && !text_equal(before, election.holder))
+        diag_warn("standing by: the Lease %s is held by %s", title, election.holder);
+}
+
+static void claim_succeeded(void)
+{
+    const int64_t left_ms = sent_ms + deadline_ms - clock_now_ms();
+
+    if (!claimed || !fit || left_ms <= 0)
+        return;
+    if (!leading)
+        diag_warn("leading: holding the Lease %s as %s", title, election.identity);
+    leading = true;
+    renewed_ms = sent_ms;
+    timer_start(&deadline_timer, left_ms);
+}
+
+static void failed(const struct client_reply *reply)
+{
+    if (failures++ == 0 || reply->status != last_status)
+        diag_warn("%s Lease %s: %s", verb(), title,
+                  client_ok(reply) ? "the reply is not a Lease" : client_explain(reply));
+    last_status = reply->status;
+    claimed = claimed && fit; /* a release that fails is left to the term's end */
+}
+
+static void reply_came(struct client_call *finished, const struct client_reply *reply)
+{
+    const bool missing = reply->status == 404 && client_status(reply);
+    const bool stale = request != REQUEST_READ && (reply->status == 409 || missing);
+    const bool is_lease =
+        client_ok(reply) && text_equal(json_string(json_parse(reply->body, NULL), "kind"), "Lease");
+
+    (void)finished;
+    if (is_lease)
+        see(reply->body);
+    if (is_lease && request == REQUEST_CLAIM)
+        claim_succeeded();
+    if (request == REQUEST_READ && missing) {
+        election_see_none(&election);
+        claimed = false;
+    }
+    if (is_lease || (request == REQUEST_READ && missing)) {
+        const bool goes_on = request == REQUEST_READ || (request == REQUEST_CLAIM && !fit);
+
+        if (!goes_on || !act())
+            failures = 0;
+    } else if (stale && !reread) {
+        reread = true;
+        send_request(REQUEST_READ, NULL);
+    } else {
+        failed(reply);
+    }
+    if (!call.busy)
+        end_round();
+}
+
+void lease_start(void)
+{
+    if (!title)
+        return;
+    started = true;
+    call.done = reply_came;
+    timer_init(&round_timer, begin_round);
+    timer_init(&deadline_timer, deadline_came);
+    timer_start(&round_timer, 0);
+}
+
+void lease_contend(bool now_fit)
+{
+    if (!started || fit == now_fit)
+        return;
+    fit = now_fit;
+    leading = false;
+    if (!call.busy && (fit || claimed))
+        begin_round(&round_timer);
+}
+
+bool lease_is_held(void)
+{
+    return !started || (leading && clock_now_ms() < renewed_ms + deadline_ms);
+}
+
+int64_t lease_limit_ms(int64_t wanted_ms)
+{
+    const int64_t left_ms = renewed_ms + election.duration_ms - clock_now_ms();
+
+    if (!started || left_ms > wanted_ms)
+        return wanted_ms;
+    return left_ms > 0 ? left_ms : 1;
+}
+
+bool lease_is_known(void)
+{
+    return !started || election.holder;
+}
+
+bool lease_is_claimed(void)
+{
+    return claimed;
+}
+
+enum exit_status lease_wait_status(void)
+{
+    if (failures >= PATIENCE && last_status >= 400 && last_status <= 404)
+        return EXIT_CONFIG;
+    return rival_is_alive || failures >= PATIENCE ? EXIT_TEMPORARY : EXIT_DONE;
+}

@@ -1,0 +1,36 @@
+/* Warns when a large share of all endpoints goes, or fails its checks, at once. It only warns: a
+ * real outage looks just the same, and must be published. */
+#ifndef APPLY_OBSERVE_MASS_REMOVAL_H
+#define APPLY_OBSERVE_MASS_REMOVAL_H
+
+#include "apply/state/object_state.h"
+#include "base/opts.h"
+
+enum { LOSS_WINDOW_S = 30 };
+
+/* How far a count has fallen from its recent peak. Only real gains and losses move it, and not what
+ * is merely taken over or let go. */
+struct drop_tracker {
+    int64_t height, checked_height;
+    struct {
+        int64_t second, height;
+    } peaks[LOSS_WINDOW_S];
+    int64_t quiet_until_ms;
+};
+
+/* Starts as { 0 }. */
+struct mass_removal {
+    size_t ready; /* endpoints that are wanted ready */
+    struct drop_tracker readiness, health;
+    uint64_t warnings;
+};
+
+extern const struct opt mass_removal_options[];
+
+void mass_removal_count_want(struct mass_removal *mass_removal, struct object_state *item);
+
+/* Call between changes, with the number of endpoints that pass their checks and its last change. */
+void mass_removal_check(struct mass_removal *mass_removal, size_t healthy, int healthy_change,
+                        int64_t now_ms);
+
+#endif

@@ -1,0 +1,18 @@
+/* The figures of the whole pipeline, as Prometheus text. Counting costs an addition; the text is
+ * made only when someone asks. */
+#ifndef APPLY_OBSERVE_METRICS_H
+#define APPLY_OBSERVE_METRICS_H
+
+#include "apply/observe/stats.h"
+
+extern const struct observer metrics_observer;
+
+struct metrics_sources {
+    const struct stats *stats;
+    bool leads, dry_run;
+    size_t differences;
+};
+
+void metrics_put(struct buf *out, const struct metrics_sources *from, int64_t now_ms);
+
+#endif

@@ -1,0 +1,43 @@
+#include "apply/observe/stats.h"
+
+#include "base/clock.h"
+
+static struct stats *stats;
+static int64_t healthy_change; /* since the last check */
+
+/* Between changes only: within one, endpoints may be on their way from slice to slice. */
+static void check_for_mass_removal(void)
+{
+    mass_removal_check(&stats->mass_removal, stats->verdicts.healthy, (int)healthy_change,
+                       clock_now_ms());
+    healthy_change = 0;
+}
+
+static void count_record(const struct record *record)
+{
+    check_for_mass_removal();
+    liveness_update(&stats->liveness, record, stats->queue->store->stream.synced, clock_now_ms());
+    healthy_change = verdicts_update(&stats->verdicts, record);
+}
+
+static void count_desired(struct object_state *item)
+{
+    mass_removal_count_want(&stats->mass_removal, item);
+}
+
+static void count_exit(const struct ending *ending)
+{
+    (void)ending;
+    check_for_mass_removal();
+}
+
+const struct observer *stats_observer(struct stats *given)
+{
+    static const struct observer observer = { .on_record = count_record,
+                                              .on_desired = count_desired,
+                                              .on_turn = check_for_mass_removal,
+                                              .on_exit = count_exit };
+
+    stats = given;
+    return &observer;
+}

@@ -1,0 +1,11 @@
+/* Warns, in the log and by Events, of writes that fail and of input that cannot be what was meant.
+ */
+#ifndef APPLY_OBSERVE_WARNINGS_H
+#define APPLY_OBSERVE_WARNINGS_H
+
+#include "apply/observer.h"
+
+/* Keeps the pointer. */
+const struct observer *warnings_observer(const struct store *store, bool dry_run);
+
+#endif

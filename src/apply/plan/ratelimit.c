@@ -1,0 +1,76 @@
+#include "apply/plan/ratelimit.h"
+
+#include "base/backoff.h"
+
+enum { RETRIES_A_SECOND = 50, TOKEN_WAIT_MS = 100 };
+
+static void expect_retry(struct ratelimit *limit, int64_t at_ms)
+{
+    if (!limit->next_retry_ms || at_ms < limit->next_retry_ms)
+        limit->next_retry_ms = at_ms;
+}
+
+void ratelimit_back_off(struct ratelimit *limit, struct task *task, int64_t until_ms)
+{
+    task->due_ms = until_ms;
+    workqueue_move(limit->queue, task, TASK_BACKING_OFF);
+    expect_retry(limit, until_ms);
+}
+
+static void refill(struct ratelimit *limit, int64_t now_ms)
+{
+    const int64_t earned = (now_ms - limit->refilled_ms) * RETRIES_A_SECOND / 1000;
+
+    if (earned == 0)
+        return;
+    limit->refilled_ms = now_ms;
+    if (limit->tokens < RETRIES_A_SECOND)
+        limit->tokens =
+            limit->tokens + earned < RETRIES_A_SECOND ? limit->tokens + earned : RETRIES_A_SECOND;
+}
+
+void ratelimit_release_due(struct ratelimit *limit, int64_t now_ms)
+{
+    struct task *task, *next;
+
+    if (!limit->next_retry_ms || now_ms < limit->next_retry_ms)
+        return;
+    limit->next_retry_ms = 0;
+    refill(limit, now_ms);
+    DL_FOREACH_SAFE(limit->queue->lists[TASK_BACKING_OFF], task, next) {
+        const bool needs_token = task->rate_limited && !limit->draining;
+        int64_t due_ms = task->due_ms;
+
+        if (needs_token && limit->tokens == 0 && due_ms < now_ms + TOKEN_WAIT_MS)
+            due_ms = now_ms + TOKEN_WAIT_MS;
+        if (due_ms <= now_ms) {
+            limit->tokens -= needs_token;
+            workqueue_move(limit->queue, task, TASK_READY);
+        } else {
+            expect_retry(limit, due_ms);
+        }
+    }
+}
+
+void ratelimit_pause(struct ratelimit *limit, int64_t least_ms, int64_t now_ms)
+{
+    if (limit->paused_until_ms <= now_ms)
+        limit->paused_until_ms = now_ms + backoff_ms(++limit->pauses, BACKOFF_SERVER_MS);
+    if (limit->paused_until_ms < now_ms + least_ms)
+        limit->paused_until_ms = now_ms + least_ms;
+}
+
+void ratelimit_reward(struct ratelimit *limit)
+{
+    if (limit->tokens < (int64_t)limit->queue->counts[TASK_BACKING_OFF])
+        limit->tokens += RETRIES_A_SECOND;
+}
+
+int64_t ratelimit_next_ms(const struct ratelimit *limit, int64_t now_ms)
+{
+    const int64_t pause_end_ms = limit->paused_until_ms > now_ms ? limit->paused_until_ms : 0;
+
+    return pause_end_ms && (!limit->next_retry_ms || pause_end_ms < limit->next_retry_ms)
+               ? pause_end_ms
+               : limit->next_retry_ms;
+}

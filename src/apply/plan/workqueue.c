@@ -1,0 +1,199 @@
+#include "apply/plan/workqueue.h"
+
+#include "apply/plan/order.h"
+
+static void enter(struct workqueue *workqueue, struct task *task, enum task_state state)
+{
+    task->state = state;
+    DL_APPEND(workqueue->lists[state], task);
+    workqueue->counts[state]++;
+}
+
+static void leave(struct workqueue *workqueue, struct task *task)
+{
+    DL_DELETE(workqueue->lists[task->state], task);
+    workqueue->counts[task->state]--;
+}
+
+void workqueue_move(struct workqueue *workqueue, struct task *task, enum task_state state)
+{
+    leave(workqueue, task);
+    enter(workqueue, task, state);
+}
+
+void workqueue_resume(struct workqueue *workqueue, enum task_state state)
+{
+    while (workqueue->lists[state])
+        workqueue_move(workqueue, workqueue->lists[state], TASK_READY);
+}
+
+void workqueue_wake_dependants(struct workqueue *workqueue, const struct task *task)
+{
+    const struct slice_group *group = task->item->group;
+
+    workqueue_resume(workqueue, TASK_BLOCKED);
+    if (!group || workqueue->counts[TASK_WAITING] == 0)
+        return;
+    for (const struct object_state *other = group->items; other; other = other->next_in_group)
+        if (other->task && other->task->state == TASK_WAITING)
+            workqueue_move(workqueue, other->task, TASK_READY);
+}
+
+static void update_group(struct workqueue *workqueue, struct task *task)
+{
+    if (slice_group_fits(task->item))
+        return;
+    workqueue_wake_dependants(workqueue, task);
+    slice_group_leave(&workqueue->slice_groups, task->item);
+    slice_group_join(&workqueue->slice_groups, task->item);
+}
+
+void workqueue_add_object(struct workqueue *workqueue, struct object_state *item, bool want_changed)
+{
+    struct task *task = item->task;
+
+    if (!task && item->sync.is_our_write && !item->sync.needs_get &&
+        item->want.kind == DESIRED_APPLY)
+        return; /* the watch event for our own write */
+    if (!task) {
+        task = item->task = xcalloc(1, sizeof *task);
+        task->item = item;
+        task->since = workqueue->round;
+        enter(workqueue, task, TASK_READY);
+    }
+    task->want_changed = task->want_changed || want_changed;
+    /* One that is backing off is looked at, but written early only if its desired state is new. */
+    if (want_changed)
+        task->due_ms = 0;
+    if (want_changed && !task->caused_ms)
+        task->caused_ms = workqueue->cause_ms;
+    if (task->state != TASK_SENT && task->state != TASK_READY)
+        workqueue_move(workqueue, task, TASK_READY);
+    update_group(workqueue, task);
+    slice_group_changed(&workqueue->slice_groups, item->group);
+    workqueue_wake_dependants(workqueue, task);
+}
+
+void workqueue_finish(struct workqueue *workqueue, struct task *task)
+{
+    struct object_state *item = task->item;
+
+    workqueue_wake_dependants(workqueue, task);
+    leave(workqueue, task);
+    manifest_clear(&task->bridge);
+    manifest_clear(&task->sending);
+    free(task->part);
+    free(task->part_version);
+    free(task->last_error);
+    free(task->sent_uid);
+    free(task->log_line);
+    free(task);
+    item->task = NULL;
+    object_on_match(item);
+    if (item->want.kind != DESIRED_APPLY &&
+        (item->want.kind != DESIRED_PATCH || item->live.presence == LIVE_ABSENT))
+        desired_clear(&item->want);
+    if (item->want.kind == DESIRED_NOTHING)
+        slice_group_leave(&workqueue->slice_groups, item);
+    store_drop_if_unused(workqueue->store, item);
+}
+
+static bool follows_unfinished(const struct workqueue *workqueue, const struct object_state *item)
+{
+    const cJSON *after = desired_list(&item->want, "after"), *reference;
+
+    cJSON_ArrayForEach(reference, after) {
+        const char *namespace = json_string(reference, "namespace");
+        const struct identity id = { .api_version = json_text(reference, "apiVersion"),
+                                     .kind_name = json_text(reference, "kind"),
+                                     .namespace = namespace ? namespace : item->id.namespace,
+                                     .name = json_text(reference, "name") };
+        const struct object_state *earlier = store_find(workqueue->store, &id);
+
+        if (earlier && earlier != item && earlier->task)
+            return true;
+    }
+    return false;
+}
+
+static struct pending pending_of(struct task *task)
+{
+    return (struct pending){ .item = task->item,
+                             .sending = task->sending.frame ? &task->sending : NULL,
+                             .since = task->since,
+                             .failing = task->failures > 0,
+                             .waiting = task->state == TASK_WAITING };
+}
+
+/* What the server made of a part may differ from it, as when a webhook adds a label. */
+static bool has_written(const struct task *task, const char *part)
+{
+    return task->part_version && text_equal(task->part, part) &&
+           text_equal(task->part_version, task->item->live.resource_version);
+}
+
+/* Whether the step may go now, perhaps changed into a part of itself. */
+static bool takes_its_turn(struct step *step)
+{
+    struct task *task = step->task;
+    const struct slice_group *group = task->item->group;
+    const struct pending own = pending_of(task);
+    struct buf bridge = { 0 };
+    struct pending *others;
+    size_t count = 0;
+    enum turn turn;
+
+    others = scratch_alloc(group->count * sizeof *others);
+    for (const struct object_state *other = group->items; other; other = other->next_in_group)
+        if (other->task && other->task != task && other->want.kind != DESIRED_NOTHING)
+            others[count++] = pending_of(other->task);
+    if (count == 0)
+        return true;
+    turn = order_turn(&own, others, count, &bridge);
+    if (turn != TURN_IN_PART) {
+        buf_free(&bridge);
+        return turn == TURN_NOW;
+    }
+    manifest_clear(&task->bridge);
+    task->bridge = object_manifest(task->item, buf_span(&bridge));
+    step->wanted = &task->bridge;
+    step->in_part = true;
+    return !has_written(task, buf_to_scratch(&bridge)) &&
+           plan_action(task->item, step->wanted, true) != ACTION_NONE;
+}
+
+static bool look_at(struct workqueue *workqueue, struct task *task, bool offline, struct step *step)
+{
+    struct object_state *item = task->item;
+
+    *step = (struct step){ .task = task, .wanted = &item->want.manifest };
+    step->action = plan_action(item, step->wanted, !offline);
+    if (step->action == ACTION_NONE) {
+        workqueue_finish(workqueue, task);
+        return false;
+    }
+    if (offline || step->action == ACTION_READ)
+        return true;
+    if (!item->group->service)
+        update_group(workqueue, task); /* a read may have shown whose slice it is */
+    if (follows_unfinished(workqueue, item)) {
+        workqueue_move(workqueue, task, TASK_BLOCKED);
+        return false;
+    }
+    if (takes_its_turn(step))
+        return true;
+    workqueue_move(workqueue, task, TASK_WAITING);
+    return false;
+}
+
+bool workqueue_next(struct workqueue *workqueue, bool offline, struct step *step)
+{
+    while (workqueue->lists[TASK_READY]) {
+        const struct scratch_mark mark = scratch_mark();
+
+        if (look_at(workqueue, workqueue->lists[TASK_READY], offline, step))
+            return true;
+        scratch_release(mark);
+    }
+    return false;
+}

@@ -1,0 +1,84 @@
+/* The objects that may need a write, and which of them goes next. Does no I/O. */
+#ifndef APPLY_PLAN_WORKQUEUE_H
+#define APPLY_PLAN_WORKQUEUE_H
+
+#include "apply/plan/plan.h"
+#include "apply/state/slice_group.h"
+#include "apply/state/store.h"
+
+enum task_state {
+    TASK_READY,   /* to be looked at */
+    TASK_WAITING, /* for another slice of its Service */
+    TASK_BLOCKED, /* an object that its "after" names */
+    TASK_SENT,
+    TASK_BACKING_OFF, /* until its next attempt */
+    TASK_STANDBY,     /* it needs a write, but this process is not to write */
+    TASK_STATES
+};
+
+struct task {
+    struct object_state *item;
+    enum task_state state;
+    struct task *prev, *next; /* among those in its state */
+    uint64_t since;
+    int64_t due_ms;    /* while it backs off */
+    int64_t caused_ms; /* when the oldest change that is still unsent came about, or 0 */
+
+    struct manifest bridge; /* an intermediate write: see order.h */
+
+    /* The request in flight. */
+    struct manifest sending;
+    enum action sent_action;
+    bool sent_in_part;
+    char *sent_uid;         /* of the object as it was known then */
+    int64_t sent_caused_ms; /* caused_ms, as it was then */
+    char *log_line;         /* to print if it succeeds */
+
+    bool want_changed; /* since it was sent */
+    /* If the last request was for a part of the desired state: that part, and the version that it
+     * gave. */
+    char *part, *part_version;
+    unsigned failures;
+    bool refused, conflicted, rate_limited; /* the last failure */
+    bool counted_as_repair;
+    char *last_error; /* the last one reported */
+};
+
+/* Starts as { 0 } with the store set. */
+struct workqueue {
+    struct store *store;
+    struct task *lists[TASK_STATES];
+    size_t counts[TASK_STATES];
+    struct slice_groups slice_groups;
+    int64_t cause_ms; /* of the change that is being committed; set by the owner */
+    uint64_t round;   /* raised by the owner after each batch of changes */
+};
+
+/* A request that may go now. */
+struct step {
+    struct task *task;
+    enum action action;
+    const struct manifest *wanted; /* the object's, or the task's bridge */
+    bool in_part;
+};
+
+/* The store's callback. */
+void workqueue_add_object(struct workqueue *workqueue, struct object_state *item,
+                          bool want_changed);
+
+/* Looks at ready tasks until one has a request to make, finishing or putting aside the others. The
+ * caller moves that task to another state. Offline, nothing is read and nothing waits. */
+bool workqueue_next(struct workqueue *workqueue, bool offline, struct step *step);
+
+void workqueue_move(struct workqueue *workqueue, struct task *task, enum task_state state);
+
+/* Makes every task in this state ready. */
+void workqueue_resume(struct workqueue *workqueue, enum task_state state);
+
+/* Something happened to this task that those waiting for it should look at. */
+void workqueue_wake_dependants(struct workqueue *workqueue, const struct task *task);
+
+/* Frees the task, and perhaps its object. */
+void workqueue_finish(struct workqueue *workqueue, struct task *task);
+
+#endif

@@ -1,0 +1,147 @@
+/* One object: what is wanted of it, and what is known of it. A pure state machine: only the
+ * object_on_* functions change struct sync.
+ *
+ * The live object comes from the watch or from a reply, and the watch may lag behind the reply:
+ *
+ *                            reply, newer than the last event
+ *       +------------+  ----------------------------------------->  +----------------+
+ *       | FROM_WATCH |                                              | AWAITING_WATCH |--+ an older
+ *       +------------+  <-----------------------------------------  +----------------+<-+ event is
+ *          |     ^            event, as new as the reply                  |               ignored
+ *    reply |     | event                                                  | relist: that event may
+ *          v     |                                                        | never come (needs_get)
+ *       +------------+                                                    |
+ *       | FROM_REPLY |  <-------------------------------------------------+
+ *       +------------+
+ *
+ * In any state, a write whose result is unknown sets needs_get, and the next reply or event clears
+ * it. Nothing is written meanwhile. */
+#ifndef APPLY_STATE_OBJECT_STATE_H
+#define APPLY_STATE_OBJECT_STATE_H
+
+#include "apply/state/manifest.h"
+#include "base/hash.h"
+#include "stream/record.h"
+
+enum desired_kind {
+    DESIRED_NOTHING,
+    DESIRED_APPLY,
+    DESIRED_PATCH,
+    DESIRED_REMOVE,
+    DESIRED_WITHDRAW, /* remove it if it is still as applied */
+};
+
+struct desired {
+    enum desired_kind kind;
+    struct manifest manifest;
+    char *uid;    /* the only incarnation that a PATCH or REMOVE is meant for, or NULL */
+    char *extras; /* the record's "after" and "unset" as a JSON object, or NULL */
+    bool ephemeral, update_only, demote_first, owns_annotations;
+};
+
+struct observed {
+    enum { LIVE_UNKNOWN, LIVE_ABSENT, LIVE_PRESENT } presence;
+    struct manifest manifest;
+    char *uid, *resource_version;
+    bool whole; /* no field is missing that an update would erase */
+};
+
+struct sync {
+    enum { FROM_WATCH, FROM_REPLY, AWAITING_WATCH } source;
+    bool needs_get;    /* the live object may be wrong, and must be read before the next write */
+    bool is_our_write; /* the live object is the result of our last write of this desired state */
+    bool has_matched;  /* it has matched this desired state, so a further write is a repair */
+    bool seen_since_sent;  /* an event has come since the last request was sent */
+    uint64_t seen_version; /* of the last event */
+    char *deleted_uid;     /* deleted by us, though the watch still shows it */
+};
+
+struct object_state {
+    UT_hash_handle hh;
+    struct identity id; /* its texts are the object's, and it has no uid or resourceVersion */
+    bool watched;       /* the stream tells of every change to it */
+
+    struct desired want;
+    struct observed live;
+    struct sync sync;
+    unsigned repairs; /* in quick succession */
+    int64_t repaired_ms;
+
+    /* The change that is still open. */
+    struct object_state *next_staged;
+    bool is_staged, has_staged_want;
+    struct desired staged_want;
+    struct observed staged_live;
+
+    struct task *task; /* the writer's, while the object may need a write */
+    struct slice_group *group;
+    struct object_state *prev_in_group, *next_in_group;
+    bool inherited;       /* it was in the first listing, and has yet to be counted */
+    size_t counted_ready; /* among all ready endpoints */
+};
+
+/* Adds a member to an open object, as the bytes that it came in. */
+void member_add(struct buf *object, const struct member_span *member);
+
+void desired_clear(struct desired *want);
+void observed_clear(struct observed *live);
+
+/* Never NULL: empty if there is no text, or if the object lists no endpoints. */
+const struct endpoint_set *object_live_endpoints(const struct object_state *item);
+const struct endpoint_set *object_desired_endpoints(const struct object_state *item);
+
+/* Some version of the object. */
+struct manifest object_manifest(const struct object_state *item, struct span object);
+
+bool object_lists_endpoints(const struct object_state *item);
+
+/* Whether it is an Endpoints object that only repeats what slices of ours say. */
+bool object_is_legacy_copy(const struct object_state *item);
+
+/* A label of the wanted object, or failing that of the live one, in scratch. NULL if absent. */
+const char *object_label(const struct object_state *item, const char *key);
+
+/* From an APPLY, PATCH, REMOVE or RELEASE record, whose object has this identity. */
+struct desired desired_read(const struct object_state *item, const struct record *record,
+                            const struct identity *id);
+
+/* A member of the desired state's extras, in scratch. */
+const cJSON *desired_list(const struct desired *want, const char *name);
+
+/* An object that is there, or, if object is absent, one that is not. */
+struct observed observed_of(const struct object_state *item, struct span object,
+                            const struct identity *id, bool whole);
+
+/* These take over their struct, and report whether anything changed. */
+bool object_on_desired(struct object_state *item, struct desired want);
+bool object_on_event(struct object_state *item, struct observed event);
+
+/* The same desired state has been given again. Reports whether the object must be read: with no
+ * watch, what an earlier reply said may have stopped being true at any time since. */
+bool object_on_restated(struct object_state *item);
+
+void object_on_send(struct object_state *item);
+
+/* Takes over what the server replied. Reports whether that is now the live object: the watch may
+ * have brought something newer meanwhile. */
+bool object_on_reply(struct object_state *item, struct observed reply);
+
+/* A write is over, and nothing more is to be sent if it carried the present desired state. */
+void object_on_written(struct object_state *item, bool was_desired_state);
+
+/* The write may or may not have happened. */
+void object_on_unknown_result(struct object_state *item);
+
+/* Reports whether the watch has already brought the edit that the write collided with. */
+bool object_on_conflict(struct object_state *item);
+
+/* The live object is as desired. */
+void object_on_match(struct object_state *item);
+
+/* Reports whether an event was awaited. */
+bool object_on_relist(struct object_state *item);
+
+/* We are stopping, and an ephemeral object goes with us. */
+void object_on_withdrawal(struct object_state *item);
+
+#endif

@@ -1,0 +1,241 @@
+#include "apply/state/store.h"
+
+static struct object_state *find(const struct store *store, const char *key)
+{
+    struct object_state *item;
+
+    HASH_FIND_STR(store->items, key, item);
+    return item;
+}
+
+struct object_state *store_find(const struct store *store, const struct identity *id)
+{
+    return find(store, object_key(id));
+}
+
+static bool is_only_read(enum kind kind)
+{
+    return KIND_BIT(kind) & KINDS_ONLY_READ;
+}
+
+/* Whether the stream would show this object if it existed. */
+static bool is_covered(const struct store *store, const struct identity *id)
+{
+    const cJSON *resources = json_tree(span_of(store->resources)), *resource;
+
+    cJSON_ArrayForEach(resource, resources) {
+        const char *namespace = json_filled(resource, "namespace");
+
+        if (text_equal(json_string(resource, "kind"), id->kind_name) &&
+            text_equal(json_string(resource, "apiVersion"), id->api_version) &&
+            (!namespace || strcmp(namespace, id->namespace) == 0) &&
+            !json_get(resource, "selector") && !json_get(resource, "fieldSelector"))
+            return !is_only_read(id->kind);
+    }
+    return false;
+}
+
+static struct object_state *add(struct store *store, const struct identity *id, const char *key)
+{
+    const size_t size = strlen(key) + 1;
+    struct object_state *item = xcalloc(1, sizeof *item + 2 * size);
+    char *own_key = memcpy(item + 1, key, size), *p = own_key + size;
+
+    item->id = (struct identity){ .kind = id->kind, .uid = "", .resource_version = "" };
+    item->id.api_version = p;
+    item->id.kind_name = p = stpcpy(p, id->api_version) + 1;
+    item->id.namespace = p = stpcpy(p, id->kind_name) + 1;
+    item->id.name = p = stpcpy(p, id->namespace) + 1;
+    stpcpy(p, id->name);
+    TABLE_ADD(store->items, own_key, item);
+    store->only_read_count += is_only_read(id->kind);
+    return item;
+}
+
+static void stage(struct store *store, struct object_state *item)
+{
+    if (item->is_staged)
+        return;
+    item->is_staged = true;
+    item->next_staged = NULL;
+    *(store->staged ? &store->last_staged->next_staged : &store->staged) = item;
+    store->last_staged = item;
+}
+
+static void stage_seen(struct store *store, const struct record *record, struct identity *id)
+{
+    const bool trimmed = json_tristate(record_extras(record), "trimmed") == TRI_TRUE;
+    const bool deleted = record->type == RECORD_DELETED;
+    const char *key = object_key(id);
+    struct object_state *item = find(store, key);
+
+    if (!item && (deleted || is_only_read(id->kind)))
+        return;
+    if (!item) {
+        item = add(store, id, key);
+        item->inherited = !store->stream.listed;
+    }
+    item->watched = store->stream.started && !store->stream.dump;
+    observed_clear(&item->staged_live);
+    item->staged_live =
+        observed_of(item, deleted ? (struct span){ 0 } : record->object, id, !trimmed);
+    stage(store, item);
+}
+
+static void stage_want(struct store *store, const struct record *record, struct identity *id)
+{
+    const char *key = object_key(id);
+    struct object_state *item = find(store, key);
+
+    if (record->type == RECORD_REMOVE && store->stream.dump)
+        return;
+    if (!item) {
+        item = add(store, id, key);
+        item->watched = is_covered(store, id);
+        item->live.presence = item->watched ? LIVE_ABSENT : LIVE_UNKNOWN;
+    }
+    desired_clear(&item->staged_want);
+    item->staged_want = desired_read(item, record, id);
+    item->has_staged_want = store->has_staged_want = true;
+    stage(store, item);
+}
+
+static void commit_item(struct store *store, struct object_state *item)
+{
+    const bool dated = item->has_staged_want && object_on_restated(item);
+    const bool wanted = item->has_staged_want && object_on_desired(item, item->staged_want);
+    bool seen = false;
+
+    if (item->staged_live.presence != LIVE_UNKNOWN)
+        seen = object_on_event(item, item->staged_live);
+    item->staged_want = (struct desired){ 0 };
+    item->staged_live = (struct observed){ 0 };
+    item->is_staged = item->has_staged_want = false;
+    if (wanted || ((seen || dated) && (item->task || item->want.kind != DESIRED_NOTHING)))
+        store->touched(item, wanted);
+    else
+        store_drop_if_unused(store, item);
+}
+
+static void commit(struct store *store)
+{
+    struct object_state *item, *next;
+
+    while ((item = store->staged)) {
+        const struct scratch_mark mark = scratch_mark();
+
+        store->staged = item->next_staged;
+        commit_item(store, item);
+        scratch_release(mark);
+    }
+    store->has_staged_want = false;
+    if (!store->relisted)
+        return;
+    store->relisted = false;
+    HASH_ITER(hh, store->items, item, next) {
+        if (object_on_relist(item))
+            store->touched(item, false);
+    }
+}
+
+static bool read_resources(struct store *store, const struct record *record, struct error *err)
+{
+    struct buf resources = { 0 };
+    struct start start;
+
+    if (!record_read_start(record, &start, err))
+        return false;
+    json_add_tree(&resources, start.resources);
+    free(store->resources);
+    store->resources = buf_take(&resources);
+    return true;
+}
+
+bool store_update(struct store *store, const struct record *record, struct error *err)
+{
+    const bool completes = stream_state_update(&store->stream, record);
+    struct identity id;
+
+    switch (record->type) {
+    case RECORD_START:
+        return read_resources(store, record, err);
+    case RECORD_RELIST:
+        store->relisted = true;
+        return true;
+    case RECORD_ADDED:
+    case RECORD_MODIFIED:
+    case RECORD_DELETED:
+    case RECORD_APPLY:
+    case RECORD_PATCH:
+    case RECORD_REMOVE:
+    case RECORD_RELEASE:
+        if (record_is_seen(record) && store->only_read_count == 0 &&
+            is_only_read(object_kind(record->object)))
+            break;
+        if (!object_identify(record->object, &id, err))
+            return error_wrap(err, "%s record", record_type_name(record->type));
+        (record_is_seen(record) ? stage_seen : stage_want)(store, record, &id);
+        break;
+    default:
+        break;
+    }
+    if (completes)
+        commit(store);
+    return true;
+}
+
+void store_end_quiet_change(struct store *store)
+{
+    if (stream_state_end_quiet_change(&store->stream))
+        commit(store);
+}
+
+static void free_item(struct store *store, struct object_state *item)
+{
+    HASH_DEL(store->items, item);
+    store->only_read_count -= is_only_read(item->id.kind);
+    desired_clear(&item->want);
+    desired_clear(&item->staged_want);
+    observed_clear(&item->live);
+    observed_clear(&item->staged_live);
+    free(item->sync.deleted_uid);
+    free(item);
+}
+
+void store_drop_if_unused(struct store *store, struct object_state *item)
+{
+    const bool is_current = item->watched || !store->stream.started;
+
+    if (item->task || item->is_staged || item->want.kind != DESIRED_NOTHING ||
+        item->sync.source == AWAITING_WATCH)
+        return;
+    if (item->live.presence != LIVE_PRESENT || !is_current || is_only_read(item->id.kind))
+        free_item(store, item);
+}
+
+bool store_wind_down(struct store *store, bool withdraw)
+{
+    bool any = false;
+
+    for (struct object_state *item = store->items; item; item = item->hh.next) {
+        if (withdraw && item->want.kind == DESIRED_APPLY && item->want.ephemeral) {
+            object_on_withdrawal(item);
+            store->touched(item, true);
+            any = true;
+        } else if (item->want.kind != DESIRED_WITHDRAW) {
+            desired_clear(&item->want);
+            if (item->task)
+                store->touched(item, true);
+        }
+    }
+    return any;
+}
+
+void store_free(struct store *store)
+{
+    struct object_state *item, *next;
+
+    HASH_ITER(hh, store->items, item, next)
+        free_item(store, item);
+    free(store->resources);
+}

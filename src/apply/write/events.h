@@ -1,0 +1,26 @@
+/* Kubernetes Events, best effort: one at a time, rate-limited, never retried, and on a connection
+ * of their own so that they hold up no write. */
+#ifndef APPLY_WRITE_EVENTS_H
+#define APPLY_WRITE_EVENTS_H
+
+#include "base/opts.h"
+#include "stream/record.h"
+
+extern const struct opt events_options[];
+
+/* Until this is called, Events are dropped. */
+void events_enable(void);
+
+/* Sends the next one. A standby keeps its Events, in case it comes to lead: the first sync may
+ * raise some that nobody else has written. */
+void events_turn(bool leads);
+void events_forget(void);
+
+void events_send(const struct identity *subject, const struct event_text *notice);
+
+/* Prints an EVENT record's warning, and sends it. */
+void events_add_record(const struct record *record);
+
+bool events_idle(void);
+
+#endif

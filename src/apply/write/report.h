@@ -1,0 +1,12 @@
+/* Prints the RESULT record of each write, and tells the observers. */
+#ifndef APPLY_WRITE_REPORT_H
+#define APPLY_WRITE_REPORT_H
+
+#include "apply/observer.h"
+
+void report_result(struct report *report);
+
+/* Prints the write that is due, if there is one, as planned. */
+void report_plan(struct object_state *item);
+
+#endif

@@ -1,0 +1,200 @@
+#include "apply/write/writer.h"
+
+#include "apply/lease/lease.h"
+#include "apply/write/report.h"
+#include "apply/write/routes.h"
+#include "base/clock.h"
+#include "stage/loop.h"
+
+enum { TIMEOUT_MS = 15000 };
+
+/* One connection's worth of work. */
+struct write_slot {
+    struct client_call call;
+    struct task *task;
+    bool discovering; /* the request asks for the path of the object's kind */
+};
+
+static struct workqueue *workqueue;
+static struct ratelimit limit;
+static struct timer retry_timer;
+static struct write_slot *slots;
+static size_t slot_count;
+static enum writer_mode mode;
+static bool writing;
+
+static void learn_kind(const struct identity *id, const struct client_reply *reply,
+                       struct report *report)
+{
+    if (reply->status != 404 && (!client_ok(reply) || routes_learn(id, reply->body)))
+        return;
+    report->message =
+        scratch_printf("the server has no kind %s in %s", id->kind_name, id->api_version);
+    report->outcome = OUTCOME_FORBIDDEN;
+}
+
+static void handle_reply(struct client_call *call, const struct client_reply *reply)
+{
+    const struct write_slot *slot = OWNER_OF(call, struct write_slot, call);
+    struct report report = attempt_read_reply(slot->task, reply);
+
+    if (slot->discovering)
+        learn_kind(&slot->task->item->id, reply, &report);
+    else
+        attempt_learn(slot->task, &report, reply->body);
+    attempt_end(&limit, slot->task, &report, reply, clock_now_ms());
+    if (report.action != ACTION_READ || !outcome_is_final(report.outcome))
+        report_result(&report);
+}
+
+static void send_step(struct write_slot *slot, struct step step)
+{
+    const struct identity *id = &step.task->item->id;
+    struct buf path = { 0 }, body = { 0 };
+
+    slot->task = step.task;
+    slot->discovering = !routes_add_path(&path, id, step.action == ACTION_CREATE);
+    if (slot->discovering) {
+        step.action = ACTION_READ;
+        path_add_api(&path, id->api_version);
+    }
+    observe_send(&step);
+    attempt_begin(&limit, &step, &body);
+    client_send(
+        &slot->call,
+        &(struct client_request){
+            .method = action_method(step.action),
+            .path = buf_to_scratch(&path),
+            .body = { body.p, body.len },
+            .content_type = step.action == ACTION_PATCH ? "application/merge-patch+json" : NULL,
+            .metadata_only = action_sends_whole(step.action),
+            .timeout_ms = lease_limit_ms(TIMEOUT_MS),
+        });
+    buf_free(&body);
+}
+
+void writer_cancel(void)
+{
+    for (struct write_slot *slot = slots; slot < slots + slot_count; slot++) {
+        if (!slot->call.busy)
+            continue;
+        client_cancel(&slot->call);
+        attempt_abandon(&limit, slot->task);
+        if (slot->task->sent_action != ACTION_READ)
+            report_result(&(struct report){ .item = slot->task->item,
+                                            .action = slot->task->sent_action,
+                                            .outcome = OUTCOME_NO_REPLY,
+                                            .message = "abandoned on ceasing to write" });
+    }
+}
+
+static struct write_slot *free_slot(void)
+{
+    for (size_t i = 0; i < slot_count; i++)
+        if (!slots[i].call.busy)
+            return &slots[i];
+    return NULL;
+}
+
+static void start(const struct step *step, int64_t now_ms)
+{
+    bool fights = false;
+
+    if (mode == WRITER_PLANS) {
+        report_plan(step->task->item);
+        workqueue_finish(workqueue, step->task);
+    } else if (!writing) {
+        workqueue_move(workqueue, step->task, TASK_STANDBY);
+    } else if (attempt_is_due(&limit, step, now_ms, &fights)) {
+        send_step(free_slot(), *step);
+    }
+    if (fights)
+        diag_warn("%s: something else keeps changing it; repairing it more slowly",
+                  object_title(&step->task->item->id));
+}
+
+/* Asked before every request, since the process may have been stopped since the last. */
+static void follow_lease(void)
+{
+    const bool may = mode == WRITER_WRITES && lease_is_held();
+
+    if (may && !writing)
+        workqueue_resume(workqueue, TASK_STANDBY);
+    if (!may && writing)
+        writer_cancel();
+    writing = may;
+}
+
+void writer_pump(void)
+{
+    const int64_t now_ms = clock_now_ms();
+    struct step step;
+
+    workqueue->round++;
+    ratelimit_release_due(&limit, now_ms);
+    for (bool more = true; more;) {
+        const struct scratch_mark mark = scratch_mark();
+
+        follow_lease();
+        more = (!writing || (limit.paused_until_ms <= now_ms && free_slot())) &&
+               workqueue_next(workqueue, !writing, &step);
+        if (more)
+            start(&step, now_ms);
+        scratch_release(mark);
+    }
+    if (ratelimit_next_ms(&limit, now_ms))
+        timer_start(&retry_timer, ratelimit_next_ms(&limit, now_ms) - now_ms + 1);
+}
+
+void writer_init(const struct writer_settings *settings)
+{
+    workqueue = limit.queue = settings->workqueue;
+    mode = settings->mode;
+    slot_count = settings->concurrency;
+    slots = xcalloc(slot_count, sizeof *slots);
+    for (size_t i = 0; i < slot_count; i++)
+        slots[i].call.done = handle_reply;
+    timer_init(&retry_timer, NULL);
+}
+
+void writer_drain(void)
+{
+    attempts_drain(&limit, clock_now_ms());
+}
+
+static size_t tasks_left(void)
+{
+    size_t left = 0;
+
+    for (enum task_state state = TASK_READY; state < TASK_STATES; state++)
+        left += workqueue->counts[state];
+    return left;
+}
+
+bool writer_idle(void)
+{
+    const size_t *counts = workqueue->counts;
+
+    if (mode == WRITER_WRITES && !writing)
+        return tasks_left() == 0 || lease_wait_status() != EXIT_DONE;
+    return counts[TASK_SENT] == 0 &&
+           (counts[TASK_READY] + counts[TASK_BACKING_OFF] == 0 || limit.pauses >= DRAIN_ATTEMPTS);
+}
+
+enum exit_status writer_exit_status(void)
+{
+    const size_t left = tasks_left();
+    const struct task *task;
+
+    if (mode != WRITER_WRITES || left == 0)
+        return EXIT_DONE;
+    diag_warn("%zu %s not written%s", left, left == 1 ? "object was" : "objects were",
+              writing ? "" : ": the Lease is not held");
+    for (enum task_state state = TASK_READY; state < TASK_STATES; state++) {
+        DL_FOREACH(workqueue->lists[state], task) {
+            if (task->refused)
+                return EXIT_CONFIG;
+        }
+    }
+    return !writing && lease_wait_status() == EXIT_CONFIG ? EXIT_CONFIG : EXIT_TEMPORARY;
+}

@@ -1,0 +1,47 @@
+/* The arithmetic of topology Auto hints: how many ready endpoints each zone should get. */
+#ifndef COMPUTE_JOBS_SLICES_ZONES_H
+#define COMPUTE_JOBS_SLICES_ZONES_H
+
+#include "cluster/cluster.h"
+
+struct zone_share {
+    char *name;
+    int64_t millicores;
+};
+
+/* The zones' shares of the cluster's CPU. Starts as { 0 }. */
+struct zones {
+    struct zone_share *items; /* by name */
+    size_t count;
+    int64_t millicores;
+    char *problem; /* why there are no shares, or NULL */
+    uint64_t hash; /* of all of the above */
+};
+
+/* Looks at every Node. */
+void zones_measure(struct zones *zones, const struct cluster *cluster);
+void zones_clear(struct zones *zones);
+
+struct quota {
+    const char *zone;
+    uint64_t zone_hash;
+    size_t located; /* ready endpoints that are in the zone */
+    size_t due;     /* that should be hinted to it */
+    size_t most;    /* that upstream would leave hinted to it */
+};
+
+/* In scratch: the zones with a share, in their order, and then any others that hold endpoints. */
+struct quotas {
+    struct quota *items;
+    size_t count;
+};
+
+/* Takes the zone of each ready endpoint, NULL for none. Fails, saying why, if upstream would give
+ * no hints. */
+bool zones_allot(const struct zones *zones, const char *const *located, size_t count,
+                 struct quotas *quotas, struct error *err);
+
+/* NULL if no quota has this hash_text(0, zone). */
+struct quota *quota_of(struct quotas quotas, uint64_t zone_hash);
+
+#endif

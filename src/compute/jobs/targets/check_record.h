@@ -1,0 +1,28 @@
+/* The CHECK records, by which the targets job instructs ep-health. */
+#ifndef COMPUTE_JOBS_TARGETS_CHECK_RECORD_H
+#define COMPUTE_JOBS_TARGETS_CHECK_RECORD_H
+
+#include "check/annotations.h"
+#include "compute/job.h"
+
+/* The preset may be NULL wherever it is taken. */
+void check_put_rules(const struct job_context *context, const struct preset *preset);
+
+/* For "leave" and "remove". */
+void check_put_action(struct emitter *emitter, const char *action, const char *namespace,
+                      const char *service);
+
+void check_put_want(const struct job_context *context, const struct service *service,
+                    const struct request *request, const struct preset *preset);
+
+/* The pod is NULL if it has gone, or is no longer selected. */
+void check_put_pod(struct emitter *emitter, const struct service *service, const char *name,
+                   const struct pod *pod);
+
+/* Changes with anything that check_put_pod would write. */
+uint64_t check_pod_hash(const struct service *service, const struct pod *pod);
+
+/* The text is NULL if the object has gone, or no longer concerns the job. */
+void check_put_live(struct emitter *emitter, const struct identity *id, const char *text);
+
+#endif

@@ -1,0 +1,320 @@
+/* The targets job: finds the Services that ask for health checks, and tells ep-health about them.
+ * It also hands on the live objects that ep-health must start from, so that ep-health need not look
+ * inside anything that it merely passes on. */
+#include "base/workqueue.h"
+#include "compute/jobs/targets/check_record.h"
+#include "k8s/labels.h"
+#include "slices/reconciler.h"
+
+struct targets {
+    struct job job;
+    const struct preset *preset;
+    struct checked_service *by_service;
+    struct published_object *slices, *endpoints;
+    struct work_queue queue, live_queue; /* for the next flush */
+    bool emitted_rules;
+};
+
+/* A pod that has changed since the last flush. */
+struct changed_pod {
+    UT_hash_handle hh;
+    char name[];
+};
+
+/* A Service that has annotations of ours, or has just lost them. */
+struct checked_service {
+    UT_hash_handle hh;
+    struct work work;
+    struct targets *targets;
+    const struct service *service; /* NULL once deleted */
+    struct subscription subscription;
+    struct changed_pod *changed_pods;
+    enum request_mode mode;
+    uint64_t problems; /* the hash of those last reported */
+    bool stale;
+    char key[];
+};
+
+/* A slice of ours, or any Endpoints that a Service could ask us to take over. */
+struct published_object {
+    UT_hash_handle hh;
+    struct work work;
+    enum kind kind;
+    char *text;    /* NULL once gone */
+    char *service; /* its key */
+    bool ours, emitted;
+    char key[];
+};
+
+static const char *preset_name;
+static struct preset cosmos;
+
+static const struct opt options[] = {
+    { "preset", "NAME", "targets: \"cosmos\" stands in for Archway's controller",
+      .text = &preset_name },
+    { "sync-period", "SECONDS", "targets: the preset's time between probes", "30",
+      .number = &cosmos.sync_period_s, .min = 1, .max = 86400 },
+    { "block-miss", "N", "targets: the preset's largest lag, in blocks", "6",
+      .number = &cosmos.block_miss, .min = -1000000000, .max = 1000000000 },
+    { 0 }
+};
+
+static struct identity identity_of(enum kind kind, const char *key)
+{
+    const size_t len = strcspn(key, "/");
+
+    return object_named(kind, scratch_copy(key, len), key + len + 1, NULL);
+}
+
+static struct checked_service *find_service(const struct targets *targets, const char *key)
+{
+    struct checked_service *entry;
+
+    HASH_FIND_STR(targets->by_service, key, entry);
+    return entry;
+}
+
+static void pod_changed(struct subscription *subscription, const struct pod *before,
+                        const struct pod *after)
+{
+    struct checked_service *entry = OWNER_OF(subscription, struct checked_service, subscription);
+    const char *name = after ? after->name : before->name;
+    struct changed_pod *pod;
+
+    HASH_FIND_STR(entry->changed_pods, name, pod);
+    if (pod || entry->stale ||
+        check_pod_hash(entry->service, before) == check_pod_hash(entry->service, after))
+        return;
+    pod = xcalloc(1, sizeof *pod + strlen(name) + 1);
+    stpcpy(pod->name, name);
+    TABLE_ADD(entry->changed_pods, pod->name, pod);
+    work_add(&entry->targets->queue, &entry->work);
+}
+
+static void service_changed(struct targets *targets, const struct service *service, bool deleted)
+{
+    struct checked_service *entry = find_service(targets, service->key);
+
+    if (!entry && (deleted || !strstr(service->text, "endpoint-controller")))
+        return;
+    if (!entry) {
+        entry = xcalloc(1, sizeof *entry + strlen(service->key) + 1);
+        stpcpy(entry->key, service->key);
+        entry->targets = targets;
+        entry->subscription.changed = pod_changed;
+        TABLE_ADD(targets->by_service, entry->key, entry);
+    }
+    entry->service = deleted ? NULL : service;
+    entry->stale = true;
+    work_add(&entry->targets->queue, &entry->work);
+}
+
+static bool is_ours(const struct targets *targets, enum kind kind, const cJSON *metadata)
+{
+    const char *manager = targets->job.context.manager;
+    const cJSON *labels = json_object(metadata, "labels");
+    const struct reconciler_rules rules = { .manager = manager,
+                                            .job = "targets",
+                                            .owner_kind = KIND_SERVICE };
+
+    if (targets->preset)
+        return false;
+    if (kind == KIND_SLICE)
+        return reconciler_claims(&rules, metadata);
+    return text_equal(json_string(labels, LABEL_JOB), rules.job) &&
+           text_equal(json_string(labels, LABEL_ENDPOINTS_MANAGER), manager);
+}
+
+static void live_changed(struct targets *targets, const struct change *change)
+{
+    const struct identity *id = &change->id;
+    const bool is_slice = id->kind == KIND_SLICE;
+    struct published_object **table = is_slice ? &targets->slices : &targets->endpoints, *live;
+    const cJSON *metadata = json_get(change->json, "metadata");
+    const char *key = table_key(id->namespace, id->name);
+    const char *owner =
+        is_slice ? json_text(json_get(metadata, "labels"), LABEL_SERVICE_NAME) : id->name;
+    const bool ours = is_ours(targets, id->kind, metadata);
+    const bool kept = ours || (!is_slice && change->json);
+
+    HASH_FIND_STR(*table, key, live);
+    if (!live && !kept)
+        return;
+    if (!live) {
+        live = xcalloc(1, sizeof *live + strlen(key) + 1);
+        stpcpy(live->key, key);
+        live->kind = id->kind;
+        TABLE_ADD(*table, live->key, live);
+    }
+    free(live->text);
+    live->text = kept ? span_dup(change->text) : NULL;
+    live->ours = ours;
+    text_replace(&live->service, table_key(id->namespace, owner));
+    work_add(&targets->live_queue, &live->work);
+}
+
+static void seen(struct job *job, const struct change *change)
+{
+    struct targets *targets = OWNER_OF(job, struct targets, job);
+
+    if (change->service)
+        service_changed(targets, change->service, !change->json);
+    else if (change->id.kind == KIND_SLICE || change->id.kind == KIND_ENDPOINTS)
+        live_changed(targets, change);
+}
+
+static void report(struct checked_service *entry, const struct request *request)
+{
+    const struct service *service = entry->service;
+    const struct identity id =
+        object_named(KIND_SERVICE, service->namespace, service->name, service->uid);
+    uint64_t hash = hash_text(0, service->uid);
+
+    for (size_t i = 0; i < request->problem_count; i++)
+        hash = hash_text(hash, request->problems[i].message);
+    for (size_t i = 0; hash != entry->problems && i < request->problem_count; i++)
+        emit_event(entry->targets->job.context.emitter, &id, &request->problems[i]);
+    entry->problems = hash;
+}
+
+static void emit_service(struct targets *targets, struct checked_service *entry)
+{
+    const struct job_context *context = &targets->job.context;
+    const struct identity id = identity_of(KIND_SERVICE, entry->key);
+    struct request request = { .mode = REQUEST_OFF };
+    struct published_object *endpoints;
+
+    if (entry->service) {
+        request = request_read(entry->service, targets->preset);
+        report(entry, &request);
+    }
+    pods_unsubscribe(&context->cluster->pods, &entry->subscription);
+    if (request.mode == REQUEST_WANT && request.has_pods)
+        pods_subscribe(&context->cluster->pods, &entry->subscription, id.namespace,
+                       &request.selector);
+    if (request.mode == REQUEST_WANT)
+        check_put_want(context, entry->service, &request, targets->preset);
+    else if (request.mode != entry->mode)
+        check_put_action(context->emitter, request.mode == REQUEST_LEAVE ? "leave" : "remove",
+                         id.namespace, id.name);
+    HASH_FIND_STR(targets->endpoints, entry->key, endpoints);
+    if (endpoints && request.mode != entry->mode)
+        work_add(&targets->live_queue, &endpoints->work);
+    entry->mode = request.mode;
+    request_free(&request);
+}
+
+static void emit_pods(struct targets *targets, struct checked_service *entry)
+{
+    struct changed_pod *changed = entry->changed_pods, *next;
+
+    HASH_CLEAR(hh, entry->changed_pods);
+    for (; changed; changed = next) {
+        if (!entry->stale) {
+            const struct pod *pod = pods_find(&targets->job.context.cluster->pods,
+                                              entry->service->namespace, changed->name);
+            const bool selected = pod && !pod_first_miss(pod, &entry->subscription.query.selector);
+
+            check_put_pod(targets->job.context.emitter, entry->service, changed->name,
+                          selected ? pod : NULL);
+        }
+        next = changed->hh.next;
+        free(changed);
+    }
+}
+
+static void forget(struct targets *targets, struct checked_service *entry)
+{
+    entry->stale = true;
+    emit_pods(targets, entry);
+    pods_unsubscribe(&targets->job.context.cluster->pods, &entry->subscription);
+    HASH_DEL(targets->by_service, entry);
+    free(entry);
+}
+
+static void forget_live(struct published_object **table, struct published_object *live)
+{
+    HASH_DEL(*table, live);
+    free(live->text);
+    free(live->service);
+    free(live);
+}
+
+static void emit_live(struct targets *targets, struct published_object *live)
+{
+    struct emitter *emitter = targets->job.context.emitter;
+    const struct checked_service *entry = find_service(targets, live->service);
+    const struct identity id = identity_of(live->kind, live->key);
+    const struct identity owner = identity_of(KIND_SERVICE, live->service);
+    const bool opted_in = entry && entry->mode != REQUEST_OFF;
+    const bool matters = live->text && (live->ours || opted_in);
+
+    if (matters || live->emitted)
+        check_put_live(emitter, &id, matters ? live->text : NULL);
+    if (live->ours && !opted_in)
+        check_put_action(emitter, "remove", owner.namespace, owner.name);
+    live->emitted = matters;
+    if (!live->text)
+        forget_live(live->kind == KIND_SLICE ? &targets->slices : &targets->endpoints, live);
+}
+
+static void flush(struct job *job)
+{
+    struct targets *targets = OWNER_OF(job, struct targets, job);
+    const struct scratch_mark mark = scratch_mark();
+
+    if (!targets->emitted_rules)
+        check_put_rules(&job->context, targets->preset);
+    targets->emitted_rules = true;
+    for (struct work *work; (work = work_next(&targets->queue)); scratch_release(mark)) {
+        struct checked_service *entry = OWNER_OF(work, struct checked_service, work);
+
+        emit_pods(targets, entry);
+        if (entry->stale)
+            emit_service(targets, entry);
+        entry->stale = false;
+        if (!entry->service)
+            forget(targets, entry);
+    }
+    for (struct work *work; (work = work_next(&targets->live_queue)); scratch_release(mark))
+        emit_live(targets, OWNER_OF(work, struct published_object, work));
+}
+
+static struct job *create(const struct job_context *context, struct error *err)
+{
+    struct targets *targets;
+
+    (void)context;
+    if (preset_name && strcmp(preset_name, "cosmos") != 0) {
+        error_format(err, "--preset: \"%s\" is unknown; the one preset is cosmos", preset_name);
+        return NULL;
+    }
+    targets = xcalloc(1, sizeof *targets);
+    targets->preset = preset_name ? &cosmos : NULL;
+    return &targets->job;
+}
+
+static void destroy(struct job *job)
+{
+    struct targets *targets = OWNER_OF(job, struct targets, job);
+
+    while (targets->by_service)
+        forget(targets, targets->by_service);
+    while (targets->slices)
+        forget_live(&targets->slices, targets->slices);
+    while (targets->endpoints)
+        forget_live(&targets->endpoints, targets->endpoints);
+    free(targets);
+}
+
+const struct job_type targets_job = {
+    .name = "targets",
+    .summary = "health-checked Services, from their annotations",
+    .needs = KIND_BIT(KIND_SERVICE),
+    .reads = KIND_BIT(KIND_POD) | KIND_BIT(KIND_SLICE) | KIND_BIT(KIND_ENDPOINTS),
+    .options = options,
+    .create = create,
+    .seen = seen,
+    .flush = flush,
+    .destroy = destroy,
+};

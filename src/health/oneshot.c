@@ -1,0 +1,163 @@
+#include "health/oneshot.h"
+
+#include "base/clock.h"
+#include "health/monitor.h"
+#include "health/output/verdicts.h"
+#include "health/results/prober.h"
+#include "stage/loop.h"
+#include "stage/stage.h"
+
+static const char *given[11];
+
+#define SETTING(n, name, value, help)                                                              \
+    {                                                                                              \
+        name, value, help, .text = &given[n]                                                       \
+    }
+
+const struct opt oneshot_options[COUNT_OF(given) + 1] = {
+    SETTING(0, "check", "KIND", "the type of check, as in the annotation; tcp by default"),
+    SETTING(1, "check-port", "PORT", "probe this port, whatever theirs"),
+    SETTING(2, "check-path", "PATH", "the path to ask for"),
+    SETTING(3, "check-host", "HOST", "the Host header, and the name for TLS"),
+    SETTING(4, "check-status", "RANGE,...", "the statuses that pass"),
+    SETTING(5, "check-body", "TEXT", "what the body must contain"),
+    SETTING(6, "check-service", "NAME", "the gRPC service to ask about"),
+    SETTING(7, "check-tls", "MODE", "verify, insecure or off"),
+    SETTING(8, "timeout", "DURATION", "for each probe"),
+    SETTING(9, "max-lag", "N", "blocks that a node may be behind"),
+    SETTING(10, "lag-from", "HEIGHT", "median or highest"),
+};
+
+static struct services *all;
+static struct buf records; /* which nobody reads */
+
+static void discard(void)
+{
+    buf_cut(&records, 0);
+}
+
+static void put_targets(struct buf *want, struct operands operands, bool need_ports)
+{
+    struct buf text = { 0 };
+    struct target_list list;
+
+    for (size_t i = 0; i < operands.count; i++)
+        buf_printf(&text, "%s\n", operands.items[i]);
+    list = targets_parse(buf_to_scratch(&text));
+    if (list.bad_count > 0)
+        diag_die(EXIT_CONFIG, "\"%s\" is no target: %s", list.bad[0].text, list.bad[0].why);
+    if (list.count == 0 || list.overflows)
+        diag_die(EXIT_CONFIG, "give from 1 to %d targets", MAX_TARGETS);
+    json_open(want, "targets", '[');
+    for (size_t i = 0; i < list.count; i++) {
+        const char *target = target_format(&list.items[i]);
+
+        if (need_ports && !list.items[i].port)
+            diag_die(EXIT_CONFIG, "%s has no port: write HOST:PORT, or give --check-port", target);
+        json_add_string(want, target);
+    }
+    json_close(want, ']');
+}
+
+/* Makes up the CHECK record that a Service with these annotations would get. */
+static void ask_for(struct operands targets)
+{
+    cJSON *settings = cJSON_CreateObject();
+    struct buf want = { 0 };
+    struct record record;
+    struct check check;
+    struct error err;
+
+    for (size_t i = 0; i < COUNT_OF(given); i++)
+        json_set(settings, oneshot_options[i].name, given[i] ? cJSON_CreateString(given[i]) : NULL);
+    if (!check_read(settings, &check, &err))
+        diag_die(EXIT_CONFIG, "--%s", err.text);
+    if (check.port_name)
+        diag_die(EXIT_CONFIG, "--check-port: only a Service gives names to ports");
+    json_set(settings, "interval", cJSON_CreateString("24h")); /* so each is probed once */
+    json_set(settings, "all-down", cJSON_CreateString("empty"));
+    record_open(&want, RECORD_CHECK);
+    buf_add(&want, ",\"action\":\"want\",\"namespace\":\"-\",\"service\":\"-\"");
+    json_put_tree(&want, "settings", settings);
+    put_targets(&want, targets, !check.port);
+    json_close(&want, '}');
+    check_free(&check);
+    if (!record_parse(span_of(buf_to_scratch(&want)), &record, &err) ||
+        !monitor_update(all, &record, &err))
+        diag_die(EXIT_CONFIG, "%s", err.text);
+}
+
+static const char *place_of(const struct backend *backend)
+{
+    return target_format(&(struct target){ NULL, backend->addr, backend->port });
+}
+
+static void put_row(int width, const char *const cells[5])
+{
+    buf_printf(stage_out(), "%-*s  %-9s  %-18s  %8s  %s\n", width, cells[0], cells[1], cells[2],
+               cells[3], cells[4]);
+}
+
+static bool put_backend(int width, const struct backend *backend)
+{
+    const struct status status = backend_status(backend);
+    const char *detail = verdict_detail(backend, status.reason);
+
+    put_row(
+        width,
+        (const char *const[]){
+            place_of(backend),
+            status.state == STATE_REFUSED ? "refused"
+            : status.healthy              ? "healthy"
+                                          : "unhealthy",
+            reason_name(status.reason),
+            backend->request.id ? scratch_printf("%.1fms", backend->cause.latency_us / 1e3) : "-",
+            backend->name ? scratch_printf("%s: %s", backend->name, detail) : detail });
+    return status.healthy;
+}
+
+static int wider(int width, const char *text)
+{
+    return (int)strlen(text) > width ? (int)strlen(text) : width;
+}
+
+static bool put_table(const struct checked_service *service)
+{
+    const struct backend *backend;
+    const struct host *host;
+    int width = wider(0, "ADDRESS");
+    bool all_healthy = true;
+
+    for (backend = service->backends; backend; backend = backend->hh.next)
+        width = wider(width, place_of(backend));
+    for (host = service->hosts; host; host = host->hh.next)
+        width = host->answer.count ? width : wider(width, host->name);
+    put_row(width, (const char *const[]){ "ADDRESS", "VERDICT", "REASON", "LATENCY", "DETAIL" });
+    for (backend = service->backends; backend; backend = backend->hh.next)
+        all_healthy &= put_backend(width, backend);
+    for (host = service->hosts; host; host = host->hh.next) {
+        if (host->answer.count > 0)
+            continue;
+        put_row(width, (const char *const[]){ host->name, "unhealthy", "unresolved", "-",
+                                              host->error ? host->error : "no usable address" });
+        all_healthy = false;
+    }
+    return all_healthy;
+}
+
+static void turn(void)
+{
+    all->now_ms = clock_now_ms();
+    monitor_flush(all);
+    if (all->held_count == 0)
+        stage_end(&(struct ending){ .status = put_table(all->by_key) ? EXIT_DONE : EXIT_DIFFERS });
+    prober_send();
+}
+
+void oneshot_run(struct services *services, struct operands targets)
+{
+    all = services;
+    all->emitter = (struct emitter){ .out = &records, .spill = discard };
+    ask_for(targets);
+    loop_run(&(struct loop_handlers){ .turn = turn });
+}

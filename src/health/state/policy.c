@@ -1,0 +1,127 @@
+#include "health/state/policy.h"
+
+#include "base/mem.h"
+
+struct health health_after(struct health health, bool passed, const struct check *check)
+{
+    const struct health settled = {
+        .known = true, .up = passed, .probed = true, .passing = passed
+    };
+
+    if (!health.known || passed == health.up ||
+        ++health.streak >= (passed ? check->rise : check->fall))
+        return settled;
+    health.probed = true;
+    health.passing = passed;
+    return health;
+}
+
+struct tally {
+    bool waiting; /* for the first round of probes */
+    bool any_up, main_up;
+    bool any_good; /* something can be ready, and its latest probe agrees */
+};
+
+static bool must_wait(const struct check *check, const struct tally *tally,
+                      const struct candidate *candidate)
+{
+    return tally->waiting && (candidate->backup || check->max_ready > 0);
+}
+
+static struct tally count_up(const struct check *check, struct candidates all)
+{
+    struct tally tally = { .waiting = all.incomplete };
+
+    for (size_t i = 0; i < all.count; i++)
+        tally.waiting |= all.items[i]->eligible && !all.items[i]->health.probed;
+    for (size_t i = 0; i < all.count; i++) {
+        const struct candidate *one = all.items[i];
+
+        if (!one->eligible || !one->health.up)
+            continue;
+        tally.any_up = true;
+        tally.main_up |= !one->backup;
+        tally.any_good |= one->health.passing && (one->incumbent || !must_wait(check, &tally, one));
+    }
+    return tally;
+}
+
+/* Nothing changes while every endpoint is failing, even before all have fallen. Otherwise targets
+ * that die together would be dropped one by one, and "keep" would keep only the last. */
+static void decide_one(const struct check *check, const struct tally *tally, struct candidate *one)
+{
+    const bool up = one->health.up;
+    enum reason held = REASON_WAITING;
+
+    if (!tally->any_good && check->all_down != ALL_DOWN_EMPTY) {
+        one->ready = one->incumbent ||
+                     (check->all_down == ALL_DOWN_ALL && !tally->any_up && !tally->waiting);
+    } else if (up && must_wait(check, tally, one)) {
+        one->ready = one->incumbent;
+    } else {
+        one->ready = up && !(one->backup && tally->main_up);
+        held = REASON_BACKUP;
+    }
+    one->rule = one->ready == up ? REASON_OK : up ? held : REASON_ALL_DOWN;
+}
+
+static void cap(const struct check *check, struct candidates all)
+{
+    int64_t places = check->max_ready;
+
+    for (int incumbents = 1; incumbents >= 0; incumbents--) {
+        for (size_t first = 0, end; first < all.count; first = end) {
+            const uint64_t pod = all.items[first]->pod;
+            bool ready = false, incumbent = false;
+
+            for (end = first;
+                 end == first || (end < all.count && pod && all.items[end]->pod == pod); end++) {
+                ready |= all.items[end]->ready;
+                incumbent |= all.items[end]->incumbent;
+            }
+            if (!ready || incumbent != incumbents || places-- > 0)
+                continue;
+            for (size_t i = first; i < end; i++) {
+                all.items[i]->ready = false;
+                all.items[i]->rule = all.items[i]->health.up ? REASON_MAX_READY : REASON_OK;
+            }
+        }
+    }
+}
+
+void policy_decide(const struct check *check, struct candidates all)
+{
+    const struct tally tally = count_up(check, all);
+
+    for (size_t i = 0; i < all.count; i++) {
+        all.items[i]->ready = false;
+        all.items[i]->rule = REASON_OK;
+        if (all.items[i]->eligible)
+            decide_one(check, &tally, all.items[i]);
+    }
+    if (check->max_ready > 0 && !tally.waiting)
+        cap(check, all);
+}
+
+static int by_height(const void *left, const void *right)
+{
+    const int64_t *a = left, *b = right;
+
+    return (*a > *b) - (*a < *b);
+}
+
+int64_t policy_reference(const struct check *check, int64_t *heights, size_t count)
+{
+    int64_t reference;
+
+    qsort(heights, count, sizeof *heights, by_height);
+    reference = heights[check->lag_from == LAG_FROM_HIGHEST ? count - 1 : count / 2];
+    return reference > 0 ? reference : 0;
+}
+
+bool policy_lags(const struct check *check, int64_t height, int64_t reference)
+{
+    int64_t lag;
+
+    return __builtin_sub_overflow(reference, height, &lag) || lag > check->max_lag;
+}

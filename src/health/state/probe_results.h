@@ -1,0 +1,12 @@
+/* What the results of probes do to each backend's health. */
+#ifndef HEALTH_STATE_PROBE_RESULTS_H
+#define HEALTH_STATE_PROBE_RESULTS_H
+
+#include "health/state/service.h"
+
+void backend_add_result(struct backend *backend, const struct probe_report *report);
+
+/* Judges the heights of a round by their lag, once the round is complete. */
+void service_compare_heights(struct checked_service *service);
+
+#endif

@@ -1,0 +1,218 @@
+#include "health/state/readiness.h"
+
+#include "health/state/backends.h"
+#include "health/state/hosts.h"
+#include "health/state/probe_results.h"
+#include "health/state/published.h"
+
+enum {
+    GATHER_MS = 300,       /* how long an edit waits for its first results */
+    FIRST_PROBES_A_MS = 5, /* the pace at which ep-probe begins */
+    WATCH_LAG_MS = 5000,   /* after a change of ours, what is live may just be behind */
+};
+
+/* A pod that is not probed needs no --allow: any spec.selector would publish it. */
+static enum reason refusal_of(const struct backend *backend)
+{
+    const enum reason verdict = allow_verdict(&backend->service->all->allow, &backend->addr);
+
+    return verdict == REASON_NOT_ALLOWED && backend->pod && !backend_is_probed(backend) ? REASON_OK
+                                                                                        : verdict;
+}
+
+static void inherit(struct backend *backend)
+{
+    const struct published_state seen = published_endpoint(backend);
+    const bool up = seen.ready || seen.serving;
+
+    if (!seen.listed)
+        return;
+    backend->candidate.health = (struct health){ .known = true, .up = up };
+    backend->candidate.incumbent = seen.ready;
+    backend->announced =
+        (struct status){ seen.ready ? STATE_READY : STATE_NOT_READY, .healthy = up };
+}
+
+static void start(struct backend *backend)
+{
+    struct checked_service *service = backend->service;
+
+    backend->needs_start = false;
+    backend->refusal = refusal_of(backend);
+    if (backend->refusal != REASON_OK) {
+        backend->candidate.health = (struct health){ 0 };
+        service->lacks_allow |=
+            backend->refusal == REASON_NOT_ALLOWED && service->all->allow.count == 0;
+        return;
+    }
+    if (service->adopting && !backend->candidate.health.known)
+        inherit(backend);
+    if (!backend_is_probed(backend)) {
+        backend->candidate.health = health_after((struct health){ 0 }, true, &service->check);
+        backend->cause.reason = REASON_UNCHECKED;
+    } else if (service->all->source->probe) {
+        service->all->source->probe(service->all->source, backend);
+        service->all->started_count++;
+    }
+}
+
+void readiness_prepare(struct checked_service *service)
+{
+    struct services *all = service->all;
+    const bool edited = service->targets_changed;
+
+    if (edited)
+        hosts_start(service, service->adopting ? published_answers(service) : NULL);
+    if (all->source->load_answers)
+        all->source->load_answers(service);
+    if (service->targets_changed)
+        backends_set_listed(service);
+    for (size_t i = 0; i < service->dirty.count; i++)
+        if (service->dirty.items[i]->needs_start && !service->dirty.items[i]->gone)
+            start(service->dirty.items[i]);
+    /* A hold is renewed only once it has ended, so that no run of edits can prolong it. */
+    if (edited && !service->held)
+        service->held_until_ms =
+            all->now_ms + GATHER_MS + (int64_t)all->started_count / FIRST_PROBES_A_MS;
+    if (all->source->load_health)
+        all->source->load_health(service);
+    if (service->check.type->reads_height)
+        service_compare_heights(service);
+}
+
+static bool has_all_results(const struct checked_service *service)
+{
+    for (const struct backend *backend = service->backends; backend; backend = backend->hh.next)
+        if (backend->request.id &&
+            !(service->all->first_write == WRITE_WHEN_SETTLED ? backend->settled
+                                                              : backend->candidate.health.probed))
+            return false;
+    return hosts_are_known(service);
+}
+
+bool readiness_must_wait(struct checked_service *service)
+{
+    if (service->all->first_write == WRITE_AS_RECORDED)
+        return service->adopting && !service->all->source->has_begun(service);
+    if (service->all->first_write == WRITE_WHEN_SETTLED)
+        return !has_all_results(service);
+    /* What is published may be these names' addresses. */
+    if (service->adopting && service->published && !hosts_are_known(service))
+        return true;
+    if (service->all->now_ms >= service->held_until_ms || has_all_results(service)) {
+        service->held_until_ms = 0;
+        return false;
+    }
+    service_remind(service, service->held_until_ms);
+    return true;
+}
+
+static bool awaits_own_write(const struct checked_service *service)
+{
+    return service->changed_ms && service->all->now_ms < service->changed_ms + WATCH_LAG_MS;
+}
+
+/* Another replica may be the one that writes, and its choice among equals is as good as ours. */
+static void follow_published(struct checked_service *service)
+{
+    size_t ready = 0, missing = 0;
+    struct backend *backend;
+
+    if (service->all->first_write != WRITE_SOON || awaits_own_write(service))
+        return;
+    for (backend = service->backends; backend; backend = backend->hh.next) {
+        const bool seen_ready =
+            backend->candidate.health.probed && published_endpoint(backend).ready;
+
+        if (backend->candidate.incumbent && !backend->candidate.health.probed)
+            return;
+        ready += seen_ready;
+        missing += backend->candidate.incumbent && !seen_ready;
+    }
+    if (ready == 0 || (missing == 0 && service->check.max_ready > 0))
+        return;
+    for (backend = service->backends; backend; backend = backend->hh.next)
+        backend->candidate.incumbent =
+            backend->candidate.health.probed && published_endpoint(backend).ready;
+}
+
+static bool is_good(const struct backend *backend)
+{
+    const struct health health = backend->candidate.health;
+
+    return backend->refusal == REASON_OK && (!backend->pod || backend->pod->ready) && health.up &&
+           health.passing;
+}
+
+static bool compares_backends(const struct checked_service *service)
+{
+    return service->check.max_ready > 0 || service->has_backups;
+}
+
+static void enter(struct candidates *candidates, struct backend *backend)
+{
+    backend->candidate.eligible =
+        backend->refusal == REASON_OK && (!backend->pod || backend->pod->ready);
+    candidates->items[candidates->count++] = &backend->candidate;
+}
+
+/* While one backend is known to be good and no rule compares them, each stands for itself. Then
+ * only those that have changed need a look, however large the Service is. */
+static struct candidates gather(struct checked_service *service)
+{
+    struct candidates candidates = { .incomplete = !hosts_are_known(service) };
+
+    if (service->known_healthy && is_good(service->known_healthy) && !compares_backends(service) &&
+        !service->template_changed) {
+        candidates.items = scratch_array(service->dirty.count + 1, sizeof(struct candidate *));
+        for (size_t i = 0; i < service->dirty.count; i++)
+            enter(&candidates, service->dirty.items[i]);
+        if (!service->known_healthy->dirty)
+            enter(&candidates, service->known_healthy);
+        return candidates;
+    }
+    backends_sort(service);
+    follow_published(service);
+    candidates.items = scratch_array(HASH_COUNT(service->backends), sizeof(struct candidate *));
+    for (struct backend *backend = service->backends; backend; backend = backend->hh.next)
+        enter(&candidates, backend);
+    return candidates;
+}
+
+/* With no --allow at all, it has more likely been forgotten than narrowed to nothing. */
+bool readiness_lacks_allow(const struct checked_service *service)
+{
+    for (const struct backend *backend = service->backends; service->lacks_allow && backend;
+         backend = backend->hh.next)
+        if (backend->refusal == REASON_NOT_ALLOWED && published_endpoint(backend).listed)
+            return true;
+    return false;
+}
+
+struct backend_list readiness_decide(struct checked_service *service)
+{
+    const struct candidates candidates = gather(service);
+    const struct backend_list decided = { .items = scratch_array(candidates.count,
+                                                                 sizeof(struct backend *)),
+                                          .count = candidates.count };
+
+    policy_decide(&service->check, candidates);
+    service->known_healthy = NULL;
+    for (size_t i = 0; i < candidates.count; i++) {
+        struct backend *backend = decided.items[i] =
+            OWNER_OF(candidates.items[i], struct backend, candidate);
+
+        if (backend->candidate.ready != (backend->emitted.state == STATE_READY)) {
+            service->changed_ms = service->all->now_ms;
+            backend->dirty = true;
+        }
+        if (!service->known_healthy && is_good(backend) && backend->candidate.ready)
+            service->known_healthy = backend;
+        backend->candidate.incumbent = backend->candidate.ready;
+    }
+    service->dirty.count = 0;
+    service->adopting = service->adopting && !hosts_are_known(service);
+    if (awaits_own_write(service))
+        service_remind(service, service->changed_ms + WATCH_LAG_MS);
+    return decided;
+}

@@ -1,0 +1,176 @@
+#include "history/why/wording.h"
+
+#include <ctype.h>
+
+#include "base/typo.h"
+
+enum { MOST_TYPOS = 2, LONGEST_VALUE = 63 };
+
+static void add_port_names(struct buf *text, const struct pod_ports *ports)
+{
+    size_t named = 0;
+
+    for (const struct pod_port *port = ports->items; port < ports->items + ports->count; port++) {
+        if (!port->name)
+            continue;
+        buf_printf(text, "%s%s", named++ ? ", " : "", port->name);
+        if (strcmp(port->protocol, "TCP") != 0)
+            buf_printf(text, "/%s", port->protocol);
+    }
+    if (!named)
+        buf_add(text, "no named port");
+}
+
+const char *missing_ports(const struct member *member)
+{
+    const struct service *service = member->service;
+    struct buf text = { 0 };
+
+    for (size_t i = 0; i < service->port_count; i++) {
+        const struct service_port *port = &service->ports[i];
+
+        if (!port->target_name || member_port(member, port))
+            continue;
+        buf_printf(&text, "%s%s", text.len ? " or " : "no port named ", port->target_name);
+        if (strcmp(port->protocol, "TCP") != 0)
+            buf_printf(&text, "/%s", port->protocol);
+    }
+    if (!text.len)
+        return NULL;
+    buf_add(&text, " (it has ");
+    add_port_names(&text, member->pod->ports);
+    buf_add_char(&text, ')');
+    return buf_to_scratch(&text);
+}
+
+/* With no default, so that a new kind of membership does not compile until it has words. */
+static struct reason plain_reason(const struct member *member, enum membership membership,
+                                  enum family family)
+{
+    const struct pod *pod = member->pod;
+
+    switch (membership) {
+    case MEMBER_READY:
+        if (pod->ready && !pod->terminating)
+            break;
+        return (struct reason){ "publish-not-ready",
+                                "the pod is not ready, but publishNotReadyAddresses is set" };
+    case MEMBER_NOT_READY:
+        return (struct reason){ "not-ready", "the pod is not ready" };
+    case MEMBER_TERMINATING:
+        return (struct reason){ "terminating", pod->ready
+                                                   ? "the pod is terminating, and still serving"
+                                                   : "the pod is terminating" };
+    case MEMBER_FINISHED:
+        return (struct reason){ "finished", "the pod has finished" };
+    case MEMBER_NO_IP:
+        return (struct reason){ "no-ip", *pod->node ? "the pod has no IP yet"
+                                                    : "the pod has no IP yet, and no node" };
+    case MEMBER_NODE_UNKNOWN:
+        return (struct reason){ "node-unknown",
+                                *pod->node ? scratch_printf("its node, %s, is unknown", pod->node)
+                                           : "the pod is on no node" };
+    case MEMBER_WRONG_FAMILY:
+        return (struct reason){ "wrong-family",
+                                scratch_printf("wrong family: the pod has no %s address",
+                                               family_name(family)) };
+    case MEMBER_BAD_ADDRESS:
+        return (struct reason){ "bad-address",
+                                scratch_printf("the server would refuse its address: %s",
+                                               ip_unpublishable(&pod->ips[family])) };
+    }
+    return (struct reason){ "ready", "the pod is ready" };
+}
+
+struct reason reason_of_membership(const struct member *member, enum membership membership,
+                                   enum family family)
+{
+    const struct reason reason = plain_reason(member, membership, family);
+    const char *missing = membership_is_listed(membership) ? missing_ports(member) : NULL;
+
+    if (!missing)
+        return reason;
+    if (membership == MEMBER_READY)
+        return (struct reason){ "no-port", missing };
+    return (struct reason){ reason.word, scratch_printf("%s; %s", reason.detail, missing) };
+}
+
+/* As kubectl -l spells it. */
+static void add_requirement(struct buf *text, const struct requirement *r)
+{
+    static const char *const signs[] = {
+        [SELECT_IN] = "=",    [SELECT_NOT_IN] = "!=", [SELECT_EXISTS] = "",
+        [SELECT_ABSENT] = "", [SELECT_ABOVE] = ">",   [SELECT_BELOW] = "<"
+    };
+    const bool is_set = r->value_count > 1;
+    const char *set_sign = r->op == SELECT_IN ? " in (" : " notin (";
+
+    buf_printf(text, "%s%s%s", r->op == SELECT_ABSENT ? "!" : "", r->key,
+               is_set ? set_sign : signs[r->op]);
+    for (size_t i = 0; i < r->value_count; i++)
+        buf_printf(text, "%s%s", i ? "," : "", r->values[i]);
+    buf_add(text, is_set ? ")" : "");
+}
+
+static bool misses(const struct pod *pod, const struct requirement *requirement)
+{
+    return !requirement_holds(requirement, pod_label(pod, requirement->key));
+}
+
+struct reason reason_of_miss(const struct pod *pod, const struct selector *selector)
+{
+    struct buf text = { 0 };
+
+    for (size_t i = 0; i < selector->count; i++) {
+        const struct requirement *requirement = &selector->items[i];
+        const char *value = pod_label(pod, requirement->key);
+
+        if (!misses(pod, requirement))
+            continue;
+        buf_add(&text, text.len ? ", and " : "the selector wants ");
+        add_requirement(&text, requirement);
+        if (value)
+            buf_printf(&text, " (it has %s=%s)", requirement->key, value);
+        else
+            buf_printf(&text, " (it has no label %s)", requirement->key);
+    }
+    return (struct reason){ "selector", buf_to_scratch(&text) };
+}
+
+static bool starts_word(const char *text, const char *word)
+{
+    const size_t len = strlen(word);
+
+    return strncmp(text, word, len) == 0 && !isalnum((unsigned char)text[len]);
+}
+
+static bool looks_like(const char *value, const char *wanted)
+{
+    size_t typos;
+
+    if (starts_word(value, wanted) || starts_word(wanted, value))
+        return true;
+    if (strlen(value) > LONGEST_VALUE || strlen(wanted) > LONGEST_VALUE)
+        return false;
+    typos = edit_distance(value, wanted);
+    return typos <= MOST_TYPOS && typos < strlen(wanted);
+}
+
+bool is_near_miss(const struct pod *pod, const struct selector *selector, const char *service)
+{
+    const struct requirement *first = pod_first_miss(pod, selector);
+    const char *value = first ? pod_label(pod, first->key) : NULL;
+    size_t count = 0;
+
+    if (!first || starts_word(pod->name, service))
+        return true;
+    for (size_t i = 0; i < selector->count; i++)
+        count += misses(pod, &selector->items[i]);
+    if (selector->count > 1)
+        return count == 1;
+    for (size_t i = 0; first->op == SELECT_IN && i < first->value_count; i++)
+        if (starts_word(pod->name, first->values[i]) ||
+            (value && looks_like(value, first->values[i])))
+            return true;
+    return false;
+}

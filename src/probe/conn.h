@@ -1,0 +1,48 @@
+/* A connection that never blocks, with or without TLS. */
+#ifndef PROBE_CONN_H
+#define PROBE_CONN_H
+
+#include <openssl/types.h>
+
+#include "base/ip.h"
+#include "check/reason.h"
+#include "check/spec.h"
+
+/* Dies if --probe-ca-file cannot be used. */
+void conn_load_authorities(void);
+
+struct conn {
+    int fd; /* -1 while closed */
+    SSL *tls;
+    enum reason failure; /* after CONN_FAILED */
+    const char *note;    /* a constant, or NULL */
+};
+
+enum conn_step { CONN_MOVED, CONN_BLOCKED, CONN_ENDED, CONN_FAILED };
+
+/* Starts to connect: the socket becomes writable once that is over. */
+bool conn_connect(struct conn *conn, const struct ip *addr, uint16_t port);
+
+/* Sets failure and note from an errno value, or from the socket if that is 0. */
+void conn_set_failure(struct conn *conn, int number);
+
+/* The host, a name or an address, is what the certificate must be for. Reading and writing then
+ * carry out the handshake. */
+void conn_start_tls(struct conn *conn, const struct check *check, const char *host,
+                    const char *alpn);
+
+/* Takes from out whatever was sent. CONN_MOVED means all of it. */
+enum conn_step conn_write(struct conn *conn, struct buf *out);
+
+/* After CONN_BLOCKED from a write: whether that waits for room to write, and not for bytes. */
+bool conn_wants_room(const struct conn *conn);
+
+/* The bytes last until the next read of any link. */
+enum conn_step conn_read(struct conn *conn, struct span *bytes);
+
+/* How long ago the peer last sent anything or accepted the connection, as the kernel saw it. */
+int64_t conn_quiet_ms(const struct conn *conn);
+
+void conn_close(struct conn *conn);
+
+#endif

@@ -1,0 +1,140 @@
+#include "probe/http_reply.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/mem.h"
+
+static enum http_step read_status(struct http_reply *reply, const char *line)
+{
+    const char *code = strchr(line, ' ');
+
+    if (strncmp(line, "HTTP/1.", 7) != 0 || !code || strspn(code + 1, "0123456789") != 3 ||
+        code[1] == '0')
+        return HTTP_MALFORMED;
+    reply->status = (code[1] - '0') * 100 + (code[2] - '0') * 10 + (code[3] - '0');
+    reply->at = AT_HEADER;
+    reply->chunked = reply->has_length = false;
+    return HTTP_MORE;
+}
+
+static enum http_step read_size(struct http_reply *reply, const char *text, int base)
+{
+    char *end;
+
+    text += strspn(text, " \t");
+    if (!isxdigit((unsigned char)*text))
+        return HTTP_MALFORMED;
+    reply->left = strtoul(text, &end, base);
+    if (*end && !strchr("; \t", *end))
+        return HTTP_MALFORMED;
+    return reply->left > MAX_PROBE_BYTES ? HTTP_TOO_LARGE : HTTP_MORE;
+}
+
+static enum http_step end_head(struct http_reply *reply)
+{
+    if (reply->status < 200 && reply->status != 101) {
+        reply->at = AT_STATUS;
+        return HTTP_MORE;
+    }
+    reply->at = reply->chunked ? AT_CHUNK_SIZE : reply->has_length ? AT_BODY : AT_REST;
+    if (reply->status == 101 || reply->status == 204 || reply->status == 304)
+        return HTTP_DONE;
+    return reply->at == AT_BODY && reply->left == 0 ? HTTP_DONE : HTTP_MORE;
+}
+
+static enum http_step read_header(struct http_reply *reply, const char *line)
+{
+    static const char length[] = "content-length:", encoding[] = "transfer-encoding:";
+
+    if (!*line)
+        return end_head(reply);
+    if (strncasecmp(line, encoding, sizeof encoding - 1) == 0)
+        reply->chunked = strcasestr(line, "chunked") != NULL;
+    if (strncasecmp(line, length, sizeof length - 1) != 0)
+        return HTTP_MORE;
+    reply->has_length = true;
+    return read_size(reply, line + sizeof length - 1, 10);
+}
+
+static enum http_step read_line(struct http_reply *reply, const char *line)
+{
+    enum http_step step;
+
+    if (reply->at == AT_STATUS)
+        return read_status(reply, line);
+    if (reply->at == AT_HEADER)
+        return read_header(reply, line);
+    if (reply->at == AT_CHUNK_END) {
+        reply->at = AT_CHUNK_SIZE;
+        return *line ? HTTP_MALFORMED : HTTP_MORE;
+    }
+    reply->at = AT_CHUNK;
+    step = read_size(reply, line, 16);
+    return step == HTTP_MORE && reply->left == 0 ? HTTP_DONE : step;
+}
+
+static struct span cut_front(struct span *bytes, size_t len)
+{
+    const struct span taken = { bytes->p, len < bytes->len ? len : bytes->len };
+
+    *bytes = (struct span){ bytes->p + taken.len, bytes->len - taken.len };
+    return taken;
+}
+
+static enum http_step feed_line(struct http_reply *reply, struct span *bytes)
+{
+    const char *newline = memchr(bytes->p, '\n', bytes->len);
+    const struct span part =
+        cut_front(bytes, newline ? (size_t)(newline - bytes->p) + 1 : bytes->len);
+    struct buf *line = &reply->line;
+    enum http_step step;
+
+    if (line->len + part.len > MAX_HEADER_BYTES)
+        return HTTP_TOO_LARGE;
+    buf_add_span(line, part);
+    if (!newline)
+        return HTTP_MORE;
+    buf_cut(line, line->len - 1 - (line->len > 1 && line->p[line->len - 2] == '\r'));
+    step = read_line(reply, line->p);
+    buf_cut(line, 0);
+    return step;
+}
+
+static enum http_step feed_body(struct http_reply *reply, struct span *bytes)
+{
+    struct span part = cut_front(bytes, reply->at == AT_REST ? bytes->len : reply->left);
+
+    if (reply->at != AT_REST)
+        reply->left -= part.len;
+    if (reply->keeps_body)
+        buf_add_span(&reply->body, cut_front(&part, MAX_KEPT_BYTES - reply->body.len));
+    if (reply->at == AT_CHUNK && reply->left == 0)
+        reply->at = AT_CHUNK_END;
+    return reply->at == AT_BODY && reply->left == 0 ? HTTP_DONE : HTTP_MORE;
+}
+
+enum http_step http_reply_feed(struct http_reply *reply, struct span bytes)
+{
+    struct span allowed = cut_front(&bytes, MAX_PROBE_BYTES - reply->total);
+    enum http_step step = HTTP_MORE;
+
+    reply->total += allowed.len;
+    while (step == HTTP_MORE && allowed.len > 0) {
+        const bool in_body = reply->at == AT_BODY || reply->at == AT_REST || reply->at == AT_CHUNK;
+
+        step = (in_body ? feed_body : feed_line)(reply, &allowed);
+    }
+    return step == HTTP_MORE && bytes.len > 0 ? HTTP_TOO_LARGE : step;
+}
+
+bool http_reply_may_end(const struct http_reply *reply)
+{
+    return reply->at == AT_REST;
+}
+
+void http_reply_free(struct http_reply *reply)
+{
+    buf_free(&reply->body);
+    buf_free(&reply->line);
+}

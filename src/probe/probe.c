@@ -1,0 +1,293 @@
+#include "probe/probe.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/mem.h"
+#include "check/messages.h"
+#include "check/target.h"
+#include "probe/conn.h"
+#include "probe/protocol.h"
+#include "probe/timer.h"
+#include "stage/loop.h"
+
+enum {
+    SPARE_DESCRIPTORS = 24, /* for the pipes, the loop, DNS and certificate files */
+    EVENTS_A_TURN = 256,
+    STALL_MS = 250, /* a deadline noticed this late may mean that the whole machine stood still */
+    BRIEF_WAITS = 256, /* a wait under this fraction of the timeout is not worth a system call */
+};
+
+/* It connects to each of the open ports in turn, and then runs the check on one more. */
+struct probe {
+    struct prober *prober;
+    struct probe_plan plan;
+    struct coarse_timer deadline;
+    struct conn conn;
+    size_t ports_tried;
+    bool stalled;
+    uint16_t port;
+    uint32_t awaited; /* epoll events; 0 while the socket is not in the set */
+    int64_t began_us, waiting_since_us;
+    int64_t spent_us;          /* by the target: only this counts towards the timeout */
+    struct exchange *exchange; /* NULL until the last port has accepted */
+};
+
+static int64_t in_flight;
+
+/* An epoll set of our own, inside the loop's: closing a socket is then enough to take it out. */
+static int poller = -1;
+static struct event *volatile poller_event;
+
+static int64_t now_us(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+void probe_cancel(struct prober *prober)
+{
+    struct probe *probe = prober->running;
+
+    if (!probe)
+        return;
+    coarse_timer_clear(&probe->deadline);
+    conn_close(&probe->conn);
+    exchange_free(probe->exchange);
+    free(probe);
+    prober->running = NULL;
+    in_flight--;
+}
+
+/* A server may hang up on a client that keeps it waiting, and a height that is read late cannot be
+ * compared. Never twice in a row, or on an overloaded machine nothing would ever fall. */
+static bool is_void(const struct probe *probe, const struct result *result)
+{
+    const int64_t ours_ms = (result->latency_us - probe->spent_us) / 1000;
+
+    return (probe->stalled || (ours_ms > STALL_MS && ours_ms > probe->plan.check->timeout_ms)) &&
+           (result->reason != REASON_OK || result->has_height) && !probe->prober->last_was_void;
+}
+
+static void finish(struct probe *probe, struct result result)
+{
+    struct prober *prober = probe->prober;
+
+    result.port = probe->port;
+    result.latency_us = (uint32_t)(now_us() - probe->began_us);
+    prober->last_was_void = is_void(probe, &result);
+    if (prober->last_was_void)
+        result = (struct result){ .reason = REASON_LOCAL, .note = "ep-probe was held up" };
+    result.passed = result.reason == REASON_OK;
+    if (probe->plan.check->lenient && probe->ports_tried > probe->plan.open_port_count &&
+        !result.passed && result.reason != REASON_LOCAL) {
+        result.reason = REASON_NO_HEIGHT;
+        result.passed = true;
+    }
+    probe_cancel(prober);
+    prober->done(prober, &result);
+}
+
+static void fail_with_conn(struct probe *probe)
+{
+    finish(probe, (struct result){ .reason = probe->conn.failure, .note = probe->conn.note });
+}
+
+static void fail_with_timeout(struct probe *probe)
+{
+    finish(probe, (struct result){ .reason = REASON_TIMEOUT,
+                                   .note = probe->exchange ? "connected, but no whole reply"
+                                                           : "no connection" });
+}
+
+/* The target's clock runs from here until count_wait. */
+static void await(struct probe *probe, uint32_t events)
+{
+    const int64_t left_us = probe->plan.check->timeout_ms * 1000 - probe->spent_us;
+    struct epoll_event event = { .events = events, .data.ptr = probe };
+    const int change = probe->awaited ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+
+    if (left_us <= 0) {
+        fail_with_timeout(probe);
+        return;
+    }
+    probe->waiting_since_us = now_us();
+    coarse_timer_set(&probe->deadline, clock_now_ms() + left_us / 1000);
+    if (events == probe->awaited)
+        return;
+    probe->awaited = events;
+    if (epoll_ctl(poller, change, probe->conn.fd, &event) == -1)
+        finish(probe, (struct result){ .reason = REASON_LOCAL, .note = strerror(errno) });
+}
+
+static void connect_next(struct probe *probe)
+{
+    const struct probe_plan *plan = &probe->plan;
+
+    conn_close(&probe->conn);
+    probe->awaited = 0;
+    probe->port = probe->ports_tried < plan->open_port_count ? plan->open_ports[probe->ports_tried]
+                                                             : plan->port;
+    probe->ports_tried++;
+    if (!probe->port)
+        finish(probe, (struct result){ .reason = REASON_NO_PORT });
+    else if (!conn_connect(&probe->conn, &plan->addr, probe->port))
+        fail_with_conn(probe);
+    else
+        await(probe, EPOLLOUT);
+}
+
+static void begin_exchange(struct probe *probe)
+{
+    const struct scratch_mark mark = scratch_mark();
+    const struct check *check = probe->plan.check;
+    struct target host = { .name = probe->plan.name,
+                           .addr = probe->plan.addr,
+                           .port = probe->port };
+    const char *authority = check->host;
+
+    if (check->host) {
+        target_parse(check->host, &host);
+        if (!host.name && !host.port && host.addr.family == FAMILY_IPV6)
+            authority = scratch_printf("[%s]", check->host);
+    } else if (host.name && host.port == (check->tls == TLS_OFF ? 80 : 443)) {
+        authority = host.name;
+    } else {
+        authority = target_format(&host);
+    }
+    probe->exchange = exchange_new(check, authority);
+    host.port = 0;
+    if (check->tls != TLS_OFF)
+        conn_start_tls(&probe->conn, check, target_format(&host), protocol_of(check)->alpn);
+    scratch_release(mark);
+}
+
+/* Reads at most once, so that a target that never stops sending holds nobody up. */
+static void continue_exchange(struct probe *probe)
+{
+    struct exchange *exchange = probe->exchange;
+    enum progress progress = PROGRESS_MORE;
+    enum conn_step step = CONN_MOVED;
+    struct span bytes = { 0 };
+
+    if (exchange->out.len == 0)
+        step = conn_read(&probe->conn, &bytes);
+    if (bytes.len > 0)
+        progress = protocol_of(exchange->check)->receive(exchange, bytes);
+    if (step == CONN_MOVED && progress == PROGRESS_MORE)
+        step = conn_write(&probe->conn, &exchange->out);
+    if (step == CONN_ENDED)
+        exchange_closed(exchange);
+
+    if (progress == PROGRESS_DONE || step == CONN_ENDED)
+        finish(probe, exchange->result);
+    else if (step == CONN_FAILED)
+        fail_with_conn(probe);
+    else
+        await(probe, exchange->out.len > 0 && conn_wants_room(&probe->conn) ? EPOLLOUT : EPOLLIN);
+}
+
+/* The wait ended when the target acted, however much later we came to look. */
+static void count_wait(struct probe *probe)
+{
+    int64_t waited_us = now_us() - probe->waiting_since_us;
+
+    if (waited_us > probe->plan.check->timeout_ms * 1000 / BRIEF_WAITS)
+        waited_us -= conn_quiet_ms(&probe->conn) * 1000;
+    if (waited_us > 0)
+        probe->spent_us += waited_us;
+}
+
+static void advance(struct probe *probe, uint32_t events)
+{
+    count_wait(probe);
+    if (!probe->exchange && events & (EPOLLERR | EPOLLHUP)) {
+        conn_set_failure(&probe->conn, 0);
+        fail_with_conn(probe);
+    } else if (probe->ports_tried <= probe->plan.open_port_count) {
+        connect_next(probe);
+    } else if (probe->plan.check->type->connects_only) {
+        finish(probe, (struct result){ .reason = REASON_OK });
+    } else {
+        if (!probe->exchange)
+            begin_exchange(probe);
+        continue_exchange(probe);
+    }
+}
+
+/* A result never cancels another probe, so none of a batch is freed before its turn. */
+static void poller_ready(evutil_socket_t fd, short what, void *context)
+{
+    struct epoll_event events[EVENTS_A_TURN];
+    const int count = epoll_wait(fd, events, EVENTS_A_TURN, 0);
+
+    (void)what, (void)context;
+    for (int i = 0; i < count; i++)
+        advance(events[i].data.ptr, events[i].events);
+}
+
+/* The target may have done its part, with the loop too busy to see it. */
+static void time_out(struct coarse_timer *timer)
+{
+    struct probe *probe = OWNER_OF(timer, struct probe, deadline);
+    struct pollfd socket = { probe->conn.fd, probe->awaited & EPOLLOUT ? POLLOUT : POLLIN, 0 };
+
+    if (poll(&socket, 1, 0) > 0) {
+        advance(probe, socket.revents & (POLLERR | POLLHUP) ? EPOLLERR : 0);
+        return;
+    }
+    probe->stalled = clock_now_ms() - timer->deadline.due_ms > STALL_MS;
+    probe->spent_us = probe->plan.check->timeout_ms * 1000;
+    fail_with_timeout(probe);
+}
+
+static void open_poller(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) == 0)
+            limit.rlim_cur = limit.rlim_max;
+        if (limit.rlim_cur < (rlim_t)prober_settings.max_probes + SPARE_DESCRIPTORS)
+            prober_settings.max_probes = limit.rlim_cur > SPARE_DESCRIPTORS
+                                             ? (int64_t)limit.rlim_cur - SPARE_DESCRIPTORS
+                                             : 1;
+    }
+    poller = epoll_create1(EPOLL_CLOEXEC);
+    if (poller == -1)
+        return;
+    poller_event = event_new(loop_base(), poller, EV_READ | EV_PERSIST, poller_ready, NULL);
+    if (!poller_event || event_add(poller_event, NULL) == -1)
+        mem_exhausted();
+}
+
+bool probes_fill(int percent)
+{
+    return in_flight * 100 >= prober_settings.max_probes * percent;
+}
+
+void probe_start(struct prober *prober, const struct probe_plan *plan)
+{
+    struct probe *probe = xmalloc(sizeof *probe);
+
+    *probe = (struct probe){ .prober = prober,
+                             .plan = *plan,
+                             .deadline.fire = time_out,
+                             .conn.fd = -1,
+                             .began_us = now_us() };
+    prober->running = probe;
+    in_flight++;
+    if (poller == -1)
+        open_poller();
+    if (poller == -1) {
+        finish(probe, (struct result){ .reason = REASON_LOCAL, .note = strerror(errno) });
+        return;
+    }
+    connect_next(probe);
+}

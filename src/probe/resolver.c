@@ -1,0 +1,173 @@
+#include "probe/resolver.h"
+
+#include <ares.h>
+#include <arpa/nameser.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "probe/dns.h"
+#include "probe/timer.h"
+#include "stage/stage.h"
+
+enum {
+    MIN_TTL_S = 1,
+    MAX_TTL_S = 30, /* so that a long time to live cannot hide a failover */
+    RETRY_S = 2,
+    MOST_RECORDS = 4096, /* more than the largest reply holds */
+};
+
+struct family_query {
+    struct dns_query query;
+    struct lookup *lookup;
+};
+
+/* A removed lookup lasts until its queries have come back. */
+struct lookup {
+    UT_hash_handle hh;
+    int64_t id;
+    unsigned families, pending; /* FAMILY_BITs */
+    struct coarse_timer timer;
+    struct family_query queries[FAMILY_COUNT];
+    struct lookup_report report;
+    int ttl_s;
+    bool answered, removed, interrupted;
+    char name[];
+};
+
+static struct lookup *lookups;
+static size_t unanswered;
+
+static void free_lookup(struct lookup *lookup)
+{
+    answer_free(&lookup->report.answer);
+    free(lookup);
+}
+
+static void finish_round(struct lookup *lookup)
+{
+    const struct lookup_report *report = &lookup->report;
+    const int wait_s = report->failed || report->answer.count == 0 ? RETRY_S : lookup->ttl_s;
+
+    if (lookup->interrupted) { /* by a change of name servers: ask the new ones at once */
+        coarse_timer_set(&lookup->timer, clock_now_ms());
+        return;
+    }
+    lookup_report_put(stage_out(), lookup->id, report);
+    unanswered -= !lookup->answered;
+    lookup->answered = true;
+    coarse_timer_set(&lookup->timer, clock_now_ms() + wait_s * 1000LL);
+}
+
+/* An IPv4 address inside an AAAA record is dropped: it would be dialled as the IPv4 address. */
+static void add_address(struct lookup *lookup, const struct ip *addr, int ttl_s)
+{
+    static const struct ip_range mapped = { { FAMILY_IPV6, { [10] = 0xFF, 0xFF } }, 96 };
+
+    if (!ip_range_covers(&mapped, addr))
+        answer_add(&lookup->report.answer, addr);
+    if (ttl_s < lookup->ttl_s)
+        lookup->ttl_s = ttl_s < MIN_TTL_S ? MIN_TTL_S : ttl_s;
+}
+
+static int read_addresses(struct lookup *lookup, enum family family, struct span reply)
+{
+    struct ares_addrttl *v4 = scratch_alloc(MOST_RECORDS * sizeof *v4);
+    struct ares_addr6ttl *v6 = scratch_alloc(MOST_RECORDS * sizeof *v6);
+    const unsigned char *bytes = (const unsigned char *)reply.p;
+    int count = MOST_RECORDS;
+    const int status = family == FAMILY_IPV4
+                           ? ares_parse_a_reply(bytes, (int)reply.len, NULL, v4, &count)
+                           : ares_parse_aaaa_reply(bytes, (int)reply.len, NULL, v6, &count);
+
+    for (int i = 0; status == ARES_SUCCESS && i < count; i++) {
+        struct ip addr = { .family = (uint8_t)family };
+
+        if (family == FAMILY_IPV4)
+            memcpy(addr.bytes, &v4[i].ipaddr, sizeof v4[i].ipaddr);
+        else
+            memcpy(addr.bytes, &v6[i].ip6addr, sizeof v6[i].ip6addr);
+        add_address(lookup, &addr, family == FAMILY_IPV4 ? v4[i].ttl : v6[i].ttl);
+    }
+    return status;
+}
+
+static const char *describe_failure(const struct dns_query *query, int status)
+{
+    if (query->over_tcp)
+        return "the answer is too large for UDP, and TCP gave none";
+    if (status == ARES_ETIMEOUT)
+        return "no name server answered in time";
+    return status == ARES_ECONNREFUSED ? "every name server is down, failed or refused"
+                                       : ares_strerror(status);
+}
+
+static void query_done(struct dns_query *query, int status, struct span reply)
+{
+    const struct scratch_mark mark = scratch_mark();
+    struct lookup *lookup = OWNER_OF(query, struct family_query, query)->lookup;
+    const enum family family = query->type == ns_t_a ? FAMILY_IPV4 : FAMILY_IPV6;
+
+    if (status == ARES_SUCCESS)
+        status = read_addresses(lookup, family, reply);
+    if (status != ARES_SUCCESS && status != ARES_ENOTFOUND && status != ARES_ENODATA) {
+        lookup->report.failed |= FAMILY_BIT(family);
+        lookup->report.error = describe_failure(query, status);
+    }
+    lookup->interrupted |= status == ARES_EDESTRUCTION;
+    lookup->pending &= ~FAMILY_BIT(family);
+    if (!lookup->pending)
+        (lookup->removed ? free_lookup : finish_round)(lookup);
+    scratch_release(mark);
+}
+
+static void begin_round(struct coarse_timer *timer)
+{
+    struct lookup *lookup = OWNER_OF(timer, struct lookup, timer);
+
+    answer_free(&lookup->report.answer);
+    lookup->report = (struct lookup_report){ 0 };
+    lookup->pending = lookup->families;
+    lookup->ttl_s = MAX_TTL_S;
+    lookup->interrupted = false;
+    for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
+        if (!(lookup->families & FAMILY_BIT(family)))
+            continue;
+        lookup->queries[family] = (struct family_query){
+            { lookup->name, family == FAMILY_IPV4 ? ns_t_a : ns_t_aaaa, query_done }, lookup
+        };
+        dns_send(&lookup->queries[family].query);
+    }
+}
+
+void resolver_add(const struct resolve_request *request)
+{
+    struct lookup *lookup = xcalloc(1, sizeof *lookup + strlen(request->name) + 1);
+
+    lookup->id = request->head.id;
+    lookup->families = request->families;
+    lookup->timer.fire = begin_round;
+    stpcpy(lookup->name, request->name);
+    HASH_ADD(hh, lookups, id, sizeof lookup->id, lookup);
+    unanswered++;
+    coarse_timer_set(&lookup->timer, clock_now_ms());
+}
+
+void resolver_remove(int64_t id)
+{
+    struct lookup *lookup;
+
+    HASH_FIND(hh, lookups, &id, sizeof id, lookup);
+    if (!lookup)
+        return;
+    HASH_DEL(lookups, lookup);
+    coarse_timer_clear(&lookup->timer);
+    unanswered -= !lookup->answered;
+    lookup->removed = true;
+    if (!lookup->pending)
+        free_lookup(lookup);
+}
+
+size_t resolver_unanswered(void)
+{
+    return unanswered;
+}

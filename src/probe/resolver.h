@@ -1,0 +1,15 @@
+/* Looks each name up again and again, as its time to live says, and prints each answer. */
+#ifndef PROBE_RESOLVER_H
+#define PROBE_RESOLVER_H
+
+#include "check/messages.h"
+
+void resolver_add(const struct resolve_request *request);
+
+/* Does nothing if no lookup has this id. */
+void resolver_remove(int64_t id);
+
+/* How many names have yet to get their first answer. */
+size_t resolver_unanswered(void);
+
+#endif

@@ -1,0 +1,51 @@
+#include "watch/batch_delay.h"
+
+#include "base/mem.h"
+
+/* A flood is read without a pause, since the server drops a watch that falls behind. */
+enum { DELAY_MS = 100, FLOOD_BYTES = 256 << 10 };
+
+static void set_paused(struct batch_delay *batch_delay, bool paused)
+{
+    batch_delay->paused = paused;
+    batch_delay->bytes = 0;
+    if (paused)
+        timer_start(&batch_delay->timer, DELAY_MS);
+    client_pause(batch_delay->call, paused);
+}
+
+/* libcurl reads only so much at a time, so all is read only once a turn of the loop brings none. */
+static void tick(struct timer *timer)
+{
+    struct batch_delay *batch_delay = OWNER_OF(timer, struct batch_delay, timer);
+
+    if (batch_delay->reading) {
+        batch_delay->reading = false;
+        timer_start(timer, 0);
+    } else {
+        set_paused(batch_delay, !batch_delay->paused && batch_delay->bytes < FLOOD_BYTES);
+    }
+}
+
+void batch_delay_init(struct batch_delay *batch_delay, struct client_call *call)
+{
+    *batch_delay = (struct batch_delay){ .call = call };
+    timer_init(&batch_delay->timer, tick);
+}
+
+void batch_delay_after(struct batch_delay *batch_delay, size_t bytes)
+{
+    if (batch_delay->paused || bytes == 0)
+        return;
+    if (batch_delay->bytes == 0)
+        timer_start(&batch_delay->timer, 0);
+    batch_delay->bytes += bytes;
+    batch_delay->reading = true;
+}
+
+void batch_delay_cancel(struct batch_delay *batch_delay)
+{
+    timer_stop(&batch_delay->timer);
+    batch_delay->paused = batch_delay->reading = false;
+    batch_delay->bytes = 0;
+}

@@ -1,0 +1,26 @@
+/* Lets a busy watch's events gather for a moment. Nearly every event about a slice is the watch
+ * event for our own write, and waking four processes for each is a fifth of what a change costs.
+ * The first event after a quiet spell is not delayed. */
+#ifndef WATCH_BATCH_DELAY_H
+#define WATCH_BATCH_DELAY_H
+
+#include "client/client.h"
+#include "stage/loop.h"
+
+struct batch_delay {
+    struct client_call *call;
+    struct timer timer;
+    bool paused;
+    bool reading; /* bytes came in this turn of the loop */
+    size_t bytes; /* read since the last lull */
+};
+
+void batch_delay_init(struct batch_delay *batch_delay, struct client_call *call);
+
+/* From the call's data callback. */
+void batch_delay_after(struct batch_delay *batch_delay, size_t bytes);
+
+/* The call has ended. */
+void batch_delay_cancel(struct batch_delay *batch_delay);
+
+#endif

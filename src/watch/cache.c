@@ -1,0 +1,239 @@
+#include "watch/cache.h"
+
+#include "base/hash.h"
+#include "k8s/fields.h"
+#include "json/filter.h"
+
+struct emitted {
+    uint64_t hash;    /* of the object as printed */
+    unsigned listing; /* the last one that had it */
+    char key[];       /* "namespace/name", then the uid */
+};
+
+/* An object ready to print. */
+struct sighting {
+    struct span object;
+    bool whole;
+    struct identity id;
+};
+
+static const char *uid_of(const struct emitted *emitted)
+{
+    return emitted->key + strlen(emitted->key) + 1;
+}
+
+static struct emitted *find(const struct cache *cache, const struct identity *id)
+{
+    const char *key = table_key(id->namespace, id->name);
+    const uint64_t hash = hash_text(0, key);
+    struct emitted *emitted;
+
+    for (size_t at = 0; (emitted = hashset_find(&cache->emitted, hash, &at));)
+        if (strcmp(emitted->key, key) == 0)
+            break;
+    return emitted;
+}
+
+static void forget(struct cache *cache, struct emitted *emitted)
+{
+    hashset_remove(&cache->emitted, hash_text(0, emitted->key), emitted);
+    free(emitted);
+}
+
+static void print(const struct cache *cache, enum record_type type, const struct sighting *seen)
+{
+    record_open_now(cache->out, type);
+    if (!seen->whole)
+        json_put_bool(cache->out, "trimmed", true);
+    json_put_raw(cache->out, "object", seen->object);
+    record_close(cache->out);
+}
+
+/* Of an object that went while nobody watched, only the identity is left. */
+static void tell_missed_deletion(struct cache *cache, struct emitted *emitted)
+{
+    const char *name = strchr(emitted->key, '/') + 1;
+    struct buf *out = cache->out;
+
+    record_open_now(out, RECORD_DELETED);
+    json_put_bool(out, "trimmed", true);
+    object_put_reference(
+        out, "object",
+        &(struct identity){
+            .api_version = cache->resource->api_version,
+            .kind_name = cache->resource->kind_name,
+            .namespace = scratch_copy(emitted->key, (size_t)(name - emitted->key) - 1),
+            .name = name,
+            .uid = uid_of(emitted),
+        });
+    record_close(out);
+    forget(cache, emitted);
+}
+
+/* The entry is what find gives for it. */
+static void tell_present(struct cache *cache, const struct sighting *seen, struct emitted *emitted)
+{
+    if (emitted && strcmp(uid_of(emitted), seen->id.uid) != 0) {
+        tell_missed_deletion(cache, emitted);
+        emitted = NULL;
+    }
+    print(cache, emitted ? RECORD_MODIFIED : RECORD_ADDED, seen);
+    if (!emitted) {
+        const char *key = table_key(seen->id.namespace, seen->id.name);
+
+        emitted = xmalloc(sizeof *emitted + strlen(key) + strlen(seen->id.uid) + 2);
+        stpcpy(stpcpy(emitted->key, key) + 1, seen->id.uid);
+        hashset_add(&cache->emitted, hash_text(0, key), emitted);
+    }
+    emitted->hash = hash_bytes(0, seen->object.p, seen->object.len);
+    emitted->listing = cache->listing;
+}
+
+static bool sight(struct cache *cache, struct scan *s, struct sighting *seen, struct error *err)
+{
+    const struct resource *resource = cache->resource;
+    const struct filter trim = { resource->api_version, resource->kind_name,
+                                 cache->raw ? fields_raw : fields_of(resource->kind) };
+
+    buf_cut(&cache->object, 0);
+    seen->whole = filter_object(s, &trim, &cache->object);
+    seen->object = buf_span(&cache->object);
+    if (s->problem)
+        return error_set(err, "%s", s->problem);
+    return object_identify(seen->object, &seen->id, err);
+}
+
+void cache_begin_listing(struct cache *cache, bool holds_back)
+{
+    cache->listing++;
+    cache->taken = 0;
+    cache->holds_back = holds_back;
+    buf_free(&cache->held);
+}
+
+bool cache_add_listed(struct cache *cache, struct scan *s, struct error *err)
+{
+    struct sighting seen;
+    struct emitted *emitted;
+
+    if (!sight(cache, s, &seen, err))
+        return false;
+    cache->taken++;
+    emitted = find(cache, &seen.id);
+    if (emitted && emitted->hash == hash_bytes(0, seen.object.p, seen.object.len)) {
+        emitted->listing = cache->listing;
+    } else if (cache->holds_back) {
+        buf_add_char(&cache->held, seen.whole ? 'w' : 't');
+        buf_append(&cache->held, seen.object.p, seen.object.len + 1);
+    } else {
+        tell_present(cache, &seen, emitted);
+    }
+    return true;
+}
+
+static int by_key(const void *left, const void *right)
+{
+    return strcmp((*(struct emitted *const *)left)->key, (*(struct emitted *const *)right)->key);
+}
+
+static void tell_unlisted(struct cache *cache)
+{
+    struct emitted **gone = xcalloc(cache->emitted.count, sizeof(struct emitted *)), *emitted;
+    size_t count = 0;
+
+    for (size_t at = 0; (emitted = hashset_next(&cache->emitted, &at));)
+        if (emitted->listing != cache->listing)
+            gone[count++] = emitted;
+    qsort(gone, count, sizeof(struct emitted *), by_key);
+    for (size_t i = 0; i < count; i++)
+        tell_missed_deletion(cache, gone[i]);
+    free(gone);
+}
+
+void cache_end_listing(struct cache *cache)
+{
+    struct error err;
+
+    for (size_t at = 0; at < cache->held.len;) {
+        const struct scratch_mark mark = scratch_mark();
+        struct sighting seen = { span_of(cache->held.p + at + 1), cache->held.p[at] == 'w', { 0 } };
+
+        object_identify(seen.object, &seen.id, &err);
+        tell_present(cache, &seen, find(cache, &seen.id));
+        at += seen.object.len + 2;
+        scratch_release(mark);
+    }
+    buf_free(&cache->held);
+    tell_unlisted(cache);
+}
+
+static enum watch_step take_error(const cJSON *status, struct error *err)
+{
+    const int code = (int)json_int(status, "code", 0);
+
+    error_set(err, "error %d: %s", code, json_text(status, "message"));
+    return code == 410 || code == 504 ? WATCH_EXPIRED : WATCH_FAILED;
+}
+
+static bool take_change(struct cache *cache, struct span line, bool deleted, struct error *err)
+{
+    struct scan s = scan_on(line);
+    struct sighting seen = { 0 };
+    struct emitted *emitted;
+    struct span key;
+
+    scan_enter(&s, '{');
+    while (scan_member(&s, &key)) {
+        if (!span_is(key, "object"))
+            scan_value(&s);
+        else if (!sight(cache, &s, &seen, err))
+            return false;
+    }
+    if (!scan_finish(&s) || !seen.object.p)
+        return error_set(err, "%s", s.problem ? s.problem : "it has no object");
+    text_replace(&cache->resource_version, seen.id.resource_version);
+    emitted = find(cache, &seen.id);
+    if (!deleted) {
+        tell_present(cache, &seen, emitted);
+        return true;
+    }
+    print(cache, RECORD_DELETED, &seen);
+    if (emitted)
+        forget(cache, emitted);
+    return true;
+}
+
+enum watch_step cache_apply_event(struct cache *cache, struct span line, struct error *err)
+{
+    const struct span type = span_unquote(span_member(line, "type"));
+    const bool deleted = span_is(type, "DELETED");
+    const char *bookmark;
+
+    if (deleted || span_is(type, "ADDED") || span_is(type, "MODIFIED")) {
+        if (take_change(cache, line, deleted, err))
+            return WATCH_GOES_ON;
+        error_wrap(err, "a watch event is malformed");
+        return WATCH_EXPIRED; /* resuming would meet it again */
+    }
+    if (span_is(type, "ERROR"))
+        return take_error(json_tree(span_member(line, "object")), err);
+    bookmark = json_filled(json_at(json_parse(line, NULL), "object.metadata"), "resourceVersion");
+    if (!span_is(type, "BOOKMARK") || !bookmark) {
+        error_set(err, "the watch sent something that is not an event");
+        return WATCH_EXPIRED;
+    }
+    text_replace(&cache->resource_version, bookmark);
+    return WATCH_GOES_ON;
+}
+
+void cache_free(struct cache *cache)
+{
+    struct emitted *emitted;
+
+    for (size_t at = 0; (emitted = hashset_next(&cache->emitted, &at));)
+        free(emitted);
+    hashset_clear(&cache->emitted);
+    free(cache->resource_version);
+    buf_free(&cache->held);
+    buf_free(&cache->object);
+}

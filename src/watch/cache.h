@@ -1,0 +1,44 @@
+/* What one watch has printed, so that a relist can print just the differences, deletions
+ * included. It turns the server's replies into records, and does no I/O. */
+#ifndef WATCH_CACHE_H
+#define WATCH_CACHE_H
+
+#include "base/hashset.h"
+#include "stream/record.h"
+#include "watch/resource.h"
+#include "json/scan.h"
+
+/* Starts as { 0 } with the first three members set. */
+struct cache {
+    const struct resource *resource;
+    bool raw;
+    struct buf *out;
+
+    char *resource_version; /* where a watch resumes */
+    bool holds_back;        /* this listing is printed only once it is complete */
+    int64_t taken;          /* objects in this listing so far */
+    struct hashset emitted;
+    unsigned listing; /* counts them */
+    struct buf held, object;
+};
+
+void cache_begin_listing(struct cache *cache, bool holds_back);
+
+/* Reads the object of a listing that stands at the cursor, or else fails and changes nothing. */
+bool cache_add_listed(struct cache *cache, struct scan *s, struct error *err);
+
+/* Prints what was held back, and then what the listing lacked. */
+void cache_end_listing(struct cache *cache);
+
+enum watch_step {
+    WATCH_GOES_ON,
+    WATCH_EXPIRED, /* the server cannot continue from here: list again */
+    WATCH_FAILED,
+};
+
+/* Reads one line of a watch. */
+enum watch_step cache_apply_event(struct cache *cache, struct span line, struct error *err);
+
+void cache_free(struct cache *cache);
+
+#endif

@@ -1,0 +1,130 @@
+#include "watch/pager.h"
+
+#include <inttypes.h>
+
+#include "base/mem.h"
+#include "client/curl_loop.h"
+#include "stage/stage.h"
+
+enum { PAGE_TIMEOUT_MS = 40000, LONG_PAGE_BYTES = 256 << 10 };
+
+static void reset(struct fetch *fetch)
+{
+    client_cancel(&fetch->call);
+    page_clear(&fetch->page);
+    fetch->state = FETCH_IDLE;
+}
+
+static void ask(struct fetch *fetch, const char *token)
+{
+    struct buf path = { 0 };
+
+    resource_add_path(fetch->pager->cache->resource, &path);
+    buf_printf(&path, "limit=%" PRId64, fetch->pager->page_size);
+    if (token) {
+        buf_add(&path, "&continue=");
+        buf_add_url(&path, token);
+    }
+    reset(fetch);
+    fetch->state = FETCH_RUNNING;
+    client_send(&fetch->call, &(struct client_request){ .method = "GET",
+                                                        .path = buf_to_scratch(&path),
+                                                        .timeout_ms = PAGE_TIMEOUT_MS });
+}
+
+static bool can_ask_ahead(const struct pager *pager)
+{
+    const struct page *page = &pager->lead->page;
+
+    return page->next && page->size > LONG_PAGE_BYTES && pager->prefetch->state == FETCH_IDLE;
+}
+
+static void ask_ahead(struct timer *timer)
+{
+    struct pager *pager = OWNER_OF(timer, struct pager, timer);
+
+    if (can_ask_ahead(pager))
+        ask(pager->prefetch, pager->lead->page.next);
+}
+
+static bool read_events(struct client_call *call, struct span bytes)
+{
+    struct fetch *fetch = OWNER_OF(call, struct fetch, call);
+    struct pager *pager = fetch->pager;
+
+    if (!page_feed(&fetch->page, bytes, pager->cache, &fetch->problem))
+        fetch->state = FETCH_FAILED;
+    else if (can_ask_ahead(pager) && !timer_running(&pager->timer))
+        timer_start(&pager->timer, 0); /* this callback may not send */
+
+    stage_flush_if_full();
+    return fetch->state == FETCH_RUNNING;
+}
+
+static void advance(struct pager *pager)
+{
+    while (pager->lead->state == FETCH_WHOLE) {
+        struct fetch *done = pager->lead;
+
+        text_replace(&pager->cache->resource_version, done->page.resource_version);
+        text_replace(&pager->token, done->page.next);
+        if (!pager->total && done->page.remaining)
+            pager->total = done->page.count + done->page.remaining;
+        reset(done);
+        pager->lead = pager->prefetch;
+        pager->prefetch = done;
+    }
+    pager->advanced(pager);
+    if (!pager->token)
+        pager->completed(pager);
+    else if (pager->lead->state != FETCH_RUNNING)
+        ask(pager->lead, pager->token);
+}
+
+/* A page that fails ahead of its turn is simply asked for again when its turn comes. */
+static void page_came(struct client_call *call, const struct client_reply *reply)
+{
+    struct fetch *fetch = OWNER_OF(call, struct fetch, call);
+    struct pager *pager = fetch->pager;
+    const bool malformed =
+        fetch->state == FETCH_FAILED ||
+        (client_ok(reply) && !page_finish(&fetch->page, pager->cache, &fetch->problem));
+
+    fetch->state = client_ok(reply) && !malformed ? FETCH_WHOLE : FETCH_FAILED;
+    if (fetch != pager->lead)
+        return;
+    if (fetch->state == FETCH_WHOLE) {
+        advance(pager);
+        return;
+    }
+    reset(pager->lead);
+    reset(pager->prefetch);
+    /* Only a busy server is asked for the same page again; any other may have changed. */
+    if (reply->status != 429)
+        text_replace(&pager->token, NULL);
+    pager->failed(pager, reply, malformed ? fetch->problem.text : client_explain(reply));
+}
+
+void pager_init(struct pager *pager)
+{
+    for (size_t i = 0; i < COUNT_OF(pager->fetches); i++)
+        pager->fetches[i] =
+            (struct fetch){ pager, .call = { .done = page_came, .data = read_events } };
+    pager->lead = &pager->fetches[0];
+    pager->prefetch = &pager->fetches[1];
+    timer_init(&pager->timer, ask_ahead);
+}
+
+void pager_run(struct pager *pager, bool holds_back)
+{
+    if (!pager->token) {
+        cache_begin_listing(pager->cache, holds_back);
+        pager->total = 0;
+    }
+    ask(pager->lead, pager->token);
+}
+
+bool pager_is_running(const struct pager *pager)
+{
+    return pager->lead->state == FETCH_RUNNING;
+}

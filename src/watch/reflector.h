@@ -1,0 +1,21 @@
+/* Lists and watches each resource, for ever, and says when the view is whole. */
+#ifndef WATCH_REFLECTOR_H
+#define WATCH_REFLECTOR_H
+
+#include <stdint.h>
+
+#include "watch/resource.h"
+
+struct watch_settings {
+    bool raw, once;
+    int64_t page_size;
+    int64_t relist_ms; /* 0 for never */
+};
+
+/* Borrows both for the life of the process. */
+void reflectors_start(const struct resources *resources, const struct watch_settings *settings);
+
+/* How long the watch that has waited longest has gone without a word from the server. */
+int64_t reflectors_silent_ms(void);
+
+#endif

@@ -1,0 +1,237 @@
+/* k8s-apply's pure core: the state of one object, retries, and the order of a Service's slices. */
+#include "unit.h"
+
+#include "apply/plan/attempt.h"
+
+static struct store store;
+static struct workqueue queue;
+static struct ratelimit limit;
+static int64_t now_ms;
+
+static void touched(struct object_state *item, bool want_changed)
+{
+    workqueue_add_object(&queue, item, want_changed);
+}
+
+static void feed(const char *text)
+{
+    const struct record record = record_of(text);
+    struct error err;
+
+    assert_true(store_update(&store, &record, &err));
+}
+
+/* A slice of the Service web. Each letter is an endpoint, and a capital is ready. */
+static void slice(const char *type, const char *name, int version, const char *letters)
+{
+    struct buf endpoints = { 0 };
+
+    for (const char *p = letters; *p; p++)
+        buf_printf(&endpoints, "%s{'addresses':['192.0.2.%d'],'conditions':{'ready':%s}}",
+                   p > letters ? "," : "", *p & 0x1F, *p & 0x20 ? "false" : "true");
+    feed(scratch_printf("{'type':'%s','object':{'apiVersion':'discovery.k8s.io/"
+                        "v1','kind':'EndpointSlice','metadata':{'name':'%s',%s'labels':{'"
+                        "kubernetes.io/service-name':'web'}},'endpoints':[%s]}}",
+                        type, name,
+                        version ? scratch_printf("'uid':'u','resourceVersion':'%d',", version) : "",
+                        buf_to_scratch(&endpoints)));
+}
+
+static void commit(void)
+{
+    feed("{'type':'COMMIT'}");
+}
+
+/* The slices x and y are live, and wanted as they are. */
+static void begin(const char *x, const char *y)
+{
+    struct step step;
+
+    while (store.items) {
+        struct object_state *item = store.items;
+
+        desired_clear(&item->want);
+        object_on_event(item, (struct observed){ .presence = LIVE_ABSENT });
+        slice_group_leave(&queue.slice_groups, item);
+        if (item->task)
+            workqueue_finish(&queue, item->task);
+        else
+            store_drop_if_unused(&store, item);
+    }
+    store_free(&store);
+    store = (struct store){ .touched = touched };
+    queue = (struct workqueue){ .store = &store };
+    limit = (struct ratelimit){ .queue = &queue };
+    feed("{'type':'START'}");
+    slice("ADDED", "x", 1, x);
+    slice("ADDED", "y", 1, y);
+    feed("{'type':'SYNCED'}");
+    slice("APPLY", "x", 0, x);
+    slice("APPLY", "y", 0, y);
+    commit();
+    assert_false(workqueue_next(&queue, false, &step));
+}
+
+/* Sends the next request, which must be this one. */
+static struct task *expect_request(enum action action, const char *name)
+{
+    struct buf body = { 0 };
+    struct step step;
+    bool fights;
+
+    ratelimit_release_due(&limit, now_ms += 60000);
+    assert_true(workqueue_next(&queue, false, &step));
+    assert_int_equal(step.action, action);
+    assert_string_equal(step.task->item->id.name, name);
+    assert_true(attempt_is_due(&limit, &step, now_ms, &fights));
+    attempt_begin(&limit, &step, &body);
+    buf_free(&body);
+    return step.task;
+}
+
+static void reply(struct task *task, long status, int version)
+{
+    const struct client_reply answer = {
+        .status = status,
+        .failure = "lost",
+        .body = span_of(
+            quoted(scratch_printf("{'metadata':{'name':'%s','uid':'u','resourceVersion':'%d'}}",
+                                  task->item->id.name, version)))
+    };
+    struct report report = attempt_read_reply(task, &answer);
+
+    attempt_learn(task, &report, answer.body);
+    attempt_end(&limit, task, &report, &answer, now_ms);
+}
+
+static void assert_nothing_to_send(void)
+{
+    struct step step;
+
+    assert_false(workqueue_next(&queue, false, &step));
+}
+
+TEST(a_late_event_for_our_earlier_write_is_ignored_but_an_edit_is_repaired)
+{
+    begin("A", "");
+    slice("APPLY", "x", 0, "AB");
+    commit();
+    reply(expect_request(ACTION_UPDATE, "x"), 200, 2);
+    slice("APPLY", "x", 0, "ABC");
+    commit();
+    reply(expect_request(ACTION_UPDATE, "x"), 200, 3);
+    slice("MODIFIED", "x", 2, "AB");
+    commit();
+    assert_nothing_to_send();
+    slice("MODIFIED", "x", 4, "AB");
+    commit();
+    expect_request(ACTION_UPDATE, "x");
+}
+
+TEST(a_write_with_no_reply_is_followed_by_a_read)
+{
+    begin("A", "");
+    slice("APPLY", "x", 0, "AB");
+    commit();
+    reply(expect_request(ACTION_UPDATE, "x"), 0, 0);
+    assert_true(limit.paused_until_ms > now_ms);
+    assert_nothing_to_send();
+    expect_request(ACTION_READ, "x");
+}
+
+TEST(a_conflict_needs_no_read_if_the_watch_has_brought_the_edit)
+{
+    struct task *task;
+
+    begin("A", "");
+    slice("APPLY", "x", 0, "AB");
+    commit();
+    task = expect_request(ACTION_UPDATE, "x");
+    slice("MODIFIED", "x", 2, "AC");
+    commit();
+    reply(task, 409, 0);
+    reply(expect_request(ACTION_UPDATE, "x"), 409, 0);
+    expect_request(ACTION_READ, "x");
+}
+
+TEST(after_a_relist_an_awaited_event_is_replaced_by_a_read)
+{
+    begin("A", "");
+    slice("APPLY", "x", 0, "AB");
+    commit();
+    reply(expect_request(ACTION_UPDATE, "x"), 200, 2);
+    assert_nothing_to_send();
+    feed("{'type':'RELIST'}");
+    feed("{'type':'SYNCED'}");
+    commit();
+    expect_request(ACTION_READ, "x");
+}
+
+TEST(an_endpoint_arrives_in_its_new_slice_before_it_leaves_the_old)
+{
+    struct task *task;
+
+    begin("AB", "C");
+    slice("APPLY", "x", 0, "A");
+    slice("APPLY", "y", 0, "CB");
+    commit();
+    task = expect_request(ACTION_UPDATE, "y");
+    assert_nothing_to_send();
+    reply(task, 200, 2);
+    expect_request(ACTION_UPDATE, "x");
+}
+
+TEST(slices_that_swap_endpoints_get_a_write_that_lists_both)
+{
+    struct task *task;
+
+    begin("A", "B");
+    slice("APPLY", "x", 0, "B");
+    slice("APPLY", "y", 0, "A");
+    commit();
+    task = expect_request(ACTION_UPDATE, "x");
+    assert_true(task->sent_in_part);
+    assert_int_equal(manifest_endpoints(&task->sending)->ready, 2);
+}
+
+TEST(under_demote_first_nothing_is_promoted_until_the_demotion_is_written)
+{
+    struct task *task;
+
+    begin("a", "B");
+    slice("APPLY','demoteFirst':true,'note':'", "x", 0, "A");
+    slice("APPLY','demoteFirst':true,'note':'", "y", 0, "b");
+    commit();
+    task = expect_request(ACTION_UPDATE, "y");
+    assert_nothing_to_send();
+    reply(task, 200, 2);
+    expect_request(ACTION_UPDATE, "x");
+}
+
+TEST(whole_numbers_are_compared_to_the_last_digit)
+{
+    begin("", "");
+    feed("{'type':'ADDED','object':{'apiVersion':'a/"
+         "v1','kind':'Thing','metadata':{'name':'t','uid':'u','resourceVersion':'1'},'spec':{'n':"
+         "9007199254740992}}}");
+    feed("{'type':'APPLY','object':{'apiVersion':'a/"
+         "v1','kind':'Thing','metadata':{'name':'t'},'spec':{'n':9007199254740993}}}");
+    commit();
+    assert_non_null(strstr(expect_request(ACTION_UPDATE, "t")->sending.frame, "9007199254740993"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_late_event_for_our_earlier_write_is_ignored_but_an_edit_is_repaired),
+        cmocka_unit_test(a_write_with_no_reply_is_followed_by_a_read),
+        cmocka_unit_test(a_conflict_needs_no_read_if_the_watch_has_brought_the_edit),
+        cmocka_unit_test(after_a_relist_an_awaited_event_is_replaced_by_a_read),
+        cmocka_unit_test(an_endpoint_arrives_in_its_new_slice_before_it_leaves_the_old),
+        cmocka_unit_test(slices_that_swap_endpoints_get_a_write_that_lists_both),
+        cmocka_unit_test(under_demote_first_nothing_is_promoted_until_the_demotion_is_written),
+        cmocka_unit_test(whole_numbers_are_compared_to_the_last_digit),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

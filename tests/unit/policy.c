@@ -1,0 +1,99 @@
+/* Rise and fall, and the policies that compare endpoints. */
+#include "unit.h"
+
+#include "health/state/policy.h"
+
+/* A letter for each candidate: u is up, d down, f up but failing, and n not yet probed. A capital
+ * is ready now, and those after a slash are backups. Returns 1 or 0 for each: whether it is ready.
+ */
+static const char *decide(struct check check, const char *letters)
+{
+    struct candidate **items = scratch_array(strlen(letters), sizeof(struct candidate *));
+    char *ready = scratch_array(strlen(letters) + 1, 1);
+    size_t count = 0;
+
+    for (const char *p = letters; *p; p++) {
+        const int c = *p | 0x20;
+
+        if (*p == '/')
+            continue;
+        items[count] = scratch_alloc(sizeof **items);
+        *items[count++] =
+            (struct candidate){ .health = { .known = c != 'n',
+                                            .up = c == 'u' || c == 'f',
+                                            .probed = c != 'n',
+                                            .passing = c == 'u' },
+                                .eligible = true,
+                                .backup = memchr(letters, '/', (size_t)(p - letters)) != NULL,
+                                .incumbent = c != *p };
+    }
+    policy_decide(&check, (struct candidates){ .items = items, .count = count });
+    for (size_t i = 0; i < count; i++)
+        ready[i] = items[i]->ready ? '1' : '0';
+    return ready;
+}
+
+TEST(the_first_result_decides_and_later_ones_must_repeat)
+{
+    const struct check check = { .rise = 2, .fall = 3 };
+    const char *results = "+--+---+-++", *verdicts = "11111100001";
+    struct health health = { 0 };
+
+    for (size_t i = 0; results[i]; i++) {
+        health = health_after(health, results[i] == '+', &check);
+        assert_int_equal(health.up, verdicts[i] == '1');
+    }
+}
+
+TEST(nothing_unprobed_becomes_ready)
+{
+    assert_string_equal(decide((struct check){ 0 }, "und"), "100");
+    assert_string_equal(decide((struct check){ .all_down = ALL_DOWN_ALL }, "nd"), "00");
+}
+
+TEST(all_down_keeps_empties_or_opens)
+{
+    assert_string_equal(decide((struct check){ .all_down = ALL_DOWN_KEEP }, "DFd"), "110");
+    assert_string_equal(decide((struct check){ .all_down = ALL_DOWN_EMPTY }, "DDd"), "000");
+    assert_string_equal(decide((struct check){ .all_down = ALL_DOWN_ALL }, "DDd"), "111");
+}
+
+TEST(a_backup_serves_only_when_no_main_target_can)
+{
+    assert_string_equal(decide((struct check){ 0 }, "Ud/u"), "100");
+    assert_string_equal(decide((struct check){ 0 }, "Dd/u"), "001");
+    assert_string_equal(decide((struct check){ 0 }, "ud/U"), "100");
+}
+
+TEST(max_ready_prefers_the_incumbent_and_then_the_order_of_the_list)
+{
+    assert_string_equal(decide((struct check){ .max_ready = 1 }, "uUu"), "010");
+    assert_string_equal(decide((struct check){ .max_ready = 1 }, "uDu"), "100");
+}
+
+TEST(lag_is_measured_from_the_median_or_the_highest)
+{
+    int64_t heights[] = { 900, 100, 105 };
+
+    assert_int_equal(policy_reference(&(struct check){ .lag_from = LAG_FROM_MEDIAN }, heights, 3),
+                     105);
+    assert_int_equal(policy_reference(&(struct check){ .lag_from = LAG_FROM_HIGHEST }, heights, 3),
+                     900);
+    assert_false(policy_lags(&(struct check){ .max_lag = 5 }, 100, 105));
+    assert_true(policy_lags(&(struct check){ .max_lag = 4 }, 100, 105));
+    assert_true(policy_lags(&(struct check){ .max_lag = 4 }, INT64_MIN, 105));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_first_result_decides_and_later_ones_must_repeat),
+        cmocka_unit_test(nothing_unprobed_becomes_ready),
+        cmocka_unit_test(all_down_keeps_empties_or_opens),
+        cmocka_unit_test(a_backup_serves_only_when_no_main_target_can),
+        cmocka_unit_test(max_ready_prefers_the_incumbent_and_then_the_order_of_the_list),
+        cmocka_unit_test(lag_is_measured_from_the_median_or_the_highest),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
