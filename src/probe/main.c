@@ -1,3 +1,5 @@
+#include <stdlib.h>
+
 #include "base/clock.h"
 #include "check/allow.h"
 #include "probe/conn.h"

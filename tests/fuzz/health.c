@@ -8,7 +8,6 @@
 #include "health/state/policy.h"
 #include "k8s/selector.h"
 #include "probe/protocol.h"
-#include "probe/protocols/height.h"
 
 void fuzz_targets(struct span input)
 {
