@@ -131,7 +131,7 @@ static void take_object(struct history *history, const struct record *record)
     if (!object_identify(record->object, &change.id, &err))
         return;
     if (change.id.kind == KIND_SLICE || change.id.kind == KIND_ENDPOINTS) {
-        published_update(history, record, &change.id);
+        published_addresses_update(history, record, &change.id);
         return;
     }
     if (!record_is_seen(record))
@@ -243,7 +243,7 @@ void history_update(struct history *history, const struct record *record, int64_
 
 void history_free(struct history *history)
 {
-    published_free(history);
+    published_addresses_free(history);
     rows_free(history);
     selector_free(&history->checked_pods);
     cluster_free(&history->cluster);

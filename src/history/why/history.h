@@ -119,10 +119,10 @@ void history_update(struct history *history, const struct record *record, int64_
 void history_free(struct history *history);
 
 /* published.c */
-void published_update(struct history *history, const struct record *record,
-                      const struct identity *id);
+void published_addresses_update(struct history *history, const struct record *record,
+                                const struct identity *id);
 struct source_kind published_source_kind(const struct history *history);
-void published_free(struct history *history);
+void published_addresses_free(struct history *history);
 
 /* reasons.c: the endpoint's rows as of now, in scratch. */
 struct row *reasons_draft(const struct history *history, const struct endpoint_history *endpoint);

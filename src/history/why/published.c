@@ -135,8 +135,8 @@ static struct document *document_for(struct history *history, const struct ident
     return document;
 }
 
-void published_update(struct history *history, const struct record *record,
-                      const struct identity *id)
+void published_addresses_update(struct history *history, const struct record *record,
+                                const struct identity *id)
 {
     const cJSON *labels = json_tree(span_member(id->metadata, "labels"));
     const bool states =
@@ -192,7 +192,7 @@ struct source_kind published_source_kind(const struct history *history)
     return source_kind;
 }
 
-void published_free(struct history *history)
+void published_addresses_free(struct history *history)
 {
     while (history->documents)
         free_document(history, history->documents);
