@@ -185,19 +185,18 @@ static const char *port_problem(const struct request *request, const struct serv
 /* Someone who gives a path and forgets the check would take an open port for a healthy server. */
 static void note_idle_settings(struct request *request, const struct check *check)
 {
-    static const char *const names[] = { "check-path", "check-host",    "check-status",
-                                         "check-body", "check-service", "check-tls" };
+    const char *name = check_unused_setting(check, request->settings);
 
-    for (size_t i = 0; check->type->connects_only && i < COUNT_OF(names); i++) {
-        if (!json_filled(request->settings, names[i]))
-            continue;
-        note(request,
-             (struct event_text){ true, "UnusedAnnotation",
-                                  scratch_printf(OUR_PREFIX "%s has no effect until " OUR_PREFIX
-                                                            "check is set to http or the like",
-                                                 names[i]) });
+    if (!name)
         return;
-    }
+    note(request,
+         (struct event_text){ true, "UnusedAnnotation",
+                              check->type->connects_only
+                                  ? scratch_printf(OUR_PREFIX "%s has no effect until " OUR_PREFIX
+                                                              "check is set to http or the like",
+                                                   name)
+                                  : scratch_printf(OUR_PREFIX "%s has no effect on a %s check",
+                                                   name, check->type->name) });
 }
 
 static bool read_check(struct request *request, const struct service *service)

@@ -14,7 +14,7 @@ static const struct {
     [REASON_UNREACHABLE] = { "unreachable", "unreachable" },
     [REASON_RESET] = { "reset", "the connection ended before the reply did" },
     [REASON_TLS] = { "tls", "TLS failed" },
-    [REASON_BAD_REPLY] = { "bad-reply", "a malformed reply" },
+    [REASON_BAD_REPLY] = { "bad-reply", "the reply is not of the check's protocol" },
     [REASON_TOO_LARGE] = { "too-large", "the reply is too large" },
     [REASON_STATUS] = { "status", "an unwanted status" },
     [REASON_BODY] = { "body", "the body lacks the text of check-body" },

@@ -253,6 +253,16 @@ bool check_setting_is_for_prober(size_t n)
     return span_starts_with(span_of(settings[n].name), "check-") && settings[n].read != read_port;
 }
 
+const char *check_unused_setting(const struct check *check, const cJSON *given)
+{
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        if (span_starts_with(span_of(settings[i].name), "check-") &&
+            settings[i].read != read_port && json_filled(given, settings[i].name) &&
+            !strstr(check->type->uses, settings[i].name))
+            return settings[i].name;
+    return NULL;
+}
+
 uint64_t check_probe_hash(const struct check *check)
 {
     const char *const texts[] = { check->port_name, check->path,

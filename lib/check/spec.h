@@ -9,6 +9,8 @@
 /* A row of types.def. */
 struct check_type {
     const char *name;
+    const char
+        *uses; /* the check-* settings that it reads, beside check-port; the rest get a warning */
     bool connects_only; /* it passes if the ports accept a connection */
     bool needs_tls;
     bool reads_height; /* a Service's targets are probed together, and their heights compared */
@@ -53,7 +55,10 @@ void check_free(struct check *check);
 /* The name of the nth setting, or NULL after the last. */
 const char *check_setting_name(size_t n);
 
-/* "tcp, http or grpc", in scratch. */
+/* The first setting that is given but that this type of check does not read, or NULL. */
+const char *check_unused_setting(const struct check *check, const cJSON *given);
+
+/* All the types, listed as in a sentence. In scratch. */
 const char *check_type_names(void);
 
 /* Whether the nth setting shapes the bytes of a probe, and so is passed to the prober as it is. */

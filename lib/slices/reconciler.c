@@ -82,7 +82,7 @@ static void free_slice(struct reconciler *reconciler, struct slice *slice)
 {
     slice_move(slice, NULL);
     forget_live(slice);
-    HASH_DEL(reconciler->slices, slice);
+    HASH_DEL(reconciler->slices, slice); // NOLINT(*.NullDereference): the table holds this slice
     free(slice->entries.items);
     free(slice);
 }

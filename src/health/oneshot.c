@@ -15,7 +15,7 @@ static const char *given[11];
     }
 
 const struct opt oneshot_options[COUNT_OF(given) + 1] = {
-    SETTING(0, "check", "KIND", "the type of check, as in the annotation; tcp by default"),
+    SETTING(0, "check", "TYPE", "the type of check, as in the annotation; tcp by default"),
     SETTING(1, "check-port", "PORT", "probe this port, whatever theirs"),
     SETTING(2, "check-path", "PATH", "the path to ask for"),
     SETTING(3, "check-host", "HOST", "the Host header, and the name for TLS"),
@@ -72,6 +72,9 @@ static void ask_for(struct operands targets)
         json_set(settings, oneshot_options[i].name, given[i] ? cJSON_CreateString(given[i]) : NULL);
     if (!check_read(settings, &check, &err))
         diag_die(EXIT_CONFIG, "--%s", err.text);
+    if (check_unused_setting(&check, settings))
+        diag_warn("--%s has no effect on a %s check", check_unused_setting(&check, settings),
+                  check.type->name);
     if (check.port_name)
         diag_die(EXIT_CONFIG, "--check-port: only a Service gives names to ports");
     json_set(settings, "interval", cJSON_CreateString("24h")); /* so each is probed once */

@@ -1,18 +1,32 @@
 /* What a protocol must provide. It deals in bytes only: connecting, TLS and the timeout are done
  * for it. To add one, define a struct protocol in a file under protocols/, and give it a row in
- * lib/check/types.def. */
+ * lib/check/types.def. This is a whole protocol, for a server that speaks first:
+ *
+ *     static enum progress receive(struct exchange *exchange, struct span bytes)
+ *     {
+ *         if (bytes.p[0] == '2')
+ *             exchange->result.reason = REASON_OK;
+ *         return PROGRESS_DONE;
+ *     }
+ *
+ *     const struct protocol smtp_protocol = { .receive = receive };
+ */
 #ifndef PROBE_PROTOCOL_H
 #define PROBE_PROTOCOL_H
 
 #include "check/reason.h"
 #include "check/spec.h"
 
-/* One conversation with a target. A protocol that keeps more makes this its struct's first member.
+/* One conversation with a target. A protocol that keeps more makes this its struct's first member,
+ * and finds that struct with OWNER_OF.
  */
 struct exchange {
     const struct check *check;
-    struct buf out;       /* the protocol appends what is to be sent */
-    struct result result; /* and sets the reason, with any status, height or constant note */
+    struct buf out; /* the protocol appends what is to be sent */
+
+    /* The reason starts as "bad-reply", and REASON_OK is all that it takes to pass. A note must be
+     * a constant. The status is only for HTTP and gRPC. */
+    struct result result;
 };
 
 enum progress { PROGRESS_MORE, PROGRESS_DONE };
@@ -24,7 +38,8 @@ struct protocol {
     /* The connection is open. The authority is HOST:PORT, as for a Host header. May be NULL. */
     void (*begin)(struct exchange *exchange, const char *authority);
 
-    /* The next piece of the reply, of any size. Not called again after PROGRESS_DONE. */
+    /* The next piece of the reply, of any size. Not called again after PROGRESS_DONE. It is NULL
+     * only for a type that just connects. */
     enum progress (*receive)(struct exchange *exchange, struct span bytes);
 
     /* The target closed the connection first. The reason is "reset" unless this sets another.
@@ -38,6 +53,7 @@ struct protocol {
 #define CHECK_TYPE(name, symbol, ...)                                                              \
     extern const struct protocol                                                                   \
         symbol; // NOLINT(*-redundant-declaration,bugprone-macro-parentheses)
+#include "base/mem.h"
 #include "check/types.def"
 #undef CHECK_TYPE
 

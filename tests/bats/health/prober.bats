@@ -122,7 +122,7 @@ with_resolv_conf() {
     start silent socat -u UDP-RECV:53,bind=192.0.2.53 OPEN:queries,creat
     eventually grep -q 'LookupFailed.*its last answer stands' health.out
     eventually grep -qa test queries
-    assert_equal "$(tr -c 'a-z' '\n' <queries | grep -E '.{3}' | sort -u)" test
+    assert_equal "$(tr -c '[:lower:]' '\n' <queries | grep -E '.{3}' | sort -u)" test
     echo 'nameserver 192.0.2.54' >resolv.conf
     eventually prints $B ready_now
 }

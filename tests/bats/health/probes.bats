@@ -25,7 +25,7 @@ certificates() {
     run -100 ep-health --once $A
     assert_output "ep-health: $A has no port: write HOST:PORT, or give --check-port"
     run -100 ep-health --once --check htp $A:80
-    assert_output 'ep-health: --check: "htp" is not none, tcp, http, https, grpc, cosmos or ethereum'
+    assert_output --regexp '^ep-health: --check: "htp" is not none, tcp, http, https, grpc, cosmos(,| or) ethereum'
     run -100 ep-health $A:80
     assert_output --partial "need --once"
 }

@@ -98,7 +98,7 @@ setup() {
 @test "on a Service with no ports, the order of targets does not matter" {
     local list
     for list in $A,192.0.2.12:5432 192.0.2.12:5432,$A; do
-        checked db targets=$list '.spec.ports = []' | stream | must ep-compute >out
+        checked db "targets=$list" '.spec.ports = []' | stream | must ep-compute >out
         assert_equal "$(events <out)" ""
         grep -q '"action":"want"' out
     done
