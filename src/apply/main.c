@@ -20,6 +20,7 @@ enum { QUIET_CHANGE_MS = 1000 }; /* how long a seen object waits for what follow
 static const char stall[] = "stalled: nothing comes through from k8s-watch";
 
 static bool dry_run, shadowing;
+static bool commits_every_change; /* the stream comes through ep-compute */
 static int64_t concurrency, stall_ms;
 static struct store store;
 static struct workqueue workqueue = { .store = &store };
@@ -124,6 +125,8 @@ static void handle_record(const struct record *record)
         json_tristate(record_extras(record), "replayed") == TRI_TRUE)
         diag_die(EXIT_CONFIG, "this is a replayed recording: add --dry-run, or write it with "
                               "endpipe-replay --write");
+    if (record->type == RECORD_START)
+        commits_every_change = json_get(record_extras(record), "compute") != NULL;
     observe_record(record);
     workqueue.cause_ms = cause_of(record, clock_now_ms());
     if (!store_update(&store, record, &err))
@@ -134,7 +137,7 @@ static void handle_record(const struct record *record)
         record_pass_on(stage_out(), record);
     if (store.stream.change != CHANGE_ONLY_SEEN)
         timer_stop(&quiet_change);
-    else if (!timer_running(&quiet_change))
+    else if (!commits_every_change && !timer_running(&quiet_change))
         timer_start(&quiet_change, QUIET_CHANGE_MS);
     if (dry_run)
         writer_pump(); /* so that the plan does not depend on how the input was split */

@@ -83,10 +83,14 @@ static int open_channel(struct channel *channel)
                                     .sock_state_cb = watch_socket,
                                     .sock_state_cb_data = channel };
     struct buf servers = { 0 };
-    const int status = ares_init_options(&channel->ares, &options,
-                                         ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES |
-                                             ARES_OPT_SOCK_STATE_CB | ARES_OPT_NOROTATE);
+    int given = ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB |
+                ARES_OPT_NOROTATE,
+        status;
 
+#ifdef ARES_OPT_QUERY_CACHE
+    given |= ARES_OPT_QUERY_CACHE; /* with a time to live of 0, which turns it off */
+#endif
+    status = ares_init_options(&channel->ares, &options, given);
     if (status != ARES_SUCCESS || list.count == 0)
         return status;
     for (size_t i = 0; i < list.count; i++) {

@@ -10,7 +10,7 @@ load ../helpers/shipping
     apt-cache depends --installed --recurse --important "${packages[@]}" | grep -v '^ ' >closure
     # shellcheck disable=SC2016 # for make
     flags=$(make -s -C "$ROOT" --eval 'flags: ; @echo $(ALL_CPPFLAGS)' flags)
-    cat "$ROOT"/lib/*.[ch] "$ROOT"/src/*/*.[ch] | grep '^#include <' | sort -u >all.c
+    grep -rh --include '*.[ch]' '^#include <' "$ROOT/lib" "$ROOT/src" | sort -u >all.c
     # shellcheck disable=SC2086 # several words
     cc $flags -M all.c | grep -o '/usr/[^ ]*' | sort -u | xargs dpkg-query --search | cut -d : -f 1 | sort -u >owners
     grep -qx libcjson-dev owners

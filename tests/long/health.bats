@@ -75,13 +75,13 @@ QUICK=(check=http check-path=/up interval=100ms timeout=10s)
     assert_output --regexp '^typo.test unhealthy unresolved'
 }
 
-@test "a deadline that passes while ep-health is stopped is not the target's failure" {
+@test "a deadline that passes while the prober is stopped is not the target's failure" {
     raw_server 9000 'touch asked; until [[ -f go ]]; do sleep .05; done; printf "HTTP/1.0 200 OK\r\n\r\n"; sed -n "/^\r/q"'
     start once ep-health --once --check http --timeout 3s $A:9000
     eventually test -f asked
-    kill -STOP "$(<once.pid)"
+    kill -STOP "$(prober_of once)"
     sleep 3.5
-    kill -CONT "$(<once.pid)"
+    kill -CONT "$(prober_of once)"
     eventually grep -q 'held up' once.err
     touch go
     finish once

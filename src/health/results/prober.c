@@ -18,11 +18,13 @@ enum {
         16 << 10, /* rendered at a time, so that a prober that does not read costs nothing */
     MAX_MESSAGE_BYTES = 64 << 10,
     WATCHDOG_MS = 1000,
-    GRACE_MS = 10000, /* for a late result, or since the last HEARTBEAT */
+    GRACE_MS = 10000,       /* for a late result */
+    BUSY_GRACE_MS = 600000, /* the same, while HEARTBEATs come */
+    STALL_MS = 3000,        /* without a turn of our own loop: what has piled up is stale */
     RESTART_CAP_MS = 10000,
     COMPLAINT_MS = 60000,
     SINGLE_RUN_RESTARTS = 3,
-    SINGLE_RUN_LOCAL_MS = 10000, /* of nothing but local failures */
+    SINGLE_RUN_LOCAL_FAILURES = 100, /* in a row, for one backend */
 };
 
 static const char *command;
@@ -46,7 +48,7 @@ static struct {
 
     struct timer restart, watchdog;
     unsigned failures;
-    int64_t started_ms, heartbeat_ms, local_since_ms;
+    int64_t started_ms, heartbeat_ms, turn_ms;
     int64_t quiet_until_ms; /* about the prober's mistakes */
 } prober;
 
@@ -107,8 +109,8 @@ static void restart_later(const char *why)
     timer_start(&prober.restart, backoff_ms(prober.failures, RESTART_CAP_MS));
 }
 
-/* Why is NULL if the prober has closed a pipe, which means that it has exited. */
-static void give_up_on_child(const char *why)
+/* Returns its status. Every request will be sent again, to the next one. */
+static int stop_child(void)
 {
     struct request_slot *slot;
     int status;
@@ -123,25 +125,29 @@ static void give_up_on_child(const char *why)
         slot->due_ms = 0;
         work_add(&prober.unsent, &slot->work);
     }
+    return status;
+}
+
+/* Why is NULL if the prober has closed a pipe, which means that it has exited. */
+static void give_up_on_child(const char *why)
+{
+    const int status = stop_child();
+
     if (!why)
         why = WIFEXITED(status) ? scratch_printf("exited with status %d", WEXITSTATUS(status))
                                 : scratch_printf("ended by signal %d", WTERMSIG(status));
     restart_later(why);
 }
 
-static void handle_result(struct backend *backend, const struct probe_report *report,
-                          int64_t now_ms)
+static void handle_result(struct backend *backend, const struct probe_report *report)
 {
     const char *note = report->result.note ? report->result.note : "no cause was given";
+    struct request_slot *slot = &backend->request;
 
-    if (report->result.reason != REASON_LOCAL)
-        prober.local_since_ms = 0;
-    else if (!prober.local_since_ms)
-        prober.local_since_ms = now_ms;
-    if (prober.local_since_ms && is_single_run() &&
-        now_ms - prober.local_since_ms > SINGLE_RUN_LOCAL_MS)
+    slot->local_failures = report->result.reason == REASON_LOCAL ? slot->local_failures + 1 : 0;
+    if (slot->local_failures > SINGLE_RUN_LOCAL_FAILURES && is_single_run())
         diag_die(EXIT_TEMPORARY, "cannot probe: %s", note);
-    if (prober.local_since_ms)
+    if (slot->local_failures > 0)
         complain(scratch_printf("cannot probe: %s; no target is blamed for it", note));
     backend_add_result(backend, report);
 }
@@ -160,7 +166,7 @@ static void handle_message(struct span line, int64_t now_ms)
         continue;
     if (slot && slot->due_ms && !slot->is_lookup && strcmp(type, "RESULT") == 0 &&
         probe_report_read(message, &probed)) {
-        handle_result(OWNER_OF(slot, struct backend, request), &probed, now_ms);
+        handle_result(OWNER_OF(slot, struct backend, request), &probed);
     } else if (slot && slot->due_ms && slot->is_lookup && strcmp(type, "ANSWER") == 0 &&
                lookup_report_read(message, &resolved)) {
         host_add_lookup(OWNER_OF(slot, struct host, request), resolved);
@@ -182,6 +188,10 @@ static void read_messages(evutil_socket_t fd, short what, void *context)
     const int64_t now_ms = prober.all->now_ms = clock_now_ms();
 
     (void)what, (void)context;
+    if (now_ms - prober.turn_ms > STALL_MS && prober.slots.count > 0) {
+        stop_child();
+        return;
+    }
     for (struct span line; linebuf_next(&prober.in, &line); scratch_release(mark))
         handle_message(line, now_ms);
     if (closed)
@@ -197,11 +207,13 @@ static void wake_to_send(evutil_socket_t fd, short what, void *context)
 
 static void check_for_hang(struct timer *timer)
 {
-    const int64_t late_ms = clock_now_ms() - GRACE_MS;
+    const int64_t now_ms = clock_now_ms();
+    const int64_t late_ms =
+        now_ms - (now_ms - prober.heartbeat_ms < GRACE_MS ? BUSY_GRACE_MS : GRACE_MS);
     const struct request_slot *slot;
 
     for (size_t at = 0;
-         prober.heartbeat_ms < late_ms && (slot = hashset_next(&prober.slots, &at));) {
+         now_ms - prober.turn_ms <= STALL_MS && (slot = hashset_next(&prober.slots, &at));) {
         if (slot->due_ms && slot->due_ms < late_ms) {
             give_up_on_child("has stopped answering");
             return;
@@ -232,6 +244,10 @@ void prober_send(void)
     const struct scratch_mark mark = scratch_mark();
     ssize_t sent;
 
+    if (prober.child.pid && prober.all->now_ms - prober.turn_ms > STALL_MS &&
+        timer_running(&prober.watchdog))
+        stop_child();
+    prober.turn_ms = prober.all->now_ms;
     if (!prober.child.pid && prober.unsent.first && !timer_running(&prober.restart))
         start_child();
     if (!prober.child.pid || (prober.out.len == 0 && !prober.unsent.first))
@@ -240,6 +256,8 @@ void prober_send(void)
         struct request_slot *slot = OWNER_OF(work_next(&prober.unsent), struct request_slot, work);
 
         request_put(&prober.out, slot);
+        if (!slot->is_lookup)
+            backend_expect_result(OWNER_OF(slot, struct backend, request));
         slot->due_ms = prober.all->now_ms + request_period_ms(slot, true);
     }
     if (!timer_running(&prober.watchdog))

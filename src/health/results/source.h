@@ -12,9 +12,10 @@ struct host;
 
 /* The source's own note on a backend or host that it was asked about. Starts as { 0 }. */
 struct request_slot {
-    int64_t id;       /* 0 while nothing is asked */
-    int64_t due_ms;   /* when the next result is expected; 0 until the request is sent */
-    struct work work; /* while it waits to be sent */
+    int64_t id;              /* 0 while nothing is asked */
+    int64_t due_ms;          /* when the next result is expected; 0 until the request is sent */
+    struct work work;        /* while it waits to be sent */
+    unsigned local_failures; /* in a row */
     bool is_lookup;
 };
 

@@ -26,15 +26,16 @@ void host_set_answer(struct host *host, struct answer answer, const char *error)
 
 void host_add_lookup(struct host *host, struct lookup_report report)
 {
-    const bool denied = report.answer.count == 0 && !report.failed;
-    const char *error =
-        denied ? "no such name, or no address of the Service's IP family" : report.error;
     struct answer answer = { .overflows = report.answer.overflows };
+    const char *error;
+    bool denied;
 
-    host->denials = denied ? host->denials + (host->denials < DENIALS) : 0;
     for (size_t i = 0; i < report.answer.count; i++)
         if (host->families & FAMILY_BIT(report.answer.addresses[i].family))
             answer_add(&answer, &report.answer.addresses[i]);
+    denied = answer.count == 0 && !(report.failed & host->families);
+    error = denied ? "no such name, or no address of the Service's IP family" : report.error;
+    host->denials = denied ? host->denials + (host->denials < DENIALS) : 0;
     for (size_t i = 0; i < host->answer.count; i++) {
         const struct ip *old = &host->answer.addresses[i];
 

@@ -33,6 +33,12 @@ static bool is_awaited(const struct backend *backend, int64_t round_ms)
            round->latest.next_ms <= round_ms;
 }
 
+void backend_expect_result(struct backend *backend)
+{
+    if (backend->round && backend->round->latest.next_ms)
+        backend->round->latest.next_ms = 1;
+}
+
 static void judge_round(struct checked_service *service)
 {
     int64_t *heights = scratch_array(HASH_COUNT(service->backends), sizeof *heights), reference;

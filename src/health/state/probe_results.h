@@ -6,6 +6,9 @@
 
 void backend_add_result(struct backend *backend, const struct probe_report *report);
 
+/* A probe has been asked for out of turn, so the heights of others must wait for it. */
+void backend_expect_result(struct backend *backend);
+
 /* Judges the heights of a round by their lag, once the round is complete. */
 void service_compare_heights(struct checked_service *service);
 
