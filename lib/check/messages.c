@@ -1,5 +1,7 @@
 #include "check/messages.h"
 
+#include <inttypes.h>
+
 #include "base/mem.h"
 #include "check/target.h"
 #include "k8s/endpoint.h"
@@ -15,6 +17,10 @@ const struct opt prober_options[] = {
       .min = 1, .max = 1000000 },
     { "probe-ca-file", "FILE", "probes trust these authorities, not the system's",
       .text = &prober_settings.ca_file },
+    { "profiles", "DIR", "passwords and the like for probes, in a file NAME.yaml for each",
+      .text = &prober_settings.profiles },
+    { "require-confinement", NULL, "fail if the kernel cannot confine the prober fully",
+      .flag = &prober_settings.require_confinement },
     { 0 }
 };
 
@@ -38,6 +44,12 @@ static void put_if_set(struct buf *out, const char *key, int64_t number)
         json_put_int(out, key, number);
 }
 
+static void put_if_true(struct buf *out, const char *key, bool flag)
+{
+    if (flag)
+        json_put_bool(out, key, true);
+}
+
 void probe_request_put(struct buf *out, const struct probe_request *request)
 {
     open_request(out, "PROBE", &request->head);
@@ -54,8 +66,7 @@ void probe_request_put(struct buf *out, const struct probe_request *request)
     json_put_raw(out, "settings", request->settings);
     json_put_int(out, "intervalMs", request->interval_ms);
     json_put_int(out, "timeoutMs", request->timeout_ms);
-    if (request->lenient)
-        json_put_bool(out, "lenient", true);
+    put_if_true(out, "lenient", request->lenient);
     buf_add(out, "}\n");
 }
 
@@ -64,6 +75,7 @@ void resolve_request_put(struct buf *out, const struct resolve_request *request)
     open_request(out, "RESOLVE", &request->head);
     json_put_string(out, "name", request->name);
     families_put(out, "families", request->families);
+    put_if_true(out, "srv", request->srv);
     buf_add(out, "}\n");
 }
 
@@ -86,18 +98,40 @@ void probe_report_put(struct buf *out, int64_t id, const struct probe_report *re
     put_if_set(out, "status", result->status);
     if (result->has_height)
         json_put_raw(out, "height", span_of(scratch_printf("\"%lld\"", (long long)result->height)));
+    json_put_string(out, "role", role_name(result->role));
+    put_if_set(out, "timeline", result->timeline);
+    if (result->cluster_id)
+        json_put_string(out, "cluster", scratch_printf("%" PRIu64, result->cluster_id));
+    json_put_string(out, "master", result->master);
     json_put_string(out, "note", result->note);
+    put_if_true(out, "throttled", report->throttled);
     put_if_set(out, "dueMs", report->due_ms);
     put_if_set(out, "nextMs", report->next_ms);
     buf_add(out, "}\n");
+}
+
+void srv_records_put(struct buf *out, const struct srv_record *records, size_t count)
+{
+    if (count == 0)
+        return;
+    json_open(out, "records", '[');
+    for (size_t i = 0; i < count; i++) {
+        json_open(out, NULL, '{');
+        json_put_string(out, "name", records[i].name);
+        json_put_int(out, "port", records[i].port);
+        json_put_int(out, "priority", records[i].priority);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
 }
 
 void lookup_report_put(struct buf *out, int64_t id, const struct lookup_report *report)
 {
     open_message(out, "ANSWER", id);
     answer_put(out, "addresses", &report->answer);
-    if (report->answer.overflows)
-        json_put_bool(out, "more", true);
+    srv_records_put(out, report->records, report->record_count);
+    put_if_true(out, "more", report->answer.overflows);
+    put_if_true(out, "throttled", report->throttled);
     json_put_string(out, "error", report->error);
     if (report->failed)
         families_put(out, "failed", report->failed);
@@ -156,6 +190,7 @@ bool resolve_request_read(const cJSON *message, struct resolve_request *request,
     const unsigned families = families_read(json_array(message, "families"));
 
     request->families = families ? families : ALL_FAMILIES;
+    request->srv = json_tristate(message, "srv") == TRI_TRUE;
     return read_head(message, &request->head, err) && read_name(message, &request->name, err) &&
            (request->name || error_set(err, "\"name\" is no host name"));
 }
@@ -171,6 +206,7 @@ bool probe_report_read(const cJSON *message, struct probe_report *report)
 {
     const enum tristate passed = json_tristate(message, "passed");
     const char *word = json_string(message, "reason"), *height = json_string(message, "height");
+    const char *role = json_string(message, "role");
     enum reason reason = word ? reason_named(word) : REASON_COUNT;
 
     if (reason >= OUTCOME_COUNT || (reason == REASON_OK && passed != TRI_TRUE))
@@ -183,11 +219,35 @@ bool probe_report_read(const cJSON *message, struct probe_report *report)
                     .latency_us = (uint32_t)json_int(message, "latencyUs", 0),
                     .status = (int32_t)json_int(message, "status", 0),
                     .height = height ? strtoll(height, NULL, 10) : json_int(message, "height", 0),
+                    .role = text_equal(role, "primary")   ? ROLE_PRIMARY
+                            : text_equal(role, "replica") ? ROLE_REPLICA
+                                                          : ROLE_NONE,
+                    .timeline = (uint32_t)json_int(message, "timeline", 0),
+                    .cluster_id = strtoull(json_text(message, "cluster"), NULL, 10),
+                    .master = json_filled(message, "master"),
                     .note = short_text(message, "note") },
+        .throttled = json_tristate(message, "throttled") == TRI_TRUE,
         .due_ms = json_int(message, "dueMs", 0),
         .next_ms = json_int(message, "nextMs", 0),
     };
     return passed != TRI_UNSET;
+}
+
+const struct srv_record *srv_records_read(const cJSON *array, size_t *count)
+{
+    struct srv_record *records = scratch_array((size_t)cJSON_GetArraySize(array), sizeof *records);
+    const cJSON *item;
+    struct error err;
+
+    *count = 0;
+    cJSON_ArrayForEach(item, array) {
+        struct srv_record record = { .port = port_of(json_get(item, "port")),
+                                     .priority = (uint16_t)json_int(item, "priority", 0) };
+
+        if (read_name(item, &record.name, &err) && record.name && record.port)
+            records[(*count)++] = record;
+    }
+    return records;
 }
 
 bool lookup_report_read(const cJSON *message, struct lookup_report *report)
@@ -201,5 +261,7 @@ bool lookup_report_read(const cJSON *message, struct lookup_report *report)
                                                : ALL_FAMILIES,
                                       error };
     report->answer.overflows |= json_tristate(message, "more") == TRI_TRUE;
-    return error || json_array(message, "addresses");
+    report->records = srv_records_read(json_array(message, "records"), &report->record_count);
+    report->throttled = json_tristate(message, "throttled") == TRI_TRUE;
+    return error || json_array(message, "addresses") || json_array(message, "records");
 }

@@ -32,6 +32,7 @@ struct resolve_request {
     struct request_head head;
     const char *name;
     unsigned families; /* FAMILY_BITs */
+    bool srv;          /* its SRV records are wanted, not its addresses */
 };
 
 /* RESULT: what one probe found. */
@@ -40,13 +41,22 @@ struct probe_report {
     /* On the prober's clock, or 0: when this probe was due, and when the next is. They tell which
      * heights belong to the same round. */
     int64_t due_ms, next_ms;
+    bool throttled; /* it came late, because its tenant or group asks for more than its share */
 };
 
-/* ANSWER: what one lookup found. With no address and no failure, there is no such name. */
+struct srv_record {
+    const char *name;
+    uint16_t port, priority;
+};
+
+/* ANSWER: what one lookup found. With nothing found and no failure, there is no such name. */
 struct lookup_report {
     struct answer answer; /* the reader's caller frees it */
     unsigned failed;      /* the FAMILY_BITs about which nothing was learnt */
     const char *error;    /* why; NULL if none failed */
+    const struct srv_record *records;
+    size_t record_count;
+    bool throttled; /* as for a probe */
 };
 
 void probe_request_put(struct buf *out, const struct probe_request *request);
@@ -62,10 +72,15 @@ bool resolve_request_read(const cJSON *message, struct resolve_request *request,
 bool probe_report_read(const cJSON *message, struct probe_report *report);
 bool lookup_report_read(const cJSON *message, struct lookup_report *report);
 
+/* As the member "records". Whatever is no record is skipped. */
+void srv_records_put(struct buf *out, const struct srv_record *records, size_t count);
+const struct srv_record *srv_records_read(const cJSON *array, size_t *count);
+
 /* The options of ep-probe. ep-health takes them too, and hands them on in the environment. */
 struct prober_settings {
-    const char *dns_servers, *ca_file;
+    const char *dns_servers, *ca_file, *profiles;
     int64_t max_probes;
+    bool require_confinement;
 };
 
 extern struct prober_settings prober_settings;

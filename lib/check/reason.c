@@ -23,8 +23,16 @@ static const struct {
     [REASON_CATCHING_UP] = { "catching-up", "the node is catching up" },
     [REASON_NO_PORT] = { "no-port", "it has no TCP port to probe" },
     [REASON_LAG] = { "lag", "it lags behind the others" },
+    [REASON_REPLICA] = { "replica", "it is a replica" },
+    [REASON_PRIMARY] = { "primary", "it is the primary" },
+    [REASON_STARTING] = { "starting", "it is starting or stopping" },
+    [REASON_FULL] = { "full", "it takes no more connections" },
+    [REASON_NOT_SYNCED] = { "not-synced", "it is not in step with its cluster" },
+    [REASON_DNS_ERROR] = { "dns-error", "the name server answered with an error" },
     [REASON_FAILED] = { "failed", "the check failed" },
     [REASON_LOCAL] = { "local", "the probe could not be made" },
+    [REASON_AUTH] = { "auth", "our login was refused" },
+    [REASON_PROFILE] = { "profile", "the profile cannot be used" },
     [REASON_UNCHECKED] = { "unchecked", "it has no check" },
     [REASON_UNPROBED] = { "unprobed", "it has not been probed yet" },
     [REASON_RISING] = { "rising", "it passes, but not yet as many times as rise" },
@@ -48,6 +56,11 @@ const char *reason_name(enum reason reason)
 const char *reason_sentence(enum reason reason)
 {
     return reasons[reason].sentence;
+}
+
+const char *role_name(enum role role)
+{
+    return role == ROLE_NONE ? NULL : role == ROLE_PRIMARY ? "primary" : "replica";
 }
 
 enum reason reason_named(const char *name)

@@ -22,8 +22,18 @@ enum reason {
     REASON_CATCHING_UP,
     REASON_NO_PORT,
     REASON_LAG,
+    REASON_REPLICA, /* where the primary is wanted */
+    REASON_PRIMARY, /* where a replica is wanted */
+    REASON_STARTING,
+    REASON_FULL,
+    REASON_NOT_SYNCED,
+    REASON_DNS_ERROR,
     REASON_FAILED, /* by a prober that gave no other reason */
-    REASON_LOCAL,  /* our own trouble, which says nothing about the target */
+
+    /* Our own trouble, which says nothing about the target. */
+    REASON_LOCAL,
+    REASON_AUTH,
+    REASON_PROFILE,
     OUTCOME_COUNT,
 
     REASON_UNCHECKED = OUTCOME_COUNT,
@@ -42,6 +52,15 @@ enum reason {
     REASON_COUNT
 };
 
+static inline bool reason_is_our_fault(enum reason reason)
+{
+    return reason >= REASON_LOCAL && reason < OUTCOME_COUNT;
+}
+
+enum role { ROLE_NONE, ROLE_PRIMARY, ROLE_REPLICA };
+
+const char *role_name(enum role role); /* NULL for ROLE_NONE */
+
 /* What one probe found. It never holds the target's own words. */
 struct result {
     enum reason reason;
@@ -50,7 +69,11 @@ struct result {
     uint32_t latency_us;
     int32_t status; /* of HTTP or of gRPC, as the reason says; 0 if there is none */
     int64_t height, reference;
-    const char *note; /* refines the reason; borrowed, or NULL */
+    enum role role;      /* that a database says it has */
+    uint32_t timeline;   /* of a PostgreSQL primary, or 0 */
+    uint64_t cluster_id; /* PostgreSQL's system_identifier, or 0 */
+    const char *master;  /* HOST:PORT, as a Sentinel names it; borrowed, or NULL */
+    const char *note;    /* refines the reason; borrowed, or NULL */
 };
 
 const char *reason_name(enum reason reason);

@@ -1,5 +1,6 @@
 #include "check/spec.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -44,7 +45,9 @@ static bool read_type(const char *value, struct check *check, struct error *err)
         return true;
     while (check->type->name && strcasecmp(value, check->type->name) != 0)
         check->type++;
-    check->tls = check->type->needs_tls ? TLS_VERIFY : TLS_OFF;
+    check->tls = check->type->needs_tls     ? TLS_VERIFY
+                 : check->type->prefers_tls ? TLS_PREFERRED
+                                            : TLS_OFF;
     return check->type->name || error_set(err, "is not none, %s", check_type_names());
 }
 
@@ -155,6 +158,63 @@ static bool read_service(const char *value, struct check *check, struct error *e
     return true;
 }
 
+static bool read_name(const char *value, struct check *check, struct error *err)
+{
+    struct target host;
+    const char *why = target_parse(value, &host);
+
+    if (why || !host.name || host.port)
+        return error_set(err, "is no DNS name%s%s", why ? ": " : "", why ? why : "");
+    check->name = xstrdup(host.name);
+    return true;
+}
+
+/* A word that goes into a file's name, or to a server as an argument. */
+static bool read_word(const char *value, char **word, struct error *err)
+{
+    for (const char *p = value; *p; p++)
+        if (!isalnum((unsigned char)*p) && (p == value || !strchr("-_.", *p)))
+            return error_set(err, "must start with a letter or a digit, and have only those, "
+                                  "dashes, underscores and dots");
+    *word = xstrdup(value);
+    return true;
+}
+
+static bool read_profile(const char *value, struct check *check, struct error *err)
+{
+    return read_word(value, &check->profile, err);
+}
+
+static bool read_sentinel_master(const char *value, struct check *check, struct error *err)
+{
+    if (strcmp(check->type->name, "redis") != 0)
+        return error_set(err, "needs the check redis");
+    return read_word(value, &check->sentinel_master, err);
+}
+
+/* It comes before the settings whose defaults it changes. */
+static bool read_role(const char *value, struct check *check, struct error *err)
+{
+    const int choice = choose(value, (const char *[]){ "primary", "replica", NULL }, err);
+
+    if (choice < 0)
+        return false;
+    check->role = choice == 0 ? ROLE_PRIMARY : ROLE_REPLICA;
+    if (check->role == ROLE_REPLICA)
+        return check->type->reads_role || error_set(err, "needs a check that asks a database");
+    check->max_ready = check->rise = 1;
+    check->all_down = ALL_DOWN_EMPTY;
+    return true;
+}
+
+static bool read_two_primaries(const char *value, struct check *check, struct error *err)
+{
+    const int choice = choose(value, (const char *[]){ "keep", "none", NULL }, err);
+
+    check->two_primaries = choice < 0 ? TWO_PRIMARIES_KEEP : (enum two_primaries)choice;
+    return choice >= 0;
+}
+
 #define NUMBER(member, low, high) NULL, offsetof(struct check, member), low, high
 
 static const struct setting {
@@ -172,6 +232,11 @@ static const struct setting {
     { "check-body", read_body },
     { "check-service", read_service },
     { "check-tls", read_tls },
+    { "check-name", read_name },
+    { "profile", read_profile },
+    { "role", read_role },
+    { "two-primaries", read_two_primaries },
+    { "sentinel-master", read_sentinel_master },
     { "interval", NUMBER(interval_ms, MIN_INTERVAL_MS, 86400000), true },
     { "timeout", NUMBER(timeout_ms, 10, 60000), true },
     { "rise", NUMBER(rise, 1, 100) },
@@ -240,6 +305,9 @@ void check_free(struct check *check)
     free(check->host);
     free(check->body);
     free(check->service);
+    free(check->name);
+    free(check->profile);
+    free(check->sentinel_master);
     *check = (struct check){ 0 };
 }
 
@@ -250,7 +318,9 @@ const char *check_setting_name(size_t n)
 
 bool check_setting_is_for_prober(size_t n)
 {
-    return span_starts_with(span_of(settings[n].name), "check-") && settings[n].read != read_port;
+    return (span_starts_with(span_of(settings[n].name), "check-") &&
+            settings[n].read != read_port) ||
+           settings[n].read == read_profile || settings[n].read == read_role;
 }
 
 const char *check_unused_setting(const struct check *check, const cJSON *given)
@@ -265,9 +335,16 @@ const char *check_unused_setting(const struct check *check, const cJSON *given)
 
 uint64_t check_probe_hash(const struct check *check)
 {
-    const char *const texts[] = { check->port_name, check->path,
-                                  check->host,      check->body,
-                                  check->service,   check->type ? check->type->name : NULL };
+    const char *const texts[] = { check->port_name,
+                                  check->path,
+                                  check->host,
+                                  check->body,
+                                  check->service,
+                                  check->name,
+                                  check->profile,
+                                  check->sentinel_master,
+                                  role_name(check->role),
+                                  check->type ? check->type->name : NULL };
     uint64_t hash = hash_number(hash_number(check->probes_targets + check->probes_pods, check->tls),
                                 check->port);
 

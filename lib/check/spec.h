@@ -4,6 +4,7 @@
 #define CHECK_SPEC_H
 
 #include "base/limits.h"
+#include "check/reason.h"
 #include "json/json.h"
 
 /* A row of types.def. */
@@ -13,13 +14,22 @@ struct check_type {
         *uses; /* the check-* settings that it reads, beside check-port; the rest get a warning */
     bool connects_only; /* it passes if the ports accept a connection */
     bool needs_tls;
+    bool prefers_tls;  /* the protocol negotiates TLS, so by default it is used where offered */
+    bool is_datagram;  /* over UDP */
+    bool reads_role;   /* the server says whether it is the primary */
     bool reads_height; /* a Service's targets are probed together, and their heights compared */
 };
 
 /* In the order of types.def, so the first is tcp. Ends with { 0 }. */
 extern const struct check_type check_types[];
 
-enum check_tls { TLS_OFF, TLS_VERIFY, TLS_INSECURE };
+enum check_tls {
+    TLS_OFF,
+    TLS_VERIFY,
+    TLS_INSECURE,
+    TLS_PREFERRED, /* unverified, and only if the server offers it */
+};
+enum two_primaries { TWO_PRIMARIES_KEEP, TWO_PRIMARIES_NONE };
 enum lag_from { LAG_FROM_MEDIAN, LAG_FROM_HIGHEST };
 enum all_down { ALL_DOWN_KEEP, ALL_DOWN_EMPTY, ALL_DOWN_ALL };
 
@@ -35,7 +45,10 @@ struct check {
     bool probes_targets, probes_pods; /* "none" clears both; by default pods are not probed */
     enum check_tls tls;
     uint16_t port; /* 0 if not given as a number */
-    char *port_name, *path, *host, *body, *service;
+    char *port_name, *path, *host, *body, *service, *name, *profile;
+    char *sentinel_master; /* in a request to the prober, it means that the address is a Sentinel */
+    enum role role;
+    enum two_primaries two_primaries;
     struct status_range statuses[MAX_STATUS_RANGES];
     size_t status_count;
     int64_t interval_ms, timeout_ms, rise, fall, max_lag, max_ready; /* max_ready 0: no limit */

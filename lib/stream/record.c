@@ -24,6 +24,7 @@ static const struct {
     [RECORD_CHECK] = { "CHECK", false },
     [RECORD_VERDICT] = { "VERDICT", false },
     [RECORD_DNS] = { "DNS", false },
+    [RECORD_STATUS] = { "STATUS", false },
     [RECORD_APPLY] = { "APPLY", true },
     [RECORD_PATCH] = { "PATCH", true },
     [RECORD_REMOVE] = { "REMOVE", true },

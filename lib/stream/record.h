@@ -20,6 +20,7 @@ enum record_type {
     RECORD_CHECK,
     RECORD_VERDICT,
     RECORD_DNS,
+    RECORD_STATUS,
     RECORD_APPLY,
     RECORD_PATCH,
     RECORD_REMOVE,

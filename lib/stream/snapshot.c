@@ -139,6 +139,7 @@ static void update_status_entry(struct snapshot *snapshot, enum entry_kind kind,
         [ENTRY_GAP] = { "apiVersion", "kind", "namespace", "selector", "fieldSelector" },
         [ENTRY_DNS] = { "namespace", "service", "name" },
         [ENTRY_VERDICT] = { "namespace", "service", "address", "port", "uid" },
+        [ENTRY_STATUS] = { "namespace", "service" },
     };
     const struct members members = members_of(source.record->line);
     struct buf key = { 0 };
@@ -175,6 +176,8 @@ void snapshot_update(struct snapshot *snapshot, const struct record *record, str
         update_status_entry(snapshot, ENTRY_GAP, source);
     else if (type == RECORD_VERDICT || type == RECORD_DNS)
         update_status_entry(snapshot, type == RECORD_DNS ? ENTRY_DNS : ENTRY_VERDICT, source);
+    else if (type == RECORD_STATUS)
+        update_status_entry(snapshot, ENTRY_STATUS, source);
     else if ((record_is_seen(record) || record_is_want(record) || type == RECORD_RESULT) &&
              object_identify(record->object, &id, &err))
         update_object_entry(snapshot, object_key(&id), source);

@@ -27,6 +27,7 @@ enum entry_kind {
     ENTRY_GAP,
     ENTRY_DNS,
     ENTRY_VERDICT,
+    ENTRY_STATUS,
     ENTRY_WANT,
     ENTRY_RESULT,
     ENTRY_KINDS

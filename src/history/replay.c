@@ -16,7 +16,7 @@ static bool is_derived(const struct record *record)
 {
     return record_is_want(record) || record->type == RECORD_COMMIT ||
            record->type == RECORD_EVENT || record->type == RECORD_CHECK ||
-           record->type == RECORD_RESULT;
+           record->type == RECORD_RESULT || record->type == RECORD_STATUS;
 }
 
 static bool is_printed(const struct replay_request *request, const struct record *record)

@@ -236,8 +236,9 @@ void conn_close(struct conn *conn)
         SSL_shutdown(conn->tls);
     SSL_free(conn->tls);
     if (conn->fd != -1) {
-        setsockopt(conn->fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
-                   sizeof(struct linger));
+        if (!conn->closes_gently)
+            setsockopt(conn->fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
+                       sizeof(struct linger));
         close(conn->fd);
     }
     *conn = (struct conn){ .fd = -1 };

@@ -14,6 +14,7 @@ void conn_load_authorities(void);
 struct conn {
     int fd; /* -1 while closed */
     SSL *tls;
+    bool closes_gently;
     enum reason failure; /* after CONN_FAILED */
     const char *note;    /* a constant, or NULL */
 };

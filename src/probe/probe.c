@@ -75,9 +75,25 @@ static bool is_void(const struct probe *probe, const struct result *result)
            (result->reason != REASON_OK || result->has_height) && !probe->prober->last_was_void;
 }
 
+/* A database that answers passes only if it has the role that is wanted. */
+static void judge_role(const struct check *check, struct result *result)
+{
+    if (result->reason != REASON_OK || !check->type->reads_role || check->role == ROLE_NONE ||
+        check->sentinel_master || result->role == check->role)
+        return;
+    if (result->role == ROLE_NONE)
+        *result = (struct result){ .reason = REASON_PROFILE,
+                                   .note = "the server tells its role only after a login" };
+    else
+        result->reason = result->role == ROLE_REPLICA ? REASON_REPLICA : REASON_PRIMARY;
+}
+
 static void finish(struct probe *probe, struct result result)
 {
     struct prober *prober = probe->prober;
+    struct exchange *exchange = probe->exchange; /* the result may borrow from it */
+
+    judge_role(probe->plan.check, &result);
 
     result.port = probe->port;
     result.latency_us = (uint32_t)(now_us() - probe->began_us);
@@ -90,8 +106,10 @@ static void finish(struct probe *probe, struct result result)
         result.reason = REASON_NO_HEIGHT;
         result.passed = true;
     }
+    probe->exchange = NULL;
     probe_cancel(prober);
     prober->done(prober, &result);
+    exchange_free(exchange);
 }
 
 static void fail_with_conn(struct probe *probe)
@@ -143,6 +161,20 @@ static void connect_next(struct probe *probe)
         await(probe, EPOLLOUT);
 }
 
+static void start_tls(struct probe *probe)
+{
+    const struct scratch_mark mark = scratch_mark();
+    const struct check *check = probe->plan.check;
+    struct target host = { .name = probe->plan.name, .addr = probe->plan.addr };
+
+    if (check->host)
+        target_parse(check->host, &host);
+    host.port = 0;
+    conn_start_tls(&probe->conn, check, target_format(&host), protocol_of(check)->alpn);
+    probe->exchange->is_encrypted = true;
+    scratch_release(mark);
+}
+
 static void begin_exchange(struct probe *probe)
 {
     const struct scratch_mark mark = scratch_mark();
@@ -161,10 +193,10 @@ static void begin_exchange(struct probe *probe)
     } else {
         authority = target_format(&host);
     }
-    probe->exchange = exchange_new(check, authority);
-    host.port = 0;
-    if (check->tls != TLS_OFF)
-        conn_start_tls(&probe->conn, check, target_format(&host), protocol_of(check)->alpn);
+    probe->exchange = exchange_new(check, NULL, authority);
+    probe->conn.closes_gently = protocol_of(check)->closes_gently;
+    if (probe->exchange->is_encrypted)
+        start_tls(probe);
     scratch_release(mark);
 }
 
@@ -180,9 +212,14 @@ static void continue_exchange(struct probe *probe)
         step = conn_read(&probe->conn, &bytes);
     if (bytes.len > 0)
         progress = protocol_of(exchange->check)->receive(exchange, bytes);
-    if (step == CONN_MOVED && progress == PROGRESS_MORE)
+    if (step == CONN_MOVED)
         step = conn_write(&probe->conn, &exchange->out);
-    if (step == CONN_ENDED)
+    if (step == CONN_MOVED && progress == PROGRESS_START_TLS) {
+        start_tls(probe);
+        protocol_of(exchange->check)->resume(exchange);
+        step = conn_write(&probe->conn, &exchange->out);
+    }
+    if (step == CONN_ENDED && progress != PROGRESS_DONE)
         exchange_closed(exchange);
 
     if (progress == PROGRESS_DONE || step == CONN_ENDED)

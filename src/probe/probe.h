@@ -9,7 +9,9 @@
 /* What it points to must stay as it is until the probe is done or cancelled. */
 struct probe_plan {
     const struct check *check;
+    const char *tenant; /* whose profiles it may use; "" for a run by hand */
     struct ip addr;
+
     const char *name;           /* that the address came from, or NULL */
     uint16_t port;              /* to run the check on, or 0 */
     const uint16_t *open_ports; /* that must accept a connection first */

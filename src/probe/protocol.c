@@ -13,12 +13,15 @@ const struct protocol *protocol_of(const struct check *check)
     return protocols[check->type - check_types];
 }
 
-struct exchange *exchange_new(const struct check *check, const char *authority)
+struct exchange *exchange_new(const struct check *check, const struct profile *profile,
+                              const char *authority)
 {
     const struct protocol *protocol = protocol_of(check);
     struct exchange *exchange = xcalloc(1, protocol->size ? protocol->size : sizeof *exchange);
 
     exchange->check = check;
+    exchange->profile = profile;
+    exchange->is_encrypted = check->tls != TLS_OFF && !protocol->resume;
     exchange->result.reason = REASON_BAD_REPLY; /* so that nothing passes by oversight */
     if (protocol->begin)
         protocol->begin(exchange, authority);

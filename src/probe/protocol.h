@@ -16,24 +16,33 @@
 
 #include "check/reason.h"
 #include "check/spec.h"
+#include "probe/profile.h"
 
 /* One conversation with a target. A protocol that keeps more makes this its struct's first member,
  * and finds that struct with OWNER_OF.
  */
 struct exchange {
     const struct check *check;
-    struct buf out; /* the protocol appends what is to be sent */
+    const struct profile *profile; /* NULL if the check names none */
+    bool is_encrypted;             /* TLS has been started */
+    struct buf out;                /* the protocol appends what is to be sent */
 
-    /* The reason starts as "bad-reply", and REASON_OK is all that it takes to pass. A note must be
-     * a constant. The status is only for HTTP and gRPC. */
+    /* The reason starts as "bad-reply", and REASON_OK is all that it takes to pass. Its texts
+     * must last until release, and a note never holds the target's own words. The status is only
+     * for HTTP and gRPC. */
     struct result result;
 };
 
-enum progress { PROGRESS_MORE, PROGRESS_DONE };
+enum progress {
+    PROGRESS_MORE,
+    PROGRESS_DONE,      /* what is left in out is the goodbye: it is sent, and no reply awaited */
+    PROGRESS_START_TLS, /* out is sent in the clear, and then TLS is started */
+};
 
 struct protocol {
-    size_t size;      /* of its struct, which starts zeroed; 0 if struct exchange is enough */
-    const char *alpn; /* to offer under TLS, or NULL */
+    size_t size;        /* of its struct, which starts zeroed; 0 if struct exchange is enough */
+    const char *alpn;   /* to offer under TLS, or NULL */
+    bool closes_gently; /* with FIN, because its servers log a reset */
 
     /* The connection is open. The authority is HOST:PORT, as for a Host header. May be NULL. */
     void (*begin)(struct exchange *exchange, const char *authority);
@@ -41,6 +50,10 @@ struct protocol {
     /* The next piece of the reply, of any size. Not called again after PROGRESS_DONE. It is NULL
      * only for a type that just connects. */
     enum progress (*receive)(struct exchange *exchange, struct span bytes);
+
+    /* For a protocol that negotiates TLS, which is then not started for it: called after
+     * PROGRESS_START_TLS, to append what is sent first under TLS. May be NULL. */
+    void (*resume)(struct exchange *exchange);
 
     /* The target closed the connection first. The reason is "reset" unless this sets another.
      * May be NULL. */
@@ -59,8 +72,10 @@ struct protocol {
 
 const struct protocol *protocol_of(const struct check *check);
 
-/* Begins an exchange in the check's protocol. Borrows the check until exchange_free. */
-struct exchange *exchange_new(const struct check *check, const char *authority);
+/* Begins an exchange in the check's protocol. Borrows the check and the profile until
+ * exchange_free. */
+struct exchange *exchange_new(const struct check *check, const struct profile *profile,
+                              const char *authority);
 void exchange_closed(struct exchange *exchange);
 void exchange_free(struct exchange *exchange); /* takes NULL */
 

@@ -18,7 +18,7 @@ enum {
 /* What the addresses of one group have in common, kept once. */
 struct shared_check {
     UT_hash_handle hh;
-    char *key;
+    char *key, *tenant;
     size_t users;
     uint64_t group_hash;
     struct check check;
@@ -89,6 +89,7 @@ static struct shared_check *hold_check(const struct probe_request *request, stru
             return NULL;
         shared = xmalloc(sizeof *shared + port_bytes);
         *shared = (struct shared_check){ .key = xstrdup(key),
+                                         .tenant = xstrdup(request->head.tenant),
                                          .group_hash = hash_text(hash_text(0, request->head.tenant),
                                                                  request->head.group),
                                          .check = check,
@@ -107,6 +108,7 @@ static void release_check(struct shared_check *shared)
     HASH_DEL(shared_checks, shared);
     check_free(&shared->check);
     free(shared->key);
+    free(shared->tenant);
     free(shared);
 }
 
@@ -126,6 +128,7 @@ void scheduler_admit(void)
             return;
         probe_start(&task->prober,
                     &(struct probe_plan){ .check = &task->shared->check,
+                                          .tenant = task->shared->tenant,
                                           .addr = task->addr,
                                           .name = *task->name ? task->name : NULL,
                                           .port = task->port,

@@ -71,7 +71,8 @@ spellings() (
         check-service=c check-tls=insecure interval=1s timeout=2s rise=3 fall=4 max-lag=5 lag-from=highest
         max-ready=6 all-down=all)
     checked db targets=192.0.2.11 backups=192.0.2.12 selector=app=db "${settings[@]}" | stream | must ep-compute >out
-    assert_equal "$(events <out)" ""
+    # No check reads them all, and those that it does not read are pointed out.
+    assert_equal "$(events <out | cut -d : -f 1)" UnusedAnnotation
     run -0 jq -r 'select(.action == "want") | (.settings | to_entries[] | "\(.key)=\(.value)"), .targets[], .backups[], .pods' out
     assert_output "$(lines_of "${settings[@]}" 192.0.2.11 192.0.2.12 '[]')"
 }
