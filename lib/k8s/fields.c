@@ -54,6 +54,50 @@ static const struct field *const workload = ONLY(
     ANNOTATED_METADATA,
     IN("spec", ONLY(KEEP("selector"), IN("template", ONLY(IN("metadata", ONLY(KEEP("labels"))))))));
 
+/* What follows is for explanations. Each macro takes the fields that only DETAIL_MESSAGES keeps. A
+ * container's termination message is the program's own output, and is never kept. */
+#define PORT_ONLY ONLY(KEEP("port"))
+#define PROBE(key) \
+    IN(key, ONLY(IN("httpGet", PORT_ONLY), IN("tcpSocket", PORT_ONLY), IN("grpc", PORT_ONLY)))
+#define CONTAINERS(key, ...) IN(key, ONLY(KEEP("name"), KEEP("ports"), KEEP("restartPolicy"), \
+    PROBE("readinessProbe"), PROBE("startupProbe"), PROBE("livenessProbe"), __VA_ARGS__))
+#define STATE(key, ...) IN(key, ONLY( \
+    IN("waiting", ONLY(KEEP("reason"), __VA_ARGS__)), \
+    IN("running", ONLY(KEEP("startedAt"))), \
+    IN("terminated", ONLY(KEEP("reason"), KEEP("exitCode")))))
+#define STATUSES(key, ...) IN(key, ONLY( \
+    KEEP("name"), KEEP("ready"), KEEP("started"), KEEP("restartCount"), \
+    STATE("state", __VA_ARGS__), STATE("lastState", __VA_ARGS__)))
+#define CONDITIONS(...) IN("conditions", ONLY( \
+    KEEP("type"), KEEP("status"), KEEP("reason"), KEEP("lastTransitionTime"), __VA_ARGS__))
+#define POD_SPEC(...) IN("spec", ONLY( \
+    KEEP("nodeName"), KEEP("hostname"), KEEP("subdomain"), \
+    KEEP("readinessGates"), KEEP("schedulingGates"), \
+    CONTAINERS("containers", __VA_ARGS__), CONTAINERS("initContainers", __VA_ARGS__)))
+#define POD(...) ONLY( \
+    IN("metadata", ONLY(IDENTITY, KEEP("ownerReferences"))), \
+    POD_SPEC(__VA_ARGS__), \
+    IN("status", ONLY( \
+        KEEP("phase"), KEEP("reason"), KEEP("podIP"), KEEP("podIPs"), CONDITIONS(__VA_ARGS__), \
+        STATUSES("containerStatuses", __VA_ARGS__), \
+        STATUSES("initContainerStatuses", __VA_ARGS__), __VA_ARGS__)))
+#define TEMPLATE IN("template", ONLY(IN("metadata", ONLY(KEEP("labels"))), POD_SPEC(KEEP("image"))))
+
+static const struct field *const pod_with_reasons = POD(DROP("message"));
+static const struct field *const pod_with_messages = POD(KEEP("message"), KEEP("image"));
+
+static const struct field *const node_with_messages = ONLY(
+    IN("metadata", ONLY(IDENTITY)),
+    IN("spec", ONLY(KEEP("taints"))),
+    IN("status", ONLY(KEEP("addresses"), CONDITIONS(KEEP("message")))));
+
+static const struct field *const workload_with_messages = ONLY(
+    IN("metadata", ONLY(IDENTITY, KEEP("ownerReferences"))),
+    IN("spec", ONLY(KEEP("replicas"), KEEP("paused"), KEEP("selector"), TEMPLATE)),
+    IN("status", ONLY(
+        KEEP("replicas"), KEEP("desiredNumberScheduled"), KEEP("currentNumberScheduled"),
+        KEEP("observedGeneration"), CONDITIONS(KEEP("message")))));
+
 /* Endpoints and slices stay whole, because updates are built on them; so do unknown kinds. */
 static const struct field *const whole = ALL_BUT(
     IN("metadata", ALL_BUT(
@@ -83,4 +127,17 @@ const struct field *fields_of(enum kind kind)
     default:
         return whole;
     }
+}
+
+const struct field *fields_in_detail(enum kind kind, enum detail detail)
+{
+    const struct field *const plain = fields_of(kind);
+
+    if (kind == KIND_POD && detail != DETAIL_PLAIN)
+        return detail == DETAIL_REASONS ? pod_with_reasons : pod_with_messages;
+    if (detail != DETAIL_MESSAGES)
+        return plain;
+    if (kind == KIND_NODE)
+        return node_with_messages;
+    return plain == workload ? workload_with_messages : plain;
 }
