@@ -76,9 +76,14 @@ bool desired_drops_annotation(const struct desired *want, const char *key)
     return want->owns_annotations && strcmp(key, ANNOTATION_LAST_APPLIED) != 0;
 }
 
+bool annotation_rides_along(const char *key)
+{
+    return strcmp(key, ANNOTATION_TRIGGER_TIME) == 0 || strcmp(key, OUR_PREFIX "reasons") == 0;
+}
+
 static bool counts(const cJSON *annotation)
 {
-    return strcmp(annotation->string, ANNOTATION_TRIGGER_TIME) != 0 &&
+    return !annotation_rides_along(annotation->string) &&
            strcmp(annotation->string, ANNOTATION_LAST_APPLIED) != 0;
 }
 

@@ -5,12 +5,16 @@
 #include "apply/state/object_state.h"
 
 /* An APPLY replaces the labels, the owners and each top-level field that it gives, and sets its
- * annotations. Absent, null and empty fields are equal; the trigger time never counts. */
+ * annotations. Absent, null and empty fields are equal. */
 bool compare_applied(enum kind kind, const struct desired *want, const struct manifest *wanted,
                      const struct manifest *live);
 
 /* Whether the merge patch would change nothing. */
 bool compare_patched(const cJSON *patch, const cJSON *live);
+
+/* The trigger time, and the reasons why endpoints are not ready. Each write sets or removes them as
+ * wanted, but they are no difference, and so cause no write. */
+bool annotation_rides_along(const char *key);
 
 /* Whether an APPLY of this desired state takes the live annotation away, unless it sets it. */
 bool desired_drops_annotation(const struct desired *want, const char *key);

@@ -94,7 +94,7 @@ static void merge_annotations(const struct object_state *item, cJSON *metadata, 
     cJSON_ArrayForEach(note, live)
         if (!json_get(wanted, note->string) &&
             !desired_drops_annotation(&item->want, note->string) &&
-            strcmp(note->string, ANNOTATION_TRIGGER_TIME) != 0)
+            !annotation_rides_along(note->string))
             cJSON_AddItemToObject(merged, note->string, cJSON_Duplicate(note, true));
     /* A repair has no trigger: the old time would read as a slow change. */
     cJSON_ArrayForEach(note, wanted)

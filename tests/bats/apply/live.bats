@@ -37,6 +37,19 @@ live() { api "$(notes)/$1" | jq -c "$2"; }
     note x 1 | want REMOVE | applies "" # it is going already
 }
 
+@test "the reasons annotation rides on other writes, and causes none" {
+    because() { jq -c --arg why "$1" '.metadata.annotations["endpoint-controller/reasons"] = $why' | want APPLY; }
+    reasons() { slices_of web | jq -r '.metadata.annotations["endpoint-controller/reasons"]'; }
+    slice web-a 1 -2 | because first | applies "create ok web-a"
+    slice web-a 1 -2 | because second | applies ""
+    slice web-a 1 -2 | want APPLY '"ownsAnnotations":true' | applies ""
+    assert_equal "$(reasons)" first
+    slice web-a -1 -2 | because third | applies "update ok web-a"
+    assert_equal "$(reasons)" third
+    slice web-a 1 2 | want APPLY | applies "update ok web-a"
+    assert_equal "$(reasons)" null
+}
+
 @test "an annotation that the watch leaves out survives an update" {
     note x 1 '"annotations":{"kubectl.kubernetes.io/last-applied-configuration":"marker"}' | put
     watching v1/configmaps
