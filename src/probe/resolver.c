@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "probe/dns.h"
+#include "probe/srv.h"
 #include "probe/timer.h"
 #include "stage/stage.h"
 
@@ -30,7 +31,7 @@ struct lookup {
     struct family_query queries[FAMILY_COUNT];
     struct lookup_report report;
     int ttl_s;
-    bool answered, removed, interrupted;
+    bool wants_srv, answered, removed, interrupted;
     char name[];
 };
 
@@ -46,7 +47,9 @@ static void free_lookup(struct lookup *lookup)
 static void finish_round(struct lookup *lookup)
 {
     const struct lookup_report *report = &lookup->report;
-    const int wait_s = report->failed || report->answer.count == 0 ? RETRY_S : lookup->ttl_s;
+    const int wait_s = report->failed || report->answer.count + report->record_count == 0
+                           ? RETRY_S
+                           : lookup->ttl_s;
 
     if (lookup->interrupted) { /* by a change of name servers: ask the new ones at once */
         coarse_timer_set(&lookup->timer, clock_now_ms());
@@ -58,6 +61,12 @@ static void finish_round(struct lookup *lookup)
     coarse_timer_set(&lookup->timer, clock_now_ms() + wait_s * 1000LL);
 }
 
+static void limit_ttl(struct lookup *lookup, int64_t ttl_s)
+{
+    if (ttl_s < lookup->ttl_s)
+        lookup->ttl_s = ttl_s < MIN_TTL_S ? MIN_TTL_S : (int)ttl_s;
+}
+
 /* An IPv4 address inside an AAAA record is dropped: it would be dialled as the IPv4 address. */
 static void add_address(struct lookup *lookup, const struct ip *addr, int ttl_s)
 {
@@ -65,8 +74,7 @@ static void add_address(struct lookup *lookup, const struct ip *addr, int ttl_s)
 
     if (!ip_range_covers(&mapped, addr))
         answer_add(&lookup->report.answer, addr);
-    if (ttl_s < lookup->ttl_s)
-        lookup->ttl_s = ttl_s < MIN_TTL_S ? MIN_TTL_S : ttl_s;
+    limit_ttl(lookup, ttl_s);
 }
 
 static int read_addresses(struct lookup *lookup, enum family family, struct span reply)
@@ -91,6 +99,19 @@ static int read_addresses(struct lookup *lookup, enum family family, struct span
     return status;
 }
 
+/* The records are in scratch, which is enough: an SRV query is the whole of its round. */
+static int read_srv_records(struct lookup *lookup, struct span reply)
+{
+    struct srv_answer answer;
+    const int status = srv_parse(reply, &answer);
+
+    lookup->report.records = answer.records;
+    lookup->report.record_count = answer.count;
+    lookup->report.answer.overflows = answer.overflows;
+    limit_ttl(lookup, answer.ttl_s);
+    return status;
+}
+
 static const char *describe_failure(const struct dns_query *query, int status)
 {
     if (query->over_tcp)
@@ -106,15 +127,17 @@ static void query_done(struct dns_query *query, int status, struct span reply)
     const struct scratch_mark mark = scratch_mark();
     struct lookup *lookup = OWNER_OF(query, struct family_query, query)->lookup;
     const enum family family = query->type == ns_t_a ? FAMILY_IPV4 : FAMILY_IPV6;
+    const unsigned families = lookup->wants_srv ? lookup->families : FAMILY_BIT(family);
 
     if (status == ARES_SUCCESS)
-        status = read_addresses(lookup, family, reply);
+        status = lookup->wants_srv ? read_srv_records(lookup, reply)
+                                   : read_addresses(lookup, family, reply);
     if (status != ARES_SUCCESS && status != ARES_ENOTFOUND && status != ARES_ENODATA) {
-        lookup->report.failed |= FAMILY_BIT(family);
+        lookup->report.failed |= families;
         lookup->report.error = describe_failure(query, status);
     }
     lookup->interrupted |= status == ARES_EDESTRUCTION;
-    lookup->pending &= ~FAMILY_BIT(family);
+    lookup->pending &= ~families;
     if (!lookup->pending)
         (lookup->removed ? free_lookup : finish_round)(lookup);
     scratch_release(mark);
@@ -129,6 +152,12 @@ static void begin_round(struct coarse_timer *timer)
     lookup->pending = lookup->families;
     lookup->ttl_s = MAX_TTL_S;
     lookup->interrupted = false;
+    if (lookup->wants_srv) {
+        lookup->queries[0] =
+            (struct family_query){ { lookup->name, ns_t_srv, query_done }, lookup };
+        dns_send(&lookup->queries[0].query);
+        return;
+    }
     for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
         if (!(lookup->families & FAMILY_BIT(family)))
             continue;
@@ -144,7 +173,8 @@ void resolver_add(const struct resolve_request *request)
     struct lookup *lookup = xcalloc(1, sizeof *lookup + strlen(request->name) + 1);
 
     lookup->id = request->head.id;
-    lookup->families = request->families;
+    lookup->families = request->srv ? ALL_FAMILIES : request->families;
+    lookup->wants_srv = request->srv;
     lookup->timer.fire = begin_round;
     stpcpy(lookup->name, request->name);
     HASH_ADD(hh, lookups, id, sizeof lookup->id, lookup);
