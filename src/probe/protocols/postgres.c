@@ -1,0 +1,381 @@
+/* The postgres check, in version 3.0 of PostgreSQL's protocol: it negotiates TLS, logs in, asks for
+ * the role and the timeline, and says goodbye. */
+#include <arpa/inet.h>
+
+#include "probe/protocols/postgres_auth.h"
+#include "probe/protocols/wire.h"
+
+enum {
+    PROTOCOL_3_0 = 3 << 16,
+    TLS_REQUEST = 1234 << 16 | 5679,
+    HEADER_BYTES = 5, /* the type, and a length that counts itself */
+};
+
+enum auth_request {
+    AUTH_OK = 0,
+    AUTH_CLEARTEXT = 3,
+    AUTH_MD5 = 5,
+    AUTH_SASL = 10,
+    AUTH_SASL_CONTINUE = 11,
+    AUTH_SASL_FINAL = 12,
+};
+
+/* What is awaited from the server. */
+enum step {
+    STEP_TLS_ANSWER,
+    STEP_AUTH_REQUEST,
+    STEP_SCRAM_CHALLENGE,
+    STEP_SCRAM_SIGNATURE,
+    STEP_AUTH_OK,
+    STEP_READY,
+    STEP_ROLE,
+    STEP_TIMELINE,
+};
+
+struct postgres {
+    struct exchange exchange;
+    struct inbox inbox;
+    enum step step;
+    struct scram scram;
+};
+
+/* True on a standby, and on a server whose configuration makes it read-only. The same setting on
+ * the probe's own user says nothing about the server. */
+#define ROLE_QUERY                                                                                 \
+    "SELECT pg_catalog.pg_is_in_recovery() OR "                                                    \
+    "pg_catalog.current_setting('default_transaction_read_only')::bool AND "                       \
+    "(SELECT source IN ('configuration file', 'command line') FROM pg_catalog.pg_settings "        \
+    "WHERE name = 'default_transaction_read_only')"
+
+/* The name of a WAL file starts with the timeline. The one in pg_control lags after a promotion. */
+#define TIMELINE_QUERY                                                                             \
+    "SELECT system_identifier, pg_catalog.pg_walfile_name(pg_catalog.pg_current_wal_lsn()) "       \
+    "FROM pg_catalog.pg_control_system() WHERE NOT pg_catalog.pg_is_in_recovery()"
+
+static struct postgres *postgres_of(struct exchange *exchange)
+{
+    return OWNER_OF(exchange, struct postgres, exchange);
+}
+
+static void add_int32(struct buf *out, size_t number)
+{
+    const uint32_t bytes = htonl((uint32_t)number);
+
+    buf_append(out, (const char *)&bytes, sizeof bytes);
+}
+
+/* Frees the body. The first message of a connection has no type. */
+static void send_message(struct exchange *exchange, char type, struct buf *body)
+{
+    if (type)
+        buf_add_char(&exchange->out, type);
+    add_int32(&exchange->out, body->len + 4);
+    buf_add_span(&exchange->out, buf_span(body));
+    buf_free(body);
+}
+
+static void send_text(struct exchange *exchange, char type, const char *text)
+{
+    struct buf body = { 0 };
+
+    wire_add_string(&body, text);
+    send_message(exchange, type, &body);
+}
+
+static const char *user_of(const struct exchange *exchange)
+{
+    return exchange->profile && exchange->profile->user ? exchange->profile->user : "postgres";
+}
+
+static void send_startup(struct exchange *exchange)
+{
+    const char *database = exchange->profile ? exchange->profile->database : NULL;
+    const char *const parameters[] = { "user",
+                                       user_of(exchange),
+                                       "database",
+                                       database ? database : "postgres",
+                                       "application_name",
+                                       "endpipe",
+                                       "" };
+    struct buf body = { 0 };
+
+    add_int32(&body, PROTOCOL_3_0);
+    for (size_t i = 0; i < COUNT_OF(parameters); i++)
+        wire_add_string(&body, parameters[i]);
+    send_message(exchange, 0, &body);
+    postgres_of(exchange)->step = STEP_AUTH_REQUEST;
+}
+
+static void begin(struct exchange *exchange, const char *authority)
+{
+    struct buf body = { 0 };
+
+    (void)authority;
+    if (exchange->check->tls == TLS_OFF) {
+        send_startup(exchange);
+        return;
+    }
+    add_int32(&body, TLS_REQUEST);
+    send_message(exchange, 0, &body);
+}
+
+static enum progress not_postgres(struct exchange *exchange)
+{
+    return conclude(exchange, REASON_BAD_REPLY, "not PostgreSQL's protocol");
+}
+
+static enum progress read_tls_answer(struct exchange *exchange, struct span bytes)
+{
+    if (span_is(bytes, "S"))
+        return PROGRESS_START_TLS;
+    if (bytes.p[0] == 'E') /* the one error that comes so early is a failed fork */
+        return conclude(exchange, REASON_FULL, "it cannot start another process");
+    if (!span_is(bytes, "N"))
+        return not_postgres(exchange);
+    if (tls_is_required(exchange->check))
+        return conclude(exchange, REASON_TLS, "the server does not offer TLS");
+    send_startup(exchange);
+    return PROGRESS_MORE;
+}
+
+static enum progress unsupported_method(struct exchange *exchange)
+{
+    return conclude(exchange, REASON_PROFILE,
+                    "the server asks for a login method other than SCRAM-SHA-256, MD5 or password");
+}
+
+static enum progress start_scram(struct postgres *postgres, struct wire mechanisms)
+{
+    static const char mechanism[] = "SCRAM-SHA-256";
+    struct buf first = { 0 }, body = { 0 };
+
+    while (!span_is(wire_string(&mechanisms), mechanism))
+        if (mechanisms.overrun)
+            return unsupported_method(&postgres->exchange);
+    scram_first_message(&postgres->scram, &first);
+    wire_add_string(&body, mechanism);
+    add_int32(&body, first.len);
+    buf_add_span(&body, buf_span(&first));
+    buf_free(&first);
+    send_message(&postgres->exchange, 'p', &body);
+    postgres->step = STEP_SCRAM_CHALLENGE;
+    return PROGRESS_MORE;
+}
+
+static enum progress continue_scram(struct postgres *postgres, struct span challenge)
+{
+    struct exchange *exchange = &postgres->exchange;
+    struct buf body = { 0 };
+    const enum scram_outcome outcome =
+        scram_final_message(&postgres->scram, password_of(exchange), challenge, &body);
+
+    if (outcome == SCRAM_MALFORMED)
+        return not_postgres(exchange);
+    if (outcome == SCRAM_TOO_COSTLY)
+        return conclude(exchange, REASON_PROFILE,
+                        "the password is stored with more than 100,000 SCRAM iterations");
+    send_message(exchange, 'p', &body);
+    postgres->step = STEP_SCRAM_SIGNATURE;
+    return PROGRESS_MORE;
+}
+
+/* A client that hangs up here leaves nothing in the log: psql does so to prompt for a password. */
+static enum progress start_login(struct postgres *postgres, uint32_t request, struct wire message)
+{
+    struct exchange *exchange = &postgres->exchange;
+    const char *password = password_of(exchange);
+    struct buf answer = { 0 };
+
+    if (!password)
+        return conclude_refused(exchange, REASON_PROFILE,
+                                "the server asks for a password, and the profile has none");
+    if (request == AUTH_SASL)
+        return start_scram(postgres, message);
+    if (request == AUTH_CLEARTEXT && !tls_is_required(exchange->check))
+        return conclude(exchange, REASON_PROFILE,
+                        "the server asks for the password itself, which needs check-tls");
+    if (request == AUTH_CLEARTEXT)
+        send_text(exchange, 'p', password);
+    else if (request == AUTH_MD5 &&
+             postgres_md5_answer(user_of(exchange), password, wire_bytes(&message, 4), &answer))
+        send_text(exchange, 'p', buf_to_scratch(&answer));
+    else
+        return unsupported_method(exchange);
+    postgres->step = STEP_AUTH_OK;
+    return PROGRESS_MORE;
+}
+
+static enum progress read_auth_request(struct postgres *postgres, struct wire message)
+{
+    const uint32_t request = wire_big_endian(&message, 4);
+    const enum step step = postgres->step;
+
+    if (message.overrun)
+        return not_postgres(&postgres->exchange);
+    if (request == AUTH_OK && (step == STEP_AUTH_REQUEST || step == STEP_AUTH_OK))
+        postgres->step = STEP_READY;
+    else if (step == STEP_AUTH_REQUEST)
+        return start_login(postgres, request, message);
+    else if (request == AUTH_SASL_CONTINUE && step == STEP_SCRAM_CHALLENGE)
+        return continue_scram(postgres, message.rest);
+    else if (request == AUTH_SASL_FINAL && step == STEP_SCRAM_SIGNATURE &&
+             scram_verify(&postgres->scram, message.rest))
+        postgres->step = STEP_AUTH_OK;
+    else
+        return conclude(&postgres->exchange, REASON_BAD_REPLY,
+                        "the server did not prove that it knows the password");
+    return PROGRESS_MORE;
+}
+
+static enum progress judge_error(struct postgres *postgres, struct span code, struct span routine)
+{
+    struct exchange *exchange = &postgres->exchange;
+
+    if (span_starts_with(code, "57P")) /* starting, stopping or recovering from a crash */
+        return conclude(exchange, REASON_STARTING, NULL);
+    if (span_is(code, "53300") && span_is(routine, "InitializeSessionUserId"))
+        return conclude_refused(exchange, REASON_AUTH, "the user has reached its connection limit");
+    if (span_is(code, "53300"))
+        return conclude(exchange, REASON_FULL, NULL);
+    if (span_is(code, "28P01"))
+        return conclude_refused(exchange, REASON_AUTH, "the user or the password is wrong");
+    if (span_starts_with(code, "28"))
+        return conclude_refused(exchange, REASON_AUTH,
+                                "pg_hba.conf or the server refuses the user");
+    if (span_is(code, "3D000"))
+        return conclude_refused(exchange, REASON_PROFILE, "the database does not exist");
+    if (postgres->step == STEP_TIMELINE && !span_starts_with(code, "5"))
+        return conclude(exchange, REASON_OK, "the server does not tell its timeline");
+    if (span_is(code, "42501"))
+        return conclude_refused(exchange, REASON_AUTH, "the user lacks a privilege");
+    return conclude(exchange, REASON_BAD_REPLY, "the server answered with an error");
+}
+
+static enum progress read_error(struct postgres *postgres, struct wire fields)
+{
+    struct span code = { 0 }, routine = { 0 };
+
+    for (uint32_t field; (field = wire_big_endian(&fields, 1));) {
+        const struct span value = wire_string(&fields);
+
+        if (field == 'C')
+            code = value;
+        else if (field == 'R')
+            routine = value;
+    }
+    if (code.len != 5)
+        return not_postgres(&postgres->exchange);
+    return judge_error(postgres, code, routine);
+}
+
+/* In scratch. */
+static char *take_column(struct wire *row)
+{
+    const struct span value = wire_bytes(row, wire_big_endian(row, 4));
+
+    return scratch_copy(value.p, value.len);
+}
+
+static enum progress read_row(struct postgres *postgres, struct wire row)
+{
+    struct result *result = &postgres->exchange.result;
+    const uint32_t columns = wire_big_endian(&row, 2);
+    const char *first = take_column(&row);
+
+    if (postgres->step == STEP_ROLE && (text_equal(first, "t") || text_equal(first, "f"))) {
+        result->role = first[0] == 't' ? ROLE_REPLICA : ROLE_PRIMARY;
+        postgres->step = STEP_TIMELINE;
+    } else if (postgres->step == STEP_TIMELINE && columns == 2) {
+        const char *wal_file = take_column(&row);
+
+        /* A standby that was promoted between the two queries is a replica until the next probe. */
+        if (result->role == ROLE_PRIMARY) {
+            result->cluster_id = (uint64_t)strtoll(first, NULL, 10);
+            result->timeline =
+                (uint32_t)strtoul(scratch_copy(wal_file, strnlen(wal_file, 8)), NULL, 16);
+        }
+    } else {
+        return not_postgres(&postgres->exchange);
+    }
+    return PROGRESS_MORE;
+}
+
+static enum progress read_ready(struct postgres *postgres)
+{
+    struct exchange *exchange = &postgres->exchange;
+
+    if (postgres->step == STEP_TIMELINE)
+        return conclude(exchange, REASON_OK, NULL);
+    if (postgres->step != STEP_READY)
+        return not_postgres(exchange);
+    send_text(exchange, 'Q',
+              exchange->check->role == ROLE_PRIMARY ? ROLE_QUERY "; " TIMELINE_QUERY : ROLE_QUERY);
+    postgres->step = STEP_ROLE;
+    return PROGRESS_MORE;
+}
+
+/* A header that is not PostgreSQL's is a message by itself, which is then refused. */
+static size_t measure(struct span unread)
+{
+    struct wire header = { unread };
+    const uint32_t type = wire_big_endian(&header, 1), len = wire_big_endian(&header, 4);
+
+    if (header.overrun)
+        return 0;
+    return type && len >= 4 && len < MAX_DATABASE_REPLY ? len + 1 : 1;
+}
+
+static enum progress handle(struct exchange *exchange, struct wire message)
+{
+    struct postgres *postgres = postgres_of(exchange);
+    const struct span header = wire_bytes(&message, HEADER_BYTES);
+
+    switch (message.overrun ? 0 : header.p[0]) {
+    case 'R':
+        return read_auth_request(postgres, message);
+    case 'E':
+        return read_error(postgres, message);
+    case 'D':
+        return read_row(postgres, message);
+    case 'Z':
+        return read_ready(postgres);
+    case 'C': /* CommandComplete */
+    case 'K': /* BackendKeyData */
+    case 'N': /* NoticeResponse */
+    case 'S': /* ParameterStatus */
+    case 'T': /* RowDescription */
+        return PROGRESS_MORE;
+    default:
+        return not_postgres(exchange);
+    }
+}
+
+static enum progress receive(struct exchange *exchange, struct span bytes)
+{
+    struct postgres *postgres = postgres_of(exchange);
+    const struct scratch_mark mark = scratch_mark();
+    const enum progress progress =
+        postgres->step == STEP_TLS_ANSWER
+            ? read_tls_answer(exchange, bytes)
+            : inbox_receive(&postgres->inbox, exchange, bytes, measure, handle);
+
+    if (progress == PROGRESS_DONE && postgres->step >= STEP_ROLE)
+        send_message(exchange, 'X', &(struct buf){ 0 }); /* Terminate */
+    scratch_release(mark);
+    return progress;
+}
+
+static void release(struct exchange *exchange)
+{
+    buf_free(&postgres_of(exchange)->inbox.bytes);
+}
+
+const struct protocol postgres_protocol = {
+    .size = sizeof(struct postgres),
+    .alpn = "postgresql",
+    .closes_gently = true,
+    .begin = begin,
+    .receive = receive,
+    .resume = send_startup,
+    .release = release,
+};

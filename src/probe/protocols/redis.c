@@ -1,0 +1,243 @@
+/* The redis check, for Redis and Valkey: AUTH, PING and ROLE in one write. Of a Sentinel, it asks
+ * which server is the master.
+ *
+ * No value in these replies can hold a line break, so they are read line by line, and the lines
+ * that only give the length of an array or a string are skipped. */
+#include "check/target.h"
+#include "probe/protocols/wire.h"
+
+/* What the next value is. */
+enum step {
+    STEP_AUTH,
+    STEP_PONG,
+    STEP_ROLE,
+    STEP_REPLICATED_HOST,
+    STEP_REPLICATED_PORT,
+    STEP_LINK_STATE,
+    STEP_MASTER_HOST,
+    STEP_MASTER_PORT,
+};
+
+struct redis {
+    struct exchange exchange;
+    struct inbox inbox;
+    enum step step;
+    bool sent_password;
+    char *master; /* a Sentinel's answer: first the host, and then HOST:PORT */
+};
+
+static struct redis *redis_of(struct exchange *exchange)
+{
+    return OWNER_OF(exchange, struct redis, exchange);
+}
+
+/* Each word goes with its length, so no word can add a command. One that is NULL is left out. */
+static void send_command(struct exchange *exchange, const char *name, const char *first,
+                         const char *second)
+{
+    const char *const words[] = { name, first, second };
+
+    buf_printf(&exchange->out, "*%d\r\n", 1 + (first != NULL) + (second != NULL));
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (words[i])
+            buf_printf(&exchange->out, "$%zu\r\n%s\r\n", strlen(words[i]), words[i]);
+}
+
+static enum step first_question(const struct check *check)
+{
+    return check->sentinel_master ? STEP_MASTER_HOST : STEP_PONG;
+}
+
+static void ask(struct redis *redis, bool with_password)
+{
+    struct exchange *exchange = &redis->exchange;
+    const char *master_name = exchange->check->sentinel_master;
+
+    if (with_password)
+        send_command(exchange, "AUTH", exchange->profile->user, exchange->profile->password);
+    if (master_name) {
+        send_command(exchange, "SENTINEL", "get-master-addr-by-name", master_name);
+    } else {
+        send_command(exchange, "PING", NULL, NULL); /* ROLE is answered even while loading */
+        send_command(exchange, "ROLE", NULL, NULL);
+    }
+    redis->sent_password = with_password;
+    redis->step = with_password ? STEP_AUTH : first_question(exchange->check);
+}
+
+/* Sentinels often have no password where their servers have one, so they get it only if they ask.
+ */
+static void begin(struct exchange *exchange, const char *authority)
+{
+    (void)authority;
+    ask(redis_of(exchange), password_of(exchange) && !exchange->check->sentinel_master);
+}
+
+static enum progress not_redis(struct exchange *exchange)
+{
+    return conclude(exchange, REASON_BAD_REPLY, "not Redis's protocol");
+}
+
+/* Where the primary is wanted, being a replica is the clearer reason, and it counts at once. */
+static enum progress conclude_replica(struct exchange *exchange, bool is_linked)
+{
+    exchange->result.role = ROLE_REPLICA;
+    if (is_linked || exchange->check->role == ROLE_PRIMARY)
+        return conclude(exchange, REASON_OK, NULL);
+    return conclude(exchange, REASON_NOT_SYNCED, "its link to the master is down");
+}
+
+static enum progress read_password_demand(struct redis *redis)
+{
+    static const char note[] = "the server asks for a password, and no profile gives one";
+    struct exchange *exchange = &redis->exchange;
+
+    if (redis->sent_password)
+        return conclude(exchange, REASON_AUTH, "the user or the password is wrong");
+    if (!exchange->check->sentinel_master)
+        return conclude_refused(exchange, REASON_PROFILE, note);
+    if (!password_of(exchange))
+        return conclude(exchange, REASON_PROFILE, note);
+    ask(redis, true);
+    return PROGRESS_MORE;
+}
+
+static enum progress read_error(struct redis *redis, struct span line)
+{
+    struct exchange *exchange = &redis->exchange;
+
+    if (span_starts_with(line, "-ERR max number of clients"))
+        return conclude(exchange, REASON_FULL, NULL);
+    if (span_starts_with(line, "-LOADING"))
+        return conclude(exchange, REASON_STARTING, NULL);
+    if (span_starts_with(line, "-MASTERDOWN"))
+        return conclude_replica(exchange, false);
+    if (span_starts_with(line, "-NOAUTH") || span_starts_with(line, "-WRONGPASS"))
+        return read_password_demand(redis);
+    if (span_starts_with(line, "-DENIED"))
+        return conclude(exchange, REASON_NOT_SERVING, "the server is in protected mode");
+    if (span_starts_with(line, "-BUSY"))
+        return conclude(exchange, REASON_NOT_SERVING, "the server is busy with a script");
+    if (span_starts_with(line, "-MISCONF"))
+        return conclude(exchange, REASON_NOT_SERVING, "the server cannot write to its disk");
+    if (redis->step == STEP_AUTH) { /* it may need no password: the next reply will tell */
+        redis->step = first_question(exchange->check);
+        return PROGRESS_MORE;
+    }
+    if (redis->step == STEP_ROLE && exchange->check->role == ROLE_NONE)
+        return conclude(exchange, REASON_OK, NULL);
+    if (redis->step == STEP_ROLE || span_starts_with(line, "-NOPERM"))
+        return conclude(exchange, REASON_AUTH, "the user may not run the check's commands");
+    return conclude(exchange, REASON_BAD_REPLY,
+                    redis->step == STEP_MASTER_HOST ? "not a Sentinel"
+                                                    : "the server answered with an error");
+}
+
+static enum progress read_role(struct redis *redis, struct span role)
+{
+    struct exchange *exchange = &redis->exchange;
+
+    if (span_is(role, "master")) {
+        exchange->result.role = ROLE_PRIMARY;
+        return conclude(exchange, REASON_OK, NULL);
+    }
+    if (span_is(role, "sentinel"))
+        return exchange->check->role == ROLE_NONE
+                   ? conclude(exchange, REASON_OK, NULL)
+                   : conclude(exchange, REASON_BAD_REPLY, "a Sentinel, and not a server");
+    if (!span_is(role, "slave") && !span_is(role, "replica"))
+        return not_redis(exchange);
+    redis->step = STEP_REPLICATED_HOST;
+    return PROGRESS_MORE;
+}
+
+/* It is parsed and printed again, so that nothing but an address or a host name is passed on. */
+static enum progress read_master_port(struct redis *redis, struct span port)
+{
+    const char *host =
+        strchr(redis->master, ':') ? scratch_printf("[%s]", redis->master) : redis->master;
+    struct target master;
+
+    if (target_parse(scratch_printf("%s:%.*s", host, (int)port.len, port.p), &master) ||
+        !master.port)
+        return conclude(&redis->exchange, REASON_BAD_REPLY, "the Sentinel names no valid address");
+    text_replace(&redis->master, target_format(&master));
+    redis->exchange.result.master = redis->master;
+    return conclude(&redis->exchange, REASON_OK, NULL);
+}
+
+static enum progress read_value(struct redis *redis, struct span value)
+{
+    struct exchange *exchange = &redis->exchange;
+
+    switch (redis->step) {
+    case STEP_AUTH:
+        redis->step = first_question(exchange->check);
+        return span_is(value, "+OK") ? PROGRESS_MORE : not_redis(exchange);
+    case STEP_PONG:
+        redis->step = STEP_ROLE;
+        return span_is(value, "+PONG") ? PROGRESS_MORE : not_redis(exchange);
+    case STEP_ROLE:
+        return read_role(redis, value);
+    case STEP_REPLICATED_HOST:
+    case STEP_REPLICATED_PORT:
+        redis->step++;
+        return PROGRESS_MORE;
+    case STEP_LINK_STATE:
+        return conclude_replica(exchange, span_is(value, "connected"));
+    case STEP_MASTER_HOST:
+        redis->master = span_dup(value);
+        redis->step = STEP_MASTER_PORT;
+        return PROGRESS_MORE;
+    case STEP_MASTER_PORT:
+        return read_master_port(redis, value);
+    }
+    return not_redis(exchange);
+}
+
+static size_t measure(struct span unread)
+{
+    const char *newline = memchr(unread.p, '\n', unread.len);
+
+    return newline ? (size_t)(newline - unread.p) + 1 : 0;
+}
+
+static enum progress handle(struct exchange *exchange, struct wire message)
+{
+    struct redis *redis = redis_of(exchange);
+    const struct span line = wire_bytes(&message, message.rest.len - 2);
+
+    if (!span_is(message.rest, "\r\n"))
+        return not_redis(exchange);
+    if (span_starts_with(line, "-"))
+        return read_error(redis, line);
+    if (redis->step == STEP_MASTER_HOST && span_is(line, "*-1"))
+        return conclude(exchange, REASON_NOT_SERVING,
+                        "the Sentinel does not know the name in sentinel-master");
+    if (span_starts_with(line, "*") || span_starts_with(line, "$"))
+        return PROGRESS_MORE;
+    return read_value(redis, line);
+}
+
+static enum progress receive(struct exchange *exchange, struct span bytes)
+{
+    const struct scratch_mark mark = scratch_mark();
+    const enum progress progress =
+        inbox_receive(&redis_of(exchange)->inbox, exchange, bytes, measure, handle);
+
+    scratch_release(mark);
+    return progress;
+}
+
+static void release(struct exchange *exchange)
+{
+    buf_free(&redis_of(exchange)->inbox.bytes);
+    free(redis_of(exchange)->master);
+}
+
+const struct protocol redis_protocol = {
+    .size = sizeof(struct redis),
+    .begin = begin,
+    .receive = receive,
+    .release = release,
+};

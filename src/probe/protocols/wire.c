@@ -1,0 +1,93 @@
+#include "probe/protocols/wire.h"
+
+struct span wire_bytes(struct wire *wire, size_t len)
+{
+    const struct span bytes = { wire->rest.p, len };
+
+    if (len > wire->rest.len) {
+        *wire = (struct wire){ span_of(""), .overrun = true };
+        return wire->rest;
+    }
+    wire->rest = (struct span){ bytes.p + len, wire->rest.len - len };
+    return bytes;
+}
+
+struct span wire_string(struct wire *wire)
+{
+    const struct span text = wire_bytes(wire, strnlen(wire->rest.p, wire->rest.len));
+
+    wire_bytes(wire, 1);
+    return text;
+}
+
+uint32_t wire_big_endian(struct wire *wire, size_t len)
+{
+    const struct span bytes = wire_bytes(wire, len);
+    uint32_t number = 0;
+
+    for (size_t i = 0; i < bytes.len; i++)
+        number = number << 8 | (uint8_t)bytes.p[i];
+    return number;
+}
+
+uint32_t wire_little_endian(struct wire *wire, size_t len)
+{
+    const struct span bytes = wire_bytes(wire, len);
+    uint32_t number = 0;
+
+    for (size_t i = bytes.len; i > 0; i--)
+        number = number << 8 | (uint8_t)bytes.p[i - 1];
+    return number;
+}
+
+void wire_add_string(struct buf *out, const char *text)
+{
+    buf_append(out, text, strlen(text) + 1);
+}
+
+enum progress inbox_receive(struct inbox *inbox, struct exchange *exchange, struct span bytes,
+                            size_t (*measure)(struct span unread),
+                            enum progress (*handle)(struct exchange *, struct wire message))
+{
+    const size_t room = MAX_DATABASE_REPLY - inbox->bytes.len;
+    enum progress progress = PROGRESS_MORE;
+
+    buf_append(&inbox->bytes, bytes.p, bytes.len < room ? bytes.len : room);
+    while (progress == PROGRESS_MORE) {
+        const struct span unread = { inbox->bytes.p + inbox->read, inbox->bytes.len - inbox->read };
+        const size_t len = measure(unread);
+
+        if (len == 0 || len > unread.len)
+            return bytes.len > room ? conclude(exchange, REASON_TOO_LARGE, NULL) : PROGRESS_MORE;
+        inbox->read += len;
+        progress = handle(exchange, (struct wire){ { unread.p, len } });
+    }
+    /* Bytes that came in the clear must not be read as if they had come under TLS. */
+    if (progress == PROGRESS_START_TLS && inbox->read < inbox->bytes.len)
+        return conclude(exchange, REASON_BAD_REPLY, "it sent more before TLS had started");
+    return progress;
+}
+
+enum progress conclude(struct exchange *exchange, enum reason reason, const char *note)
+{
+    exchange->result.reason = reason;
+    exchange->result.note = note;
+    return PROGRESS_DONE;
+}
+
+enum progress conclude_refused(struct exchange *exchange, enum reason reason, const char *note)
+{
+    return exchange->profile && (exchange->profile->user || exchange->profile->password)
+               ? conclude(exchange, reason, note)
+               : conclude(exchange, REASON_OK, NULL);
+}
+
+bool tls_is_required(const struct check *check)
+{
+    return check->tls == TLS_VERIFY || check->tls == TLS_INSECURE;
+}
+
+const char *password_of(const struct exchange *exchange)
+{
+    return exchange->profile ? exchange->profile->password : NULL;
+}

@@ -1,0 +1,53 @@
+/* Reading the fields of a binary message, for the database protocols.
+ *
+ * These protocols are spoken here, and not by libpq, libmariadb or hiredis. Those libraries open
+ * their own sockets and TLS sessions, and the first two block on DNS and read files or load
+ * plugins, which the confined prober may not do. All cryptography is OpenSSL's. */
+#ifndef PROBE_WIRE_H
+#define PROBE_WIRE_H
+
+#include "probe/protocol.h"
+
+/* The most that a database may send in one probe. A real one sends about a kilobyte. */
+enum { MAX_DATABASE_REPLY = 32 << 10 };
+
+/* Reading past the end gives zeros and empty spans, and sets overrun. */
+struct wire {
+    struct span rest;
+    bool overrun;
+};
+
+struct span wire_bytes(struct wire *wire, size_t len);
+struct span wire_string(struct wire *wire); /* up to a NUL, which is taken too */
+uint32_t wire_big_endian(struct wire *wire, size_t len);
+uint32_t wire_little_endian(struct wire *wire, size_t len);
+
+/* Adds the text and its NUL. */
+void wire_add_string(struct buf *out, const char *text);
+
+/* What has been received and not yet read. */
+struct inbox {
+    struct buf bytes;
+    size_t read;
+};
+
+/* Adds the bytes, and hands each whole message to handle until that ends the exchange. The function
+ * measure gives the length of the message at the front, or 0 if it cannot tell yet. */
+enum progress inbox_receive(struct inbox *inbox, struct exchange *exchange, struct span bytes,
+                            size_t (*measure)(struct span unread),
+                            enum progress (*handle)(struct exchange *, struct wire message));
+
+/* Ends the exchange with this reason and note. */
+enum progress conclude(struct exchange *exchange, enum reason reason, const char *note);
+
+/* Ends an exchange in which the server refused a login. If no profile gave one that was to be
+ * expected, and the refusal proves that the server is alive. */
+enum progress conclude_refused(struct exchange *exchange, enum reason reason, const char *note);
+
+/* Whether check-tls asks for TLS, so that a server without it fails. */
+bool tls_is_required(const struct check *check);
+
+/* The profile's password, or NULL. */
+const char *password_of(const struct exchange *exchange);
+
+#endif

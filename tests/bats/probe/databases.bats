@@ -1,0 +1,145 @@
+#!/usr/bin/env bats
+# The postgres, mysql and redis checks against the real servers.
+
+load ../../helpers/common
+load ../../helpers/health
+load ../../helpers/databases
+
+A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
+
+setup() {
+    common_setup
+    profile good
+    profile wrong 'user: probe' 'password: wrong'
+    server_certificate $A
+}
+
+# finds REASON ADDRESS [OPTION]...: the check in $CHECK, on the port in $PORT, gives that reason.
+finds() {
+    run ep-health --once --timeout 20s --profiles profiles --check "$CHECK" "${@:3}" "$2:$PORT"
+    assert_line -n 1 --regexp "^$2:$PORT +[a-z]+ +$1 "
+    refute_output --partial "$PROBE_PASSWORD"
+    if [[ $1 == ok ]]; then assert_success; else assert_failure; fi
+}
+
+# The role is told from a wrong password, with the primary at $A and a replica at $B.
+tells_roles() {
+    finds ok $A --profile good --role primary
+    finds primary $A --profile good --role replica
+    finds replica $B --profile good --role primary
+    finds ok $B --profile good --role replica
+    finds ok $B --profile good
+}
+
+# The server at $A has TLS, and the one at $B has none.
+negotiates_tls() {
+    finds ok $A --profile good --check-tls verify --probe-ca-file ca.crt
+    finds ok $A --profile good --check-tls off
+    finds tls $A --profile good --check-tls verify
+    finds tls $B --profile good --check-tls insecure
+}
+
+@test "postgres: roles, TLS, each password method, starting and full; a passing check logs nothing" {
+    CHECK=postgres PORT=5432
+    postgres_new $A ssl=on ssl_cert_file="$PWD/server.crt" ssl_key_file="$PWD/server.key"
+    postgres_standby $B $A
+    eventually postgres_sql $B 'SELECT 1'
+    : >$A.err
+    tells_roles
+    finds ok $A
+    finds ok $A --check-tls off
+    finds profile $A --role primary
+    assert_equal "$(tr -d '\0' <$A.err | grep -v checkpoint)" ""
+    negotiates_tls
+    finds auth $A --profile wrong
+    profile elsewhere 'user: probe' "password: '$PROBE_PASSWORD'" 'database: missing'
+    finds profile $A --profile elsewhere
+
+    postgres_sql $A 'ALTER ROLE probe SET default_transaction_read_only = on'
+    finds ok $A --profile good --role primary
+    postgres_sql $A 'REVOKE EXECUTE ON FUNCTION pg_control_system FROM PUBLIC'
+    finds ok $A --profile good --role primary
+    assert_output --partial "does not tell its timeline"
+
+    printf 'hostssl all %s\n' 'admin all trust' 'old all md5' 'probe all password' >$A/pg_hba.conf
+    postgres_sql $A 'SET password_encryption = md5' "CREATE ROLE old LOGIN PASSWORD 'secret'" \
+        'ALTER SYSTEM SET default_transaction_read_only = on' 'SELECT pg_reload_conf()'
+    eventually prints on postgres_sql $A 'SHOW default_transaction_read_only'
+    profile old 'user: old' 'password: secret'
+    finds replica $A --profile old --role primary
+    finds auth $A --profile old --check-tls off
+    finds profile $A --profile good
+    assert_output --partial "asks for the password itself"
+    finds ok $A --profile good --check-tls insecure
+
+    postgres_stop $B
+    postgres_start $B hot_standby=off
+    finds starting $B --profile good --role primary
+    finds starting $B
+    postgres_stop $B
+    rm $B/standby.signal
+    postgres_start $B max_connections=2 superuser_reserved_connections=1
+    eventually postgres_sql $B 'SELECT 1'
+    start sleeper psql -X -h $B -U admin postgres -c 'SELECT pg_sleep(200)'
+    eventually prints 1 postgres_sql $B "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+    finds full $B --profile good
+    stop sleeper INT || true
+}
+
+@test "mysql: roles, TLS and a wrong password; a passing check logs nothing, and none counts towards a block" {
+    CHECK=mysql PORT=3306
+    mysql_new $A --ssl-cert="$PWD/server.crt" --ssl-key="$PWD/server.key" --performance-schema
+    mysql_new $B --read-only --performance-schema
+    finds ok $A --profile good # the server logs once that our address has no name
+    : >$A.err
+    tells_roles
+    assert_equal "$(tr -d '\0' <$A.err)" ""
+    assert_equal "$(mysql_sql $A "SHOW STATUS LIKE 'Aborted_c%'" | cut -f 2 | xargs)" "0 0"
+    negotiates_tls
+    finds auth $A --profile wrong
+    finds ok $A
+    finds profile $A --role primary
+    mysql_sql $A "INSTALL SONAME 'auth_ed25519'" "CREATE USER curve IDENTIFIED VIA ed25519 USING PASSWORD('secret')"
+    profile curve 'user: curve' 'password: secret'
+    finds auth $A --profile curve
+    assert_output --partial "plugin is not supported"
+    for address in $A $B; do
+        assert_equal "$(mysql_sql "$address" 'SELECT sum(count_handshake_errors), sum(count_authentication_errors) > 0
+            FROM performance_schema.host_cache' | xargs)" "0 1"
+    done
+    mysql_sql $A 'CREATE USER endpipe'
+    finds ok $A --role primary
+}
+
+@test "redis: roles, TLS, a wrong password, loading and a broken link; a passing check logs nothing" {
+    CHECK=redis PORT=6379
+    local users=(--requirepass admin --masterauth admin --user probe on ">$PROBE_PASSWORD" +ping +role)
+    export REDISCLI_AUTH=admin
+    redis_start $A "${users[@]}" --tls-port 6380 --tls-cert-file "$PWD/server.crt" --tls-key-file "$PWD/server.key" \
+        --tls-auth-clients no --enable-debug-command yes
+    redis_start $B "${users[@]}" --replicaof $A 6379
+    eventually redis_is_linked $B
+    : >$A.err
+    tells_roles
+    finds ok $A
+    finds profile $A --role primary
+    PORT=6380 finds ok $A --profile good --role primary --check-tls verify --probe-ca-file ca.crt
+    assert_equal "$(grep -v -i -e replica -e RDB $A.err)" ""
+    PORT=6380 finds tls $A --profile good --check-tls verify
+    finds auth $A --profile wrong
+    profile default 'password: admin'
+    finds ok $A --profile default --role primary
+    redis_start $C
+    finds ok $C --role primary
+    finds ok $C --profile default --role primary
+
+    redis-cli -h $A debug populate 5000
+    redis-cli -h $A save
+    stop $A
+    eventually eval "! redis_is_linked $B"
+    finds not-synced $B --profile good --role replica
+    finds replica $B --profile good --role primary
+    redis_start $A "${users[@]}" --key-load-delay 20000 --loading-process-events-interval-bytes 1024
+    finds starting $A --profile good --role primary
+    stop $A KILL || true
+}
