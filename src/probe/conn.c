@@ -122,9 +122,22 @@ bool conn_connect(struct conn *conn, const struct ip *addr, uint16_t port)
     return false;
 }
 
-void conn_start_tls(struct conn *conn, const struct check *check, const char *host,
-                    const char *alpn)
+/* A failure leaves conn->failure set, for the next read or write to report. */
+static void use_profile(struct conn *conn, const struct profile *profile)
 {
+    if (profile->authorities && !SSL_set1_verify_cert_store(conn->tls, profile->authorities))
+        mem_exhausted();
+    if (profile->certificate &&
+        !SSL_use_cert_and_key(conn->tls, profile->certificate, profile->key, profile->chain, 1)) {
+        conn->failure = REASON_PROFILE;
+        conn->note =
+            "OpenSSL refuses the certificate in cert-file as too weak, or of an unknown type";
+    }
+}
+
+void conn_start_tls(struct conn *conn, const struct tls_plan *plan)
+{
+    const char *host = plan->host, *alpn = plan->alpn;
     const char *offer = alpn ? scratch_printf("%c%s", (int)strlen(alpn), alpn) : NULL;
     struct ip literal;
     bool ok;
@@ -141,10 +154,30 @@ void conn_start_tls(struct conn *conn, const struct check *check, const char *ho
     if (!ok || (offer && SSL_set_alpn_protos(conn->tls, (const unsigned char *)offer,
                                              (unsigned)strlen(offer))))
         mem_exhausted();
-    SSL_set_verify(conn->tls, check->tls == TLS_VERIFY ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, NULL);
+    SSL_set_verify(conn->tls, plan->verifies ? SSL_VERIFY_PEER : SSL_VERIFY_NONE, NULL);
+    if (plan->profile)
+        use_profile(conn, plan->profile);
     SSL_set_connect_state(conn->tls);
     /* Or the request would wait for the acknowledgement of the handshake's last message. */
     setsockopt(conn->fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
+}
+
+/* Whether the server's alert is about the certificate that we showed. */
+static bool refuses_our_certificate(const struct conn *conn)
+{
+    switch (ERR_GET_REASON(ERR_peek_error()) - SSL_AD_REASON_OFFSET) {
+    case SSL_AD_BAD_CERTIFICATE:
+    case SSL_AD_UNSUPPORTED_CERTIFICATE:
+    case SSL_AD_CERTIFICATE_REVOKED:
+    case SSL_AD_CERTIFICATE_EXPIRED:
+    case SSL_AD_CERTIFICATE_UNKNOWN:
+    case SSL_AD_CERTIFICATE_REQUIRED:
+    case SSL_AD_UNKNOWN_CA:
+    case SSL_AD_ACCESS_DENIED:
+        return SSL_get_certificate(conn->tls) != NULL;
+    default:
+        return false;
+    }
 }
 
 static enum conn_step tls_step(struct conn *conn, int returned)
@@ -159,7 +192,7 @@ static enum conn_step tls_step(struct conn *conn, int returned)
     if (what == SSL_ERROR_SYSCALL) {
         conn_set_failure(conn, number);
     } else {
-        conn->failure = REASON_TLS;
+        conn->failure = refuses_our_certificate(conn) ? REASON_AUTH : REASON_TLS;
         conn->note = verified != X509_V_OK && SSL_get_verify_mode(conn->tls) != SSL_VERIFY_NONE
                          ? X509_verify_cert_error_string(verified)
                          : ERR_reason_error_string(ERR_peek_error());
@@ -191,6 +224,8 @@ static void forget_errors(const struct conn *conn)
 
 enum conn_step conn_write(struct conn *conn, struct buf *out)
 {
+    if (conn->failure != REASON_OK)
+        return CONN_FAILED;
     while (out->len > 0) {
         ssize_t sent;
 
@@ -214,10 +249,13 @@ enum conn_step conn_read(struct conn *conn, struct span *bytes)
     static char space[16 << 10]; /* a whole TLS record, so that none waits where epoll cannot see */
     ssize_t got;
 
+    *bytes = (struct span){ space, 0 };
+    if (conn->failure != REASON_OK)
+        return CONN_FAILED;
     forget_errors(conn);
     got = conn->tls ? SSL_read(conn->tls, space, sizeof space)
                     : recv(conn->fd, space, sizeof space, 0);
-    *bytes = (struct span){ space, got > 0 ? (size_t)got : 0 };
+    bytes->len = got > 0 ? (size_t)got : 0;
     return step_after(conn, got);
 }
 

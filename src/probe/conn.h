@@ -6,7 +6,7 @@
 
 #include "base/ip.h"
 #include "check/reason.h"
-#include "check/spec.h"
+#include "probe/profile.h"
 
 /* Dies if --probe-ca-file cannot be used. */
 void conn_load_authorities(void);
@@ -27,10 +27,15 @@ bool conn_connect(struct conn *conn, const struct ip *addr, uint16_t port);
 /* Sets failure and note from an errno value, or from the socket if that is 0. */
 void conn_set_failure(struct conn *conn, int number);
 
-/* The host, a name or an address, is what the certificate must be for. Reading and writing then
- * carry out the handshake. */
-void conn_start_tls(struct conn *conn, const struct check *check, const char *host,
-                    const char *alpn);
+struct tls_plan {
+    const char *host; /* a name or an address: what the certificate must be for */
+    const char *alpn; /* or NULL */
+    bool verifies;
+    const struct profile *profile; /* for its authorities and its certificate; or NULL */
+};
+
+/* Reading and writing then carry out the handshake. */
+void conn_start_tls(struct conn *conn, const struct tls_plan *plan);
 
 /* Takes from out whatever was sent. CONN_MOVED means all of it. */
 enum conn_step conn_write(struct conn *conn, struct buf *out);
@@ -38,7 +43,7 @@ enum conn_step conn_write(struct conn *conn, struct buf *out);
 /* After CONN_BLOCKED from a write: whether that waits for room to write, and not for bytes. */
 bool conn_wants_room(const struct conn *conn);
 
-/* The bytes last until the next read of any link. */
+/* The bytes last until the next read of any connection. */
 enum conn_step conn_read(struct conn *conn, struct span *bytes);
 
 /* How long ago the peer last sent anything or accepted the connection, as the kernel saw it. */

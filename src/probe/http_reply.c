@@ -38,7 +38,7 @@ static enum http_step end_head(struct http_reply *reply)
         return HTTP_MORE;
     }
     reply->at = reply->chunked ? AT_CHUNK_SIZE : reply->has_length ? AT_BODY : AT_REST;
-    if (reply->status == 101 || reply->status == 204 || reply->status == 304)
+    if (reply->is_to_head || reply->status == 101 || reply->status == 204 || reply->status == 304)
         return HTTP_DONE;
     return reply->at == AT_BODY && reply->left == 0 ? HTTP_DONE : HTTP_MORE;
 }

@@ -7,9 +7,9 @@
 
 enum http_step { HTTP_MORE, HTTP_DONE, HTTP_MALFORMED, HTTP_TOO_LARGE };
 
-/* Starts as { 0 }, but for keeps_body. */
+/* Starts as { 0 }, but for the first two members. */
 struct http_reply {
-    bool keeps_body;
+    bool keeps_body, is_to_head;
     int status;
     struct buf body;
 

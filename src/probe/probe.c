@@ -11,6 +11,8 @@
 #include "check/messages.h"
 #include "check/target.h"
 #include "probe/conn.h"
+#include "probe/profile_dir.h"
+#include "probe/profile_rules.h"
 #include "probe/protocol.h"
 #include "probe/timer.h"
 #include "stage/loop.h"
@@ -26,6 +28,8 @@ enum {
 struct probe {
     struct prober *prober;
     struct probe_plan plan;
+    struct profile *profile; /* NULL if the check names none */
+    struct check check;      /* with a profile, plan.check points to this amended copy */
     struct coarse_timer deadline;
     struct conn conn;
     size_t ports_tried;
@@ -51,18 +55,29 @@ static int64_t now_us(void)
     return (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
+static void stop(struct probe *probe)
+{
+    coarse_timer_clear(&probe->deadline);
+    conn_close(&probe->conn);
+    probe->prober->running = NULL;
+    in_flight--;
+}
+
+static void probe_free(struct probe *probe)
+{
+    exchange_free(probe->exchange);
+    profile_release(probe->profile);
+    free(probe);
+}
+
 void probe_cancel(struct prober *prober)
 {
     struct probe *probe = prober->running;
 
     if (!probe)
         return;
-    coarse_timer_clear(&probe->deadline);
-    conn_close(&probe->conn);
-    exchange_free(probe->exchange);
-    free(probe);
-    prober->running = NULL;
-    in_flight--;
+    stop(probe);
+    probe_free(probe);
 }
 
 /* A server may hang up on a client that keeps it waiting, and a height that is read late cannot be
@@ -91,10 +106,8 @@ static void judge_role(const struct check *check, struct result *result)
 static void finish(struct probe *probe, struct result result)
 {
     struct prober *prober = probe->prober;
-    struct exchange *exchange = probe->exchange; /* the result may borrow from it */
 
     judge_role(probe->plan.check, &result);
-
     result.port = probe->port;
     result.latency_us = (uint32_t)(now_us() - probe->began_us);
     prober->last_was_void = is_void(probe, &result);
@@ -102,14 +115,13 @@ static void finish(struct probe *probe, struct result result)
         result = (struct result){ .reason = REASON_LOCAL, .note = "ep-probe was held up" };
     result.passed = result.reason == REASON_OK;
     if (probe->plan.check->lenient && probe->ports_tried > probe->plan.open_port_count &&
-        !result.passed && result.reason != REASON_LOCAL) {
+        !result.passed && !reason_is_our_fault(result.reason)) {
         result.reason = REASON_NO_HEIGHT;
         result.passed = true;
     }
-    probe->exchange = NULL;
-    probe_cancel(prober);
+    stop(probe);
     prober->done(prober, &result);
-    exchange_free(exchange);
+    probe_free(probe); /* only now, since the result may borrow from the exchange */
 }
 
 static void fail_with_conn(struct probe *probe)
@@ -170,7 +182,10 @@ static void start_tls(struct probe *probe)
     if (check->host)
         target_parse(check->host, &host);
     host.port = 0;
-    conn_start_tls(&probe->conn, check, target_format(&host), protocol_of(check)->alpn);
+    conn_start_tls(&probe->conn, &(struct tls_plan){ .host = target_format(&host),
+                                                     .alpn = protocol_of(check)->alpn,
+                                                     .verifies = check->tls == TLS_VERIFY,
+                                                     .profile = probe->profile });
     probe->exchange->is_encrypted = true;
     scratch_release(mark);
 }
@@ -193,7 +208,7 @@ static void begin_exchange(struct probe *probe)
     } else {
         authority = target_format(&host);
     }
-    probe->exchange = exchange_new(check, NULL, authority);
+    probe->exchange = exchange_new(check, probe->profile, authority);
     probe->conn.closes_gently = protocol_of(check)->closes_gently;
     if (probe->exchange->is_encrypted)
         start_tls(probe);
@@ -309,6 +324,28 @@ bool probes_fill(int percent)
     return in_flight * 100 >= prober_settings.max_probes * percent;
 }
 
+/* Finishes the probe, and is false, if it may not have the profile that its check names. */
+static bool take_profile(struct probe *probe)
+{
+    const struct scratch_mark mark = scratch_mark();
+    const struct check *check = probe->plan.check;
+    const char *refusal;
+    struct error err;
+
+    probe->profile = profile_dir_get(check->profile, probe->began_us / 1000, &err);
+    refusal = probe->profile ? profile_refusal(probe->profile, &probe->plan) : err.text;
+    if (refusal) {
+        finish(probe, (struct result){ .reason = REASON_PROFILE,
+                                       .note = scratch_printf("%s: %s", check->profile, refusal) });
+    } else {
+        probe->check = *check;
+        probe->check.tls = profile_tls(probe->profile, check);
+        probe->plan.check = &probe->check;
+    }
+    scratch_release(mark);
+    return !refusal;
+}
+
 void probe_start(struct prober *prober, const struct probe_plan *plan)
 {
     struct probe *probe = xmalloc(sizeof *probe);
@@ -326,5 +363,6 @@ void probe_start(struct prober *prober, const struct probe_plan *plan)
         finish(probe, (struct result){ .reason = REASON_LOCAL, .note = strerror(errno) });
         return;
     }
-    connect_next(probe);
+    if (!plan->check->profile || take_profile(probe))
+        connect_next(probe);
 }

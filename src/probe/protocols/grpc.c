@@ -1,9 +1,10 @@
 /* The grpc check: one call of grpc.health.v1.Health/Check. */
 #include <nghttp2/nghttp2.h>
+#include <strings.h>
 
 #include "base/mem.h"
 #include "base/version.h"
-#include "probe/protocol.h"
+#include "probe/protocols/http.h"
 
 enum {
     PREFIX_BYTES = 5, /* before each message: a compression flag and the length */
@@ -11,7 +12,9 @@ enum {
     STATUS_TAG = 0x08,
     SERVING = 1,
     GRPC_NOT_FOUND = 5,
+    GRPC_PERMISSION_DENIED = 7,
     GRPC_UNIMPLEMENTED = 12,
+    GRPC_UNAUTHENTICATED = 16,
     NO_STATUS = -1,
 };
 
@@ -122,24 +125,46 @@ static bool drain(struct grpc_call *call, struct buf *out)
     return len == 0;
 }
 
-static void begin(struct exchange *exchange, const char *authority)
+/* In scratch. nghttp2 puts the names in lower case. */
+static const nghttp2_nv *request_headers(const struct exchange *exchange, const char *authority,
+                                         size_t *count)
 {
-    const struct check *check = exchange->check;
-    const nghttp2_nv headers[] = {
+    const struct profile *profile = exchange->profile;
+    const char *host = profile_header(profile, "Host"),
+               *agent = profile_header(profile, "User-Agent");
+    const nghttp2_nv own[] = {
         header(":method", "POST"),
-        header(":scheme", check->tls == TLS_OFF ? "http" : "https"),
-        header(":authority", authority),
+        header(":scheme", exchange->is_encrypted ? "https" : "http"),
+        header(":authority", host ? host : authority),
         header(":path", "/grpc.health.v1.Health/Check"),
         header("content-type", "application/grpc"),
         header("te", "trailers"),
-        header("user-agent", "endpipe/" ENDPIPE_VERSION),
+        header("user-agent", agent ? agent : "endpipe/" ENDPIPE_VERSION),
     };
+    const size_t extra = profile ? profile->header_names.count : 0;
+    nghttp2_nv *all = scratch_array(COUNT_OF(own) + extra, sizeof *all);
+
+    memcpy(all, own, sizeof own);
+    *count = COUNT_OF(own);
+    for (size_t i = 0; i < extra; i++) {
+        const char *name = profile->header_names.items[i], *value = profile->header_values.items[i];
+
+        if (value != host && value != agent && strcasecmp(name, "Content-Type") != 0)
+            all[(*count)++] = header(name, value);
+    }
+    return all;
+}
+
+static void begin(struct exchange *exchange, const char *authority)
+{
     struct grpc_call *call = OWNER_OF(exchange, struct grpc_call, exchange);
+    size_t count;
+    const nghttp2_nv *headers = request_headers(exchange, authority, &count);
 
     call->grpc_status = NO_STATUS;
-    add_message(&call->request, check->service);
+    add_message(&call->request, exchange->check->service);
     open_session(call);
-    if (nghttp2_submit_request(call->session, NULL, headers, COUNT_OF(headers),
+    if (nghttp2_submit_request(call->session, NULL, headers, count,
                                &(nghttp2_data_provider){ .read_callback = read_request },
                                NULL) < 0 ||
         !drain(call, &exchange->out))
@@ -151,8 +176,13 @@ static void judge(const struct grpc_call *call, struct result *result)
     const uint8_t *message = call->reply + PREFIX_BYTES;
 
     if (call->http_status && call->http_status != 200) {
-        result->reason = REASON_STATUS;
+        result->reason = http_unwanted_status(&call->exchange, call->http_status);
         result->status = call->http_status;
+    } else if ((call->grpc_status == GRPC_UNAUTHENTICATED ||
+                call->grpc_status == GRPC_PERMISSION_DENIED) &&
+               profile_has_http_credentials(call->exchange.profile)) {
+        result->reason = REASON_AUTH;
+        result->status = call->grpc_status;
     } else if (call->grpc_status > 0) {
         result->reason = REASON_NOT_SERVING;
         result->status = call->grpc_status;

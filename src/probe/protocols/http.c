@@ -8,23 +8,56 @@ static struct http_exchange *http_of(struct exchange *exchange)
     return OWNER_OF(exchange, struct http_exchange, exchange);
 }
 
+static void add_header(struct buf *out, const char *name, const char *value)
+{
+    buf_add(out, name);
+    buf_add(out, ": ");
+    buf_add(out, value);
+    buf_add(out, "\r\n");
+}
+
+static void add_unless_in_profile(struct exchange *exchange, const char *name, const char *value)
+{
+    if (!profile_header(exchange->profile, name))
+        add_header(&exchange->out, name, value);
+}
+
 void http_begin(struct exchange *exchange, const char *authority, const struct http_call *call)
 {
     const struct check *check = exchange->check;
+    const struct profile *profile = exchange->profile;
+    const char *method = call->post ? "POST" : "GET", *body = call->post ? call->post : "";
+    struct http_exchange *http = http_of(exchange);
     struct buf *out = &exchange->out;
 
-    http_of(exchange)->call = call;
-    http_of(exchange)->reply.keeps_body = check->body || call->read_body;
-    buf_add(out, call->post ? "POST " : "GET ");
+    if (profile && profile->method && !call->read_body)
+        method = profile->method;
+    http->call = call;
+    http->reply.keeps_body = check->body || call->read_body;
+    http->reply.is_to_head = strcmp(method, "HEAD") == 0;
+    buf_add(out, method);
+    buf_add_char(out, ' ');
     buf_add(out, check->path ? check->path : call->path);
-    buf_add(out, " HTTP/1.1\r\nHost: ");
-    buf_add(out, authority);
-    buf_add(out, "\r\nUser-Agent: endpipe/" ENDPIPE_VERSION "\r\nAccept: */*\r\nConnection: close");
+    buf_add(out, " HTTP/1.1\r\n");
+    add_unless_in_profile(exchange, "Host", authority);
+    add_unless_in_profile(exchange, "User-Agent", "endpipe/" ENDPIPE_VERSION);
+    add_unless_in_profile(exchange, "Accept", "*/*");
+    add_header(out, "Connection", "close");
+    for (size_t i = 0; profile && i < profile->header_names.count; i++)
+        add_header(out, profile->header_names.items[i], profile->header_values.items[i]);
     if (call->post)
-        buf_printf(out, "\r\nContent-Type: application/json\r\nContent-Length: %zu",
-                   strlen(call->post));
-    buf_add(out, "\r\n\r\n");
-    buf_add(out, call->post ? call->post : "");
+        add_unless_in_profile(exchange, "Content-Type", "application/json");
+    if (*method == 'P') /* POST, PUT and PATCH need a length, even with no body */
+        buf_printf(out, "Content-Length: %zu\r\n", strlen(body));
+    buf_add(out, "\r\n");
+    buf_add(out, body);
+}
+
+enum reason http_unwanted_status(const struct exchange *exchange, int status)
+{
+    return (status == 401 || status == 403) && profile_has_http_credentials(exchange->profile)
+               ? REASON_AUTH
+               : REASON_STATUS;
 }
 
 static void judge(struct http_exchange *http)
@@ -36,13 +69,15 @@ static void judge(struct http_exchange *http)
     result->status = http->reply.status;
     result->reason = REASON_OK;
     if (!check->lenient && !check_accepts_status(check, (unsigned)result->status))
-        result->reason = REASON_STATUS;
+        result->reason = http_unwanted_status(&http->exchange, result->status);
     else if (check->body && !memmem(body.p, body.len, check->body, strlen(check->body)))
         result->reason = REASON_BODY;
     else if (http->call->read_body)
         http->call->read_body(&http->exchange, body);
     if (result->reason != REASON_OK && result->status / 100 == 3)
         result->note = "a redirect, which probes never follow";
+    else if (result->reason == REASON_AUTH)
+        result->note = result->status == 401 ? "HTTP status 401" : "HTTP status 403";
 }
 
 enum progress http_receive(struct exchange *exchange, struct span bytes)

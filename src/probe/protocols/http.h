@@ -25,6 +25,9 @@ enum progress http_receive(struct exchange *exchange, struct span bytes);
 void http_closed(struct exchange *exchange);
 void http_release(struct exchange *exchange);
 
+/* A server that refuses the profile's credentials may be healthy, so that is REASON_AUTH. */
+enum reason http_unwanted_status(const struct exchange *exchange, int status);
+
 /* A struct protocol whose begin calls http_begin. */
 #define HTTP_PROTOCOL(begin_function)                                                              \
     {                                                                                              \

@@ -1,0 +1,126 @@
+#include "probe/profile_rules.h"
+
+#include "base/mem.h"
+#include "check/target.h"
+
+static bool lists(const struct texts *list, const char *text)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (text_equal(list->items[i], text))
+            return true;
+    return false;
+}
+
+static bool is_http1(const struct check *check)
+{
+    return strstr(check->type->uses, "check-path") != NULL;
+}
+
+static bool sends_headers(const struct check *check)
+{
+    return is_http1(check) || text_equal(check->type->name, "grpc");
+}
+
+static const char *method_of(const struct profile *profile, const struct check *check)
+{
+    if (text_equal(check->type->name, "ethereum"))
+        return "POST";
+    return profile->method && !check->type->reads_height ? profile->method : "GET";
+}
+
+/* The host that goes into the Host header and the TLS handshake, if it is not the address. */
+static const char *host_of(const struct probe_plan *plan)
+{
+    struct target host = { .name = plan->name, .addr = plan->addr };
+
+    if (plan->check->host)
+        target_parse(plan->check->host, &host);
+    host.port = 0;
+    return host.name || memcmp(&host.addr, &plan->addr, sizeof host.addr) != 0
+               ? target_format(&host)
+               : NULL;
+}
+
+/* A server that is shared passes a request on by its host, perhaps to the tenant's own pod. */
+static const char *host_refusal(const struct profile *profile, const struct probe_plan *plan)
+{
+    const char *host = host_of(plan);
+    const bool must_be_listed = profile->hosts.count > 0 || (sends_headers(plan->check) &&
+                                                             profile_has_http_credentials(profile));
+
+    if (!host || !must_be_listed || lists(&profile->hosts, host))
+        return NULL;
+    return scratch_printf("its hosts must list %s, %s", host,
+                          plan->check->host ? "the check-host" : "the name of the target");
+}
+
+/* Unless the operator names the paths, a tenant gets no more than the status of a harmless request:
+ * check-body could spell out a page one guess at a time. */
+static const char *path_refusal(const struct profile *profile, const struct check *check)
+{
+    const char *method = method_of(profile, check);
+    const char *path = check->path                               ? check->path
+                       : text_equal(check->type->name, "cosmos") ? "/status"
+                                                                 : "/";
+    const bool is_safe =
+        text_equal(method, "GET") || text_equal(method, "HEAD") || text_equal(method, "OPTIONS");
+    const bool has_credentials = profile_has_http_credentials(profile);
+
+    if (profile->paths.count > 0)
+        return lists(&profile->paths, path) ? NULL : scratch_printf("its paths must list %s", path);
+    if (check->body && has_credentials)
+        return "it has credentials, so check-body needs the path to be listed in its paths";
+    if (check->path && !is_safe && (has_credentials || !check->type->reads_height))
+        return "the request is not a GET, so check-path must be listed in its paths";
+    return NULL;
+}
+
+static const char *tenant_refusal(const struct profile *profile, const struct probe_plan *plan)
+{
+    const struct check *check = plan->check;
+    const char *refusal;
+
+    if (profile->checks.count > 0 && !lists(&profile->checks, check->type->name))
+        return scratch_printf("its checks do not include %s", check->type->name);
+    if (plan->port && profile->ports.count > 0 &&
+        !lists(&profile->ports, scratch_printf("%u", plan->port)))
+        return scratch_printf("its ports do not include %u", plan->port);
+    if (profile->must_verify && check->tls == TLS_INSECURE)
+        return "it has the server verified, so check-tls cannot be insecure";
+    refusal = host_refusal(profile, plan);
+    return refusal || !is_http1(check) ? refusal : path_refusal(profile, check);
+}
+
+/* Mistakes that would otherwise be blamed on the target. */
+static const char *mismatch(const struct profile *profile, const struct check *check)
+{
+    if (text_equal(check->type->name, "send-expect") && profile->step_count == 0)
+        return "it has no steps, which the check send-expect needs";
+    if (is_http1(check) && check->body && text_equal(method_of(profile, check), "HEAD"))
+        return "its method gets no body for check-body to search";
+    if (sends_headers(check) && profile->password && !profile->method && !profile->must_verify &&
+        !profile->certificate && profile->header_names.count == 0)
+        return "its password is only for databases; over HTTP, use headers";
+    return NULL;
+}
+
+const char *profile_refusal(const struct profile *profile, const struct probe_plan *plan)
+{
+    const bool by_hand = !*plan->tenant;
+    const char *refusal;
+
+    if (!by_hand && !lists(&profile->namespaces, plan->tenant))
+        return scratch_printf("its namespaces do not include %s", plan->tenant);
+    if (allow_verdict(&profile->addresses, &plan->addr) != REASON_OK)
+        return scratch_printf("its addresses do not cover %s", ip_format(&plan->addr).text);
+    refusal = by_hand ? NULL : tenant_refusal(profile, plan);
+    return refusal ? refusal : mismatch(profile, plan->check);
+}
+
+enum check_tls profile_tls(const struct profile *profile, const struct check *check)
+{
+    if (check->tls == TLS_INSECURE || check->type->connects_only || check->type->is_datagram)
+        return check->tls;
+    return profile->must_verify || (profile->certificate && check->tls == TLS_OFF) ? TLS_VERIFY
+                                                                                   : check->tls;
+}
