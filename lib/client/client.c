@@ -317,6 +317,13 @@ void client_cancel(struct client_call *call)
     buf_free(&call->body);
 }
 
+void client_close(struct client_call *call)
+{
+    client_cancel(call);
+    curl_easy_cleanup(call->easy);
+    *call = (struct client_call){ .done = call->done, .data = call->data };
+}
+
 const cJSON *client_status(const struct client_reply *reply)
 {
     const cJSON *status = json_parse(reply->body, NULL);

@@ -61,6 +61,9 @@ void client_pause(struct client_call *call, bool paused);
 /* Abandons the request, if there is one. Its callbacks are not called again. */
 void client_cancel(struct client_call *call);
 
+/* Abandons any request, and frees what the call keeps between requests. */
+void client_close(struct client_call *call);
+
 static inline bool client_ok(const struct client_reply *reply)
 {
     return reply->status >= 200 && reply->status <= 299;

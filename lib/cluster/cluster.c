@@ -173,4 +173,5 @@ void cluster_free(struct cluster *cluster)
         free_node(node);
     }
     pods_free(&cluster->pods);
+    coverage_free(&cluster->coverage);
 }

@@ -3,6 +3,7 @@
 #ifndef CLUSTER_CLUSTER_H
 #define CLUSTER_CLUSTER_H
 
+#include "cluster/coverage.h"
 #include "cluster/pod.h"
 #include "cluster/service.h"
 
@@ -19,6 +20,7 @@ struct cluster {
     struct pods pods;
     struct node *nodes;
     struct service *services;
+    struct coverage_map coverage;
     uint64_t capacity_changes; /* grows when any zone's share of the CPU may have changed */
 };
 

@@ -96,17 +96,15 @@ static bool within_limits(struct engine *engine, const struct change *change)
     return !problem;
 }
 
-static void show_jobs(struct engine *engine, struct change *change)
+static void show_jobs(struct engine *engine, const struct change *change)
 {
     struct job *job;
 
-    cluster_update(&engine->cluster, change);
     LL_FOREACH(engine->jobs, job) {
         engine->emitter.author = job->type->name;
         if ((job->type->needs | job->type->reads) & KIND_BIT(change->id.kind))
             job->type->seen(job, change);
     }
-    cluster_finish_change(&engine->cluster, change);
 }
 
 static bool is_ignored(const struct engine *engine, const struct change *change)
@@ -146,8 +144,11 @@ static bool see(struct engine *engine, struct change *change, bool deleted, stru
         return true;
     deleted = deleted || is_ignored(engine, change);
     change->json = deleted ? NULL : parse(engine, change);
-    if (within_limits(engine, change))
+    if (within_limits(engine, change)) {
+        cluster_update(&engine->cluster, change);
         show_jobs(engine, change);
+        cluster_finish_change(&engine->cluster, change);
+    }
     return true;
 }
 
@@ -197,6 +198,49 @@ static const char *describe_jobs(const struct engine *engine)
     return buf_to_scratch(&text);
 }
 
+/* A job that needs a kind needs it everywhere, and a watch on demand covers only some of it. */
+static unsigned kinds_always_watched(const cJSON *resources)
+{
+    const cJSON *resource;
+    unsigned watched = 0;
+
+    cJSON_ArrayForEach(resource, resources) {
+        if (json_tristate(resource, "onDemand") != TRI_TRUE)
+            watched |= KIND_BIT(
+                kind_of(json_string(resource, "apiVersion"), json_string(resource, "kind")));
+    }
+    return watched;
+}
+
+/* A NULL namespace stands for all. */
+static void show_services_again(struct engine *engine, const char *namespace)
+{
+    const struct scratch_mark mark = scratch_mark();
+
+    for (struct service *service = engine->cluster.services; service; service = service->hh.next) {
+        struct change change = { .service = service };
+        struct error err;
+
+        if (namespace && strcmp(service->namespace, namespace) != 0)
+            continue;
+        change.text = span_of(service->text);
+        change.json = service_json(service);
+        if (object_identify(change.text, &change.id, &err))
+            show_jobs(engine, &change);
+        scratch_release(mark);
+    }
+}
+
+static void handle_gap(struct engine *engine, const struct record *record)
+{
+    const cJSON *members = record_extras(record);
+
+    if (!coverage_update(&engine->cluster.coverage, members, record->type == RECORD_RESUMED))
+        return;
+    show_services_again(engine, json_filled(members, "namespace"));
+    decide(engine, record);
+}
+
 static bool handle_start(struct engine *engine, const struct record *record, struct error *err)
 {
     struct start start;
@@ -207,8 +251,9 @@ static bool handle_start(struct engine *engine, const struct record *record, str
         return error_set(err, "--selector and --field-selector hide objects from the jobs, which "
                               "would take them for deleted; limit a pipeline with --namespace");
     engine->emitter.may_remove = !start.dump;
-    if (start.resources && !engine_check_kinds(engine, start.kinds, err))
+    if (start.resources && !engine_check_kinds(engine, kinds_always_watched(start.resources), err))
         return false;
+    coverage_start(&engine->cluster.coverage, start.resources);
     record_pass_on_with(engine->emitter.out, record, "compute", span_of(describe_jobs(engine)));
     return true;
 }
@@ -228,6 +273,8 @@ bool engine_handle(struct engine *engine, const struct record *record, struct er
     } else if (record->type == RECORD_RELIST || record->type == RECORD_SYNCED) {
         emitter_hold_releases(&engine->emitter, engine->stream.listing);
         decide(engine, record);
+    } else if (record->type == RECORD_GAP || record->type == RECORD_RESUMED) {
+        handle_gap(engine, record);
     }
     return true;
 }

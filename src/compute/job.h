@@ -39,7 +39,7 @@ struct job_type {
     bool (*ignores_pod)(struct span text);
 
     /* The cluster already holds the change. The view may not be whole, so this only marks what to
-     * look at. */
+     * look at. A Service is shown again, unchanged, when coverage_of changes for its namespace. */
     void (*seen)(struct job *job, const struct change *change);
 
     /* The view is whole: writes to the emitter whatever has changed in what is wanted. */

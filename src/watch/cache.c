@@ -42,6 +42,8 @@ static void forget(struct cache *cache, struct emitted *emitted)
 
 static void print(const struct cache *cache, enum record_type type, const struct sighting *seen)
 {
+    if (cache->will_print)
+        cache->will_print(&seen->id, type == RECORD_DELETED ? (struct span){ 0 } : seen->object);
     record_open_now(cache->out, type);
     if (!seen->whole)
         json_put_bool(cache->out, "trimmed", true);
@@ -53,19 +55,20 @@ static void print(const struct cache *cache, enum record_type type, const struct
 static void tell_missed_deletion(struct cache *cache, struct emitted *emitted)
 {
     const char *name = strchr(emitted->key, '/') + 1;
+    const struct identity id = {
+        .api_version = cache->resource->api_version,
+        .kind_name = cache->resource->kind_name,
+        .namespace = scratch_copy(emitted->key, (size_t)(name - emitted->key) - 1),
+        .name = name,
+        .uid = uid_of(emitted),
+    };
     struct buf *out = cache->out;
 
+    if (cache->will_print)
+        cache->will_print(&id, (struct span){ 0 });
     record_open_now(out, RECORD_DELETED);
     json_put_bool(out, "trimmed", true);
-    object_put_reference(
-        out, "object",
-        &(struct identity){
-            .api_version = cache->resource->api_version,
-            .kind_name = cache->resource->kind_name,
-            .namespace = scratch_copy(emitted->key, (size_t)(name - emitted->key) - 1),
-            .name = name,
-            .uid = uid_of(emitted),
-        });
+    object_put_reference(out, "object", &id);
     record_close(out);
     forget(cache, emitted);
 }
@@ -103,12 +106,33 @@ static bool sight(struct cache *cache, struct scan *s, struct sighting *seen, st
     return object_identify(seen->object, &seen->id, err);
 }
 
+static bool is_overtaken(const struct cache *cache, const char *key)
+{
+    const char *found;
+
+    for (size_t at = 0; (found = hashset_find(&cache->overtaken, hash_text(0, key), &at));)
+        if (strcmp(found, key) == 0)
+            return true;
+    return false;
+}
+
+void cache_drop_listing(struct cache *cache)
+{
+    char *key;
+
+    for (size_t at = 0; (key = hashset_next(&cache->overtaken, &at));)
+        free(key);
+    hashset_clear(&cache->overtaken);
+    buf_free(&cache->held);
+    cache->holds_back = false;
+}
+
 void cache_begin_listing(struct cache *cache, bool holds_back)
 {
+    cache_drop_listing(cache);
     cache->listing++;
     cache->taken = 0;
     cache->holds_back = holds_back;
-    buf_free(&cache->held);
 }
 
 bool cache_add_listed(struct cache *cache, struct scan *s, struct error *err)
@@ -150,21 +174,49 @@ static void tell_unlisted(struct cache *cache)
     free(gone);
 }
 
-void cache_end_listing(struct cache *cache)
+/* Reads the held object at the offset, and moves past it. */
+static struct sighting next_held(const struct cache *cache, size_t *at)
 {
+    struct sighting seen = { span_of(cache->held.p + *at + 1), cache->held.p[*at] == 'w', { 0 } };
     struct error err;
 
-    for (size_t at = 0; at < cache->held.len;) {
-        const struct scratch_mark mark = scratch_mark();
-        struct sighting seen = { span_of(cache->held.p + at + 1), cache->held.p[at] == 'w', { 0 } };
+    object_identify(seen.object, &seen.id, &err);
+    *at += seen.object.len + 2;
+    return seen;
+}
 
-        object_identify(seen.object, &seen.id, &err);
+void cache_end_listing(struct cache *cache)
+{
+    const struct scratch_mark mark = scratch_mark();
+
+    for (size_t at = 0; at < cache->held.len; scratch_release(mark)) {
+        const struct sighting seen = next_held(cache, &at);
+
         tell_present(cache, &seen, find(cache, &seen.id));
-        at += seen.object.len + 2;
-        scratch_release(mark);
     }
-    buf_free(&cache->held);
+    cache_drop_listing(cache);
     tell_unlisted(cache);
+}
+
+bool cache_listing_is_overtaken(const struct cache *cache)
+{
+    return cache->overtaken.count > 0;
+}
+
+bool cache_listing_agrees(const struct cache *cache)
+{
+    const struct scratch_mark mark = scratch_mark();
+    const struct emitted *emitted;
+    bool agrees = true;
+
+    for (size_t at = 0; agrees && at < cache->held.len; scratch_release(mark)) {
+        const struct sighting seen = next_held(cache, &at);
+
+        agrees = is_overtaken(cache, table_key(seen.id.namespace, seen.id.name));
+    }
+    for (size_t at = 0; agrees && (emitted = hashset_next(&cache->emitted, &at));)
+        agrees = emitted->listing == cache->listing;
+    return agrees;
 }
 
 static enum watch_step take_error(const cJSON *status, struct error *err)
@@ -180,11 +232,12 @@ static bool take_change(struct cache *cache, struct span line, bool deleted, str
     struct scan s = scan_on(line);
     struct sighting seen = { 0 };
     struct emitted *emitted;
-    struct span key;
+    struct span member;
+    const char *key;
 
     scan_enter(&s, '{');
-    while (scan_member(&s, &key)) {
-        if (!span_is(key, "object"))
+    while (scan_member(&s, &member)) {
+        if (!span_is(member, "object"))
             scan_value(&s);
         else if (!sight(cache, &s, &seen, err))
             return false;
@@ -192,6 +245,9 @@ static bool take_change(struct cache *cache, struct span line, bool deleted, str
     if (!scan_finish(&s) || !seen.object.p)
         return error_set(err, "%s", s.problem ? s.problem : "it has no object");
     text_replace(&cache->resource_version, seen.id.resource_version);
+    key = table_key(seen.id.namespace, seen.id.name);
+    if (cache->holds_back && !is_overtaken(cache, key))
+        hashset_add(&cache->overtaken, hash_text(0, key), xstrdup(key));
     emitted = find(cache, &seen.id);
     if (!deleted) {
         tell_present(cache, &seen, emitted);
@@ -234,6 +290,6 @@ void cache_free(struct cache *cache)
         free(emitted);
     hashset_clear(&cache->emitted);
     free(cache->resource_version);
-    buf_free(&cache->held);
+    cache_drop_listing(cache);
     buf_free(&cache->object);
 }

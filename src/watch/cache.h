@@ -8,17 +8,20 @@
 #include "watch/resource.h"
 #include "json/scan.h"
 
-/* Starts as { 0 } with the first three members set. */
+/* Starts as { 0 } with the first four members set, of which the last may be NULL. */
 struct cache {
     const struct resource *resource;
     bool raw;
     struct buf *out;
+    /* Called before an object is printed. The span is absent for a deletion. */
+    void (*will_print)(const struct identity *id, struct span object);
 
     char *resource_version; /* where a watch resumes */
     bool holds_back;        /* this listing is printed only once it is complete */
     int64_t taken;          /* objects in this listing so far */
     struct hashset emitted;
-    unsigned listing; /* counts them */
+    struct hashset overtaken; /* the keys that the watch has reported during this listing */
+    unsigned listing;         /* counts them */
     struct buf held, object;
 };
 
@@ -29,6 +32,16 @@ bool cache_add_listed(struct cache *cache, struct scan *s, struct error *err);
 
 /* Prints what was held back, and then what the listing lacked. */
 void cache_end_listing(struct cache *cache);
+
+/* Whether the watch has reported a change since the held listing began. The listing may then be
+ * older than what was printed, and must be dropped. */
+bool cache_listing_is_overtaken(const struct cache *cache);
+
+/* Whether the complete, held listing differs from what was printed only in objects that the watch
+ * has reported since it began. */
+bool cache_listing_agrees(const struct cache *cache);
+
+void cache_drop_listing(struct cache *cache);
 
 enum watch_step {
     WATCH_GOES_ON,

@@ -53,6 +53,7 @@ static const struct program program = {
              "A RESOURCE is named as for kubectl (pods, svc, widgets.example.com), or as\n"
              "GROUP/VERSION/RESOURCE. To limit it alone, end it with\n"
              "?namespace=NAME&selector=SELECTOR&field-selector=SELECTOR.\n"
+             "pods?on-demand and nodes?on-demand are watched only where a Service needs them.\n"
              "The default is: services pods endpointslices endpoints.",
     .example = "k8s-watch services pods nodes endpointslices | ep-compute slices",
     .groups = groups,
@@ -84,6 +85,8 @@ static void put_start(struct buf *out)
     for (size_t i = 0; i < resources.count; i++) {
         json_open(out, NULL, '{');
         resource_put(&resources.items[i], out);
+        if (resources.items[i].on_demand)
+            json_put_bool(out, "onDemand", true);
         json_close(out, '}');
     }
     json_close(out, ']');
@@ -99,8 +102,21 @@ static void beat(struct timer *timer)
     timer_start(timer, HEARTBEAT_MS);
 }
 
+static void check_demand_can_arise(void)
+{
+    bool on_demand = false, services = false;
+
+    for (size_t i = 0; i < resources.count; i++) {
+        on_demand |= resources.items[i].on_demand;
+        services |= resources.items[i].kind == KIND_SERVICE;
+    }
+    if (on_demand && !services)
+        diag_die(EXIT_CONFIG, "the demand for a watch comes from Services: watch services too");
+}
+
 static void begin(void)
 {
+    check_demand_can_arise();
     resources_drop_repeats(&resources);
     put_start(stage_out());
     reflectors_start(&resources, &settings);

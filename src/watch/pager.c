@@ -66,7 +66,7 @@ static void advance(struct pager *pager)
     while (pager->lead->state == FETCH_WHOLE) {
         struct fetch *done = pager->lead;
 
-        text_replace(&pager->cache->resource_version, done->page.resource_version);
+        text_replace(&pager->resource_version, done->page.resource_version);
         text_replace(&pager->token, done->page.next);
         if (!pager->total && done->page.remaining)
             pager->total = done->page.count + done->page.remaining;
@@ -122,6 +122,23 @@ void pager_run(struct pager *pager, bool holds_back)
         pager->total = 0;
     }
     ask(pager->lead, pager->token);
+}
+
+void pager_stop(struct pager *pager)
+{
+    reset(pager->lead);
+    reset(pager->prefetch);
+    text_replace(&pager->token, NULL);
+    cache_drop_listing(pager->cache);
+}
+
+void pager_free(struct pager *pager)
+{
+    pager_stop(pager);
+    client_close(&pager->lead->call);
+    client_close(&pager->prefetch->call);
+    timer_free(&pager->timer);
+    free(pager->resource_version);
 }
 
 bool pager_is_running(const struct pager *pager)

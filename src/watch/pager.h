@@ -23,8 +23,9 @@ struct pager {
     void (*completed)(struct pager *pager);
     void (*failed)(struct pager *pager, const struct client_reply *reply, const char *reason);
 
-    int64_t total; /* of objects, as far as the server has said */
-    char *token;   /* of the first page that is not yet whole, or NULL */
+    int64_t total;          /* of objects, as far as the server has said */
+    char *resource_version; /* of the listing */
+    char *token;            /* of the first page that is not yet whole, or NULL */
     struct fetch fetches[2], *lead, *prefetch;
     struct timer timer;
 };
@@ -33,6 +34,11 @@ void pager_init(struct pager *pager);
 
 /* Begins a listing, or goes on with one that a busy server turned away. */
 void pager_run(struct pager *pager, bool holds_back);
+
+/* Abandons the listing, if there is one. The next begins afresh. */
+void pager_stop(struct pager *pager);
+
+void pager_free(struct pager *pager);
 
 bool pager_is_running(const struct pager *pager);
 

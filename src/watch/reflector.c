@@ -3,12 +3,14 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/limits.h"
 #include "base/mem.h"
 #include "stage/loop.h"
 #include "stage/stage.h"
 #include "watch/batch_delay.h"
 #include "watch/cache.h"
+#include "watch/demand.h"
 #include "watch/pager.h"
 #include "watch/progress.h"
 #include "watch/retry.h"
@@ -18,12 +20,25 @@ enum {
     WATCH_S = 30,
     WATCH_GRACE_S = 8,
     HEALTHY_WATCH_MS = 1000,
+    STARTING_SERVER_REFUSALS = 3, /* a server that has just started may answer 403 for a moment */
 };
 
-enum step { STEP_LIST, STEP_WATCH };
+enum step {
+    STEP_LIST,
+    STEP_HOLD,  /* a relist is complete, and waits for others to be printed with them */
+    STEP_WATCH, /* the periodic relist runs beside the watch */
+};
+
+enum gap {
+    GAP_NONE,
+    GAP_LOST,      /* what was printed is growing stale */
+    GAP_PENDING,   /* a watch on demand has not been listed yet */
+    GAP_FORBIDDEN, /* or is refused */
+};
 
 struct reflector {
-    struct resource *resource;
+    struct reflector *prev, *next;
+    struct resource resource; /* borrows its texts, but for the namespace */
     struct cache cache;
     struct pager pager;
     struct client_call call; /* the watch */
@@ -36,16 +51,18 @@ struct reflector {
     bool listed, watched;    /* at least once */
     bool opened;             /* the server accepted the watch that is running */
     bool last_watch_failed;  /* it accepted the last one too, only to send an error */
-    bool in_gap;
+    bool unneeded;           /* it is on demand, and about to be stopped */
+    enum gap gap;
     struct retry_state retry_state;
     int64_t sent_ms, contact_ms, listed_ms;
 };
 
 static const struct watch_settings *settings;
+static const struct resources *resources;
 static struct reflector *reflectors;
-static size_t reflector_count;
-static bool synced_once; /* the first SYNCED has been printed */
-static bool relisting;   /* a RELIST awaits its SYNCED */
+static struct demands demands;
+static struct timer stop_timer; /* for the watches that are no longer needed */
+static bool synced;             /* the first SYNCED has been printed */
 
 static void emit_status(const struct reflector *reflector, enum record_type type,
                         const char *reason)
@@ -53,33 +70,58 @@ static void emit_status(const struct reflector *reflector, enum record_type type
     struct buf *out = stage_out();
 
     record_open_now(out, type);
-    resource_put(reflector->resource, out);
+    resource_put(&reflector->resource, out);
     if (type == RECORD_GAP)
         json_put_string(out, "since",
                         time_format(clock_wall_ms() - (clock_now_ms() - reflector->contact_ms)));
+    if (type == RECORD_GAP && reflector->gap != GAP_LOST)
+        json_put_bool(out, "pending", true);
+    if (type == RECORD_GAP && reflector->gap == GAP_FORBIDDEN)
+        json_put_bool(out, "forbidden", true);
     json_put_string(out, "reason", reason);
     record_close(out);
 }
 
-/* After the first time, a listing that keeps failing holds up no other: its GAP says so. */
-static bool is_awaited(const struct reflector *reflector)
+static void set_gap(struct reflector *reflector, enum gap gap, const char *reason)
 {
-    return !reflector->listed ||
-           (pager_is_running(&reflector->pager) && !reflector->retry_state.consecutive_failures);
+    if (gap == reflector->gap)
+        return;
+    reflector->gap = gap;
+    emit_status(reflector, gap == GAP_NONE ? RECORD_RESUMED : RECORD_GAP, reason);
+}
+
+static void lose_contact(struct reflector *reflector, const char *reason)
+{
+    if (reflector->listed && reflector->gap == GAP_NONE)
+        set_gap(reflector, GAP_LOST, reason);
+}
+
+static void emit_synced(void)
+{
+    record_open_now(stage_out(), RECORD_SYNCED);
+    record_close(stage_out());
+}
+
+static bool delays_first_sync(const struct reflector *reflector)
+{
+    if (reflector->resource.on_demand && (!settings->once || reflector->gap == GAP_FORBIDDEN))
+        return false;
+    return !reflector->listed;
 }
 
 static void sync_if_whole(void)
 {
-    if (synced_once && !relisting)
+    const struct reflector *reflector;
+
+    if (synced)
         return;
-    for (size_t i = 0; i < reflector_count; i++)
-        if (is_awaited(&reflectors[i]))
+    DL_FOREACH(reflectors, reflector) {
+        if (delays_first_sync(reflector))
             return;
+    }
     progress_stop();
-    record_open_now(stage_out(), RECORD_SYNCED);
-    record_close(stage_out());
-    synced_once = true;
-    relisting = false;
+    emit_synced();
+    synced = true;
     if (settings->once)
         stage_end(&(struct ending){ .status = EXIT_DONE, .stage = diag_program() });
 }
@@ -88,7 +130,7 @@ static void ask_for_events(struct reflector *reflector)
 {
     struct buf path = { 0 };
 
-    resource_add_path(reflector->resource, &path);
+    resource_add_path(&reflector->resource, &path);
     buf_printf(&path,
                "watch=true&allowWatchBookmarks=true&timeoutSeconds=%d&resourceVersion=", WATCH_S);
     buf_add_url(&path, reflector->cache.resource_version);
@@ -112,54 +154,98 @@ static void proceed(struct timer *timer)
         pager_run(&reflector->pager, reflector->listed);
 }
 
-static void open_gap(struct reflector *reflector, const char *reason)
+/* Prints the rest of a complete listing, and watches from where it stands. */
+static void finish_listing(struct reflector *reflector)
 {
-    if (reflector->listed && !reflector->in_gap)
-        emit_status(reflector, RECORD_GAP, reason);
-    reflector->in_gap = reflector->listed;
+    cache_end_listing(&reflector->cache);
+    text_replace(&reflector->cache.resource_version, reflector->pager.resource_version);
+    set_gap(reflector, GAP_NONE, NULL);
+    reflector->listed = true;
+    reflector->listed_ms = reflector->contact_ms = clock_now_ms();
+    reflector->step = STEP_WATCH;
+    if (!settings->once)
+        ask_for_events(reflector);
 }
 
-static void close_gap(struct reflector *reflector)
+/* One that keeps failing holds up no other: its GAP says so. */
+static bool is_catching_up(const struct reflector *reflector)
 {
-    if (reflector->in_gap)
-        emit_status(reflector, RECORD_RESUMED, NULL);
-    reflector->in_gap = false;
+    return reflector->listed && reflector->step == STEP_LIST && !reflector->resource.on_demand &&
+           pager_is_running(&reflector->pager) && !reflector->retry_state.consecutive_failures;
+}
+
+/* Relists are printed in one burst, since later stages decide nothing from RELIST until SYNCED.
+ * Those that overlap share a burst: fresh slices beside stale pods would be undone. */
+static void print_held_relists(void)
+{
+    struct reflector *reflector;
+    bool others_to_come = false, printed = false;
+
+    DL_FOREACH(reflectors, reflector)
+        others_to_come |= is_catching_up(reflector);
+    DL_FOREACH(reflectors, reflector) {
+        if (reflector->step != STEP_HOLD || (others_to_come && !reflector->resource.on_demand))
+            continue;
+        emit_status(reflector, RECORD_RELIST, NULL);
+        finish_listing(reflector);
+        printed = true;
+    }
+    if (printed && synced)
+        emit_synced();
 }
 
 static void record_contact(struct reflector *reflector)
 {
     reflector->contact_ms = clock_now_ms();
     if (reflector->retry_state.consecutive_failures)
-        retry_reset(&reflector->retry_state, resource_title(reflector->resource));
+        retry_reset(&reflector->retry_state, resource_title(&reflector->resource));
 }
 
 static void retry(struct reflector *reflector, int64_t delay_ms)
 {
     timer_start(&reflector->timer, delay_ms);
+    print_held_relists();
     sync_if_whole();
 }
 
+static const char *missing_permission(const struct resource *resource)
+{
+    if (!resource->namespace)
+        return scratch_printf("endpipe needs permission to list and watch %s, in a ClusterRole",
+                              resource->name);
+    return scratch_printf("endpipe needs permission to list and watch %s in the namespace %s",
+                          resource->name, resource->namespace);
+}
+
 /* Until a resource has been both listed and watched, a lasting refusal is a mistake in the set-up.
- * After that, anything may be put right while we wait. */
+ * After that, anything may be put right while we wait. So may a watch on demand, which concerns
+ * only the Services that need it. */
 static void fail(struct reflector *reflector, const struct client_reply *reply, const char *reason)
 {
+    const bool on_demand = reflector->resource.on_demand;
+    const bool forbidden = on_demand && reply->status == 403;
     const struct failure failure = {
         .what = scratch_printf("%s %s", reflector->step == STEP_LIST ? "list" : "watch",
-                               resource_title(reflector->resource)),
+                               resource_title(&reflector->resource)),
         .reply = reply,
         .reason = reason,
-        .starting = !reflector->watched,
-        .once = settings->once,
+        .starting = !reflector->watched && !on_demand,
+        .once = settings->once && !forbidden,
+        .optional = on_demand,
     };
     const int64_t delay_ms = retry_after_failure(&reflector->retry_state, &failure);
 
-    open_gap(reflector, reason);
+    if (forbidden &&
+        (!reflector->watched || reflector->retry_state.refusals > STARTING_SERVER_REFUSALS))
+        set_gap(reflector, GAP_FORBIDDEN, missing_permission(&reflector->resource));
+    else
+        lose_contact(reflector, reason);
     retry(reflector, delay_ms);
 }
 
 static void expire(struct reflector *reflector, const char *reason)
 {
-    open_gap(reflector, reason);
+    lose_contact(reflector, reason);
     reflector->step = STEP_LIST;
     retry(reflector, retry_delay_ms(&reflector->retry_state));
 }
@@ -169,22 +255,37 @@ static void listing_advanced(struct pager *pager)
     record_contact(OWNER_OF(pager, struct reflector, pager));
 }
 
+/* The watch has gone on during the periodic relist. If it brought nothing, the listing is the newer
+ * of the two. Otherwise the listing only shows whether the watch has missed something, in which
+ * case another is made with the watch stopped. */
+static void finish_periodic_relist(struct reflector *reflector)
+{
+    const bool overtaken = cache_listing_is_overtaken(&reflector->cache);
+
+    if (overtaken && cache_listing_agrees(&reflector->cache)) {
+        cache_drop_listing(&reflector->cache);
+        reflector->listed_ms = clock_now_ms();
+        return;
+    }
+    client_cancel(&reflector->call);
+    batch_delay_cancel(&reflector->batch_delay);
+    reflector->step = overtaken ? STEP_LIST : STEP_HOLD;
+    if (overtaken)
+        proceed(&reflector->timer);
+}
+
 static void listing_completed(struct pager *pager)
 {
     struct reflector *reflector = OWNER_OF(pager, struct reflector, pager);
 
-    if (reflector->listed) {
-        emit_status(reflector, RECORD_RELIST, NULL);
-        relisting = true;
-    }
-    cache_end_listing(&reflector->cache);
-    close_gap(reflector);
-    reflector->listed = true;
-    reflector->listed_ms = clock_now_ms();
-    reflector->step = STEP_WATCH;
+    if (!reflector->listed)
+        finish_listing(reflector);
+    else if (reflector->step == STEP_WATCH)
+        finish_periodic_relist(reflector);
+    else
+        reflector->step = STEP_HOLD;
+    print_held_relists();
     sync_if_whole();
-    if (!settings->once)
-        ask_for_events(reflector);
 }
 
 static void listing_failed(struct pager *pager, const struct client_reply *reply,
@@ -192,10 +293,14 @@ static void listing_failed(struct pager *pager, const struct client_reply *reply
 {
     struct reflector *reflector = OWNER_OF(pager, struct reflector, pager);
 
-    if (reply->status == 410)
+    if (reflector->step == STEP_WATCH) {
+        diag_warn("list %s: %s; the watch goes on", resource_title(&reflector->resource), reason);
+        pager_stop(pager);
+    } else if (reply->status == 410) {
         expire(reflector, reason);
-    else
+    } else {
         fail(reflector, reply, reason);
+    }
 }
 
 static void watch_works(struct reflector *reflector)
@@ -203,7 +308,7 @@ static void watch_works(struct reflector *reflector)
     reflector->watched = true;
     reflector->last_watch_failed = false;
     record_contact(reflector);
-    close_gap(reflector);
+    set_gap(reflector, GAP_NONE, NULL);
 }
 
 static void handle_event(struct reflector *reflector, struct span line)
@@ -226,7 +331,7 @@ static bool read_events(struct client_call *call, struct span bytes)
     if (!reflector->opened && !reflector->last_watch_failed)
         watch_works(reflector);
     reflector->opened = true;
-    if (reflector->resource->kind == KIND_SLICE)
+    if (reflector->resource.kind == KIND_SLICE)
         batch_delay_after(&reflector->batch_delay, bytes.len);
     linebuf_feed(&reflector->lines, bytes);
     while (reflector->verdict == WATCH_GOES_ON && linebuf_next(&reflector->lines, &line))
@@ -246,6 +351,8 @@ static void watch_ended(struct client_call *call, const struct client_reply *rep
     const bool lasted = reflector->opened && now_ms - reflector->sent_ms >= HEALTHY_WATCH_MS;
 
     batch_delay_cancel(&reflector->batch_delay);
+    if (!lasted || !client_ok(reply) || reflector->verdict != WATCH_GOES_ON)
+        pager_stop(&reflector->pager);
     if (lasted)
         reflector->retry_state.failures = 0;
     if (reflector->verdict == WATCH_EXPIRED || reply->status == 410) {
@@ -265,9 +372,10 @@ static void watch_ended(struct client_call *call, const struct client_reply *rep
         retry(reflector, retry_delay_ms(&reflector->retry_state));
     } else {
         watch_works(reflector);
-        if (settings->relist_ms && now_ms - reflector->listed_ms >= settings->relist_ms)
-            reflector->step = STEP_LIST;
-        proceed(&reflector->timer);
+        ask_for_events(reflector);
+        if (settings->relist_ms && now_ms - reflector->listed_ms >= settings->relist_ms &&
+            !pager_is_running(&reflector->pager))
+            pager_run(&reflector->pager, true);
     }
 }
 
@@ -275,11 +383,10 @@ static void describe_progress(struct buf *line)
 {
     const char *separator = "listing ";
 
-    for (const struct reflector *reflector = reflectors; reflector < reflectors + reflector_count;
-         reflector++) {
+    for (const struct reflector *reflector = reflectors; reflector; reflector = reflector->next) {
         if (reflector->listed)
             continue;
-        buf_printf(line, "%s%s", separator, resource_title(reflector->resource));
+        buf_printf(line, "%s%s", separator, resource_title(&reflector->resource));
         if (reflector->cache.taken)
             buf_printf(line, ": %" PRId64, reflector->cache.taken);
         if (reflector->cache.taken && reflector->pager.total > reflector->cache.taken)
@@ -288,37 +395,111 @@ static void describe_progress(struct buf *line)
     }
 }
 
-void reflectors_start(const struct resources *resources, const struct watch_settings *given)
+static void note_demand(const struct identity *id, struct span service)
+{
+    demands_update(&demands, id, service);
+}
+
+static struct reflector *start_reflector(const struct resource *resource, const char *namespace)
+{
+    struct reflector *reflector = xcalloc(1, sizeof *reflector);
+
+    reflector->resource = *resource;
+    reflector->resource.namespace = xstrdup(namespace);
+    reflector->cache =
+        (struct cache){ .resource = &reflector->resource,
+                        .raw = settings->raw,
+                        .out = stage_out(),
+                        .will_print = resource->kind == KIND_SERVICE ? note_demand : NULL };
+    reflector->pager = (struct pager){ &reflector->cache, settings->page_size, listing_advanced,
+                                       listing_completed, listing_failed };
+    pager_init(&reflector->pager);
+    reflector->call = (struct client_call){ .done = watch_ended, .data = read_events };
+    reflector->contact_ms = clock_now_ms();
+    batch_delay_init(&reflector->batch_delay, &reflector->call);
+    timer_init(&reflector->timer, proceed);
+    timer_start(&reflector->timer, 0);
+    DL_APPEND(reflectors, reflector);
+    return reflector;
+}
+
+/* Its objects are printed as deleted, so that later stages forget them. The gap around them shows
+ * that they have not left the cluster. */
+static void stop_reflector(struct reflector *reflector)
+{
+    set_gap(reflector, GAP_PENDING, "no Service needs this watch any more");
+    pager_free(&reflector->pager);
+    cache_begin_listing(&reflector->cache, false);
+    cache_end_listing(&reflector->cache);
+    set_gap(reflector, GAP_NONE, NULL);
+    DL_DELETE(reflectors, reflector);
+    client_close(&reflector->call);
+    cache_free(&reflector->cache);
+    linebuf_free(&reflector->lines);
+    timer_free(&reflector->batch_delay.timer);
+    timer_free(&reflector->timer);
+    free(reflector->resource.namespace);
+    free(reflector);
+}
+
+static void stop_unneeded(struct timer *timer)
+{
+    struct reflector *reflector, *next;
+
+    (void)timer;
+    DL_FOREACH_SAFE(reflectors, reflector, next) {
+        if (reflector->unneeded)
+            stop_reflector(reflector);
+    }
+    sync_if_whole();
+}
+
+/* The Service has not been printed yet. A watch is announced before it, and stopped after it. */
+static void demand_changed(enum kind kind, const char *namespace, bool needed)
+{
+    const struct resource *resource = resources_find_on_demand(resources, kind, namespace);
+    struct reflector *reflector;
+
+    if (!resource)
+        return;
+    DL_FOREACH(reflectors, reflector) {
+        if (reflector->resource.on_demand && reflector->resource.kind == kind &&
+            text_equal(reflector->resource.namespace, namespace))
+            break;
+    }
+    if (!reflector) {
+        reflector = start_reflector(resource, namespace);
+        set_gap(reflector, GAP_PENDING, "a Service needs this watch, which is starting");
+    }
+    reflector->unneeded = !needed;
+    if (!needed)
+        timer_start(&stop_timer, 0);
+}
+
+void reflectors_start(const struct resources *wanted, const struct watch_settings *given)
 {
     settings = given;
-    reflector_count = resources->count;
-    reflectors = xcalloc(reflector_count, sizeof *reflectors);
-    for (size_t i = 0; i < reflector_count; i++) {
-        struct reflector *reflector = &reflectors[i];
-
-        reflector->resource = &resources->items[i];
-        reflector->cache = (struct cache){ .resource = reflector->resource,
-                                           .raw = settings->raw,
-                                           .out = stage_out() };
-        reflector->pager = (struct pager){ &reflector->cache, settings->page_size, listing_advanced,
-                                           listing_completed, listing_failed };
-        pager_init(&reflector->pager);
-        reflector->call = (struct client_call){ .done = watch_ended, .data = read_events };
-        reflector->contact_ms = clock_now_ms();
-        batch_delay_init(&reflector->batch_delay, &reflector->call);
-        timer_init(&reflector->timer, proceed);
-        timer_start(&reflector->timer, 0);
-    }
+    resources = wanted;
+    demands.changed = demand_changed;
+    timer_init(&stop_timer, stop_unneeded);
+    for (size_t i = 0; i < resources->count; i++)
+        if (!resources->items[i].on_demand)
+            start_reflector(&resources->items[i], resources->items[i].namespace);
     progress_start(describe_progress);
 }
 
 int64_t reflectors_silent_ms(void)
 {
     const int64_t now_ms = clock_now_ms();
+    const struct reflector *reflector;
     int64_t oldest_ms = now_ms;
 
-    for (size_t i = 0; i < reflector_count; i++)
-        if (reflectors[i].contact_ms < oldest_ms)
-            oldest_ms = reflectors[i].contact_ms;
+    DL_FOREACH(reflectors, reflector) {
+        const bool expects_word = reflector->step != STEP_HOLD &&
+                                  (reflector->gap == GAP_NONE || reflector->gap == GAP_LOST);
+
+        if (expects_word && reflector->contact_ms < oldest_ms)
+            oldest_ms = reflector->contact_ms;
+    }
     return now_ms - oldest_ms;
 }

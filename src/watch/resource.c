@@ -4,6 +4,7 @@
 
 #include "base/mem.h"
 #include "k8s/validate.h"
+#include "watch/demand.h"
 
 static char *copy_filled(const char *text)
 {
@@ -28,8 +29,11 @@ static bool read_limits(char *query, struct scope *scope, struct error *err)
             scope->selector = both(scope->selector, pair);
         else if (pair && strcmp(key, "field-selector") == 0)
             scope->field_selector = both(scope->field_selector, pair);
+        else if (!pair && strcmp(key, "on-demand") == 0)
+            scope->on_demand = true;
         else
-            return error_set(err, "after ? comes namespace=, selector= or field-selector=");
+            return error_set(err, "after ? comes namespace=, selector= or field-selector=, "
+                                  "or on-demand");
     }
     return true;
 }
@@ -73,6 +77,7 @@ static void add(struct resources *list, const struct resource *named, const char
         .namespace = known && !known->namespaced ? NULL : copy_filled(namespace),
         .selector = copy_filled(scope.selector),
         .field_selector = copy_filled(scope.field_selector),
+        .on_demand = scope.on_demand,
     };
 }
 
@@ -109,6 +114,8 @@ bool resources_add(struct resources *list, const char *argument, struct scope sc
 
         if (!read_name(name, &named, err))
             return error_wrap(err, "%s", argument);
+        if (scope.on_demand && !demand_exists_for(named.kind))
+            return error_set(err, "%s: only pods and nodes can be watched on demand", argument);
         if (!add_in_each_namespace(list, &named, scope, err))
             return false;
     }
@@ -128,7 +135,8 @@ void resource_discovered(struct resource *resource, const char *api_version,
 
 static bool covers(const struct resource *wide, const struct resource *narrow)
 {
-    return text_equal(wide->api_version, narrow->api_version) &&
+    return (!wide->on_demand || narrow->on_demand) &&
+           text_equal(wide->api_version, narrow->api_version) &&
            text_equal(wide->name, narrow->name) &&
            (!wide->namespace || text_equal(wide->namespace, narrow->namespace)) &&
            (!wide->selector || text_equal(wide->selector, narrow->selector)) &&
@@ -158,6 +166,22 @@ void resources_drop_repeats(struct resources *list)
             }
         }
     }
+}
+
+const struct resource *resources_find_on_demand(const struct resources *list, enum kind kind,
+                                                const char *namespace)
+{
+    const struct resource *found = NULL;
+
+    for (const struct resource *item = list->items; item < list->items + list->count; item++) {
+        if (item->kind != kind || (item->namespace && !text_equal(item->namespace, namespace)))
+            continue;
+        if (item->on_demand)
+            found = item;
+        else if (!item->selector && !item->field_selector)
+            return NULL;
+    }
+    return found;
 }
 
 static void add_parameter(struct buf *path, const char *key, const char *value)

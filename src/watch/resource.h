@@ -11,12 +11,14 @@ struct resource {
     char *api_version, *name, *kind_name;
     enum kind kind;
     char *namespace, *selector, *field_selector; /* NULL if not limited */
+    bool on_demand;                              /* watched only where a Service needs it */
 };
 
 /* Limits from the command line, each of which may be NULL. */
 struct scope {
     const char *namespaces; /* separated by commas */
     const char *selector, *field_selector;
+    bool on_demand;
 };
 
 struct resources {
@@ -34,6 +36,11 @@ void resource_discovered(struct resource *resource, const char *api_version,
 
 /* Drops each resource that another one covers. */
 void resources_drop_repeats(struct resources *list);
+
+/* What to watch when a Service needs the kind in the namespace. NULL if nothing is on demand there,
+ * or if it is watched anyway. */
+const struct resource *resources_find_on_demand(const struct resources *list, enum kind kind,
+                                                const char *namespace);
 
 /* Adds the collection's path, "?" and the selectors. More parameters can follow directly. */
 void resource_add_path(const struct resource *resource, struct buf *path);

@@ -5,6 +5,7 @@
 #include "watch/progress.h"
 
 enum { PATIENCE = 6 }; /* failures before giving up, where that is allowed: about three seconds */
+enum { OPTIONAL_PAUSE_MS = 3000 };
 
 static bool is_refusal(const struct client_reply *reply)
 {
@@ -30,7 +31,7 @@ int64_t retry_delay_ms(struct retry_state *retry_state)
 int64_t retry_after_failure(struct retry_state *retry_state, const struct failure *failure)
 {
     const struct client_reply *reply = failure->reply;
-    const int64_t delay_ms = retry_delay_ms(retry_state);
+    int64_t delay_ms = retry_delay_ms(retry_state);
     const uint64_t sort =
         hash_text((uint64_t)reply->status * 2 + reply->misconfigured, failure->what);
 
@@ -44,6 +45,8 @@ int64_t retry_after_failure(struct retry_state *retry_state, const struct failur
         diag_warn("%s: %s%s; trying again", failure->what, failure->reason, advice(reply));
         retry_state->last_reported = sort;
     }
+    if (failure->optional && retry_state->refusals >= PATIENCE)
+        delay_ms += OPTIONAL_PAUSE_MS;
     return delay_ms > reply->retry_after_ms ? delay_ms : reply->retry_after_ms;
 }
 

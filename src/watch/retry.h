@@ -18,6 +18,7 @@ struct failure {
     const char *reason;
     bool starting; /* it has never worked, so the set-up may be wrong */
     bool once;     /* nobody means to wait for ever */
+    bool optional; /* the program can do without it, so it may stay refused for good */
 };
 
 /* Exits if trying again is hopeless. Otherwise returns how long to wait. */

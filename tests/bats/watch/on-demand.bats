@@ -1,0 +1,74 @@
+#!/usr/bin/env bats
+# Pods and Nodes that are watched only while a Service needs them.
+# shellcheck disable=SC2030,SC2031
+
+load ../../helpers/common
+load ../../helpers/watch
+
+setup_file() { cluster_up; }
+teardown_file() { cluster_down; }
+
+ON_DEMAND=(services 'pods,nodes?on-demand')
+
+# asking NAME ANNOTATION [ENABLE]: a Service that has that annotation.
+asking() {
+    service "$1" "del(.spec.selector) | .metadata.annotations =
+        {\"endpoint-controller/enable\": \"${3:-true}\", \"endpoint-controller/$2\": \"app=web\"}"
+}
+
+@test "pods are watched from the first Service that needs them until the last has gone" {
+    { pod web-1 192.0.2.11 && service plain && asking off selector false; } | put
+    start watch k8s-watch -n "$NS" "${ON_DEMAND[@]}"
+    eventually prints "ADDED off, ADDED plain, SYNCED" told watch.out
+    assert_equal "$(head -n 1 watch.out | jq -c '[.resources[].onDemand]')" '[null,true,true]'
+    asking a selector | put
+    eventually grep -q RESUMED watch.out
+    assert_equal "$(records GAP watch.out | jq -c '[.kind, .namespace, .pending, .forbidden]')" "[\"Pod\",\"$NS\",true,null]"
+    asking b selector | put && asking a selector | delete
+    eventually grep -q DELETED watch.out
+    pod web-2 192.0.2.12 | put
+    eventually prints 2 grep -c web-2 watch.out
+    asking b selector false | put
+    eventually prints 2 grep -c RESUMED watch.out
+    pod web-3 192.0.2.13 | put && asking c node-selector | put
+    eventually prints 3 grep -c RESUMED watch.out
+    assert_equal "$(sed 1,/SYNCED/d watch.out | told)" "GAP, ADDED a, ADDED web-1, RESUMED, ADDED b, DELETED a, \
+ADDED web-2, MODIFIED web-2, MODIFIED b, GAP, DELETED web-1, DELETED web-2, RESUMED, GAP, ADDED c, ADDED node-1, RESUMED"
+    { asking b selector && asking c node-selector; } | delete
+}
+
+@test "--once waits for the pods of just the namespaces that need them" {
+    { namespace other && NS=other pod web-9 192.0.2.19 && pod web-1 192.0.2.11 && asking a selector; } | put
+    run -0 k8s-watch --once "${ON_DEMAND[@]}"
+    assert_regex "$(told <<<"$output")" 'GAP, ADDED a, .*ADDED web-1, RESUMED, SYNCED$'
+    refute_output --partial web-9
+    refute_output --partial node-1\",\"uid
+}
+
+@test "a refused watch names the permission, holds up nothing, and starts once it is granted" {
+    account reader && grant reader list,watch services
+    { pod web-1 192.0.2.11 && asking a selector; } | put
+    run -0 --separate-stderr k8s-watch --kubeconfig reader --once -n "$NS" "${ON_DEMAND[@]}"
+    assert_equal "$(told <<<"$output")" "GAP, ADDED a, GAP, SYNCED"
+    start watch k8s-watch --kubeconfig reader -n "$NS" "${ON_DEMAND[@]}"
+    eventually grep -q HEARTBEAT watch.out
+    assert_equal "$(jq -r 'select(.forbidden).reason' watch.out)" \
+        "endpipe needs permission to list and watch pods in the namespace $NS"
+    service b | put
+    eventually grep -q '"name":"b"' watch.out
+    grep -q SYNCED watch.out
+    grant reader list,watch pods
+    eventually grep -q RESUMED watch.out
+    assert_regex "$(told watch.out)" 'ADDED b, ADDED web-1, RESUMED$'
+    assert_equal "$(grep -c 'HTTP 403' watch.err)" 1
+}
+
+@test "what cannot work on demand is refused" {
+    run -100 k8s-watch services 'endpoints?on-demand'
+    assert_output --partial "only pods and nodes can be watched on demand"
+    run -100 k8s-watch 'pods?on-demand'
+    assert_output --partial "watch services too"
+    k8s-watch --once -n "$NS" "${ON_DEMAND[@]}" endpointslices >stream
+    run -100 ep-compute slices <stream
+    assert_output --partial "the slices job needs pods"
+}
