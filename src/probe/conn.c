@@ -14,6 +14,8 @@
 
 static SSL_CTX *context; /* made on first use: the authorities cost megabytes */
 
+static char space[16 << 10]; /* a whole TLS record, so that none waits where epoll cannot see */
+
 static void make_context(void)
 {
     const char *ca_file = prober_settings.ca_file;
@@ -21,7 +23,7 @@ static void make_context(void)
     context = SSL_CTX_new(TLS_client_method());
     if (!context)
         diag_die(EXIT_TEMPORARY, "start TLS: %s", ERR_reason_error_string(ERR_get_error()));
-    SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF | SSL_OP_NO_RENEGOTIATION);
+    SSL_CTX_set_options(context, SSL_OP_IGNORE_UNEXPECTED_EOF);
     SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
                                   SSL_MODE_RELEASE_BUFFERS);
     /* Without this, a read would not return for as long as a server kept sending tickets. */
@@ -99,6 +101,7 @@ static bool lacks_source(const union socket_address *to)
 bool conn_connect(struct conn *conn, const struct ip *addr, uint16_t port)
 {
     union socket_address to = { .v6 = { .sin6_family = AF_INET6, .sin6_port = htons(port) } };
+    const int type = conn->is_datagram ? SOCK_DGRAM : SOCK_STREAM;
     int number;
 
     if (addr->family == FAMILY_IPV4) {
@@ -107,11 +110,12 @@ bool conn_connect(struct conn *conn, const struct ip *addr, uint16_t port)
     } else {
         memcpy(&to.v6.sin6_addr, addr->bytes, sizeof to.v6.sin6_addr);
     }
-    conn->fd = socket(to.any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    conn->fd = socket(to.any.sa_family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (conn->fd != -1) {
         /* The handshake's last packet then rides with the request; after a TCP check it is never
          * sent, so the server accepts nothing and logs nothing. */
-        setsockopt(conn->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){ 0 }, sizeof(int));
+        if (!conn->is_datagram)
+            setsockopt(conn->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){ 0 }, sizeof(int));
         if (connect(conn->fd, &to.any, sizeof to) == 0 || errno == EINPROGRESS || errno == EINTR)
             return true;
     }
@@ -120,6 +124,11 @@ bool conn_connect(struct conn *conn, const struct ip *addr, uint16_t port)
     if (number == EADDRNOTAVAIL && lacks_source(&to))
         conn->failure = REASON_UNREACHABLE;
     return false;
+}
+
+void conn_acknowledge(const struct conn *conn)
+{
+    setsockopt(conn->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){ 1 }, sizeof(int));
 }
 
 /* A failure leaves conn->failure set, for the next read or write to report. */
@@ -208,7 +217,7 @@ static enum conn_step step_after(struct conn *conn, ssize_t returned)
     if (conn->tls)
         return tls_step(conn, (int)returned);
     if (returned == 0)
-        return CONN_ENDED;
+        return conn->is_datagram ? CONN_BLOCKED : CONN_ENDED;
     if (errno == EAGAIN)
         return CONN_BLOCKED;
     conn_set_failure(conn, errno);
@@ -239,14 +248,21 @@ enum conn_step conn_write(struct conn *conn, struct buf *out)
     return CONN_MOVED;
 }
 
-bool conn_wants_room(const struct conn *conn)
+enum conn_step conn_shake_hands(struct conn *conn)
 {
-    return !conn->tls || SSL_want_write(conn->tls);
+    if (conn->failure != REASON_OK)
+        return CONN_FAILED;
+    forget_errors(conn);
+    return step_after(conn, SSL_do_handshake(conn->tls));
+}
+
+bool conn_wants_room(const struct conn *conn, bool has_output)
+{
+    return conn->tls ? SSL_want_write(conn->tls) : has_output;
 }
 
 enum conn_step conn_read(struct conn *conn, struct span *bytes)
 {
-    static char space[16 << 10]; /* a whole TLS record, so that none waits where epoll cannot see */
     ssize_t got;
 
     *bytes = (struct span){ space, 0 };
@@ -274,7 +290,9 @@ void conn_close(struct conn *conn)
         SSL_shutdown(conn->tls);
     SSL_free(conn->tls);
     if (conn->fd != -1) {
-        if (!conn->closes_gently)
+        if (conn->closes_gently) /* unread bytes would turn the FIN into a reset */
+            recv(conn->fd, space, sizeof space, 0);
+        else if (!conn->is_datagram)
             setsockopt(conn->fd, SOL_SOCKET, SO_LINGER, &(struct linger){ 1, 0 },
                        sizeof(struct linger));
         close(conn->fd);

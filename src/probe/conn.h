@@ -14,6 +14,7 @@ void conn_load_authorities(void);
 struct conn {
     int fd; /* -1 while closed */
     SSL *tls;
+    bool is_datagram; /* set before conn_connect */
     bool closes_gently;
     enum reason failure; /* after CONN_FAILED */
     const char *note;    /* a constant, or NULL */
@@ -23,6 +24,9 @@ enum conn_step { CONN_MOVED, CONN_BLOCKED, CONN_ENDED, CONN_FAILED };
 
 /* Starts to connect: the socket becomes writable once that is over. */
 bool conn_connect(struct conn *conn, const struct ip *addr, uint16_t port);
+
+/* For a server that speaks first, which otherwise waits 200 ms for the end of the TCP handshake. */
+void conn_acknowledge(const struct conn *conn);
 
 /* Sets failure and note from an errno value, or from the socket if that is 0. */
 void conn_set_failure(struct conn *conn, int number);
@@ -37,11 +41,14 @@ struct tls_plan {
 /* Reading and writing then carry out the handshake. */
 void conn_start_tls(struct conn *conn, const struct tls_plan *plan);
 
+/* Opens the handshake when there is nothing to write. */
+enum conn_step conn_shake_hands(struct conn *conn);
+
 /* Takes from out whatever was sent. CONN_MOVED means all of it. */
 enum conn_step conn_write(struct conn *conn, struct buf *out);
 
-/* After CONN_BLOCKED from a write: whether that waits for room to write, and not for bytes. */
-bool conn_wants_room(const struct conn *conn);
+/* Whether what comes next waits for room to write, and not for bytes. */
+bool conn_wants_room(const struct conn *conn, bool has_output);
 
 /* The bytes last until the next read of any connection. */
 enum conn_step conn_read(struct conn *conn, struct span *bytes);

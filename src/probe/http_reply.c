@@ -28,7 +28,7 @@ static enum http_step read_size(struct http_reply *reply, const char *text, int 
     reply->left = strtoul(text, &end, base);
     if (*end && !strchr("; \t", *end))
         return HTTP_MALFORMED;
-    return reply->left > MAX_PROBE_BYTES ? HTTP_TOO_LARGE : HTTP_MORE;
+    return HTTP_MORE;
 }
 
 static enum http_step end_head(struct http_reply *reply)
@@ -90,7 +90,9 @@ static enum http_step feed_line(struct http_reply *reply, struct span *bytes)
     struct buf *line = &reply->line;
     enum http_step step;
 
-    if (line->len + part.len > MAX_HEADER_BYTES)
+    if (reply->at == AT_STATUS || reply->at == AT_HEADER)
+        reply->head_bytes += part.len;
+    if (line->len + part.len > MAX_HEADER_BYTES || reply->head_bytes > MAX_PROBE_BYTES)
         return HTTP_TOO_LARGE;
     buf_add_span(line, part);
     if (!newline)
@@ -116,16 +118,14 @@ static enum http_step feed_body(struct http_reply *reply, struct span *bytes)
 
 enum http_step http_reply_feed(struct http_reply *reply, struct span bytes)
 {
-    struct span allowed = cut_front(&bytes, MAX_PROBE_BYTES - reply->total);
     enum http_step step = HTTP_MORE;
 
-    reply->total += allowed.len;
-    while (step == HTTP_MORE && allowed.len > 0) {
+    while (step == HTTP_MORE && bytes.len > 0) {
         const bool in_body = reply->at == AT_BODY || reply->at == AT_REST || reply->at == AT_CHUNK;
 
-        step = (in_body ? feed_body : feed_line)(reply, &allowed);
+        step = (in_body ? feed_body : feed_line)(reply, &bytes);
     }
-    return step == HTTP_MORE && bytes.len > 0 ? HTTP_TOO_LARGE : step;
+    return step;
 }
 
 bool http_reply_may_end(const struct http_reply *reply)

@@ -15,7 +15,7 @@ struct http_reply {
 
     enum { AT_STATUS, AT_HEADER, AT_BODY, AT_REST, AT_CHUNK_SIZE, AT_CHUNK, AT_CHUNK_END } at;
     bool chunked, has_length;
-    size_t left, total;
+    size_t left, head_bytes;
     struct buf line;
 };
 

@@ -20,6 +20,7 @@
 enum {
     SPARE_DESCRIPTORS = 24, /* for the pipes, the loop, DNS and certificate files */
     EVENTS_A_TURN = 256,
+    MAX_READ_BYTES = 64 << 20,
     STALL_MS = 250, /* a deadline noticed this late may mean that the whole machine stood still */
     BRIEF_WAITS = 256, /* a wait under this fraction of the timeout is not worth a system call */
 };
@@ -33,9 +34,11 @@ struct probe {
     struct coarse_timer deadline;
     struct conn conn;
     size_t ports_tried;
-    bool stalled;
+    size_t bytes_read;
+    bool stalled, tls_is_due;
     uint16_t port;
     uint32_t awaited; /* epoll events; 0 while the socket is not in the set */
+    uint32_t events;  /* that made it ready */
     int64_t began_us, waiting_since_us;
     int64_t spent_us;          /* by the target: only this counts towards the timeout */
     struct exchange *exchange; /* NULL until the last port has accepted */
@@ -131,9 +134,11 @@ static void fail_with_conn(struct probe *probe)
 
 static void fail_with_timeout(struct probe *probe)
 {
-    finish(probe, (struct result){ .reason = REASON_TIMEOUT,
-                                   .note = probe->exchange ? "connected, but no whole reply"
-                                                           : "no connection" });
+    const char *note = probe->exchange ? probe->exchange->result.note : "no connection";
+
+    if (!note)
+        note = probe->conn.is_datagram ? "no reply" : "connected, but no whole reply";
+    finish(probe, (struct result){ .reason = REASON_TIMEOUT, .note = note });
 }
 
 /* The target's clock runs from here until count_wait. */
@@ -165,6 +170,8 @@ static void connect_next(struct probe *probe)
     probe->port = probe->ports_tried < plan->open_port_count ? plan->open_ports[probe->ports_tried]
                                                              : plan->port;
     probe->ports_tried++;
+    probe->conn.is_datagram =
+        plan->check->type->is_datagram && probe->ports_tried > plan->open_port_count;
     if (!probe->port)
         finish(probe, (struct result){ .reason = REASON_NO_PORT });
     else if (!conn_connect(&probe->conn, &plan->addr, probe->port))
@@ -212,7 +219,34 @@ static void begin_exchange(struct probe *probe)
     probe->conn.closes_gently = protocol_of(check)->closes_gently;
     if (probe->exchange->is_encrypted)
         start_tls(probe);
+    else if (probe->exchange->out.len == 0)
+        conn_acknowledge(&probe->conn);
     scratch_release(mark);
+}
+
+/* Sends what is waiting, and starts TLS once all that was to go in the clear has gone. */
+static enum conn_step send_output(struct probe *probe)
+{
+    struct exchange *exchange = probe->exchange;
+    const enum conn_step step = conn_write(&probe->conn, &exchange->out);
+
+    if (step != CONN_MOVED || !probe->tls_is_due)
+        return step;
+    probe->tls_is_due = false;
+    start_tls(probe);
+    protocol_of(exchange->check)->resume(exchange);
+    return exchange->out.len > 0 ? conn_write(&probe->conn, &exchange->out)
+                                 : conn_shake_hands(&probe->conn);
+}
+
+/* A reply with no end fails by the timeout, but need not keep the CPU busy until then. */
+static void stop_reading(struct probe *probe)
+{
+    const int64_t left_ms = probe->plan.check->timeout_ms - (now_us() - probe->began_us) / 1000;
+
+    conn_close(&probe->conn);
+    probe->exchange->result.note = "the reply had not ended after 64 MiB";
+    coarse_timer_set(&probe->deadline, clock_now_ms() + (left_ms > 0 ? left_ms : 0));
 }
 
 /* Reads at most once, so that a target that never stops sending holds nobody up. */
@@ -227,13 +261,10 @@ static void continue_exchange(struct probe *probe)
         step = conn_read(&probe->conn, &bytes);
     if (bytes.len > 0)
         progress = protocol_of(exchange->check)->receive(exchange, bytes);
+    probe->bytes_read += bytes.len;
+    probe->tls_is_due |= progress == PROGRESS_START_TLS;
     if (step == CONN_MOVED)
-        step = conn_write(&probe->conn, &exchange->out);
-    if (step == CONN_MOVED && progress == PROGRESS_START_TLS) {
-        start_tls(probe);
-        protocol_of(exchange->check)->resume(exchange);
-        step = conn_write(&probe->conn, &exchange->out);
-    }
+        step = send_output(probe);
     if (step == CONN_ENDED && progress != PROGRESS_DONE)
         exchange_closed(exchange);
 
@@ -241,8 +272,10 @@ static void continue_exchange(struct probe *probe)
         finish(probe, exchange->result);
     else if (step == CONN_FAILED)
         fail_with_conn(probe);
+    else if (probe->bytes_read > MAX_READ_BYTES)
+        stop_reading(probe);
     else
-        await(probe, exchange->out.len > 0 && conn_wants_room(&probe->conn) ? EPOLLOUT : EPOLLIN);
+        await(probe, conn_wants_room(&probe->conn, exchange->out.len > 0) ? EPOLLOUT : EPOLLIN);
 }
 
 /* The wait ended when the target acted, however much later we came to look. */
@@ -259,7 +292,24 @@ static void count_wait(struct probe *probe)
 static void advance(struct probe *probe, uint32_t events)
 {
     count_wait(probe);
-    if (!probe->exchange && events & (EPOLLERR | EPOLLHUP)) {
+    probe->events = events;
+    probe->prober->ready(probe->prober);
+}
+
+void probe_pause(struct prober *prober)
+{
+    struct probe *probe = prober->running;
+
+    coarse_timer_clear(&probe->deadline);
+    epoll_ctl(poller, EPOLL_CTL_DEL, probe->conn.fd, NULL);
+    probe->awaited = 0;
+}
+
+void probe_continue(struct prober *prober)
+{
+    struct probe *probe = prober->running;
+
+    if (!probe->exchange && probe->events & (EPOLLERR | EPOLLHUP)) {
         conn_set_failure(&probe->conn, 0);
         fail_with_conn(probe);
     } else if (probe->ports_tried <= probe->plan.open_port_count) {
@@ -363,6 +413,9 @@ void probe_start(struct prober *prober, const struct probe_plan *plan)
         finish(probe, (struct result){ .reason = REASON_LOCAL, .note = strerror(errno) });
         return;
     }
-    if (!plan->check->profile || take_profile(probe))
+    if (!plan->check->profile && protocol_of(plan->check)->needs_profile)
+        finish(probe, (struct result){ .reason = REASON_PROFILE,
+                                       .note = "none is named, and this check needs one" });
+    else if (!plan->check->profile || take_profile(probe))
         connect_next(probe);
 }

@@ -18,9 +18,12 @@ struct probe_plan {
     size_t open_port_count;
 };
 
-/* To embed in whatever is probed. Starts as { .done = ... }. */
+/* To embed in whatever is probed. Starts as { .done = ..., .ready = ... }. */
 struct prober {
     void (*done)(struct prober *prober, const struct result *result);
+    /* The target has done its part. It must lead to probe_continue: at once, or after probe_pause.
+     */
+    void (*ready)(struct prober *prober);
     struct probe *running;
     bool last_was_void; /* because this process was held up */
 };
@@ -30,6 +33,12 @@ bool probes_fill(int percent);
 
 /* Calls done exactly once, and perhaps before it returns. */
 void probe_start(struct prober *prober, const struct probe_plan *plan);
+
+/* Takes the next step of a probe that is ready. */
+void probe_continue(struct prober *prober);
+
+/* Leaves a probe that is ready alone until probe_continue. The wait is not the target's time. */
+void probe_pause(struct prober *prober);
 
 /* Ends a running probe, if there is one, without calling done. */
 void probe_cancel(struct prober *prober);

@@ -21,7 +21,8 @@ struct exchange *exchange_new(const struct check *check, const struct profile *p
 
     exchange->check = check;
     exchange->profile = profile;
-    exchange->is_encrypted = check->tls != TLS_OFF && !protocol->resume;
+    exchange->is_encrypted =
+        check->tls != TLS_OFF && !protocol->resume && !check->type->is_datagram;
     exchange->result.reason = REASON_BAD_REPLY; /* so that nothing passes by oversight */
     if (protocol->begin)
         protocol->begin(exchange, authority);

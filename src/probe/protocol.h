@@ -29,20 +29,25 @@ struct exchange {
 
     /* The reason starts as "bad-reply", and REASON_OK is all that it takes to pass. Its texts
      * must last until release, and a note never holds the target's own words. The status is only
-     * for HTTP and gRPC. */
+     * for HTTP and gRPC. A note that is set when the probe times out is kept. */
     struct result result;
 };
 
 enum progress {
     PROGRESS_MORE,
-    PROGRESS_DONE,      /* what is left in out is the goodbye: it is sent, and no reply awaited */
-    PROGRESS_START_TLS, /* out is sent in the clear, and then TLS is started */
+    PROGRESS_DONE, /* what is left in out is the goodbye: it is sent, and no reply awaited */
+
+    /* Out is sent in the clear, and then TLS is started. The protocol must refuse any bytes that it
+     * has been given beyond the server's consent, since anyone on the path could have added them.
+     */
+    PROGRESS_START_TLS,
 };
 
 struct protocol {
     size_t size;        /* of its struct, which starts zeroed; 0 if struct exchange is enough */
     const char *alpn;   /* to offer under TLS, or NULL */
     bool closes_gently; /* with FIN, because its servers log a reset */
+    bool needs_profile; /* without one the probe is not made */
 
     /* The connection is open. The authority is HOST:PORT, as for a Host header. May be NULL. */
     void (*begin)(struct exchange *exchange, const char *authority);

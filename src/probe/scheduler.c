@@ -203,6 +203,7 @@ bool scheduler_add(const struct probe_request *request, struct error *err)
     *task = (struct task){ .id = request->head.id,
                            .shared = shared,
                            .prober.done = probe_done,
+                           .prober.ready = probe_continue,
                            .timer.fire = become_due,
                            .addr = request->addr,
                            .may_hang = true,

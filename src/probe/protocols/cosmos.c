@@ -4,10 +4,13 @@
 
 static void read_status(struct exchange *exchange, struct span body)
 {
-    const struct span info = reply_member(body, "result.sync_info");
     const bool lenient = exchange->check->lenient;
+    struct span info = reply_member(body, "result.sync_info");
     struct result *result = &exchange->result;
 
+    /* Some chains, such as Sei, leave out the JSON-RPC envelope. */
+    if (!info.p && !lenient)
+        info = reply_member(body, "sync_info");
     height_read(json_decode(reply_member(info, "latest_block_height")), 10, lenient, result);
     if (result->has_height && !lenient && span_is(reply_member(info, "catching_up"), "true")) {
         result->reason = REASON_CATCHING_UP;

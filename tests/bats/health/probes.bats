@@ -78,17 +78,18 @@ certificates() {
     raw_server 9001 'cat >/dev/null'
     raw_server 9002 'printf "HTTP/1.1 200 OK\r\n\r\n"; while printf x; do sleep .1; done'
     raw_server 9003 'printf "HTTP/1.1 200 OK\r\n\r\n"; exec cat /dev/zero'
+    raw_server 9006 'sed -n "/^\r/q"; printf "HTTP/1.1 200 OK\r\n\r\n"; head -c 2M /dev/zero'
     raw_server 9004 'printf "HTTP/1.1 200 OK\r\n"; exec yes "X: y"'
     raw_server 9005 'exec cat /dev/zero'
-    probe 1 --check http --timeout 500ms $A:900{1,2}
-    assert_equal "$(cut -d ' ' -f 3 <<<"$output" | xargs)" "timeout timeout"
-    probe 1 --check http --check-status 200 $A:900{3..5} $A:8080
-    assert_equal "$(cut -d ' ' -f 3 <<<"$output" | xargs)" "too-large too-large too-large status"
+    probe 1 --check http --timeout 500ms $A:900{1..3}
+    assert_equal "$(cut -d ' ' -f 3 <<<"$output" | xargs)" "timeout timeout timeout"
+    probe 1 --check http --check-status 200 $A:900{4..6} $A:8080
+    assert_equal "$(cut -d ' ' -f 3 <<<"$output" | xargs)" "too-large too-large ok status"
     assert_output --partial "HTTP status 302 on port 8080: a redirect, which probes never follow"
     assert_equal "$(probes_of $A)" 1
     run -1 bash -c 'ulimit -d 16384 && exec "$@"' - "$PLAIN/bin/ep-health" --once --check http --check-body y \
-        --timeout 20s 192.0.2.{11..40}:9003
-    assert_equal "$(grep -c too-large <<<"$output")" 30
+        --timeout 20s 192.0.2.{11..40}:9006
+    assert_equal "$(grep -c 'unhealthy *body' <<<"$output")" 30
 }
 
 @test "https verifies by default, against the operator's CA file, for the name in SNI" {
@@ -130,6 +131,14 @@ certificates() {
     answer $C status '{"result":{}}'
     probe 1 --check cosmos --lag-from highest --check-port 26657 $A $B $C 192.0.2.14
     assert_equal "$(cut -d ' ' -f 3 <<<"$output" | xargs)" "ok catching-up no-height status"
+}
+
+@test "cosmos reads a height that has no JSON-RPC envelope, as on Sei" {
+    backends
+    answer $A status '{"node_info":{},"sync_info":{"latest_block_height":"900","catching_up":false}}'
+    answer $B status '{"sync_info":{"latest_block_height":"900","catching_up":true}}'
+    probe 1 --check cosmos --check-port 26657 $A $B
+    assert_output --regexp "^$A healthy ok height 900 .*$B unhealthy catching-up"
 }
 
 @test "ethereum posts eth_blockNumber, and compares the answers" {
