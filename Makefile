@@ -96,7 +96,7 @@ test-build: sanitized
 	$(MAKE) -s -j$(JOBS) all tools
 
 setup:
-	scripts/setup
+	scripts/setup $(filter-out setup,$(MAKECMDGOALS))
 
 # These build in their recipes, so that "make -j setup test" installs the compiler first.
 SETUP_FIRST = $(filter setup,$(MAKECMDGOALS))

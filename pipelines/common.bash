@@ -110,6 +110,54 @@ take_option() {
     refuse "unknown option $spelt; see $pipeline --help"
 }
 
+# What Kubernetes sets in every pod for a Service whose name begins with endpipe.
+is_service_link() {
+    [[ $1 =~ _SERVICE_(HOST|PORT(_.+)?)$|_PORT_[0-9]+_(TCP|UDP|SCTP)(_PROTO|_PORT|_ADDR)?$ ||
+        ($1 == *_PORT && ${!1} =~ ^(tcp|udp|sctp)://) ]]
+}
+
+# is_near TYPED MEANT: whether they differ by one letter or one swap, case and underscores aside.
+is_near() {
+    local typed=${1//_/} meant=${2//_/} i head
+    typed=${typed^^}
+    for ((i = 0; i <= ${#typed}; i++)); do
+        head=${typed:0:i}
+        case $meant in
+        "$head"?"${typed:i}" | "$head"?"${typed:i+1}" | "$head${typed:i+1}") return 0 ;;
+        "$head${typed:i+1:1}${typed:i:1}${typed:i+2}") return 0 ;;
+        esac
+    done
+    return 1
+}
+
+# A misspelt ENDPIPE_DRY_RUN would mean real writes. Another job's variables pass in silence, since
+# pipelines may share an environment.
+check_variables() {
+    local variable name names='' meant
+    for variable in "${!ENDPIPE_@}"; do
+        [[ $variable != ENDPIPE_PIPELINE && ${!variable} ]] && ! is_service_link "$variable" || continue
+        if [[ ! $names ]]; then
+            while IFS=$'\t' read -r name _; do names+=" ${name//-/_} "; done < <(stage_options)
+            names=${names^^}
+        fi
+        [[ $names != *" ${variable#ENDPIPE_} "* ]] && ! is_for_other_program "$variable" || continue
+        for meant in $names; do
+            ! is_near "${variable#ENDPIPE_}" "$meant" || refuse "$variable is no option; did you mean ENDPIPE_$meant?"
+        done
+        echo "$pipeline: $variable is no option, and has no effect" >&2
+    done
+}
+
+is_for_other_program() {
+    local name=${1#ENDPIPE_} program
+    [[ $name == "${name^^}" ]] || return 1
+    name=${name//_/-}
+    for program in k8s-watch ep-compute ep-health ep-probe k8s-apply ep-history; do
+        [[ ! $(options_of "$program" "${name,,}" 2>/dev/null) ]] || return 0
+    done
+    return 1
+}
+
 # A shadow must go on watching until its differences settle, so there k8s-apply ends the run.
 hand_once_to_shadow() {
     switched_on ONCE || return 0
@@ -123,6 +171,7 @@ configure() {
     for stage in "${stages[@]}"; do
         command -v "$stage" >/dev/null || refuse "$stage is not built: run make"
     done
+    check_variables
     (($# == 0)) || read_options
     while (($#)); do
         taken=1
@@ -137,5 +186,9 @@ configure() {
     done
     [[ $usage || ${#operands[@]} == 0 ]] ||
         refuse "unexpected argument ${operands[0]}; see $pipeline --help"
-    if [[ ${stages[-1]} == k8s-apply ]]; then hand_once_to_shadow; fi
+    if [[ ${stages[-1]} == k8s-apply ]]; then
+        hand_once_to_shadow
+        # A recording keeps why pods are not ready, and never free text, which could hold a secret.
+        if [[ ${ENDPIPE_RECORD:-} && ${ENDPIPE_DETAIL:-} != plain ]]; then export ENDPIPE_DETAIL=reasons; fi
+    fi
 }

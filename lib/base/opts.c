@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/buf.h"
 #include "base/clock.h"
@@ -84,13 +85,48 @@ const char *opt_value(const struct opt *opt)
     return opt->text ? *opt->text : NULL;
 }
 
+/* For a Service named endpipe-check, Kubernetes sets ENDPIPE_CHECK_PORT=tcp://... in every pod. */
+static bool is_service_link(const char *variable, const char *value)
+{
+    const struct span text = span_of(value);
+
+    return strcmp(strrchr(variable, '_'), "_PORT") == 0 &&
+           (span_starts_with(text, "tcp://") || span_starts_with(text, "udp://") ||
+            span_starts_with(text, "sctp://"));
+}
+
+/* Whether NAME=VALUE names the variable, if case, dashes and underscores do not count. */
+static bool resembles(const char *assignment, const char *variable)
+{
+    for (;; assignment++, variable++) {
+        assignment += strspn(assignment, "_-");
+        variable += strspn(variable, "_");
+        if (!*variable || toupper((unsigned char)*assignment) != *variable)
+            return !*variable && *assignment == '=' && assignment[1];
+    }
+}
+
+/* A program knows only its own options, so anything further off may be meant for another. */
+static void refuse_misspelling(const char *variable)
+{
+    for (char **entry = environ; *entry; entry++) {
+        const size_t len = strcspn(*entry, "=");
+
+        if (span_starts_with(span_of(*entry), "ENDPIPE_") && resembles(*entry, variable) &&
+            !span_is((struct span){ *entry, len }, variable))
+            diag_die(EXIT_CONFIG, "%.*s is no option; did you mean %s?", (int)len, *entry,
+                     variable);
+    }
+}
+
 static void set_initial(const struct opt *opt)
 {
     const char *variable = opt_variable(opt), *value = getenv(variable);
 
     if (opt->fallback)
         set(opt, opt->fallback, opt->name);
-    if (value && *value)
+    refuse_misspelling(variable);
+    if (value && *value && !is_service_link(variable, value))
         set(opt, value, variable);
 }
 

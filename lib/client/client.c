@@ -1,5 +1,7 @@
 #include "client/client.h"
 
+#include <strings.h>
+
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/limits.h"
@@ -7,15 +9,29 @@
 #include "client/credentials.h"
 #include "client/curl_loop.h"
 #include "client/kubeconfig_search.h"
+#include "client/pem.h"
 #include "client/server_url.h"
 #include "stage/loop.h"
 
-enum { CONNECT_TIMEOUT_MS = 5000, MAX_RETRY_AFTER_S = 300, QUOTED_BYTES = 200 };
+#if !CURL_AT_LEAST_VERSION(7, 81, 0)
+#error "libcurl 7.81 or later is needed"
+#elif !CURL_AT_LEAST_VERSION(7, 87, 0)
+#define CURL_WRITEFUNC_ERROR 0xFFFFFFFF
+#endif
+
+enum {
+    CONNECT_TIMEOUT_MS = 5000,
+    MAX_RETRY_AFTER_S = 300,
+    QUOTED_BYTES = 200,
+    MAX_WARNING_BYTES = 4096,
+    REREAD_CA_MS = 1000,
+};
 
 static const char *config_path, *context_name;
 static struct kubeconfig config;
 static struct server_url url;
 static struct curl_slist *connect_to;
+static unsigned ca_generation = 1; /* grows when the authority's file changes */
 
 static struct client_call *waiting; /* for an exec plugin */
 static struct timer waiting_timer;
@@ -56,10 +72,24 @@ static size_t take_body(char *bytes, size_t size, size_t count, void *context)
     return piece.len;
 }
 
+static void keep_warning(struct client_call *call, struct span header)
+{
+    const size_t name_len = strlen("Warning: ");
+
+    if (header.len <= name_len || strncasecmp(header.p, "Warning: ", name_len) != 0 ||
+        call->warnings.len + header.len > MAX_WARNING_BYTES)
+        return;
+    while (header.len > name_len && strchr("\r\n", header.p[header.len - 1]))
+        header.len--;
+    buf_append(&call->warnings, header.p + name_len, header.len - name_len);
+    buf_add_char(&call->warnings, '\n');
+}
+
 static size_t take_header(char *bytes, size_t size, size_t count, void *context)
 {
     struct client_call *call = context;
 
+    keep_warning(call, (struct span){ bytes, size * count });
     if (size * count <= 2 && is_streaming(call) && !call->data(call, (struct span){ bytes, 0 }))
         return CURL_WRITEFUNC_ERROR;
     return size * count;
@@ -102,7 +132,11 @@ static CURL *new_easy(struct client_call *call)
     curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, take_header);
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, call);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "endpipe/" ENDPIPE_VERSION);
-    curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https");
+#if CURL_AT_LEAST_VERSION(7, 87, 0)
+    /* Otherwise giving up on a slow lookup of the server's name waits for it, and stops the loop.
+     */
+    curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
+#endif
     /* With HTTP/2, libcurl reuses a hung connection and buffers a paused watch without bound. */
     curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
     curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L);
@@ -111,10 +145,27 @@ static CURL *new_easy(struct client_call *call)
     curl_easy_setopt(easy, CURLOPT_TCP_KEEPALIVE, 1L);
     curl_easy_setopt(easy, CURLOPT_CONNECT_TO, connect_to);
     curl_easy_setopt(easy, CURLOPT_PROXY, url.proxy);
+    curl_easy_setopt(easy, CURLOPT_PROXYPORT, url.proxy_port);
     curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    set_trust(easy);
     return easy;
+}
+
+/* A file that is missing or half written leaves the last authority in force. */
+static void reread_authority(int64_t now_ms)
+{
+    static int64_t read_ms;
+    struct error err;
+    const char *text;
+
+    if (!config.ca.file || now_ms - read_ms < REREAD_CA_MS)
+        return;
+    read_ms = now_ms;
+    text = config_file_read(config.ca.file, &err).p;
+    if (text && !text_equal(text, config.ca.text) && pem_has_certificate(text)) {
+        text_replace(&config.ca.text, text);
+        ca_generation++;
+    }
 }
 
 /* Connections are reused only with the same certificate, so a new one takes effect at once. */
@@ -161,6 +212,10 @@ static void launch(struct client_call *call)
         timer_start(&waiting_timer, 0);
         return;
     }
+    reread_authority(now_ms);
+    if (call->ca_generation != ca_generation)
+        set_trust(call->easy);
+    call->ca_generation = ca_generation;
     sign(call, credentials);
     curl_easy_setopt(call->easy, CURLOPT_TIMEOUT_MS, (long)(call->deadline_ms - now_ms));
     curl_loop_add(call->easy);
@@ -168,13 +223,15 @@ static void launch(struct client_call *call)
 
 static void deliver(struct client_call *call, struct client_reply *reply)
 {
-    struct buf body = call->body;
+    struct buf body = call->body, warnings = call->warnings;
 
-    call->body = (struct buf){ 0 };
+    call->body = call->warnings = (struct buf){ 0 };
+    reply->warnings = buf_span(&warnings);
     reply->body = buf_span(&body);
     client_cancel(call);
     call->done(call, reply);
     buf_free(&body);
+    buf_free(&warnings);
 }
 
 static void give_up_waiting(struct timer *timer)
@@ -229,6 +286,7 @@ static void finish(CURL *easy, CURLcode code)
     struct client_reply reply = { 0 };
     struct client_call *call;
     curl_off_t retry_after_s = 0;
+    char *redirect = NULL;
 
     curl_easy_getinfo(easy, CURLINFO_PRIVATE, &call);
     curl_easy_getinfo(easy, CURLINFO_RETRY_AFTER, &retry_after_s);
@@ -238,6 +296,9 @@ static void finish(CURL *easy, CURLcode code)
         curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &reply.status);
     else
         explain_failure(call, code, &reply);
+    curl_easy_getinfo(easy, CURLINFO_REDIRECT_URL, &redirect);
+    if (redirect) /* its query could hold a secret */
+        reply.redirect = scratch_copy(redirect, strcspn(redirect, "?#"));
     if (reply.status && reply.status != 401)
         credentials_accepted();
     /* The server has done nothing with a request that got a 401, so any may be sent again. */
@@ -268,6 +329,11 @@ void client_init(void)
         add_to(&connect_to, url.connect_to);
     timer_init(&waiting_timer, give_up_waiting);
     curl_loop_init(finish);
+}
+
+const char *client_namespace(void)
+{
+    return config.namespace ? config.namespace : "default";
 }
 
 void client_send(struct client_call *call, const struct client_request *request)
@@ -315,6 +381,7 @@ void client_cancel(struct client_call *call)
     call->headers = call->own_headers = NULL;
     call->busy = false;
     buf_free(&call->body);
+    buf_free(&call->warnings);
 }
 
 void client_close(struct client_call *call)
@@ -339,6 +406,9 @@ const char *client_explain(const struct client_reply *reply)
 
     if (reply->failure)
         return reply->failure;
+    if (reply->redirect)
+        message = scratch_printf("redirected to %s, which is not followed; check the server of %s",
+                                 reply->redirect, config.cluster_title);
     if (credentials_appear_in(message ? message : body))
         message = "a reply that quotes the token";
     if (!message)

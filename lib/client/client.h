@@ -23,6 +23,8 @@ struct client_reply {
     bool misconfigured;  /* the failure lies in our settings: a wrong CA, say */
     int64_t retry_after_ms;
     struct span body;
+    struct span warnings; /* the value of each Warning header, each ended by a newline */
+    const char *redirect; /* where a 3xx points; it is never followed */
 };
 
 /* One request at a time, to embed in its owner. Starts as { 0 } with the callbacks set. */
@@ -39,11 +41,12 @@ struct client_call {
     /* The rest is the client's own. */
     bool waits, resent;
     unsigned generation; /* of the credentials that it was sent with */
+    unsigned ca_generation;
     int64_t deadline_ms;
     struct client_call *prev, *next;
     CURL *easy;
     struct curl_slist *own_headers, *headers;
-    struct buf body;
+    struct buf body, warnings;
     char failure[CURL_ERROR_SIZE];
 };
 
@@ -51,6 +54,9 @@ extern const struct opt client_options[];
 
 /* Finds the cluster and the credentials, or dies saying what to set. Opens no connection. */
 void client_init(void);
+
+/* The namespace that kubectl would use: the context's, the pod's own, or "default". */
+const char *client_namespace(void);
 
 /* After a 401 the request is sent once more, if there may be newer credentials. */
 void client_send(struct client_call *call, const struct client_request *request);

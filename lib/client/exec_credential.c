@@ -6,6 +6,9 @@
 #include "json/document.h"
 #include "json/json.h"
 
+/* 0001-01-01T00:00:00Z, which a plugin in Go prints for a time that it never set. */
+#define GO_ZERO_TIME_MS (-62135596800000LL)
+
 static void put_cluster(struct buf *b, const struct kubeconfig *config)
 {
     json_open(b, "cluster", '{');
@@ -68,5 +71,7 @@ bool exec_credential_parse(struct span output, const char *api_version,
         return error_set(err, "it gave neither a token, nor both a certificate and a key");
     if (expiry && !time_parse(expiry, &cred->expiry_unix_ms))
         return error_set(err, "its expirationTimestamp is not in RFC 3339 form");
+    if (expiry && cred->expiry_unix_ms == GO_ZERO_TIME_MS)
+        cred->expires = false;
     return true;
 }

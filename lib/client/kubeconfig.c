@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "base/base64.h"
 #include "base/mem.h"
 #include "client/kubeconfig_entry.h"
 #include "client/pem.h"
@@ -240,6 +241,7 @@ static bool read_context(const struct kubeconfig_trees *trees,
         return error_wrap(err, "%s", context->title);
     if (!read_cluster(&cluster, config, err))
         return error_wrap(err, "%s", cluster.title);
+    config->namespace = xstrdup(json_filled(context->body, "namespace"));
     if (!user_name)
         return true;
     if (!kubeconfig_entry_find(trees, "user", user_name, &user, err))
@@ -273,7 +275,7 @@ void kubeconfig_free(struct kubeconfig *config)
     struct exec_config *exec = &config->exec;
     char *const texts[] = { config->cluster_title,   config->user_title, config->server,
                             config->tls_server_name, config->proxy_url,  exec->api_version,
-                            exec->cluster_extension, exec->install_hint };
+                            exec->cluster_extension, exec->install_hint, config->namespace };
     const struct material materials[] = { config->ca, config->cert, config->key, config->token };
 
     for (size_t i = 0; i < COUNT_OF(texts); i++)

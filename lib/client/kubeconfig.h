@@ -29,6 +29,7 @@ struct exec_config {
 struct kubeconfig {
     char *cluster_title, *user_title; /* for messages: the cluster "prod" in FILE */
     char *server, *tls_server_name, *proxy_url;
+    char *namespace;
     bool insecure, disable_compression;
     struct material ca, cert, key, token;
     struct exec_config exec;

@@ -45,6 +45,9 @@ static bool read_list(const char *list, const char *context, struct kubeconfig *
 static bool read_pod(const char *host, const char *port, struct kubeconfig *config,
                      struct error *err)
 {
+    struct error ignored;
+    const char *namespace = config_file_read(POD_SECRETS "/namespace", &ignored).p;
+
     if (access(POD_SECRETS "/token", F_OK) == -1)
         return error_set(err, "this pod has no token in " POD_SECRETS
                               ": set automountServiceAccountToken, or give --kubeconfig");
@@ -54,6 +57,8 @@ static bool read_pod(const char *host, const char *port, struct kubeconfig *conf
     config->user_title = xstrdup("this pod's service account");
     config->token.file = xstrdup(POD_SECRETS "/token");
     config->ca.file = xstrdup(POD_SECRETS "/ca.crt");
+    if (namespace && *namespace)
+        config->namespace = span_dup((struct span){ namespace, strcspn(namespace, "\r\n") });
     return true;
 }
 

@@ -1,23 +1,10 @@
 #include "client/pem.h"
 
-#include <ctype.h>
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <string.h>
 
 #include "base/mem.h"
-
-const char *base64_decode(const char *text)
-{
-    unsigned char *packed = scratch_alloc(strlen(text) + 1), *bytes;
-    size_t len = 0;
-
-    for (; *text; text++)
-        if (!isspace((unsigned char)*text))
-            packed[len++] = (unsigned char)*text;
-    bytes = scratch_array(len + 1, 1);
-    return EVP_DecodeBlock(bytes, packed, (int)len) >= 0 ? (const char *)bytes : NULL;
-}
 
 const char *base64_encode(const char *text)
 {

@@ -4,8 +4,7 @@
 
 #include "base/diag.h"
 
-/* Both give text in scratch. Decoding skips white space, and is NULL for what is not base64. */
-const char *base64_decode(const char *text);
+/* In scratch. */
 const char *base64_encode(const char *text);
 
 bool pem_has_certificate(const char *pem);

@@ -128,6 +128,7 @@ static bool plan_proxy(const char *proxy, struct server_url *url)
         url->proxy = xstrdup(scratch_printf("socks5h%s", rest)); /* the proxy resolves the name */
     } else if (text_equal(parts.scheme, "http") || text_equal(parts.scheme, "https")) {
         url->proxy = xstrdup(proxy);
+        url->proxy_port = parts.port ? strtol(parts.port, NULL, 10) : 0;
     }
     return url->proxy != NULL;
 }

@@ -10,7 +10,8 @@ struct server_url {
     bool secure;
     /* With tls-server-name, base has that name, and these two lead back to the real host. */
     char *connect_to, *host_header;
-    char *proxy; /* "" for none; it may hold a password */
+    char *proxy;     /* "" for none; it may hold a password */
+    long proxy_port; /* its own, or its scheme's; 0 for SOCKS's usual one */
 };
 
 /* Chooses the proxy by kubectl's rules for the environment, which are not libcurl's. */

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <yaml.h>
 
+#include "base/base64.h"
 #include "base/hash.h"
 #include "base/limits.h"
 #include "base/utf8.h"
@@ -114,12 +115,14 @@ static bool merge(cJSON *object, const cJSON *source)
 static void put_scalar(const struct converter *r, bool is_key)
 {
     const char *text = scalar_text(&r->event), *tag = (const char *)r->event.data.scalar.tag;
+    const char *binary = text_equal(tag, "tag:yaml.org,2002:binary") ? base64_decode(text) : NULL;
     const bool typed = r->event.data.scalar.style == YAML_PLAIN_SCALAR_STYLE && !is_key &&
-                       !text_equal(tag, YAML_STR_TAG);
+                       !binary && !text_equal(tag, YAML_STR_TAG);
     const cJSON *number = typed && isdigit((unsigned char)text[*text == '-'])
                               ? json_parse(span_of(text), NULL)
                               : NULL;
 
+    text = binary ? binary : text;
     json_add_tree(r->out, number ? number : typed ? typed_scalar(text) : cJSON_CreateString(text));
 }
 

@@ -1,7 +1,6 @@
 #include "watch/cache.h"
 
 #include "base/hash.h"
-#include "k8s/fields.h"
 #include "json/filter.h"
 
 struct emitted {
@@ -96,7 +95,8 @@ static bool sight(struct cache *cache, struct scan *s, struct sighting *seen, st
 {
     const struct resource *resource = cache->resource;
     const struct filter trim = { resource->api_version, resource->kind_name,
-                                 cache->raw ? fields_raw : fields_of(resource->kind) };
+                                 cache->raw ? fields_raw
+                                            : fields_in_detail(resource->kind, cache->detail) };
 
     buf_cut(&cache->object, 0);
     seen->whole = filter_object(s, &trim, &cache->object);

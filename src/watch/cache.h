@@ -4,14 +4,16 @@
 #define WATCH_CACHE_H
 
 #include "base/hashset.h"
+#include "k8s/fields.h"
 #include "stream/record.h"
 #include "watch/resource.h"
 #include "json/scan.h"
 
-/* Starts as { 0 } with the first four members set, of which the last may be NULL. */
+/* Starts as { 0 } with the first five members set, of which the last may be NULL. */
 struct cache {
     const struct resource *resource;
     bool raw;
+    enum detail detail;
     struct buf *out;
     /* Called before an object is printed. The span is absent for a deletion. */
     void (*will_print)(const struct identity *id, struct span object);

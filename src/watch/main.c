@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "base/mem.h"
 #include "base/version.h"
 #include "client/client.h"
@@ -14,7 +16,8 @@ static const char *const default_resources[] = { "services", "pods", "endpointsl
 
 static struct watch_settings settings;
 static struct scope scope;
-static bool all_namespaces;
+static bool all_namespaces, print_namespace;
+static const char *detail_name;
 static struct resources resources;
 static struct timer heartbeat;
 
@@ -28,6 +31,8 @@ static const struct opt options[] = {
       .min = 1, .max = 100000 },
     { "relist-every", "DURATION", "list again this often; 0 for never", "1h",
       .duration_ms = &settings.relist_ms, .max = 30LL * 86400000 },
+    { "detail", "LEVEL", "\"reasons\" adds why pods are not ready, and \"messages\" free text too",
+      "plain", .text = &detail_name },
     { 0 }
 };
 
@@ -37,6 +42,8 @@ static const struct opt standalone_options[] = {
     { "field-selector", "SELECTOR", "watch only objects with these fields",
       .text = &scope.field_selector },
     { "raw", NULL, "print every field, secrets included", .flag = &settings.raw },
+    { "print-namespace", NULL, "print the namespace that kubectl would use, and stop",
+      .flag = &print_namespace },
     { 0 }
 };
 
@@ -65,6 +72,20 @@ static void add_resource(const char *argument)
 
     if (!resources_add(&resources, argument, scope, &err))
         diag_die(EXIT_CONFIG, "%s", err.text);
+}
+
+static enum detail read_detail(void)
+{
+    if (strcmp(detail_name, "plain") == 0)
+        return DETAIL_PLAIN;
+    if (strcmp(detail_name, "reasons") == 0)
+        return DETAIL_REASONS;
+    if (strcmp(detail_name, "messages") != 0)
+        diag_die(EXIT_CONFIG, "--detail: \"%s\" is not plain, reasons or messages", detail_name);
+    if (!settings.once)
+        diag_die(EXIT_CONFIG, "--detail messages needs --once: a message could hold a secret, "
+                              "which must not reach a recording");
+    return DETAIL_MESSAGES;
 }
 
 static bool is_given(const char *text)
@@ -136,7 +157,12 @@ int main(int argc, char **argv)
         add_resource(operands.items[i]);
     for (size_t i = 0; operands.count == 0 && i < COUNT_OF(default_resources); i++)
         add_resource(default_resources[i]);
+    settings.detail = read_detail();
     client_init();
+    if (print_namespace) {
+        puts(client_namespace());
+        return EXIT_DONE;
+    }
     lookup_start(&resources, settings.once, begin);
     loop_run(&(struct loop_handlers){ 0 });
 }

@@ -409,6 +409,7 @@ static struct reflector *start_reflector(const struct resource *resource, const 
     reflector->cache =
         (struct cache){ .resource = &reflector->resource,
                         .raw = settings->raw,
+                        .detail = settings->detail,
                         .out = stage_out(),
                         .will_print = resource->kind == KIND_SERVICE ? note_demand : NULL };
     reflector->pager = (struct pager){ &reflector->cache, settings->page_size, listing_advanced,

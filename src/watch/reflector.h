@@ -4,10 +4,12 @@
 
 #include <stdint.h>
 
+#include "k8s/fields.h"
 #include "watch/resource.h"
 
 struct watch_settings {
     bool raw, once;
+    enum detail detail;
     int64_t page_size;
     int64_t relist_ms; /* 0 for never */
 };

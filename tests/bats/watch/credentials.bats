@@ -220,3 +220,65 @@ END
     run -100 ./in-pod k8s-watch
     assert_output --partial "set automountServiceAccountToken"
 }
+
+@test "an authority's file that is replaced is read again, unless it is half written" {
+    certificate other && cp other.crt ca.crt
+    config 'token: admin' "$SERVER, certificate-authority: ca.crt"
+    start_asking
+    eventually grep -q certificate asker.out
+    cp "$CLUSTER_DIR/ca.crt" ca.crt
+    eventually grep -q '"admin"' asker.out
+    head -c 100 other.crt >ca.crt
+    sleep 2
+    tail -n 1 asker.out | grep -q '"admin"'
+}
+
+@test "data that is tagged !!binary, as Python writes bytes, is read as kubectl reads it" {
+    client_certificate alice
+    twice() { echo "!!binary \"$(base64 -w 0 "$1" | base64 -w 0)\""; }
+    config "client-certificate-data: $(twice alice.crt), client-key-data: $(twice alice.key)" \
+        "$SERVER, certificate-authority-data: $(twice "$CLUSTER_DIR/ca.crt")"
+    both_are alice
+}
+
+@test "a proxy URL with no port means port 80" {
+    write_script tunnel <<<'while read -r _ value && [[ $value ]]; do :; done
+        printf "HTTP/1.1 200 OK\r\n\r\n" && exec socat - TCP:127.0.0.1:6443'
+    start proxy socat TCP-LISTEN:80,reuseaddr,fork EXEC:./tunnel
+    eventually listening 80
+    config 'token: admin' "$SERVER, $CA, proxy-url: 'http://127.0.0.1'"
+    both_are admin
+}
+
+@test "a plugin's answer that expires at Go's zero time never expires" {
+    write_script plugin <<<"answer '\"token\":\"admin\",\"expirationTimestamp\":\"0001-01-01T00:00:00Z\"'"
+    config "exec: {$EXEC_V1, command: ./plugin}"
+    start_asking
+    eventually grep -q admin asker.out
+    sleep 2.5
+    assert_equal "$(wc -l <runs)" 1
+}
+
+@test "a redirect is named with its target, less the query" {
+    write_script redirect <<<'while read -r _ value && [[ $value ]]; do :; done
+        printf "HTTP/1.1 307 Moved\r\nLocation: http://127.0.0.1:9/login?key=s3cret\r\nContent-Length: 0\r\n\r\n"'
+    start server socat TCP-LISTEN:8080,reuseaddr,fork EXEC:./redirect
+    eventually listening 8080
+    config "" "server: 'http://127.0.0.1:8080'"
+    start watch k8s-watch nodes
+    eventually grep -q 'HTTP 307: redirected to http://127.0.0.1:9/login, which is not followed' watch.err
+}
+
+@test "a slow lookup of the server's name does not stop the loop" {
+    config 'token: admin' "server: 'https://kubernetes:6443', $CA"
+    start watch env LD_PRELOAD="$ROOT/build/obj/tools/slow-names.so" "$PLAIN/bin/k8s-watch" nodes
+    eventually prints 2 grep -c -m 2 HEARTBEAT watch.out
+    grep -q 'Resolving timed out' watch.err
+}
+
+@test "--print-namespace gives the context's namespace, or default" {
+    config 'token: admin'
+    prints default k8s-watch --print-namespace
+    sed -i 's/user: me/&, namespace: shop/' config
+    prints shop k8s-watch --print-namespace
+}
