@@ -1,34 +1,65 @@
 #include "probe/http_reply.h"
 
 #include <ctype.h>
+#include <stdint.h>
 #include <strings.h>
 
 #include "base/mem.h"
 
+#define BLANKS " \t"
+#define DIGITS "0123456789"
+
+static bool is_version(const char *line)
+{
+    return strncmp(line, "HTTP/", 5) == 0 && isdigit((unsigned char)line[5]) && line[6] == '.';
+}
+
 static enum http_step read_status(struct http_reply *reply, const char *line)
 {
-    const char *code = strchr(line, ' ');
+    const char *code = line + strcspn(line, BLANKS);
 
-    if (strncmp(line, "HTTP/1.", 7) != 0 || !code || strspn(code + 1, "0123456789") != 3 ||
-        code[1] == '0')
+    if (!*line)
+        return HTTP_MORE;
+    code += strspn(code, BLANKS);
+    if (!is_version(line) || strspn(code, DIGITS) != 3 || strcspn(code, BLANKS) != 3 ||
+        *code == '0')
         return HTTP_MALFORMED;
-    reply->status = (code[1] - '0') * 100 + (code[2] - '0') * 10 + (code[3] - '0');
+    reply->status = (int)strtol(code, NULL, 10);
     reply->at = AT_HEADER;
     reply->chunked = reply->has_length = false;
     return HTTP_MORE;
 }
 
-static enum http_step read_size(struct http_reply *reply, const char *text, int base)
+/* A length may be repeated, in a list or in another header, but must stay the same. */
+static enum http_step read_length(struct http_reply *reply, const char *text)
+{
+    do {
+        char *end;
+        size_t length;
+
+        text += strspn(text, BLANKS);
+        if (!isdigit((unsigned char)*text))
+            return HTTP_MALFORMED;
+        length = strtoul(text, &end, 10);
+        if (length == SIZE_MAX || (reply->has_length && length != reply->left))
+            return HTTP_MALFORMED;
+        reply->has_length = true;
+        reply->left = length;
+        text = end + strspn(end, BLANKS);
+    } while (*text++ == ',');
+    return text[-1] ? HTTP_MALFORMED : HTTP_MORE;
+}
+
+static enum http_step read_chunk_size(struct http_reply *reply, const char *text)
 {
     char *end;
 
-    text += strspn(text, " \t");
-    if (!isxdigit((unsigned char)*text))
+    text += strspn(text, BLANKS);
+    reply->left = strtoul(text, &end, 16);
+    if (!isxdigit((unsigned char)*text) || (*end && !strchr(";" BLANKS, *end)))
         return HTTP_MALFORMED;
-    reply->left = strtoul(text, &end, base);
-    if (*end && !strchr("; \t", *end))
-        return HTTP_MALFORMED;
-    return HTTP_MORE;
+    reply->at = AT_CHUNK;
+    return reply->left == 0 ? HTTP_DONE : HTTP_MORE;
 }
 
 static enum http_step end_head(struct http_reply *reply)
@@ -51,16 +82,14 @@ static enum http_step read_header(struct http_reply *reply, const char *line)
         return end_head(reply);
     if (strncasecmp(line, encoding, sizeof encoding - 1) == 0)
         reply->chunked = strcasestr(line, "chunked") != NULL;
-    if (strncasecmp(line, length, sizeof length - 1) != 0)
-        return HTTP_MORE;
-    reply->has_length = true;
-    return read_size(reply, line + sizeof length - 1, 10);
+    if (strncasecmp(line, length, sizeof length - 1) == 0)
+        return read_length(reply, line + sizeof length - 1);
+    /* A line that starts with a blank continues the one before it. */
+    return strchr(line, ':') || strchr(BLANKS, *line) ? HTTP_MORE : HTTP_MALFORMED;
 }
 
 static enum http_step read_line(struct http_reply *reply, const char *line)
 {
-    enum http_step step;
-
     if (reply->at == AT_STATUS)
         return read_status(reply, line);
     if (reply->at == AT_HEADER)
@@ -69,9 +98,7 @@ static enum http_step read_line(struct http_reply *reply, const char *line)
         reply->at = AT_CHUNK_SIZE;
         return *line ? HTTP_MALFORMED : HTTP_MORE;
     }
-    reply->at = AT_CHUNK;
-    step = read_size(reply, line, 16);
-    return step == HTTP_MORE && reply->left == 0 ? HTTP_DONE : step;
+    return read_chunk_size(reply, line);
 }
 
 static struct span cut_front(struct span *bytes, size_t len)

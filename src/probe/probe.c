@@ -265,6 +265,8 @@ static void continue_exchange(struct probe *probe)
     probe->tls_is_due |= progress == PROGRESS_START_TLS;
     if (step == CONN_MOVED)
         step = send_output(probe);
+    if (step == CONN_FAILED && probe->conn.failure == REASON_RESET)
+        step = CONN_ENDED; /* some servers end a whole reply so */
     if (step == CONN_ENDED && progress != PROGRESS_DONE)
         exchange_closed(exchange);
 

@@ -60,7 +60,7 @@ struct protocol {
      * PROGRESS_START_TLS, to append what is sent first under TLS. May be NULL. */
     void (*resume)(struct exchange *exchange);
 
-    /* The target closed the connection first. The reason is "reset" unless this sets another.
+    /* The target closed or reset the connection first. The reason is "reset" unless this sets another.
      * May be NULL. */
     void (*closed)(struct exchange *exchange);
 

@@ -159,3 +159,19 @@ seed_recording() {
     rm -r recorded
     streams computed checked
 }
+
+seed_profile() {
+    local head='namespaces: [shop]\naddresses: [192.0.2.0/28]\n'
+    texts "$head"'user: QQ\npassword: &QQ QQ\ndatabase: *QQ\nmethod: POST\nheaders: {QQ: "QQ\\t", Host: QQ}\ntls: verify\n' \
+        "$head"'checks: http\nports: [80]\npaths: /QQ\nhosts: [QQ.test]\npassword-file: a/QQ\nsteps: [{send: "QQ\\0"}, {expect-binary: 0aff}]\n' \
+        "$head"'ca-file: QQ\n' "$head"'key-file: QQ\n'
+}
+
+seed_dns() {
+    texts '11\x81\x80\0\x01\0\x01\0\0\0\0\x02db\x04test\0\0\x01\0\x01\xc0\x0c\0\x01\0\x01\0\0\0\x01\0\x04abcd' \
+        '00\x80\x05\0\x01\0\0\0\0\0\0\0\0\x02\0\x01'
+}
+
+seed_send_expect() {
+    texts '[{expect: "220 "}, {send: HELO}, {expect: aab}, {expect-binary: 00ff}, {send: QUIT}]\n220 hi aaab\0\xff'
+}
