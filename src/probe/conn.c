@@ -256,6 +256,15 @@ enum conn_step conn_shake_hands(struct conn *conn)
     return step_after(conn, SSL_do_handshake(conn->tls));
 }
 
+const char *conn_certificate_error(const struct conn *conn)
+{
+    const long verified = SSL_get_verify_result(conn->tls);
+
+    if (!SSL_get0_peer_certificate(conn->tls))
+        return "the server showed no certificate";
+    return verified == X509_V_OK ? NULL : X509_verify_cert_error_string(verified);
+}
+
 bool conn_wants_room(const struct conn *conn, bool has_output)
 {
     return conn->tls ? SSL_want_write(conn->tls) : has_output;

@@ -44,6 +44,9 @@ void conn_start_tls(struct conn *conn, const struct tls_plan *plan);
 /* Opens the handshake when there is nothing to write. */
 enum conn_step conn_shake_hands(struct conn *conn);
 
+/* After the handshake: why the server's certificate is not to be trusted, or NULL. */
+const char *conn_certificate_error(const struct conn *conn);
+
 /* Takes from out whatever was sent. CONN_MOVED means all of it. */
 enum conn_step conn_write(struct conn *conn, struct buf *out);
 

@@ -35,7 +35,7 @@ struct probe {
     struct conn conn;
     size_t ports_tried;
     size_t bytes_read;
-    bool stalled, tls_is_due;
+    bool stalled, tls_is_due, resume_is_due;
     uint16_t port;
     uint32_t awaited; /* epoll events; 0 while the socket is not in the set */
     uint32_t events;  /* that made it ready */
@@ -110,6 +110,9 @@ static void finish(struct probe *probe, struct result result)
 {
     struct prober *prober = probe->prober;
 
+    if (probe->exchange && probe->exchange->certificate_error)
+        result =
+            (struct result){ .reason = REASON_TLS, .note = probe->exchange->certificate_error };
     judge_role(probe->plan.check, &result);
     result.port = probe->port;
     result.latency_us = (uint32_t)(now_us() - probe->began_us);
@@ -184,6 +187,7 @@ static void start_tls(struct probe *probe)
 {
     const struct scratch_mark mark = scratch_mark();
     const struct check *check = probe->plan.check;
+    const bool verifies = check->tls == TLS_VERIFY && !protocol_of(check)->resumes_untrusted;
     struct target host = { .name = probe->plan.name, .addr = probe->plan.addr };
 
     if (check->host)
@@ -191,7 +195,7 @@ static void start_tls(struct probe *probe)
     host.port = 0;
     conn_start_tls(&probe->conn, &(struct tls_plan){ .host = target_format(&host),
                                                      .alpn = protocol_of(check)->alpn,
-                                                     .verifies = check->tls == TLS_VERIFY,
+                                                     .verifies = verifies,
                                                      .profile = probe->profile });
     probe->exchange->is_encrypted = true;
     scratch_release(mark);
@@ -228,15 +232,22 @@ static void begin_exchange(struct probe *probe)
 static enum conn_step send_output(struct probe *probe)
 {
     struct exchange *exchange = probe->exchange;
-    const enum conn_step step = conn_write(&probe->conn, &exchange->out);
+    enum conn_step step = conn_write(&probe->conn, &exchange->out);
 
-    if (step != CONN_MOVED || !probe->tls_is_due)
+    if (step == CONN_MOVED && probe->tls_is_due) {
+        probe->tls_is_due = false;
+        probe->resume_is_due = true;
+        start_tls(probe);
+    }
+    if (step == CONN_MOVED && probe->resume_is_due)
+        step = conn_shake_hands(&probe->conn);
+    if (step != CONN_MOVED || !probe->resume_is_due)
         return step;
-    probe->tls_is_due = false;
-    start_tls(probe);
+    probe->resume_is_due = false;
+    if (exchange->check->tls == TLS_VERIFY)
+        exchange->certificate_error = conn_certificate_error(&probe->conn);
     protocol_of(exchange->check)->resume(exchange);
-    return exchange->out.len > 0 ? conn_write(&probe->conn, &exchange->out)
-                                 : conn_shake_hands(&probe->conn);
+    return conn_write(&probe->conn, &exchange->out);
 }
 
 /* A reply with no end fails by the timeout, but need not keep the CPU busy until then. */
@@ -257,7 +268,7 @@ static void continue_exchange(struct probe *probe)
     enum conn_step step = CONN_MOVED;
     struct span bytes = { 0 };
 
-    if (exchange->out.len == 0)
+    if (exchange->out.len == 0 && !probe->resume_is_due)
         step = conn_read(&probe->conn, &bytes);
     if (bytes.len > 0)
         progress = protocol_of(exchange->check)->receive(exchange, bytes);

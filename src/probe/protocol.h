@@ -25,6 +25,7 @@ struct exchange {
     const struct check *check;
     const struct profile *profile; /* NULL if the check names none */
     bool is_encrypted;             /* TLS has been started */
+    const char *certificate_error; /* see resumes_untrusted */
     struct buf out;                /* the protocol appends what is to be sent */
 
     /* The reason starts as "bad-reply", and REASON_OK is all that it takes to pass. Its texts
@@ -57,11 +58,16 @@ struct protocol {
     enum progress (*receive)(struct exchange *exchange, struct span bytes);
 
     /* For a protocol that negotiates TLS, which is then not started for it: called after
-     * PROGRESS_START_TLS, to append what is sent first under TLS. May be NULL. */
+     * PROGRESS_START_TLS and the handshake, to append what is sent first under TLS. May be NULL. */
     void (*resume)(struct exchange *exchange);
 
-    /* The target closed or reset the connection first. The reason is "reset" unless this sets another.
-     * May be NULL. */
+    /* Its servers block a host that breaks off handshakes, so resume is called even if the
+     * certificate fails. With certificate_error set, it must send no secret, and the result is
+     * "tls". */
+    bool resumes_untrusted;
+
+    /* The target closed or reset the connection first. The reason is "reset" unless this sets
+     * another. May be NULL. */
     void (*closed)(struct exchange *exchange);
 
     /* Frees whatever the protocol has allocated. May be NULL. */
