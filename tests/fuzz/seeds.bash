@@ -175,3 +175,27 @@ seed_dns() {
 seed_send_expect() {
     texts '[{expect: "220 "}, {send: HELO}, {expect: aab}, {expect-binary: 00ff}, {send: QUIT}]\n220 hi aaab\0\xff'
 }
+
+# A login, the role and the timeline; SCRAM under TLS; and an error.
+seed_postgres() {
+    local ok='R\0\0\0\x08\0\0\0\0' ready='Z\0\0\0\x05I'
+    local rows='D\0\0\0\x0b\0\x01\0\0\0\x01fD\0\0\0\x18\0\x02\0\0\0\x0277\0\0\0\x0800000002'
+    texts '\x0cR\0\0\0\x0c\0\0\0\x05salt'"$ok$ready$rows$ready" '\x05SR\0\0\0\x08\0\0\0\x03'"$ok" \
+        '\x07SR\0\0\0\x17\0\0\0\x0aSCRAM-SHA-256\0\0R\0\0\0\x0b\0\0\0\x0br=x' '\x03NE\0\0\0\x0cC57P03\0\0'
+}
+
+seed_scram() { texts 'r=nonce1,s=c2FsdA==,i=2\nv=AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA='; }
+
+# A login and both results; a switch of plugin and an RSA key; and an error.
+seed_mysql() {
+    local greeting='\x2f\0\0\0\x0a9\0id..12345678\0\0\x0a...\x08\0...........123456789012\0'
+    local eof='\x01\0\0\x03\xfe' switch='\x2b\0\0\x02\xfecaching_sha2_password\x0012345678901234567890'
+    texts '\x0f'"$greeting"'\x01\0\0\x02\0'"$eof"'\x04\0\0\x04\x01s\x014'"$eof$eof"'\x04\0\0\x04\x010\x010'"$eof" \
+        '\x04'"$greeting$switch"'\x02\0\0\x04\x01\x04\x02\0\0\x06\x01-' '\0\x03\0\0\0\xff\x10\x04'
+}
+
+# shellcheck disable=SC2016 # a dollar sign starts a string's length
+seed_redis() {
+    texts '\x04+OK\r\n+PONG\r\n*5\r\n$5\r\nslave\r\n$1\r\nh\r\n:1\r\n$9\r\nconnected\r\n' '\x08+PONG\r\n*3\r\n$6\r\nmaster\r\n' \
+        '\x14-NOAUTH\r\n+OK\r\n*2\r\n$11\r\n2001:db8::1\r\n$4\r\n6379\r\n' '\0-LOADING\r\n'
+}

@@ -11,8 +11,8 @@ PROBE_PASSWORD='pass wörd,=%s'
 # PostgreSQL will not run as root. In a user namespace it has another name and the same files.
 AS_POSTGRES=(unshare --user --map-user=postgres --map-group=postgres)
 
-# profile NAME [LINE]...: writes profiles/NAME.yaml, for the user "probe" unless there are lines.
-profile() {
+# db_profile NAME [LINE]...: writes profiles/NAME.yaml, for the user "probe" unless there are lines.
+db_profile() {
     local name=$1
     shift
     (($#)) || set -- 'user: probe' "password: '$PROBE_PASSWORD'"
@@ -110,9 +110,15 @@ patroni_switchover() {
 # mysql_sql ADDRESS STATEMENT...
 mysql_sql() { printf '%s;\n' "${@:2}" | mariadb --no-defaults -BN -S "$1/socket" -u root; }
 
+# with_host_names COMMAND...: it finds our address in a hosts file of its own, and so asks no DNS server.
+with_host_names() {
+    printf '%s\n' "127.0.0.1 localhost $HOSTNAME" '192.0.2.1 node.test' >hosts
+    exec unshare --mount sh -c 'mount --bind hosts /etc/hosts && exec "$@"' - "$@"
+}
+
 # mysql_start ADDRESS [OPTION]...
 mysql_start() {
-    start "$1" mariadbd --no-defaults --datadir="$PWD/$1" --socket=socket --bind-address="$1" --user=root \
+    start "$1" with_host_names mariadbd --no-defaults --datadir="$PWD/$1" --socket=socket --bind-address="$1" --user=root \
         --server-id="${1##*.}" --log-bin=binlog --relay-log=relay "${SMALL_MARIADB[@]}" "${@:2}"
     eventually -t 60 mysql_sql "$1" 'SELECT 1'
 }
@@ -122,7 +128,7 @@ SMALL_MARIADB=(--innodb-buffer-pool-size=8M --innodb-log-file-size=4M --innodb-f
 # mysql_new ADDRESS [OPTION]...: with the user "probe", who has no privilege.
 mysql_new() {
     mariadb-install-db --no-defaults --datadir="$PWD/$1" --auth-root-authentication-method=normal \
-        --skip-test-db --skip-name-resolve "${SMALL_MARIADB[@]}" >/dev/null
+        --skip-test-db --skip-name-resolve "${SMALL_MARIADB[@]}" >"$1.err" 2>&1
     mysql_start "$@"
     mysql_sql "$1" 'SET sql_log_bin = 0' 'SET NAMES utf8mb4' "CREATE USER probe IDENTIFIED BY '$PROBE_PASSWORD'" \
         'CREATE USER replicator' 'GRANT REPLICATION SLAVE ON *.* TO replicator'
@@ -145,7 +151,7 @@ mysql_switchover() {
 # redis_start ADDRESS [OPTION]...
 redis_start() {
     mkdir -p "$1"
-    start "$1" redis-server --dir "$1" --bind "$1" --bind-source-addr "$1" --protected-mode no --save '' \
+    start "$1" "${REDIS_SERVER:-redis-server}" --dir "$1" --bind "$1" --bind-source-addr "$1" --protected-mode no --save '' \
         --logfile "$PWD/$1.err" --repl-diskless-sync-delay 0 "${@:2}"
     eventually listens_on "$1:6379"
 }
@@ -177,3 +183,11 @@ sentinel_new() {
 sentinel_master() { redis-cli -h "$1" -p 26379 sentinel get-master-addr-by-name cache | head -n 1; }
 redis_is_linked() { redis-cli -h "$1" role | grep -x connected; }
 listens_on() { [[ $(ss -Hlnt "src $1") ]]; }
+
+# finds REASON ADDRESS [OPTION]...: for tests. The check $CHECK, on the port $PORT, gives that reason.
+finds() {
+    run ep-health --once --timeout 20s --profiles profiles --check "$CHECK" "${@:3}" "$2:$PORT"
+    assert_line -n 1 --regexp "^$2:$PORT +[a-z]+ +$1 "
+    refute_output --partial "$PROBE_PASSWORD"
+    if [[ $1 == ok ]]; then assert_success; else assert_failure; fi
+}

@@ -189,6 +189,13 @@ static void send_login(struct exchange *exchange)
     scratch_release(mark);
 }
 
+static void resume(struct exchange *exchange)
+{
+    if (exchange->certificate_error)
+        fail_later(mysql_of(exchange), REASON_TLS, exchange->certificate_error);
+    send_login(exchange);
+}
+
 /* Keeps the nonce and the plugin, and returns the server's capabilities, or 0. */
 static uint32_t parse_greeting(struct mysql *mysql, struct wire packet)
 {
@@ -400,6 +407,9 @@ static enum progress receive(struct exchange *exchange, struct span bytes)
         return progress;
     if (mysql->step >= STEP_GALERA_STATE)
         send_command(mysql, COM_QUIT, "");
+    if (exchange->result.reason == REASON_OK && tls_is_required(exchange->check) &&
+        !exchange->is_encrypted)
+        fail_later(mysql, REASON_AUTH, "the server refuses this host before it starts TLS");
     if (mysql->failure.reason != REASON_OK)
         conclude(exchange, mysql->failure.reason, mysql->failure.note);
     return PROGRESS_DONE;
@@ -414,6 +424,7 @@ const struct protocol mysql_protocol = {
     .size = sizeof(struct mysql),
     .closes_gently = true,
     .receive = receive,
-    .resume = send_login,
+    .resume = resume,
+    .resumes_untrusted = true,
     .release = release,
 };

@@ -186,7 +186,7 @@ static enum progress read_value(struct redis *redis, struct span value)
     case STEP_LINK_STATE:
         return conclude_replica(exchange, span_is(value, "connected"));
     case STEP_MASTER_HOST:
-        redis->master = span_dup(value);
+        text_replace(&redis->master, scratch_copy(value.p, value.len));
         redis->step = STEP_MASTER_PORT;
         return PROGRESS_MORE;
     case STEP_MASTER_PORT:

@@ -8,10 +8,11 @@ setup_file() { MAKEFLAGS='' make -s -C "$ROOT" fuzzer FUZZ_LEVEL=0; }
 # fuzz RUNS TARGET...
 fuzz() {
     run -0 "$ROOT/tests/fuzz/run" "$ROOT/build/fuzz-O0/fuzzer" . -seed=1 "-runs=$1" "${@:2}"
-    assert_equal "$(grep -cE "^[a-z]+: $1 runs" <<<"$output")" $(($# - 1))
+    assert_equal "$(grep -cE "^[a-z_]+: $1 runs" <<<"$output")" $(($# - 1))
 }
 
-PARSERS=(json records words lease kubeconfig targets selector check http grpc policy)
+PARSERS=(json records words lease kubeconfig targets selector check http grpc policy
+    profile dns send_expect postgres scram mysql redis)
 MACHINES=(engine dump store watch monitor recording)
 
 @test "the parsers survive fuzzing" {

@@ -2,25 +2,18 @@
 # The postgres, mysql and redis checks against the real servers.
 
 load ../../helpers/common
-load ../../helpers/health
 load ../../helpers/databases
 
 A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
 
 setup() {
     common_setup
-    profile good
-    profile wrong 'user: probe' 'password: wrong'
+    db_profile good
+    db_profile wrong 'user: probe' 'password: wrong'
     server_certificate $A
 }
 
-# finds REASON ADDRESS [OPTION]...: the check in $CHECK, on the port in $PORT, gives that reason.
-finds() {
-    run ep-health --once --timeout 20s --profiles profiles --check "$CHECK" "${@:3}" "$2:$PORT"
-    assert_line -n 1 --regexp "^$2:$PORT +[a-z]+ +$1 "
-    refute_output --partial "$PROBE_PASSWORD"
-    if [[ $1 == ok ]]; then assert_success; else assert_failure; fi
-}
+logged_since() { tail -n "+$(($1 + 1))" $A.err; }
 
 # The role is told from a wrong password, with the primary at $A and a replica at $B.
 tells_roles() {
@@ -44,15 +37,15 @@ negotiates_tls() {
     postgres_new $A ssl=on ssl_cert_file="$PWD/server.crt" ssl_key_file="$PWD/server.key"
     postgres_standby $B $A
     eventually postgres_sql $B 'SELECT 1'
-    : >$A.err
+    mark=$(wc -l <$A.err)
     tells_roles
     finds ok $A
     finds ok $A --check-tls off
     finds profile $A --role primary
-    assert_equal "$(tr -d '\0' <$A.err | grep -v checkpoint)" ""
+    assert_equal "$(logged_since "$mark" | grep -v checkpoint)" ""
     negotiates_tls
     finds auth $A --profile wrong
-    profile elsewhere 'user: probe' "password: '$PROBE_PASSWORD'" 'database: missing'
+    db_profile elsewhere 'user: probe' "password: '$PROBE_PASSWORD'" 'database: missing'
     finds profile $A --profile elsewhere
 
     postgres_sql $A 'ALTER ROLE probe SET default_transaction_read_only = on'
@@ -61,11 +54,21 @@ negotiates_tls() {
     finds ok $A --profile good --role primary
     assert_output --partial "does not tell its timeline"
 
+    # The server accepts our proof, but signs with a wrong key; and then asks for too much work.
+    local stored
+    stored=$(postgres_sql $A "SELECT rolpassword FROM pg_authid WHERE rolname = 'probe'")
+    postgres_sql $A "ALTER ROLE probe PASSWORD '${stored%:*}:$(head -c 32 /dev/zero | base64)'"
+    finds bad-reply $A --profile good
+    assert_output --partial "did not prove that it knows the password"
+    postgres_sql $A "ALTER ROLE probe PASSWORD '${stored/4096:/100001:}'"
+    finds profile $A --profile good
+    postgres_sql $A "ALTER ROLE probe PASSWORD '$stored'"
+
     printf 'hostssl all %s\n' 'admin all trust' 'old all md5' 'probe all password' >$A/pg_hba.conf
     postgres_sql $A 'SET password_encryption = md5' "CREATE ROLE old LOGIN PASSWORD 'secret'" \
         'ALTER SYSTEM SET default_transaction_read_only = on' 'SELECT pg_reload_conf()'
     eventually prints on postgres_sql $A 'SHOW default_transaction_read_only'
-    profile old 'user: old' 'password: secret'
+    db_profile old 'user: old' 'password: secret'
     finds replica $A --profile old --role primary
     finds auth $A --profile old --check-tls off
     finds profile $A --profile good
@@ -90,17 +93,16 @@ negotiates_tls() {
     CHECK=mysql PORT=3306
     mysql_new $A --ssl-cert="$PWD/server.crt" --ssl-key="$PWD/server.key" --performance-schema
     mysql_new $B --read-only --performance-schema
-    finds ok $A --profile good # the server logs once that our address has no name
-    : >$A.err
+    mark=$(wc -l <$A.err)
     tells_roles
-    assert_equal "$(tr -d '\0' <$A.err)" ""
+    assert_equal "$(logged_since "$mark")" ""
     assert_equal "$(mysql_sql $A "SHOW STATUS LIKE 'Aborted_c%'" | cut -f 2 | xargs)" "0 0"
     negotiates_tls
     finds auth $A --profile wrong
     finds ok $A
     finds profile $A --role primary
     mysql_sql $A "INSTALL SONAME 'auth_ed25519'" "CREATE USER curve IDENTIFIED VIA ed25519 USING PASSWORD('secret')"
-    profile curve 'user: curve' 'password: secret'
+    db_profile curve 'user: curve' 'password: secret'
     finds auth $A --profile curve
     assert_output --partial "plugin is not supported"
     for address in $A $B; do
@@ -119,15 +121,15 @@ negotiates_tls() {
         --tls-auth-clients no --enable-debug-command yes
     redis_start $B "${users[@]}" --replicaof $A 6379
     eventually redis_is_linked $B
-    : >$A.err
+    mark=$(wc -l <$A.err)
     tells_roles
     finds ok $A
     finds profile $A --role primary
     PORT=6380 finds ok $A --profile good --role primary --check-tls verify --probe-ca-file ca.crt
-    assert_equal "$(grep -v -i -e replica -e RDB $A.err)" ""
+    assert_equal "$(logged_since "$mark" | grep -v -i -e replica -e RDB -e saving)" ""
     PORT=6380 finds tls $A --profile good --check-tls verify
     finds auth $A --profile wrong
-    profile default 'password: admin'
+    db_profile default 'password: admin'
     finds ok $A --profile default --role primary
     redis_start $C
     finds ok $C --role primary

@@ -1,0 +1,103 @@
+/* What database servers reply. The first byte of an input chooses the settings. */
+#include "check/target.h"
+#include "fuzz.h"
+#include "probe/protocol.h"
+#include "probe/protocols/postgres_auth.h"
+
+#define PASSWORD "a-password-that-must-not-travel"
+
+enum { WITH_PROFILE = 1 << 2, WANTS_PRIMARY = 1 << 3, ASKS_SENTINEL = 1 << 4 };
+
+static bool has_sent_password(const struct exchange *exchange)
+{
+    return memmem(buf_span(&exchange->out).p, exchange->out.len, PASSWORD, strlen(PASSWORD));
+}
+
+static struct result read_reply(const struct check *check, const struct profile *profile,
+                                struct span rest, size_t piece)
+{
+    const struct protocol *protocol = protocol_of(check);
+    struct exchange *exchange = exchange_new(check, profile, "192.0.2.1");
+    enum progress progress = PROGRESS_MORE;
+    struct target master;
+    struct result result;
+
+    while (progress != PROGRESS_DONE && rest.len > 0) {
+        /* Until TLS has been negotiated, a server may send nothing ahead. */
+        const bool negotiates = check->tls != TLS_OFF && !exchange->is_encrypted;
+        const size_t len = negotiates ? 1 : piece < rest.len ? piece : rest.len;
+
+        progress = protocol->receive(exchange, (struct span){ rest.p, len });
+        rest = (struct span){ rest.p + len, rest.len - len };
+        /* Only Redis's protocol sends the password itself with no TLS. */
+        REQUIRE(exchange->is_encrypted || !protocol->resume || !has_sent_password(exchange));
+        if (progress == PROGRESS_START_TLS) {
+            REQUIRE(negotiates);
+            exchange->is_encrypted = true;
+            protocol->resume(exchange);
+        }
+    }
+    if (progress != PROGRESS_DONE)
+        exchange_closed(exchange);
+    result = exchange->result;
+    if (result.reason == REASON_OK && (check->tls == TLS_VERIFY || check->tls == TLS_INSECURE))
+        REQUIRE(exchange->is_encrypted);
+    if (result.master)
+        REQUIRE(!target_parse(result.master, &master) && master.port);
+    exchange_free(exchange);
+    return result;
+}
+
+/* A reply means the same however it is split. */
+static void fuzz_database(const char *type, struct span input)
+{
+    static const struct profile profile = { .user = "probe", .password = PASSWORD };
+    struct check check = { .type = check_types };
+    const struct profile *login;
+    struct result whole, split;
+    unsigned choice;
+
+    if (input.len == 0)
+        return;
+    choice = (unsigned char)input.p[0];
+    input = (struct span){ input.p + 1, input.len - 1 };
+    while (strcmp(check.type->name, type) != 0)
+        check.type++;
+    check.tls = check.type->prefers_tls ? choice % (TLS_PREFERRED + 1) : TLS_OFF;
+    check.role = choice & WANTS_PRIMARY ? ROLE_PRIMARY : ROLE_NONE;
+    check.sentinel_master = choice & ASKS_SENTINEL ? "cache" : NULL;
+    login = choice & WITH_PROFILE ? &profile : NULL;
+    whole = read_reply(&check, login, input, input.len);
+    split = read_reply(&check, login, input, input.len % 7 + 1);
+    REQUIRE(whole.reason == split.reason && whole.role == split.role &&
+            whole.timeline == split.timeline && whole.cluster_id == split.cluster_id);
+}
+
+void fuzz_postgres(struct span input)
+{
+    fuzz_database("postgres", input);
+}
+
+void fuzz_mysql(struct span input)
+{
+    fuzz_database("mysql", input);
+}
+
+void fuzz_redis(struct span input)
+{
+    fuzz_database("redis", input);
+}
+
+/* The server's two messages, a line each. It is a target of its own because a real nonce is random,
+ * so no input to fuzz_postgres gets past it. */
+void fuzz_scram(struct span input)
+{
+    struct scram scram = { .nonce = "nonce" };
+    struct buf out = { 0 };
+    struct span first;
+
+    if (fuzz_line(&input, &first) &&
+        scram_final_message(&scram, PASSWORD, first, &out) == SCRAM_ANSWERED)
+        REQUIRE(!scram_verify(&scram, input));
+    buf_free(&out);
+}
