@@ -16,8 +16,11 @@ node_port() { service_field "$1" '.spec.ports[0].nodePort'; }
 # web_server NAME ADDRESS:PORT...: an nginx that answers every request with the address that it
 # came to. "stop NAME" kills it.
 web_server() {
-    local name=$1
+    local name=$1 address
     shift
+    for address; do # an IPv6 route does not let a server bind, as an IPv4 one does
+        if [[ $address =~ ^\[(.*)\] ]]; then ip address replace "${BASH_REMATCH[1]}/128" dev lo nodad preferred_lft 0; fi
+    done
     cat >"$name.conf" <<END
 daemon off; master_process off; user root; pid $name.nginx; events {}
 http {
