@@ -35,6 +35,7 @@ static const struct {
     [RECORD_APISERVERS] = { "APISERVERS", false },
     [RECORD_EXPOSED] = { "EXPOSED", false },
     [RECORD_DIFFERENCE] = { "DIFFERENCE", false },
+    [RECORD_DISCONNECT] = { "DISCONNECT", false },
     [RECORD_RECORDING] = { "RECORDING", false },
     [RECORD_END] = { "END", false },
 };

@@ -1,0 +1,392 @@
+#include "disconnect/catalog.h"
+
+#include <strings.h>
+
+#include "base/hash.h"
+#include "check/target.h"
+#include "k8s/endpoint.h"
+#include "k8s/labels.h"
+
+/* What a slice says of one address. */
+enum listing { LISTED_SPARED, LISTED_DOWN, LISTED_DOWN_WITHOUT_REASON };
+
+struct listed_address {
+    struct ip ip;
+    uint8_t listing; /* an enum listing */
+};
+
+struct catalog_slice {
+    char *key;
+    struct catalog_service *service;
+    struct listed_address *addresses; /* sorted */
+    uint16_t *ports;
+    size_t address_count, port_count;
+    struct catalog_slice *prev, *next; /* of its Service */
+    UT_hash_handle hh;
+};
+
+/* An address and port that clients dial. That of a node port has an address of zeros. */
+struct frontend {
+    struct ip_port key;
+    struct claim *claims;
+    UT_hash_handle hh;
+};
+
+/* Joins a Service to one of its frontends. */
+struct claim {
+    struct frontend *frontend;
+    struct catalog_service *service;
+    struct claim *prev, *next; /* on the frontend */
+    struct claim *next_of_service;
+};
+
+/* Lasts as long as the Service or one of its slices exists, since either may be seen first. */
+struct catalog_service {
+    char *key, *namespace, *name;
+    bool exists, closes;
+    char *warning;           /* the last one given */
+    struct ip_port *drained; /* a port of 0 stands for all */
+    size_t drained_count;
+    bool drains_names;
+    int64_t changed_ms;
+    struct claim *claims;
+    struct catalog_slice *slices;
+    UT_hash_handle hh;
+};
+
+static struct catalog_service *ensure_service(struct catalog *catalog, const char *namespace,
+                                              const char *name)
+{
+    const char *key = table_key(namespace, name);
+    struct catalog_service *service;
+
+    HASH_FIND_STR(catalog->services, key, service);
+    if (service)
+        return service;
+    service = xmalloc(sizeof *service);
+    *service = (struct catalog_service){ xstrdup(key), xstrdup(namespace), xstrdup(name) };
+    TABLE_ADD(catalog->services, service->key, service);
+    return service;
+}
+
+static void free_if_unused(struct catalog *catalog, struct catalog_service *service)
+{
+    if (service->exists || service->slices)
+        return;
+    HASH_DEL(catalog->services, service);
+    free(service->key);
+    free(service->namespace);
+    free(service->name);
+    free(service->warning);
+    free(service);
+}
+
+static struct frontend *find_frontend(const struct catalog *catalog, struct ip_port key)
+{
+    struct frontend *frontend;
+
+    HASH_FIND(hh, catalog->frontends, &key, sizeof key, frontend);
+    return frontend;
+}
+
+static struct ip_port node_port_key(uint8_t family, uint16_t port)
+{
+    return ip_port_of((struct ip){ .family = family }, port);
+}
+
+static void claim_frontend(struct catalog *catalog, struct catalog_service *service,
+                           struct ip_port key)
+{
+    struct frontend *frontend = find_frontend(catalog, key);
+    struct claim *claim = xmalloc(sizeof *claim);
+
+    if (!frontend) {
+        frontend = xcalloc(1, sizeof *frontend);
+        frontend->key = key;
+        HASH_ADD(hh, catalog->frontends, key, sizeof key, frontend);
+    }
+    *claim = (struct claim){ frontend, service, .next_of_service = service->claims };
+    service->claims = claim;
+    DL_APPEND(frontend->claims, claim);
+}
+
+static void claim_address(struct catalog *catalog, struct catalog_service *service,
+                          const cJSON *spec, const char *address, bool with_node_ports)
+{
+    const cJSON *port;
+    struct ip ip;
+
+    if (!address || !ip_parse(address, &ip))
+        return;
+    cJSON_ArrayForEach(port, json_array(spec, "ports")) {
+        const uint16_t node_port = (uint16_t)json_int(port, "nodePort", 0);
+
+        if (json_filled(port, "protocol") && strcmp(json_text(port, "protocol"), "TCP") != 0)
+            continue;
+        claim_frontend(catalog, service, ip_port_of(ip, (uint16_t)json_int(port, "port", 0)));
+        if (with_node_ports && node_port)
+            claim_frontend(catalog, service, node_port_key(ip.family, node_port));
+    }
+}
+
+/* There is one cluster IP for each family of the Service, so those bring the node ports. */
+static void claim_frontends(struct catalog *catalog, struct catalog_service *service,
+                            const cJSON *object)
+{
+    const cJSON *spec = json_object(object, "spec"), *item;
+
+    cJSON_ArrayForEach(item, json_array(spec, "clusterIPs"))
+        claim_address(catalog, service, spec, cJSON_GetStringValue(item), true);
+    if (!service->claims)
+        return; /* kube-proxy ignores a Service without a cluster IP */
+    cJSON_ArrayForEach(item, json_array(spec, "externalIPs"))
+        claim_address(catalog, service, spec, cJSON_GetStringValue(item), false);
+    cJSON_ArrayForEach(item, json_array(json_at(object, "status.loadBalancer"), "ingress"))
+        claim_address(catalog, service, spec, json_string(item, "ip"), false);
+}
+
+static void clear_service(struct catalog *catalog, struct catalog_service *service)
+{
+    while (service->claims) {
+        struct claim *claim = service->claims;
+        struct frontend *frontend = claim->frontend;
+
+        service->claims = claim->next_of_service;
+        DL_DELETE(frontend->claims, claim);
+        free(claim);
+        if (!frontend->claims) {
+            HASH_DEL(catalog->frontends, frontend);
+            free(frontend);
+        }
+    }
+    catalog->closing_count -= service->closes;
+    free(service->drained);
+    service->drained = NULL;
+    service->drained_count = 0;
+    service->exists = service->closes = service->drains_names = false;
+}
+
+static void read_drain(struct catalog_service *service, const char *text)
+{
+    const struct target_list list = targets_parse(text);
+
+    service->drained = xcalloc(list.count + 1, sizeof *service->drained);
+    for (const struct target *target = list.items; target != list.items + list.count; target++) {
+        if (target->name)
+            service->drains_names = true;
+        else
+            service->drained[service->drained_count++] = ip_port_of(target->addr, target->port);
+    }
+}
+
+/* Returns what is wrong with the Service's on-down annotation, or NULL. */
+static const char *read_service(struct catalog *catalog, struct catalog_service *service,
+                                const cJSON *object)
+{
+    const cJSON *annotations = json_at(object, "metadata.annotations");
+    const char *on_down = text_trim(json_text(annotations, OUR_PREFIX "on-down"));
+
+    service->exists = true;
+    claim_frontends(catalog, service, object);
+    if (!*on_down)
+        return NULL;
+    if (strcasecmp(on_down, "close") != 0)
+        return scratch_printf("is \"%.63s\", but its only value is \"close\"", on_down);
+    if (!service->claims)
+        return "needs a cluster IP and a TCP port";
+    service->closes = true;
+    catalog->closing_count++;
+    read_drain(service, json_text(annotations, OUR_PREFIX "drain"));
+    return NULL;
+}
+
+static bool update_service(struct catalog *catalog, const struct identity *id, const cJSON *object,
+                           int64_t now_ms, struct error *warning)
+{
+    struct catalog_service *service = ensure_service(catalog, id->namespace, id->name);
+    const char *mistake;
+    bool closes;
+
+    clear_service(catalog, service);
+    mistake = object ? read_service(catalog, service, object) : NULL;
+    if (text_replace(&service->warning, mistake) && mistake)
+        error_format(warning, "Service %s: " OUR_PREFIX "on-down %s; its connections are left open",
+                     service->key, mistake);
+    service->changed_ms = now_ms;
+    closes = service->closes;
+    free_if_unused(catalog, service);
+    return closes;
+}
+
+/* A terminating pod often fails its readiness probe while it finishes its work, so it is spared
+ * whether it is serving or not. Under publishNotReadyAddresses, one can be ready and not serving.
+ */
+static enum listing listing_of(const struct endpoint *endpoint, const cJSON *reasons)
+{
+    const char *reason;
+
+    if (endpoint_is_ready(endpoint) || endpoint->serving == TRI_TRUE ||
+        endpoint->terminating == TRI_TRUE)
+        return LISTED_SPARED;
+    reason = json_string(reasons, endpoint->address);
+    if (!reason)
+        return LISTED_DOWN_WITHOUT_REASON;
+    return span_starts_with(span_of(reason), "drained") ? LISTED_SPARED : LISTED_DOWN;
+}
+
+static int compare_addresses(const void *a, const void *b)
+{
+    return memcmp(a, b, sizeof(struct listed_address));
+}
+
+static void read_slice(struct catalog_slice *slice, const cJSON *object)
+{
+    const cJSON *annotations = json_at(object, "metadata.annotations");
+    const cJSON *reasons = json_parse(span_of(json_text(annotations, OUR_PREFIX "reasons")), NULL);
+    const cJSON *endpoints = json_array(object, "endpoints"), *item;
+    const struct ports ports = ports_read(json_array(object, "ports"));
+
+    slice->ports = xcalloc(ports.count + 1, sizeof *slice->ports);
+    for (size_t i = 0; i < ports.count; i++)
+        if (strcmp(ports.items[i].protocol, "TCP") == 0)
+            slice->ports[slice->port_count++] = (uint16_t)ports.items[i].number;
+    slice->addresses = xcalloc((size_t)cJSON_GetArraySize(endpoints) + 1, sizeof *slice->addresses);
+    cJSON_ArrayForEach(item, endpoints) {
+        const struct endpoint endpoint = endpoint_read(item);
+        struct ip ip;
+
+        if (endpoint.address && ip_parse(endpoint.address, &ip))
+            slice->addresses[slice->address_count++] =
+                (struct listed_address){ ip, (uint8_t)listing_of(&endpoint, reasons) };
+    }
+    qsort(slice->addresses, slice->address_count, sizeof *slice->addresses, compare_addresses);
+}
+
+static void remove_slice(struct catalog *catalog, struct catalog_slice *slice)
+{
+    HASH_DEL(catalog->slices, slice);
+    DL_DELETE(slice->service->slices, slice);
+    free_if_unused(catalog, slice->service);
+    free(slice->key);
+    free(slice->addresses);
+    free(slice->ports);
+    free(slice);
+}
+
+static bool update_slice(struct catalog *catalog, const struct identity *id, const cJSON *object,
+                         int64_t now_ms)
+{
+    const char *key = table_key(id->namespace, id->name);
+    const char *owner = json_filled(json_at(object, "metadata.labels"), LABEL_SERVICE_NAME);
+    struct catalog_slice *slice;
+    bool closed = false;
+
+    HASH_FIND_STR(catalog->slices, key, slice);
+    if (slice) {
+        closed = slice->service->closes;
+        slice->service->changed_ms = now_ms;
+        remove_slice(catalog, slice);
+    }
+    if (!owner)
+        return closed;
+    slice = xmalloc(sizeof *slice);
+    *slice = (struct catalog_slice){ xstrdup(key), ensure_service(catalog, id->namespace, owner) };
+    read_slice(slice, object);
+    TABLE_ADD(catalog->slices, slice->key, slice);
+    DL_APPEND(slice->service->slices, slice);
+    slice->service->changed_ms = now_ms;
+    return closed || slice->service->closes;
+}
+
+bool catalog_update(struct catalog *catalog, const struct record *record, int64_t now_ms,
+                    struct error *warning)
+{
+    const cJSON *object;
+    struct identity id;
+
+    if (!object_identify(record->object, &id, warning) ||
+        (id.kind != KIND_SERVICE && id.kind != KIND_SLICE))
+        return false;
+    object = record->type == RECORD_DELETED ? NULL : json_tree(record->object);
+    return id.kind == KIND_SERVICE ? update_service(catalog, &id, object, now_ms, warning)
+                                   : update_slice(catalog, &id, object, now_ms);
+}
+
+/* For an address whose slice gives no reason. No name is resolved here, so any name in the drain
+ * annotation might be its own. */
+static bool may_be_drained(const struct catalog_service *service, const struct ip_port *backend)
+{
+    const struct ip_port any_port = ip_port_of(backend->ip, 0);
+
+    for (size_t i = 0; i < service->drained_count; i++)
+        if (memcmp(&service->drained[i], backend, sizeof *backend) == 0 ||
+            memcmp(&service->drained[i], &any_port, sizeof any_port) == 0)
+            return true;
+    return service->drains_names;
+}
+
+static bool has_port(const struct catalog_slice *slice, uint16_t port)
+{
+    for (size_t i = 0; i < slice->port_count; i++)
+        if (slice->ports[i] == port)
+            return true;
+    return false;
+}
+
+static bool lists(const struct catalog_slice *slice, struct ip ip, enum listing listing)
+{
+    return bsearch(&(struct listed_address){ ip, (uint8_t)listing }, slice->addresses,
+                   slice->address_count, sizeof *slice->addresses, compare_addresses) != NULL;
+}
+
+static enum backend_state state_in(const struct catalog_slice *slice, const struct ip_port *backend)
+{
+    if (!has_port(slice, ip_port_number(backend)))
+        return BACKEND_GONE;
+    if (lists(slice, backend->ip, LISTED_SPARED))
+        return BACKEND_SPARED;
+    if (lists(slice, backend->ip, LISTED_DOWN_WITHOUT_REASON))
+        return may_be_drained(slice->service, backend) ? BACKEND_SPARED : BACKEND_NOT_SERVING;
+    return lists(slice, backend->ip, LISTED_DOWN) ? BACKEND_NOT_SERVING : BACKEND_GONE;
+}
+
+bool catalog_match(const struct catalog *catalog, const struct flow *flow, struct flow_match *match)
+{
+    const struct frontend *frontend = find_frontend(catalog, flow->frontend);
+
+    if (!frontend && flow->to_this_node)
+        frontend = find_frontend(
+            catalog, node_port_key(flow->frontend.ip.family, ip_port_number(&flow->frontend)));
+    if (!frontend)
+        return false;
+    *match = (struct flow_match){ .state = BACKEND_GONE };
+    for (const struct claim *claim = frontend->claims; claim; claim = claim->next) {
+        const struct catalog_service *service = claim->service;
+
+        if (!service->closes)
+            return false;
+        if (!match->name)
+            *match = (struct flow_match){ service->namespace, service->name, service->changed_ms };
+        for (const struct catalog_slice *slice = service->slices; slice; slice = slice->next) {
+            const enum backend_state state = state_in(slice, &flow->backend);
+
+            if (state > match->state)
+                *match = (struct flow_match){ service->namespace, service->name,
+                                              service->changed_ms, state };
+        }
+    }
+    return true;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    struct catalog_service *service, *next_service;
+    struct catalog_slice *slice, *next_slice;
+
+    HASH_ITER(hh, catalog->slices, slice, next_slice)
+        remove_slice(catalog, slice);
+    HASH_ITER(hh, catalog->services, service, next_service) {
+        clear_service(catalog, service);
+        free_if_unused(catalog, service);
+    }
+}

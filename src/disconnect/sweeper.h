@@ -1,0 +1,42 @@
+/* Decides which flows to close, and when to look at the connection table again. No I/O, no clock.
+ *
+ * A sweep compares every flow with the present slices, so it also finds what went down while
+ * nobody was watching. One sweep is not enough: until kube-proxy has changed its rules, the next
+ * packet of a closed flow joins the old backend again. So sweeps go on, often after a change or a
+ * closed flow, and ever more seldom after that. */
+#ifndef DISCONNECT_SWEEPER_H
+#define DISCONNECT_SWEEPER_H
+
+#include "disconnect/catalog.h"
+#include "disconnect/freshness.h"
+
+#define SWEEP_NEVER INT64_MAX
+
+/* Starts as { 0 }, but for dry_run. */
+struct sweeper {
+    bool dry_run; /* flows stay in the table, so each is to be named only once */
+    struct catalog catalog;
+    struct freshness freshness;
+    struct sighting *backends; /* that are down, and had flows lately */
+    struct sighting *reported; /* the flows that a dry run has named */
+    bool changed;              /* since the last sweep */
+    int64_t active_ms;         /* the last change, or the last flow that called for a sweep soon */
+    int64_t swept_ms, sweep_took_ms;
+};
+
+/* Fills warning if there is something to tell the operator. */
+void sweeper_read(struct sweeper *sweeper, const struct record *record, int64_t now_ms,
+                  struct error *warning);
+
+/* When the next sweep should begin, which may be in the past, or SWEEP_NEVER. */
+int64_t sweeper_due_ms(const struct sweeper *sweeper);
+
+/* Call for each flow of a sweep, with the time at which the sweep began. */
+bool sweeper_should_close(struct sweeper *sweeper, const struct flow *flow, int64_t now_ms,
+                          struct flow_match *match);
+
+void sweeper_end_sweep(struct sweeper *sweeper, int64_t began_ms, int64_t now_ms);
+
+void sweeper_free(struct sweeper *sweeper);
+
+#endif
