@@ -10,12 +10,12 @@ groups:
         annotations:
           summary: No replica of {{ $labels.job }} may write, so endpoints do not follow changes.
 
+      # It must fire before the liveness probe restarts the pod, and outlast that restart.
       - alert: EndpipeStalled
-        expr: endpipe_pipeline_silence_seconds > 30
-        for: 1m
+        expr: max_over_time(endpipe_pipeline_silence_seconds[10m]) > 20
         labels: {severity: warning}
         annotations:
-          summary: A stage of {{ $labels.instance }} is stuck.
+          summary: A stage of {{ $labels.instance }} is stuck, or was in the last 10 minutes.
 
       - alert: EndpipeOutOfContact
         expr: endpipe_api_silence_seconds > 90
@@ -57,6 +57,39 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No endpoint of {{ $labels.service_namespace }}/{{ $labels.service_name }} passes its check.
+
+      - alert: EndpipeEndpointsFailing
+        expr: >-
+          min by (job, service_namespace, service_name) (endpipe_service_failed_endpoints) > 0
+            and max by (job, service_namespace, service_name) (endpipe_service_healthy_endpoints) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service_namespace }}/{{ $labels.service_name }} has lost {{ $value }} of its targets."
+
+      - alert: EndpipeServiceNotChecked
+        expr: max by (job, service_namespace, service_name) (endpipe_service_checked) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.service_namespace }}/{{ $labels.service_name }} asks for checks, but gets none."
+
+      # The two reasons that are left out have alerts of their own.
+      - alert: EndpipeServiceProblem
+        expr: >-
+          max by (job, service_namespace, service_name, reason)
+            (endpipe_service_problem{reason!~"AllTargetsDown|TwoPrimaries"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.service_namespace }}/{{ $labels.service_name }} has the problem {{ $labels.reason }}."
+
+      - alert: EndpipeTwoPrimaries
+        expr: max by (job, service_namespace, service_name) (endpipe_service_primaries) > 1
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} targets of {{ $labels.service_namespace }}/{{ $labels.service_name }} claim to be the primary."
 
       - alert: EndpipeShadowDiffers
         expr: endpipe_shadow_differences > 0

@@ -2,7 +2,10 @@
 
 #include "apply/lease/lease.h"
 #include "apply/observe/changelog.h"
+#include "apply/observe/log.h"
 #include "apply/observe/metrics.h"
+#include "apply/observe/rival.h"
+#include "apply/observe/settings_line.h"
 #include "apply/observe/status.h"
 #include "apply/observe/warnings.h"
 #include "apply/record/recorder.h"
@@ -15,7 +18,11 @@
 #include "stage/loop.h"
 #include "stage/stage.h"
 
-enum { QUIET_CHANGE_MS = 1000 }; /* how long a seen object waits for what follows from it */
+enum {
+    QUIET_CHANGE_MS = 1000, /* how long a seen object waits for what follows from it */
+    BLIND_SHARE =
+        6, /* a blind leader waits for this part of --stall-after, then offers the Lease */
+};
 
 static const char stall[] = "stalled: nothing comes through from k8s-watch";
 
@@ -41,6 +48,7 @@ static const struct opt_group groups[] = { { "Writing", options },
                                            { "Comparing with another controller", shadow_options },
                                            { "Replicas", lease_options },
                                            { "Monitoring", status_options },
+                                           { "Monitoring", metrics_options },
                                            { "Monitoring", changelog_options },
                                            { "Monitoring", mass_removal_options },
                                            { "Monitoring", events_options },
@@ -83,7 +91,8 @@ static const char *why_unready(void)
 static void put_metrics(struct buf *out)
 {
     metrics_put(out,
-                &(struct metrics_sources){ &stats, lease_is_held(), dry_run, shadow_differences() },
+                &(struct metrics_sources){ &stats, lease_is_held(), dry_run, shadow_differences(),
+                                           events_dropped_total() },
                 clock_now_ms());
 }
 
@@ -116,7 +125,6 @@ static bool is_passed_on(const struct record *record)
 
 static void handle_record(const struct record *record)
 {
-
     struct error err;
 
     if (shutdown_is_by_signal())
@@ -211,18 +219,21 @@ static void start_parts(void)
     status_start(&status);
     if (!dry_run) {
         client_init();
-        lease_start();
+        lease_start(&stats, stall_ms / BLIND_SHARE);
         events_enable();
     }
+    observer_add(settings_line_observer(groups));
     observer_add(recorder_observer());
     observer_add(stats_observer(&stats));
     observer_add(&metrics_observer);
     observer_add(changelog_observer(&stats.verdicts));
     observer_add(warnings_observer(&store, dry_run));
+    if (!dry_run)
+        observer_add(rival_observer(&store));
     if (shadowing)
         observer_add(shadow_observer(&stats));
+    observer_add(&log_observer);
     writer_init(&(struct writer_settings){ .workqueue = &workqueue,
-
                                            .mode = shadowing ? WRITER_STANDS_BY
                                                    : dry_run ? WRITER_PLANS
                                                              : WRITER_WRITES,

@@ -134,17 +134,22 @@ void fuzz_store(struct span input)
 void fuzz_lease(struct span input)
 {
     struct election election = { "default", "endpipe", "us", .duration_ms = 15000 };
+    const struct gaps gaps = { .blind_since_ms = input.len % 2 };
+    const struct verdicts verdicts = { 0 };
+    const struct fitness fitness = { &gaps, &verdicts, 2000, 5000, true };
     struct span line;
+    enum move move = MOVE_NONE;
 
     for (now_ms = 1000; fuzz_line(&input, &line); now_ms += 1000) {
         if (cJSON_IsObject(json_parse(line, NULL)))
-            election_see(&election, line, now_ms);
+            election_see(&election, move, line, now_ms);
         else
             election_see_none(&election);
-        if (election_is_open(&election, now_ms))
-            REQUIRE(json_parse(span_of(election_claim(&election, now_ms)), NULL));
-        if (election.lease && election_names_us(&election))
-            REQUIRE(json_parse(span_of(election_resignation(&election, now_ms)), NULL));
+        election.led_last = election.led_last || election_names_us(&election);
+        move = election_move(&election, &fitness, now_ms);
+        if (move != MOVE_NONE)
+            REQUIRE(json_parse(span_of(election_draft(&election, move, &fitness, now_ms, now_ms)),
+                               NULL));
     }
     free(election.lease);
     free(election.holder);

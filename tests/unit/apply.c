@@ -2,6 +2,8 @@
 #include "unit.h"
 
 #include "apply/plan/attempt.h"
+#include "apply/plan/event_queue.h"
+#include "apply/plan/slots.h"
 
 static struct store store;
 static struct workqueue queue;
@@ -220,6 +222,133 @@ TEST(whole_numbers_are_compared_to_the_last_digit)
     assert_non_null(strstr(expect_request(ACTION_UPDATE, "t")->sending.frame, "9007199254740993"));
 }
 
+enum { CONCURRENCY = 8 };
+
+static bool has_room_for(const struct task *task)
+{
+    return slots_admit(&queue, CONCURRENCY, task);
+}
+
+static void want_notes(const char *namespace, int count)
+{
+    for (int i = 0; i < count; i++)
+        feed(scratch_printf("{'type':'APPLY','object':{'apiVersion':'v1','kind':'ConfigMap',"
+                            "'metadata':{'namespace':'%s','name':'n%d'}}}",
+                            namespace, i));
+    commit();
+}
+
+/* Sends all that may go now, and returns the first letter of each one's namespace. */
+static const char *send_all(void)
+{
+    struct buf sent = { 0 }, body = { 0 };
+    struct step step;
+    bool fights;
+
+    queue.admits = has_room_for;
+    workqueue_resume(&queue, TASK_HELD);
+    while (slots_free_at_ms(&queue, CONCURRENCY, now_ms) <= now_ms &&
+           workqueue_next(&queue, false, &step)) {
+        assert_true(attempt_is_due(&limit, &step, now_ms, &fights));
+        attempt_begin(&limit, &step, &body);
+        buf_add_char(&sent, *step.task->item->id.namespace);
+    }
+    buf_free(&body);
+    return buf_to_scratch(&sent);
+}
+
+TEST(namespaces_that_hang_fill_only_their_own_slots)
+{
+    begin("", "");
+    want_notes("a", 100);
+    want_notes("b", 100);
+    assert_int_equal(strlen(send_all()), CONCURRENCY);
+    want_notes("quiet", 1);
+    assert_string_equal(send_all(), "");
+    now_ms += OVERDUE_MS;
+    assert_int_equal(*send_all(), 'q');
+    for (int i = 0; i < 20; i++, now_ms += OVERDUE_MS)
+        send_all();
+    assert_int_equal(queue.counts[TASK_SENT], 2 * 4 * CONCURRENCY + 1);
+    want_notes("late", 1);
+    assert_string_equal(send_all(), "l");
+}
+
+TEST(a_request_that_hangs_until_its_timeout_pauses_no_other)
+{
+    struct task *task;
+
+    begin("", "");
+    want_notes("a", 1);
+    task = expect_request(ACTION_READ, "n0");
+    now_ms += 15000;
+    reply(task, 0, 0);
+    assert_true(limit.paused_until_ms <= now_ms);
+    assert_true(task->has_hung);
+}
+
+TEST(one_retry_does_not_queue_behind_the_refusals_of_another_namespace)
+{
+    struct step step;
+    struct task *task;
+    bool is_due = false;
+
+    begin("", "");
+    want_notes("a", 500);
+    want_notes("quiet", 1);
+    while ((task = queue.lists[TASK_READY])) {
+        task->rate_limited = true;
+        ratelimit_back_off(&limit, task, now_ms + 1);
+    }
+    ratelimit_release_due(&limit, now_ms += 2000);
+    assert_int_equal(queue.counts[TASK_READY], 50);
+    while (workqueue_next(&queue, false, &step)) {
+        is_due = is_due || *step.task->item->id.namespace == 'q';
+        workqueue_move(&queue, step.task, TASK_STANDBY);
+    }
+    assert_true(is_due);
+}
+
+static struct event_queue events = EVENT_QUEUE_EMPTY;
+
+static bool offer_event(const char *namespace, const char *name, const char *reason)
+{
+    const struct identity id = object_named(KIND_SERVICE, namespace, name, NULL);
+    const bool admitted = event_queue_admit(&events, &id, reason, 1000);
+
+    if (admitted)
+        event_queue_add(&events, &id, xstrdup(name));
+    return admitted;
+}
+
+static struct event_lane *expect_event(const char *name)
+{
+    struct event_lane *lane;
+    char *body = event_queue_next(&events, &lane);
+
+    assert_true(span_starts_with(span_of(body), name));
+    free(body);
+    return lane;
+}
+
+TEST(a_flood_of_events_loses_no_other_namespace_service_or_reason_its_own)
+{
+    struct event_lane *noisy;
+
+    for (int i = 0; i < 10000; i++)
+        offer_event("noisy", scratch_printf("flapper%d", i % 100), "TargetNotReady");
+    assert_false(offer_event("noisy", "flapper1", "TargetNotReady"));
+    assert_true(offer_event("noisy", "flapper1", "AllTargetsDown"));
+    assert_true(offer_event("noisy", "sibling", "TargetNotReady"));
+    assert_true(offer_event("quiet", "db", "TargetNotReady"));
+    noisy = expect_event("flapper");
+    assert_int_equal(event_queue_sent(&events, expect_event("db"), true), 0);
+    assert_null(events.waiting);
+    assert_int_equal(event_queue_sent(&events, noisy, false), 0);
+    assert_int_equal(event_queue_sent(&events, expect_event(""), false), 500);
+    assert_null(events.lanes);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -231,6 +360,10 @@ int main(void)
         cmocka_unit_test(slices_that_swap_endpoints_get_a_write_that_lists_both),
         cmocka_unit_test(under_demote_first_nothing_is_promoted_until_the_demotion_is_written),
         cmocka_unit_test(whole_numbers_are_compared_to_the_last_digit),
+        cmocka_unit_test(namespaces_that_hang_fill_only_their_own_slots),
+        cmocka_unit_test(a_request_that_hangs_until_its_timeout_pauses_no_other),
+        cmocka_unit_test(one_retry_does_not_queue_behind_the_refusals_of_another_namespace),
+        cmocka_unit_test(a_flood_of_events_loses_no_other_namespace_service_or_reason_its_own),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

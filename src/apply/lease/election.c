@@ -2,9 +2,15 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "k8s/labels.h"
 #include "json/scan.h"
 
-bool election_see(struct election *election, struct span lease, int64_t now_ms)
+#define ANNOTATION_TROUBLES OUR_PREFIX "leader-troubles"
+#define ANNOTATION_SUCCESSOR OUR_PREFIX "successor"
+
+enum { HANDOVER_PERIODS = 3 }; /* the term that a successor gets, in case it has just died */
+
+bool election_see(struct election *election, enum move move, struct span lease, int64_t now_ms)
 {
     const struct span spec = span_member(lease, "spec");
     const bool changed =
@@ -17,6 +23,10 @@ bool election_see(struct election *election, struct span lease, int64_t now_ms)
     text_replace(&election->holder, json_text(record, "holderIdentity"));
     free(election->lease);
     election->lease = span_dup(lease);
+    if (move == MOVE_CLAIM)
+        election->led_last = election_names_us(election);
+    else if (move == MOVE_NONE && changed && !election_names_us(election))
+        election->led_last = false;
     return changed;
 }
 
@@ -36,6 +46,47 @@ bool election_is_open(const struct election *election, int64_t now_ms)
            now_ms >= election->expires_ms;
 }
 
+static const char *annotation(const struct election *election, const char *key)
+{
+    const struct span metadata = span_member(span_of(election->lease), "metadata");
+
+    return json_decode(span_member(span_member(metadata, "annotations"), key));
+}
+
+/* A holder that knows nothing of the annotation leaves its predecessor's in place. */
+const cJSON *election_troubles(const struct election *election)
+{
+    const char *text = annotation(election, ANNOTATION_TROUBLES);
+    const cJSON *troubles = text ? json_parse(span_of(text), NULL) : NULL;
+
+    return text_equal(json_filled(troubles, "holder"), election->holder) ? troubles : NULL;
+}
+
+const char *election_successor(const struct election *election)
+{
+    const char *name = annotation(election, ANNOTATION_SUCCESSOR);
+
+    return name && *name && !text_equal(name, election->holder) ? name : NULL;
+}
+
+enum move election_move(const struct election *election, const struct fitness *fitness,
+                        int64_t now_ms)
+{
+    const bool is_ours = election->lease && election_names_us(election);
+    const cJSON *troubles = election_troubles(election);
+
+    if (!fitness->is_running || (!election->led_last && !fitness_sees(fitness, now_ms)))
+        return is_ours ? MOVE_RESIGN : MOVE_NONE;
+    if (is_ours && troubles && election_successor(election) &&
+        fitness_troubles_version(fitness, now_ms) != 0)
+        return MOVE_HAND_OVER;
+    if (election_is_open(election, now_ms))
+        return MOVE_CLAIM;
+    return troubles && !election_successor(election) && fitness_is_better(fitness, troubles, now_ms)
+               ? MOVE_VOLUNTEER
+               : MOVE_NONE;
+}
+
 /* The server takes exactly six digits of a fraction. */
 static cJSON *micro_time(int64_t wall_ms)
 {
@@ -45,7 +96,7 @@ static cJSON *micro_time(int64_t wall_ms)
 }
 
 /* Built on what was seen, so that the write carries its version and uid, and keeps its labels. */
-static cJSON *draft(const struct election *election, int64_t wall_ms)
+static cJSON *copy_lease(const struct election *election)
 {
     cJSON *lease = election->lease ? json_tree(span_of(election->lease)) : NULL, *metadata;
 
@@ -57,41 +108,64 @@ static cJSON *draft(const struct election *election, int64_t wall_ms)
     json_set(metadata, "name", cJSON_CreateString(election->name));
     json_set(metadata, "namespace", cJSON_CreateString(election->namespace));
     json_set(metadata, "managedFields", NULL);
-    json_set(json_ensure_object(lease, "spec"), "renewTime", micro_time(wall_ms));
     return lease;
 }
 
-static const char *text_of(const cJSON *lease)
+static const char *text_of(const cJSON *json)
 {
     struct buf text = { 0 };
 
-    json_add_tree(&text, lease);
+    json_add_tree(&text, json);
     return buf_to_scratch(&text);
 }
 
-const char *election_claim(const struct election *election, int64_t wall_ms)
+/* NULL takes it away. */
+static void annotate(cJSON *lease, const char *key, const char *value)
 {
-    cJSON *lease = draft(election, wall_ms), *spec = json_get(lease, "spec");
-    const int64_t seconds = (election->duration_ms + 999) / 1000;
+    cJSON *metadata = json_get(lease, "metadata");
 
-    if (!election->lease || !election_names_us(election)) {
+    if (value || json_object(metadata, "annotations"))
+        json_set(json_ensure_object(metadata, "annotations"), key,
+                 value ? cJSON_CreateString(value) : NULL);
+}
+
+static void set_holder(const struct election *election, cJSON *lease, const char *holder,
+                       int64_t duration_ms, int64_t wall_ms)
+{
+    cJSON *spec = json_ensure_object(lease, "spec");
+    const int64_t seconds = (duration_ms + 999) / 1000;
+
+    if (!election->lease || !text_equal(election->holder, holder)) {
         const int64_t before = json_int(spec, "leaseTransitions", 0);
         const int64_t transitions = election->lease && before < INT32_MAX ? before + 1 : 0;
 
         json_set(spec, "acquireTime", micro_time(wall_ms));
-        json_set(spec, "leaseTransitions", cJSON_CreateNumber((double)transitions));
+        if (*holder)
+            json_set(spec, "leaseTransitions", cJSON_CreateNumber((double)transitions));
     }
-    json_set(spec, "holderIdentity", cJSON_CreateString(election->identity));
+    json_set(spec, "renewTime", micro_time(wall_ms));
+    json_set(spec, "holderIdentity", cJSON_CreateString(holder));
     json_set(spec, "leaseDurationSeconds", cJSON_CreateNumber((double)seconds));
-    return text_of(lease);
 }
 
-const char *election_resignation(const struct election *election, int64_t wall_ms)
+const char *election_draft(const struct election *election, enum move move,
+                           const struct fitness *fitness, int64_t now_ms, int64_t wall_ms)
 {
-    cJSON *lease = draft(election, wall_ms), *spec = json_get(lease, "spec");
+    cJSON *lease = copy_lease(election);
+    cJSON *troubles = move == MOVE_CLAIM ? fitness_troubles(fitness, now_ms) : NULL;
 
-    json_set(spec, "acquireTime", micro_time(wall_ms));
-    json_set(spec, "holderIdentity", cJSON_CreateString(""));
-    json_set(spec, "leaseDurationSeconds", cJSON_CreateNumber(1));
+    annotate(lease, ANNOTATION_SUCCESSOR, move == MOVE_VOLUNTEER ? election->identity : NULL);
+    if (move == MOVE_VOLUNTEER)
+        return text_of(lease);
+    if (troubles)
+        json_set(troubles, "holder", cJSON_CreateString(election->identity));
+    annotate(lease, ANNOTATION_TROUBLES, troubles ? text_of(troubles) : NULL);
+    if (move == MOVE_CLAIM)
+        set_holder(election, lease, election->identity, election->duration_ms, wall_ms);
+    else if (move == MOVE_HAND_OVER)
+        set_holder(election, lease, election_successor(election),
+                   HANDOVER_PERIODS * fitness->retry_ms, wall_ms);
+    else
+        set_holder(election, lease, "", 1000, wall_ms);
     return text_of(lease);
 }

@@ -1,9 +1,16 @@
 /* The rules of a Lease, as client-go keeps them. Nobody trusts the times in the record: a holder's
- * term runs from when the record was last seen to change, on our own clock. Does no I/O. */
+ * term runs from when the record was last seen to change, on our own clock. Does no I/O.
+ *
+ * On top of those, two annotations let a leader in trouble give way, though only if it helps:
+ *
+ *     leader                                   standby
+ *     renews, with "leader-troubles"  ------>  would do better: sets "successor" to its own name
+ *     stops writing, and makes the    <------
+ *     successor the holder            ------>  renews, and leads */
 #ifndef APPLY_LEASE_ELECTION_H
 #define APPLY_LEASE_ELECTION_H
 
-#include "json/json.h"
+#include "apply/lease/fitness.h"
 
 /* Starts as { 0 } with the first four set. */
 struct election {
@@ -13,10 +20,14 @@ struct election {
     char *lease;  /* as last seen, or NULL if there is none */
     char *holder; /* NULL until a Lease has been seen; "" if it is free */
     int64_t expires_ms;
+    bool led_last; /* nobody has led since we did, so no write has been made that we do not know */
 };
 
-/* Reads the server's Lease, which is checked JSON. Reports whether its record changed. */
-bool election_see(struct election *election, struct span lease, int64_t now_ms);
+enum move { MOVE_NONE, MOVE_CLAIM, MOVE_RESIGN, MOVE_VOLUNTEER, MOVE_HAND_OVER };
+
+/* Reads the server's Lease, which is checked JSON: the result of our move, or with MOVE_NONE, of a
+ * read. Reports whether its record changed. */
+bool election_see(struct election *election, enum move move, struct span lease, int64_t now_ms);
 
 /* The Lease was deleted. Its holder may not know yet, so the term still runs. */
 void election_see_none(struct election *election);
@@ -24,8 +35,16 @@ void election_see_none(struct election *election);
 bool election_names_us(const struct election *election);
 bool election_is_open(const struct election *election, int64_t now_ms);
 
-/* The Lease to write in order to take or renew it, or to give it up. In scratch. */
-const char *election_claim(const struct election *election, int64_t wall_ms);
-const char *election_resignation(const struct election *election, int64_t wall_ms);
+/* What the holder says is wrong with it, and who has offered to follow it. In scratch, or NULL. */
+const cJSON *election_troubles(const struct election *election);
+const char *election_successor(const struct election *election);
+
+/* The write that the Lease, as last seen, calls for. A claim takes the Lease, or renews it. */
+enum move election_move(const struct election *election, const struct fitness *fitness,
+                        int64_t now_ms);
+
+/* The Lease to write for that move, in scratch. */
+const char *election_draft(const struct election *election, enum move move,
+                           const struct fitness *fitness, int64_t now_ms, int64_t wall_ms);
 
 #endif

@@ -13,22 +13,27 @@
 #include "k8s/validate.h"
 #include "stage/loop.h"
 
-enum { HOUR_MS = 3600000, PATIENCE = 3 /* failures in a row */ };
-
-enum request { REQUEST_READ, REQUEST_CLAIM, REQUEST_RESIGN };
+enum {
+    HOUR_MS = 3600000,
+    PATIENCE = 3,     /* failures in a row */
+    QUICK_ROUNDS = 8, /* in one retry period, while a handover may be near */
+};
 
 static const char *title; /* NAMESPACE/NAME, or NULL */
 static int64_t deadline_ms, retry_ms;
 static struct election election;
+static struct fitness fitness;
+static struct tenure tenure;
 
 static struct client_call call;
-static enum request request;
+static enum move request; /* MOVE_NONE for a read */
 static int64_t sent_ms, round_ms;
 static struct timer round_timer, deadline_timer;
 
-static bool started, fit, claimed, leading, rival_is_alive;
+static bool started, claimed, leading, rival_is_alive;
 static bool reread; /* in this round, after a write found the Lease changed */
-static int64_t renewed_ms;
+static int64_t renewed_ms, quick_until_ms;
+static uint64_t published_troubles; /* their version, as last sent */
 static unsigned failures;
 static long last_status;
 
@@ -77,10 +82,10 @@ void lease_check_options(void)
 
 static const char *verb(void)
 {
-    return request == REQUEST_READ ? "get" : election.lease ? "update" : "create";
+    return request == MOVE_NONE ? "get" : election.lease ? "update" : "create";
 }
 
-static void send_request(enum request kind, const char *body)
+static void send_request(enum move kind, const char *body)
 {
     struct buf path = { 0 };
 
@@ -89,7 +94,7 @@ static void send_request(enum request kind, const char *body)
         buf_printf(&path, "/%s", election.name);
     request = kind;
     sent_ms = clock_now_ms();
-    claimed = claimed || kind == REQUEST_CLAIM;
+    claimed = claimed || kind == MOVE_CLAIM;
     client_send(&call, &(struct client_request){ .method = !body            ? "GET"
                                                            : election.lease ? "PUT"
                                                                             : "POST",
@@ -98,14 +103,33 @@ static void send_request(enum request kind, const char *body)
                                                  .timeout_ms = deadline_ms / 2 });
 }
 
+static void prepare(enum move move, int64_t now_ms)
+{
+    const uint64_t troubles = fitness_troubles_version(&fitness, now_ms);
+
+    if (move == MOVE_VOLUNTEER ||
+        (move == MOVE_CLAIM && troubles && troubles != published_troubles))
+        quick_until_ms = now_ms + fitness_offer_ms(&fitness);
+    if (move == MOVE_CLAIM)
+        published_troubles = troubles;
+    if (move == MOVE_HAND_OVER && leading)
+        diag_warn("standing by: handing the Lease %s over to %s, since this replica %s", title,
+                  election_successor(&election),
+                  troubles_describe(fitness_troubles(&fitness, now_ms)));
+    leading = leading && move == MOVE_CLAIM;
+}
+
 /* Sends the write that the Lease, as last seen, calls for. False if there is none. */
 static bool act(void)
 {
-    if (fit && election_is_open(&election, clock_now_ms()))
-        send_request(REQUEST_CLAIM, election_claim(&election, clock_wall_ms()));
-    else if (!fit && election.lease && election_names_us(&election))
-        send_request(REQUEST_RESIGN, election_resignation(&election, clock_wall_ms()));
-    return call.busy;
+    const int64_t now_ms = clock_now_ms();
+    const enum move move = election_move(&election, &fitness, now_ms);
+
+    if (move == MOVE_NONE)
+        return false;
+    prepare(move, now_ms);
+    send_request(move, election_draft(&election, move, &fitness, now_ms, clock_wall_ms()));
+    return true;
 }
 
 static void begin_round(struct timer *timer)
@@ -114,7 +138,7 @@ static void begin_round(struct timer *timer)
     round_ms = clock_now_ms();
     reread = false;
     if (failures > 0 || !election_names_us(&election) || !act())
-        send_request(REQUEST_READ, NULL);
+        send_request(MOVE_NONE, NULL);
 }
 
 /* A standby looks a little more often than the period, so that it has time to take a released
@@ -124,6 +148,8 @@ static void end_round(void)
     const int64_t now_ms = clock_now_ms();
     int64_t next_ms = round_ms + (leading ? retry_ms : retry_ms * 4 / 5);
 
+    if (now_ms < quick_until_ms && failures == 0)
+        next_ms = round_ms + retry_ms / QUICK_ROUNDS;
     if (!leading && election.expires_ms > now_ms && election.expires_ms < next_ms)
         next_ms = election.expires_ms + 1;
     timer_start(&round_timer, next_ms - now_ms);
@@ -141,8 +167,11 @@ static void deadline_came(struct timer *timer)
 static void see(struct span lease)
 {
     const char *before = election.holder ? scratch_printf("%s", election.holder) : NULL;
-    const bool changed = election_see(&election, lease, clock_now_ms());
+    const bool led_last = election.led_last;
+    const bool changed = election_see(&election, request, lease, clock_now_ms());
 
+    if (election.led_last && !led_last)
+        tenure.took_over_ms = clock_now_ms();
     claimed = election_names_us(&election);
     leading = leading && claimed;
     rival_is_alive = !claimed && *election.holder && (changed ? before != NULL : rival_is_alive);
@@ -156,10 +185,13 @@ static void claim_succeeded(void)
 {
     const int64_t left_ms = sent_ms + deadline_ms - clock_now_ms();
 
-    if (!claimed || !fit || left_ms <= 0)
+    if (!claimed || !fitness.is_running || left_ms <= 0)
         return;
-    if (!leading)
+    if (!leading) {
         diag_warn("leading: holding the Lease %s as %s", title, election.identity);
+        tenure.leading_ms = clock_now_ms();
+        quick_until_ms = published_troubles ? tenure.leading_ms + fitness_offer_ms(&fitness) : 0;
+    }
     leading = true;
     renewed_ms = sent_ms;
     timer_start(&deadline_timer, left_ms);
@@ -171,44 +203,45 @@ static void failed(const struct client_reply *reply)
         diag_warn("%s Lease %s: %s", verb(), title,
                   client_ok(reply) ? "the reply is not a Lease" : client_explain(reply));
     last_status = reply->status;
-    claimed = claimed && fit; /* a release that fails is left to the term's end */
+    claimed = claimed && fitness.is_running; /* a release that fails is left to the term's end */
 }
 
 static void reply_came(struct client_call *finished, const struct client_reply *reply)
 {
     const bool missing = reply->status == 404 && client_status(reply);
-    const bool stale = request != REQUEST_READ && (reply->status == 409 || missing);
+    const bool stale = request != MOVE_NONE && (reply->status == 409 || missing);
     const bool is_lease =
         client_ok(reply) && text_equal(json_string(json_parse(reply->body, NULL), "kind"), "Lease");
 
     (void)finished;
     if (is_lease)
         see(reply->body);
-    if (is_lease && request == REQUEST_CLAIM)
+    if (is_lease && request == MOVE_CLAIM)
         claim_succeeded();
-    if (request == REQUEST_READ && missing) {
+    if (request == MOVE_NONE && missing) {
         election_see_none(&election);
         claimed = false;
     }
-    if (is_lease || (request == REQUEST_READ && missing)) {
-        const bool goes_on = request == REQUEST_READ || (request == REQUEST_CLAIM && !fit);
+    if (is_lease || (request == MOVE_NONE && missing)) {
+        const bool goes_on = request == MOVE_NONE || (request == MOVE_CLAIM && !fitness.is_running);
 
         if (!goes_on || !act())
             failures = 0;
     } else if (stale && !reread) {
         reread = true;
-        send_request(REQUEST_READ, NULL);
-    } else {
+        send_request(MOVE_NONE, NULL);
+    } else if (!stale || request != MOVE_VOLUNTEER) {
         failed(reply);
     }
     if (!call.busy)
         end_round();
 }
 
-void lease_start(void)
+void lease_start(const struct stats *stats, int64_t blind_after_ms)
 {
     if (!title)
         return;
+    fitness = (struct fitness){ &stats->gaps, &stats->verdicts, retry_ms, blind_after_ms };
     started = true;
     call.done = reply_came;
     timer_init(&round_timer, begin_round);
@@ -216,14 +249,39 @@ void lease_start(void)
     timer_start(&round_timer, 0);
 }
 
-void lease_contend(bool now_fit)
+/* A new trouble does not wait for the next renewal. */
+static void publish_troubles_soon(void)
 {
-    if (!started || fit == now_fit)
+    const int64_t now_ms = clock_now_ms(), wait_ms = round_ms + retry_ms / QUICK_ROUNDS - now_ms;
+    const uint64_t troubles = fitness_troubles_version(&fitness, now_ms);
+
+    if (leading && !call.busy && failures == 0 && troubles && troubles != published_troubles)
+        timer_start(&round_timer, wait_ms > 0 ? wait_ms : 0);
+}
+
+void lease_contend(bool is_running)
+{
+    if (!started)
         return;
-    fit = now_fit;
+    if (fitness.is_running == is_running) {
+        publish_troubles_soon();
+        return;
+    }
+    fitness.is_running = is_running;
     leading = false;
-    if (!call.busy && (fit || claimed))
+    if (!call.busy && (is_running || claimed))
         begin_round(&round_timer);
+}
+
+bool lease_holds_back(const char *namespace, const char *service)
+{
+    return started &&
+           fitness_holds_back(&fitness, table_key(namespace, service), tenure, clock_now_ms());
+}
+
+bool lease_has_settled(void)
+{
+    return !started || (lease_is_held() && clock_now_ms() >= tenure.leading_ms + retry_ms);
 }
 
 bool lease_is_held(void)

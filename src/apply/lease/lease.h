@@ -3,6 +3,7 @@
 #ifndef APPLY_LEASE_LEASE_H
 #define APPLY_LEASE_LEASE_H
 
+#include "apply/observe/stats.h"
 #include "base/diag.h"
 #include "base/opts.h"
 
@@ -10,11 +11,19 @@ extern const struct opt lease_options[];
 
 /* Dies on a wrong option. Call before lease_start, and also when that will not be called. */
 void lease_check_options(void);
-void lease_start(void);
 
-/* The Lease is only watched until this process is fit to lead, and released when it no longer is.
- */
-void lease_contend(bool fit);
+/* Keeps the pointer. A leader offers the Lease once a gap has lasted for blind_after_ms. */
+void lease_start(const struct stats *stats, int64_t blind_after_ms);
+
+/* The Lease is only watched until the pipeline runs, and released when it stalls or stops. Call in
+ * each turn. */
+void lease_contend(bool is_running);
+
+/* Whether this Service's writes must wait, though the Lease is held: see fitness_holds_back. */
+bool lease_holds_back(const char *namespace, const char *service);
+
+/* Whether this process has led for so long that its predecessor's last writes have been seen. */
+bool lease_has_settled(void);
 
 /* Reads the clock, so it is right even just after the process was stopped and continued. */
 bool lease_is_held(void);

@@ -1,5 +1,6 @@
 #include "apply/observe/changelog.h"
 
+#include "apply/observe/log.h"
 #include "base/ip.h"
 
 enum { MAX_NAMED = 10 /* of each sign, on one line */ };
@@ -32,7 +33,7 @@ static bool is_ready_elsewhere(const struct object_state *item, uint64_t id, boo
 
 static const char *service_key(const struct object_state *item)
 {
-    return item->group->service ? item->group->key : table_key(item->id.namespace, item->id.name);
+    return table_key(item->id.namespace, object_service_name(item));
 }
 
 struct change {
@@ -127,7 +128,8 @@ static void prepare_line(const struct step *step)
 static void print_line(const struct report *report)
 {
     if (report->outcome == OUTCOME_OK && report->item->task->log_line)
-        diag_warn("%s", report->item->task->log_line);
+        log_about(report->item->id.namespace, object_service_name(report->item),
+                  report->item->task->log_line);
 }
 
 const struct observer *changelog_observer(const struct verdicts *verdicts)

@@ -15,9 +15,12 @@ static void check_for_mass_removal(void)
 
 static void count_record(const struct record *record)
 {
+    const int64_t now_ms = clock_now_ms();
+
     check_for_mass_removal();
-    liveness_update(&stats->liveness, record, stats->queue->store->stream.synced, clock_now_ms());
-    healthy_change = verdicts_update(&stats->verdicts, record);
+    liveness_update(&stats->liveness, record, stats->queue->store->stream.synced, now_ms);
+    gaps_update(&stats->gaps, record, now_ms);
+    healthy_change = verdicts_update(&stats->verdicts, record, now_ms);
 }
 
 static void count_desired(struct object_state *item)

@@ -3,6 +3,7 @@
 #ifndef APPLY_OBSERVE_STATS_H
 #define APPLY_OBSERVE_STATS_H
 
+#include "apply/observe/gaps.h"
 #include "apply/observe/liveness.h"
 #include "apply/observe/mass_removal.h"
 #include "apply/observe/verdicts.h"
@@ -11,6 +12,7 @@
 struct stats {
     const struct workqueue *queue;
     struct liveness liveness;
+    struct gaps gaps;
     struct verdicts verdicts;
     struct mass_removal mass_removal;
 };

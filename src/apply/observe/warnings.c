@@ -1,7 +1,10 @@
 #include "apply/observe/warnings.h"
 
+#include <ctype.h>
 #include <strings.h>
 
+#include "apply/observe/log.h"
+#include "apply/plan/quota.h"
 #include "apply/write/events.h"
 #include "base/clock.h"
 #include "stage/stage.h"
@@ -9,6 +12,7 @@
 
 static const struct store *store;
 static bool writes;
+static struct quota server_warnings = { .burst = 1, .refill_ms = 86400000 };
 
 /* The Service that a slice or an Endpoints object stands for; any other object stands for itself.
  */
@@ -36,9 +40,52 @@ static void warn_of_failure(const struct report *report)
     message = scratch_printf("%s %s: %s", action_name(report->action),
                              object_title(&report->item->id), report->message);
     subject = subject_of(report->item);
-    diag_warn("%s", message);
+    log_about(subject.namespace, subject.name, message);
     if (outcome_is_refusal(report->outcome))
         events_send(&subject, &(struct event_text){ true, "FailedToWrite", message });
+}
+
+/* The header is: 299 - "TEXT", with JSON's escapes for a quote and a backslash. */
+static const char *warning_text(const char *header)
+{
+    const char *quote = strchr(header, '"');
+    const char *text = quote ? cJSON_GetStringValue(json_parse(span_of(quote), NULL)) : NULL;
+
+    return text ? text : header;
+}
+
+/* One misspelt field gives a warning for each endpoint, and these differ only in an index. */
+static const char *without_digits(const char *text)
+{
+    struct buf rest = { 0 };
+
+    for (const char *p = text; *p; p++)
+        if (!isdigit((unsigned char)*p))
+            buf_add_char(&rest, *p);
+    return buf_to_scratch(&rest);
+}
+
+/* Whoever has asked for Endpoints can do nothing about their being deprecated. */
+static void pass_on_warnings(const struct report *report)
+{
+    const struct identity *id = &report->item->id;
+    char *rest =
+        report->warnings.len ? scratch_copy(report->warnings.p, report->warnings.len) : NULL;
+
+    for (const char *header; (header = strsep(&rest, "\n"));) {
+        const char *text = warning_text(header);
+
+        if (*text && !span_starts_with(span_of(text), "v1 Endpoints is deprecated") &&
+            quota_take(&server_warnings, without_digits(text), clock_now_ms()))
+            log_about(id->namespace, object_service_name(report->item),
+                      scratch_printf("%s: the server warns: %s", object_title(id), text));
+    }
+}
+
+static void warn_of_result(const struct report *report)
+{
+    pass_on_warnings(report);
+    warn_of_failure(report);
 }
 
 static void warn_of_wrong_case(const struct record *record)
@@ -76,7 +123,7 @@ static void warn_of_input(const struct record *record)
 const struct observer *warnings_observer(const struct store *given, bool dry_run)
 {
     static const struct observer observer = { .on_record = warn_of_input,
-                                              .on_result = warn_of_failure };
+                                              .on_result = warn_of_result };
 
     store = given;
     writes = !dry_run;

@@ -4,6 +4,7 @@
 
 enum {
     CONFLICT_WAIT_MS = 250,
+    HUNG_MS = 1000,
     DRAIN_REFUSALS = 5,
     REPAIR_MEMORY_MS = 20000,
     REPAIR_CAP_MS = 10000
@@ -33,6 +34,7 @@ bool attempt_is_due(struct ratelimit *limit, const struct step *step, int64_t no
     *fights = step->action != ACTION_READ && slow_down_repairs(task, now_ms);
     if (task->due_ms > now_ms)
         ratelimit_back_off(limit, task, task->due_ms);
+    task->sent_ms = now_ms;
     return task->due_ms <= now_ms;
 }
 
@@ -60,6 +62,7 @@ struct report attempt_read_reply(const struct task *task, const struct client_re
                             .action = task->sent_action,
                             .outcome = outcome_of(task->sent_action, reply),
                             .code = reply->status,
+                            .warnings = reply->warnings,
                             .message = client_ok(reply) ? NULL : client_explain(reply) };
 }
 
@@ -99,7 +102,7 @@ static void succeed(struct ratelimit *limit, struct task *task, struct report *r
             task->sent_caused_ms = 0;
         }
         task->failures = 0;
-        task->refused = task->conflicted = task->rate_limited = false;
+        task->refused = task->conflicted = task->rate_limited = task->has_hung = false;
         task->since = limit->queue->round;
     }
     workqueue_move(limit->queue, task, TASK_READY);
@@ -132,7 +135,10 @@ static void fail(struct ratelimit *limit, struct task *task, struct report *repo
                  const struct client_reply *reply, int64_t now_ms)
 {
     const enum outcome outcome = report->outcome;
-    const bool whole_server = outcome == OUTCOME_NO_REPLY || outcome == OUTCOME_THROTTLED;
+    const bool hung = now_ms - task->sent_ms >= HUNG_MS;
+    /* A request that hung may have met a webhook that no other namespace has. */
+    const bool whole_server =
+        outcome == OUTCOME_THROTTLED || (outcome == OUTCOME_NO_REPLY && (!hung || limit->draining));
     const bool refusal = outcome_is_refusal(outcome);
     int64_t delay_ms;
 
@@ -145,6 +151,7 @@ static void fail(struct ratelimit *limit, struct task *task, struct report *repo
     if (!refusal && outcome != OUTCOME_THROTTLED && report->action != ACTION_READ)
         object_on_unknown_result(task->item);
     task->failures++;
+    task->has_hung = task->has_hung || hung;
     task->refused = refusal || reply->misconfigured;
     task->conflicted = outcome == OUTCOME_CONFLICT;
     task->rate_limited = !task->want_changed && (refusal || outcome == OUTCOME_SERVER_ERROR);

@@ -16,12 +16,13 @@ struct report {
     const struct object_state *item;
     enum action action;
     enum outcome outcome;
-    long code;           /* the HTTP status, or 0 */
-    const char *message; /* NULL if all went well */
-    struct span body;    /* for a dry run, what would be sent */
-    bool is_new_trouble; /* the first of a run of like failures */
-    int64_t caused_ms;   /* when the change that it completes came about, or 0 */
-    struct span record;  /* the RESULT, once it has been printed */
+    long code;            /* the HTTP status, or 0 */
+    const char *message;  /* NULL if all went well */
+    struct span warnings; /* the server's Warning headers, a line each */
+    struct span body;     /* for a dry run, what would be sent */
+    bool is_new_trouble;  /* the first of a run of like failures */
+    int64_t caused_ms;    /* when the change that it completes came about, or 0 */
+    struct span record;   /* the RESULT, once it has been printed */
 };
 
 /* Whether the step may be sent now. If not, its task backs off. Sets *fights when the object is

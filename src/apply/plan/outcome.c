@@ -58,7 +58,11 @@ enum outcome outcome_of(enum action action, const struct client_reply *reply)
     case 409:
         return OUTCOME_CONFLICT;
     case 429:
-        return OUTCOME_THROTTLED;
+        /* A webhook chooses its own status, and does not speak for the whole server. */
+        return span_starts_with(span_of(json_text(client_status(reply), "message")),
+                                "admission webhook")
+                   ? OUTCOME_SERVER_ERROR
+                   : OUTCOME_THROTTLED;
     default:
         if (client_ok(reply))
             return OUTCOME_OK;

@@ -2,7 +2,7 @@
 
 #include "base/backoff.h"
 
-enum { RETRIES_A_SECOND = 50, TOKEN_WAIT_MS = 100 };
+enum { RETRIES_A_SECOND = 50, TOKEN_WAIT_MS = 100, FEW_RETRIES = 10, NAMESPACE_BINS = 1024 };
 
 static void expect_retry(struct ratelimit *limit, int64_t at_ms)
 {
@@ -29,6 +29,29 @@ static void refill(struct ratelimit *limit, int64_t now_ms)
             limit->tokens + earned < RETRIES_A_SECOND ? limit->tokens + earned : RETRIES_A_SECOND;
 }
 
+static size_t bin_of(const struct task *task)
+{
+    return hash_text(0, task->item->id.namespace) % NAMESPACE_BINS;
+}
+
+/* So that a namespace with a few retries does not queue behind another's thousands. One token is
+ * left, so that those are not starved either. */
+static void release_small_namespaces(struct ratelimit *limit, int64_t now_ms)
+{
+    unsigned retries[NAMESPACE_BINS] = { 0 };
+    struct task *task, *next;
+
+    DL_FOREACH(limit->queue->lists[TASK_BACKING_OFF], task)
+        retries[bin_of(task)]++;
+    DL_FOREACH_SAFE(limit->queue->lists[TASK_BACKING_OFF], task, next) {
+        if (limit->tokens > 1 && task->rate_limited && task->due_ms <= now_ms &&
+            retries[bin_of(task)] <= FEW_RETRIES) {
+            limit->tokens--;
+            workqueue_move(limit->queue, task, TASK_READY);
+        }
+    }
+}
+
 void ratelimit_release_due(struct ratelimit *limit, int64_t now_ms)
 {
     struct task *task, *next;
@@ -37,6 +60,8 @@ void ratelimit_release_due(struct ratelimit *limit, int64_t now_ms)
         return;
     limit->next_retry_ms = 0;
     refill(limit, now_ms);
+    if ((int64_t)limit->queue->counts[TASK_BACKING_OFF] > limit->tokens && limit->tokens > 1)
+        release_small_namespaces(limit, now_ms);
     DL_FOREACH_SAFE(limit->queue->lists[TASK_BACKING_OFF], task, next) {
         const bool needs_token = task->rate_limited && !limit->draining;
         int64_t due_ms = task->due_ms;

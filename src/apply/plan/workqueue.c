@@ -7,12 +7,15 @@ static void enter(struct workqueue *workqueue, struct task *task, enum task_stat
     task->state = state;
     DL_APPEND(workqueue->lists[state], task);
     workqueue->counts[state]++;
+    if (state == TASK_READY)
+        fair_add(task->share, &task->turn);
 }
 
 static void leave(struct workqueue *workqueue, struct task *task)
 {
     DL_DELETE(workqueue->lists[task->state], task);
     workqueue->counts[task->state]--;
+    fair_remove(&task->turn);
 }
 
 void workqueue_move(struct workqueue *workqueue, struct task *task, enum task_state state)
@@ -59,7 +62,11 @@ void workqueue_add_object(struct workqueue *workqueue, struct object_state *item
         task = item->task = xcalloc(1, sizeof *task);
         task->item = item;
         task->since = workqueue->round;
+        update_group(workqueue, task);
+        task->share = fair_join(&workqueue->turns, item->id.namespace, object_service_name(item));
         enter(workqueue, task, TASK_READY);
+    } else {
+        update_group(workqueue, task);
     }
     task->want_changed = task->want_changed || want_changed;
     /* One that is backing off is looked at, but written early only if its desired state is new. */
@@ -69,7 +76,6 @@ void workqueue_add_object(struct workqueue *workqueue, struct object_state *item
         task->caused_ms = workqueue->cause_ms;
     if (task->state != TASK_SENT && task->state != TASK_READY)
         workqueue_move(workqueue, task, TASK_READY);
-    update_group(workqueue, task);
     slice_group_changed(&workqueue->slice_groups, item->group);
     workqueue_wake_dependants(workqueue, task);
 }
@@ -80,6 +86,7 @@ void workqueue_finish(struct workqueue *workqueue, struct task *task)
 
     workqueue_wake_dependants(workqueue, task);
     leave(workqueue, task);
+    fair_leave(task->share);
     manifest_clear(&task->bridge);
     manifest_clear(&task->sending);
     free(task->part);
@@ -190,8 +197,12 @@ bool workqueue_next(struct workqueue *workqueue, bool offline, struct step *step
 {
     while (workqueue->lists[TASK_READY]) {
         const struct scratch_mark mark = scratch_mark();
+        struct task *task = offline ? workqueue->lists[TASK_READY]
+                                    : OWNER_OF(fair_next(&workqueue->turns), struct task, turn);
 
-        if (look_at(workqueue, workqueue->lists[TASK_READY], offline, step))
+        if (!offline && workqueue->admits && !workqueue->admits(task))
+            workqueue_move(workqueue, task, TASK_HELD);
+        else if (look_at(workqueue, task, offline, step))
             return true;
         scratch_release(mark);
     }

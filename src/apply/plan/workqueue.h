@@ -1,15 +1,18 @@
-/* The objects that may need a write, and which of them goes next. Does no I/O. */
+/* The objects that may need a write, and which of them goes next: namespaces take turns, and so do
+ * the Services of one. Does no I/O. */
 #ifndef APPLY_PLAN_WORKQUEUE_H
 #define APPLY_PLAN_WORKQUEUE_H
 
 #include "apply/plan/plan.h"
 #include "apply/state/slice_group.h"
 #include "apply/state/store.h"
+#include "base/fair_queue.h"
 
 enum task_state {
     TASK_READY,   /* to be looked at */
     TASK_WAITING, /* for another slice of its Service */
     TASK_BLOCKED, /* an object that its "after" names */
+    TASK_HELD,    /* for a slot of its namespace, or by the election */
     TASK_SENT,
     TASK_BACKING_OFF, /* until its next attempt */
     TASK_STANDBY,     /* it needs a write, but this process is not to write */
@@ -20,6 +23,8 @@ struct task {
     struct object_state *item;
     enum task_state state;
     struct task *prev, *next; /* among those in its state */
+    struct fair_share *share; /* its Service's */
+    struct fair_item turn;    /* while it is ready */
     uint64_t since;
     int64_t due_ms;    /* while it backs off */
     int64_t caused_ms; /* when the oldest change that is still unsent came about, or 0 */
@@ -30,6 +35,7 @@ struct task {
     struct manifest sending;
     enum action sent_action;
     bool sent_in_part;
+    int64_t sent_ms;
     char *sent_uid;         /* of the object as it was known then */
     int64_t sent_caused_ms; /* caused_ms, as it was then */
     char *log_line;         /* to print if it succeeds */
@@ -40,6 +46,7 @@ struct task {
     char *part, *part_version;
     unsigned failures;
     bool refused, conflicted, rate_limited; /* the last failure */
+    bool has_hung; /* a request has failed after a long wait, and no write has succeeded since */
     bool counted_as_repair;
     char *last_error; /* the last one reported */
 };
@@ -47,6 +54,8 @@ struct task {
 /* Starts as { 0 } with the store set. */
 struct workqueue {
     struct store *store;
+    bool (*admits)(const struct task *task); /* if set, a task that it refuses is held */
+    struct fair_queue turns;
     struct task *lists[TASK_STATES];
     size_t counts[TASK_STATES];
     struct slice_groups slice_groups;
@@ -67,7 +76,8 @@ void workqueue_add_object(struct workqueue *workqueue, struct object_state *item
                           bool want_changed);
 
 /* Looks at ready tasks until one has a request to make, finishing or putting aside the others. The
- * caller moves that task to another state. Offline, nothing is read and nothing waits. */
+ * caller moves that task to another state. Offline, nothing is read, nothing waits, and tasks go in
+ * the order in which they came. */
 bool workqueue_next(struct workqueue *workqueue, bool offline, struct step *step);
 
 void workqueue_move(struct workqueue *workqueue, struct task *task, enum task_state state);

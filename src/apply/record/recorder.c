@@ -250,7 +250,7 @@ static void recorder_add(const struct record *record)
         return;
     append_record(record);
     /* What follows a seen object may be the change that it causes. */
-    if (!record_is_seen(record) && record->type != RECORD_VERDICT)
+    if (!record_is_seen(record) && record->type != RECORD_VERDICT && record->type != RECORD_STATUS)
         rotate_if_due(false);
 }
 

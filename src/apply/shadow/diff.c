@@ -2,6 +2,7 @@
 
 #include "apply/plan/plan.h"
 #include "k8s/endpoint.h"
+#include "k8s/labels.h"
 #include "k8s/subsets.h"
 
 /* A sentence about an endpoint ends in this, and then one port; see join_ports. */
@@ -146,12 +147,23 @@ struct diff_side {
     struct sentences endpoints, metadata;
 };
 
-static void add_object(struct diff_side *side, const struct manifest *manifest)
+/* Before Kubernetes 1.33, the controller of Endpoints wrote no such label. */
+static bool lacks_manager_label(const struct object_state *item)
+{
+    const struct span labels = span_member(manifest_metadata(&item->live.manifest), "labels");
+
+    return item->id.kind == KIND_ENDPOINTS && !span_member(labels, LABEL_ENDPOINTS_MANAGER).p;
+}
+
+static void add_object(struct diff_side *side, const struct object_state *item,
+                       const struct manifest *manifest)
 {
     const cJSON *object = json_tree(manifest_text(manifest));
     const struct offers offers = subsets_offers(subsets_read(json_array(object, "subsets")));
     const size_t before = side->endpoints.count;
 
+    if (lacks_manager_label(item) && json_at(object, "metadata.labels"))
+        json_set(json_at(object, "metadata.labels"), LABEL_ENDPOINTS_MANAGER, NULL);
     add_slice(&side->endpoints, object);
     for (struct offer *offer = offers.items; offer < offers.items + offers.count; offer++) {
         offer->endpoint.serving = offer->endpoint.ready;
@@ -197,8 +209,8 @@ struct group_diff diff_group(const struct slice_group *group)
         return result;
     }
     for (struct object_state *item = group->items; item; item = item->next_in_group) {
-        add_object(&live, &item->live.manifest);
-        add_object(&wanted,
+        add_object(&live, item, &item->live.manifest);
+        add_object(&wanted, item,
                    due_action(item) == ACTION_NONE ? &item->live.manifest : &item->want.manifest);
     }
     add_unshared(&result, join_ports(&wanted.endpoints), join_ports(&live.endpoints));

@@ -35,6 +35,7 @@ static int64_t settle_ms;
 
 static const struct workqueue *workqueue;
 static const struct liveness *liveness;
+static const struct gaps *gaps;
 static struct difference *open_differences;
 static size_t differences;
 static struct timer look_timer;
@@ -204,7 +205,7 @@ static bool look_at_all(int64_t now_ms, int64_t before_ms)
 static bool view_is_clear(void)
 {
     return workqueue->store->stream.synced && !workqueue->store->stream.listing &&
-           liveness->records[RECORD_GAP] <= liveness->records[RECORD_RESUMED];
+           gaps->counts[GAP_LOST] + gaps->counts[GAP_PENDING] == 0;
 }
 
 /* A difference is known to have lasted only until k8s-watch was last heard: it may be stuck. */
@@ -234,12 +235,39 @@ static void shadow_turn(void)
     }
 }
 
+/* Silence alone would not tell agreement from a mistyped namespace. */
+static void say_what_was_compared(const struct ending *ending)
+{
+    size_t services = 0, others = 0;
+
+    if ((!once && !workqueue->store->stream.once) || ending->signal ||
+        ending->status > EXIT_DIFFERS)
+        return;
+    for (const struct slice_group *group = workqueue->slice_groups.table; group;
+         group = group->hh.next) {
+        const struct identity *id = &group->items->id;
+
+        if (group->service || id->kind != KIND_ENDPOINTS)
+            *(group->service ? &services : &others) += 1;
+        else if (!slice_group_find(&workqueue->slice_groups, table_key(id->namespace, id->name)))
+            services++;
+    }
+    diag_warn("compared %zu Service%s%s: %s", services, services == 1 ? "" : "s",
+              others ? scratch_printf(" and %zu other object%s", others, others == 1 ? "" : "s")
+                     : "",
+              differences ? scratch_printf("%zu differ%s", differences, differences == 1 ? "s" : "")
+              : services + others ? "no difference"
+                                  : "nothing was found; check --namespace and --manager");
+}
+
 const struct observer *shadow_observer(const struct stats *stats)
 {
-    static const struct observer observer = { .on_turn = shadow_turn };
+    static const struct observer observer = { .on_turn = shadow_turn,
+                                              .on_exit = say_what_was_compared };
 
     workqueue = stats->queue;
     liveness = &stats->liveness;
+    gaps = &stats->gaps;
     timer_init(&look_timer, NULL);
     return &observer;
 }

@@ -57,6 +57,11 @@ void slice_group_leave(struct slice_groups *slice_groups, struct object_state *i
     }
 }
 
+const char *object_service_name(const struct object_state *item)
+{
+    return item->group && item->group->service ? item->group->service : item->id.name;
+}
+
 const struct slice_group *slice_group_find(const struct slice_groups *slice_groups, const char *key)
 {
     struct slice_group *group;

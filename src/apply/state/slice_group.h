@@ -27,6 +27,9 @@ void slice_group_join(struct slice_groups *slice_groups, struct object_state *it
 void slice_group_leave(struct slice_groups *slice_groups, struct object_state *item);
 void slice_group_changed(struct slice_groups *slice_groups, struct slice_group *group);
 
+/* The Service that a slice stands for. Any other object, Endpoints included, gives its own name. */
+const char *object_service_name(const struct object_state *item);
+
 const struct slice_group *slice_group_find(const struct slice_groups *slice_groups,
                                            const char *key);
 

@@ -29,7 +29,8 @@ static bool is_covered(const struct store *store, const struct identity *id)
         if (text_equal(json_string(resource, "kind"), id->kind_name) &&
             text_equal(json_string(resource, "apiVersion"), id->api_version) &&
             (!namespace || strcmp(namespace, id->namespace) == 0) &&
-            !json_get(resource, "selector") && !json_get(resource, "fieldSelector"))
+            json_tristate(resource, "onDemand") != TRI_TRUE && !json_get(resource, "selector") &&
+            !json_get(resource, "fieldSelector"))
             return !is_only_read(id->kind);
     }
     return false;

@@ -1,5 +1,5 @@
-/* Kubernetes Events, best effort: one at a time, rate-limited, never retried, and on a connection
- * of their own so that they hold up no write. */
+/* Kubernetes Events, best effort: rate-limited, never retried, and apart from the write slots so
+ * that they hold up no write. What a limit drops is summed up in an Event of its own. */
 #ifndef APPLY_WRITE_EVENTS_H
 #define APPLY_WRITE_EVENTS_H
 
@@ -22,5 +22,6 @@ void events_send(const struct identity *subject, const struct event_text *notice
 void events_add_record(const struct record *record);
 
 bool events_idle(void);
+uint64_t events_dropped_total(void);
 
 #endif

@@ -1,12 +1,14 @@
 #include "apply/write/writer.h"
 
 #include "apply/lease/lease.h"
+#include "apply/observe/log.h"
+#include "apply/plan/slots.h"
 #include "apply/write/report.h"
 #include "apply/write/routes.h"
 #include "base/clock.h"
 #include "stage/loop.h"
 
-enum { TIMEOUT_MS = 15000 };
+enum { TIMEOUT_MS = 15000, HELD_LOOK_MS = 50 };
 
 /* One connection's worth of work. */
 struct write_slot {
@@ -18,8 +20,9 @@ struct write_slot {
 static struct workqueue *workqueue;
 static struct ratelimit limit;
 static struct timer retry_timer;
-static struct write_slot *slots;
-static size_t slot_count;
+static struct write_slot *slots[MAX_REQUESTS]; /* made as they are needed */
+static size_t slot_count, concurrency;
+static int64_t held_look_ms; /* when the held tasks are next looked at */
 static enum writer_mode mode;
 static bool writing;
 
@@ -45,6 +48,7 @@ static void handle_reply(struct client_call *call, const struct client_reply *re
     attempt_end(&limit, slot->task, &report, reply, clock_now_ms());
     if (report.action != ACTION_READ || !outcome_is_final(report.outcome))
         report_result(&report);
+    held_look_ms = 0;
 }
 
 static void send_step(struct write_slot *slot, struct step step)
@@ -75,7 +79,9 @@ static void send_step(struct write_slot *slot, struct step step)
 
 void writer_cancel(void)
 {
-    for (struct write_slot *slot = slots; slot < slots + slot_count; slot++) {
+    for (size_t i = 0; i < slot_count; i++) {
+        struct write_slot *slot = slots[i];
+
         if (!slot->call.busy)
             continue;
         client_cancel(&slot->call);
@@ -91,13 +97,27 @@ void writer_cancel(void)
 static struct write_slot *free_slot(void)
 {
     for (size_t i = 0; i < slot_count; i++)
-        if (!slots[i].call.busy)
-            return &slots[i];
-    return NULL;
+        if (!slots[i]->call.busy)
+            return slots[i];
+    slots[slot_count] = xcalloc(1, sizeof(struct write_slot));
+    slots[slot_count]->call.done = handle_reply;
+    return slots[slot_count++];
+}
+
+static bool has_room_for(const struct task *task)
+{
+    return slots_admit(workqueue, concurrency, task);
+}
+
+static bool is_held_back(const struct object_state *item)
+{
+    return object_lists_endpoints(item) && !workqueue->store->stream.once &&
+           lease_holds_back(item->id.namespace, object_service_name(item));
 }
 
 static void start(const struct step *step, int64_t now_ms)
 {
+    const struct object_state *item = step->task->item;
     bool fights = false;
 
     if (mode == WRITER_PLANS) {
@@ -105,12 +125,15 @@ static void start(const struct step *step, int64_t now_ms)
         workqueue_finish(workqueue, step->task);
     } else if (!writing) {
         workqueue_move(workqueue, step->task, TASK_STANDBY);
+    } else if (is_held_back(item)) {
+        workqueue_move(workqueue, step->task, TASK_HELD);
     } else if (attempt_is_due(&limit, step, now_ms, &fights)) {
         send_step(free_slot(), *step);
     }
     if (fights)
-        diag_warn("%s: something else keeps changing it; repairing it more slowly",
-                  object_title(&step->task->item->id));
+        log_about(item->id.namespace, object_service_name(item),
+                  scratch_printf("%s: something else keeps changing it; repairing it more slowly",
+                                 object_title(&item->id)));
 }
 
 /* Asked before every request, since the process may have been stopped since the last. */
@@ -125,6 +148,22 @@ static void follow_lease(void)
     writing = may;
 }
 
+static void wake_in_time(int64_t now_ms)
+{
+    const int64_t retry_ms = ratelimit_next_ms(&limit, now_ms);
+    int64_t next_ms = retry_ms ? retry_ms : INT64_MAX;
+
+    if (workqueue->counts[TASK_HELD] > 0 && held_look_ms < next_ms)
+        next_ms = held_look_ms;
+    if (workqueue->counts[TASK_READY] > 0 && limit.paused_until_ms <= now_ms) {
+        const int64_t free_ms = slots_free_at_ms(workqueue, concurrency, now_ms);
+
+        next_ms = free_ms < next_ms ? free_ms : next_ms;
+    }
+    if (next_ms != INT64_MAX)
+        timer_start(&retry_timer, next_ms - now_ms + 1);
+}
+
 void writer_pump(void)
 {
     const int64_t now_ms = clock_now_ms();
@@ -132,28 +171,30 @@ void writer_pump(void)
 
     workqueue->round++;
     ratelimit_release_due(&limit, now_ms);
+    if (held_look_ms <= now_ms) {
+        workqueue_resume(workqueue, TASK_HELD);
+        held_look_ms = now_ms + HELD_LOOK_MS;
+    }
     for (bool more = true; more;) {
         const struct scratch_mark mark = scratch_mark();
 
         follow_lease();
-        more = (!writing || (limit.paused_until_ms <= now_ms && free_slot())) &&
+        more = (!writing || (limit.paused_until_ms <= now_ms &&
+                             slots_free_at_ms(workqueue, concurrency, now_ms) <= now_ms)) &&
                workqueue_next(workqueue, !writing, &step);
         if (more)
             start(&step, now_ms);
         scratch_release(mark);
     }
-    if (ratelimit_next_ms(&limit, now_ms))
-        timer_start(&retry_timer, ratelimit_next_ms(&limit, now_ms) - now_ms + 1);
+    wake_in_time(now_ms);
 }
 
 void writer_init(const struct writer_settings *settings)
 {
     workqueue = limit.queue = settings->workqueue;
     mode = settings->mode;
-    slot_count = settings->concurrency;
-    slots = xcalloc(slot_count, sizeof *slots);
-    for (size_t i = 0; i < slot_count; i++)
-        slots[i].call.done = handle_reply;
+    concurrency = settings->concurrency;
+    workqueue->admits = has_room_for;
     timer_init(&retry_timer, NULL);
 }
 

@@ -12,7 +12,6 @@ enum writer_mode {
 
 struct writer_settings {
     struct workqueue *workqueue;
-
     enum writer_mode mode;
     size_t concurrency;
 };

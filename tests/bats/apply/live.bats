@@ -284,3 +284,10 @@ settled() {
     note x 1 | want APPLY | applies "create namespace-terminating x"
     assert_equal "$(<run.err)" ""
 }
+
+@test "a warning from the server is logged once" {
+    { slice web-a 1 2 && slice db-a 3; } | sed 's/"ready"/"raedy"/g' | want APPLY | k8s-apply --quiet >run.out 2>run.err
+    run -0 cat run.err
+    assert_equal "${#lines[@]}" 1
+    assert_output --partial ': the server warns: unknown field "endpoints[0].conditions.raedy"'
+}

@@ -169,3 +169,72 @@ adopted() { published && { slice web-a {1..10} && slice db-a {11..20}; } | want 
     run -0 warnings < <(endpoints twin 12 "$twin" && endpoints web 12 && endpoints twin 0 "$twin" && endpoints web 1)
     assert_output "11 of all 12 ready endpoints are being withdrawn"
 }
+
+# standing SERVICE MEMBERS: a STATUS record.
+standing() { echo "{\"type\":\"STATUS\",\"namespace\":\"$NS\",\"service\":\"$1\",$2}"; }
+
+@test "a Service has metrics from its STATUS, even with no verdict, until it is gone" {
+    serving
+    local odd='{"reason":"a\"b\\\n"}'
+    {
+        standing typo '"checked":false,"problems":[{"reason":"BadSetting"},{"reason":"BadSetting"},'"$odd]"
+        standing db '"checked":true,"problems":[{"reason":"Flapping"}]' && standing db '"checked":true,"primaries":2'
+        verdict db 1 ready true ok && verdict db 2 not-ready false replica
+        verdict db 3 not-ready false status && verdict db 4 not-ready false timeout
+        standing old '"checked":true' && verdict old 1 ready true ok && standing old '"state":"gone"'
+        standing bare '"checked":true' && verdict bare 1 ready true ok && verdict bare 1 gone false removed
+        slice db-a 1 | want APPLY
+    } | tell apply
+    eventually prints 1 metric 9001 ready_endpoints
+    curl -fsS http://127.0.0.1:9001/metrics >page
+    promtool check metrics <page
+    run -0 sed "s/^endpipe_//; s/service_namespace=\"$NS\",service_name=//" page
+    assert_line 'service_checked{"typo"} 0'
+    assert_line 'service_healthy_endpoints{"typo"} 0'
+    assert_line 'service_checked{"bare"} 1'
+    assert_equal "$(grep ^service_problem <<<"$output")" 'service_problem{"typo",reason="BadSetting"} 1
+service_problem{"typo",reason="a\"b\\%0A"} 1'
+    assert_equal "$(grep ^service_primaries <<<"$output")" 'service_primaries{"db"} 2'
+    assert_line 'service_failed_endpoints{"db"} 1'
+    assert_line 'target_healthy{"db",target="",address="192.0.2.1",port=""} 1'
+    assert_line 'target_healthy{"db",target="",address="192.0.2.4",port=""} 0'
+    refute_output --partial '"old"'
+    run -1 grep STATUS apply.out
+}
+
+@test "the series of targets are shared among namespaces first, and failing targets come first" {
+    serving --max-target-series 13
+    {
+        for n in {1..20}; do
+            NS=a verdict big "$n" ready true ok && NS=b verdict one "$n" ready true ok && NS=b verdict two "$n" ready true ok
+        done
+        NS=a verdict big 99 not-ready false timeout && NS=c verdict small 1 ready true ok
+    } | tell apply
+    eventually prints 49 metric 9001 target_series_omitted
+    curl -fsS http://127.0.0.1:9001/metrics | grep ^endpipe_target_healthy >page
+    assert_equal "$(cut -d '"' -f 4 page | uniq -c | xargs)" "6 big 3 one 3 two 1 small"
+    grep -F 192.0.2.99 page
+}
+
+@test "flapping Services cost no other its log lines, and what they lose is counted" {
+    warn() { service "$1" | want EVENT '"severity":"Warning","reason":"Odd","message":"odd"'; }
+    {
+        for n in {1..10}; do yes "$(warn "flapper$n")" | head -n 200; done
+        warn sibling
+        yes "$(NS=other warn db)" | head -n 50
+    } >stream
+    k8s-apply --dry-run <stream 2>log
+    assert_equal "$(grep -c sibling log) $(grep -c other/db log)" "1 50"
+    local printed
+    printed=$(grep -c 'flapper.*: odd' log)
+    ((printed >= 500 && printed < 900))
+    grep -F "namespace $NS: too many log lines: left out $((2000 - printed)), the last about flapper10" log
+}
+
+@test "a pipeline that keeps running logs its settings in one line" {
+    local start='{"type":"START","resources":[{"resource":"services","namespace":"a"},{"resource":"services","namespace":"b"}],'
+    start+='"compute":{"jobs":["targets"],"options":{"allow":"192.0.2.0/24"}},"health":{"options":{"max-probes":"9"}}}'
+    run -0 k8s-apply --dry-run --stall-after 1m < <(echo "$start" && ended)
+    assert_equal "${#lines[@]}" 1
+    assert_output --regexp '^k8s-apply: settings: version=.* watch=services namespace=a,b jobs=targets allow=192.0.2.0/24 max-probes=9 dry-run=true concurrency=8 stall-after=60s '
+}

@@ -111,3 +111,31 @@ k8s-apply: $NS/web: only in the cluster: 192.0.2.2 ready, ports 80/TCP"
     reported() { tell apply <<<"$beat" && grep -q DIFFERENCE apply.out; }
     eventually reported
 }
+
+@test "a single run says how many Services it compared" {
+    { slice web-a 1 && slice web-b 2 && slice db-a 3; } | tee live >wanted
+    run -0 k8s-apply --shadow-once < <(compared live wanted && ended)
+    assert_output "k8s-apply: compared 2 Services: no difference"
+    run -0 k8s-apply --shadow-once < <(compared /dev/null /dev/null && ended)
+    assert_output --partial "compared 0 Services: nothing was found"
+}
+
+@test "a watch on demand that stays forbidden holds up no report" {
+    slice web-a 1 >live
+    slice web-a 2 >wanted
+    fed apply k8s-apply --shadow --settle 100ms
+    { compared live wanted && echo '{"type":"GAP","kind":"Node","pending":true}' &&
+        echo '{"type":"GAP","kind":"Node","pending":true,"forbidden":true}'; } | tell apply
+    eventually grep -q DIFFERENCE apply.out
+}
+
+@test "Endpoints from before Kubernetes 1.33 do not differ by lacking the managed-by label" {
+    endpoints() {
+        echo '{"apiVersion":"v1","kind":"Endpoints","metadata":{"name":"web","labels":{'"$1"'}},"subsets":[{"addresses":[{"ip":"192.0.2.1"}]}]}'
+    }
+    endpoints '"endpoints.kubernetes.io/managed-by":"endpoint-controller"' >wanted
+    endpoints '' >live
+    run -0 shadow
+    endpoints '"endpoints.kubernetes.io/managed-by":"another"' >live
+    run -1 shadow
+}

@@ -1,0 +1,183 @@
+#include "apply/observe/service_metrics.h"
+
+#include <inttypes.h>
+
+#include "apply/observe/exposition.h"
+
+struct row {
+    const struct checked_service *service;
+    struct span namespace;
+    const char *labels;
+    size_t series; /* for its targets */
+};
+
+/* The labels are not "namespace" and "service": Kubernetes' service discovery gives those to the
+ * scraped pod. */
+static struct row row_of(const struct checked_service *service)
+{
+    const struct span namespace = { service->key, strcspn(service->key, "/") };
+
+    return (struct row){
+        .service = service,
+        .namespace = namespace,
+        .labels =
+            scratch_printf("%s,%s", metric_label("service_namespace", namespace),
+                           metric_label("service_name", span_of(service->key + namespace.len + 1))),
+    };
+}
+
+static int by_key(const void *left, const void *right)
+{
+    const struct row *a = left, *b = right;
+
+    return strcmp(a->service->key, b->service->key);
+}
+
+static size_t judged_count(const struct checked_service *service)
+{
+    return service->counts[TALLY_HEALTHY] + service->counts[TALLY_UNHEALTHY];
+}
+
+static size_t sum_up_to(const size_t *needs, size_t count, size_t level)
+{
+    size_t sum = 0;
+
+    for (size_t i = 0; i < count; i++)
+        sum += needs[i] < level ? needs[i] : level;
+    return sum;
+}
+
+/* Max-min fairness: cuts the largest needs down to one level, so that they add up to the total. */
+static void share_out(size_t *needs, size_t count, size_t total)
+{
+    size_t level = 0, spare;
+
+    for (size_t too_high = total + 1; too_high - level > 1;) {
+        const size_t middle = level + (too_high - level) / 2;
+
+        if (sum_up_to(needs, count, middle) <= total)
+            level = middle;
+        else
+            too_high = middle;
+    }
+    spare = total - sum_up_to(needs, count, level);
+    for (size_t i = 0; i < count; i++) {
+        if (needs[i] <= level)
+            continue;
+        needs[i] = level + (spare > 0);
+        spare -= spare > 0;
+    }
+}
+
+/* The rows are sorted, so those of a namespace stand together. */
+static void allot_series(struct row *rows, size_t count, size_t max_targets)
+{
+    size_t *needs = scratch_array(count + 1, sizeof *needs);
+    size_t *shares = scratch_array(count + 1, sizeof *shares);
+    size_t *firsts = scratch_array(count + 1, sizeof *firsts), namespaces = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || !span_equal(rows[i].namespace, rows[i - 1].namespace))
+            firsts[namespaces++] = i;
+        needs[i] = judged_count(rows[i].service);
+        shares[namespaces - 1] += needs[i];
+    }
+    firsts[namespaces] = count;
+    share_out(shares, namespaces, max_targets);
+    for (size_t n = 0; n < namespaces; n++)
+        share_out(needs + firsts[n], firsts[n + 1] - firsts[n], shares[n]);
+    for (size_t i = 0; i < count; i++)
+        rows[i].series = needs[i];
+}
+
+/* Those that fail come first, since they matter most when not all fit. */
+static void put_targets(struct metric metric, const struct row *row)
+{
+    static const enum tally order[] = { TALLY_UNHEALTHY, TALLY_HEALTHY };
+    size_t left = row->series;
+
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        for (const struct verdict *v = row->service->verdicts; v && left > 0; v = v->hh.next) {
+            const struct scratch_mark mark = scratch_mark();
+
+            if (!v->is[order[i]])
+                continue;
+            metric_sample(metric,
+                          scratch_printf("%s,%s,%s,port=\"%s\"", row->labels,
+                                         metric_label("target", span_of(v->target)),
+                                         metric_label("address", span_of(v->address)),
+                                         v->port ? scratch_printf("%" PRId64, v->port) : ""),
+                          v->is[TALLY_HEALTHY]);
+            scratch_release(mark);
+            left--;
+        }
+    }
+}
+
+static void put_tally(struct metric metric, const struct row *rows, size_t count, enum tally tally)
+{
+    for (const struct row *row = rows; row < rows + count; row++)
+        metric_sample(metric, row->labels, (double)row->service->counts[tally]);
+}
+
+static void put_statuses(struct buf *out, const struct row *rows, size_t count)
+{
+    const struct row *const end = rows + count;
+    struct metric metric =
+        metric_begin(out, "service_checked", "gauge", "1 while a Service is being checked.");
+
+    for (const struct row *row = rows; row < end; row++)
+        metric_sample(metric, row->labels, row->service->is_checked || !row->service->has_status);
+    metric = metric_begin(out, "service_problem", "gauge", "1 for each problem that it has now.");
+    for (const struct row *row = rows; row < end; row++)
+        for (size_t i = 0; i < row->service->problems.count; i++)
+            metric_sample(
+                metric,
+                scratch_printf("%s,%s", row->labels,
+                               metric_label("reason", span_of(row->service->problems.items[i]))),
+                1);
+    metric = metric_begin(out, "service_primaries", "gauge",
+                          "Targets that claim to be the primary, under the role primary.");
+    for (const struct row *row = rows; row < end; row++)
+        if (row->service->primaries >= 0)
+            metric_sample(metric, row->labels, (double)row->service->primaries);
+}
+
+static void put_counts(struct buf *out, const struct row *rows, size_t count)
+{
+    struct metric metric;
+
+    put_tally(metric_begin(out, "service_endpoints", "gauge", "Endpoints of a checked Service."),
+              rows, count, TALLY_LISTED);
+    put_tally(
+        metric_begin(out, "service_ready_endpoints", "gauge", "Those of them that are ready."),
+        rows, count, TALLY_READY);
+    put_tally(
+        metric_begin(out, "service_healthy_endpoints", "gauge", "Those that pass their check."),
+        rows, count, TALLY_HEALTHY);
+    metric = metric_begin(out, "service_failed_endpoints", "gauge",
+                          "Those that fail it, but not just by having another role.");
+    for (const struct row *row = rows; row < rows + count; row++)
+        metric_sample(metric, row->labels, (double)verdicts_failed_count(row->service));
+}
+
+void service_metrics_put(struct buf *out, const struct verdicts *verdicts, size_t max_targets)
+{
+    struct row *rows = scratch_array(HASH_COUNT(verdicts->services) + 1, sizeof *rows);
+    size_t count = 0, omitted = 0;
+    struct metric metric;
+
+    for (const struct checked_service *s = verdicts->services; s; s = s->hh.next)
+        rows[count++] = row_of(s);
+    qsort(rows, count, sizeof *rows, by_key);
+    put_statuses(out, rows, count);
+    put_counts(out, rows, count);
+    allot_series(rows, count, max_targets);
+    metric = metric_begin(out, "target_healthy", "gauge", "1 while a target passes its check.");
+    for (const struct row *row = rows; row < rows + count; row++) {
+        put_targets(metric, row);
+        omitted += judged_count(row->service) - row->series;
+    }
+    metric_gauge(out, "target_series_omitted", (double)omitted,
+                 "Targets that have no series, because of --max-target-series.");
+}

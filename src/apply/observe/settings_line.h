@@ -1,0 +1,11 @@
+/* The one line that a start logs: the settings in force, in all stages that the stream tells of. */
+#ifndef APPLY_OBSERVE_SETTINGS_LINE_H
+#define APPLY_OBSERVE_SETTINGS_LINE_H
+
+#include "apply/observer.h"
+#include "base/opts.h"
+
+/* Keeps the pointer to k8s-apply's own options, none of which may hold a secret. */
+const struct observer *settings_line_observer(const struct opt_group *groups);
+
+#endif

@@ -1,0 +1,39 @@
+#include "apply/plan/slots.h"
+
+/* A namespace whose share is all overdue may use this many times as much, for Services that have
+ * nothing in flight and have not hung before. */
+enum { SPARE_FACTOR = 4 };
+
+int64_t slots_free_at_ms(const struct workqueue *workqueue, size_t concurrency, int64_t now_ms)
+{
+    int64_t first_overdue_ms = INT64_MAX;
+    const struct task *sent;
+    size_t prompt = 0;
+
+    if (workqueue->counts[TASK_SENT] >= MAX_REQUESTS)
+        return INT64_MAX;
+    DL_FOREACH(workqueue->lists[TASK_SENT], sent) {
+        if (sent->has_hung || sent->sent_ms + OVERDUE_MS <= now_ms)
+            continue;
+        if (prompt++ == 0)
+            first_overdue_ms = sent->sent_ms + OVERDUE_MS;
+    }
+    return prompt < concurrency ? now_ms : first_overdue_ms;
+}
+
+bool slots_admit(const struct workqueue *workqueue, size_t concurrency, const struct task *task)
+{
+    size_t of_namespace = 0, of_service = 0;
+    const struct task *sent;
+
+    if (workqueue->counts[TASK_SENT] < concurrency)
+        return true;
+    DL_FOREACH(workqueue->lists[TASK_SENT], sent) {
+        of_namespace += strcmp(sent->item->id.namespace, task->item->id.namespace) == 0;
+        of_service += sent->share == task->share;
+    }
+    if (workqueue->counts[TASK_SENT] >= MAX_REQUESTS / 2)
+        return of_namespace == 0;
+    return of_namespace < concurrency ||
+           (of_service == 0 && !task->has_hung && of_namespace < SPARE_FACTOR * concurrency);
+}

@@ -1,0 +1,21 @@
+/* How many requests may be in flight, and whose. No I/O.
+ *
+ * --concurrency counts only requests that are prompt. One that is overdue, as behind an admission
+ * webhook that hangs, gives up its slot and counts against its own namespace alone. */
+#ifndef APPLY_PLAN_SLOTS_H
+#define APPLY_PLAN_SLOTS_H
+
+#include "apply/plan/workqueue.h"
+
+enum {
+    OVERDUE_MS = 200,
+    MAX_REQUESTS = 512, /* the second half is kept for namespaces that have none */
+};
+
+/* When another request may start: now_ms or later, or INT64_MAX if one must end first. */
+int64_t slots_free_at_ms(const struct workqueue *workqueue, size_t concurrency, int64_t now_ms);
+
+/* Whether the task's namespace and Service have room for its request. */
+bool slots_admit(const struct workqueue *workqueue, size_t concurrency, const struct task *task);
+
+#endif
