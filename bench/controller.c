@@ -15,7 +15,7 @@
 
 #define SLICES "/apis/discovery.k8s.io/v1/endpointslices?labelSelector=app"
 
-enum { SETTLE_MS = 2000, ECHO_MS = 100, PAUSE_MS = 5, PATIENCE_MS = 180000 };
+enum { SETTLE_MS = 1000, ECHO_MS = 100, PAUSE_MS = 5, PATIENCE_MS = 180000 };
 
 static int64_t pods, services, namespaces, slices, changes, server_pid;
 

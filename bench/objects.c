@@ -12,7 +12,7 @@ static int64_t pods, services, nodes, namespaces, changes;
 static bool as_stream, workloads;
 
 static const struct opt options[] = {
-    { "pods", "N", "pods", "2000", .number = &pods, .min = 1, .max = 1000000 },
+    { "pods", "N", "pods", "2000", .number = &pods, .max = 1000000 },
     { "services", "N", "Services, which share the pods", "100", .number = &services, .min = 1,
       .max = 100000 },
     { "nodes", "N", "Nodes", "100", .number = &nodes, .min = 1, .max = 50000 },
