@@ -28,7 +28,7 @@ enum {
     MAX_ADDRESSES_A_NAME = 128,  /* of both families */
     MAX_SELECTOR_TERMS = 256,    /* and values in one set */
     MAX_SETTING_BYTES = 1024,    /* of one check annotation */
-    MAX_PROBE_BYTES = 1 << 20,   /* of one reply; more fails the probe */
+    MAX_PROBE_BYTES = 1 << 20,   /* of an HTTP reply's head, or a whole send-expect reply */
     MAX_KEPT_BYTES = 64 << 10,   /* of its body, searched for check-body or a height */
     MAX_HEADER_BYTES = 16 << 10, /* of one line of its head */
 };

@@ -258,6 +258,12 @@ static bool handle_start(struct engine *engine, const struct record *record, str
     return true;
 }
 
+static bool is_omitted(const struct engine *engine, const struct record *record)
+{
+    return engine->omits_pods && record_is_seen(record) &&
+           KIND_BIT(object_kind(record->object)) & KINDS_ONLY_READ;
+}
+
 bool engine_handle(struct engine *engine, const struct record *record, struct error *err)
 {
     struct change change = { .text = record->object };
@@ -265,7 +271,8 @@ bool engine_handle(struct engine *engine, const struct record *record, struct er
     stream_state_update(&engine->stream, record);
     if (record->type == RECORD_START)
         return handle_start(engine, record, err);
-    record_pass_on(engine->emitter.out, record);
+    if (!is_omitted(engine, record))
+        record_pass_on(engine->emitter.out, record);
     if (record_is_seen(record)) {
         if (!see(engine, &change, record->type == RECORD_DELETED, err))
             return false;

@@ -16,6 +16,7 @@ struct engine {
     struct job *jobs;
     const struct opt *options; /* those of no one job, to note in START; may be NULL */
     unsigned kinds;            /* that some job is shown */
+    bool omits_pods;           /* Pods and Nodes are read, but not passed on */
     struct stream_state stream;
 };
 

@@ -6,12 +6,19 @@
 static struct engine_settings settings;
 static struct engine engine;
 static struct reader input;
+static bool omit_pods;
 
 static const struct opt options[] = {
     { "manager", "NAME", "the managed-by label, or \"upstream\" to take over", "endpipe",
       .text = &settings.manager },
     { "max-endpoints-per-slice", "N", "the size of a full slice", "100",
       .number = &settings.max_endpoints, .min = 1, .max = MAX_ENDPOINTS_A_SLICE },
+    { 0 }
+};
+
+static const struct opt standalone_options[] = {
+    { "omit-pods", NULL, "do not pass on Pods and Nodes, which k8s-apply only records",
+      .flag = &omit_pods },
     { 0 }
 };
 
@@ -25,9 +32,10 @@ static struct operands parse_options(int argc, char **argv)
                     "are wanted.\n\nJobs (default: targets):");
     for (; job_types[count]; count++)
         buf_printf(&about, "\n  %-18s%s", job_types[count]->name, job_types[count]->summary);
-    groups = scratch_array(count + 2, sizeof *groups);
+    groups = scratch_array(count + 3, sizeof *groups);
     groups[0] = (struct opt_group){ "What is written", options };
-    for (size_t i = 0, used = 1; i < count; i++)
+    groups[1] = (struct opt_group){ "Outside a pipeline", standalone_options, "standalone" };
+    for (size_t i = 0, used = 2; i < count; i++)
         if (job_types[i]->options)
             groups[used++] = (struct opt_group){ scratch_printf("The %s job", job_types[i]->name),
                                                  job_types[i]->options, job_types[i]->name };
@@ -119,6 +127,7 @@ int main(int argc, char **argv)
     jobs = parse_options(argc, argv);
     engine_init(&engine, stage_out(), stage_flush_if_full);
     engine.options = options;
+    engine.omits_pods = omit_pods;
     for (size_t i = 0; i < jobs.count; i++)
         add_job(jobs.items[i]);
     if (jobs.count == 0)
