@@ -9,7 +9,7 @@
 #include "json/filter.h"
 
 static int64_t pods, services, nodes, namespaces, changes;
-static bool as_stream, workloads;
+static bool as_stream, workloads, checked;
 
 static const struct opt options[] = {
     { "pods", "N", "pods", "2000", .number = &pods, .max = 1000000 },
@@ -19,6 +19,7 @@ static const struct opt options[] = {
     { "namespaces", "N", "namespaces, which share the Services", "2", .number = &namespaces,
       .min = 1, .max = 10000 },
     { "workloads", NULL, "a Deployment for each Service, and NodePorts", .flag = &workloads },
+    { "checked", NULL, "Services that are checked, with a set-based selector", .flag = &checked },
     { "stream", NULL, "print records, not manifests", .flag = &as_stream },
     { "changes", "N", "changes of readiness after the stream's listing", "0", .number = &changes,
       .max = 10000000 },
@@ -83,11 +84,17 @@ static void print_node(int i)
 static void print_service(int i)
 {
     open_object(KIND_SERVICE, (int)(i % namespaces), scratch_printf("app-%d", i));
-    buf_printf(&object,
-               ",\"labels\":{\"app\":\"app-%d\"}},\"spec\":{\"selector\":{\"app\":\"app-%d\"},"
-               "\"ipFamilies\":[\"IPv4\"],\"ports\":[{\"name\":\"http\",\"protocol\":\"TCP\","
-               "\"port\":80,\"targetPort\":\"http\"",
-               i, i);
+    buf_printf(&object, ",\"labels\":{\"app\":\"app-%d\"}", i);
+    if (checked)
+        buf_printf(
+            &object,
+            ",\"annotations\":{\"endpoint-controller/enable\":\"true\","
+            "\"endpoint-controller/selector\":\"tier,app in (app-%d,canary-%d)\"}},\"spec\":{",
+            i, i);
+    else
+        buf_printf(&object, "},\"spec\":{\"selector\":{\"app\":\"app-%d\"},", i);
+    buf_add(&object, "\"ipFamilies\":[\"IPv4\"],\"ports\":[{\"name\":\"http\",\"protocol\":\"TCP\","
+                     "\"port\":80,\"targetPort\":\"http\"");
     if (workloads)
         buf_printf(&object, ",\"nodePort\":%d}],\"type\":\"NodePort\"}}", 30000 + i);
     else

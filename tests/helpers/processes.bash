@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # The processes of a pipeline that a test started.
 
-export STAGES="k8s-watch ep-compute ep-health k8s-apply"
+export STAGES="k8s-watch ep-compute k8s-apply" # of the slices pipeline
+export TARGETS_STAGES="k8s-watch ep-compute ep-health k8s-apply"
 
 family_of() {
     local child children=()
@@ -42,9 +43,9 @@ catches_sigterm() {
 # Waits until every stage is up, and leaves the ids of all of its processes in "family".
 start_idle_pipeline() {
     local stage
-    start pipeline "${1:-$PIPELINES}/slices"
+    start pipeline "${1:-$PIPELINES}/targets"
     eventually grep -q 'trying again' pipeline.err
-    for stage in $STAGES; do eventually catches_sigterm "$stage"; done
+    for stage in $TARGETS_STAGES; do eventually catches_sigterm "$stage"; done
     # shellcheck disable=SC2034
     mapfile -t family < <(family_of "$(<pipeline.pid)")
 }

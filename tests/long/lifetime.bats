@@ -19,7 +19,7 @@ await_end() (
     local stage signal victim began took slowest=0
     unreachable_server
     for signal in KILL TERM; do
-        for stage in $STAGES; do
+        for stage in $TARGETS_STAGES; do
             start_idle_pipeline "$PLAIN/pipelines"
             victim=$(pid_of pipeline "$stage")
             began=${EPOCHREALTIME/[.,]/}

@@ -158,7 +158,7 @@ live_pipeline() {
         if ((n % 20 == 12)); then start backend backend; fi
         sleep 2
         # shellcheck disable=SC2086
-        if ((n % 5 == 0)); then measure $STAGES; fi
+        if ((n % 5 == 0)); then measure $TARGETS_STAGES; fi
     done
     has_lines "$n" '"VERDICT".*"state":"ready"' pipeline.out
     kubectl -n "$NS" delete services --field-selector metadata.name!=web,metadata.name!=db

@@ -14,7 +14,7 @@ READERS=("ep-compute slices" ep-health "k8s-apply --dry-run")
 
 @test "SIGKILL of any stage ends all four, as a failure that a retry may help" {
     local stage
-    for stage in $STAGES; do
+    for stage in $TARGETS_STAGES; do
         start_idle_pipeline
         kill -KILL "$(pid_of pipeline "$stage")"
         eventually has_ended "${family[@]}"
@@ -25,7 +25,7 @@ READERS=("ep-compute slices" ep-health "k8s-apply --dry-run")
 
 @test "SIGTERM of any stage ends all four, with status 0" {
     local stage
-    for stage in $STAGES; do
+    for stage in $TARGETS_STAGES; do
         start_idle_pipeline
         kill -TERM "$(pid_of pipeline "$stage")"
         eventually has_ended "${family[@]}"
@@ -46,7 +46,7 @@ READERS=("ep-compute slices" ep-health "k8s-apply --dry-run")
     for stage in k8s-watch ep-compute ep-health; do
         rm -rf bin && mkdir bin && ln -s "$PIPELINES"/../bin/* bin/ && cp -R "$PIPELINES" .
         ln -sf /bin/false "bin/$stage"
-        run -111 timeout 60 pipelines/slices
+        run -111 timeout 60 pipelines/targets
     done
 }
 

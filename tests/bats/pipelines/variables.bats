@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# ENDPIPE_* variables that are no option. With no cluster, a start that gets past them says so.
+# ENDPIPE_* variables. With no cluster, a start that gets past their check says so.
 
 load ../../helpers/common
 
@@ -34,4 +34,12 @@ setup() {
     refute_output --partial ENDPIPE_
     assert_output --partial "$STARTED"
     { began && ended; } | must ep-compute slices
+}
+
+@test "ep-compute passes pods on unless it is told not to, and wants the same either way" {
+    { node node-1 && service web && pod web-1 192.0.2.11; } | stream >seen
+    ep-compute slices <seen >all
+    ENDPIPE_OMIT_PODS=true ep-compute slices <seen >less
+    assert_equal "$(diff all less | sed -n 's/^< //p' | jq -r .object.kind | xargs)" "Node Pod"
+    assert_equal "$(wanted <less | jq -r '.endpoints[].addresses[]')" 192.0.2.11
 }
