@@ -4,8 +4,8 @@
 
 #include "base/buf.h"
 
-/* Dies if --dns-server cannot be read. */
-void dns_check_options(void);
+/* Dies if --dns-server cannot be read. Call before the prober is confined. */
+void dns_init(void);
 
 /* To embed in its owner, which must last until done has been called. Set the first three. */
 struct dns_query {
@@ -15,6 +15,7 @@ struct dns_query {
     /* Called once, perhaps before dns_send returns, with a status of c-ares and any reply. */
     void (*done)(struct dns_query *query, int status, struct span reply);
 
+    struct dns_channel *channel;
     bool over_tcp; /* the answer did not fit in a datagram */
 };
 

@@ -5,6 +5,7 @@
 #include "probe/conn.h"
 #include "probe/dns.h"
 #include "probe/resolver.h"
+#include "probe/sandbox.h"
 #include "probe/scheduler.h"
 #include "probe/timer.h"
 #include "stage/loop.h"
@@ -74,7 +75,8 @@ static void input_ended(const struct ending *ending)
 
 static void turn(void)
 {
-    scheduler_admit();
+    scheduler_run();
+    resolver_run();
     if (input_is_over && scheduler_unanswered() + resolver_unanswered() == 0)
         stage_end(&(struct ending){ .status = EXIT_DONE });
     dns_arm();
@@ -98,9 +100,11 @@ int main(int argc, char **argv)
         diag_die(EXIT_CONFIG, "unexpected argument %s: requests are read from stdin",
                  operands.items[0]);
     unsetenv("ENDPIPE_PIPELINE"); /* it is no stage, so an empty input is no failure */
-    dns_check_options();
+    dns_init();
+    scheduler_init();
     conn_load_authorities();
     stage_refuse_terminal(program.example);
+    sandbox_enter();
     coarse_timer_set(&heartbeat, clock_now_ms() + HEARTBEAT_MS);
     loop_run(
         &(struct loop_handlers){ .record = handle_request, .ended = input_ended, .turn = turn });

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <poll.h>
 #include <sys/epoll.h>
-#include <sys/resource.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -18,7 +17,6 @@
 #include "stage/loop.h"
 
 enum {
-    SPARE_DESCRIPTORS = 24, /* for the pipes, the loop, DNS and certificate files */
     EVENTS_A_TURN = 256,
     MAX_READ_BYTES = 64 << 20,
     STALL_MS = 250, /* a deadline noticed this late may mean that the whole machine stood still */
@@ -44,8 +42,6 @@ struct probe {
     struct exchange *exchange; /* NULL until the last port has accepted */
 };
 
-static int64_t in_flight;
-
 /* An epoll set of our own, inside the loop's: closing a socket is then enough to take it out. */
 static int poller = -1;
 static struct event *volatile poller_event;
@@ -63,7 +59,6 @@ static void stop(struct probe *probe)
     coarse_timer_clear(&probe->deadline);
     conn_close(&probe->conn);
     probe->prober->running = NULL;
-    in_flight--;
 }
 
 static void probe_free(struct probe *probe)
@@ -364,27 +359,12 @@ static void time_out(struct coarse_timer *timer)
 
 static void open_poller(void)
 {
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) == 0)
-            limit.rlim_cur = limit.rlim_max;
-        if (limit.rlim_cur < (rlim_t)prober_settings.max_probes + SPARE_DESCRIPTORS)
-            prober_settings.max_probes = limit.rlim_cur > SPARE_DESCRIPTORS
-                                             ? (int64_t)limit.rlim_cur - SPARE_DESCRIPTORS
-                                             : 1;
-    }
     poller = epoll_create1(EPOLL_CLOEXEC);
     if (poller == -1)
         return;
     poller_event = event_new(loop_base(), poller, EV_READ | EV_PERSIST, poller_ready, NULL);
     if (!poller_event || event_add(poller_event, NULL) == -1)
         mem_exhausted();
-}
-
-bool probes_fill(int percent)
-{
-    return in_flight * 100 >= prober_settings.max_probes * percent;
 }
 
 /* Finishes the probe, and is false, if it may not have the profile that its check names. */
@@ -419,7 +399,6 @@ void probe_start(struct prober *prober, const struct probe_plan *plan)
                              .conn.fd = -1,
                              .began_us = now_us() };
     prober->running = probe;
-    in_flight++;
     if (poller == -1)
         open_poller();
     if (poller == -1) {

@@ -28,9 +28,6 @@ struct prober {
     bool last_was_void; /* because this process was held up */
 };
 
-/* Whether those in flight take this share of the places that the options and descriptors allow. */
-bool probes_fill(int percent);
-
 /* Calls done exactly once, and perhaps before it returns. */
 void probe_start(struct prober *prober, const struct probe_plan *plan);
 

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "probe/dns.h"
+#include "probe/pacer.h"
 #include "probe/srv.h"
 #include "probe/timer.h"
 #include "stage/stage.h"
@@ -14,7 +15,10 @@ enum {
     MIN_TTL_S = 1,
     MAX_TTL_S = 30, /* so that a long time to live cannot hide a failover */
     RETRY_S = 2,
-    MOST_RECORDS = 4096, /* more than the largest reply holds */
+    QUERIES_A_MS = 2,
+    BYTES_LIKE_A_QUERY = 2048, /* a long reply costs as much as several queries */
+    NOTICED_WAIT_MS = 1000,
+    SMALLEST_ADDRESS_RECORD = 15, /* in bytes */
 };
 
 struct family_query {
@@ -28,6 +32,9 @@ struct lookup {
     int64_t id;
     unsigned families, pending; /* FAMILY_BITs */
     struct coarse_timer timer;
+    struct fair_share *group;
+    struct fair_item turn; /* weighs what the last round cost */
+    int64_t queued_ms;
     struct family_query queries[FAMILY_COUNT];
     struct lookup_report report;
     int ttl_s;
@@ -37,6 +44,10 @@ struct lookup {
 
 static struct lookup *lookups;
 static size_t unanswered;
+
+/* Nothing limits the queries in flight but this rate, so unanswered ones hold up no others. */
+static void begin_round(struct fair_item *turn);
+static struct pacer rounds = { QUERIES_A_MS, begin_round };
 
 static void free_lookup(struct lookup *lookup)
 {
@@ -79,10 +90,10 @@ static void add_address(struct lookup *lookup, const struct ip *addr, int ttl_s)
 
 static int read_addresses(struct lookup *lookup, enum family family, struct span reply)
 {
-    struct ares_addrttl *v4 = scratch_alloc(MOST_RECORDS * sizeof *v4);
-    struct ares_addr6ttl *v6 = scratch_alloc(MOST_RECORDS * sizeof *v6);
+    int count = (int)(reply.len / SMALLEST_ADDRESS_RECORD) + 1;
+    struct ares_addrttl *v4 = scratch_array((size_t)count, sizeof *v4);
+    struct ares_addr6ttl *v6 = scratch_array((size_t)count, sizeof *v6);
     const unsigned char *bytes = (const unsigned char *)reply.p;
-    int count = MOST_RECORDS;
     const int status = family == FAMILY_IPV4
                            ? ares_parse_a_reply(bytes, (int)reply.len, NULL, v4, &count)
                            : ares_parse_aaaa_reply(bytes, (int)reply.len, NULL, v6, &count);
@@ -136,6 +147,7 @@ static void query_done(struct dns_query *query, int status, struct span reply)
         lookup->report.failed |= families;
         lookup->report.error = describe_failure(query, status);
     }
+    lookup->turn.weight += 1 + reply.len / BYTES_LIKE_A_QUERY;
     lookup->interrupted |= status == ARES_EDESTRUCTION;
     lookup->pending &= ~families;
     if (!lookup->pending)
@@ -143,12 +155,22 @@ static void query_done(struct dns_query *query, int status, struct span reply)
     scratch_release(mark);
 }
 
-static void begin_round(struct coarse_timer *timer)
+static void become_due(struct coarse_timer *timer)
 {
     struct lookup *lookup = OWNER_OF(timer, struct lookup, timer);
 
+    lookup->queued_ms = clock_now_ms();
+    fair_add(lookup->group, &lookup->turn);
+}
+
+static void begin_round(struct fair_item *turn)
+{
+    struct lookup *lookup = OWNER_OF(turn, struct lookup, turn);
+
     answer_free(&lookup->report.answer);
-    lookup->report = (struct lookup_report){ 0 };
+    lookup->report =
+        (struct lookup_report){ .throttled = clock_now_ms() - lookup->queued_ms > NOTICED_WAIT_MS };
+    lookup->turn.weight = 0;
     lookup->pending = lookup->families;
     lookup->ttl_s = MAX_TTL_S;
     lookup->interrupted = false;
@@ -175,11 +197,13 @@ void resolver_add(const struct resolve_request *request)
     lookup->id = request->head.id;
     lookup->families = request->srv ? ALL_FAMILIES : request->families;
     lookup->wants_srv = request->srv;
-    lookup->timer.fire = begin_round;
+    lookup->timer.fire = become_due;
+    lookup->group = fair_join(&rounds.queue, request->head.tenant, request->head.group);
+    lookup->turn.weight = !request->srv && request->families == ALL_FAMILIES ? FAMILY_COUNT : 1;
     stpcpy(lookup->name, request->name);
     HASH_ADD(hh, lookups, id, sizeof lookup->id, lookup);
     unanswered++;
-    coarse_timer_set(&lookup->timer, clock_now_ms());
+    become_due(&lookup->timer);
 }
 
 void resolver_remove(int64_t id)
@@ -191,10 +215,17 @@ void resolver_remove(int64_t id)
         return;
     HASH_DEL(lookups, lookup);
     coarse_timer_clear(&lookup->timer);
+    fair_remove(&lookup->turn);
+    fair_leave(lookup->group);
     unanswered -= !lookup->answered;
     lookup->removed = true;
     if (!lookup->pending)
         free_lookup(lookup);
+}
+
+void resolver_run(void)
+{
+    pacer_run(&rounds);
 }
 
 size_t resolver_unanswered(void)

@@ -9,6 +9,9 @@ void resolver_add(const struct resolve_request *request);
 /* Does nothing if no lookup has this id. */
 void resolver_remove(int64_t id);
 
+/* Sends the queries whose turn has come. Call after each turn of the loop. */
+void resolver_run(void);
+
 /* How many names have yet to get their first answer. */
 size_t resolver_unanswered(void);
 

@@ -1,10 +1,12 @@
 #include "probe/scheduler.h"
 
 #include <inttypes.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 #include "base/hashset.h"
-#include "base/workqueue.h"
+#include "probe/cpu_queue.h"
+#include "probe/pacer.h"
 #include "probe/probe.h"
 #include "probe/timer.h"
 #include "stage/stage.h"
@@ -13,6 +15,9 @@ enum {
     FIRST_PROBES_A_MS = 5, /* so that a start does not flood the targets */
     LOCAL_RETRY_MS = 100,
     SLOW_US = 1000000,
+    SPARE_DESCRIPTORS = 24, /* for the pipes, the loop and files */
+    WEIGHED_PLACES = 4096,  /* from this many on, a probe's memory counts in full */
+    NOTICED_WAIT_MS = 250,
 };
 
 /* What the addresses of one group have in common, kept once. */
@@ -21,6 +26,9 @@ struct shared_check {
     char *key, *tenant;
     size_t users;
     uint64_t group_hash;
+    struct fair_share *first_probes, *cpu;
+    /* Targets that may hang wait apart, so that they do not hold up their own Service's others. */
+    struct fair_share *quick_places, *slow_places;
     struct check check;
     size_t open_port_count;
     uint16_t open_ports[];
@@ -32,9 +40,12 @@ struct task {
     struct shared_check *shared;
     struct prober prober;
     struct coarse_timer timer;
-    struct work work; /* while it waits for a place among the probes in flight */
+    struct fair_item place;
+    struct fair_item turn; /* in the pacer's queue at first, and then in the CPU's */
+    int64_t queued_ms;     /* when its present wait began */
+    uint32_t queued_in_run, waited_ms;
     struct ip addr;
-    bool answered, may_hang;
+    bool answered;
     uint16_t port;
     char name[]; /* "" if it has none */
 };
@@ -43,9 +54,9 @@ static struct shared_check *shared_checks;
 static struct hashset tasks;
 static size_t unanswered;
 
-/* Probes that may hang wait apart, and cannot take every place, so that one Service's silent
- * targets do not hold up the checks of another's. */
-static struct work_queue quick_queue, slow_queue;
+static uint32_t runs; /* of scheduler_run */
+static struct fair_queue places;
+static struct pacer first_probes;
 
 static const char *key_of(const struct probe_request *request)
 {
@@ -76,6 +87,15 @@ static bool read_check(const struct probe_request *request, struct check *check,
     return true;
 }
 
+static void join_queues(struct shared_check *shared, const struct request_head *head)
+{
+    shared->first_probes = fair_join(&first_probes.queue, head->tenant, head->group);
+    shared->cpu = fair_join(&cpu_queue, head->tenant, head->group);
+    shared->quick_places =
+        fair_join(&places, head->tenant, scratch_printf("quick/%s", head->group));
+    shared->slow_places = fair_join(&places, head->tenant, scratch_printf("slow/%s", head->group));
+}
+
 static struct shared_check *hold_check(const struct probe_request *request, struct error *err)
 {
     const size_t port_bytes = request->open_port_count * sizeof *request->open_ports;
@@ -94,6 +114,7 @@ static struct shared_check *hold_check(const struct probe_request *request, stru
                                                                  request->head.group),
                                          .check = check,
                                          .open_port_count = request->open_port_count };
+        join_queues(shared, &request->head);
         memcpy(shared->open_ports, request->open_ports, port_bytes);
         TABLE_ADD(shared_checks, shared->key, shared);
     }
@@ -106,43 +127,127 @@ static void release_check(struct shared_check *shared)
     if (--shared->users > 0)
         return;
     HASH_DEL(shared_checks, shared);
+    fair_leave(shared->first_probes);
+    fair_leave(shared->cpu);
+    fair_leave(shared->quick_places);
+    fair_leave(shared->slow_places);
     check_free(&shared->check);
     free(shared->key);
     free(shared->tenant);
     free(shared);
 }
 
-static struct work_queue *queue_of(const struct task *task)
+/* A place stands for about 32 KiB, so sharing out the places shares out the memory too. */
+static uint16_t places_needed(const struct check *check)
 {
-    return task->may_hang ? &slow_queue : &quick_queue;
+    const int64_t for_tls = check->tls != TLS_OFF || check->profile ? 1 : 0;
+    const int64_t for_body = check->body || check->type->reads_height ? 2 : 0;
+    const int64_t weighed = places.places < WEIGHED_PLACES ? places.places : WEIGHED_PLACES;
+
+    return (uint16_t)(1 + (for_tls + for_body) * weighed / WEIGHED_PLACES);
 }
 
-void scheduler_admit(void)
+static void take_step(struct task *task)
 {
-    while (!probes_fill(100)) {
-        struct work *work =
-            work_next(slow_queue.first && !probes_fill(75) ? &slow_queue : &quick_queue);
-        struct task *task = work ? OWNER_OF(work, struct task, work) : NULL;
-
-        if (!task)
-            return;
-        probe_start(&task->prober,
-                    &(struct probe_plan){ .check = &task->shared->check,
-                                          .tenant = task->shared->tenant,
-                                          .addr = task->addr,
-                                          .name = *task->name ? task->name : NULL,
-                                          .port = task->port,
-                                          .open_ports = task->shared->open_ports,
-                                          .open_port_count = task->shared->open_port_count });
+    if (task->prober.running) {
+        probe_continue(&task->prober);
+        return;
     }
+    probe_start(&task->prober,
+                &(struct probe_plan){ .check = &task->shared->check,
+                                      .tenant = task->shared->tenant,
+                                      .addr = task->addr,
+                                      .name = *task->name ? task->name : NULL,
+                                      .port = task->port,
+                                      .open_ports = task->shared->open_ports,
+                                      .open_port_count = task->shared->open_port_count });
+}
+
+static void take_queued_step(struct fair_item *turn)
+{
+    struct task *task = OWNER_OF(turn, struct task, turn);
+
+    task->waited_ms += (uint32_t)(cpu_queue_busy_ms() - task->queued_ms);
+    take_step(task);
+}
+
+/* A group finishes its probes before it begins more, since servers do not wait for ever. */
+static void step_or_queue(struct prober *prober)
+{
+    struct task *task = OWNER_OF(prober, struct task, prober);
+
+    if (cpu_is_free()) {
+        take_step(task);
+        return;
+    }
+    if (prober->running)
+        probe_pause(prober);
+    task->queued_ms = cpu_queue_busy_ms();
+    task->turn.is_urgent = prober->running != NULL;
+    fair_add(task->shared->cpu, &task->turn);
+}
+
+/* It begins again when it gets another place. Nothing is reported, so no target is blamed. */
+static void lose_place(struct fair_item *place)
+{
+    struct task *task = OWNER_OF(place, struct task, place);
+
+    probe_cancel(&task->prober);
+    fair_remove(&task->turn);
+    task->queued_ms = task->timer.deadline.due_ms;
+    task->queued_in_run = runs - 1;
+    task->waited_ms = 0;
 }
 
 static void become_due(struct coarse_timer *timer)
 {
     struct task *task = OWNER_OF(timer, struct task, timer);
 
-    work_add(queue_of(task), &task->work);
-    scheduler_admit();
+    task->queued_ms = clock_now_ms();
+    task->queued_in_run = runs;
+    task->waited_ms = 0;
+    fair_add(task->place.is_brief ? task->shared->quick_places : task->shared->slow_places,
+             &task->place);
+}
+
+static void become_due_first(struct fair_item *turn)
+{
+    struct task *task = OWNER_OF(turn, struct task, turn);
+
+    task->timer.deadline.due_ms = clock_now_ms();
+    become_due(&task->timer);
+}
+
+void scheduler_run(void)
+{
+    pacer_run(&first_probes);
+    for (struct fair_item *place; (place = fair_next(&places));) {
+        struct task *task = OWNER_OF(place, struct task, place);
+
+        if (task->queued_in_run != runs)
+            task->waited_ms = (uint32_t)(clock_now_ms() - task->queued_ms);
+        step_or_queue(&task->prober);
+    }
+    runs++;
+    cpu_queue_run(take_queued_step);
+}
+
+/* An eighth of the descriptors is left for look-ups. */
+void scheduler_init(void)
+{
+    int64_t count = prober_settings.max_probes;
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) == 0)
+            limit.rlim_cur = limit.rlim_max;
+        limit.rlim_cur -= limit.rlim_cur / 8;
+        if (limit.rlim_cur < (rlim_t)count + SPARE_DESCRIPTORS)
+            count = limit.rlim_cur > SPARE_DESCRIPTORS ? (int64_t)limit.rlim_cur - SPARE_DESCRIPTORS
+                                                       : 1;
+    }
+    places = (struct fair_queue){ .places = count, .reserve = count / 4, .evicted = lose_place };
+    first_probes = (struct pacer){ FIRST_PROBES_A_MS, become_due_first };
 }
 
 /* Each address has its own phase in the interval. But heights are comparable only if they are read
@@ -168,7 +273,11 @@ static void probe_done(struct prober *prober, const struct result *result)
     const int64_t now_ms = clock_now_ms();
     const int64_t next_ms =
         result->reason == REASON_LOCAL ? now_ms + LOCAL_RETRY_MS : next_due_ms(task, now_ms);
-    struct probe_report report = { .result = *result };
+    struct probe_report report = {
+        .result = *result,
+        .throttled = task->waited_ms > NOTICED_WAIT_MS &&
+                     task->waited_ms > task->shared->check.interval_ms / 2,
+    };
 
     if (task->shared->check.type->reads_height) {
         report.due_ms = task->timer.deadline.due_ms;
@@ -177,18 +286,10 @@ static void probe_done(struct prober *prober, const struct result *result)
     probe_report_put(stage_out(), task->id, &report);
     unanswered -= !task->answered;
     task->answered = true;
+    fair_remove(&task->place);
     if (result->reason != REASON_LOCAL)
-        task->may_hang = result->reason == REASON_TIMEOUT || result->latency_us > SLOW_US;
+        task->place.is_brief = result->reason != REASON_TIMEOUT && result->latency_us <= SLOW_US;
     coarse_timer_set(&task->timer, next_ms);
-}
-
-static int64_t first_due_ms(void)
-{
-    static int64_t next_slot; /* in probes since the clock began */
-    const int64_t now_slot = clock_now_ms() * FIRST_PROBES_A_MS;
-
-    next_slot = (next_slot > now_slot ? next_slot : now_slot) + 1;
-    return next_slot / FIRST_PROBES_A_MS;
 }
 
 bool scheduler_add(const struct probe_request *request, struct error *err)
@@ -202,16 +303,15 @@ bool scheduler_add(const struct probe_request *request, struct error *err)
     task = xmalloc(sizeof *task + strlen(name) + 1);
     *task = (struct task){ .id = request->head.id,
                            .shared = shared,
-                           .prober.done = probe_done,
-                           .prober.ready = probe_continue,
+                           .prober = { .done = probe_done, .ready = step_or_queue },
                            .timer.fire = become_due,
                            .addr = request->addr,
-                           .may_hang = true,
+                           .place.weight = places_needed(&shared->check),
                            .port = request->port };
     stpcpy(task->name, name);
     hashset_add(&tasks, hash_number(0, (uint64_t)task->id), task);
     unanswered++;
-    coarse_timer_set(&task->timer, first_due_ms());
+    fair_add(shared->first_probes, &task->turn);
     return true;
 }
 
@@ -226,7 +326,8 @@ void scheduler_remove(int64_t id)
         return;
     probe_cancel(&task->prober);
     coarse_timer_clear(&task->timer);
-    work_remove(queue_of(task), &task->work);
+    fair_remove(&task->place);
+    fair_remove(&task->turn);
     hashset_remove(&tasks, hash, task);
     release_check(task->shared);
     unanswered -= !task->answered;

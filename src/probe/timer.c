@@ -6,7 +6,7 @@
 
 enum {
     GRID_MS = 10,
-    FIRINGS_A_TURN = 256, /* then sockets and stdin get their turn */
+    FIRINGS_A_TURN = 1024, /* then sockets and stdin get their turn */
 };
 
 static struct deadlines deadlines;
@@ -33,7 +33,8 @@ static void fire_due(struct timer *fired)
     for (int i = 0; i < FIRINGS_A_TURN && (due = deadlines_pop(&deadlines, now_ms)); i++) {
         struct coarse_timer *timer = OWNER_OF(due, struct coarse_timer, deadline);
 
-        timer->fire(timer);
+        if (timer->fire)
+            timer->fire(timer);
     }
 }
 

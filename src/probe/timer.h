@@ -4,7 +4,8 @@
 
 #include "base/deadlines.h"
 
-/* To embed in its owner. Starts as { .fire = ... }. */
+/* To embed in its owner. Starts as { .fire = ... }. With no fire, it only causes a turn of the
+ * loop. */
 struct coarse_timer {
     struct deadline deadline;
     void (*fire)(struct coarse_timer *timer);

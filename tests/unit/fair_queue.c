@@ -78,9 +78,8 @@ static int clean_up(void **state)
     return 0;
 }
 
-static void turns_go_by_tenant_and_then_by_group(void **state)
+TEST(turns_go_by_tenant_and_then_by_group)
 {
-    (void)state;
     add("ax", 100), add("ay", 100), add("az", 100), add("bx", 100);
     for (int i = 0; i < 60; i++)
         next();
@@ -89,9 +88,8 @@ static void turns_go_by_tenant_and_then_by_group(void **state)
     assert_int_equal(count_in(FAIR_IDLE, "az"), 10);
 }
 
-static void a_newcomer_goes_first_but_has_saved_no_credit(void **state)
+TEST(a_newcomer_goes_first_but_has_saved_no_credit)
 {
-    (void)state;
     add("ax", 500);
     for (int i = 0; i < 200; i++)
         next();
@@ -102,9 +100,8 @@ static void a_newcomer_goes_first_but_has_saved_no_credit(void **state)
     assert_in_range(count_in(FAIR_IDLE, "b"), 20, 22);
 }
 
-static void dear_turns_come_more_seldom(void **state)
+TEST(dear_turns_come_more_seldom)
 {
-    (void)state;
     add("ax", 500), add("bx", 500);
     for (int i = 0; i < 110; i++) {
         const struct job *job = next();
@@ -114,12 +111,11 @@ static void dear_turns_come_more_seldom(void **state)
     assert_int_equal(count_in(FAIR_IDLE, "a"), 10);
 }
 
-static void a_group_is_served_in_order_with_urgent_items_first(void **state)
+TEST(a_group_is_served_in_order_with_urgent_items_first)
 {
     struct job *plain = add("ax", 3);
     const struct job *urgent = add_like("ax", 1, (struct fair_item){ .is_urgent = true });
 
-    (void)state;
     fair_add(plain->group, &plain->item);
     fair_remove(&plain[1].item);
     assert_ptr_equal(next(), urgent);
@@ -128,9 +124,8 @@ static void a_group_is_served_in_order_with_urgent_items_first(void **state)
     assert_null(next());
 }
 
-static void without_eviction_the_reserve_is_for_tenants_that_hold_little(void **state)
+TEST(without_eviction_the_reserve_is_for_tenants_that_hold_little)
 {
-    (void)state;
     queue = (struct fair_queue){ .places = 16, .reserve = 8 };
     add("ax", 10), add("ay", 10), start_all();
     assert_int_equal(count_in(FAIR_HOLDING, "ax"), 4);
@@ -141,9 +136,8 @@ static void without_eviction_the_reserve_is_for_tenants_that_hold_little(void **
     assert_string_equal(next()->name, "cx");
 }
 
-static void one_place_goes_round(void **state)
+TEST(one_place_goes_round)
 {
-    (void)state;
     queue = (struct fair_queue){ .places = 1 };
     add("ax", 9), add("bx", 9), add("cx", 9);
     for (int i = 0; i < 9; i++) {
@@ -155,11 +149,10 @@ static void one_place_goes_round(void **state)
     }
 }
 
-static void eviction_evens_out_tenants_and_then_groups(void **state)
+TEST(eviction_evens_out_tenants_and_then_groups)
 {
     const struct job *oldest;
 
-    (void)state;
     queue = (struct fair_queue){ .places = 160, .reserve = 40, .evicted = note_eviction };
     oldest = add("ax", 200), start_all();
     assert_int_equal(count_in(FAIR_HOLDING, ""), 120);
@@ -180,11 +173,10 @@ static void eviction_evens_out_tenants_and_then_groups(void **state)
     }
 }
 
-static void a_brief_item_uses_the_reserve_however_many_others_wait(void **state)
+TEST(a_brief_item_uses_the_reserve_however_many_others_wait)
 {
     const struct job *brief;
 
-    (void)state;
     queue = (struct fair_queue){ .places = 8, .reserve = 2, .evicted = note_eviction };
     for (const char *tenant = "abcdefghijkl"; *tenant; tenant++)
         add((char[]){ *tenant, 'x', 0 }, 1);
@@ -194,11 +186,10 @@ static void a_brief_item_uses_the_reserve_however_many_others_wait(void **state)
     assert_int_equal(evictions, 0);
 }
 
-static void random_use_always_settles_within_the_places(void **state)
+TEST(random_use_always_settles_within_the_places)
 {
     uint64_t dice = 1;
 
-    (void)state;
     queue = (struct fair_queue){ .places = 64, .reserve = 16, .evicted = note_eviction };
     while (job_count < MOST_JOBS) {
         int64_t held = 0;
