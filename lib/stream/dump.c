@@ -2,7 +2,6 @@
 
 #include "base/limits.h"
 #include "base/mem.h"
-#include "k8s/fields.h"
 #include "stream/state.h"
 #include "json/document.h"
 #include "json/filter.h"
@@ -64,8 +63,10 @@ static bool check_service(struct span spec, struct error *err)
     cJSON_ArrayForEach(port, ports) {
         const char *target = json_filled(port, "targetPort");
 
-        if (!cJSON_IsNumber(json_get(port, "port")))
+        if (!json_get(port, "port"))
             return error_set(err, "a port has no number in \"port\"");
+        if (!cJSON_IsNumber(json_get(port, "port")))
+            return error_set(err, "the value of a \"port\" cannot be read: write a number, with no quotes");
         if (target && !target[strspn(target, "0123456789")])
             return error_set(err, "a targetPort is a number in quotes: take them away");
     }
@@ -80,6 +81,8 @@ static bool check_manifest(const struct walk *w, struct span object, const struc
     if (w->text.was_yaml && !spec.p && (id->kind == KIND_POD || id->kind == KIND_SERVICE))
         return error_set(w->err, "it has no spec: is the file cut short?");
     return check_texts(span_member(id->metadata, "labels"), "label", w->err) &&
+           check_texts(span_member(span_member(span_member(spec, "template"), "metadata"), "labels"),
+                       "pod template label", w->err) &&
            check_texts(span_member(id->metadata, "annotations"), "annotation", w->err) &&
            (id->kind != KIND_SERVICE || check_service(spec, w->err));
 }
@@ -108,6 +111,28 @@ static bool hand_over(struct walk *w)
            w->reader->take(w->reader, &record, w->err);
 }
 
+static bool is_custom(const char *api_version)
+{
+    return strchr(api_version, '.') && !strstr(api_version, ".k8s.io/");
+}
+
+/* A Job, or a custom resource such as a Rollout. */
+static bool is_other_workload(const struct walk *w, struct span object)
+{
+    const struct span template = span_member(span_member(object, "spec"), "template");
+
+    return w->reader->detail == DETAIL_MESSAGES &&
+           span_member(span_member(template, "metadata"), "labels").p;
+}
+
+/* Helm's hooks may leave the name to the server. No Service counts on such an object. */
+static bool is_named_later(struct span object)
+{
+    const struct span metadata = span_member(object, "metadata");
+
+    return !span_member(metadata, "name").p && span_member(metadata, "generateName").p;
+}
+
 static bool take_object(struct walk *w, struct span object, struct item_type type, bool deleted)
 {
     const enum kind kind = kind_of(type.api_version, type.kind);
@@ -121,11 +146,15 @@ static bool take_object(struct walk *w, struct span object, struct item_type typ
     if (kind == KIND_OTHER && strcmp(type.kind, "Status") == 0)
         return error_set(w->err, "the server sent an error in place of objects: %s",
                          json_text(json_tree(object), "message"));
-    if (kind == KIND_OTHER)
-        return check_spelling(type, w->err);
+    if (kind == KIND_OTHER && !check_spelling(type, w->err))
+        return false;
+    w->reader->has_custom_resources |= is_custom(type.api_version);
+    if ((kind == KIND_OTHER && !is_other_workload(w, object)) ||
+        (w->reader->detail == DETAIL_MESSAGES && is_named_later(object)))
+        return true;
     w->reader->kinds |= KIND_BIT(kind);
     buf_cut(&w->object, 0);
-    whole = filter_object(&s, &(struct filter){ type.api_version, type.kind, fields_of(kind) },
+    whole = filter_object(&s, &(struct filter){ type.api_version, type.kind, fields_in_detail(kind == KIND_OTHER ? KIND_DEPLOYMENT : kind, w->reader->detail) },
                           &w->object);
     if (!object_identify(buf_span(&w->object), &id, w->err))
         return false;
@@ -234,6 +263,8 @@ static bool take_mapping(struct walk *w, struct span value, struct item_type fal
 
     if (members_find(members, span_of("items")).p && is_list(type.kind))
         return take_list(w, members, type);
+    if (!type.kind && members_find(members, span_of("Pulled")).p)
+        return true; /* Helm says which chart it fetched from a registry */
     if (record_type && !type.kind && !type.api_version)
         return take_record(w, value, record_type);
     return take_object(w, value, type, deleted);
@@ -275,14 +306,84 @@ static bool take_all(struct walk *w)
            error_set(w->err, "the stream is cut short: it has no SYNCED record");
 }
 
+/* The first line from "from" on that starts with the prefix, or NULL. */
+static const char *find_line(struct span text, const char *from, const char *prefix)
+{
+    const char *end = text.p + text.len;
+
+    while ((from = memmem(from, (size_t)(end - from), prefix, strlen(prefix))) && from > text.p &&
+           from[-1] != '\n')
+        from++;
+    return from;
+}
+
+static void blank(struct buf *copy, struct span text, const char *from, const char *to)
+{
+    if (!copy->len)
+        buf_add_span(copy, text);
+    for (size_t i = (size_t)(from - text.p); i < (size_t)(to - text.p); i++)
+        copy->p[i] = text.p[i] == '\n' ? '\n' : ' ';
+}
+
+/* kubectl cluster-info dump prints each container's log between its lists. A log may lack its last
+ * newline, and may quote another's markers, so only its own END closes it. */
+static bool blank_logs(struct span text, struct buf *copy, struct error *err)
+{
+    static const char opening[] = "==== START logs for ";
+    const char *end = text.p + text.len;
+
+    for (const char *from = text.p; (from = find_line(text, from, opening));) {
+        const char *title = from + strlen(opening);
+        const char *rule = memmem(title, (size_t)(end - title), " ====", 5);
+        const char *closing =
+            rule ? scratch_printf("==== END logs for %.*s ====", (int)(rule - title), title) : "";
+        const char *to = rule ? memmem(rule, (size_t)(end - rule), closing, strlen(closing)) : NULL;
+
+        if (!to)
+            return error_set(err, "the dump is cut short in the middle of a container's log");
+        blank(copy, text, from, to + strlen(closing));
+        from = to + strlen(closing);
+    }
+    return true;
+}
+
+/* helm install --dry-run and helm get all put a header before the manifests, and notes after. */
+static void blank_helm_prose(struct span text, struct buf *copy)
+{
+    const char *manifest = find_line(text, text.p, "MANIFEST:"), *notes;
+
+    if (!manifest || !find_line((struct span){ text.p, (size_t)(manifest - text.p) }, text.p, "REVISION: "))
+        return;
+    blank(copy, text, text.p, manifest + strlen("MANIFEST:"));
+    if ((notes = find_line(text, manifest, "NOTES:")))
+        blank(copy, text, notes, text.p + text.len);
+}
+
+/* Whatever else is wrong with such a file follows from this. */
+static void blame_template(struct span text, struct error *err)
+{
+    if (memmem(text.p, text.len, "{{", 2) && memmem(text.p, text.len, "}}", 2) &&
+        (memmem(text.p, text.len, ".Values.", 8) || memmem(text.p, text.len, ".Release.", 9) ||
+         memmem(text.p, text.len, "{{ include ", 11)))
+        error_prefix(err, "this looks like a chart's template: pass it through helm template");
+}
+
 bool dump_read(struct dump_reader *reader, struct span bytes, struct error *err)
 {
     struct walk w = { .reader = reader, .err = err };
-    bool ok = documents_read(&w.text, bytes, KEY_STARTS_DOCUMENT, err);
+    struct buf copy = { 0 }; /* made only if something must be blanked out; lines keep their numbers */
+    bool ok;
 
+    bytes = bytes.p ? bytes : span_of("");
+    blank_helm_prose(bytes, &copy);
+    ok = blank_logs(bytes, &copy, err) &&
+         documents_read(&w.text, copy.len ? buf_span(&copy) : bytes, KEY_STARTS_DOCUMENT, err);
     reader->kinds = 0;
     if (ok && !take_all(&w))
         ok = error_wrap(err, "%s", documents_place(&w.text, w.at));
+    if (!ok)
+        blame_template(bytes, err);
+    buf_free(&copy);
     documents_free(&w.text);
     buf_free(&w.object);
     buf_free(&w.line);

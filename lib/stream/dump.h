@@ -2,6 +2,7 @@
 #ifndef STREAM_DUMP_H
 #define STREAM_DUMP_H
 
+#include "k8s/fields.h"
 #include "stream/record.h"
 
 /* To embed in its owner. */
@@ -10,7 +11,11 @@ struct dump_reader {
      * would have. Records of other types come as they are, but for those that frame a stream. */
     bool (*take)(struct dump_reader *reader, const struct record *record, struct error *err);
 
-    unsigned kinds; /* set to the KIND_BITs that the dump covers */
+    /* With DETAIL_MESSAGES, other kinds that have a pod template come too, trimmed as Deployments. */
+    enum detail detail;
+
+    unsigned kinds;            /* set to the KIND_BITs that the dump covers */
+    bool has_custom_resources; /* set if it has a kind that Kubernetes itself does not define */
 };
 
 /* An error names the cause and the place, and quotes no value from the file. */

@@ -12,7 +12,7 @@
 enum { AFTERMATH_MS = 3600000 };
 
 static const char *at, *output, *namespace;
-static bool seen, final;
+static bool seen, final, all_namespaces;
 static struct question question;
 static struct replay_request request;
 
@@ -24,12 +24,19 @@ static const struct opt shared_options[] = {
 
 static const struct opt why_options[] = {
     { "timeline", NULL, "why: list the Service's changes", .flag = &question.timeline },
-    { "all", NULL, "why: show every pod of the namespace, and all that has gone",
+    { "all", NULL, "why: fold nothing; also show distant pods, and healthy Services",
       .flag = &question.all },
+    { "exit-code", NULL, "why: exit with 1 if there is a certain fault", .flag = &question.exit_code },
     { "output", "FORMAT", "why: table or json", "table", 'o', .text = &output },
     { "json", NULL, "why: the same as --output json", .flag = &question.json },
-    { "namespace", "NAME", "why: that of a SERVICE given alone", "default", 'n',
+    { "namespace", "NAME", "why: that of a SERVICE given alone, or the one to scan", .letter = 'n',
       .text = &namespace },
+    { "all-namespaces", NULL, "why: scan every namespace", .letter = 'A', .flag = &all_namespaces },
+    { 0 }
+};
+
+static const struct opt live_options[] = {
+    { "live", NULL, "the input is a listing that was just made", .flag = &question.live },
     { 0 }
 };
 
@@ -42,16 +49,19 @@ static const struct opt replay_options[] = {
 
 static const struct opt_group groups[] = { { "When", shared_options },
                                            { "The answer", why_options, "why" },
-                                           { "What is replayed", replay_options, "replay" },
+                                           { "For endpipe-why", live_options, "live" },
+{ "What is replayed", replay_options, "replay" },
                                            { 0 } };
 
 static const struct program program = {
     .name = "ep-history",
-    .usage = "[OPTION]... COMMAND [NAMESPACE/SERVICE] RECORDING",
+    .usage = "[OPTION]... COMMAND [SERVICE] RECORDING",
     .about = "Reads a recording for endpipe-why and endpipe-replay. A RECORDING is a directory, a\n"
              "file, or - for stdin.\n\n"
              "Commands:\n"
-             "  why       explain each pod and target of a Service\n"
+             "  why       explain a Service, or with none list the broken ones\n"
+             "  needs     print what else a live listing should have to explain it\n"
+             "  names     print each NAMESPACE/NAME that SERVICE may mean; takes no RECORDING\n"
              "  replay    print the stream that k8s-apply received\n"
              "  restore   print what was wanted in the end, in a form that k8s-apply will write\n"
              "  settings  print the recorded settings, as NAME=VALUE and a NUL each",
@@ -80,14 +90,14 @@ static int64_t instant_in(const char *path)
     return ms;
 }
 
-static void read_service(const char *operand)
+static void read_question(char *const *words, size_t count)
 {
-    const char *slash = strchr(operand, '/');
+    struct error err;
 
-    question.namespace = slash ? scratch_copy(operand, (size_t)(slash - operand)) : namespace;
-    question.service = slash ? slash + 1 : operand;
-    if (!*question.namespace || !*question.service || strchr(question.service, '/'))
-        diag_die(EXIT_CONFIG, "\"%s\" is not NAMESPACE/SERVICE", operand);
+    if (!service_name_parse(words, count, all_namespaces ? NULL : namespace, &question.service, &err))
+        diag_die(EXIT_CONFIG, "%s", err.text);
+    if (question.timeline && !question.service.name)
+        diag_die(EXIT_CONFIG, "--timeline needs a Service");
     if (strcmp(output, "json") != 0 && strcmp(output, "table") != 0)
         diag_die(EXIT_CONFIG, "--output: \"%s\" is neither table nor json", output);
     question.json = question.json || strcmp(output, "json") == 0;
@@ -121,10 +131,31 @@ static void choose_form(const char *command)
         diag_die(EXIT_CONFIG, "no command is called \"%s\"; see ep-history --help", command);
 }
 
+static void print_names(char *const *words, size_t count)
+{
+    const struct service_name *service = &question.service;
+
+    read_question(words, count);
+    if (service->literal)
+        buf_printf(stage_out(), "%s/%s\n", service->literal, service->name);
+    buf_printf(stage_out(), "%s/%s\n", service->namespace, service->name);
+    stage_flush();
+}
+
+/* A user who typed "kubectl why" has never heard of this program. */
+static void speak_as_typed(void)
+{
+    const char *command = getenv("ENDPIPE_PIPELINE");
+
+    if (command && *command)
+        diag_init(strcmp(command, "kubectl-why") == 0 ? "kubectl why" : command);
+}
+
 int main(int argc, char **argv)
 {
     const struct operands operands = opts_parse(&program, argc, argv);
-    const bool asks_why = operands.count > 0 && strcmp(operands.items[0], "why") == 0;
+    const char *command = operands.count > 0 ? operands.items[0] : "";
+    const bool asks_why = strcmp(command, "why") == 0 || strcmp(command, "needs") == 0;
     const char *path;
     struct recording recording;
     struct error err;
@@ -132,13 +163,21 @@ int main(int argc, char **argv)
     int64_t at_ms;
 
     tzset();
-    if (operands.count != 2U + asks_why)
+    if (strcmp(command, "names") == 0 && (operands.count == 2 || operands.count == 3)) {
+        speak_as_typed();
+        print_names(operands.items + 1, operands.count - 1);
+        return EXIT_DONE;
+    }
+    if (asks_why)
+        speak_as_typed();
+    question.needs = strcmp(command, "needs") == 0;
+    if (operands.count < 2U + question.needs || operands.count > (asks_why ? 4 : 2))
         diag_die(EXIT_CONFIG, "usage: ep-history %s", program.usage);
     path = operands.items[operands.count - 1];
     if (asks_why)
-        read_service(operands.items[1]);
+        read_question(operands.items + 1, operands.count - 2);
     else
-        choose_form(operands.items[0]);
+        choose_form(command);
     if (strcmp(path, "-") == 0)
         stage_refuse_terminal("kubectl get svc,pods,nodes -o json | endpipe-why default/web -");
     at_ms = instant_in(path);

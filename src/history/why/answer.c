@@ -1,34 +1,35 @@
 #include "history/why/answer.h"
 
 #include "base/clock.h"
-#include "base/utf8.h"
 #include "history/when.h"
+#include "history/why/causes.h"
 
-enum { COLUMNS = 6, LONGEST_RESOURCE_LIST = 45 };
+enum { CAUSES_SHOWN = 6, LONGEST_RESOURCE_LIST = 45 };
 
 static const char *const presence_names[] = { [PRESENCE_UNKNOWN] = "unknown",
                                               [PRESENCE_ABSENT] = "absent",
                                               [PRESENCE_NOT_READY] = "not-ready",
                                               [PRESENCE_READY] = "ready" };
 
-/* Labels and servers' words are other people's text, and must not steer the terminal. */
-static void add_printable(struct buf *out, const char *text)
+const char *presence_name(enum presence presence)
 {
-    for (const char *end = text + strlen(text); text < end;) {
-        const size_t len = utf8_printable(text, end);
-
-        if (len)
-            buf_append(out, text, len);
-        else
-            buf_printf(out, "\\x%02x", (unsigned char)*text);
-        text += len ? len : 1;
-    }
+    return presence_names[presence];
 }
 
-static void add_line(struct buf *out, const char *text)
+const struct unreached *answer_unreached(const struct answer *answer, const struct row *row)
 {
-    add_printable(out, text);
-    buf_add_char(out, '\n');
+    if (!answer->diagnosis || answer->question->timeline || row->gone)
+        return NULL;
+    return diagnosis_unreached(answer->diagnosis, row->address);
+}
+
+const char *answer_detail(const struct answer *answer, const struct row *row)
+{
+    const struct unreached *unreached = answer_unreached(answer, row);
+
+    if (!unreached || strcmp(row->reason, "no-port") == 0)
+        return row->detail;
+    return scratch_printf("%s, but %s", row->detail, unreached->why);
 }
 
 static const char *outage_sentence(const struct outage *outage, int64_t at_ms)
@@ -73,87 +74,39 @@ static void add_outages(struct buf *out, const struct answer *answer)
     }
 }
 
-static const char *presence_cell(const struct answer *answer, const struct row *row, enum side side)
+void answer_put_occasion(struct buf *out, const struct answer *answer)
 {
-    const char *name = presence_names[row->presence[side]];
-
-    if (!*row->name)
-        return "-";
-    if (answer->known || answer->history->keeps_timeline || !row->presence[side])
-        return name;
-    return scratch_printf("unknown (was %s)", name);
+    if (answer->at_ms)
+        buf_printf(out, " %s %s", answer->question->timeline ? "up to" : "at",
+                   when_format(answer->at_ms));
+    add_line(out, scratch_printf(" (%s)", answer->source));
+    add_outages(out, answer);
 }
 
-static const char *address_cell(const struct row *row)
+static bool is_a_cause(const struct diagnosis *diagnosis, const char *note)
 {
-    if (!*row->address || !row->port)
-        return *row->address ? row->address : "-";
-    return scratch_printf(strchr(row->address, ':') ? "[%s]:%d" : "%s:%d", row->address, row->port);
-}
-
-static const char *time_cell(const struct answer *answer, const struct row *row)
-{
-    if (!row->since_ms)
-        return "-";
-    return scratch_printf("%s%s", row->exact ? "" : "by ",
-                          when_format_beside(row->since_ms, answer->at_ms));
-}
-
-/* Fills the cells of line n, of which the first holds the titles. A timeline leads with the time.
- */
-static void fill_cells(const struct answer *answer, size_t n, const char *cells[COLUMNS])
-{
-    const bool timeline = answer->history->keeps_timeline;
-    const struct row *row = n ? answer->rows[n - 1] : NULL;
-    const char **cell = cells + timeline;
-
-    *cell++ = !row ? "NAME" : *row->name ? row->name : "-";
-    *cell++ = row ? address_cell(row) : "ADDRESS";
-    *cell++ = row ? presence_cell(answer, row, SIDE_WANTED) : "WANTED";
-    *cell++ = row ? presence_cell(answer, row, SIDE_CONFIRMED) : "CONFIRMED";
-    *(timeline ? cells : cell) = row ? time_cell(answer, row) : timeline ? "TIME" : "SINCE";
-    cells[COLUMNS - 1] = row ? row->detail : "REASON";
-}
-
-/* Widens the columns to fit line n, and prints it if out is not NULL. */
-static void lay_out(struct buf *out, const struct answer *answer, size_t n, size_t widths[COLUMNS])
-{
-    const struct scratch_mark mark = scratch_mark();
-    const char *cells[COLUMNS];
-
-    fill_cells(answer, n, cells);
-    for (size_t i = 0; i < COLUMNS - 1; i++) {
-        const size_t len = strlen(cells[i]);
-
-        widths[i] = len > widths[i] ? len : widths[i];
-        if (out) {
-            add_printable(out, cells[i]);
-            buf_printf(out, "%*s", (int)(widths[i] - len + 2), "");
-        }
-    }
-    if (out)
-        add_line(out, cells[COLUMNS - 1]);
-    scratch_release(mark);
+    for (const struct cause *cause = diagnosis ? diagnosis->causes : NULL; cause; cause = cause->next)
+        if (strcmp(cause->message, note) == 0)
+            return true;
+    return false;
 }
 
 void answer_put_table(struct buf *out, const struct answer *answer)
 {
-    const struct history *history = answer->history;
-    size_t widths[COLUMNS] = { 0 };
+    const struct diagnosis *diagnosis = answer->question->timeline ? NULL : answer->diagnosis;
     const cJSON *note;
 
-    buf_printf(out, "Service %s/%s", history->namespace, history->name);
-    if (answer->at_ms)
-        buf_printf(out, " %s %s", history->keeps_timeline ? "up to" : "at",
-                   when_format(answer->at_ms));
-    add_line(out, scratch_printf(" (%s)", answer->source));
-    add_outages(out, answer);
-    for (size_t n = 0; n <= answer->row_count; n++)
-        lay_out(NULL, answer, n, widths);
-    for (size_t n = 0; answer->row_count && n <= answer->row_count; n++)
-        lay_out(out, answer, n, widths);
+    add_printable(out, scratch_printf("Service %s/%s", answer->history->namespace, answer->history->name));
+    if (diagnosis)
+        add_printable(out, scratch_printf(answer->known ? ": %s" : ": unknown (last known: %s)",
+                                          diagnosis->verdict));
+    answer_put_occasion(out, answer);
+    if (diagnosis)
+        causes_put_text(out, diagnosis, answer->question->all ? SIZE_MAX : CAUSES_SHOWN);
+    table_put(out, answer);
     cJSON_ArrayForEach(note, answer->notes)
-        add_line(out, note->valuestring);
+        if (!is_a_cause(diagnosis, note->valuestring))
+            add_line(out, note->valuestring);
 }
 
 static void put_time(struct buf *out, const char *key, int64_t ms)
@@ -191,16 +144,15 @@ static void put_row(struct buf *out, const struct answer *answer, const struct r
     if (row->since_ms)
         json_put_bool(out, "exact", row->exact);
     json_put_string(out, "reason", row->reason);
-    json_put_string(out, "detail", row->detail);
+    json_put_string(out, "detail", answer_detail(answer, row));
+    if (answer_unreached(answer, row))
+        json_put_bool(out, "getsTraffic", false);
     json_close(out, '}');
     scratch_release(mark);
 }
 
-void answer_put_json(struct buf *out, const struct answer *answer)
+void answer_put_json_occasion(struct buf *out, const struct answer *answer)
 {
-    json_open(out, NULL, '{');
-    json_put_string(out, "namespace", answer->history->namespace);
-    json_put_string(out, "service", answer->history->name);
     put_time(out, "at", answer->at_ms);
     json_put_bool(out, "known", answer->known);
     json_open(out, "gaps", '[');
@@ -215,6 +167,16 @@ void answer_put_json(struct buf *out, const struct answer *answer)
         json_close(out, '}');
     }
     json_close(out, ']');
+}
+
+void answer_put_json(struct buf *out, const struct answer *answer)
+{
+    json_open(out, NULL, '{');
+    json_put_string(out, "namespace", answer->history->namespace);
+    json_put_string(out, "service", answer->history->name);
+    answer_put_json_occasion(out, answer);
+    if (answer->diagnosis)
+        causes_put_json(out, answer->diagnosis);
     json_open(out, answer->history->keeps_timeline ? "timeline" : "endpoints", '[');
     for (size_t i = 0; i < answer->row_count; i++)
         put_row(out, answer, answer->rows[i]);

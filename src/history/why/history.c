@@ -1,5 +1,6 @@
 #include "history/why/history.h"
 
+#include "history/diagnosis/pod_trouble.h"
 #include "history/reader.h"
 #include "stream/snapshot.h"
 #include "json/scan.h"
@@ -95,7 +96,7 @@ static uint64_t service_hash(const struct service *service)
 static void take_service(struct history *history, struct change *change)
 {
     const uint64_t before = service_hash(history->service);
-    const bool existed = history->service != NULL;
+    const cJSON *old = history->service ? service_json(history->service) : NULL;
 
     cluster_update(&history->cluster, change);
     history->service = cluster_service(&history->cluster, history->namespace, history->name);
@@ -103,8 +104,8 @@ static void take_service(struct history *history, struct change *change)
         return;
     if (!history->service)
         rows_log_event(history, "service-deleted", "the Service was deleted");
-    else if (existed)
-        rows_log_event(history, "service-edited", "the Service was edited");
+    else if (old)
+        rows_log_event(history, "service-edited", edit_describe(old, change->json));
     else if (!history->stream.listing)
         rows_log_event(history, "service-created", "the Service was created");
     read_request(history);
@@ -121,6 +122,17 @@ static void take_node(struct history *history, struct change *change)
         pods = pods_on_node(&history->cluster.pods, change->id.name);
     for (size_t i = 0; i < pods.count; i++)
         history_endpoint(history, pods.items[i]->name, true);
+}
+
+static void take_pod(struct history *history, struct change *change)
+{
+    struct endpoint_history *endpoint = history_endpoint(history, change->id.name, true);
+    const struct pod_trouble trouble = pod_trouble_of(change->json);
+
+    cluster_update(&history->cluster, change);
+    text_replace(&endpoint->trouble, trouble.sentence);
+    endpoint->trouble_kind = trouble.reason ? hash_text(0, trouble.summary) : 0;
+    endpoint->is_unreadable = text_equal(trouble.reason, "unreadable");
 }
 
 static void take_object(struct history *history, const struct record *record)
@@ -143,8 +155,7 @@ static void take_object(struct history *history, const struct record *record)
     } else if (change.id.kind == KIND_NODE) {
         take_node(history, &change);
     } else {
-        cluster_update(&history->cluster, &change);
-        history_endpoint(history, change.id.name, true);
+        take_pod(history, &change);
     }
     cluster_finish_change(&history->cluster, &change);
 }
@@ -156,10 +167,23 @@ static enum presence presence_named(const char *state)
     return strcmp(state, "not-ready") == 0 ? PRESENCE_NOT_READY : PRESENCE_ABSENT;
 }
 
+static const char *verdict_detail(const cJSON *verdict)
+{
+    const char *failing = json_filled(verdict, "failing"), *from = json_filled(verdict, "from");
+    const char *detail = json_text(verdict, "detail");
+
+    if (failing)
+        detail = scratch_printf("a probe failed (%s), but not yet as many times as fall", failing);
+    return from ? scratch_printf("borrowed from %s: %s", from, detail) : detail;
+}
+
 static void take_verdict(struct history *history, const cJSON *verdict, int64_t time_ms)
 {
     const char *pod = json_filled(verdict, "pod"), *address = json_text(verdict, "address");
-    const char *state = json_text(verdict, "state");
+    const char *state = json_text(verdict, "state"), *node = json_filled(verdict, "node");
+
+    if (json_filled(verdict, "from")) /* the pod is another Service's */
+        pod = NULL;
 
     put_claim(
         history_endpoint(history, pod ? pod : address, pod != NULL),
@@ -167,9 +191,10 @@ static void take_verdict(struct history *history, const cJSON *verdict, int64_t 
             .address = (char *)address,
             .port = (int32_t)json_int(verdict, "port", 0),
             .uid = (char *)json_filled(verdict, "uid"),
-            .target = (char *)json_filled(verdict, "target"),
+            .target = (char *)(node && !pod ? node : json_filled(verdict, "target")),
             .reason = strcmp(state, "gone") == 0 ? NULL : (char *)json_text(verdict, "reason"),
-            .detail = (char *)json_text(verdict, "detail"),
+            .detail = (char *)verdict_detail(verdict),
+.is_failing = json_filled(verdict, "failing") != NULL,
             .presence = presence_named(state),
             .time_ms = time_ms,
             .probed = true,
@@ -207,6 +232,7 @@ static void take_start(struct history *history, struct span line)
     history->once = start.once;
     history->preset = json_at(record_extras(&record), "compute.options.preset") ? &cosmos : NULL;
     history->runs++;
+    history->restarting = true;
     rows_touch_all(history);
 }
 
@@ -228,8 +254,8 @@ void history_update(struct history *history, const struct record *record, int64_
         history->now_ms = now_ms;
     stream_state_update(&history->stream, record);
     if (type == RECORD_START || type == RECORD_RELIST || type == RECORD_SYNCED) {
-
         history->catching_up = true;
+        history->restarting = history->restarting && type != RECORD_SYNCED;
         take_start(history,
                    type == RECORD_START ? record->line : span_member(record->line, "start"));
     } else if (type == RECORD_VERDICT || type == RECORD_DNS) {

@@ -26,7 +26,9 @@ struct row {
     char *reason, *detail;
     int64_t since_ms; /* of this wanted state and reason; 0 if unknown */
     bool exact;       /* or else it was already so at since_ms */
+    uint64_t trouble; /* tells one trouble of a pod or a probe from another; 0 if there is none */
     bool is_pod;
+    bool checked; /* it is the targets job's */
     bool remote; /* a pod that is not even nearly selected */
     bool gone;   /* nothing speaks of it any more */
 };
@@ -54,6 +56,7 @@ struct published_address {
     struct document *document;
     enum side side;
     bool ready;
+    char *reason, *detail; /* that ep-health left on the slice, or NULL */
     int32_t port; /* the first that it is listed with */
     char address[];
 };
@@ -65,6 +68,7 @@ struct check_result {
     int32_t port;
     enum presence presence;
     int64_t time_ms;
+    bool is_failing; /* it is healthy, but its last probe failed */
     bool probed;         /* it is a VERDICT */
     unsigned generation; /* the history's: of runs if probed, or else of the Service's edits */
 };
@@ -74,9 +78,12 @@ struct endpoint_history {
     UT_hash_handle hh;
     struct work work;
     bool is_pod, resolved;
+    bool is_unreadable; /* the pod's trouble is a value that cannot be read */
     struct published_address *listings;
     struct check_result *claims;
     char *dns_error;
+    char *trouble;         /* why the pod is not ready, or NULL */
+    uint64_t trouble_kind; /* the same for like troubles */
     struct row *rows;
     const char *name;
     char key[];
@@ -97,6 +104,7 @@ struct history {
     bool once;                   /* so no write is ever seen to come back */
     const struct preset *preset; /* that the targets job ran with, or NULL */
     struct stream_state stream;
+    bool restarting;  /* a run's first listing is under way, so the view is not whole */
     bool catching_up; /* the rows have not been updated since a listing */
     int64_t now_ms;
     unsigned runs, edits;
@@ -111,12 +119,18 @@ struct history {
     struct endpoint_history *endpoints;
     struct work_queue dirty; /* those whose rows may have changed */
     struct row *timeline;
+    size_t ready_rows;
+    int64_t empty_since_ms; /* of a spell with nothing ready that the timeline has, or 0 */
+    bool was_ready;
 };
 
 /* history.c */
 bool history_ignores(const struct history *history, const struct record *record);
 void history_update(struct history *history, const struct record *record, int64_t now_ms);
 void history_free(struct history *history);
+
+/* edit.c: a sentence, in scratch. */
+const char *edit_describe(const cJSON *before, const cJSON *after);
 
 /* published.c */
 void published_addresses_update(struct history *history, const struct record *record,

@@ -1,6 +1,7 @@
 /* Which addresses the Service's slices and Endpoints list, as wanted and as confirmed. */
 #include "history/why/history.h"
 
+#include "history/diagnosis/wording.h"
 #include "k8s/endpoint.h"
 #include "k8s/labels.h"
 #include "k8s/subsets.h"
@@ -14,6 +15,8 @@ static void clear(struct history *history, struct document *document, enum side 
         document->listings[side] = listing->next_in_document;
         history_mark_dirty(history, listing->endpoint);
         DL_DELETE(listing->endpoint->listings, listing);
+        free(listing->reason);
+        free(listing->detail);
         free(listing);
     }
 }
@@ -31,6 +34,8 @@ static void add(const struct published_address *like, const char *address)
     struct published_address *listing = xmalloc(sizeof *listing + strlen(address) + 1);
 
     *listing = *like;
+    listing->reason = xstrdup(like->reason);
+    listing->detail = xstrdup(like->detail);
     stpcpy(listing->address, address);
     listing->next_in_document = like->document->listings[like->side];
     like->document->listings[like->side] = listing;
@@ -58,10 +63,16 @@ static void read_object(struct history *history, struct document *document, enum
                         const cJSON *json)
 {
     const struct offers offers = offers_read(json);
+    const cJSON *reasons = published_reasons(json);
     struct published_address like = { .document = document, .side = side };
 
     set_present(history, document, side, json != NULL);
     for (const struct offer *offer = offers.items; offer < offers.items + offers.count; offer++) {
+        const struct explanation why = explain_published(
+            endpoint_is_ready(&offer->endpoint) ? NULL : reasons, offer->endpoint.address ? offer->endpoint.address : "");
+
+        like.reason = (char *)why.word;
+        like.detail = (char *)why.detail;
         like.port = offer->ports.count > 0 ? offer->ports.items[0].number : 0;
         like.ready = endpoint_is_ready(&offer->endpoint);
         add_address(history, &like, offer->endpoint.address, offer->endpoint.target);

@@ -1,13 +1,13 @@
 /* Drafts the rows of one pod or target. It decides nothing: a pod's membership comes from the jobs'
  * own membership rules, a target's from ep-health's verdict, and what is wanted from the stream. */
 #include "history/why/history.h"
-#include "history/why/wording.h"
+#include "history/diagnosis/wording.h"
 
 /* A row, and what its reason leads one to expect. */
 struct draft {
     struct row row;
     enum presence expected;
-    bool checked;                     /* it is the targets job's */
+    bool has_verdict;
     bool registered;                  /* the self-register job lists it */
     bool by_rule;                     /* the pod's membership is all that there is to it */
     const struct document *listed_in; /* one that has it, on either side */
@@ -45,7 +45,7 @@ static struct draft *draft_for(struct drafting *d, const char *address, int32_t 
     return draft;
 }
 
-static void give(struct draft *draft, struct reason reason)
+static void give(struct draft *draft, struct explanation reason)
 {
     draft->row.reason = (char *)reason.word;
     draft->row.detail = (char *)reason.detail;
@@ -101,8 +101,8 @@ static void draft_member(struct drafting *d, bool checked)
         if (!(families_of(d) & FAMILY_BIT(family)))
             continue;
         draft = draft_for(d, address_of(d->pod, lone_other ? d->pod->first_family : family), 0);
-        give(draft, reason_of_membership(&member, membership, family));
-        draft->checked = checked;
+        give(draft, explain_membership(&member, membership, family));
+        draft->row.checked = checked;
         draft->by_rule = !checked && !missing_ports(&member);
         draft->expected = presence_of(membership);
         if (legacy && membership_is_listed(membership) &&
@@ -135,9 +135,9 @@ static void draft_miss(struct drafting *d, const struct selector *selector)
         if (!(families & FAMILY_BIT(family)))
             continue;
         draft = draft_for(d, address_of(d->pod, family), 0);
-        give(draft, reason_of_miss(d->pod, selector));
+        give(draft, explain_miss(d->pod, selector));
         draft->expected = PRESENCE_ABSENT;
-        draft->checked = selector == &d->history->checked_pods;
+        draft->row.checked = selector == &d->history->checked_pods;
         draft->row.remote = remote;
     }
 }
@@ -175,11 +175,13 @@ static void draft_verdict(struct drafting *d, const struct check_result *claim)
         return;
     draft = draft_for(d, claim->address, claim->port);
     if (!text_equal(draft->row.reason, "no-port") || claim->presence != PRESENCE_READY)
-        give(draft, (struct reason){ claim->reason, claim->detail });
+        give(draft, (struct explanation){ claim->reason, claim->detail });
     draft->row.name = claim->target ? claim->target : draft->row.name;
     draft->row.since_ms = claim->time_ms;
+    draft->row.trouble = claim->is_failing;
+    draft->has_verdict = true;
     draft->expected = claim->presence;
-    draft->checked = true;
+    draft->row.checked = true;
     draft->by_rule = false;
 }
 
@@ -193,12 +195,12 @@ static void draft_unprobed(struct drafting *d, const struct check_result *claim)
         return;
     draft = draft_for(d, claim->address, claim->port);
     draft->row.name = claim->target;
-    draft->checked = true;
-    give(draft, (struct reason){ claim->reason, claim->detail });
+    draft->row.checked = true;
+    give(draft, (struct explanation){ claim->reason, claim->detail });
     if (endpoint->dns_error) {
         draft->expected = PRESENCE_ABSENT;
         give(draft,
-             (struct reason){
+             (struct explanation){
                  "dns", scratch_printf("the name does not resolve: %s%s", endpoint->dns_error,
                                        endpoint->resolved ? "; its last answer is kept" : "") });
     }
@@ -217,6 +219,12 @@ static void take_listing(struct drafting *d, const struct published_address *lis
         draft = draft_for(d, listing->address, 0);
     if (draft->row.presence[listing->side] < presence)
         draft->row.presence[listing->side] = presence;
+    if (listing->reason && !draft->has_verdict && !d->endpoint->trouble) {
+        give(draft, (struct explanation){ listing->reason, listing->detail });
+        draft->row.checked = true;
+    } else if (listing->ready && listing->document->checked && text_equal(draft->row.reason, "unprobed")) {
+        draft->row.detail = "it is published as ready";
+    }
     draft->listed_in = listing->document;
     draft->registered = draft->registered || listing->document->registered;
     if (listing->document->failure)
@@ -232,9 +240,9 @@ static void take_hand_made(struct drafting *d, const struct published_address *l
 
     if (!draft)
         give(draft_for(d, listing->address, 0),
-             (struct reason){ "not-mirrored", scratch_printf("%s, but no slice does", says) });
+             (struct explanation){ "not-mirrored", scratch_printf("%s, but no slice does", says) });
     else if (!draft->row.reason)
-        give(draft, (struct reason){ "listed", says });
+        give(draft, (struct explanation){ "listed", says });
 }
 
 static bool is_hand_made(const struct history *history, const struct published_address *listing)
@@ -266,13 +274,26 @@ static void explain_leftover(const struct drafting *d, struct draft *draft)
         history->checked_pods.count || (history->service && service_selects_pods(history->service));
     const bool dropped = document->present[SIDE_WANTED] || document->removing;
 
-    draft->checked = document->checked || (history->checked && !d->endpoint->is_pod);
+    draft->row.checked = document->checked || (history->checked && !d->endpoint->is_pod);
     if (draft->row.presence[SIDE_WANTED] == PRESENCE_ABSENT &&
         (dropped || (selects && d->endpoint->is_pod && history->kinds & KIND_BIT(KIND_POD)))) {
-        give(draft, (struct reason){ "gone", reasons_for_going(history, d->endpoint) });
+        give(draft, (struct explanation){ "gone", reasons_for_going(history, d->endpoint) });
         draft->expected = PRESENCE_ABSENT;
     } else {
-        give(draft, (struct reason){ "listed", scratch_printf("%s lists it", document->title) });
+        give(draft, (struct explanation){ "listed", scratch_printf("%s lists it", document->title) });
+    }
+}
+
+static void add_trouble(const struct endpoint_history *endpoint, struct row *row)
+{
+    static const char *const follow_from_it[] = { "not-ready", "pod-not-ready", "no-ip", "finished",
+                                                  "publish-not-ready" };
+
+    for (size_t i = 0; endpoint->trouble && i < COUNT_OF(follow_from_it); i++) {
+        if (strcmp(row->reason, follow_from_it[i]) != 0)
+            continue;
+        row->detail = endpoint->is_unreadable ? endpoint->trouble : scratch_printf("%s: %s", row->detail, endpoint->trouble);
+        row->trouble = endpoint->trouble_kind;
     }
 }
 
@@ -283,17 +304,18 @@ static void finish(const struct drafting *d, struct draft *draft)
     enum presence *wanted = &row->presence[SIDE_WANTED];
 
     if (draft->registered) {
-        give(draft, (struct reason){ REASON_REGISTERED, "the pod registered itself" });
+        give(draft, (struct explanation){ REASON_REGISTERED, "the pod registered itself" });
         draft->expected = PRESENCE_READY;
         draft->by_rule = false;
         row->since_ms = 0;
     } else if (!row->reason) {
         explain_leftover(d, draft);
     }
-    if (!history->source_kind.wants[draft->checked] && *wanted == PRESENCE_ABSENT)
+    add_trouble(d->endpoint, row);
+    if (!history->source_kind.wants[draft->row.checked] && *wanted == PRESENCE_ABSENT)
         *wanted = draft->expected;
     else if (draft->by_rule && (*wanted == PRESENCE_READY) != (draft->expected == PRESENCE_READY))
-        give(draft, (struct reason){ "overridden",
+        give(draft, (struct explanation){ "overridden",
                                      scratch_printf("%s, but a limit or another stage changed "
                                                     "what is wanted",
                                                     row->detail) });
@@ -302,7 +324,7 @@ static void finish(const struct drafting *d, struct draft *draft)
         row->presence[SIDE_CONFIRMED] = PRESENCE_UNKNOWN;
     if (draft->failed && *wanted != row->presence[SIDE_CONFIRMED])
         give(draft,
-             (struct reason){ draft->failed->refused ? "write-rejected" : "write-failed",
+             (struct explanation){ draft->failed->refused ? "write-rejected" : "write-failed",
                               scratch_printf("%s, but the write %s: %s", row->detail,
                                              draft->failed->refused ? "was rejected" : "failed",
                                              draft->failed->failure) });

@@ -87,7 +87,7 @@ static void date_row(struct history *history, struct row *row, const struct row 
     if (row->presence[SIDE_WANTED] == PRESENCE_UNKNOWN &&
         row->presence[SIDE_CONFIRMED] <= PRESENCE_ABSENT)
         return; /* a target that awaits its first probe is not worth a line */
-    if (!same || old->presence[SIDE_CONFIRMED] != row->presence[SIDE_CONFIRMED])
+    if (!same || old->presence[SIDE_CONFIRMED] != row->presence[SIDE_CONFIRMED] || old->trouble != row->trouble)
         log_row(history, row);
 }
 
@@ -107,6 +107,7 @@ static struct row gone_row(const struct history *history, const struct endpoint_
                      ? "its registration was withdrawn, or taken over"
                      : (char *)reasons_for_going(history, endpoint);
     row.since_ms = 0;
+    row.trouble = 0;
     row.gone = true;
     return row;
 }
@@ -120,7 +121,19 @@ static void free_endpoint(struct history *history, struct endpoint_history *endp
     HASH_DEL(history->endpoints, endpoint);
     free_rows(endpoint->rows);
     free(endpoint->dns_error);
+    free(endpoint->trouble);
     free(endpoint);
+}
+
+/* By what the server holds, where the input shows that. */
+static size_t count_ready(const struct row *rows)
+{
+    size_t count = 0;
+
+    for (; rows; rows = rows->next)
+        count += rows->presence[rows->presence[SIDE_CONFIRMED] ? SIDE_CONFIRMED : SIDE_WANTED] ==
+                 PRESENCE_READY;
+    return count;
 }
 
 static void update_endpoint(struct history *history, struct endpoint_history *endpoint)
@@ -148,9 +161,10 @@ static void update_endpoint(struct history *history, struct endpoint_history *en
         copy = copy_row(draft);
         DL_APPEND(rows, copy);
     }
+    history->ready_rows += count_ready(rows) - count_ready(endpoint->rows);
     free_rows(endpoint->rows);
     endpoint->rows = rows;
-    if (!rows && !endpoint->listings && !endpoint->claims && !endpoint->resolved)
+    if (!rows && !endpoint->listings && !endpoint->claims && !endpoint->resolved && !endpoint->trouble)
         free_endpoint(history, endpoint);
 }
 
@@ -166,16 +180,33 @@ static void update_source_kind(struct history *history)
     history->source_kind_stale = false;
 }
 
+/* A Service that has yet to be published for the first time is not in such a spell. */
+static void log_empty_spell(struct history *history)
+{
+    if (history->was_ready && !history->ready_rows && history->service) {
+        history->empty_since_ms = history->now_ms;
+        rows_log_event(history, "none-ready", "no endpoint is ready");
+    } else if (history->ready_rows && history->empty_since_ms) {
+        rows_log_event(history, "ready-again",
+                       scratch_printf("an endpoint is ready again, after %.1f s with none",
+                                      (double)(history->now_ms - history->empty_since_ms) / 1000));
+        history->empty_since_ms = 0;
+    }
+    history->was_ready = history->ready_rows > 0;
+}
+
+/* A later listing prints only what differs, and probes go on during it, so the rows do too. */
 void rows_update(struct history *history)
 {
     const struct scratch_mark mark = scratch_mark();
 
-    if (history->stream.listing)
+    if (history->restarting)
         return;
     if (history->source_kind_stale)
         update_source_kind(history);
     for (struct work *work; (work = work_next(&history->dirty)); scratch_release(mark))
         update_endpoint(history, OWNER_OF(work, struct endpoint_history, work));
+    log_empty_spell(history);
     history->catching_up = false;
 }
 

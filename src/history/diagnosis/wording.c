@@ -1,10 +1,11 @@
-#include "history/why/wording.h"
+#include "history/diagnosis/wording.h"
 
 #include <ctype.h>
 
 #include "base/typo.h"
+#include "k8s/labels.h"
 
-enum { MOST_TYPOS = 2, LONGEST_VALUE = 63 };
+enum { MOST_TYPOS = 2, LONGEST_VALUE = 63, NAMES_SHOWN = 3 };
 
 static void add_port_names(struct buf *text, const struct pod_ports *ports)
 {
@@ -44,7 +45,7 @@ const char *missing_ports(const struct member *member)
 }
 
 /* With no default, so that a new kind of membership does not compile until it has words. */
-static struct reason plain_reason(const struct member *member, enum membership membership,
+static struct explanation plain_reason(const struct member *member, enum membership membership,
                                   enum family family)
 {
     const struct pod *pod = member->pod;
@@ -53,46 +54,46 @@ static struct reason plain_reason(const struct member *member, enum membership m
     case MEMBER_READY:
         if (pod->ready && !pod->terminating)
             break;
-        return (struct reason){ "publish-not-ready",
+        return (struct explanation){ "publish-not-ready",
                                 "the pod is not ready, but publishNotReadyAddresses is set" };
     case MEMBER_NOT_READY:
-        return (struct reason){ "not-ready", "the pod is not ready" };
+        return (struct explanation){ "not-ready", "the pod is not ready" };
     case MEMBER_TERMINATING:
-        return (struct reason){ "terminating", pod->ready
+        return (struct explanation){ "terminating", pod->ready
                                                    ? "the pod is terminating, and still serving"
                                                    : "the pod is terminating" };
     case MEMBER_FINISHED:
-        return (struct reason){ "finished", "the pod has finished" };
+        return (struct explanation){ "finished", "the pod has finished" };
     case MEMBER_NO_IP:
-        return (struct reason){ "no-ip", *pod->node ? "the pod has no IP yet"
+        return (struct explanation){ "no-ip", *pod->node ? "the pod has no IP yet"
                                                     : "the pod has no IP yet, and no node" };
     case MEMBER_NODE_UNKNOWN:
-        return (struct reason){ "node-unknown",
+        return (struct explanation){ "node-unknown",
                                 *pod->node ? scratch_printf("its node, %s, is unknown", pod->node)
                                            : "the pod is on no node" };
     case MEMBER_WRONG_FAMILY:
-        return (struct reason){ "wrong-family",
+        return (struct explanation){ "wrong-family",
                                 scratch_printf("wrong family: the pod has no %s address",
                                                family_name(family)) };
     case MEMBER_BAD_ADDRESS:
-        return (struct reason){ "bad-address",
+        return (struct explanation){ "bad-address",
                                 scratch_printf("the server would refuse its address: %s",
                                                ip_unpublishable(&pod->ips[family])) };
     }
-    return (struct reason){ "ready", "the pod is ready" };
+    return (struct explanation){ "ready", "the pod is ready" };
 }
 
-struct reason reason_of_membership(const struct member *member, enum membership membership,
+struct explanation explain_membership(const struct member *member, enum membership membership,
                                    enum family family)
 {
-    const struct reason reason = plain_reason(member, membership, family);
+    const struct explanation reason = plain_reason(member, membership, family);
     const char *missing = membership_is_listed(membership) ? missing_ports(member) : NULL;
 
     if (!missing)
         return reason;
     if (membership == MEMBER_READY)
-        return (struct reason){ "no-port", missing };
-    return (struct reason){ reason.word, scratch_printf("%s; %s", reason.detail, missing) };
+        return (struct explanation){ "no-port", missing };
+    return (struct explanation){ reason.word, scratch_printf("%s; %s", reason.detail, missing) };
 }
 
 /* As kubectl -l spells it. */
@@ -117,7 +118,7 @@ static bool misses(const struct pod *pod, const struct requirement *requirement)
     return !requirement_holds(requirement, pod_label(pod, requirement->key));
 }
 
-struct reason reason_of_miss(const struct pod *pod, const struct selector *selector)
+struct explanation explain_miss(const struct pod *pod, const struct selector *selector)
 {
     struct buf text = { 0 };
 
@@ -134,7 +135,7 @@ struct reason reason_of_miss(const struct pod *pod, const struct selector *selec
         else
             buf_printf(&text, " (it has no label %s)", requirement->key);
     }
-    return (struct reason){ "selector", buf_to_scratch(&text) };
+    return (struct explanation){ "selector", buf_to_scratch(&text) };
 }
 
 static bool starts_word(const char *text, const char *word)
@@ -173,4 +174,63 @@ bool is_near_miss(const struct pod *pod, const struct selector *selector, const 
             (value && looks_like(value, first->values[i])))
             return true;
     return false;
+}
+
+size_t selector_distance(const struct pod *pod, const struct selector *selector)
+{
+    size_t distance = 0;
+
+    for (const struct requirement *r = selector->items; r < selector->items + selector->count; r++) {
+        const char *value = pod_label(pod, r->key);
+
+        if (misses(pod, r))
+            distance += value && r->op == SELECT_IN && r->value_count ? edit_distance(r->values[0], value) : LONGEST_VALUE;
+    }
+    return distance;
+}
+
+const char *selector_text(const struct selector *selector)
+{
+    struct buf text = { 0 };
+
+    buf_add(&text, "");
+    for (size_t i = 0; i < selector->count; i++) {
+        buf_add(&text, i ? "," : "");
+        add_requirement(&text, &selector->items[i]);
+    }
+    return buf_to_scratch(&text);
+}
+
+const cJSON *published_reasons(const cJSON *slice)
+{
+    const char *text = json_string(json_at(slice, "metadata.annotations"), OUR_PREFIX "reasons");
+
+    return text ? json_parse(span_of(text), NULL) : NULL;
+}
+
+struct explanation explain_published(const cJSON *reasons, const char *address)
+{
+    const char *text = json_filled(reasons, address), *colon = text ? strstr(text, ": ") : NULL;
+
+    if (!colon)
+        return (struct explanation){ text, text };
+    return (struct explanation){ scratch_copy(text, (size_t)(colon - text)), colon + 2 };
+}
+
+void names_add(cJSON *names, const char *name)
+{
+    cJSON_AddItemToArray(names, cJSON_CreateString(name));
+}
+
+const char *names_in_brief(const cJSON *names)
+{
+    const int count = cJSON_GetArraySize(names);
+    const cJSON *name = names->child;
+    struct buf text = { 0 };
+
+    for (int i = 0; name && i < NAMES_SHOWN; i++, name = name->next)
+        buf_printf(&text, "%s%s", i ? ", " : "", name->valuestring);
+    if (name)
+        buf_printf(&text, " and %d more", count - NAMES_SHOWN);
+    return count ? buf_to_scratch(&text) : "none";
 }
