@@ -66,7 +66,8 @@ static bool check_service(struct span spec, struct error *err)
         if (!json_get(port, "port"))
             return error_set(err, "a port has no number in \"port\"");
         if (!cJSON_IsNumber(json_get(port, "port")))
-            return error_set(err, "the value of a \"port\" cannot be read: write a number, with no quotes");
+            return error_set(
+                err, "the value of a \"port\" cannot be read: write a number, with no quotes");
         if (target && !target[strspn(target, "0123456789")])
             return error_set(err, "a targetPort is a number in quotes: take them away");
     }
@@ -81,8 +82,9 @@ static bool check_manifest(const struct walk *w, struct span object, const struc
     if (w->text.was_yaml && !spec.p && (id->kind == KIND_POD || id->kind == KIND_SERVICE))
         return error_set(w->err, "it has no spec: is the file cut short?");
     return check_texts(span_member(id->metadata, "labels"), "label", w->err) &&
-           check_texts(span_member(span_member(span_member(spec, "template"), "metadata"), "labels"),
-                       "pod template label", w->err) &&
+           check_texts(
+               span_member(span_member(span_member(spec, "template"), "metadata"), "labels"),
+               "pod template label", w->err) &&
            check_texts(span_member(id->metadata, "annotations"), "annotation", w->err) &&
            (id->kind != KIND_SERVICE || check_service(spec, w->err));
 }
@@ -154,8 +156,12 @@ static bool take_object(struct walk *w, struct span object, struct item_type typ
         return true;
     w->reader->kinds |= KIND_BIT(kind);
     buf_cut(&w->object, 0);
-    whole = filter_object(&s, &(struct filter){ type.api_version, type.kind, fields_in_detail(kind == KIND_OTHER ? KIND_DEPLOYMENT : kind, w->reader->detail) },
-                          &w->object);
+    whole = filter_object(
+        &s,
+        &(struct filter){
+            type.api_version, type.kind,
+            fields_in_detail(kind == KIND_OTHER ? KIND_DEPLOYMENT : kind, w->reader->detail) },
+        &w->object);
     if (!object_identify(buf_span(&w->object), &id, w->err))
         return false;
     if (!deleted && !check_manifest(w, buf_span(&w->object), &id))
@@ -352,7 +358,8 @@ static void blank_helm_prose(struct span text, struct buf *copy)
 {
     const char *manifest = find_line(text, text.p, "MANIFEST:"), *notes;
 
-    if (!manifest || !find_line((struct span){ text.p, (size_t)(manifest - text.p) }, text.p, "REVISION: "))
+    if (!manifest ||
+        !find_line((struct span){ text.p, (size_t)(manifest - text.p) }, text.p, "REVISION: "))
         return;
     blank(copy, text, text.p, manifest + strlen("MANIFEST:"));
     if ((notes = find_line(text, manifest, "NOTES:")))
@@ -371,7 +378,9 @@ static void blame_template(struct span text, struct error *err)
 bool dump_read(struct dump_reader *reader, struct span bytes, struct error *err)
 {
     struct walk w = { .reader = reader, .err = err };
-    struct buf copy = { 0 }; /* made only if something must be blanked out; lines keep their numbers */
+    struct buf copy = {
+        0
+    }; /* made only if something must be blanked out; lines keep their numbers */
     bool ok;
 
     bytes = bytes.p ? bytes : span_of("");

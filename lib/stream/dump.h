@@ -11,7 +11,8 @@ struct dump_reader {
      * would have. Records of other types come as they are, but for those that frame a stream. */
     bool (*take)(struct dump_reader *reader, const struct record *record, struct error *err);
 
-    /* With DETAIL_MESSAGES, other kinds that have a pod template come too, trimmed as Deployments. */
+    /* With DETAIL_MESSAGES, other kinds that have a pod template come too, trimmed as Deployments.
+     */
     enum detail detail;
 
     unsigned kinds;            /* set to the KIND_BITs that the dump covers */

@@ -26,7 +26,8 @@ static const struct opt why_options[] = {
     { "timeline", NULL, "why: list the Service's changes", .flag = &question.timeline },
     { "all", NULL, "why: fold nothing; also show distant pods, and healthy Services",
       .flag = &question.all },
-    { "exit-code", NULL, "why: exit with 1 if there is a certain fault", .flag = &question.exit_code },
+    { "exit-code", NULL, "why: exit with 1 if there is a certain fault",
+      .flag = &question.exit_code },
     { "output", "FORMAT", "why: table or json", "table", 'o', .text = &output },
     { "json", NULL, "why: the same as --output json", .flag = &question.json },
     { "namespace", "NAME", "why: that of a SERVICE given alone, or the one to scan", .letter = 'n',
@@ -36,8 +37,7 @@ static const struct opt why_options[] = {
 };
 
 static const struct opt live_options[] = {
-    { "live", NULL, "the input is a listing that was just made", .flag = &question.live },
-    { 0 }
+    { "live", NULL, "the input is a listing that was just made", .flag = &question.live }, { 0 }
 };
 
 static const struct opt replay_options[] = {
@@ -50,7 +50,7 @@ static const struct opt replay_options[] = {
 static const struct opt_group groups[] = { { "When", shared_options },
                                            { "The answer", why_options, "why" },
                                            { "For endpipe-why", live_options, "live" },
-{ "What is replayed", replay_options, "replay" },
+                                           { "What is replayed", replay_options, "replay" },
                                            { 0 } };
 
 static const struct program program = {
@@ -94,7 +94,8 @@ static void read_question(char *const *words, size_t count)
 {
     struct error err;
 
-    if (!service_name_parse(words, count, all_namespaces ? NULL : namespace, &question.service, &err))
+    if (!service_name_parse(words, count, all_namespaces ? NULL : namespace, &question.service,
+                            &err))
         diag_die(EXIT_CONFIG, "%s", err.text);
     if (question.timeline && !question.service.name)
         diag_die(EXIT_CONFIG, "--timeline needs a Service");

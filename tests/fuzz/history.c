@@ -40,8 +40,11 @@ void fuzz_recording(struct span input)
     const char *path = scratch_printf("/proc/self/fd/%d", fd);
 
     REQUIRE(write(fd, input.p, input.len) == (ssize_t)input.len);
-    ask(path, &(struct question){ { "s0", "default", input.len & 8 ? NULL : "s0" }, .at_ms = INT64_MAX, .all = input.len & 1,
-                                  .timeline = (input.len & 10) == 2, .json = input.len & 4 });
+    ask(path, &(struct question){ { "s0", "default", input.len & 8 ? NULL : "s0" },
+                                  .at_ms = INT64_MAX,
+                                  .all = input.len & 1,
+                                  .timeline = (input.len & 10) == 2,
+                                  .json = input.len & 4 });
     play(path, &(struct replay_request){ .form = (enum replay_form)(input.len % 4),
                                          .until_ms = INT64_MAX });
     recording_last_time(path);

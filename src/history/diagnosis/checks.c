@@ -45,8 +45,8 @@ static const char *advice_for(const char *reason)
 
 static void add_problem(struct subject *s, struct event_text problem)
 {
-    const bool is_mild = !problem.warning || IS_AMONG(problem.reason, "UnusedAnnotation",
-                                                      "ProbesSlowed", "Flapping");
+    const bool is_mild = !problem.warning ||
+                         IS_AMONG(problem.reason, "UnusedAnnotation", "ProbesSlowed", "Flapping");
 
     subject_add_cause(s, (struct cause){ is_mild ? SUSPECTED : CERTAIN, word_of(problem.reason),
                                          .message = problem.message,
@@ -60,7 +60,7 @@ static void add_status(struct subject *s)
 
     cJSON_ArrayForEach(problem, problems)
         if (!subject_has_cause(s, word_of(json_text(problem, "reason"))) &&
- !IS_AMONG(json_text(problem, "reason"), "LeftoverSlice"))
+            !IS_AMONG(json_text(problem, "reason"), "LeftoverSlice"))
             add_problem(s, (struct event_text){ true, json_text(problem, "reason"),
                                                 json_text(problem, "message") });
     if (json_tristate(status, "checked") == TRI_FALSE)
@@ -137,8 +137,7 @@ static bool is_published(const struct subject *s)
         if (slice->is_checked)
             return true;
     return s->item->status ||
-           (!s->service->selector.count &&
-            offers_read(subject_legacy_endpoints(s)).count > 0);
+           (!s->service->selector.count && offers_read(subject_legacy_endpoints(s)).count > 0);
 }
 
 static void find_forgotten_enable(struct subject *s)
@@ -165,11 +164,12 @@ static void foresee_local_policy(struct subject *s)
             strcmp(json_text(s->spec, fields[i]), "Local") == 0 &&
             !subject_has_cause(s, "local-traffic-policy") && !s->diagnosis->ready)
             subject_add_cause(
-                s, (struct cause){ CERTAIN, "local-traffic-policy",
-                                   .message = scratch_printf("%s is Local, and listed targets are on "
-                                                             "no node, so they get nothing",
-                                                             fields[i]),
-                                   .advice = scratch_printf("set %s to Cluster", fields[i]) });
+                s,
+                (struct cause){ CERTAIN, "local-traffic-policy",
+                                .message = scratch_printf("%s is Local, and listed targets are on "
+                                                          "no node, so they get nothing",
+                                                          fields[i]),
+                                .advice = scratch_printf("set %s to Cluster", fields[i]) });
 }
 
 void diagnose_checks(struct subject *s, struct target_reports reports)

@@ -9,22 +9,23 @@ static void diagnose_alias(struct subject *s)
 
     if (ip_parse(alias, &address))
         subject_add_cause(
-            s, (struct cause){ CERTAIN, "external-name",
-                               .message = scratch_printf("externalName is the address %s, which DNS "
-                                                         "serves as a name that does not resolve",
-                                                         alias),
-                               .advice = "give a host name, or list the address in a slice" });
+            s,
+            (struct cause){ CERTAIN, "external-name",
+                            .message = scratch_printf("externalName is the address %s, which DNS "
+                                                      "serves as a name that does not resolve",
+                                                      alias),
+                            .advice = "give a host name, or list the address in a slice" });
     if (!rest || !span_starts_with(span_of(rest), "svc.") || !*s->service->uid)
         return;
     subject_need(s, scratch_printf("services?namespace=%s", namespace));
     if (inventory_covers(s->inventory, KIND_SERVICE, namespace) &&
         !inventory_find(s->inventory, "Service", namespace, name))
-        subject_add_cause(
-            s, (struct cause){ CERTAIN, "external-name",
-                               .message = scratch_printf("externalName points to the Service %s/%s, "
-                                                         "which does not exist",
-                                                         namespace, name),
-                               .advice = "correct spec.externalName" });
+        subject_add_cause(s, (struct cause){ CERTAIN, "external-name",
+                                             .message = scratch_printf(
+                                                 "externalName points to the Service %s/%s, "
+                                                 "which does not exist",
+                                                 namespace, name),
+                                             .advice = "correct spec.externalName" });
 }
 
 static void diagnose_service(struct subject *s)
@@ -36,12 +37,13 @@ static void diagnose_service(struct subject *s)
     if (strcmp(json_text(s->spec, "type"), "LoadBalancer") == 0 && *s->service->uid &&
         json_is_empty(json_at(s->json, "status.loadBalancer.ingress")))
         subject_add_cause(
-            s, (struct cause){ SUSPECTED, "load-balancer-pending",
-                               .message = "its load balancer has no address yet, so only the cluster "
-                                          "IP and the node ports work",
-                               .advice = scratch_printf("check that a load-balancer controller runs: "
-                                                        "kubectl -n %s describe service %s",
-                                                        s->item->namespace, s->item->name) });
+            s,
+            (struct cause){ SUSPECTED, "load-balancer-pending",
+                            .message = "its load balancer has no address yet, so only the cluster "
+                                       "IP and the node ports work",
+                            .advice = scratch_printf("check that a load-balancer controller runs: "
+                                                     "kubectl -n %s describe service %s",
+                                                     s->item->namespace, s->item->name) });
 }
 
 static const char *verdict_of(const struct subject *s)
@@ -62,6 +64,8 @@ static const char *verdict_of(const struct subject *s)
     case BASIS_PODS:
         break;
     }
+    if (!d->total)
+        return "0 endpoints can take traffic";
     return scratch_printf("%zu of %zu endpoint%s can take traffic", d->ready, d->total,
                           d->total == 1 ? "" : "s");
 }

@@ -16,9 +16,9 @@ struct item {
     bool write_failed;
 
     /* Set by inventory_index. */
-    struct item *next;     /* in one of its namespace's lists, or in its Service's slices */
-    struct item *slices;   /* of a Service */
-    const struct pod *pod; /* the pod, or a workload's pod template */
+    struct item *next;            /* in one of its namespace's lists, or in its Service's slices */
+    struct item *slices;          /* of a Service */
+    const struct pod *pod;        /* the pod, or a workload's pod template */
     const struct pod *own_labels; /* of a workload, in the form that selectors are tried on */
     bool is_ready, hosts_clients; /* of a Node */
     char key[];

@@ -120,18 +120,18 @@ static struct pod_trouble running(const struct container *c)
     struct pod_trouble found;
 
     if (!c->is_init || text_equal(json_string(c->spec, "restartPolicy"), "Always"))
-        return trouble(
-            "probe",
-            scratch_printf("%s runs, but its %s probe%s does not pass", c->title,
-                           starts ? "startup" : "readiness",
-                           probe_port(json_get(c->spec, starts ? "startupProbe" : "readinessProbe"))),
-            scratch_printf("%s%s%s", ended ? "; last " : "", ended ? exit_of(ended) : "",
-                           restarts_of(c)),
-            scratch_printf("see what the probe gets, under Events: %s",
-                           kubectl(c->pod, "describe pod")));
-    found = trouble("init-container", scratch_printf("%s has not finished", c->title),
-                    restarts_of(c),
-                    scratch_printf("see what it waits for: %s", logs_command(c, false)));
+        return trouble("probe",
+                       scratch_printf("%s runs, but its %s probe%s does not pass", c->title,
+                                      starts ? "startup" : "readiness",
+                                      probe_port(json_get(c->spec, starts ? "startupProbe"
+                                                                          : "readinessProbe"))),
+                       scratch_printf("%s%s%s", ended ? "; last " : "", ended ? exit_of(ended) : "",
+                                      restarts_of(c)),
+                       scratch_printf("see what the probe gets, under Events: %s",
+                                      kubectl(c->pod, "describe pod")));
+    found =
+        trouble("init-container", scratch_printf("%s has not finished", c->title), restarts_of(c),
+                scratch_printf("see what it waits for: %s", logs_command(c, false)));
     found.is_passing = !ended;
     return found;
 }
@@ -192,10 +192,10 @@ static struct pod_trouble scheduling_trouble(const cJSON *pod)
     struct pod_trouble found;
 
     if (gate)
-        return trouble("scheduling-gate",
-                       scratch_printf("Pending: the scheduling gate %s holds it",
-                                      json_text(gate, "name")),
-                       "", "check the controller that should remove that gate");
+        return trouble(
+            "scheduling-gate",
+            scratch_printf("Pending: the scheduling gate %s holds it", json_text(gate, "name")), "",
+            "check the controller that should remove that gate");
     if (condition && !is_true(condition))
         return trouble("unschedulable",
                        scratch_printf("Pending: no node can take it (%s)%s",

@@ -30,10 +30,11 @@ static bool blame_node(struct subject *s, const struct pod *pod)
 
     if (!node && *pod->node && s->inventory->nodes && !s->service->publish_not_ready &&
         s->selector == &s->service->selector) {
-        blame(s, pod, CERTAIN,
-              plain("node-unknown",
-                    scratch_printf("its node, %s, does not exist, so slices leave it out", pod->node),
-                    "delete the pod, or correct spec.nodeName"));
+        blame(
+            s, pod, CERTAIN,
+            plain("node-unknown",
+                  scratch_printf("its node, %s, does not exist, so slices leave it out", pod->node),
+                  "delete the pod, or correct spec.nodeName"));
         return true;
     }
     if (ready)
@@ -55,7 +56,8 @@ static struct pod_trouble trouble_of(const struct subject *s, const struct pod *
 static void blame_unready(struct subject *s, const struct pod *pod)
 {
     const bool others_serve = s->diagnosis->ready > 0;
-    const bool is_young = pod->created_ms && s->inventory->now_ms - pod->created_ms < START_GRACE_MS;
+    const bool is_young =
+        pod->created_ms && s->inventory->now_ms - pod->created_ms < START_GRACE_MS;
     struct pod_trouble trouble = trouble_of(s, pod);
 
     if (!trouble.reason) {

@@ -88,14 +88,15 @@ static struct cause judge(const struct subject *s, const struct member *member, 
                                                          declared.unreadable),
                                .advice = "write it as a number, without quotes" };
     /* The clients of a headless Service choose the port themselves. */
-    if (port->target_name ? member_port(member, port) != 0 : declared.has_it || s->service->headless)
+    if (port->target_name ? member_port(member, port) != 0
+                          : declared.has_it || s->service->headless)
         return (struct cause){ 0 };
     if (declared.protocol)
         return (struct cause){ certainty, "port-protocol",
-                               .message = scratch_printf("the Service's port %s goes to %s over %s, "
-                                                         "but that port is declared as %s",
-                                                         title, target_of(port), port->protocol,
-                                                         declared.protocol),
+                               .message = scratch_printf(
+                                   "the Service's port %s goes to %s over %s, "
+                                   "but that port is declared as %s",
+                                   title, target_of(port), port->protocol, declared.protocol),
                                .advice = "give the Service's port the container's protocol" };
     if (port->target_name)
         return (struct cause){ CERTAIN, "no-port",
@@ -136,9 +137,9 @@ void diagnose_ports(struct subject *s)
     for (size_t i = 0; i < pods->count; i++) {
         const struct pod *pod = pods->items[i];
         const struct member member = { s->service, pod };
-        const struct item *item = deployed
-                                      ? inventory_find(s->inventory, "Pod", pod->namespace, pod->name)
-                                      : inventory_workload_of(s->inventory, pod);
+        const struct item *item =
+            deployed ? inventory_find(s->inventory, "Pod", pod->namespace, pod->name)
+                     : inventory_workload_of(s->inventory, pod);
         const cJSON *json = template_of(item_json(item));
 
         /* Without --detail, a stream's workloads have no containers. */
@@ -152,7 +153,8 @@ void diagnose_ports(struct subject *s)
             if (cause.reason && is_shared_out(s, pods, &member, &s->service->ports[k]))
                 cause.certainty = SUSPECTED;
             /* A Helm test is a bare pod that often has the chart's labels, and never serves. */
-            if (!deployed && pods->count > 1 && (item->kind == KIND_POD || item->kind == KIND_OTHER))
+            if (!deployed && pods->count > 1 &&
+                (item->kind == KIND_POD || item->kind == KIND_OTHER))
                 cause.certainty = SUSPECTED;
             if (cause.reason)
                 subject_add_cause(s, cause);

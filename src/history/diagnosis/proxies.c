@@ -57,8 +57,8 @@ static void mark_unreached(struct subject *s, const struct endpoint *endpoint, c
 static struct cause cause_in(const struct slice *slice, const char *reason, const char *message,
                              const char *advice)
 {
-    return (struct cause){ CERTAIN, reason, slice->item->kind_name, slice->item->name, message,
-                           advice };
+    return (struct cause){ CERTAIN,           reason,  slice->item->kind_name,
+                           slice->item->name, message, advice };
 }
 
 /* The reason is NULL unless proxies skip the whole slice. */
@@ -140,16 +140,17 @@ static struct cause address_unroutable(struct subject *s, const struct endpoint 
 
     if (!owner)
         return (struct cause){ 0 };
-    return (struct cause){ CERTAIN,
-                           "cluster-ip-target",
-                           "Target",
-                           endpoint->address,
-                           scratch_printf("it is the cluster IP of the Service %s/%s, and kube-proxy "
-                                          "does not route from one cluster IP to another",
-                                          owner->namespace, owner->name),
-                           scratch_printf("list service:%s/%s in " OUR_PREFIX "targets, or use a "
-                                          "Service of type ExternalName",
-                                          owner->namespace, owner->name) };
+    return (
+        struct cause){ CERTAIN,
+                       "cluster-ip-target",
+                       "Target",
+                       endpoint->address,
+                       scratch_printf("it is the cluster IP of the Service %s/%s, and kube-proxy "
+                                      "does not route from one cluster IP to another",
+                                      owner->namespace, owner->name),
+                       scratch_printf("list service:%s/%s in " OUR_PREFIX "targets, or use a "
+                                      "Service of type ExternalName",
+                                      owner->namespace, owner->name) };
 }
 
 /* Counts the Service's ports that reach the endpoint. With none, says why. */
@@ -207,7 +208,8 @@ static void route_slice(struct routing *r, const struct slice *slice)
             continue;
         backend->takes_traffic = true;
         add_place(&r->nodes, endpoint->node);
-        r->routes[r->count++] = (struct route){ endpoint, json_at(json, "hints.forZones"), backend };
+        r->routes[r->count++] =
+            (struct route){ endpoint, json_at(json, "hints.forZones"), backend };
     }
 }
 
@@ -237,11 +239,12 @@ static void find_unserved_ports(struct routing *r)
         if (r->port_is_served[i] || is_pods_own_lack(r->routes[0].backend, port, s))
             continue;
         subject_add_cause(
-            s, (struct cause){ CERTAIN, "port-not-published",
-                               .message = scratch_printf("no slice has its port %s, by that name and "
-                                                         "protocol, so clients of it get nothing",
-                                                         service_port_title(port)),
-                               .advice = "add the port to the slices, or drop it from the Service" });
+            s,
+            (struct cause){ CERTAIN, "port-not-published",
+                            .message = scratch_printf("no slice has its port %s, by that name and "
+                                                      "protocol, so clients of it get nothing",
+                                                      service_port_title(port)),
+                            .advice = "add the port to the slices, or drop it from the Service" });
     }
 }
 
@@ -388,7 +391,8 @@ static void judge_hints(struct routing *r)
     if (with_hints == r->count)
         find_unhinted(r, hinted);
     else if (with_hints)
-        subject_add_note(r->subject, "Some endpoints have no zone hint, so proxies ignore them all.");
+        subject_add_note(r->subject,
+                         "Some endpoints have no zone hint, so proxies ignore them all.");
     else if (r->subject->service->auto_hints && r->subject->diagnosis->basis == BASIS_PUBLISHED)
         subject_add_note(r->subject, "Topology hints are asked for and none is published, so "
                                      "traffic goes to every zone.");

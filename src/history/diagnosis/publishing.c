@@ -24,15 +24,16 @@ static bool blame_stray_slice(struct subject *s)
             !(label && edit_distance(label, name) <= 2))
             continue;
         subject_add_cause(
-            s, (struct cause){ CERTAIN, "slice-label", "EndpointSlice", item->name,
-                               label ? scratch_printf("its label " LABEL_SERVICE_NAME " says %s, so "
-                                                      "no proxy pairs it with this Service",
-                                                      label)
-                                     : "it lacks the label " LABEL_SERVICE_NAME ", so no proxy "
-                                       "pairs it with this Service",
-                               scratch_printf("kubectl -n %s label --overwrite endpointslice "
-                                              "%s " LABEL_SERVICE_NAME "=%s",
-                                              item->namespace, item->name, name) });
+            s,
+            (struct cause){ CERTAIN, "slice-label", "EndpointSlice", item->name,
+                            label ? scratch_printf("its label " LABEL_SERVICE_NAME " says %s, so "
+                                                   "no proxy pairs it with this Service",
+                                                   label)
+                                  : "it lacks the label " LABEL_SERVICE_NAME ", so no proxy "
+                                    "pairs it with this Service",
+                            scratch_printf("kubectl -n %s label --overwrite endpointslice "
+                                           "%s " LABEL_SERVICE_NAME "=%s",
+                                           item->namespace, item->name, name) });
         return true;
     }
     return false;
@@ -95,11 +96,12 @@ static bool has_ready(const struct slice *slice)
 static void blame_leftover(struct subject *s, const struct slice *slice)
 {
     subject_add_cause(
-        s, (struct cause){ CERTAIN, "leftover-slice", "EndpointSlice", slice->item->name,
-                           "it is left from when the Service had a selector; nobody updates it, and "
-                           "its addresses still get traffic",
-                           scratch_printf("kubectl -n %s delete endpointslice %s",
-                                          slice->item->namespace, slice->item->name) });
+        s,
+        (struct cause){ CERTAIN, "leftover-slice", "EndpointSlice", slice->item->name,
+                        "it is left from when the Service had a selector; nobody updates it, and "
+                        "its addresses still get traffic",
+                        scratch_printf("kubectl -n %s delete endpointslice %s",
+                                       slice->item->namespace, slice->item->name) });
 }
 
 static void blame_stale(struct subject *s, const struct slice *slice, const char *pod,
@@ -148,8 +150,8 @@ static bool should_be_ready(const struct subject *s, const struct pod *pod)
     const struct member member = member_of(&s->inventory->cluster, s->service, pod);
 
     for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++)
-        if ((s->inventory->nodes ? member_status
-                                 : member_status_ignoring_nodes)(&member, family) == MEMBER_READY)
+        if ((s->inventory->nodes ? member_status : member_status_ignoring_nodes)(&member, family) ==
+            MEMBER_READY)
             return member_ports(&member).count || !s->service->port_count;
     return false;
 }
@@ -159,8 +161,8 @@ static void find_unpublished(struct subject *s)
     for (const struct backend *backend = s->backends; backend; backend = backend->hh.next)
         if (backend->pod && !backend->is_ready && should_be_ready(s, backend->pod))
             subject_add_cause(
-                s, (struct cause){ s->diagnosis->ready ? SUSPECTED : CERTAIN, "not-published", "Pod",
-                                   backend->name,
+                s, (struct cause){ s->diagnosis->ready ? SUSPECTED : CERTAIN, "not-published",
+                                   "Pod", backend->name,
                                    s->slices ? "it is ready, but no slice lists it as ready"
                                              : "it is ready, but the Service has no EndpointSlice: "
                                                "nobody is publishing",
@@ -181,7 +183,7 @@ void diagnose_publishing(struct subject *s)
     const bool selects = service_selects_pods(s->service);
 
     if (!selects && s->request.mode == REQUEST_OFF && !s->backends &&
- !subject_has_cause(s, "not-enabled"))
+        !subject_has_cause(s, "not-enabled"))
         explain_no_selector(s);
     if (s->diagnosis->basis != BASIS_PUBLISHED)
         return;

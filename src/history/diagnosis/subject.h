@@ -1,5 +1,5 @@
-/* The Service under diagnosis, as the steps share it. subject.c gathers it; each other file looks at
- * one stretch of a request's path, and adds causes. */
+/* The Service under diagnosis, as the steps share it. subject.c gathers it; each other file looks
+ * at one stretch of a request's path, and adds causes. */
 #ifndef HISTORY_DIAGNOSIS_SUBJECT_H
 #define HISTORY_DIAGNOSIS_SUBJECT_H
 
@@ -59,9 +59,9 @@ void subject_need(struct subject *subject, const char *resource);
 /* "http (80/TCP)" or "80/TCP". */
 const char *service_port_title(const struct service_port *port);
 
-void diagnose_workloads(struct subject *subject); /* from the Service to the workload */
-void diagnose_pods(struct subject *subject);      /* why they are not ready */
-void diagnose_ports(struct subject *subject);     /* targetPort against the containers' ports */
+void diagnose_workloads(struct subject *subject);  /* from the Service to the workload */
+void diagnose_pods(struct subject *subject);       /* why they are not ready */
+void diagnose_ports(struct subject *subject);      /* targetPort against the containers' ports */
 void diagnose_publishing(struct subject *subject); /* whether slices exist, and keep up */
 void diagnose_proxies(struct subject *subject);    /* from the endpoint to the client */
 void diagnose_checks(struct subject *subject, struct target_reports reports); /* our annotations */

@@ -46,7 +46,7 @@ const char *missing_ports(const struct member *member)
 
 /* With no default, so that a new kind of membership does not compile until it has words. */
 static struct explanation plain_reason(const struct member *member, enum membership membership,
-                                  enum family family)
+                                       enum family family)
 {
     const struct pod *pod = member->pod;
 
@@ -55,36 +55,37 @@ static struct explanation plain_reason(const struct member *member, enum members
         if (pod->ready && !pod->terminating)
             break;
         return (struct explanation){ "publish-not-ready",
-                                "the pod is not ready, but publishNotReadyAddresses is set" };
+                                     "the pod is not ready, but publishNotReadyAddresses is set" };
     case MEMBER_NOT_READY:
         return (struct explanation){ "not-ready", "the pod is not ready" };
     case MEMBER_TERMINATING:
-        return (struct explanation){ "terminating", pod->ready
-                                                   ? "the pod is terminating, and still serving"
-                                                   : "the pod is terminating" };
+        return (struct explanation){ "terminating",
+                                     pod->ready ? "the pod is terminating, and still serving"
+                                                : "the pod is terminating" };
     case MEMBER_FINISHED:
         return (struct explanation){ "finished", "the pod has finished" };
     case MEMBER_NO_IP:
         return (struct explanation){ "no-ip", *pod->node ? "the pod has no IP yet"
-                                                    : "the pod has no IP yet, and no node" };
+                                                         : "the pod has no IP yet, and no node" };
     case MEMBER_NODE_UNKNOWN:
         return (struct explanation){ "node-unknown",
-                                *pod->node ? scratch_printf("its node, %s, is unknown", pod->node)
-                                           : "the pod is on no node" };
+                                     *pod->node
+                                         ? scratch_printf("its node, %s, is unknown", pod->node)
+                                         : "the pod is on no node" };
     case MEMBER_WRONG_FAMILY:
         return (struct explanation){ "wrong-family",
-                                scratch_printf("wrong family: the pod has no %s address",
-                                               family_name(family)) };
+                                     scratch_printf("wrong family: the pod has no %s address",
+                                                    family_name(family)) };
     case MEMBER_BAD_ADDRESS:
         return (struct explanation){ "bad-address",
-                                scratch_printf("the server would refuse its address: %s",
-                                               ip_unpublishable(&pod->ips[family])) };
+                                     scratch_printf("the server would refuse its address: %s",
+                                                    ip_unpublishable(&pod->ips[family])) };
     }
     return (struct explanation){ "ready", "the pod is ready" };
 }
 
 struct explanation explain_membership(const struct member *member, enum membership membership,
-                                   enum family family)
+                                      enum family family)
 {
     const struct explanation reason = plain_reason(member, membership, family);
     const char *missing = membership_is_listed(membership) ? missing_ports(member) : NULL;
@@ -180,11 +181,14 @@ size_t selector_distance(const struct pod *pod, const struct selector *selector)
 {
     size_t distance = 0;
 
-    for (const struct requirement *r = selector->items; r < selector->items + selector->count; r++) {
+    for (const struct requirement *r = selector->items; r < selector->items + selector->count;
+         r++) {
         const char *value = pod_label(pod, r->key);
 
         if (misses(pod, r))
-            distance += value && r->op == SELECT_IN && r->value_count ? edit_distance(r->values[0], value) : LONGEST_VALUE;
+            distance += value && r->op == SELECT_IN && r->value_count
+                            ? edit_distance(r->values[0], value)
+                            : LONGEST_VALUE;
     }
     return distance;
 }

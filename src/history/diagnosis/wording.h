@@ -10,7 +10,7 @@ struct explanation {
 
 /* A listed pod that lacks a port which the Service names has that said too. */
 struct explanation explain_membership(const struct member *member, enum membership membership,
-                                   enum family family);
+                                      enum family family);
 
 /* "no port named http (it has web)", or NULL if it has them all. */
 const char *missing_ports(const struct member *member);

@@ -25,10 +25,10 @@ static struct cause workload_trouble(const struct item *workload)
     const cJSON *replicas = json_at(json, "spec.replicas");
 
     if (replicas && !cJSON_IsNumber(replicas))
-        return cause_in(workload, "unreadable",
-                        scratch_printf("spec.replicas cannot be read: %.63s",
-                                       cJSON_PrintUnformatted(replicas)),
-                        "write it as a number, without quotes");
+        return cause_in(
+            workload, "unreadable",
+            scratch_printf("spec.replicas cannot be read: %.63s", cJSON_PrintUnformatted(replicas)),
+            "write it as a number, without quotes");
     if (replicas && replicas->valueint == 0)
         return cause_in(workload, "scaled-to-zero",
                         "its pods would match, but it is scaled to zero replicas",
@@ -169,12 +169,12 @@ static bool explain_other_namespace(struct subject *s)
     }
     if (places->child)
         subject_add_cause(
-            s, (struct cause){ CERTAIN, "other-namespace",
-                               .message = scratch_printf("no pod here matches %s, but %s",
-                                                         selector_text(s->selector),
-                                                         names_in_brief(places)),
-                               .advice = "a Service selects only in its own namespace: move the one "
-                                         "to the other" });
+            s, (struct cause){
+                   CERTAIN, "other-namespace",
+                   .message = scratch_printf("no pod here matches %s, but %s",
+                                             selector_text(s->selector), names_in_brief(places)),
+                   .advice = "a Service selects only in its own namespace: move the one "
+                             "to the other" });
     return places->child != NULL;
 }
 
@@ -219,9 +219,9 @@ static const char *owner_of(const struct subject *s, const struct pod *pod)
 
 static bool names_a_release(const char *word)
 {
-    static const char *const words[] = { "canary", "stable",  "baseline", "primary", "preview",
-                                         "blue",   "green",   "old",      "new",     "next",
-                                         "spot",   "ondemand" };
+    static const char *const words[] = { "canary",  "stable", "baseline", "primary",
+                                         "preview", "blue",   "green",    "old",
+                                         "new",     "next",   "spot",     "ondemand" };
 
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strcmp(word, words[i]) == 0)
@@ -258,12 +258,13 @@ static void find_second_workload(struct subject *s)
         if (application_of(owner) == application_of(first))
             continue;
         subject_add_cause(
-            s, (struct cause){ SUSPECTED, "second-workload",
-                               .message = scratch_printf("the selector %s takes in the pods of both "
-                                                         "%s and %s",
-                                                         selector_text(s->selector), first, owner),
-                               .advice = "if only one should get the traffic, select a label that "
-                                         "only its pods have" });
+            s,
+            (struct cause){ SUSPECTED, "second-workload",
+                            .message = scratch_printf("the selector %s takes in the pods of both "
+                                                      "%s and %s",
+                                                      selector_text(s->selector), first, owner),
+                            .advice = "if only one should get the traffic, select a label that "
+                                      "only its pods have" });
         return;
     }
 }

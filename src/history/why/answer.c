@@ -85,7 +85,8 @@ void answer_put_occasion(struct buf *out, const struct answer *answer)
 
 static bool is_a_cause(const struct diagnosis *diagnosis, const char *note)
 {
-    for (const struct cause *cause = diagnosis ? diagnosis->causes : NULL; cause; cause = cause->next)
+    for (const struct cause *cause = diagnosis ? diagnosis->causes : NULL; cause;
+         cause = cause->next)
         if (strcmp(cause->message, note) == 0)
             return true;
     return false;
@@ -96,7 +97,8 @@ void answer_put_table(struct buf *out, const struct answer *answer)
     const struct diagnosis *diagnosis = answer->question->timeline ? NULL : answer->diagnosis;
     const cJSON *note;
 
-    add_printable(out, scratch_printf("Service %s/%s", answer->history->namespace, answer->history->name));
+    add_printable(
+        out, scratch_printf("Service %s/%s", answer->history->namespace, answer->history->name));
     if (diagnosis)
         add_printable(out, scratch_printf(answer->known ? ": %s" : ": unknown (last known: %s)",
                                           diagnosis->verdict));

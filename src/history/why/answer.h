@@ -19,9 +19,9 @@ struct answer {
     const struct question *question;
     const struct history *history;     /* NULL in a scan */
     const struct diagnosis *diagnosis; /* NULL in a scan, and while there is no such Service */
-    int64_t at_ms;                 /* 0 if the input has no times */
-    const char *source;            /* how the instant was chosen */
-    const struct outage **outages; /* that cover it; for a timeline, all up to it */
+    int64_t at_ms;                     /* 0 if the input has no times */
+    const char *source;                /* how the instant was chosen */
+    const struct outage **outages;     /* that cover it; for a timeline, all up to it */
     size_t outage_count;
     const struct row **rows; /* by name; for a timeline, by time */
     size_t row_count;
@@ -38,7 +38,8 @@ void answer_put_json_occasion(struct buf *out, const struct answer *answer);
 
 const char *presence_name(enum presence presence);
 
-/* NULL unless the row is of an address that is ready and gets no traffic. Its detail then says so. */
+/* NULL unless the row is of an address that is ready and gets no traffic. Its detail then says so.
+ */
 const struct unreached *answer_unreached(const struct answer *answer, const struct row *row);
 const char *answer_detail(const struct answer *answer, const struct row *row);
 

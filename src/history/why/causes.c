@@ -41,8 +41,9 @@ void causes_put_text(struct buf *out, const struct diagnosis *diagnosis, size_t 
     const struct cause *cause = diagnosis->causes;
 
     for (size_t i = 0; cause && i < limit; i++, cause = cause->next) {
-        add_line(out, scratch_printf("%s: %s: %s", cause->certainty == CERTAIN ? "Fault" : "Suspect",
-                                     objects_of(cause), cause->message));
+        add_line(out,
+                 scratch_printf("%s: %s: %s", cause->certainty == CERTAIN ? "Fault" : "Suspect",
+                                objects_of(cause), cause->message));
         add_line(out, scratch_printf("  To do: %s", cause->advice));
     }
     if (cause)

@@ -194,7 +194,7 @@ static void take_verdict(struct history *history, const cJSON *verdict, int64_t 
             .target = (char *)(node && !pod ? node : json_filled(verdict, "target")),
             .reason = strcmp(state, "gone") == 0 ? NULL : (char *)json_text(verdict, "reason"),
             .detail = (char *)verdict_detail(verdict),
-.is_failing = json_filled(verdict, "failing") != NULL,
+            .is_failing = json_filled(verdict, "failing") != NULL,
             .presence = presence_named(state),
             .time_ms = time_ms,
             .probed = true,

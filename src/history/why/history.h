@@ -29,8 +29,8 @@ struct row {
     uint64_t trouble; /* tells one trouble of a pod or a probe from another; 0 if there is none */
     bool is_pod;
     bool checked; /* it is the targets job's */
-    bool remote; /* a pod that is not even nearly selected */
-    bool gone;   /* nothing speaks of it any more */
+    bool remote;  /* a pod that is not even nearly selected */
+    bool gone;    /* nothing speaks of it any more */
 };
 
 /* A slice or an Endpoints object of the Service. */
@@ -57,7 +57,7 @@ struct published_address {
     enum side side;
     bool ready;
     char *reason, *detail; /* that ep-health left on the slice, or NULL */
-    int32_t port; /* the first that it is listed with */
+    int32_t port;          /* the first that it is listed with */
     char address[];
 };
 
@@ -68,7 +68,7 @@ struct check_result {
     int32_t port;
     enum presence presence;
     int64_t time_ms;
-    bool is_failing; /* it is healthy, but its last probe failed */
+    bool is_failing;     /* it is healthy, but its last probe failed */
     bool probed;         /* it is a VERDICT */
     unsigned generation; /* the history's: of runs if probed, or else of the Service's edits */
 };

@@ -9,8 +9,8 @@
 struct service_name {
     const char *typed;
     const char *namespace, *name;
-    const char *literal;   /* "svc" for svc/web, since a namespace may really be called that */
-    bool is_default;       /* nobody named the namespace */
+    const char *literal; /* "svc" for svc/web, since a namespace may really be called that */
+    bool is_default;     /* nobody named the namespace */
 };
 
 /* How well a namespace fits what was typed. */

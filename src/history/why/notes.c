@@ -21,7 +21,8 @@ static void note_service(cJSON *notes, const struct history *history)
 /* A live listing leaves out only what it was refused. */
 static const char *lacks(enum input_kind input, const char *what)
 {
-    return scratch_printf(input == INPUT_LIVE ? "You may not list %s" : "The input has no %s", what);
+    return scratch_printf(input == INPUT_LIVE ? "You may not list %s" : "The input has no %s",
+                          what);
 }
 
 static void note_workloads(cJSON *notes, unsigned covered, enum input_kind input)
@@ -83,14 +84,20 @@ cJSON *answer_notes(const struct answer *answer, enum input_kind input, size_t h
         names_add(notes, "The Service does not exist at this time.");
     }
     if (lacks_probes(history))
-        names_add(notes, input == INPUT_RECORDING ? "The input has no probe results." : input == INPUT_LIVE ? "Nothing was probed from here; --allow does that." : "The input has no probe results. Ask a recording, or ask live with --allow.");
+        names_add(
+            notes,
+            input == INPUT_RECORDING ? "The input has no probe results."
+            : input == INPUT_LIVE
+                ? "Nothing was probed from here; --allow does that."
+                : "The input has no probe results. Ask a recording, or ask live with --allow.");
     for (const struct document *d = history->documents; d; d = d->hh.next)
         if (d->failure && (d->kind != history->source_kind.kind || !d->listings[SIDE_WANTED]))
-            names_add(notes, scratch_printf("The last write of %s failed: %s", d->title, d->failure));
+            names_add(notes,
+                      scratch_printf("The last write of %s failed: %s", d->title, d->failure));
     if (hidden && answer->diagnosis && !answer->diagnosis->ready)
         names_add(notes,
-            scratch_printf("The selector misses %zu other pod%s of the namespace; see --all.",
-                           hidden, hidden == 1 ? "" : "s"));
+                  scratch_printf("The selector misses %zu other pod%s of the namespace; see --all.",
+                                 hidden, hidden == 1 ? "" : "s"));
     return notes;
 }
 

@@ -68,8 +68,9 @@ static void read_object(struct history *history, struct document *document, enum
 
     set_present(history, document, side, json != NULL);
     for (const struct offer *offer = offers.items; offer < offers.items + offers.count; offer++) {
-        const struct explanation why = explain_published(
-            endpoint_is_ready(&offer->endpoint) ? NULL : reasons, offer->endpoint.address ? offer->endpoint.address : "");
+        const struct explanation why =
+            explain_published(endpoint_is_ready(&offer->endpoint) ? NULL : reasons,
+                              offer->endpoint.address ? offer->endpoint.address : "");
 
         like.reason = (char *)why.word;
         like.detail = (char *)why.detail;

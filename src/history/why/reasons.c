@@ -1,7 +1,7 @@
 /* Drafts the rows of one pod or target. It decides nothing: a pod's membership comes from the jobs'
  * own membership rules, a target's from ep-health's verdict, and what is wanted from the stream. */
-#include "history/why/history.h"
 #include "history/diagnosis/wording.h"
+#include "history/why/history.h"
 
 /* A row, and what its reason leads one to expect. */
 struct draft {
@@ -222,7 +222,8 @@ static void take_listing(struct drafting *d, const struct published_address *lis
     if (listing->reason && !draft->has_verdict && !d->endpoint->trouble) {
         give(draft, (struct explanation){ listing->reason, listing->detail });
         draft->row.checked = true;
-    } else if (listing->ready && listing->document->checked && text_equal(draft->row.reason, "unprobed")) {
+    } else if (listing->ready && listing->document->checked &&
+               text_equal(draft->row.reason, "unprobed")) {
         draft->row.detail = "it is published as ready";
     }
     draft->listed_in = listing->document;
@@ -280,7 +281,8 @@ static void explain_leftover(const struct drafting *d, struct draft *draft)
         give(draft, (struct explanation){ "gone", reasons_for_going(history, d->endpoint) });
         draft->expected = PRESENCE_ABSENT;
     } else {
-        give(draft, (struct explanation){ "listed", scratch_printf("%s lists it", document->title) });
+        give(draft,
+             (struct explanation){ "listed", scratch_printf("%s lists it", document->title) });
     }
 }
 
@@ -292,7 +294,9 @@ static void add_trouble(const struct endpoint_history *endpoint, struct row *row
     for (size_t i = 0; endpoint->trouble && i < COUNT_OF(follow_from_it); i++) {
         if (strcmp(row->reason, follow_from_it[i]) != 0)
             continue;
-        row->detail = endpoint->is_unreadable ? endpoint->trouble : scratch_printf("%s: %s", row->detail, endpoint->trouble);
+        row->detail = endpoint->is_unreadable
+                          ? endpoint->trouble
+                          : scratch_printf("%s: %s", row->detail, endpoint->trouble);
         row->trouble = endpoint->trouble_kind;
     }
 }
@@ -316,18 +320,18 @@ static void finish(const struct drafting *d, struct draft *draft)
         *wanted = draft->expected;
     else if (draft->by_rule && (*wanted == PRESENCE_READY) != (draft->expected == PRESENCE_READY))
         give(draft, (struct explanation){ "overridden",
-                                     scratch_printf("%s, but a limit or another stage changed "
-                                                    "what is wanted",
-                                                    row->detail) });
+                                          scratch_printf("%s, but a limit or another stage changed "
+                                                         "what is wanted",
+                                                         row->detail) });
     if (!(history->kinds & KIND_BIT(history->source_kind.kind)) &&
         row->presence[SIDE_CONFIRMED] == PRESENCE_ABSENT)
         row->presence[SIDE_CONFIRMED] = PRESENCE_UNKNOWN;
     if (draft->failed && *wanted != row->presence[SIDE_CONFIRMED])
-        give(draft,
-             (struct explanation){ draft->failed->refused ? "write-rejected" : "write-failed",
-                              scratch_printf("%s, but the write %s: %s", row->detail,
-                                             draft->failed->refused ? "was rejected" : "failed",
-                                             draft->failed->failure) });
+        give(draft, (struct explanation){
+                        draft->failed->refused ? "write-rejected" : "write-failed",
+                        scratch_printf("%s, but the write %s: %s", row->detail,
+                                       draft->failed->refused ? "was rejected" : "failed",
+                                       draft->failed->failure) });
 }
 
 struct row *reasons_draft(const struct history *history, const struct endpoint_history *endpoint)

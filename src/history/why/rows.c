@@ -87,7 +87,8 @@ static void date_row(struct history *history, struct row *row, const struct row 
     if (row->presence[SIDE_WANTED] == PRESENCE_UNKNOWN &&
         row->presence[SIDE_CONFIRMED] <= PRESENCE_ABSENT)
         return; /* a target that awaits its first probe is not worth a line */
-    if (!same || old->presence[SIDE_CONFIRMED] != row->presence[SIDE_CONFIRMED] || old->trouble != row->trouble)
+    if (!same || old->presence[SIDE_CONFIRMED] != row->presence[SIDE_CONFIRMED] ||
+        old->trouble != row->trouble)
         log_row(history, row);
 }
 
@@ -164,7 +165,8 @@ static void update_endpoint(struct history *history, struct endpoint_history *en
     history->ready_rows += count_ready(rows) - count_ready(endpoint->rows);
     free_rows(endpoint->rows);
     endpoint->rows = rows;
-    if (!rows && !endpoint->listings && !endpoint->claims && !endpoint->resolved && !endpoint->trouble)
+    if (!rows && !endpoint->listings && !endpoint->claims && !endpoint->resolved &&
+        !endpoint->trouble)
         free_endpoint(history, endpoint);
 }
 

@@ -63,7 +63,8 @@ static const char *time_cell(const struct answer *answer, const struct row *row)
 static const char *reason_cell(const struct answer *answer, const struct row *row)
 {
     const char *detail = answer_detail(answer, row);
-    const char *space = strlen(detail) > LONGEST_TROUBLE ? strchr(detail + LONGEST_TROUBLE, ' ') : NULL;
+    const char *space =
+        strlen(detail) > LONGEST_TROUBLE ? strchr(detail + LONGEST_TROUBLE, ' ') : NULL;
 
     if (!space || !row->trouble || answer->question->all || answer->question->timeline)
         return detail;
@@ -134,7 +135,9 @@ static int compare_placed(const void *left, const void *right)
 /* A probe's detail has its latency in it, so a target is like another by its reason alone. */
 static uint64_t likeness_of(const struct row *row, int rank)
 {
-    const uint64_t seed = row->trouble ? row->trouble : row->checked ? 0 : hash_text(0, row->detail);
+    const uint64_t seed = row->trouble   ? row->trouble
+                          : row->checked ? 0
+                                         : hash_text(0, row->detail);
 
     return hash_bytes(hash_text(seed + (uint64_t)rank, row->reason), row->presence,
                       sizeof row->presence);

@@ -78,7 +78,7 @@ static void take_gap(struct inquiry *q, const struct record *record)
 
     if ((json_get(json, "kind") && !(KIND_BIT(kind) & KINDS_CONSULTED)) ||
         (namespace && q->namespace && strcmp(namespace, q->namespace) != 0) ||
- json_tristate(json, "pending") == TRI_TRUE || json_tristate(json, "forbidden") == TRI_TRUE)
+        json_tristate(json, "pending") == TRI_TRUE || json_tristate(json, "forbidden") == TRI_TRUE)
         return;
     time_parse(json_text(json, "since"), &since_ms);
     if (record->type == RECORD_RESUMED)
@@ -133,9 +133,16 @@ static void restart_history(struct inquiry *q)
     const struct history old = q->history;
 
     history_free(&q->history);
-    q->history = (struct history){ q->namespace, old.name, old.keeps_remote, old.keeps_timeline,
-                                   .kinds = q->inventory.kinds, .once = old.once, .preset = old.preset,
-                                   .restarting = true, .catching_up = true, .runs = old.runs };
+    q->history = (struct history){ q->namespace,
+                                   old.name,
+                                   old.keeps_remote,
+                                   old.keeps_timeline,
+                                   .kinds = q->inventory.kinds,
+                                   .once = old.once,
+                                   .preset = old.preset,
+                                   .restarting = true,
+                                   .catching_up = true,
+                                   .runs = old.runs };
     for (const struct item *item = q->inventory.items; item; item = item->hh.next) {
         const struct scratch_mark mark = scratch_mark();
         const struct span text = span_of(item->text);
@@ -153,7 +160,8 @@ static void restart_history(struct inquiry *q)
 static bool consider_service(struct inquiry *q, const char *namespace, const char *name)
 {
     const struct service_name *asked = &q->question->service;
-    const enum fit fit = text_equal(name, asked->name) ? service_name_fit(asked, namespace) : FIT_NONE;
+    const enum fit fit =
+        text_equal(name, asked->name) ? service_name_fit(asked, namespace) : FIT_NONE;
 
     if (fit == FIT_ANYWHERE && q->fit == fit && strcmp(namespace, q->namespace) != 0)
         q->is_ambiguous = true;
@@ -351,7 +359,7 @@ static const char *source_of(const struct inquiry *q, const struct recording *re
     if (q->inventory.input == INPUT_DUMP)
         return "from a dump";
     return q->inventory.once && strcmp(recording->name, "stdin") == 0 ? "as listed"
-                                                                    : "the end of the recording";
+                                                                      : "the end of the recording";
 }
 
 /* The rows know more than the slices tell, as long as the input has probes. */
@@ -372,9 +380,12 @@ static struct target_reports reports_of(const struct history *history)
             const enum presence presence = wanted ? wanted : row->presence[SIDE_CONFIRMED];
 
             if (row->checked && !row->gone && (wanted || presence > PRESENCE_ABSENT))
-                reports.items[reports.count++] =
-                    (struct target_report){ row->name, row->reason, row->detail, row->is_pod,
-                                            presence == PRESENCE_READY, row->trouble != 0 };
+                reports.items[reports.count++] = (struct target_report){ row->name,
+                                                                         row->reason,
+                                                                         row->detail,
+                                                                         row->is_pod,
+                                                                         presence == PRESENCE_READY,
+                                                                         row->trouble != 0 };
         }
     }
     return reports;
@@ -439,7 +450,8 @@ static bool check_found(const struct inquiry *q, struct error *err)
         return true;
     return error_set(err, "found no Service %s%s%s", asked->typed,
                      strcmp(title, asked->typed) == 0 || asked->is_default
-                         ? "" : scratch_printf(" in the namespace %s", asked->namespace),
+                         ? ""
+                         : scratch_printf(" in the namespace %s", asked->namespace),
                      service_name_suggestion(asked, &q->inventory));
 }
 
@@ -461,7 +473,8 @@ static enum exit_status inquire(struct inquiry *q, struct recording *recording, 
         return q->merger.status == EXIT_CONFIG ? EXIT_CONFIG : EXIT_TEMPORARY;
     }
     if (!q->synced) {
-        error_format(err, q->merger.underway ? "%s ends before any listing is complete" : "%s is empty",
+        error_format(err,
+                     q->merger.underway ? "%s ends before any listing is complete" : "%s is empty",
                      recording->name);
         return EXIT_CONFIG;
     }
@@ -475,7 +488,8 @@ enum exit_status why(struct recording *recording, const struct question *questio
         .question = question,
         .merger = { take, ignores, question->at_text ? question->at_ms : INT64_MAX },
         .reader = { .take = take_dumped, .detail = DETAIL_MESSAGES },
-        .inventory = { .input = question->live ? INPUT_LIVE : INPUT_RECORDING, .search_limit = SIZE_MAX },
+        .inventory = { .input = question->live ? INPUT_LIVE : INPUT_RECORDING,
+                       .search_limit = SIZE_MAX },
         .history = { NULL, question->service.name, question->all, question->timeline },
         .namespace = xstrdup(question->service.namespace),
         .service_seen = !question->service.name,
@@ -486,7 +500,8 @@ enum exit_status why(struct recording *recording, const struct question *questio
     *err = (struct error){ "" };
     q.history.namespace = q.namespace;
     status = inquire(&q, recording, err);
-    if (status == EXIT_DONE && put_answer(&q, recording, out) && question->exit_code && !question->needs) {
+    if (status == EXIT_DONE && put_answer(&q, recording, out) && question->exit_code &&
+        !question->needs) {
         *err = (struct error){ "" };
         status = EXIT_DIFFERS;
     } else if (question->needs && q.synced && !q.service_seen) {
