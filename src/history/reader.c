@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fnmatch.h>
+#include <glob.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -52,6 +53,28 @@ static bool list_directory(struct recording *recording, const char *path, struct
            error_set(err, "%s holds no recording: no file is named *.ndjson", path);
 }
 
+/* What kubectl cluster-info dump --output-directory writes: the Nodes, and a folder of lists for
+ * each namespace. */
+static bool list_dump_directory(struct recording *recording, const char *path)
+{
+    static const char *const patterns[] = { "nodes.json", "nodes.yaml", "*/*.json", "*/*.yaml" };
+    struct buf escaped = { 0 };
+    glob_t found = { 0 };
+
+    for (const char *p = path; *p; p++)
+        buf_printf(&escaped, "%s%c", strchr("*?[\\", *p) ? "\\" : "", *p);
+    for (size_t i = 0; i < COUNT_OF(patterns) && (i < 2 || found.gl_pathc); i++)
+        glob(scratch_printf("%s/%s", escaped.p, patterns[i]), i ? GLOB_APPEND : 0, NULL, &found);
+    recording->is_dump_directory = found.gl_pathc > 0;
+    if (recording->is_dump_directory)
+        recording->paths = xcalloc(found.gl_pathc, sizeof *recording->paths);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        recording->paths[recording->count++] = xstrdup(found.gl_pathv[i]);
+    globfree(&found);
+    buf_free(&escaped);
+    return recording->is_dump_directory;
+}
+
 static bool find_files(struct recording *recording, const char *path, struct error *err)
 {
     struct stat st = { 0 };
@@ -59,7 +82,7 @@ static bool find_files(struct recording *recording, const char *path, struct err
     if (strcmp(path, "-") != 0 && stat(path, &st) == -1)
         return error_set(err, "open %s: %s", path, strerror(errno));
     if (S_ISDIR(st.st_mode))
-        return list_directory(recording, path, err);
+        return list_dump_directory(recording, path) || list_directory(recording, path, err);
     recording->paths = xcalloc(1, sizeof *recording->paths);
     recording->paths[recording->count++] = xstrdup(path);
     return true;
@@ -131,12 +154,27 @@ static bool is_header_line(struct span line)
     return record_parse(line, &record, &err) && record.type == RECORD_RECORDING;
 }
 
+static bool join_files(struct recording *recording, struct span *dump, struct error *err)
+{
+    struct buf *text = &recording->lines.bytes;
+
+    for (size_t i = 0; i < recording->count; i++) {
+        buf_add(text, "\n---\n");
+        if (!buf_read_file(text, recording->paths[i], MAX_DUMP_BYTES, err))
+            return false;
+    }
+    *dump = buf_span(text);
+    return true;
+}
+
 bool recording_read_dump(struct recording *recording, struct span *dump, struct error *err)
 {
     struct span first;
     int code;
 
     *dump = (struct span){ 0 };
+    if (recording->is_dump_directory)
+        return join_files(recording, dump, err);
     if (recording->count > 1)
         return true;
     if (!open_next(recording, err) || !read_more(recording, err))

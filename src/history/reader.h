@@ -14,6 +14,7 @@ struct recording {
     const char *name; /* of the file being read, for messages */
     struct linebuf lines;
     bool drained;
+    bool is_dump_directory;
     bool quiet; /* about lines that are cut short */
 };
 
@@ -23,7 +24,7 @@ enum recording_step { RECORDING_RECORD, RECORDING_ENDED, RECORDING_FAILED };
 bool recording_open(struct recording *recording, const char *path, struct error *err);
 void recording_close(struct recording *recording);
 
-/* Before the first record: reads a lone file whole if it is a dump, and not a stream or a
+/* Before the first record: reads the input whole if it is a dump, and not a stream or a
  * recording. Otherwise the span is absent. */
 bool recording_read_dump(struct recording *recording, struct span *dump, struct error *err);
 

@@ -202,6 +202,33 @@ static void take_verdict(struct history *history, const cJSON *verdict, int64_t 
         });
 }
 
+static bool has_problem(const cJSON *problems, const cJSON *problem)
+{
+    const cJSON *other;
+
+    cJSON_ArrayForEach(other, problems)
+        if (strcmp(json_text(other, "reason"), json_text(problem, "reason")) == 0)
+            return true;
+    return false;
+}
+
+static void take_status(struct history *history, const cJSON *status)
+{
+    const cJSON *before = json_tree(span_of(history->problems));
+    const cJSON *now = json_array(status, "problems"), *problem;
+
+    cJSON_ArrayForEach(problem, now)
+        if (!has_problem(before, problem))
+            rows_log_event(history, "problem",
+                           scratch_printf("%s: %s", json_text(problem, "reason"),
+                                          json_text(problem, "message")));
+    cJSON_ArrayForEach(problem, before)
+        if (!has_problem(now, problem))
+            rows_log_event(history, "problem-ended",
+                           scratch_printf("%s has ended", json_text(problem, "reason")));
+    text_replace(&history->problems, now ? cJSON_PrintUnformatted(now) : NULL);
+}
+
 static void take_finding(struct history *history, const struct record *record)
 {
     const cJSON *json = record_extras(record);
@@ -210,6 +237,10 @@ static void take_finding(struct history *history, const struct record *record)
     if (strcmp(json_text(json, "namespace"), history->namespace) != 0 ||
         strcmp(json_text(json, "service"), history->name) != 0)
         return;
+    if (record->type == RECORD_STATUS) {
+        take_status(history, json);
+        return;
+    }
     if (record->type == RECORD_VERDICT) {
         take_verdict(history, json, record_time_ms(record, history->now_ms));
         return;
@@ -258,7 +289,7 @@ void history_update(struct history *history, const struct record *record, int64_
         history->restarting = history->restarting && type != RECORD_SYNCED;
         take_start(history,
                    type == RECORD_START ? record->line : span_member(record->line, "start"));
-    } else if (type == RECORD_VERDICT || type == RECORD_DNS) {
+    } else if (type == RECORD_VERDICT || type == RECORD_DNS || type == RECORD_STATUS) {
         take_finding(history, record);
     } else if (record_is_seen(record) || record_is_want(record) || type == RECORD_RESULT) {
         take_object(history, record);
@@ -271,6 +302,7 @@ void history_free(struct history *history)
 {
     published_addresses_free(history);
     rows_free(history);
+    free(history->problems);
     selector_free(&history->checked_pods);
     cluster_free(&history->cluster);
 }

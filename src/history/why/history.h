@@ -113,6 +113,7 @@ struct history {
     const struct service *service; /* NULL while there is none */
     bool checked;                  /* it opted in to the targets job */
     struct selector checked_pods;  /* from its selector annotation */
+    char *problems;                /* of the last STATUS record, as JSON; or NULL */
     struct document *documents;
     struct source_kind source_kind;
     bool source_kind_stale;

@@ -90,9 +90,9 @@ tenant() {
     run -0 "$PIPELINES/why" --kubeconfig guest -n "$NS" web
     assert_line --regexp '^web-2 +192.0.2.12 +not-ready +ready '
     refute_output --partial forbidden
-    assert_line "The input has no Nodes, so each pod's node is taken to exist."
+    assert_line "You may not list Nodes, so each pod's node is taken to exist."
     run -100 "$PIPELINES/why" "$NS/wbe"
-    assert_output "ep-history: found no Service $NS/wbe"
+    assert_output "why: found no Service $NS/wbe; did you mean $NS/web?"
     run -100 "$PIPELINES/why" --kubeconfig guest other/web
     assert_line --partial "is forbidden"
     run -100 "$PIPELINES/why" --at 03:12 "$NS/web"

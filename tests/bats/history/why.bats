@@ -42,7 +42,9 @@ instant() { why --json --at "$1" "$NS/web" night | sed -E 's/.*"at":"([^"]*)".*/
     night
     run -0 "$PIPELINES/why" --at 03:12 "$NS/web" night
     assert_output - <<END
-Service $NS/web at 2026-12-24 03:12:00.000 UTC (asked as "03:12")
+Service $NS/web: 1 of 2 endpoints can take traffic at 2026-12-24 03:12:00.000 UTC (asked as "03:12")
+Fault: Pod web-1: the pod is not ready
+  To do: kubectl -n $NS describe pod web-1
 NAME   ADDRESS     WANTED     CONFIRMED  SINCE            REASON
 web-1  192.0.2.11  not-ready  not-ready  03:10:00.000     the pod is not ready
 web-2  192.0.2.12  ready      ready      by 03:00:00.000  the pod is ready
@@ -251,7 +253,7 @@ END
     run -100 why "$NS/web" - < <(service web)
     assert_output --partial "the answer needs pods, which the input lacks"
     run -100 why shop/wbe "$FIXTURES/dumps/list.json"
-    assert_output "ep-history: found no Service shop/wbe"
+    assert_output "ep-history: found no Service shop/wbe; did you mean shop/web?"
 }
 
 @test "other people's text cannot steer the terminal" {

@@ -1,0 +1,151 @@
+#!/usr/bin/env bats
+# The verdict and the causes of why, where no server is needed: manifests, folding, and the past.
+# tests/long/why-cluster.bats has the causes themselves, on a real cluster.
+
+load ../../helpers/common
+load ../../helpers/health
+load ../../helpers/history
+
+setup() { common_setup && NS=shop; }
+
+CHART=$FIXTURES/helm-output.yaml
+CRASHING=$UNREADY' | .status.containerStatuses = [{name: "main", restartCount: 4,
+    state: {waiting: {reason: "CrashLoopBackOff"}}, lastState: {terminated: {reason: "Error", exitCode: 2}}}]'
+
+# causes WHY-ARGUMENT...: "CERTAIN REASON" for each cause.
+causes() { why --json "$@" | jq -r '(.services[]? // .).causes[]? | "\(.certain) \(.reason)"'; }
+
+# verdict TIME ADDRESS STATE MEMBERS
+verdict() {
+    echo "{\"type\":\"VERDICT\",\"namespace\":\"shop\",\"service\":\"db\",\"address\":\"$2\",\"target\":\"$2\",\"state\":\"$3\",$4}" | at "$1"
+}
+
+# checked_slice FILTER: as ep-health publishes it, with 192.0.2.11 ready and 192.0.2.12 not.
+checked_slice() {
+    jq -nc '{apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice", addressType: "IPv4", ports: [{name: "http", port: 8080}],
+        metadata: {name: "db-1", namespace: "shop", labels: {"kubernetes.io/service-name": "db", "endpoint-controller/job": "targets"}},
+        endpoints: [{addresses: ["192.0.2.11"]}, {addresses: ["192.0.2.12"], conditions: {ready: false}}]} | '"${1:-.}"
+}
+
+@test "Helm's output is checked against its pod templates, whichever of them name a namespace" {
+    run -0 "$PIPELINES/why" --exit-code - <"$CHART"
+    assert_output "0 of 1 Service broken, 0 suspect (from a dump)"
+    run -0 why web "$CHART"
+    assert_output "Service shop/web: not deployed yet; it selects 1 pod template (from a dump)"
+    { printf 'NAME: shop\nLAST DEPLOYED: now\nREVISION: 1\nHOOKS:\nMANIFEST:\n' && sed 1,2d "$CHART" &&
+        printf 'NOTES:\n1. Run: {this\n'; } | why web - | cmp - <(why web "$CHART")
+    run -1 "$PIPELINES/why" --exit-code - < <(sed 's/app: web/app: wbe/' "$CHART")
+    assert_line --partial "the template of Deployment web: the selector wants app=wbe (it has app=web)"
+    refute_output --partial MARKER
+    assert_equal "$(sed 's/targetPort: http/targetPort: www/' "$CHART" | causes -)" "true no-port"
+    assert_equal "$(sed 's/targetPort: http/targetPort: 81/' "$CHART" | causes --exit-code -)" "false target-port"
+    assert_equal "$(sed 's/replicas: 2/replicas: 0/' "$CHART" | causes -)" "false scaled-to-zero"
+}
+
+@test "in manifests, pods that a Job or an operator may make are no certain fault" {
+    manifest() { service web 'del(.metadata.uid)'; }
+    assert_equal "$(manifest | causes -)" "false no-pods"
+    rollout='{"apiVersion":"example.com/v1","kind":"Rollout","metadata":{"name":"r"},"spec":{"template":{"metadata":{"labels":{"app":"web"}}}}}'
+    assert_equal "$({ manifest && echo "$rollout"; } | causes -)" ""
+}
+
+@test "mistakes in our annotations are faults before anything is deployed" {
+    mistakes() { checked db "$@" | jq -c 'del(.metadata.uid)' | causes -; }
+    assert_equal "$(mistakes targets=192.0.2.11)" ""
+    assert_equal "$(mistakes targets=192.0.2.11 intervall=1s)" "true unknown-annotation"
+    assert_equal "$(mistakes targets=192.0.2.11 enable=)" "true not-enabled"
+    assert_equal "$(mistakes targets=192.0.2.11 '.spec.internalTrafficPolicy = "Local"')" "true local-traffic-policy"
+}
+
+@test "a refusal names the true cause, under the name that was typed" {
+    ln -s "$PIPELINES/why" kubectl-why
+    run -100 ./kubectl-why --exit-code - </dev/null
+    assert_output "kubectl why: stdin is empty"
+    run -100 why - < <(sed 's/app: web/app: {{ .Values.name }}/' "$CHART")
+    assert_output --partial "pass it through helm template"
+    run -100 why - < <(sed 's/ port: 80/ port: "80"/' "$CHART")
+    assert_output --partial 'the value of a "port" cannot be read'
+    run -100 why - < <(service web && echo '==== START logs for container a of pod shop/b ====')
+    assert_output --partial "cut short in the middle of a container's log"
+}
+
+@test "a value that cannot be read is called that" {
+    assert_equal "$(sed 's/containerPort: 8080/containerPort: "8080"/' "$CHART" | causes -)" "true unreadable"
+    run -0 why web - < <(service web && pod web-1 192.0.2.999)
+    assert_line 'Fault: Pod web-1: its address cannot be read: "192.0.2.999"'
+    refute_output --partial "no IP"
+}
+
+@test "the logs in a cluster-info dump are skipped, whatever they hold" {
+    logs() { printf '==== START logs for container a of pod shop/%s ====\n%s==== END logs for container a of pod shop/%s ====\n' "$1" "$2" "$1"; }
+    { service web && pod web-1 192.0.2.11; } >clean
+    { service web && logs one $'{"cut\n==== END logs for container a of pod shop/other ====\n\xff no newline' &&
+        logs two "$(pod web-2 192.0.2.12)" && pod web-1 192.0.2.11; } >info
+    assert_equal "$(why web info)" "$(why web clean)"
+}
+
+@test "2,000 pods with 3 bad ones fit on a screen, the bad ones first" {
+    { service web && pods web 1997 && for n in 1 2 3; do pod "web-z$n" "192.0.2.1$n" "$CRASHING"; done; } >dump
+    run -1 why --exit-code web dump
+    assert_line --index 0 "Service shop/web: 1997 of 2000 endpoints can take traffic (from a dump)"
+    assert_line --index 1 "Fault: 3 Pods (web-z1, web-z2, web-z3): container main is in CrashLoopBackOff; last Error, exit 2; 4 restarts"
+    assert_line --index 2 "  To do: read its log: kubectl -n shop logs web-z1 -c main --previous"
+    assert_line --index 4 --regexp '^web-z1 '
+    assert_line "... and 1995 more like these; see --all"
+    ((${#lines[@]} <= 12))
+    assert_equal "$(why --all web dump | grep -c '^web-')" 2000
+    assert_equal "$(why --json web dump | jq -c '[.summary.ready, .summary.faults, (.endpoints | length)]')" "[1997,1,2000]"
+}
+
+@test "a name is looked for in the namespaces that it may mean, in a dump and in a stream" {
+    { service web && pod web-1 192.0.2.11; } >one
+    for namespace in svc other; do sed "s/shop/$namespace/" one; done | cat one - >three
+    for form in cat stream; do
+        meant() { $form <"$1" | why --json "${@:2}" - | jq -r '"\(.namespace) \(.endpoints[].name)"'; }
+        for words in web svc/web web.shop web.shop.svc:80; do assert_equal "$(meant one "$words")" "shop web-1"; done
+        assert_equal "$(meant three -n shop svc/web)" "svc web-1"
+        assert_equal "$(meant three -n shop service web)" "shop web-1"
+        run -100 why web - < <($form <three)
+        assert_output --partial "several namespaces have a Service web; did you mean shop/web or svc/web or other/web?"
+    done
+}
+
+@test "why a target is down is read from the slice, and standing by is no fault" {
+    with_reason() {
+        checked db targets=192.0.2.11,192.0.2.12
+        checked_slice ".metadata.annotations[\"endpoint-controller/reasons\"] = ({\"192.0.2.12\": \"$1\"} | tojson)"
+    }
+    run -0 why db - < <(with_reason "timeout: no reply in time")
+    assert_line "Fault: Target 192.0.2.12: no reply in time"
+    assert_line --regexp '^192.0.2.12 .* not-ready .* no reply in time$'
+    assert_equal "$(with_reason "timeout: no reply in time" | causes -)" "true target-down"
+    assert_equal "$(with_reason "backup: not needed" | causes db -)" ""
+}
+
+@test "the timeline has a first failed probe, a spell with nothing ready, problems and edits" {
+    { { checked db targets=192.0.2.11 && checked_slice 'del(.endpoints[1])'; } | listing 03:00:00
+        verdict 03:00:01 192.0.2.11 ready '"reason":"ok","detail":"passed"' && heartbeat | at 03:00:02
+        verdict 03:00:10 192.0.2.11 ready '"reason":"ok","detail":"passed","failing":"timeout"'
+        echo '{"type":"RELIST"}' | at 03:00:11
+        verdict 03:00:14 192.0.2.11 not-ready '"reason":"timeout","detail":"no reply"'
+        checked_slice 'del(.endpoints[1]) | .endpoints[0].conditions.ready = false' | at 03:00:14 MODIFIED
+        echo '{"type":"STATUS","namespace":"shop","service":"db","checked":true,"problems":[{"reason":"AllTargetsDown","message":"all are down"}]}' | at 03:00:14
+        heartbeat | at 03:00:20 && synced | at 03:00:23
+        checked_slice 'del(.endpoints[1])' | at 03:00:30 MODIFIED
+        checked db targets=192.0.2.11 interval=1s '.spec.ports[0].targetPort = 81' | at 03:00:40 MODIFIED; } >saved
+    run -0 why --timeline db saved
+    assert_line --regexp '^03:00:10.000 +192.0.2.11 .* a probe failed \(timeout\)'
+    assert_line --regexp '^03:00:14.000 .* no endpoint is ready$'
+    assert_line --regexp '^03:00:14.000 .* AllTargetsDown: all are down$'
+    assert_line --regexp '^03:00:30.000 .* ready again, after 16.0 s with none$'
+    assert_line --partial "edited: spec.ports[0].targetPort from 8080 to 81; endpoint-controller/interval set to 1s"
+    assert_equal "$(causes --at 2026-12-24T03:00:10Z db saved)" "false target-failing"
+    # In the middle of the relist:
+    assert_equal "$(rows --at 2026-12-24T03:00:15Z db saved)" "192.0.2.11 not-ready not-ready timeout"
+    assert_equal "$(causes --at 2026-12-24T03:00:15Z db saved)" $'true all-targets-down\ntrue target-down'
+}
+
+@test "it never tells the reader of a recording to ask one" {
+    run -0 why db - < <(checked db targets=192.0.2.11 | listing 03:00:00)
+    assert_line "The input has no probe results."
+}
