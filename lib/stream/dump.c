@@ -66,8 +66,7 @@ static bool check_service(struct span spec, struct error *err)
         if (!json_get(port, "port"))
             return error_set(err, "a port has no number in \"port\"");
         if (!cJSON_IsNumber(json_get(port, "port")))
-            return error_set(
-                err, "the value of a \"port\" cannot be read: write a number, with no quotes");
+            return error_set(err, "a port has no number that can be read: write it with no quotes");
         if (target && !target[strspn(target, "0123456789")])
             return error_set(err, "a targetPort is a number in quotes: take them away");
     }

@@ -64,7 +64,7 @@ checked_slice() {
     run -100 why - < <(sed 's/app: web/app: {{ .Values.name }}/' "$CHART")
     assert_output --partial "pass it through helm template"
     run -100 why - < <(sed 's/ port: 80/ port: "80"/' "$CHART")
-    assert_output --partial 'the value of a "port" cannot be read'
+    assert_output --partial 'a port has no number that can be read'
     run -100 why - < <(service web && echo '==== START logs for container a of pod shop/b ====')
     assert_output --partial "cut short in the middle of a container's log"
 }
