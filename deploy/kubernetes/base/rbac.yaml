@@ -4,12 +4,6 @@ metadata:
   name: endpipe
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-metadata:
-  name: endpipe
-rules: []
----
-apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: endpipe

@@ -3,9 +3,10 @@ kind: Kustomization
 namespace: endpipe-cosmos
 nameSuffix: -cosmos
 resources:
+- role.yaml
+components:
 - ../base
 patches:
-- path: role.yaml
 - target:
     kind: Deployment
   patch: |

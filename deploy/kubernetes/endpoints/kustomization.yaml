@@ -3,9 +3,10 @@ kind: Kustomization
 namespace: endpipe-endpoints
 nameSuffix: -endpoints
 resources:
+- role.yaml
+components:
 - ../base
 patches:
-- path: role.yaml
 - target:
     kind: Deployment
   patch: |

@@ -3,9 +3,10 @@ kind: Kustomization
 namespace: endpipe-slices
 nameSuffix: -slices
 resources:
+- role.yaml
+components:
 - ../base
 patches:
-- path: role.yaml
 - target:
     kind: Deployment
   patch: |

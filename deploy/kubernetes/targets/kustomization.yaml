@@ -3,9 +3,10 @@ kind: Kustomization
 namespace: endpipe-targets
 nameSuffix: -targets
 resources:
+- role.yaml
+components:
 - ../base
 patches:
-- path: role.yaml
 - target:
     kind: Deployment
   patch: |

@@ -4,7 +4,7 @@ metadata:
   name: endpipe
 rules:
 - apiGroups: [""]
-  resources: [services, pods]
+  resources: [services, pods, nodes] # Nodes only once a Service has node-selector
   verbs: [list, watch]
 - apiGroups: [""]
   resources: [endpoints]

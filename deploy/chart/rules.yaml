@@ -1,0 +1,34 @@
+# The RBAC rules of each pipeline, which a test holds equal to those in ../kubernetes. Nodes have a
+# rule of their own, since a Role cannot grant them.
+targets:
+- {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+- {apiGroups: [""], resources: [services, pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [endpoints], verbs: [get, list, watch, create, update, delete]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch, create, update, delete]}
+- {apiGroups: [""], resources: [services/finalizers], verbs: [update]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+slices:
+- {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+- {apiGroups: [""], resources: [services, pods], verbs: [list, watch]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch, create, update, delete]}
+- {apiGroups: [""], resources: [services/finalizers], verbs: [update]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+endpoints:
+- {apiGroups: [""], resources: [services, pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [endpoints], verbs: [get, list, watch, create, update, delete]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch, create, update, delete]}
+- {apiGroups: [""], resources: [endpoints/finalizers], verbs: [update]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+public-endpoints:
+- {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
+- {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+- {apiGroups: [""], resources: [services, replicationcontrollers], verbs: [get, list, watch, patch]}
+- {apiGroups: [apps], resources: [deployments, daemonsets, statefulsets, replicasets], verbs: [get, list, watch, patch]}
+- {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch, patch]}
+- {apiGroups: [""], resources: [events], verbs: [create]}
+cosmos:
+- {apiGroups: [""], resources: [services], verbs: [list, watch]}
+- {apiGroups: [""], resources: [endpoints], verbs: [get, list, watch, create, update]}
+disconnect:
+- {apiGroups: [""], resources: [services], verbs: [list, watch]}
+- {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}

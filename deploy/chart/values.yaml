@@ -1,0 +1,78 @@
+image:
+  # Required: where you pushed the image that "make image" builds.
+  repository: ""
+  # The chart's appVersion, if empty.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# The networks that a Service's targets may be in, such as 192.0.2.0/24, or "any".
+allow: []
+
+# Watch only these namespaces, with a Role in each and no ClusterRole for what they hold.
+namespaces: []
+# With "namespaces", lets targets read Nodes, as the annotation node-selector needs. Nodes belong to
+# no namespace, so slices, public-endpoints and the flight recorder get that right in any case.
+readNodes: false
+
+# Each that is enabled runs under a Lease and a ServiceAccount of its own. "options" are those of the
+# pipeline's --help, without the dashes: {manager: upstream, quiet: true}. With dry-run or shadow, the
+# pipeline gets no right to write. "resources" here override those below.
+pipelines:
+  targets: {enabled: true, options: {}}
+  slices: {enabled: false, options: {}}
+  endpoints: {enabled: false, options: {}}
+  public-endpoints: {enabled: false, options: {}}
+  cosmos: {enabled: false, options: {}}
+
+# Records how pods enter and leave every Service, for endpipe-why --at. It only reads the cluster.
+flightRecorder: {enabled: false, options: {}}
+
+# On every node, breaks open connections to a dead endpoint of a Service with "on-down: close". Its
+# pods have the host's network and NET_ADMIN, so the namespace must admit privileged pods.
+disconnect:
+  enabled: false
+  options: {}
+  nodeSelector: {}
+  tolerations:
+  - operator: Exists
+
+profiles:
+  # A Secret in the release's namespace, with a key NAME.yaml for each profile of the targets pipeline.
+  secretName: ""
+
+recordings:
+  # Whether the pipelines record. The flight recorder always does.
+  enabled: false
+  # The oldest files are deleted beyond this.
+  maxSize: 256M
+  # Each pod's volume. It must hold maxSize and one more snapshot, of about 1.2 kB a pod.
+  volumeSize: 1Gi
+  # False: an emptyDir, which goes with its pod. True: a PersistentVolumeClaim, which stays.
+  persistent: false
+  storageClassName: ""
+
+# For the Prometheus Operator. "labels" are those that your Prometheus selects by.
+podMonitor: {enabled: false, labels: {}}
+alerts: {enabled: false, labels: {}}
+
+# Has a busy API server treat writes and Lease renewals as it does kube-controller-manager's.
+flowSchema: {enabled: false}
+
+replicas: 2
+resources:
+  requests: {cpu: 20m, memory: 64Mi}
+  limits: {memory: 512Mi}
+
+podSecurityContext:
+  runAsNonRoot: true
+  # The group of the image's user, which then may read profiles and write recordings. On OpenShift,
+  # which picks its own, set it to null.
+  fsGroup: 65532
+  seccompProfile: {type: RuntimeDefault}
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {}
+tolerations: []
+affinity: {}
