@@ -1,15 +1,21 @@
-# The programs and pipelines on Debian, run as user 65532. The default command is endpipe-targets.
-FROM debian:12-slim AS build
-RUN apt-get update && apt-get install -y --no-install-recommends \
-        build-essential pkg-config libc-ares-dev libnetfilter-conntrack-dev libseccomp-dev libcjson-dev libcurl4-openssl-dev libevent-dev \
-        libnghttp2-dev libssl-dev libxxhash-dev libyaml-dev uthash-dev zlib1g-dev
-WORKDIR /src
-COPY . .
-RUN make -j"$(nproc)" deb
+# The programs and pipelines, with only what they need to run, as user 65532. The default command is
+# endpipe-targets. Any architecture is cross-compiled on the builder's own, with no emulator.
+ARG BASE=docker.io/library/debian:12-slim
 
-FROM debian:12-slim
-COPY --from=build /src/build/*.deb /tmp/
-RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates /tmp/*.deb \
-    && rm -rf /tmp/*.deb /var/lib/apt/lists/*
+FROM --platform=$BUILDPLATFORM $BASE AS build
+ARG TARGETARCH
+WORKDIR /src
+COPY scripts/setup scripts/packages scripts/
+RUN DEB_ARCH=$TARGETARCH scripts/setup install
+COPY . .
+RUN make -s -j"$(nproc)" deb DEB_ARCH=$TARGETARCH && packaging/rootfs build/*.deb /rootfs
+
+# "--target deb --output DIRECTORY" gives the Debian package alone.
+FROM scratch AS deb
+COPY --from=build /src/build/*.deb /
+
+FROM scratch
+COPY --from=build /rootfs /
+ENV PATH=/usr/bin:/bin
 USER 65532:65532
 CMD ["endpipe-targets"]

@@ -2,7 +2,7 @@
 # A cluster that audits its ServiceAccounts, and ways to deploy a pipeline on it and remove it.
 
 setup_file() {
-    export AUDIT=$BATS_FILE_TMPDIR/audit.log KUBECACHEDIR=$BATS_FILE_TMPDIR/kubectl
+    export AUDIT=$BATS_FILE_TMPDIR/audit.log KUBECACHEDIR=$BATS_FILE_TMPDIR/kubectl HELM_CACHE_HOME=$BATS_FILE_TMPDIR/helm
     cat >"$BATS_FILE_TMPDIR/audit.yaml" <<'END'
 apiVersion: audit.k8s.io/v1
 kind: Policy
@@ -11,7 +11,14 @@ rules:
 - {level: Metadata, userGroups: ["system:serviceaccounts"]}
 END
     installed_up usr --audit-policy-file="$BATS_FILE_TMPDIR/audit.yaml" --audit-log-path="$AUDIT"
-    cluster start-controllers deployment-controller,replicaset-controller,namespace-controller
+    controllers_on
+}
+
+# controllers_on [MORE]: those that make pods and tokens, and delete what an uninstall leaves.
+# shellcheck disable=SC2120 # tests give more
+controllers_on() {
+    local names=({deployment,replicaset,statefulset,daemonset,namespace,garbage-collector,serviceaccount-token}-controller "$@")
+    cluster start-controllers "$(IFS=, && echo "${names[*]}")" --service-account-private-key-file=sa.key
 }
 
 teardown_file() { installed_down; }
@@ -32,7 +39,7 @@ teardown() {
 # deploy PIPELINE: applies it, and runs the first of its two pods, $POD.
 deploy() {
     export pipeline=$1
-    run -0 follow deploy Deploy
+    run -0 follow deploy 'Deploy with kustomize'
     refute_output --partial Warning
     eventually pod_of "endpipe-$1" 1
     POD=$(pod_of "endpipe-$1")
@@ -43,8 +50,23 @@ deploy() {
     probe "$POD" livenessProbe
 }
 
+# run_pod NAMESPACE COMPONENT: runs that pod of the chart, $POD, as "first", until it is ready.
+run_pod() {
+    eventually pod_for "$1" "$2"
+    POD=$(pod_for "$1" "$2")
+    start_container first "$POD"
+    eventually probe "$POD" readinessProbe
+}
+
+# refused ACCOUNT: the requests of that ServiceAccount that RBAC refused.
+refused() {
+    jq -r --arg account ":$1" 'select((.user.username | endswith($account)) and .responseStatus.code == 403)
+        | "\(.verb) \(.requestURI)"' "$AUDIT"
+}
+
 # keeps_to_role ACCOUNT DIRECTORY: nothing was refused, and what was granted was used. Exempt are
-# "get", for recovery from a conflict, Events, and finalizers, whose check leaves no trace.
+# "get", for recovery from a conflict, Events, finalizers, whose check leaves no trace, and what
+# endpipe-targets watches only once a Service asks for it.
 keeps_to_role() {
     local granted
     granted=$(kubectl create --dry-run=client -o json -k "$2" | jq -sc '[.[].rules[]? | "\(.verbs[]) \(.resources[])"]')
@@ -52,7 +74,8 @@ keeps_to_role() {
     run -0 jq -rs --arg account ":$1" --argjson granted "$granted" '
         map(select(.objectRef and (.user.username | endswith($account))) | .did = "\(.verb) \(.objectRef.resource)")
         | (.[] | select(.responseStatus.code == 403) | "refused: \(.did)"),
-          ($granted - map(.did) | .[] | select(test("^get | events$|/finalizers$") | not) | "never used: \(.)")' "$AUDIT"
+          ($granted - map(.did) | .[] | select(test("^get | events$|/finalizers$") | not)
+           | select($account != ":endpipe-targets" or (test(" (pods|nodes)$") | not)) | "never used: \(.)")' "$AUDIT"
     assert_output ""
 }
 

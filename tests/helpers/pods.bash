@@ -1,11 +1,18 @@
 # shellcheck shell=bash
 # Stands in for the kubelet: runs a container of a real Pod object from the programs installed under
 # $PUBLIC/usr, as process 1, unprivileged, on a read-only root, with the pod's own command,
-# arguments, environment and ServiceAccount token. It shares the test's network.
+# arguments, environment, volumes and ServiceAccount token. It shares the test's network. With
+# IMAGE_ROOT, it runs in those files of the image instead.
 
 # pod_of NAMESPACE [INDEX]: a pod that the Deployment's controller made.
 pod_of() {
     api "/api/v1/namespaces/$1/pods" | jq -ce --argjson index "${2:-0}" '.items[$index]'
+}
+
+# pod_for NAMESPACE COMPONENT: the newest pod of that part of the chart.
+pod_for() {
+    api "/api/v1/namespaces/$1/pods?labelSelector=app.kubernetes.io/component=$2" |
+        jq -ce '.items | max_by(.metadata.resourceVersion | tonumber)'
 }
 
 # command_line POD CONTAINER: VARIABLE=VALUE... COMMAND ARGUMENT..., each ended by a NUL.
@@ -23,27 +30,66 @@ command_line() {
             | . + "\u0000"'
 }
 
+# mount_volumes NAME POD: fills a directory for each of the container's volumes, and lists the mounts.
+mount_volumes() {
+    local namespace account volume target secret key value
+    read -r namespace account < <(jq -r '"\(.metadata.namespace) \(.spec.serviceAccountName)"' <<<"$2")
+    mkdir -p "$1.volumes/account"
+    api "/api/v1/namespaces/$namespace/serviceaccounts/$account/token" -H 'Content-Type: application/json' \
+        -d '{"spec":{}}' | jq -je .status.token >"$1.volumes/account/token"
+    printf %s "$namespace" >"$1.volumes/account/namespace"
+    cp "$CLUSTER_DIR/ca.crt" "$1.volumes/account/"
+    echo "$PWD/$1.volumes/account /var/run/secrets/kubernetes.io/serviceaccount ro"
+    while read -r volume target secret; do
+        volume=$PWD/$1.volumes/$volume
+        install -d -m 777 "$volume"
+        if [[ $secret ]]; then
+            mkdir "$volume/..1" && ln -s ..1 "$volume/..data" # as the kubelet lays a Secret out
+            while read -r key value; do
+                base64 -d <<<"$value" >"$volume/..1/$key" && ln -s "..data/$key" "$volume/$key"
+            done < <(api "/api/v1/namespaces/$namespace/secrets/$secret" | jq -r '.data | to_entries[] | "\(.key) \(.value)"')
+            echo "$volume $target ro"
+        else
+            echo "$volume $target rw"
+        fi
+    done < <(jq -r '.spec | .containers[0].volumeMounts[]? as $mount | .volumes[] | select(.name == $mount.name)
+        | "\(.name) \($mount.mountPath) \(.secret.secretName // "")"' <<<"$2")
+    chmod -R a+rX "$1.volumes"
+}
+
+# choose_entry POD: sets ENTRY to a command that runs another with the container's user and capabilities.
+choose_entry() {
+    local capabilities
+    capabilities=$(jq -r '.spec.containers[0].securityContext | select(.runAsUser == 0)
+        | "-all,+" + (.capabilities.add | join(",+") | ascii_downcase)' <<<"$1")
+    choose_unprivileged
+    if [[ ${IMAGE_ROOT:-} ]]; then
+        ENTRY=(chroot --userspec 65532:65532 --groups '' "$IMAGE_ROOT" env -i PATH=/usr/bin:/bin)
+    elif [[ $capabilities ]]; then
+        ENTRY=(setpriv --bounding-set "$capabilities" --no-new-privs env -i PATH="$PUBLIC/usr/bin:$SYSTEM_PATH")
+    else
+        ENTRY=("${UNPRIVILEGED[@]}" env -i PATH="$PUBLIC/usr/bin:$SYSTEM_PATH")
+    fi
+    ENTRY+=(HOME=/ KUBERNETES_SERVICE_HOST=192.0.2.1 KUBERNETES_SERVICE_PORT=6443)
+}
+
 # start_container NAME POD [ARGUMENT]...: like "start", for the pod's container named endpipe.
 start_container() {
-    local words namespace account
+    local words
     command_line "$2" endpipe >"$1.command"
     mapfile -d '' words <"$1.command"
-    read -r namespace account < <(jq -r '"\(.metadata.namespace) \(.spec.serviceAccountName)"' <<<"$2")
-    mkdir -p "$1.secrets"
-    api "/api/v1/namespaces/$namespace/serviceaccounts/$account/token" -H 'Content-Type: application/json' \
-        -d '{"spec":{}}' | jq -je .status.token >"$1.secrets/token"
-    printf %s "$namespace" >"$1.secrets/namespace"
-    cp "$CLUSTER_DIR/ca.crt" "$1.secrets/"
-    choose_unprivileged
-    # shellcheck disable=SC2016 # for the inner shell, in a mount namespace of its own
-    start "$1" unshare --mount --pid --fork --kill-child bash -ec '
-        umask 022
-        mount -t tmpfs -o mode=755 secrets /var/run
-        install -D -m 644 -t /var/run/secrets/kubernetes.io/serviceaccount "$0"/*
-        for point in $(findmnt -no TARGET -T /tmp) / /var/run; do mount -o remount,bind,ro "$point"; done
-        cd /
-        exec "$@"' "$PWD/$1.secrets" "${UNPRIVILEGED[@]}" env -i HOME=/ PATH="$PUBLIC/usr/bin:$SYSTEM_PATH" \
-        KUBERNETES_SERVICE_HOST=192.0.2.1 KUBERNETES_SERVICE_PORT=6443 "${words[@]}" "${@:3}"
+    mount_volumes "$1" "$2" >"$1.mounts"
+    choose_entry "$2"
+    start "$1" unshare --mount --pid --fork --kill-child "$ROOT/tests/helpers/run-container" "$PWD/$1.mounts" \
+        "${ENTRY[@]}" "${words[@]}" "${@:3}"
+}
+
+# exec_in NAME POD COMMAND...: as "kubectl exec" would, with the container's mounts and variables.
+exec_in() {
+    local variables
+    mapfile -d '' variables < <(grep -z '^[A-Z_]*=' "$1.command")
+    choose_entry "$2"
+    nsenter --target "$(pgrep -P "$(<"$1.pid")")" --mount --pid "${ENTRY[@]}" "${variables[@]}" "${@:3}"
 }
 
 # stop_container NAME: sends SIGTERM to its process 1, and returns the exit status.

@@ -80,8 +80,3 @@ pipelines() { find "$ROOT/pipelines" -type f -perm -u+x -printf '%f\n' | sort; }
 options_of() {
     "$1" --help | sed -nE 's/^  (-.,|   ) (--[a-z0-9-]+).*/\2/p'
 }
-
-# packages_in: those that the first apt-get install on stdin names.
-packages_in() {
-    sed -z 's/\\\n//g' | grep -m 1 -o 'apt-get install.*' | xargs -n 1 | grep -vxE 'apt-get|install|-.*' | sort
-}

@@ -54,10 +54,7 @@ control() {
     SVWAIT=${SVWAIT:-60} timeout 90 bash -c "${command:?}"
 }
 
-is_ready() {
-    local said
-    said=$(SVWAIT=1 control See) && [[ $said == true || $said == 'ok: run: '* ]]
-}
+is_ready() { control See || return 1; }
 
 is_wanted_down() {
     if [[ $supervisor == s6 ]]; then

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# A shadow of the real kube-controller-manager, the cutover, and the way back, as docs/shadow.md
-# gives them.
+# A shadow of the real kube-controller-manager, and the cutover and the way back under churn.
+# chart.bats runs the guide's commands for them.
 
 load ../helpers/common
 load ../helpers/apply

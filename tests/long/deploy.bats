@@ -50,6 +50,9 @@ load ../helpers/deploy
     eventually prints "192.0.2.11 192.0.2.12" addresses_in web
     eventually prints 192.0.2.21 ready_in db
     eventually prints "EndpointSlice/db Endpoints/db Endpoints/web" published
+    # The API server itself deletes a deleted Service's Endpoints. These never had a Service, so only we will.
+    hand_made orphan 192.0.2.20 | edit '.metadata.labels["endpoints.kubernetes.io/managed-by"] = "endpipe"' | put
+    eventually prints "EndpointSlice/db Endpoints/db Endpoints/web" published
     stop_container first
     bystander selected endpipe Service
     uninstall

@@ -14,7 +14,7 @@ spec:
     matchLabels:
       {{- include "endpipe.selector" (list $ $c) | nindent 6 }}
   podMetricsEndpoints:
-  - {port: metrics, interval: 30s}
+  - {port: metrics, interval: 15s}
 {{- end }}
 {{- end }}
 

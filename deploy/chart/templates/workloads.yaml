@@ -48,7 +48,7 @@ spec:
         - {name: ENDPIPE_ALLOW, value: {{ join "," $.Values.allow | quote }}}
         {{- end }}
         {{- if $profiles }}
-        - {name: ENDPIPE_PROFILES, value: /etc/endpipe/profiles}
+        - {name: ENDPIPE_PROFILES, value: /var/run/secrets/endpipe}
         {{- end }}
         {{- if $c.records }}
         - {name: ENDPIPE_RECORD, value: /var/lib/endpipe/recording}
@@ -58,8 +58,6 @@ spec:
         livenessProbe:
           httpGet: {path: /healthz, port: metrics}
           timeoutSeconds: 5
-          periodSeconds: 10
-          failureThreshold: 15 # a stalled leader has handed over by then, and EndpipeStalled has fired
         readinessProbe:
           httpGet: {path: /readyz, port: metrics}
           timeoutSeconds: 5
@@ -70,7 +68,7 @@ spec:
           capabilities: {drop: [ALL]}
         volumeMounts:
         {{- if $profiles }}
-        - {name: profiles, mountPath: /etc/endpipe/profiles, readOnly: true}
+        - {name: profiles, mountPath: /var/run/secrets/endpipe, readOnly: true}
         {{- end }}
         {{- if $c.records }}
         - {name: recordings, mountPath: /var/lib/endpipe}

@@ -39,8 +39,6 @@ spec:
             path: /healthz
             port: metrics
           timeoutSeconds: 5
-          periodSeconds: 10
-          failureThreshold: 15 # a stalled leader has handed over by then, and EndpipeStalled has fired
         readinessProbe:
           httpGet:
             path: /readyz

@@ -41,3 +41,35 @@ leader() { api "/apis/coordination.k8s.io/v1/namespaces/endpipe-$pipeline/leases
     prints EndpointSlice/web published
     service db | delete
 }
+
+@test "chart: one command gives a working targets, and one more value a flight recorder that answers" {
+    local ask moment
+    namespace endpipe | edit '.metadata.labels["pod-security.kubernetes.io/enforce"] = "restricted"' | put
+    checked_service
+    follow deploy 'Install the chart'
+    run_pod endpipe targets
+    eventually prints 192.0.2.10 ready_in db
+    stop_container first
+
+    follow deploy 'Keep a flight recorder' 1
+    { service web && pod web-1 192.0.2.11 && pod web-2 192.0.2.12 "$UNREADY"; } | put
+    run_pod endpipe recorder
+    knows_of() { exec_in first "$POD" endpipe-why --at "$(date -u +%FT%T.%3NZ)" "$NS/web" | grep "$1"; }
+    eventually knows_of web-2
+    moment=$(date -u +%FT%T.%3NZ)
+    pod web-2 192.0.2.12 | delete
+    pod web-3 192.0.2.13 | put
+    eventually knows_of web-3
+    # With no kubelet, kubectl gets as far as the pod. The rest of the command is then run in it.
+    run -1 follow deploy 'Keep a flight recorder' 2
+    assert_output --partial "pod endpipe-recorder-0 does not have a host assigned"
+    read -ra ask < <(example deploy 'Keep a flight recorder' 2 | sed "s/.* -- //; s/03:12/$moment/; s/shop/$NS/")
+    run -0 exec_in first "$POD" "${ask[@]}"
+    assert_line --regexp 'web-2.*not-ready'
+    refute_output --partial web-3
+    stop_container first
+    prints "" refused endpipe:endpipe-targets
+    prints "" refused endpipe:endpipe-recorder
+    follow deploy Uninstalling 2
+    run -1 pod_for endpipe targets
+}
