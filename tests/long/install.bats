@@ -58,13 +58,15 @@ dpkg_in() {
 }
 
 @test "the Debian package installs, runs the main job, and is removed without a trace" {
-    build_unpacked deb
+    build_unpacked
+    (cd "$UNPACKED" && CFLAGS=$QUICK follow install 'As a Debian package')
     run -1 dpkg_in bare --install "$UNPACKED"/build/*.deb
     assert_output --partial 'depends on libcjson1'
     # This root has a copy of the system's list of packages, so the dependencies are checked.
     mkdir -p root/var/lib/dpkg
     cp /var/lib/dpkg/status root/var/lib/dpkg/
     run -0 dpkg_in root --install "$UNPACKED"/build/*.deb
+    assert_equal "$(find root/usr -xtype l)" ""
     run -0 dpkg_in root --verify endpipe
     assert_output ""
     does_main_job "$PWD/root/usr/bin/endpipe-targets"
