@@ -14,10 +14,12 @@ END
     controllers_on
 }
 
-# controllers_on [MORE]: those that make pods and tokens, and delete what an uninstall leaves.
+# controllers_on [NAME]...: starts the controllers afresh: those that make pods and tokens, and these.
+# "helm uninstall --wait" needs the garbage collector, which would delete a bystander.
 # shellcheck disable=SC2120 # tests give more
 controllers_on() {
-    local names=({deployment,replicaset,statefulset,daemonset,namespace,garbage-collector,serviceaccount-token}-controller "$@")
+    local names=({deployment,replicaset,statefulset,daemonset,namespace,serviceaccount-token}-controller "$@")
+    cluster stop-one controllers
     cluster start-controllers "$(IFS=, && echo "${names[*]}")" --service-account-private-key-file=sa.key
 }
 

@@ -13,6 +13,7 @@ install_chart() {
 }
 
 @test "a profile from the Secret reaches the probe" {
+    controllers_on garbage-collector-controller
     cat >answer <<'END'
 if sed '/^\r$/q' | grep -q 'Bearer example'; then status=200; else status=401; fi
 printf 'HTTP/1.1 %s X\r\nContent-Length: 0\r\n\r\n' "$status"
@@ -103,7 +104,7 @@ END
 
 @test "the guide's cutover: a shadow, a leader that adopts the slices, and the way back" {
     local steps="Replacing Kubernetes' controllers" slice
-    restart_controllers() { cluster stop-one controllers && controllers_on "$@"; }
+    restart_controllers() { controllers_on garbage-collector-controller "$@"; }
     { service web && pod web-1 192.0.2.11; } | put
     restart_controllers endpointslice-controller
     eventually -t 90 prints 192.0.2.11 ready_in web

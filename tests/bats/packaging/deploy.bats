@@ -44,6 +44,7 @@ leader() { api "/apis/coordination.k8s.io/v1/namespaces/endpipe-$pipeline/leases
 
 @test "chart: one command gives a working targets, and one more value a flight recorder that answers" {
     local ask moment
+    controllers_on garbage-collector-controller
     namespace endpipe | edit '.metadata.labels["pod-security.kubernetes.io/enforce"] = "restricted"' | put
     checked_service
     follow deploy 'Install the chart'
