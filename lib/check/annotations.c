@@ -6,28 +6,41 @@
 #include "base/typo.h"
 #include "check/spec.h"
 #include "k8s/labels.h"
+#include "k8s/validate.h"
 
-enum { MAX_NAMED = 3 }; /* past that many of a sort, problems are counted */
+enum {
+    MAX_NAMED = 3, /* past that many of a sort, problems are counted */
+    MAX_DRAIN_BYTES = 16 << 10,
+};
 
-static void note(struct request *request, struct event_text notice)
+void request_note(struct request *request, struct event_text notice)
 {
     if (request->problem_count < MAX_PROBLEMS)
         request->problems[request->problem_count++] = notice;
 }
 
-/* Says why nothing will be written, even if that takes the place of a lesser problem. */
+/* The refusal is noted even if that takes the place of a lesser problem. */
+bool request_refuse(struct request *request, const char *reason, const char *why)
+{
+    request->mode = REQUEST_LEAVE;
+    request->refusal = why;
+    request->problem_count -= request->problem_count == MAX_PROBLEMS;
+    request_note(request,
+                 (struct event_text){
+                     true, reason, scratch_printf("%s; the endpoints are left as they are", why) });
+    return false;
+}
+
 static bool give_up(struct request *request, const char *why)
 {
-    request->problem_count -= request->problem_count == MAX_PROBLEMS;
-    note(request,
-         (struct event_text){ true, "BadSetting",
-                              scratch_printf("%s; the endpoints are left as they are", why) });
-    return false;
+    return request_refuse(request, "BadSetting", why);
 }
 
 static const char *known_name(size_t n)
 {
-    static const char *const own[] = { "enable", "targets", "backups", "selector" };
+    static const char *const own[] = { "enable",        "targets",      "backups",   "selector",
+                                       "node-selector", "node-address", "sentinels", "drain",
+                                       "share-with",    "on-down" };
 
     return n < COUNT_OF(own) ? own[n] : check_setting_name(n - COUNT_OF(own));
 }
@@ -50,11 +63,11 @@ static void note_unknown(struct request *request, const char *name)
         best = smaller(best, distance);
     }
     if (request->problem_count < MAX_NAMED)
-        note(request,
-             (struct event_text){ true, "UnknownAnnotation",
-                                  scratch_printf(OUR_PREFIX "%.63s is no known annotation, "
-                                                            "and is ignored%s",
-                                                 name, hint) });
+        request_note(request,
+                     (struct event_text){ true, "UnknownAnnotation",
+                                          scratch_printf(OUR_PREFIX "%.63s is no known annotation, "
+                                                                    "and is ignored%s",
+                                                         name, hint) });
 }
 
 /* Our annotations, without their prefix. */
@@ -89,33 +102,117 @@ static struct target_list read_list(struct request *request, const char *name)
     for (size_t i = 0; i < list.bad_count && i <= MAX_NAMED; i++) {
         const size_t more = i == MAX_NAMED ? list.bad_count - i - 1 : 0;
 
-        note(request,
-             (struct event_text){
-                 true, "BadTarget",
-                 scratch_printf(OUR_PREFIX "%s: skipped \"%.100s\": %s%s", name, list.bad[i].text,
-                                list.bad[i].why,
-                                more ? scratch_printf(" (and %zu more items)", more) : "") });
+        request_note(request, (struct event_text){
+                                  true, "BadTarget",
+                                  scratch_printf(
+                                      OUR_PREFIX "%s: skipped \"%.100s\": %s%s", name,
+                                      list.bad[i].text, list.bad[i].why,
+                                      more ? scratch_printf(" (and %zu more items)", more) : "") });
     }
     return list;
 }
 
+/* Those that stand for addresses, and not for another Service. */
+static size_t count_listed(const struct request *request)
+{
+    const struct target *target;
+    size_t count = 0;
+
+    for (size_t i = 0; (target = request_target(request, i)); i++)
+        count += !target->service;
+    return count;
+}
+
 static void note_family(struct request *request, const struct service *service)
 {
-    for (size_t i = 0; i < request->targets.count + request->backups.count; i++) {
-        const struct target *target = i < request->targets.count
-                                          ? &request->targets.items[i]
-                                          : &request->backups.items[i - request->targets.count];
+    const struct target *target;
 
-        if (target->name || service->families & FAMILY_BIT(target->addr.family))
+    for (size_t i = 0; (target = request_target(request, i)); i++) {
+        if (target->name || target->service || service->families & FAMILY_BIT(target->addr.family))
             continue;
-        note(request,
-             (struct event_text){ false, "OtherFamily",
-                                  scratch_printf("%s is listed, but the cluster IP sends it no "
-                                                 "traffic: spec.ipFamilies lacks %s",
-                                                 target_format(target),
-                                                 family_name(target->addr.family)) });
+        request_note(request,
+                     (struct event_text){
+                         false, "OtherFamily",
+                         scratch_printf("%s is listed, but the cluster IP sends it no "
+                                        "traffic: spec.ipFamilies lacks %s",
+                                        target_format(target), family_name(target->addr.family)) });
         return;
     }
+}
+
+/* What a Service's spec asks for that listed targets, being on no node, cannot give. */
+static void note_spec(struct request *request, const struct service *service)
+{
+    static const char *const policies[] = { "internalTrafficPolicy", "externalTrafficPolicy" };
+    const cJSON *spec = json_get(service_json(service), "spec");
+    const bool has_listed = count_listed(request) > 0;
+
+    for (size_t i = 0; has_listed && i < COUNT_OF(policies); i++)
+        if (text_equal(json_string(spec, policies[i]), "Local"))
+            request_note(
+                request,
+                (struct event_text){
+                    true, "LocalTrafficPolicy",
+                    scratch_printf(
+                        "spec.%s is Local, and listed targets are on no node, so kube-proxy sends "
+                        "them none of that traffic; set it to Cluster, or use " OUR_PREFIX
+                        "node-selector",
+                        policies[i]) });
+    if (has_listed && service->publish_not_ready)
+        request_note(request,
+                     (struct event_text){ false, "CheckDecides",
+                                          "spec.publishNotReadyAddresses never overrules a check: "
+                                          "a target that fails stays not ready" });
+    if (service->traffic != TRAFFIC_ANYWHERE &&
+        (has_listed || (request->has_pods && service->traffic == TRAFFIC_SAME_ZONE)))
+        request_note(request,
+                     (struct event_text){ false, "NoZones",
+                                          "spec.trafficDistribution has no effect: listed targets "
+                                          "and selected pods are published with no zone" });
+}
+
+static bool read_drain(struct request *request)
+{
+    char *words = list_words(json_text(request->settings, "drain")), *rest, *word;
+    struct buf drain = { 0 };
+    struct target target;
+
+    if (strlen(words) > MAX_DRAIN_BYTES)
+        return give_up(request,
+                       scratch_printf(OUR_PREFIX "drain is longer than %d bytes", MAX_DRAIN_BYTES));
+    for (; (word = strtok_r(words, " ", &rest)); words = NULL)
+        buf_printf(&drain, " %s", target_parse_item(word, &target) ? word : target_format(&target));
+    buf_add_char(&drain, ' ');
+    request->drain = buf_to_scratch(&drain);
+    return true;
+}
+
+/* A Sentinel that is skipped would change what a majority is. */
+static bool read_sentinels(struct request *request)
+{
+    const struct target_list *list = &request->sentinels;
+
+    request->sentinels = read_list(request, "sentinels");
+    if (list->count > 0 && !json_filled(request->settings, "sentinel-master"))
+        return give_up(request, OUR_PREFIX "sentinels needs " OUR_PREFIX "sentinel-master");
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].service)
+            return give_up(
+                request, OUR_PREFIX
+                "sentinels takes addresses and host names, such as that of a headless Service");
+    return list->bad_count == 0 ||
+           give_up(request, "not all of " OUR_PREFIX "sentinels can be used");
+}
+
+static bool within_limits(struct request *request, const struct service *service)
+{
+    const size_t count = request->targets.count + request->backups.count;
+
+    return count * service->port_count <= MAX_TARGET_PORTS ||
+           request_refuse(request, "LimitExceeded",
+                          scratch_printf("%zu targets with %zu ports each are more than the limit "
+                                         "of %d targets times ports",
+                                         count, service->port_count, MAX_TARGET_PORTS));
 }
 
 static bool read_lists(struct request *request)
@@ -126,13 +223,13 @@ static bool read_lists(struct request *request)
     *backups = read_list(request, "backups");
     if (targets->overflows || backups->overflows || targets->count + backups->count > MAX_TARGETS) {
         backups->count = smaller(backups->count, MAX_TARGETS - targets->count);
-        note(request,
-             (struct event_text){ true, "LimitExceeded",
+        request_note(request, (struct event_text){
+                                  true, "LimitExceeded",
                                   scratch_printf("only the first %d targets and backups are "
                                                  "used: that is the limit",
                                                  MAX_TARGETS) });
     }
-    if (request->has_pods || targets->count + backups->count > 0)
+    if (request->has_pods || request->has_nodes || targets->count + backups->count > 0)
         return true;
     if (targets->bad_count + backups->bad_count > 0)
         return give_up(request, "no target can be used");
@@ -152,10 +249,29 @@ static bool read_selector(struct request *request, const struct preset *preset)
            give_up(request, scratch_printf(OUR_PREFIX "selector: %s", err.text));
 }
 
-static bool has_tcp_port(const struct service *service, const char *name)
+static bool read_node_selector(struct request *request, const struct preset *preset)
+{
+    const char *text = json_text(request->settings, "node-selector");
+    const char *type = json_text(request->settings, "node-address");
+    struct error err;
+
+    request->has_nodes = *text;
+    request->node_address = strcasecmp(type, "ExternalIP") == 0 ? "ExternalIP" : "InternalIP";
+    if (*type && strcasecmp(type, request->node_address) != 0)
+        return give_up(request,
+                       scratch_printf(OUR_PREFIX
+                                      "node-address: \"%.63s\" is not InternalIP or ExternalIP",
+                                      type));
+    if (request->has_nodes && preset)
+        return give_up(request, OUR_PREFIX "node-selector needs the targets pipeline, not cosmos");
+    return strcmp(text, "*") == 0 || selector_parse(text, &request->node_selector, &err) ||
+           give_up(request, scratch_printf(OUR_PREFIX "node-selector: %s", err.text));
+}
+
+static bool has_port(const struct service *service, const char *protocol, const char *name)
 {
     for (size_t i = 0; i < service->port_count; i++)
-        if (strcmp(service->ports[i].protocol, "TCP") == 0 &&
+        if (strcmp(service->ports[i].protocol, protocol) == 0 &&
             (!name || strcmp(service->ports[i].name, name) == 0))
             return true;
     return false;
@@ -164,22 +280,25 @@ static bool has_tcp_port(const struct service *service, const char *name)
 static const char *port_problem(const struct request *request, const struct service *service,
                                 const struct check *check)
 {
-    const bool listed = request->targets.count + request->backups.count > 0;
+    const char *protocol = check->type->is_datagram ? "UDP" : "TCP";
+    const bool probes = count_listed(request) > 0 || request->has_nodes
+                            ? check->probes_targets
+                            : request->has_pods && check->probes_pods;
     bool own_ports = false;
 
     for (size_t i = 0; i < request->targets.count; i++)
-        own_ports |= request->targets.items[i].port != 0;
-
-    if (!(listed ? check->probes_targets : check->probes_pods) || check->port ||
-        has_tcp_port(service, check->port_name))
+        own_ports |=
+            request->targets.items[i].port != 0 || name_is_srv(request->targets.items[i].name);
+    if (!probes || check->port || has_port(service, protocol, check->port_name))
         return NULL;
     if (check->port_name)
-        return scratch_printf(OUR_PREFIX "check-port: the Service has no TCP port named \"%.63s\"",
-                              check->port_name);
+        return scratch_printf(OUR_PREFIX "check-port: the Service has no %s port named \"%.63s\"",
+                              protocol, check->port_name);
     if (own_ports && service->port_count == 0)
         return NULL;
-    return "the Service has no TCP port to probe: set " OUR_PREFIX "check-port, or set " OUR_PREFIX
-           "check to none";
+    return scratch_printf("the Service has no %s port to probe: set " OUR_PREFIX
+                          "check-port, or set " OUR_PREFIX "check to none",
+                          protocol);
 }
 
 /* Someone who gives a path and forgets the check would take an open port for a healthy server. */
@@ -189,14 +308,17 @@ static void note_idle_settings(struct request *request, const struct check *chec
 
     if (!name)
         return;
-    note(request,
-         (struct event_text){ true, "UnusedAnnotation",
-                              check->type->connects_only
-                                  ? scratch_printf(OUR_PREFIX "%s has no effect until " OUR_PREFIX
-                                                              "check is set to http or the like",
-                                                   name)
-                                  : scratch_printf(OUR_PREFIX "%s has no effect on a %s check",
-                                                   name, check->type->name) });
+    request_note(request,
+                 (struct event_text){
+                     true, "UnusedAnnotation",
+                     strcmp(name, "two-primaries") == 0 ? OUR_PREFIX
+                         "two-primaries has no effect until " OUR_PREFIX "role is set to primary"
+                     : check->type->connects_only
+                         ? scratch_printf(OUR_PREFIX "%s has no effect until " OUR_PREFIX
+                                                     "check is set to http or the like",
+                                          name)
+                         : scratch_printf(OUR_PREFIX "%s has no effect on a %s check", name,
+                                          check->type->name) });
 }
 
 static bool read_check(struct request *request, const struct service *service)
@@ -243,32 +365,89 @@ static void fill_in(cJSON *settings, const struct preset *preset)
             json_set(settings, defaults[i][0], cJSON_CreateString(defaults[i][1]));
 }
 
+/* These two need no "enable", and other programs or Services act on them. */
+static void note_standalone(struct request *request)
+{
+    const char *on_down = json_text(request->settings, "on-down");
+    const char *shared = json_text(request->settings, "share-with");
+    char *words = list_words(shared), *rest, *word;
+
+    if (*on_down && strcasecmp(on_down, "close") != 0)
+        request_note(request, (struct event_text){
+                                  true, "BadSetting",
+                                  scratch_printf(OUR_PREFIX
+                                                 "on-down: \"%.63s\" is not close, and is ignored",
+                                                 on_down) });
+    if (strcmp(shared, "*") == 0)
+        request_note(request, (struct event_text){
+                                  true, "BadSetting",
+                                  OUR_PREFIX "share-with: \"*\" is ignored: name each namespace" });
+    for (; (word = strtok_r(words, " ", &rest)); words = NULL) {
+        if (dns_label_valid(word))
+            continue;
+        request_note(
+            request,
+            (struct event_text){
+                true, "BadSetting",
+                scratch_printf(OUR_PREFIX "share-with: \"%.63s\" is no namespace, and is ignored",
+                               word) });
+        break;
+    }
+}
+
+static void read_settings(struct request *request, const struct service *service,
+                          const struct preset *preset)
+{
+    const char *enable = json_text(request->settings, "enable");
+
+    note_standalone(request);
+    if (!*enable || strcasecmp(enable, "false") == 0)
+        return;
+    if (preset)
+        fill_in(request->settings, preset);
+    if (strcasecmp(enable, "true") != 0) {
+        give_up(request,
+                scratch_printf(OUR_PREFIX "enable: \"%.63s\" is neither true nor false", enable));
+    } else if (read_spec(request, service, preset) && read_selector(request, preset) &&
+               read_node_selector(request, preset) && read_lists(request) &&
+               within_limits(request, service) && read_check(request, service) &&
+               read_sentinels(request) && read_drain(request)) {
+        request->mode = REQUEST_WANT;
+        note_family(request, service);
+        note_spec(request, service);
+    }
+}
+
 struct request request_read(const struct service *service, const struct preset *preset)
 {
     struct request request = { .mode = REQUEST_OFF };
-    const char *enable;
 
     if (!strstr(service->text, "endpoint-controller"))
         return request;
     request.settings = gather(&request, service);
-    enable = json_text(request.settings, "enable");
-    if (!*enable || strcasecmp(enable, "false") == 0)
-        return request;
-    request.mode = REQUEST_LEAVE;
-    if (preset)
-        fill_in(request.settings, preset);
-    if (strcasecmp(enable, "true") != 0) {
-        give_up(&request,
-                scratch_printf(OUR_PREFIX "enable: \"%.63s\" is neither true nor false", enable));
-    } else if (read_spec(&request, service, preset) && read_selector(&request, preset) &&
-               read_lists(&request) && read_check(&request, service)) {
-        request.mode = REQUEST_WANT;
-        note_family(&request, service);
-    }
+    read_settings(&request, service, preset);
+    return request;
+}
+
+struct request request_from_settings(const struct service *service, const struct preset *preset,
+                                     cJSON *settings)
+{
+    struct request request = { .mode = REQUEST_OFF, .settings = settings };
+
+    read_settings(&request, service, preset);
     return request;
 }
 
 void request_free(struct request *request)
 {
     selector_free(&request->selector);
+    selector_free(&request->node_selector);
+}
+
+bool service_is_shared_with(const struct service *lender, const char *namespace)
+{
+    const cJSON *annotations = json_at(service_json(lender), "metadata.annotations");
+
+    return strcmp(lender->namespace, namespace) == 0 ||
+           list_has_word(list_words(json_text(annotations, OUR_PREFIX "share-with")), namespace);
 }

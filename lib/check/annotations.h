@@ -17,21 +17,46 @@ enum request_mode {
     REQUEST_WANT,
 };
 
-enum { MAX_PROBLEMS = 12 };
+enum { MAX_PROBLEMS = 16 };
 
-/* All in scratch, but for the selector. */
+/* All in scratch, but for the selectors. */
 struct request {
     enum request_mode mode;
-    cJSON *settings; /* for check_read */
-    struct target_list targets, backups;
-    bool has_pods;
-    struct selector selector;
+    cJSON *settings; /* our annotations, without their prefix */
+    struct target_list targets, backups, sentinels;
+    const char *drain; /* as from list_words, with addresses in their one spelling */
+    bool has_pods, has_nodes;
+    struct selector selector, node_selector;
+    const char *node_address; /* InternalIP or ExternalIP */
+    const char *refusal;      /* why the mode is REQUEST_LEAVE; it is then the last problem */
     struct event_text problems[MAX_PROBLEMS];
     size_t problem_count;
 };
 
 /* The preset may be NULL. */
 struct request request_read(const struct service *service, const struct preset *preset);
+
+/* The same, from the settings of an earlier request in place of the Service's annotations. */
+struct request request_from_settings(const struct service *service, const struct preset *preset,
+                                     cJSON *settings);
+
 void request_free(struct request *request);
+
+void request_note(struct request *request, struct event_text problem);
+
+/* Sets the mode to REQUEST_LEAVE, and notes why. Returns false. */
+bool request_refuse(struct request *request, const char *reason, const char *why);
+
+/* Whether the lender's share-with annotation lets Services of this namespace use its endpoints. */
+bool service_is_shared_with(const struct service *lender, const char *namespace);
+
+/* The targets, and then the backups. NULL after the last. */
+static inline const struct target *request_target(const struct request *request, size_t n)
+{
+    if (n < request->targets.count)
+        return &request->targets.items[n];
+    n -= request->targets.count;
+    return n < request->backups.count ? &request->backups.items[n] : NULL;
+}
 
 #endif

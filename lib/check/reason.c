@@ -29,6 +29,10 @@ static const struct {
     [REASON_FULL] = { "full", "it takes no more connections" },
     [REASON_NOT_SYNCED] = { "not-synced", "it is not in step with its cluster" },
     [REASON_DNS_ERROR] = { "dns-error", "the name server answered with an error" },
+    [REASON_STALE_PRIMARY] = { "stale-primary", "it is a stale primary" },
+    [REASON_NOT_MASTER] = { "not-master", "no majority of the Sentinels names it as the master" },
+    [REASON_SUPERSEDED] = { "superseded",
+                            "it has not passed since another target claimed to be the primary" },
     [REASON_FAILED] = { "failed", "the check failed" },
     [REASON_LOCAL] = { "local", "the probe could not be made" },
     [REASON_AUTH] = { "auth", "our login was refused" },
@@ -36,14 +40,20 @@ static const struct {
     [REASON_UNCHECKED] = { "unchecked", "it has no check" },
     [REASON_UNPROBED] = { "unprobed", "it has not been probed yet" },
     [REASON_RISING] = { "rising", "it passes, but not yet as many times as rise" },
+    [REASON_FLAPPING] = { "flapping", "it flaps, so it must pass for longer before it returns" },
     [REASON_FALLING] = { "falling", "it fails, but not yet as many times as fall" },
     [REASON_BACKUP] = { "backup", "a backup, not needed while a main target is healthy" },
     [REASON_MAX_READY] = { "max-ready", "healthy, but max-ready is reached" },
+    [REASON_TWO_PRIMARIES] = { "two-primaries", "another target also claims to be the primary" },
+    [REASON_DRAINED] = { "drained", "the drain annotation names it" },
     [REASON_ALL_DOWN] = { "all-down", "ready only because no target is healthy" },
     [REASON_WAITING] = { "waiting", "healthy, but waiting for further probes" },
     [REASON_NOT_ALLOWED] = { "not-allowed", "refused: --allow does not cover it" },
     [REASON_FORBIDDEN] = { "forbidden", "refused, whatever --allow says" },
     [REASON_POD_NOT_READY] = { "pod-not-ready", "Kubernetes says that the pod is not ready" },
+    [REASON_NODE_NOT_READY] = { "node-not-ready", "Kubernetes says that the Node is not ready" },
+    [REASON_NOT_READY_AT_SOURCE] = { "not-ready-at-source",
+                                     "it is not ready in the Service that it comes from" },
     [REASON_TERMINATING] = { "terminating", "the pod is terminating" },
     [REASON_REMOVED] = { "removed", "it is no longer listed, resolved or selected" },
 };
@@ -85,10 +95,15 @@ const char *result_describe(const struct result *result, int64_t max_lag)
         buf_printf(&text, "HTTP status %d", result->status);
     else if (result->status && result->reason == REASON_NOT_SERVING)
         buf_printf(&text, "gRPC status %d", result->status);
+    else if (result->reason == REASON_OK && result->role != ROLE_NONE)
+        buf_add(&text,
+                reason_sentence(result->role == ROLE_PRIMARY ? REASON_PRIMARY : REASON_REPLICA));
     else
         buf_add(&text, reason_sentence(result->reason));
     if (result->port)
         buf_printf(&text, " on port %u", result->port);
+    if (result->timeline)
+        buf_printf(&text, ", on timeline %" PRIu32, result->timeline);
     if (result->note)
         buf_printf(&text, ": %s", result->note);
     return buf_to_scratch(&text);

@@ -185,13 +185,6 @@ static bool read_profile(const char *value, struct check *check, struct error *e
     return read_word(value, &check->profile, err);
 }
 
-static bool read_sentinel_master(const char *value, struct check *check, struct error *err)
-{
-    if (strcmp(check->type->name, "redis") != 0)
-        return error_set(err, "needs the check redis");
-    return read_word(value, &check->sentinel_master, err);
-}
-
 /* It comes before the settings whose defaults it changes. */
 static bool read_role(const char *value, struct check *check, struct error *err)
 {
@@ -205,6 +198,15 @@ static bool read_role(const char *value, struct check *check, struct error *err)
     check->max_ready = check->rise = 1;
     check->all_down = ALL_DOWN_EMPTY;
     return true;
+}
+
+static bool read_sentinel_master(const char *value, struct check *check, struct error *err)
+{
+    if (strcmp(check->type->name, "redis") != 0)
+        return error_set(err, "needs the check redis");
+    if (check->role == ROLE_REPLICA)
+        return error_set(err, "contradicts the role replica");
+    return read_role("primary", check, err) && read_word(value, &check->sentinel_master, err);
 }
 
 static bool read_two_primaries(const char *value, struct check *check, struct error *err)
@@ -237,6 +239,7 @@ static const struct setting {
     { "role", read_role },
     { "two-primaries", read_two_primaries },
     { "sentinel-master", read_sentinel_master },
+    { "forget-timeline", NUMBER(forget_timeline, 1, UINT32_MAX) },
     { "interval", NUMBER(interval_ms, MIN_INTERVAL_MS, 86400000), true },
     { "timeout", NUMBER(timeout_ms, 10, 60000), true },
     { "rise", NUMBER(rise, 1, 100) },
@@ -325,6 +328,8 @@ bool check_setting_is_for_prober(size_t n)
 
 const char *check_unused_setting(const struct check *check, const cJSON *given)
 {
+    if (check->role != ROLE_PRIMARY && json_filled(given, "two-primaries"))
+        return "two-primaries";
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         if (span_starts_with(span_of(settings[i].name), "check-") &&
             settings[i].read != read_port && json_filled(given, settings[i].name) &&

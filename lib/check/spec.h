@@ -33,7 +33,7 @@ enum two_primaries { TWO_PRIMARIES_KEEP, TWO_PRIMARIES_NONE };
 enum lag_from { LAG_FROM_MEDIAN, LAG_FROM_HIGHEST };
 enum all_down { ALL_DOWN_KEEP, ALL_DOWN_EMPTY, ALL_DOWN_ALL };
 
-enum { MIN_INTERVAL_MS = 100, DEFAULT_MAX_LAG = 6, MAX_STATUS_RANGES = 16 };
+enum { MIN_INTERVAL_MS = 100, DEFAULT_MAX_LAG = 6, SENTINEL_PORT = 26379, MAX_STATUS_RANGES = 16 };
 
 struct status_range {
     uint16_t low, high;
@@ -49,6 +49,7 @@ struct check {
     char *sentinel_master; /* in a request to the prober, it means that the address is a Sentinel */
     enum role role;
     enum two_primaries two_primaries;
+    int64_t forget_timeline; /* 0 if not given */
     struct status_range statuses[MAX_STATUS_RANGES];
     size_t status_count;
     int64_t interval_ms, timeout_ms, rise, fall, max_lag, max_ready; /* max_ready 0: no limit */

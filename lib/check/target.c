@@ -1,12 +1,15 @@
 #include "check/target.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 #include "base/hash.h"
 #include "base/mem.h"
+#include "k8s/validate.h"
 #include "json/json.h"
 
 #define DIGITS "0123456789"
+#define SERVICE_MARK "service:"
 
 enum { MAX_NAME_BYTES = 253, MAX_LABEL_BYTES = 63 };
 
@@ -73,6 +76,13 @@ static const char *read_ipv6(const char *text, struct target *target)
     return NULL;
 }
 
+static char *lower(char *text)
+{
+    for (char *p = text; *p; p++)
+        *p = (char)tolower((unsigned char)*p);
+    return text;
+}
+
 /* A last label that starts with a digit is what is left of a mistyped or disguised address. */
 static const char *read_name(char *text, struct target *target)
 {
@@ -81,8 +91,7 @@ static const char *read_name(char *text, struct target *target)
 
     if (len > 1 && text[len - 1] == '.')
         text[--len] = '\0';
-    for (char *p = text; *p; p++)
-        *p = (char)tolower((unsigned char)*p);
+    lower(text);
     if (!is_made_of(text, "abcdefghijklmnopqrstuvwxyz" DIGITS "-_."))
         return "a host name has only ASCII letters, digits, dashes and dots";
     for (const char *label = text; label <= text + len; label += strcspn(label, ".") + 1) {
@@ -131,16 +140,60 @@ const char *target_parse(const char *text, struct target *target)
     return is_made_of(host, DIGITS ".") ? read_ipv4(host, target) : read_name(host, target);
 }
 
+bool name_is_srv(const char *name)
+{
+    return name && *name == '_' && strncmp(name + strcspn(name, "."), "._", 2) == 0;
+}
+
+static const char *read_service(const char *text, struct target *target)
+{
+    const size_t len = strcspn(text, "/");
+
+    *target = (struct target){ .service = text };
+    if (dns_label_valid(scratch_copy(text, len)) && (!text[len] || dns_label_valid(text + len + 1)))
+        return NULL;
+    return "write service:NAME or service:NAMESPACE/NAME, with no port";
+}
+
+const char *target_parse_item(const char *text, struct target *target)
+{
+    char *item = lower(scratch_copy(text, strlen(text))), *equals = strchr(item, '=');
+    const char *why;
+
+    if (span_starts_with(span_of(item), SERVICE_MARK))
+        return read_service(item + strlen(SERVICE_MARK), target);
+    if (!equals || strstr(item, "://")) {
+        why = target_parse(item, target);
+    } else {
+        *equals = '\0';
+        why = target_parse(equals + 1, target);
+        target->hostname = item;
+    }
+    if (why)
+        return why;
+    if (target->hostname && !dns_label_valid(target->hostname))
+        return "the name before = has up to 63 letters, digits and inner dashes";
+    if (name_is_srv(target->name) && (target->port || target->hostname))
+        return "an SRV name takes no port and no name before it: its records give both";
+    return NULL;
+}
+
 const char *target_format(const struct target *target)
 {
     const struct ip_text address = ip_format(&target->addr);
     const char *host = target->name ? target->name : address.text;
 
+    struct buf text = { 0 };
+
+    if (target->service)
+        return scratch_printf(SERVICE_MARK "%s", target->service);
+    if (target->hostname)
+        buf_printf(&text, "%s=", target->hostname);
     if (!target->port)
-        return scratch_copy(host, strlen(host));
-    if (strchr(host, ':'))
-        return scratch_printf("[%s]:%u", host, target->port);
-    return scratch_printf("%s:%u", host, target->port);
+        buf_add(&text, host);
+    else
+        buf_printf(&text, strchr(host, ':') ? "[%s]:%u" : "%s:%u", host, target->port);
+    return buf_to_scratch(&text);
 }
 
 /* Turns comments, separators and every kind of space into plain spaces. */
@@ -198,10 +251,36 @@ static char *plain_words(const char *text)
     return array ? words : unwrap(text_trim(words));
 }
 
+/* "db1 = 192.0.2.1" and "service: web" are each one item. */
+static bool continues(const struct buf *words, const char *word)
+{
+    const char *last = words->len > 0 ? strrchr(words->p, ' ') + 1 : NULL;
+
+    return last &&
+           (*word == '=' || words->p[words->len - 1] == '=' || strcasecmp(last, SERVICE_MARK) == 0);
+}
+
+char *list_words(const char *text)
+{
+    char *plain = plain_words(text), *rest, *word;
+    struct buf words = { 0 };
+
+    for (; (word = strtok_r(plain, " ", &rest)); plain = NULL)
+        if (starts_with_any(word, bullets) != strlen(word))
+            buf_printf(&words, "%s%s", continues(&words, word) ? "" : " ", word);
+    buf_add_char(&words, ' ');
+    return buf_to_scratch(&words);
+}
+
+bool list_has_word(const char *words, const char *word)
+{
+    return word && strcasestr(words, scratch_printf(" %s ", word));
+}
+
 static void add_word(struct target_list *list, uint64_t *known, const char *word)
 {
     struct target target;
-    const char *why = target_parse(word, &target);
+    const char *why = target_parse_item(word, &target);
     uint64_t hash;
 
     /* Or a stray word, or a template's "null", would pass for a name and displace real targets. */
@@ -224,14 +303,13 @@ static void add_word(struct target_list *list, uint64_t *known, const char *word
 
 struct target_list targets_parse(const char *text)
 {
-    char *words = plain_words(text), *rest, *word;
+    char *words = list_words(text), *rest, *word;
     const size_t most = strlen(words) / 2 + 1, room = most < MAX_TARGETS ? most : MAX_TARGETS;
     uint64_t *known = scratch_array(room, sizeof *known);
     struct target_list list = { .items = scratch_array(room, sizeof *list.items),
                                 .bad = scratch_array(most, sizeof *list.bad) };
 
     for (; !list.overflows && (word = strtok_r(words, " ", &rest)); words = NULL)
-        if (starts_with_any(word, bullets) != strlen(word))
-            add_word(&list, known, word);
+        add_word(&list, known, word);
     return list;
 }

@@ -6,10 +6,17 @@
 #include "base/ip.h"
 #include "base/limits.h"
 
+/* Each address costs memory, and under a tcp check a connection, for each of its ports. */
+enum { MAX_TARGET_PORTS = 50000, MAX_TARGET_PORTS_A_NAMESPACE = 200000 };
+
 struct target {
     const char *name; /* a host name in lower case, or NULL for an address */
     struct ip addr;
     uint16_t port; /* 0 if it has none of its own */
+
+    /* Only in an item of a list. */
+    const char *hostname; /* for its endpoint, or NULL */
+    const char *service;  /* NAME or NAMESPACE/NAME, in place of all the above; or NULL */
 };
 
 struct bad_target {
@@ -27,8 +34,18 @@ struct target_list {
 
 struct target_list targets_parse(const char *text);
 
-/* Reads one item. Returns NULL, or why it is no target. */
+/* The items of a list, with one space before and after each. In scratch. */
+char *list_words(const char *text);
+bool list_has_word(const char *words, const char *word);
+
+/* Reads HOST or HOST:PORT. Returns NULL, or why it is neither. */
 const char *target_parse(const char *text, struct target *target);
+
+/* The same for one item of a list, which may also be HOSTNAME=TARGET or service:NAME. */
+const char *target_parse_item(const char *text, struct target *target);
+
+/* Whether it has the form _SERVICE._PROTOCOL.DOMAIN. Takes NULL. */
+bool name_is_srv(const char *name);
 
 /* The one spelling of a target, in scratch: "192.0.2.1", "[2001:db8::1]:80", "db.example:5432". */
 const char *target_format(const struct target *target);

@@ -14,6 +14,9 @@
 /* Names the job on objects that have no upstream counterpart, so that other jobs skip them. */
 #define LABEL_JOB OUR_PREFIX "job"
 
+/* Why the endpoints of a slice are not ready, as of its last write. */
+#define ANNOTATION_REASONS OUR_PREFIX "reasons"
+
 #define ANNOTATION_TRIGGER_TIME "endpoints.kubernetes.io/last-change-trigger-time"
 #define ANNOTATION_LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
 

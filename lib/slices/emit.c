@@ -2,6 +2,8 @@
 
 #include "k8s/labels.h"
 
+enum { MAX_REASONS_BYTES = 64 << 10 }; /* a quarter of what the server takes in annotations */
+
 static const char *ports_of(const struct slice *slice)
 {
     return slice->ports ? slice->ports : slice->group->ports;
@@ -47,14 +49,38 @@ static void supersede(const struct slice *slice)
     slice_set->past_layouts[slice_set->past_count++ % PAST_LAYOUTS] = slice->emitted_layout;
 }
 
-static void put_annotations(struct buf *out, const struct slice_set *slice_set)
+/* The value of ANNOTATION_REASONS, in scratch. NULL if no entry has a reason. */
+static const char *reasons_of(const struct slice *slice)
 {
-    if (!slice_set->annotations && !slice_set->stamp)
+    struct buf reasons = { 0 };
+
+    for (size_t i = 0; i < slice->entries.count && reasons.len < MAX_REASONS_BYTES; i++) {
+        const struct entry *entry = slice->entries.items[i];
+
+        if (!entry->reason)
+            continue;
+        if (reasons.len == 0)
+            json_open(&reasons, NULL, '{');
+        json_put_string(&reasons, endpoint_unpack(entry->endpoint).address, entry->reason);
+    }
+    if (reasons.len == 0)
+        return NULL;
+    json_close(&reasons, '}');
+    return buf_to_scratch(&reasons);
+}
+
+static void put_annotations(struct buf *out, const struct slice *slice)
+{
+    const struct slice_set *slice_set = slice->slice_set;
+    const char *reasons = reasons_of(slice);
+
+    if (!slice_set->annotations && !slice_set->stamp && !reasons)
         return;
     json_open(out, "annotations", '{');
     if (slice_set->annotations)
         buf_append(out, slice_set->annotations + 1, strlen(slice_set->annotations) - 2);
     json_put_string(out, ANNOTATION_TRIGGER_TIME, slice_set->stamp);
+    json_put_string(out, ANNOTATION_REASONS, reasons);
     json_close(out, '}');
 }
 
@@ -66,7 +92,7 @@ static void put_metadata(struct buf *out, const struct slice *slice)
     json_put_string(out, "name", slice->name);
     json_put_string(out, "namespace", slice_set->namespace);
     json_put_raw(out, "labels", span_of(slice_set->labels));
-    put_annotations(out, slice_set);
+    put_annotations(out, slice);
     if (*slice_set->owner_uid) {
         buf_add(out, ",\"ownerReferences\":[{\"apiVersion\":\"v1\"");
         json_put_string(out, "kind", kinds[slice_set->reconciler->rules.owner_kind].name);

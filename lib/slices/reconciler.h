@@ -61,6 +61,9 @@ void slice_set_put(struct slice_set *slice_set, uint64_t id, const struct endpoi
                    struct ports ports);
 void slice_set_drop(struct slice_set *slice_set, uint64_t id);
 
+/* Why that endpoint is not ready, or NULL. It goes with its slice's next write, and causes none. */
+void slice_set_explain(struct slice_set *slice_set, uint64_t id, const char *reason);
+
 /* To state the whole set anew: mark, put every endpoint, and sweep away the others. */
 void slice_set_mark(struct slice_set *slice_set);
 void slice_set_sweep(struct slice_set *slice_set);

@@ -281,6 +281,14 @@ void slice_set_put(struct slice_set *slice_set, uint64_t id, const struct endpoi
     slice_set_enqueue(slice_set);
 }
 
+void slice_set_explain(struct slice_set *slice_set, uint64_t id, const char *reason)
+{
+    struct entry *entry = find_entry(slice_set, id);
+
+    if (entry)
+        text_replace(&entry->reason, reason);
+}
+
 uint64_t slice_set_hint(const struct slice_set *slice_set, uint64_t id)
 {
     const struct entry *entry = find_entry(slice_set, id);
@@ -322,6 +330,7 @@ void slice_set_free_entry(struct slice_set *slice_set, struct entry *entry)
     hashset_remove(&slice_set->by_id, hash_number(0, entry->id), entry);
     slice_set_release_group(slice_set, entry->group);
     free(entry->endpoint);
+    free(entry->reason);
     free(entry);
 }
 

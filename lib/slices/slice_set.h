@@ -23,6 +23,7 @@ struct entry {
     struct port_group *group; /* NULL once dropped; the flush then frees it */
     struct slice *slice;      /* that lists it; NULL if it is unassigned */
     struct packed_endpoint *endpoint;
+    char *reason; /* why it is not ready, or NULL */
     bool marked;
 };
 

@@ -65,5 +65,5 @@ int main(int argc, char **argv)
     if (targets.count > 0)
         oneshot_run(&all, targets);
     stage_refuse_terminal("k8s-watch | ep-compute | ep-health | k8s-apply");
-    stream_run(&all, replay ? &recording : NULL);
+    stream_run(&all, replay ? &recording : NULL, options);
 }

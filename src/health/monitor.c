@@ -3,9 +3,11 @@
 #include "health/output/legacy_endpoints.h"
 #include "health/output/names.h"
 #include "health/output/slices.h"
+#include "health/output/status.h"
 #include "health/output/verdicts.h"
 #include "health/state/backends.h"
 #include "health/state/hosts.h"
+#include "health/state/origins.h"
 #include "health/state/published.h"
 #include "health/state/readiness.h"
 
@@ -58,16 +60,42 @@ static void set_held(struct checked_service *service, bool held)
     service->held = held;
 }
 
+/* Nothing is published of the Sentinels: what has changed only matters to the Service voted on. */
+static void settle_sentinels(struct checked_service *sentinels)
+{
+    for (size_t i = 0; i < sentinels->dirty.count; i++) {
+        sentinels->dirty.items[i]->dirty = false;
+        if (sentinels->dirty.items[i]->gone)
+            backend_free(sentinels->dirty.items[i]);
+    }
+    sentinels->dirty.count = 0;
+    service_review_status(sentinels->voted_on);
+}
+
+static void drop_sentinels(struct checked_service *service)
+{
+    if (!service->sentinels)
+        return;
+    hosts_set_targets(service->sentinels, NULL, NULL);
+    backends_remove_all(service->sentinels);
+    settle_sentinels(service->sentinels);
+    service_free(service->sentinels);
+    service->sentinels = NULL;
+}
+
 static void stop_checking(struct checked_service *service, enum service_mode mode)
 {
-    hosts_set_targets(service, NULL);
+    drop_sentinels(service);
+    hosts_set_targets(service, NULL, NULL);
     backends_remove_all(service);
     emit_departures(service,
                     mode == SERVICE_REMOVED
                         ? "the Service is gone, or has opted out"
                         : "no longer checked: a bad setting leaves the endpoints as they are");
     set_held(service, false);
-    service->overflow_announced = service->lacks_allow = false;
+    service->lacks_allow = false;
+    service->timeline = (struct timeline){ 0 };
+    service->status_stale = true;
     service->mode = mode;
     service->template_changed = true;
     if (service->all->rules.endpoints_only)
@@ -105,6 +133,8 @@ static void set_check(struct checked_service *service, struct check check, const
         if (check_setting_is_for_prober(i))
             json_set(for_prober, check_setting_name(i),
                      cJSON_Duplicate(json_get(settings, check_setting_name(i)), true));
+    if (service->voted_on)
+        json_set(for_prober, "sentinel-master", cJSON_CreateString(check.sentinel_master));
     keep_json(&service->probe_settings, for_prober);
     for (struct backend *backend = service->backends; backend; backend = backend->hh.next) {
         if (changed)
@@ -117,18 +147,65 @@ static void set_check(struct checked_service *service, struct check check, const
 static void set_template(struct checked_service *service, const cJSON *want)
 {
     const unsigned families = families_read(json_array(want, "families"));
+    const char *hints = json_string(want, "hints");
 
     keep_json(&service->labels, json_object(want, "labels"));
     keep_json(&service->ports, json_array(want, "ports"));
     service->terminating = json_tristate(want, "terminating") == TRI_TRUE;
     service->wants_legacy = json_tristate(want, "twin") == TRI_TRUE;
     service->families = families ? families : ALL_FAMILIES;
+    service->hints = !hints ? HINTS_NONE : strcmp(hints, "node") == 0 ? HINTS_NODE : HINTS_ZONE;
+    text_replace(&service->drain, json_filled(want, "drain"));
     service->template_changed = true;
+}
+
+/* Unless they are listed, the Sentinels are the Service's own targets, on another port. */
+static void want_sentinels(struct checked_service *service, const cJSON *record)
+{
+    const cJSON *settings = json_object(record, "settings"),
+                *listed = json_array(record, "sentinels");
+    struct checked_service *sentinels = service->sentinels;
+    struct check check;
+    struct error err;
+
+    if (!sentinels) {
+        sentinels = service->sentinels =
+            service_for(service->all, service->namespace, table_key(service->name, "sentinels"));
+        sentinels->voted_on = service;
+        sentinels->mode = SERVICE_WANTED;
+    }
+    check_read(settings, &check, &err);
+    text_replace(&check.port_name, NULL);
+    check.port = listed ? 0 : SENTINEL_PORT;
+    check.role = ROLE_NONE;
+    check.rise = 1;
+    sentinels->families = listed ? ALL_FAMILIES : service->families;
+    text_replace(&sentinels->ports,
+                 listed ? scratch_printf("[{\"port\":%d}]", SENTINEL_PORT) : service->ports);
+    set_check(sentinels, check, settings);
+    hosts_set_targets(sentinels, listed ? listed : json_array(record, "targets"),
+                      listed ? NULL : json_array(record, "backups"));
+    origins_set(sentinels, listed ? NULL : record);
+    sentinels->follows_pods = !listed;
+    service_enqueue(sentinels);
+}
+
+static void halt(struct checked_service *service, const char *reason, const char *message)
+{
+    stop_checking(service, SERVICE_LEFT);
+    service->halt = (struct event_text){ true, reason, message };
+}
+
+/* A dump does not say what it covers, so one with none of a kind may just lack that kind. */
+static bool input_lacks(const struct services *all, enum kind kind, const cJSON *members)
+{
+    return members &&
+           (all->lacked_kinds & KIND_BIT(kind) || (!all->emitter.may_remove && !members->child));
 }
 
 static bool want(struct checked_service *service, const cJSON *record, struct error *err)
 {
-    const cJSON *settings = json_object(record, "settings"), *pods = json_array(record, "pods");
+    const cJSON *settings = json_object(record, "settings");
     struct check check;
 
     if (!check_read(settings, &check, err))
@@ -142,18 +219,34 @@ static bool want(struct checked_service *service, const cJSON *record, struct er
     service->mode = SERVICE_WANTED;
     set_template(service, record);
     set_check(service, check, settings);
-    hosts_set_targets(service, record);
-    backends_set_pods(service, pods);
+    hosts_set_targets(service, json_array(record, "targets"), json_array(record, "backups"));
+    origins_set(service, record);
+    if (check.sentinel_master && service->all->source->probe)
+        want_sentinels(service, record);
+    else
+        drop_sentinels(service);
 
-    /* A dump does not say what it covers, so one with no such pod may just have no pods. */
-    if (pods && (service->all->lacks_pods || (!service->all->emitter.may_remove && !pods->child))) {
-        service_event(service,
-                      (struct event_text){ true, "BadSetting",
-                                           "the selector annotation needs pods, which the input "
-                                           "lacks; the endpoints are left as they are" });
-        stop_checking(service, SERVICE_LEFT);
-    }
+    if (input_lacks(service->all, KIND_POD, json_array(record, "pods")))
+        halt(service, "BadSetting",
+             "the selector annotation needs pods, which the input lacks; the endpoints are left as "
+             "they are");
+    else if (input_lacks(service->all, KIND_NODE, json_array(record, "nodes")))
+        halt(service, "BadSetting",
+             "the node-selector annotation needs nodes, which the input lacks; the endpoints are "
+             "left as they are");
+    else if (json_array(record, "borrowed") && service->all->lacked_kinds & KIND_BIT(KIND_SLICE))
+        halt(service, "BadSetting",
+             "a service: item needs endpointslices, which the input lacks; the endpoints are left "
+             "as they are");
     return true;
+}
+
+static void update_pod(struct checked_service *service, const cJSON *record)
+{
+    if (service->mode == SERVICE_WANTED)
+        origins_update_pod(service, record);
+    if (service->sentinels && service->sentinels->follows_pods)
+        origins_update_pod(service->sentinels, record);
 }
 
 static bool update_service(struct services *all, const char *action, const cJSON *record,
@@ -163,20 +256,23 @@ static bool update_service(struct services *all, const char *action, const cJSON
                *name = json_filled(record, "service");
     struct checked_service *service;
 
-    if (!namespace || !name || strchr(namespace, '/'))
+    if (!namespace || !name || strchr(namespace, '/') || strchr(name, '/'))
         return error_set(err, "it names no Service");
     service = service_for(all, namespace, name);
     service_enqueue(service);
+    if (strcmp(action, "pod") == 0) {
+        update_pod(service, record);
+        return true;
+    }
+    service->opted_in = strcmp(action, "remove") != 0;
+    service->halt = (struct event_text){ 0 };
+    service->status_stale = true;
+    keep_json(&service->given_problems, json_array(record, "problems"));
     if (strcmp(action, "want") == 0)
         return want(service, record, err);
-    if (strcmp(action, "leave") == 0)
-        stop_checking(service, SERVICE_LEFT);
-    else if (strcmp(action, "remove") == 0)
-        stop_checking(service, SERVICE_REMOVED);
-    else if (strcmp(action, "pod") != 0)
+    if (strcmp(action, "leave") != 0 && service->opted_in)
         return error_set(err, "\"%.40s\" is no known action", action);
-    else if (service->mode == SERVICE_WANTED)
-        backends_update_pod(service, record);
+    stop_checking(service, service->opted_in ? SERVICE_LEFT : SERVICE_REMOVED);
     return true;
 }
 
@@ -201,6 +297,8 @@ static void publish(struct checked_service *service)
     struct backend_list decided;
 
     names_emit(service);
+    for (size_t i = 0; service->drain && i < service->dirty.count; i++)
+        service->template_changed |= service->dirty.items[i]->drained;
     emit_departures(service, reason_sentence(REASON_REMOVED));
     if (service->template_changed)
         slices_set_template(service);
@@ -224,20 +322,10 @@ static void publish(struct checked_service *service)
 static void flush_wanted(struct checked_service *service)
 {
     readiness_prepare(service);
-    if (service->overflows && !service->overflow_announced)
-        service_event(service,
-                      (struct event_text){
-                          true, "LimitExceeded",
-                          scratch_printf("only the first %d addresses are used: that is the limit",
-                                         MAX_TARGETS) });
-    service->overflow_announced = service->overflows;
     if (readiness_lacks_allow(service)) {
-        service_event(service, (struct event_text){
-                                   true, "NothingAllowed",
-                                   "endpipe runs with no --allow, so nothing is checked, and the "
-                                   "endpoints are left as they are; its operator must set --allow "
-                                   "(ENDPIPE_ALLOW) to the targets' ranges" });
-        stop_checking(service, SERVICE_LEFT);
+        halt(service, "NothingAllowed",
+             "endpipe runs with no --allow, so nothing is checked, and the endpoints are left as "
+             "they are; its operator must set --allow (ENDPIPE_ALLOW) to the targets' ranges");
         return;
     }
     set_held(service, readiness_must_wait(service));
@@ -247,14 +335,22 @@ static void flush_wanted(struct checked_service *service)
 
 static void flush(struct checked_service *service)
 {
+    if (service->voted_on) {
+        readiness_prepare(service);
+        settle_sentinels(service);
+        work_remove(&service->all->queue, &service->work);
+        return;
+    }
     if (service->mode == SERVICE_WANTED)
         flush_wanted(service);
+    if (!service->held || service->all->first_write == WRITE_SOON)
+        status_emit(service);
     work_remove(&service->all->queue, &service->work); /* only now, since the flush adds it again */
     if (service->mode == SERVICE_WANTED)
         return;
     reconciler_flush(service->all->reconciler);
     legacy_endpoints_withdraw(service);
-    if (service->published)
+    if (service->published || service->opted_in)
         return;
     if (service->slice_set)
         slice_set_close(service->slice_set);
@@ -271,6 +367,17 @@ void monitor_flush(struct services *all)
         flush(OWNER_OF(all->queue.first, struct checked_service, work));
     if (all->reconciler)
         reconciler_flush(all->reconciler);
+}
+
+void monitor_set_slices_gap(struct services *all, bool has_gap)
+{
+    const bool had_gap = all->slices_fresh_ms == INT64_MAX;
+
+    if (has_gap != had_gap)
+        all->slices_fresh_ms = has_gap ? INT64_MAX : all->now_ms;
+    if (had_gap && !has_gap)
+        for (struct checked_service *service = all->by_key; service; service = service->hh.next)
+            service_enqueue(service);
 }
 
 int64_t monitor_next_flush_ms(const struct services *all)
@@ -295,6 +402,7 @@ void monitor_free(struct services *all)
 {
     published_forget_all(all);
     for (struct checked_service *service = all->by_key; service; service = service->hh.next) {
+        service->opted_in = false;
         stop_checking(service, SERVICE_LEFT);
         service_enqueue(service);
     }

@@ -21,4 +21,7 @@ void monitor_wind_up(struct services *all);
 /* Stops and forgets everything, but for what the owner set. It may write to the emitter. */
 void monitor_free(struct services *all);
 
+/* During a gap in the watch of slices, what is published is not known, and is not followed. */
+void monitor_set_slices_gap(struct services *all, bool has_gap);
+
 #endif

@@ -4,10 +4,11 @@
 #include "health/monitor.h"
 #include "health/output/verdicts.h"
 #include "health/results/prober.h"
+#include "health/state/backends.h"
 #include "stage/loop.h"
 #include "stage/stage.h"
 
-static const char *given[11];
+static const char *given[16];
 
 #define SETTING(n, name, value, help)                                                              \
     {                                                                                              \
@@ -26,6 +27,11 @@ const struct opt oneshot_options[COUNT_OF(given) + 1] = {
     SETTING(8, "timeout", "DURATION", "for each probe"),
     SETTING(9, "max-lag", "N", "blocks that a node may be behind"),
     SETTING(10, "lag-from", "HEIGHT", "median or highest"),
+    SETTING(11, "check-name", "NAME", "the name that a dns check asks for"),
+    SETTING(12, "role", "ROLE", "primary or replica: what the server must be"),
+    SETTING(13, "profile", "NAME", "one of the profiles in --profiles"),
+    SETTING(14, "sentinel-master", "NAME", "a majority of the Sentinels must give it this name"),
+    SETTING(15, "sentinels", "TARGET,...", "the Sentinels; by default the targets, on port 26379"),
 };
 
 static struct services *all;
@@ -36,7 +42,8 @@ static void discard(void)
     buf_cut(&records, 0);
 }
 
-static void put_targets(struct buf *want, struct operands operands, bool need_ports)
+static void put_targets(struct buf *want, const char *key, struct operands operands,
+                        bool need_ports)
 {
     struct buf text = { 0 };
     struct target_list list;
@@ -48,11 +55,13 @@ static void put_targets(struct buf *want, struct operands operands, bool need_po
         diag_die(EXIT_CONFIG, "\"%s\" is no target: %s", list.bad[0].text, list.bad[0].why);
     if (list.count == 0 || list.overflows)
         diag_die(EXIT_CONFIG, "give from 1 to %d targets", MAX_TARGETS);
-    json_open(want, "targets", '[');
+    json_open(want, key, '[');
     for (size_t i = 0; i < list.count; i++) {
         const char *target = target_format(&list.items[i]);
 
-        if (need_ports && !list.items[i].port)
+        if (list.items[i].service)
+            diag_die(EXIT_CONFIG, "%s needs a cluster: only a Service can list it", target);
+        if (need_ports && !list.items[i].port && !name_is_srv(list.items[i].name))
             diag_die(EXIT_CONFIG, "%s has no port: write HOST:PORT, or give --check-port", target);
         json_add_string(want, target);
     }
@@ -67,6 +76,7 @@ static void ask_for(struct operands targets)
     struct record record;
     struct check check;
     struct error err;
+    char *sentinels;
 
     for (size_t i = 0; i < COUNT_OF(given); i++)
         json_set(settings, oneshot_options[i].name, given[i] ? cJSON_CreateString(given[i]) : NULL);
@@ -75,24 +85,25 @@ static void ask_for(struct operands targets)
     if (check_unused_setting(&check, settings))
         diag_warn("--%s has no effect on a %s check", check_unused_setting(&check, settings),
                   check.type->name);
+    sentinels = cJSON_GetStringValue(json_get(settings, "sentinels"));
+    if (sentinels && !check.sentinel_master)
+        diag_die(EXIT_CONFIG, "--sentinels needs --sentinel-master");
     if (check.port_name)
         diag_die(EXIT_CONFIG, "--check-port: only a Service gives names to ports");
     json_set(settings, "interval", cJSON_CreateString("24h")); /* so each is probed once */
     json_set(settings, "all-down", cJSON_CreateString("empty"));
     record_open(&want, RECORD_CHECK);
-    buf_add(&want, ",\"action\":\"want\",\"namespace\":\"-\",\"service\":\"-\"");
+    buf_add(&want, ",\"action\":\"want\",\"namespace\":\"" NO_NAMESPACE "\",\"service\":\"-\"");
     json_put_tree(&want, "settings", settings);
-    put_targets(&want, targets, !check.port);
+    put_targets(&want, "targets", targets, !check.port);
+    if (sentinels)
+        put_targets(&want, "sentinels", (struct operands){ .items = &sentinels, .count = 1 },
+                    false);
     json_close(&want, '}');
     check_free(&check);
     if (!record_parse(span_of(buf_to_scratch(&want)), &record, &err) ||
         !monitor_update(all, &record, &err))
         diag_die(EXIT_CONFIG, "%s", err.text);
-}
-
-static const char *place_of(const struct backend *backend)
-{
-    return target_format(&(struct target){ NULL, backend->addr, backend->port });
 }
 
 static void put_row(int width, const char *const cells[5])
@@ -109,9 +120,10 @@ static bool put_backend(int width, const struct backend *backend)
     put_row(
         width,
         (const char *const[]){
-            place_of(backend),
+            backend_place(backend),
             status.state == STATE_REFUSED ? "refused"
             : status.healthy              ? "healthy"
+            : backend->fault != REASON_OK ? "unknown"
                                           : "unhealthy",
             reason_name(status.reason),
             backend->request.id ? scratch_printf("%.1fms", backend->cause.latency_us / 1e3) : "-",
@@ -132,14 +144,14 @@ static bool put_table(const struct checked_service *service)
     bool all_healthy = true;
 
     for (backend = service->backends; backend; backend = backend->hh.next)
-        width = wider(width, place_of(backend));
+        width = wider(width, backend_place(backend));
     for (host = service->hosts; host; host = host->hh.next)
-        width = host->answer.count ? width : wider(width, host->name);
+        width = host->answer.count || host->records ? width : wider(width, host->name);
     put_row(width, (const char *const[]){ "ADDRESS", "VERDICT", "REASON", "LATENCY", "DETAIL" });
     for (backend = service->backends; backend; backend = backend->hh.next)
         all_healthy &= put_backend(width, backend);
     for (host = service->hosts; host; host = host->hh.next) {
-        if (host->answer.count > 0)
+        if (host->answer.count > 0 || host->records)
             continue;
         put_row(width, (const char *const[]){ host->name, "unhealthy", "unresolved", "-",
                                               host->error ? host->error : "no usable address" });

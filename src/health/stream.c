@@ -5,12 +5,16 @@
 #include "health/results/prober.h"
 #include "stage/loop.h"
 #include "stage/stage.h"
+#include "stream/settings.h"
+#include "stream/snapshot.h"
 #include "stream/state.h"
 
 enum { HEARTBEAT_MS = 5000 };
 
 static struct services *all;
+static const struct opt *own_options;
 static struct stream_state stream;
+static struct snapshot slice_gaps;
 static bool is_saved; /* the input is a copy of an earlier run */
 
 static void handle_start(const struct record *record)
@@ -22,8 +26,42 @@ static void handle_start(const struct record *record)
     if (start.once)
         monitor_wind_up(all);
     all->emitter.may_remove = !start.dump;
-    all->lacks_pods = start.resources && !(start.kinds & KIND_BIT(KIND_POD));
+    all->lacked_kinds = start.resources ? ~start.kinds : 0;
     is_saved = stage_input_is_file() || stage_input_age_ms(record) > 0;
+}
+
+/* Adds our settings where they matter. The prober's command is left out: it may hold a secret. */
+static void pass_on_start(const struct record *record)
+{
+    const cJSON *job;
+    struct buf settings = { 0 };
+
+    cJSON_ArrayForEach(job, json_array(json_get(record_extras(record), "compute"), "jobs"))
+        if (text_equal(cJSON_GetStringValue(job), "targets"))
+            break;
+    if (!job) {
+        record_pass_on(stage_out(), record);
+        return;
+    }
+    json_open(&settings, NULL, '{');
+    json_open(&settings, "options", '{');
+    settings_put(&settings, own_options);
+    settings_put(&settings, prober_options);
+    json_close(&settings, '}');
+    json_close(&settings, '}');
+    record_pass_on_with(stage_out(), record, "health", buf_span(&settings));
+    buf_free(&settings);
+}
+
+/* Each namespace may have a watch of its own. */
+static void handle_gap(const struct record *record)
+{
+    const cJSON *watch = record_extras(record);
+
+    if (kind_of(json_string(watch, "apiVersion"), json_string(watch, "kind")) != KIND_SLICE)
+        return;
+    snapshot_update(&slice_gaps, record, NULL);
+    monitor_set_slices_gap(all, slice_gaps.entries[ENTRY_GAP] != NULL);
 }
 
 /* What probes and lookups have changed is a change of its own. */
@@ -45,13 +83,17 @@ static void handle_record(const struct record *record)
 
     if (record->type == RECORD_START)
         handle_start(record);
+    if (record->type == RECORD_GAP || record->type == RECORD_RESUMED)
+        handle_gap(record);
     if (record->type == RECORD_COMMIT) {
         if (completes && !stream.listing)
             monitor_flush(all);
         all->emitter.uncommitted = false;
     }
     emitter_track(&all->emitter, record, "an earlier stage");
-    if (record->type != RECORD_CHECK)
+    if (record->type == RECORD_START && all->source->probe)
+        pass_on_start(record);
+    else if (record->type != RECORD_CHECK)
         record_pass_on(stage_out(), record);
     else if (!monitor_update(all, record, &err))
         diag_die(EXIT_TEMPORARY, "%s", err.text);
@@ -113,7 +155,8 @@ static void put_heartbeat_if_due(void)
 
 static void live_record(const struct record *record)
 {
-    if (record->type == RECORD_COMMIT || record->type == RECORD_CHECK)
+    if (record->type == RECORD_COMMIT || record->type == RECORD_CHECK ||
+        record->type == RECORD_RESUMED)
         read_clocks();
     handle_record(record);
     put_heartbeat_if_due();
@@ -155,8 +198,9 @@ static void beat(struct timer *timer)
     timer_start(timer, HEARTBEAT_MS);
 }
 
-void stream_run(struct services *services, struct recording *results)
+void stream_run(struct services *services, struct recording *results, const struct opt *options)
 {
+    own_options = options;
     all = services;
     recording = results;
     all->emitter =

@@ -5,6 +5,7 @@
 #include "health/results/recording.h"
 
 /* The results come from the recording, or from the prober if that is NULL. */
-_Noreturn void stream_run(struct services *services, struct recording *recording);
+_Noreturn void stream_run(struct services *services, struct recording *recording,
+                          const struct opt *options);
 
 #endif

@@ -124,7 +124,7 @@ void fuzz_http(struct span input)
 
     if (!take_check(&input, &check))
         return;
-    if (check.type->connects_only || strcmp(check.type->name, "grpc") == 0)
+    if (!strstr(check.type->uses, "check-path"))
         use_type(&check, "http");
     whole = read_reply(&check, input, input.len);
     split = read_reply(&check, input, input.len % 7 + 1);

@@ -11,7 +11,7 @@ static bool is_included(const struct backend *backend)
 {
     return backend->candidate.ready ||
            (!backend->service->all->rules.endpoints_only && backend_is_listed(backend) &&
-            !(backend->pod && backend->pod->terminating));
+            !(backend->origin && backend->origin->terminating));
 }
 
 /* The subset for this set of ports. Subsets keep the order in which their first backends come. */

@@ -1,16 +1,20 @@
 #include "health/output/names.h"
 
 #include "health/output/verdicts.h"
+#include "health/state/hosts.h"
+#include "json/scan.h"
 
 enum { MAX_NOTE_BYTES = 128 << 10 }; /* half of what the server takes in annotations */
 
 static void emit_name(struct host *host)
 {
     const struct answer *answer = &host->answer;
+    const struct srv_records records = host_records(host);
     struct buf *out = service_record_begin(host->service, RECORD_DNS);
 
     json_put_string(out, "name", host->name);
     answer_put(out, "addresses", answer);
+    srv_records_put(out, records.items, records.count);
     json_put_string(out, "error", host->error);
     emit_end(&host->service->all->emitter);
     if (answer->overflows)
@@ -22,18 +26,21 @@ static void emit_name(struct host *host)
                                                 MAX_ADDRESSES_A_NAME, host->name) });
     if (host->error)
         service_event(host->service,
-                      (struct event_text){
-                          true, "LookupFailed",
-                          scratch_printf("%s cannot be resolved: %s%s", host->name, host->error,
-                                         answer->count ? "; its last answer stands" : "") });
+                      (struct event_text){ true, "LookupFailed",
+                                           scratch_printf("%s cannot be resolved: %s%s", host->name,
+                                                          host->error,
+                                                          answer->count + records.count > 0
+                                                              ? "; its last answer stands"
+                                                              : "") });
 }
 
 void names_emit(struct checked_service *service)
 {
     for (struct host *host = service->hosts; host; host = host->hh.next) {
         const struct answer *answer = &host->answer;
-        const uint64_t hash = hash_bytes(hash_text(1 + answer->overflows, host->error),
-                                         answer->addresses, answer->count * sizeof(struct ip));
+        const uint64_t hash =
+            hash_bytes(hash_text(hash_text(1 + answer->overflows, host->error), host->records),
+                       answer->addresses, answer->count * sizeof(struct ip));
 
         if (host->known && hash != host->emitted) {
             host->emitted = hash;
@@ -61,7 +68,9 @@ cJSON *names_annotations(struct checked_service *service)
                 answer_add(&allowed, &answer->addresses[i]);
         if (allowed.count > 0)
             answer_put(&note, host->name, &allowed);
-        service->notes_answers |= allowed.count > 0;
+        else if (host->records)
+            json_put_raw(&note, host->name, span_member(span_of(host->records), "records"));
+        service->notes_answers |= allowed.count > 0 || host->records;
         room -= allowed.count;
         answer_free(&allowed);
     }

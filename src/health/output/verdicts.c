@@ -1,6 +1,9 @@
 #include "health/output/verdicts.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
+#include "health/state/backends.h"
 
 /* The changes of one flush that deserve an Event: good ones, then bad. */
 struct event_counts {
@@ -16,6 +19,15 @@ static const char *const state_names[] = {
     [STATE_GONE] = "gone",
 };
 
+static enum reason why_not_ready(const struct origin *origin)
+{
+    if (origin->terminating)
+        return REASON_TERMINATING;
+    if (origin->kind == ORIGIN_SERVICE)
+        return REASON_NOT_READY_AT_SOURCE;
+    return origin->kind == ORIGIN_NODE ? REASON_NODE_NOT_READY : REASON_POD_NOT_READY;
+}
+
 struct status backend_status(const struct backend *backend)
 {
     const struct candidate *candidate = &backend->candidate;
@@ -24,8 +36,10 @@ struct status backend_status(const struct backend *backend)
 
     if (backend->refusal != REASON_OK)
         return (struct status){ STATE_REFUSED, backend->refusal, false };
-    if (backend->pod && !backend->pod->ready)
-        status.reason = backend->pod->terminating ? REASON_TERMINATING : REASON_POD_NOT_READY;
+    if (backend->origin && !backend->origin->ready)
+        status.reason = why_not_ready(backend->origin);
+    else if (backend->drained && (status.healthy || status.reason == REASON_RISING))
+        status.reason = REASON_DRAINED;
     else if (candidate->rule != REASON_OK)
         status.reason = candidate->rule;
     return status;
@@ -50,7 +64,8 @@ const char *verdict_detail(const struct backend *backend, enum reason reason)
 
 static const char *verdict_target(const struct backend *backend)
 {
-    return target_format(&(struct target){ backend->name, backend->addr, backend->port });
+    return target_format(
+        &(struct target){ backend->name, backend->addr, backend->port, backend->hostname });
 }
 
 void service_event(struct checked_service *service, struct event_text event)
@@ -71,6 +86,11 @@ struct buf *service_record_begin(struct checked_service *service, enum record_ty
     return out;
 }
 
+static bool awaits_result(enum reason reason)
+{
+    return reason == REASON_UNPROBED || reason_is_our_fault(reason);
+}
+
 static void put_verdict(const struct backend *backend, struct status status, const char *detail)
 {
     const bool is_judged = backend->candidate.health.known && status.state != STATE_GONE;
@@ -80,11 +100,15 @@ static void put_verdict(const struct backend *backend, struct status status, con
     if (backend->port)
         json_put_int(out, "port", backend->port);
     json_put_string(out, "target", verdict_target(backend));
-    json_put_string(out, "pod", backend->pod ? backend->name : NULL);
-    json_put_string(out, "uid", backend->pod ? backend->pod->uid : NULL);
+    if (backend->origin) {
+        json_put_string(out, "pod", backend->origin->is_pod ? backend->name : NULL);
+        json_put_string(out, "node", backend->origin->kind == ORIGIN_NODE ? backend->name : NULL);
+        json_put_string(out, "from", backend->origin->from);
+        json_put_string(out, "uid", backend->origin->uid);
+    }
     if (backend->candidate.backup)
         json_put_bool(out, "backup", true);
-    if (is_judged || status.reason != REASON_UNPROBED)
+    if (is_judged || !awaits_result(status.reason))
         json_put_bool(out, "healthy", status.healthy);
     json_put_string(out, "state", state_names[status.state]);
     json_put_string(out, "reason", reason_name(status.reason));
@@ -93,14 +117,26 @@ static void put_verdict(const struct backend *backend, struct status status, con
     json_put_string(out, "detail", detail);
     if (is_judged && backend->cause.has_height)
         json_put_int(out, "height", backend->cause.height);
+    if (is_judged && backend->cause.timeline) {
+        json_put_string(out, "cluster", scratch_printf("%" PRIu64, backend->cause.cluster_id));
+        json_put_int(out, "timeline", backend->cause.timeline);
+    }
+    if (is_judged && backend->failing != REASON_OK)
+        json_put_string(out, "failing", reason_name(backend->failing));
     emit_end(&backend->service->all->emitter);
 }
 
 /* Kubernetes itself reports what pods do, and a restart that finds all as it was has no news. */
 static bool deserves_event(const struct backend *backend, struct status now)
 {
-    if (now.reason == REASON_UNPROBED || now.reason == REASON_WAITING ||
-        (backend->pod && (now.reason == REASON_UNCHECKED || !backend->pod->ready)))
+    if (awaits_result(now.reason) || now.reason == REASON_WAITING)
+        return false;
+    if (now.reason == REASON_DRAINED)
+        return backend->announced.reason != REASON_DRAINED &&
+               (backend->announced.state != STATE_NOT_READY ||
+                backend->announced.reason != REASON_OK);
+    if (backend->origin && (now.reason == REASON_UNCHECKED ||
+                            (backend->origin->kind != ORIGIN_NODE && !backend->origin->ready)))
         return false;
     return now.state != backend->announced.state ||
            (now.healthy != backend->announced.healthy && backend->emitted.state != STATE_NONE &&
@@ -110,15 +146,20 @@ static bool deserves_event(const struct backend *backend, struct status now)
 static void emit_change(const struct backend *backend, struct status now, const char *detail,
                         struct event_counts *events)
 {
-    const char *place = target_format(&(struct target){ NULL, backend->addr, backend->port });
-    const char *who = backend->name ? scratch_printf("%s (%s)", place, backend->name) : place;
-    struct event_text event = { .warning = !now.healthy };
+    const char *place = backend_place(backend),
+               *name = backend->hostname ? backend->hostname : backend->name;
+    const char *who = name ? scratch_printf("%s (%s)", place, name) : place;
+    struct event_text event = { .warning = !now.healthy && now.reason != REASON_DRAINED };
 
     if (events->counts[event.warning]++ >= most_events[event.warning])
         return;
     if (now.state == STATE_REFUSED) {
         event.reason = "TargetRefused";
         event.message = scratch_printf("%s is %s", who, detail);
+    } else if (now.reason == REASON_DRAINED) {
+        event.reason = "TargetDrained";
+        event.message =
+            scratch_printf("%s is drained: it is still probed, and gets no new connections", who);
     } else if (now.reason == REASON_ALL_DOWN) {
         event.reason = "AllTargetsDown";
         event.message = scratch_printf("%s is %s", who, detail);
@@ -136,16 +177,26 @@ static void emit_verdict(struct backend *backend, struct event_counts *events)
     const char *detail;
 
     if (now.state == backend->emitted.state && now.reason == backend->emitted.reason &&
-        now.healthy == backend->emitted.healthy && backend->cause.reason == backend->emitted_cause)
+        now.healthy == backend->emitted.healthy &&
+        backend->cause.reason == backend->emitted_cause &&
+        backend->failing == backend->emitted_failing &&
+        backend->cause.timeline == backend->emitted_timeline)
         return;
     detail = verdict_detail(backend, now.reason);
     put_verdict(backend, now, detail);
+    if (backend->service->slice_set)
+        slice_set_explain(backend->service->slice_set, backend->id,
+                          now.state == STATE_READY || now.reason == REASON_UNPROBED
+                              ? NULL
+                              : scratch_printf("%s: %s", reason_name(now.reason), detail));
     if (deserves_event(backend, now))
         emit_change(backend, now, detail, events);
-    if (now.reason != REASON_UNPROBED && now.reason != REASON_WAITING)
+    if (!awaits_result(now.reason) && now.reason != REASON_WAITING)
         backend->announced = now;
     backend->emitted = now;
     backend->emitted_cause = backend->cause.reason;
+    backend->emitted_failing = backend->failing;
+    backend->emitted_timeline = backend->cause.timeline;
 }
 
 void verdict_emit_gone(const struct backend *backend, const char *why)

@@ -99,12 +99,23 @@ static void complain(const char *message)
     prober.quiet_until_ms = clock_now_ms() + COMPLAINT_MS;
 }
 
+static void set_state(enum prober_state state)
+{
+    struct services *all = prober.all;
+
+    if ((state == PROBER_DOWN) != (all->prober_state == PROBER_DOWN))
+        for (struct checked_service *service = all->by_key; service; service = service->hh.next)
+            service_review_status(service);
+    all->prober_state = state;
+}
+
 static void restart_later(const char *why)
 {
     if (!is_single_run() && clock_now_ms() - prober.started_ms > RESTART_CAP_MS)
         prober.failures = 0;
     if (++prober.failures >= SINGLE_RUN_RESTARTS && is_single_run())
         diag_die(EXIT_TEMPORARY, "the prober %s", why);
+    set_state(prober.all->prober_state == PROBER_UP ? PROBER_RESTARTING : PROBER_DOWN);
     diag_warn("the prober %s; no verdict changes until it has been started again", why);
     timer_start(&prober.restart, backoff_ms(prober.failures, RESTART_CAP_MS));
 }
@@ -178,6 +189,7 @@ static void handle_message(struct span line, int64_t now_ms)
         return;
     }
     slot->due_ms = now_ms + request_period_ms(slot, false);
+    set_state(PROBER_UP);
 }
 
 static void read_messages(evutil_socket_t fd, short what, void *context)
@@ -216,6 +228,7 @@ static void check_for_hang(struct timer *timer)
          now_ms - prober.turn_ms <= STALL_MS && (slot = hashset_next(&prober.slots, &at));) {
         if (slot->due_ms && slot->due_ms < late_ms) {
             give_up_on_child("has stopped answering");
+            set_state(PROBER_DOWN);
             return;
         }
     }

@@ -45,7 +45,7 @@ static const cJSON *find_verdict(const struct backend *backend)
 {
     return find_json(recording_of(backend->service),
                      verdict_key(backend->service->key, ip_format(&backend->addr).text,
-                                 backend->port, backend->pod ? backend->pod->uid : ""));
+                                 backend->port, backend->origin ? backend->origin->uid : ""));
 }
 
 static void forget(struct recording *recording, struct recorded *recorded)
@@ -85,15 +85,41 @@ void recording_add(struct recording *recording, struct services *all, const stru
         service_enqueue(service);
 }
 
-static void load_answers(struct checked_service *service)
+static void load_hosts(struct checked_service *service)
 {
     for (struct host *host = service->hosts; host; host = host->hh.next) {
         const cJSON *dns = find_json(recording_of(service), name_key(service->key, host->name));
 
-        if (dns)
-            host_set_answer(host, answer_read(json_array(dns, "addresses")),
-                            json_string(dns, "error"));
+        if (!dns)
+            continue;
+        host_set_records(host, srv_records_from(json_array(dns, "records")));
+        host_set_answer(host, answer_read(json_array(dns, "addresses")), json_string(dns, "error"));
     }
+}
+
+/* SRV records may lead to further hosts. */
+static void load_answers(struct checked_service *service)
+{
+    load_hosts(service);
+    if (!service->targets_changed)
+        return;
+    hosts_start(service, NULL);
+    load_hosts(service);
+}
+
+static void apply_claim(struct backend *backend)
+{
+    const struct result *cause = &backend->cause;
+
+    if (!backend->claim)
+        backend->claim = xcalloc(1, sizeof *backend->claim);
+    backend->claim->latest = *cause;
+    backend->claim->latest.passed = (cause->reason == REASON_OK && backend->failing == REASON_OK) ||
+                                    cause->reason == REASON_STALE_PRIMARY ||
+                                    cause->reason == REASON_NOT_MASTER;
+    backend->claim->objection = cause->reason;
+    if (cause->timeline)
+        backend->claim->timeline = (struct timeline){ cause->cluster_id, cause->timeline };
 }
 
 static void apply_verdict(struct backend *backend, const cJSON *verdict)
@@ -102,18 +128,27 @@ static void apply_verdict(struct backend *backend, const cJSON *verdict)
     const enum reason reason = reason_named(json_text(verdict, "reason"));
     enum reason cause =
         json_get(verdict, "cause") ? reason_named(json_text(verdict, "cause")) : reason;
+    const enum reason failing = reason_named(json_text(verdict, "failing"));
     struct health *health = &backend->candidate.health;
 
     if (cause > REASON_FALLING)
         cause = healthy == TRI_TRUE ? REASON_OK : REASON_UNREACHABLE;
     *health = (struct health){ .known = healthy != TRI_UNSET,
                                .up = healthy == TRI_TRUE,
-                               .probed = cause != REASON_UNPROBED };
+                               .probed = cause != REASON_UNPROBED && !reason_is_our_fault(cause) };
     health->passing =
         health->up && health->probed && cause != REASON_FALLING && reason != REASON_WAITING;
-    backend->cause = (struct result){ .reason = cause,
-                                      .has_height = json_get(verdict, "height") != NULL,
-                                      .height = json_int(verdict, "height", 0) };
+    backend->cause =
+        (struct result){ .reason = cause,
+                         .has_height = json_get(verdict, "height") != NULL,
+                         .height = json_int(verdict, "height", 0),
+                         .timeline = (uint32_t)json_int(verdict, "timeline", 0),
+                         .cluster_id = strtoull(json_text(verdict, "cluster"), NULL, 10) };
+    backend->failing = failing < OUTCOME_COUNT ? failing : REASON_OK;
+    backend->fault = reason_is_our_fault(cause) ? cause : REASON_OK;
+    backend->candidate.excused |= backend->fault != REASON_OK;
+    if (backend->service->check.role == ROLE_PRIMARY)
+        apply_claim(backend);
     backend->candidate.incumbent = text_equal(json_string(verdict, "state"), "ready");
 }
 
@@ -145,6 +180,7 @@ static void load_health(struct checked_service *service)
     struct backend *backend;
 
     service->known_healthy = NULL; /* so that every backend is decided anew */
+    service->status_stale = true;
     for (backend = service->backends; backend; backend = backend->hh.next)
         all_failing |= load_backend(backend);
     for (backend = service->backends; backend && all_failing; backend = backend->hh.next)
@@ -160,7 +196,7 @@ static bool has_begun(const struct checked_service *service)
         if (find_verdict(backend))
             return true;
         needs_one |=
-            backend_is_probed(backend) || (!backend->pod && recording_of(service)->has_refusals);
+            backend_is_probed(backend) || (!backend->origin && recording_of(service)->has_refusals);
     }
     return !needs_one;
 }

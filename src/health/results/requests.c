@@ -11,12 +11,16 @@ enum {
 static struct request_head head_of(const struct request_slot *slot,
                                    const struct checked_service *service)
 {
-    return (struct request_head){ slot->id, service->namespace, service->name };
+    return (struct request_head){
+        slot->id, strcmp(service->namespace, NO_NAMESPACE) == 0 ? "" : service->namespace,
+        service->name
+    };
 }
 
-static bool is_tcp(const struct port *port)
+static bool can_probe(const struct check *check, const struct port *port)
 {
-    return strcmp(port->protocol, "TCP") == 0 && port->number > 0 && port->number <= UINT16_MAX;
+    return strcmp(port->protocol, check->type->is_datagram ? "UDP" : "TCP") == 0 &&
+           port->number > 0 && port->number <= UINT16_MAX;
 }
 
 /* A tcp check that names no port needs all of them open. Any other runs on the first. */
@@ -29,12 +33,14 @@ static void choose_ports(const struct backend *backend, struct probe_request *re
 
     request->port = check->port;
     for (const struct port *port = ports.items; port < ports.items + ports.count; port++) {
-        if (!is_tcp(port))
+        if (!can_probe(check, port))
             continue;
         tcp_ports[count++] = (uint16_t)port->number;
         if (!request->port && (!check->port_name || strcmp(port->name, check->port_name) == 0))
             request->port = (uint16_t)port->number;
     }
+    if (!request->port && check->type->is_datagram)
+        request->port = backend->port;
     request->open_ports = tcp_ports;
     if (check->all_ports_open) {
         request->open_port_count = count;
@@ -58,7 +64,7 @@ static void put_probe(struct buf *out, const struct backend *backend)
     const struct check *check = &backend->service->check;
     struct probe_request request = { .head = head_of(&backend->request, backend->service),
                                      .addr = backend->addr,
-                                     .name = backend->pod ? NULL : backend->name,
+                                     .name = backend->origin ? NULL : backend->name,
                                      .check = check->type->name,
                                      .settings = span_of(backend->service->probe_settings),
                                      .interval_ms = interval_ms_of(backend),
@@ -74,8 +80,9 @@ void request_put(struct buf *out, const struct request_slot *slot)
     if (slot->is_lookup) {
         const struct host *host = OWNER_OF(slot, const struct host, request);
 
-        resolve_request_put(out, &(struct resolve_request){ head_of(slot, host->service),
-                                                            host->name, host->families });
+        resolve_request_put(out,
+                            &(struct resolve_request){ head_of(slot, host->service), host->name,
+                                                       host->families, name_is_srv(host->name) });
     } else {
         put_probe(out, OWNER_OF(slot, const struct backend, request));
     }

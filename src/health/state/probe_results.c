@@ -1,24 +1,85 @@
 #include "health/state/probe_results.h"
 
 #include "health/state/backends.h"
+#include "health/state/primary.h"
+
+enum { LOCAL_FAILURES = 20 }; /* in a row, before they are more than a passing shortage */
+
+/* The server has said that it is not the one that is wanted, so there is no doubt to wait out. */
+static bool is_denial(const struct check *check, enum reason reason)
+{
+    return reason == REASON_REPLICA || reason == REASON_PRIMARY || reason == REASON_STALE_PRIMARY ||
+           reason == REASON_NOT_MASTER || reason == REASON_SUPERSEDED ||
+           (reason == REASON_STATUS && check->role == ROLE_PRIMARY);
+}
+
+/* While it flaps, its cause stays "flapping" and its failures go unreported, to spare the logs. */
+static void explain(struct backend *backend, struct health before, const struct result *result)
+{
+    const struct health health = backend->candidate.health;
+
+    if (!health.up && health_is_flapping(health) &&
+        (result->passed || backend->cause.reason == REASON_FLAPPING))
+        backend_set_cause(backend, &(struct result){ .reason = REASON_FLAPPING });
+    else if (result->passed == health.up)
+        backend_set_cause(backend, result);
+    else if (!before.probed)
+        backend_set_cause(
+            backend, &(struct result){ .reason = result->passed ? REASON_RISING : REASON_FALLING });
+    if (!health.up || health.passing)
+        backend->failing = REASON_OK;
+    else if (backend->failing == REASON_OK && !health_is_flapping(health))
+        backend->failing = result->reason;
+}
+
+static void set_fault(struct backend *backend, enum reason fault, const char *note)
+{
+    if (text_replace(&backend->fault_note, note) || fault != backend->fault) {
+        backend->service->status_stale = true;
+        backend_touch(backend);
+    }
+    backend->fault = fault;
+}
+
+/* What is published stands, and nobody waits for a verdict that will not come. */
+static void add_fault(struct backend *backend, const struct result *result)
+{
+    backend->service->all->outcomes[result->reason]++;
+    if (result->reason == REASON_LOCAL && backend->request.local_failures < LOCAL_FAILURES)
+        return;
+    set_fault(backend, result->reason, result->note);
+    backend->candidate.excused = true;
+    backend->settled |= result->reason != REASON_LOCAL;
+    if (!backend->candidate.health.probed && result->reason != REASON_LOCAL)
+        backend_set_cause(backend, result);
+}
 
 static void count(struct backend *backend, const struct result *result)
 {
+    struct checked_service *service = backend->service;
     struct health *health = &backend->candidate.health;
     const struct health before = *health;
-    const enum reason reason_before = backend->cause.reason;
+    const struct result cause_before = backend->cause;
 
-    backend->service->all->outcomes[result->reason]++;
-    *health = health_after(before, result->passed, &backend->service->check);
-    if (result->passed == health->up)
-        backend_set_cause(backend, result);
-    else if (!before.probed)
-        backend->cause.reason = result->passed ? REASON_RISING : REASON_FALLING;
+    if (result->reason != REASON_SUPERSEDED) {
+        service->all->outcomes[result->reason]++;
+        set_fault(backend, REASON_OK, NULL);
+    }
+    *health = !result->passed && is_denial(&service->check, result->reason)
+                  ? health_after_denial(before, &service->check)
+                  : health_after(before, result->passed, &service->check);
+    explain(backend, before, result);
     if (!backend->settled && health->streak == 0)
-        service_enqueue(backend->service);
+        service_enqueue(service);
     backend->settled |= health->streak == 0;
+    if (before.probed && before.up != health->up)
+        service->held_until_ms = 0; /* failover waits for no edit */
+    if (cause_before.reason != backend->cause.reason &&
+        (cause_before.reason == REASON_FLAPPING || backend->cause.reason == REASON_FLAPPING))
+        service->status_stale = true;
     if (before.up != health->up || before.passing != health->passing ||
-        reason_before != backend->cause.reason)
+        cause_before.reason != backend->cause.reason ||
+        cause_before.timeline != backend->cause.timeline)
         backend_touch(backend);
 }
 
@@ -98,14 +159,85 @@ static void add_to_round(struct backend *backend, const struct probe_report *rep
     service_enqueue(backend->service);
 }
 
+/* A pass is judged at the next flush, beside the other claims. */
+static void add_claim(struct backend *backend, const struct result *result)
+{
+    struct checked_service *service = backend->service;
+    struct claim *claim;
+
+    if (!backend->claim)
+        backend->claim = xcalloc(1, sizeof *backend->claim);
+    claim = backend->claim;
+    if (result->passed) {
+        claim->last = ++service->claims;
+        if (!claim->latest.passed && (!backend->candidate.health.up || !claim->since))
+            claim->since = claim->last;
+    }
+    if (result->passed || result->cluster_id)
+        claim->timeline = (struct timeline){ result->cluster_id, result->timeline };
+    claim->latest = *result;
+    claim->latest.note = claim->latest.master = NULL;
+    claim->pending = result->passed;
+    service_review_status(service);
+    if (!result->passed)
+        count(backend, result);
+}
+
+static void judge_claim(struct backend *backend, const struct ballot *ballot)
+{
+    const struct result result = primary_judge(backend, ballot);
+    const enum reason objection = result.passed ? REASON_OK : result.reason;
+    struct claim *claim = backend->claim;
+
+    if (objection == REASON_UNPROBED || (!claim->pending && objection == claim->objection))
+        return;
+    if (objection == REASON_OK && claim->objection != REASON_OK)
+        claim->since = claim->last = ++backend->service->claims;
+    claim->pending = false;
+    claim->objection = objection;
+    if (reason_is_our_fault(objection))
+        add_fault(backend, &result);
+    else
+        count(backend, &result);
+}
+
+void service_judge_claims(struct checked_service *service)
+{
+    const struct ballot ballot = primary_ballot(service);
+    const struct scratch_mark mark = scratch_mark();
+    struct backend *backend;
+
+    for (backend = service->backends; backend; backend = backend->hh.next, scratch_release(mark))
+        if (backend_claims_role(backend))
+            judge_claim(backend, &ballot);
+    for (backend = service->backends; backend; backend = backend->hh.next) {
+        const struct health health = backend->candidate.health;
+        const bool is_silent = backend->fault != REASON_OK || (health.probed && !health.passing);
+
+        if (health.up && is_silent && primary_is_superseded(backend))
+            count(backend, &(struct result){ .reason = REASON_SUPERSEDED });
+    }
+}
+
 void backend_add_result(struct backend *backend, const struct probe_report *report)
 {
-    if (report->result.reason == REASON_LOCAL) {
-        backend->service->all->outcomes[REASON_LOCAL]++;
+    struct checked_service *service = backend->service;
+    const struct result *result = &report->result;
+
+    if (report->throttled)
+        service_slow_down(service);
+    if (reason_is_our_fault(result->reason)) {
+        add_fault(backend, result);
+        if (backend->claim && backend->fault != REASON_OK)
+            backend->claim->latest.passed = false;
         return;
     }
-    if (backend->service->check.type->reads_height)
+    if (service->voted_on && result->passed && text_replace(&backend->vote, result->master))
+        backend_touch(backend);
+    if (service->check.type->reads_height)
         add_to_round(backend, report);
-    if (!backend->round || !backend->round->pending)
-        count(backend, &report->result);
+    if (service->check.role == ROLE_PRIMARY && !backend->round)
+        add_claim(backend, result);
+    else if (!backend->round || !backend->round->pending)
+        count(backend, result);
 }

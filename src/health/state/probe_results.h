@@ -12,4 +12,7 @@ void backend_expect_result(struct backend *backend);
 /* Judges the heights of a round by their lag, once the round is complete. */
 void service_compare_heights(struct checked_service *service);
 
+/* Under role primary: counts the claims that are believed as passes, and the rest as failures. */
+void service_judge_claims(struct checked_service *service);
+
 #endif

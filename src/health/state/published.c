@@ -15,6 +15,7 @@ struct published_object {
     struct checked_service *service;
     enum kind kind;
     char *uid, *owner_uid, *answers;
+    struct timeline timeline;
     bool ours, has_job, enabled;
     struct listed *listed; /* sorted by who */
     size_t count;
@@ -29,6 +30,8 @@ static uint64_t endpoint_key(const struct ip *addr, const char *uid)
 static void read_endpoints(struct published_object *live, const cJSON *json)
 {
     const struct offers offers = offers_read(json);
+    const char *drained = json_string(json_at(json, "metadata.annotations"), ANNOTATION_DRAINED);
+    const char *words = drained ? list_words(drained) : NULL;
     uint64_t ports = 0;
 
     live->listed = xcalloc(offers.count + 1, sizeof *live->listed);
@@ -39,9 +42,10 @@ static void read_endpoints(struct published_object *live, const cJSON *json)
         if (i == 0 || offers.items[i].ports.items != offers.items[i - 1].ports.items)
             ports = ports_hash(offers.items[i].ports);
         if (ip_parse(endpoint->address, &addr))
-            live->listed[live->count++] =
-                (struct listed){ endpoint_key(&addr, endpoint->target.uid), ports,
-                                 endpoint_is_ready(endpoint), endpoint->serving == TRI_TRUE };
+            live->listed[live->count++] = (struct listed){
+                endpoint_key(&addr, endpoint->target.uid), ports, endpoint_is_ready(endpoint),
+                endpoint->serving == TRI_TRUE || (words && list_has_word(words, endpoint->address))
+            };
     }
 }
 
@@ -59,6 +63,14 @@ static void enqueue_service(const struct published_object *live)
     service_enqueue(live->service);
 }
 
+static struct timeline read_timeline(const char *note)
+{
+    const cJSON *json = note ? json_parse(span_of(note), NULL) : NULL;
+
+    return (struct timeline){ strtoull(json_text(json, "cluster"), NULL, 10),
+                              (uint32_t)json_int(json, "timeline", 0) };
+}
+
 static void add(struct services *all, const struct identity *id, const cJSON *json)
 {
     const cJSON *metadata = json_get(json, "metadata"), *labels = json_get(metadata, "labels");
@@ -71,6 +83,7 @@ static void add(struct services *all, const struct identity *id, const cJSON *js
     live->uid = xstrdup(id->uid);
     live->owner_uid = xstrdup(json_string(object_controller(metadata), "uid"));
     live->answers = xstrdup(json_string(annotations, ANNOTATION_RESOLVED));
+    live->timeline = read_timeline(json_string(annotations, ANNOTATION_PRIMARY));
     live->enabled = text_equal(json_string(annotations, OUR_PREFIX "enable"), "true");
     live->has_job = json_get(labels, LABEL_JOB) != NULL;
     live->ours = text_equal(json_string(labels, LABEL_JOB), "targets") &&
@@ -81,6 +94,7 @@ static void add(struct services *all, const struct identity *id, const cJSON *js
     live->service =
         service_for(all, id->namespace,
                     id->kind == KIND_SLICE ? json_text(labels, LABEL_SERVICE_NAME) : id->name);
+    live->service->notes_drained |= json_string(annotations, ANNOTATION_DRAINED) != NULL;
     DL_APPEND(live->service->published, live);
     TABLE_ADD(all->published, live->key, live);
     enqueue_service(live);
@@ -166,9 +180,10 @@ static size_t first_of(const struct published_object *live, uint64_t key_hash)
 struct published_state published_endpoint(const struct backend *backend)
 {
     const struct checked_service *service = backend->service;
-    const uint64_t key_hash = endpoint_key(&backend->addr, backend->pod ? backend->pod->uid : NULL);
+    const uint64_t key_hash =
+        endpoint_key(&backend->addr, backend->origin ? backend->origin->uid : NULL);
     const uint64_t ports = ports_hash(backend_ports(backend));
-    const bool any_ports = backend->pod || (!service->has_own_ports && !backend->port);
+    const bool any_ports = backend->origin || (!service->has_own_ports && !backend->port);
     const enum kind source = source_of(service);
     struct published_state published_state = { 0 };
     const struct published_object *live;
@@ -197,6 +212,17 @@ const char *published_answers(const struct checked_service *service)
         if (live->kind == source && is_current(live) && live->answers)
             return live->answers;
     return NULL;
+}
+
+struct timeline published_timeline(const struct checked_service *service)
+{
+    const struct published_object *live;
+    struct timeline highest = { 0 };
+
+    DL_FOREACH(service->published, live)
+        if (is_current(live) && live->timeline.number > highest.number)
+            highest = live->timeline;
+    return highest;
 }
 
 struct published_legacy published_legacy(const struct checked_service *service)

@@ -18,6 +18,9 @@ bool published_has_slices(const struct checked_service *service);
 /* The value of ANNOTATION_RESOLVED, or NULL. */
 const char *published_answers(const struct checked_service *service);
 
+/* From ANNOTATION_PRIMARY. */
+struct timeline published_timeline(const struct checked_service *service);
+
 /* The Service's live Endpoints object. */
 struct published_legacy {
     bool exists, ours, has_job, enabled;

@@ -2,6 +2,8 @@
 
 #include "health/state/backends.h"
 #include "health/state/hosts.h"
+#include "health/state/listed.h"
+#include "health/state/primary.h"
 #include "health/state/probe_results.h"
 #include "health/state/published.h"
 
@@ -16,8 +18,10 @@ static enum reason refusal_of(const struct backend *backend)
 {
     const enum reason verdict = allow_verdict(&backend->service->all->allow, &backend->addr);
 
-    return verdict == REASON_NOT_ALLOWED && backend->pod && !backend_is_probed(backend) ? REASON_OK
-                                                                                        : verdict;
+    return verdict == REASON_NOT_ALLOWED && backend->origin && backend->origin->is_pod &&
+                   !backend_is_probed(backend)
+               ? REASON_OK
+               : verdict;
 }
 
 static void inherit(struct backend *backend)
@@ -29,6 +33,7 @@ static void inherit(struct backend *backend)
         return;
     backend->candidate.health = (struct health){ .known = true, .up = up };
     backend->candidate.incumbent = seen.ready;
+    backend->served = up;
     backend->announced =
         (struct status){ seen.ready ? STATE_READY : STATE_NOT_READY, .healthy = up };
 }
@@ -47,6 +52,7 @@ static void start(struct backend *backend)
     }
     if (service->adopting && !backend->candidate.health.known)
         inherit(backend);
+    backend->candidate.excused = !service->adopting && !backend->candidate.health.known;
     if (!backend_is_probed(backend)) {
         backend->candidate.health = health_after((struct health){ 0 }, true, &service->check);
         backend->cause.reason = REASON_UNCHECKED;
@@ -56,36 +62,57 @@ static void start(struct backend *backend)
     }
 }
 
+static void prepare_backends(struct checked_service *service)
+{
+    const struct scratch_mark mark = scratch_mark();
+
+    for (size_t i = 0; i < service->dirty.count; i++, scratch_release(mark)) {
+        struct backend *backend = service->dirty.items[i];
+
+        if (!backend->gone)
+            backend->drained = service->drain && backend_is_named_in(backend, service->drain);
+        if (!backend->gone && backend->needs_start)
+            start(backend);
+    }
+}
+
 void readiness_prepare(struct checked_service *service)
 {
     struct services *all = service->all;
     const bool edited = service->targets_changed;
+    const size_t started_before = all->started_count;
 
     if (edited)
         hosts_start(service, service->adopting ? published_answers(service) : NULL);
     if (all->source->load_answers)
         all->source->load_answers(service);
     if (service->targets_changed)
-        backends_set_listed(service);
-    for (size_t i = 0; i < service->dirty.count; i++)
-        if (service->dirty.items[i]->needs_start && !service->dirty.items[i]->gone)
-            start(service->dirty.items[i]);
-    /* A hold is renewed only once it has ended, so that no run of edits can prolong it. */
-    if (edited && !service->held)
+        listed_set(service);
+    prepare_backends(service);
+    /* A hold is renewed only once it has ended, so that no run of edits can prolong it. At a start,
+     * the first probes of all Services share one pace. */
+    if (edited && !service->held &&
+        (all->started_count > started_before || !hosts_are_known(service)))
         service->held_until_ms =
-            all->now_ms + GATHER_MS + (int64_t)all->started_count / FIRST_PROBES_A_MS;
+            all->now_ms + GATHER_MS +
+            (int64_t)(all->started_count - (service->adopting ? 0 : started_before)) /
+                FIRST_PROBES_A_MS;
     if (all->source->load_health)
         all->source->load_health(service);
     if (service->check.type->reads_height)
         service_compare_heights(service);
+    if (service->check.role == ROLE_PRIMARY)
+        primary_remember(service);
+    if (service->check.role == ROLE_PRIMARY && all->source->probe)
+        service_judge_claims(service);
 }
 
 static bool has_all_results(const struct checked_service *service)
 {
     for (const struct backend *backend = service->backends; backend; backend = backend->hh.next)
-        if (backend->request.id &&
-            !(service->all->first_write == WRITE_WHEN_SETTLED ? backend->settled
-                                                              : backend->candidate.health.probed))
+        if (backend->request.id && !(service->all->first_write == WRITE_WHEN_SETTLED
+                                         ? backend->settled
+                                         : backend->candidate.health.probed || backend->settled))
             return false;
     return hosts_are_known(service);
 }
@@ -99,7 +126,11 @@ bool readiness_must_wait(struct checked_service *service)
     /* What is published may be these names' addresses. */
     if (service->adopting && service->published && !hosts_are_known(service))
         return true;
-    if (service->all->now_ms >= service->held_until_ms || has_all_results(service)) {
+    /* With no prober, an edit would take the old targets out and put nothing in. */
+    if (service->held_until_ms && service->all->prober_state != PROBER_UP &&
+        !has_all_results(service)) {
+        service->held_until_ms = service->all->now_ms + GATHER_MS;
+    } else if (service->all->now_ms >= service->held_until_ms || has_all_results(service)) {
         service->held_until_ms = 0;
         return false;
     }
@@ -107,29 +138,39 @@ bool readiness_must_wait(struct checked_service *service)
     return true;
 }
 
-static bool awaits_own_write(const struct checked_service *service)
+/* From when on what is live can be taken to be up to date. */
+static int64_t published_is_fresh_ms(const struct checked_service *service)
 {
-    return service->changed_ms && service->all->now_ms < service->changed_ms + WATCH_LAG_MS;
+    const int64_t resumed_ms = service->all->slices_fresh_ms;
+    const int64_t since_ms = resumed_ms > service->changed_ms ? resumed_ms : service->changed_ms;
+
+    return since_ms == 0 || since_ms == INT64_MAX ? since_ms : since_ms + WATCH_LAG_MS;
 }
 
-/* Another replica may be the one that writes, and its choice among equals is as good as ours. */
+/* Another replica may be the one that writes, and its choice among equals is as good as ours. But
+ * one that we know to be down is no equal of one that we know to be up. */
 static void follow_published(struct checked_service *service)
 {
     size_t ready = 0, missing = 0;
+    bool theirs_is_down = false, ours_is_up = false;
     struct backend *backend;
 
-    if (service->all->first_write != WRITE_SOON || awaits_own_write(service))
+    if (service->all->first_write != WRITE_SOON ||
+        service->all->now_ms < published_is_fresh_ms(service))
         return;
     for (backend = service->backends; backend; backend = backend->hh.next) {
-        const bool seen_ready =
-            backend->candidate.health.probed && published_endpoint(backend).ready;
+        const struct candidate *candidate = &backend->candidate;
+        const bool seen_ready = candidate->health.probed && published_endpoint(backend).ready;
 
-        if (backend->candidate.incumbent && !backend->candidate.health.probed)
+        if (candidate->incumbent && !candidate->health.probed)
             return;
         ready += seen_ready;
-        missing += backend->candidate.incumbent && !seen_ready;
+        missing += candidate->incumbent && !seen_ready;
+        theirs_is_down |= seen_ready && !candidate->health.up && !candidate->incumbent;
+        ours_is_up |= candidate->incumbent && candidate->health.up;
     }
-    if (ready == 0 || (missing == 0 && service->check.max_ready > 0))
+    if (ready == 0 || (missing == 0 && service->check.max_ready > 0) ||
+        (theirs_is_down && ours_is_up))
         return;
     for (backend = service->backends; backend; backend = backend->hh.next)
         backend->candidate.incumbent =
@@ -140,8 +181,7 @@ static bool is_good(const struct backend *backend)
 {
     const struct health health = backend->candidate.health;
 
-    return backend->refusal == REASON_OK && (!backend->pod || backend->pod->ready) && health.up &&
-           health.passing;
+    return backend_may_serve(backend) && health.up && health.passing;
 }
 
 static bool compares_backends(const struct checked_service *service)
@@ -151,8 +191,7 @@ static bool compares_backends(const struct checked_service *service)
 
 static void enter(struct candidates *candidates, struct backend *backend)
 {
-    backend->candidate.eligible =
-        backend->refusal == REASON_OK && (!backend->pod || backend->pod->ready);
+    backend->candidate.eligible = backend_may_serve(backend);
     candidates->items[candidates->count++] = &backend->candidate;
 }
 
@@ -160,7 +199,7 @@ static void enter(struct candidates *candidates, struct backend *backend)
  * only those that have changed need a look, however large the Service is. */
 static struct candidates gather(struct checked_service *service)
 {
-    struct candidates candidates = { .incomplete = !hosts_are_known(service) };
+    struct candidates candidates = { .incomplete = service->adopting && !hosts_are_known(service) };
 
     if (service->known_healthy && is_good(service->known_healthy) && !compares_backends(service) &&
         !service->template_changed) {
@@ -189,6 +228,36 @@ bool readiness_lacks_allow(const struct checked_service *service)
     return false;
 }
 
+static bool is_terminating(const struct backend *backend)
+{
+    return backend->origin && backend->origin->terminating;
+}
+
+/* kube-proxy falls back to terminating endpoints that still serve, so max-ready holds for those
+ * too. The last to have been ready keep their places. */
+static void limit_serving(const struct checked_service *service, struct backend_list decided)
+{
+    int64_t places = service->check.max_ready;
+    uint64_t last_server = 0;
+
+    for (int was_ready = 1; was_ready >= 0; was_ready--) {
+        for (size_t i = 0; i < decided.count; i++) {
+            struct backend *backend = decided.items[i];
+
+            if (!backend->served || !is_terminating(backend) ||
+                (backend->emitted.state == STATE_READY) != was_ready ||
+                backend->candidate.server == last_server)
+                continue;
+            if (places-- > 0) {
+                last_server = backend->candidate.server;
+            } else {
+                backend->served = false;
+                backend->dirty = true;
+            }
+        }
+    }
+}
+
 struct backend_list readiness_decide(struct checked_service *service)
 {
     const struct candidates candidates = gather(service);
@@ -197,6 +266,7 @@ struct backend_list readiness_decide(struct checked_service *service)
                                           .count = candidates.count };
 
     policy_decide(&service->check, candidates);
+    service->status_stale |= !service->known_healthy;
     service->known_healthy = NULL;
     for (size_t i = 0; i < candidates.count; i++) {
         struct backend *backend = decided.items[i] =
@@ -209,10 +279,15 @@ struct backend_list readiness_decide(struct checked_service *service)
         if (!service->known_healthy && is_good(backend) && backend->candidate.ready)
             service->known_healthy = backend;
         backend->candidate.incumbent = backend->candidate.ready;
+        backend->served = backend->candidate.ready || (backend->served && is_terminating(backend));
     }
+    if (service->check.max_ready > 0)
+        limit_serving(service, decided);
+    service->status_stale |= !service->known_healthy;
     service->dirty.count = 0;
     service->adopting = service->adopting && !hosts_are_known(service);
-    if (awaits_own_write(service))
-        service_remind(service, service->changed_ms + WATCH_LAG_MS);
+    if (service->all->now_ms < published_is_fresh_ms(service) &&
+        published_is_fresh_ms(service) != INT64_MAX)
+        service_remind(service, published_is_fresh_ms(service));
     return decided;
 }

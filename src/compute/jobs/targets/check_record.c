@@ -27,10 +27,30 @@ void check_put_rules(const struct job_context *context, const struct preset *pre
     emit_end(context->emitter);
 }
 
-void check_put_action(struct emitter *emitter, const char *action, const char *namespace,
-                      const char *service)
+void check_put_remove(struct emitter *emitter, const char *namespace, const char *service)
 {
-    open_check(emitter, action, namespace, service);
+    open_check(emitter, "remove", namespace, service);
+    emit_end(emitter);
+}
+
+static void put_problems(struct buf *out, const struct request *request)
+{
+    json_open(out, "problems", '[');
+    for (size_t i = 0; i < request->problem_count; i++) {
+        if (!request->problems[i].warning)
+            continue;
+        json_open(out, NULL, '{');
+        json_put_string(out, "reason", request->problems[i].reason);
+        json_put_string(out, "message", request->problems[i].message);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
+}
+
+void check_put_leave(struct emitter *emitter, const struct service *service,
+                     const struct request *request)
+{
+    put_problems(open_check(emitter, "leave", service->namespace, service->name), request);
     emit_end(emitter);
 }
 
@@ -124,7 +144,8 @@ static void put_settings(struct buf *out, const cJSON *settings)
 }
 
 void check_put_want(const struct job_context *context, const struct service *service,
-                    const struct request *request, const struct preset *preset)
+                    const struct request *request, const struct preset *preset,
+                    struct check_sources sources)
 {
     struct buf *out = open_check(context->emitter, "want", service->namespace, service->name);
 
@@ -137,6 +158,14 @@ void check_put_want(const struct job_context *context, const struct service *ser
     put_settings(out, request->settings);
     put_targets(out, "targets", &request->targets);
     put_targets(out, "backups", &request->backups);
+    if (request->sentinels.count > 0)
+        put_targets(out, "sentinels", &request->sentinels);
+    json_put_string(out, "drain", request->drain[1] ? request->drain : NULL);
+    if (service->traffic != TRAFFIC_ANYWHERE)
+        json_put_string(out, "hints", service->traffic == TRAFFIC_SAME_NODE ? "node" : "zone");
+    json_put_raw(out, "nodes", span_of(sources.nodes));
+    json_put_raw(out, "borrowed", span_of(sources.borrowed));
+    put_problems(out, request);
     if (request->has_pods)
         put_pods(out, service,
                  pods_matching(&context->cluster->pods, service->namespace, &request->selector));

@@ -8,12 +8,18 @@
 /* The preset may be NULL wherever it is taken. */
 void check_put_rules(const struct job_context *context, const struct preset *preset);
 
-/* For "leave" and "remove". */
-void check_put_action(struct emitter *emitter, const char *action, const char *namespace,
-                      const char *service);
+void check_put_remove(struct emitter *emitter, const char *namespace, const char *service);
+void check_put_leave(struct emitter *emitter, const struct service *service,
+                     const struct request *request);
+
+/* JSON arrays of endpoints, each NULL if the Service asks for none of that sort. */
+struct check_sources {
+    const char *nodes, *borrowed;
+};
 
 void check_put_want(const struct job_context *context, const struct service *service,
-                    const struct request *request, const struct preset *preset);
+                    const struct request *request, const struct preset *preset,
+                    struct check_sources sources);
 
 /* The pod is NULL if it has gone, or is no longer selected. */
 void check_put_pod(struct emitter *emitter, const struct service *service, const char *name,

@@ -1,8 +1,12 @@
 /* The targets job: finds the Services that ask for health checks, and tells ep-health about them.
  * It also hands on the live objects that ep-health must start from, so that ep-health need not look
  * inside anything that it merely passes on. */
+#include <strings.h>
+
 #include "base/workqueue.h"
 #include "compute/jobs/targets/check_record.h"
+#include "compute/jobs/targets/nodes.h"
+#include "compute/jobs/targets/other_services.h"
 #include "k8s/labels.h"
 #include "slices/reconciler.h"
 
@@ -11,8 +15,10 @@ struct targets {
     const struct preset *preset;
     struct checked_service *by_service;
     struct published_object *slices, *endpoints;
+    struct directory directory;
+    struct seen_node *nodes;
     struct work_queue queue, live_queue; /* for the next flush */
-    bool emitted_rules;
+    bool emitted_rules, nodes_changed;
 };
 
 /* A pod that has changed since the last flush. */
@@ -30,7 +36,9 @@ struct checked_service {
     struct subscription subscription;
     struct changed_pod *changed_pods;
     enum request_mode mode;
-    uint64_t problems; /* the hash of those last reported */
+    char *last_good;                 /* the settings, as JSON, that were last wanted */
+    uint64_t reported[MAX_PROBLEMS]; /* the hashes of the problems that it has now */
+    uint64_t nodes_hash;             /* of the Nodes that it last got; 0 if it asks for none */
     bool stale;
     char key[];
 };
@@ -91,6 +99,21 @@ static void pod_changed(struct subscription *subscription, const struct pod *bef
     work_add(&entry->targets->queue, &entry->work);
 }
 
+static void mark_stale(struct checked_service *entry)
+{
+    entry->stale = true;
+    work_add(&entry->targets->queue, &entry->work);
+}
+
+static void dependency_changed(struct directory *directory, const char *key)
+{
+    struct checked_service *entry =
+        find_service(OWNER_OF(directory, struct targets, directory), key);
+
+    if (entry && entry->mode == REQUEST_WANT)
+        mark_stale(entry);
+}
+
 static void service_changed(struct targets *targets, const struct service *service, bool deleted)
 {
     struct checked_service *entry = find_service(targets, service->key);
@@ -105,8 +128,9 @@ static void service_changed(struct targets *targets, const struct service *servi
         TABLE_ADD(targets->by_service, entry->key, entry);
     }
     entry->service = deleted ? NULL : service;
-    entry->stale = true;
-    work_add(&entry->targets->queue, &entry->work);
+    if (deleted)
+        text_replace(&entry->last_good, NULL);
+    mark_stale(entry);
 }
 
 static bool is_ours(const struct targets *targets, enum kind kind, const cJSON *metadata)
@@ -157,51 +181,161 @@ static void seen(struct job *job, const struct change *change)
 {
     struct targets *targets = OWNER_OF(job, struct targets, job);
 
-    if (change->service)
+    if (change->service) {
         service_changed(targets, change->service, !change->json);
-    else if (change->id.kind == KIND_SLICE || change->id.kind == KIND_ENDPOINTS)
+        directory_update_service(&targets->directory, change);
+    }
+    if (change->id.kind == KIND_SLICE)
+        directory_update_slice(&targets->directory, change);
+    if (change->id.kind == KIND_SLICE || change->id.kind == KIND_ENDPOINTS)
         live_changed(targets, change);
+    if (change->id.kind == KIND_NODE)
+        targets->nodes_changed |= nodes_update(&targets->nodes, change);
 }
 
-static void report(struct checked_service *entry, const struct request *request)
+/* Each problem gets an Event when it begins. Returns whether they have changed. */
+static bool report(struct checked_service *entry, const struct request *request)
 {
     const struct service *service = entry->service;
     const struct identity id =
         object_named(KIND_SERVICE, service->namespace, service->name, service->uid);
-    uint64_t hash = hash_text(0, service->uid);
+    uint64_t now[MAX_PROBLEMS] = { 0 };
+    bool changed;
 
-    for (size_t i = 0; i < request->problem_count; i++)
-        hash = hash_text(hash, request->problems[i].message);
-    for (size_t i = 0; hash != entry->problems && i < request->problem_count; i++)
-        emit_event(entry->targets->job.context.emitter, &id, &request->problems[i]);
-    entry->problems = hash;
+    for (size_t i = 0; i < request->problem_count; i++) {
+        now[i] = hash_text(hash_text(0, service->uid), request->problems[i].message);
+        if (!memmem(entry->reported, sizeof entry->reported, &now[i], sizeof now[i]))
+            emit_event(entry->targets->job.context.emitter, &id, &request->problems[i]);
+    }
+    changed = memcmp(entry->reported, now, sizeof now) != 0;
+    memcpy(entry->reported, now, sizeof now);
+    return changed;
+}
+
+/* Pods or Nodes that have not been listed must not read as none. */
+static void require_coverage(const struct checked_service *entry, struct request *request,
+                             enum kind kind)
+{
+    const struct coverage coverage = coverage_of(&entry->targets->job.context.cluster->coverage,
+                                                 kind, entry->service->namespace);
+
+    if (request->mode != REQUEST_WANT ||
+        !(kind == KIND_POD ? request->has_pods : request->has_nodes))
+        return;
+    if (coverage.state == COVERAGE_PENDING)
+        request->mode = REQUEST_LEAVE;
+    else if (coverage.state == COVERAGE_FORBIDDEN)
+        request_refuse(request, "CannotWatch", coverage.reason);
+}
+
+/* k8s-watch goes by the annotations as they are now, so it may no longer show what earlier ones
+ * selected. */
+static bool is_still_watched(const struct request *earlier, const cJSON *settings)
+{
+    const bool enabled = strcasecmp(json_text(settings, "enable"), "true") == 0;
+
+    return (!earlier->has_pods || (enabled && json_filled(settings, "selector"))) &&
+           (!earlier->has_nodes || (enabled && json_filled(settings, "node-selector")));
+}
+
+/* A mistake in an edit must not stop the checks, so the settings from before it stay in force. */
+static struct request read_request(struct checked_service *entry)
+{
+    const struct preset *preset = entry->targets->preset;
+    struct request request = request_read(entry->service, preset), earlier;
+
+    require_coverage(entry, &request, KIND_POD);
+    require_coverage(entry, &request, KIND_NODE);
+    if (request.mode != REQUEST_LEAVE) {
+        text_replace(&entry->last_good, request.mode == REQUEST_WANT
+                                            ? cJSON_PrintUnformatted(request.settings)
+                                            : NULL);
+        return request;
+    }
+    if (!entry->last_good)
+        return request;
+    earlier = request_from_settings(entry->service, preset, json_tree(span_of(entry->last_good)));
+    require_coverage(entry, &earlier, KIND_POD);
+    require_coverage(entry, &earlier, KIND_NODE);
+    if (earlier.mode != REQUEST_WANT || !is_still_watched(&earlier, request.settings)) {
+        request_free(&earlier);
+        return request;
+    }
+    if (request.refusal)
+        request.problems[request.problem_count - 1].message =
+            scratch_printf("%s; the last good settings stay in force", request.refusal);
+    memcpy(earlier.problems, request.problems, sizeof request.problems);
+    earlier.problem_count = request.problem_count;
+    request_free(&request);
+    return earlier;
+}
+
+static void emit_request(struct checked_service *entry, struct request *request)
+{
+    struct targets *targets = entry->targets;
+    const struct job_context *context = &targets->job.context;
+    const struct others others = { &targets->directory, context->cluster, entry->service, request };
+    struct check_sources sources = { 0 };
+    bool has_news;
+
+    others_refer(&others);
+    if (request->mode == REQUEST_WANT) {
+        sources.borrowed = others_borrow(&others);
+        sources.nodes =
+            request->has_nodes ? nodes_selected(targets->nodes, entry->service, request) : NULL;
+        others_note_hazards(&others);
+    }
+    entry->nodes_hash = sources.nodes ? hash_text(0, sources.nodes) : 0;
+    has_news = report(entry, request) || request->mode != entry->mode;
+    if (request->mode == REQUEST_WANT)
+        check_put_want(context, entry->service, request, targets->preset, sources);
+    else if (request->mode == REQUEST_LEAVE && has_news)
+        check_put_leave(context->emitter, entry->service, request);
 }
 
 static void emit_service(struct targets *targets, struct checked_service *entry)
 {
     const struct job_context *context = &targets->job.context;
     const struct identity id = identity_of(KIND_SERVICE, entry->key);
-    struct request request = { .mode = REQUEST_OFF };
+    struct request request =
+        entry->service ? read_request(entry) : (struct request){ .mode = REQUEST_OFF };
     struct published_object *endpoints;
 
-    if (entry->service) {
-        request = request_read(entry->service, targets->preset);
-        report(entry, &request);
-    }
+    if (entry->service)
+        emit_request(entry, &request);
+    else
+        directory_refer(&targets->directory, entry->key, NULL, 0);
     pods_unsubscribe(&context->cluster->pods, &entry->subscription);
     if (request.mode == REQUEST_WANT && request.has_pods)
         pods_subscribe(&context->cluster->pods, &entry->subscription, id.namespace,
                        &request.selector);
-    if (request.mode == REQUEST_WANT)
-        check_put_want(context, entry->service, &request, targets->preset);
-    else if (request.mode != entry->mode)
-        check_put_action(context->emitter, request.mode == REQUEST_LEAVE ? "leave" : "remove",
-                         id.namespace, id.name);
+    if (request.mode == REQUEST_OFF && entry->mode != REQUEST_OFF)
+        check_put_remove(context->emitter, id.namespace, id.name);
     HASH_FIND_STR(targets->endpoints, entry->key, endpoints);
     if (endpoints && request.mode != entry->mode)
         work_add(&targets->live_queue, &endpoints->work);
     entry->mode = request.mode;
     request_free(&request);
+}
+
+/* Only a Service whose Nodes are no longer the same is stated anew. */
+static void review_nodes(struct targets *targets)
+{
+    const struct scratch_mark mark = scratch_mark();
+
+    for (struct checked_service *entry = targets->by_service; entry; entry = entry->hh.next) {
+        struct request request;
+
+        if (!entry->nodes_hash || entry->stale)
+            continue;
+        request = read_request(entry);
+        if (hash_text(0, nodes_selected(targets->nodes, entry->service, &request)) !=
+            entry->nodes_hash)
+            mark_stale(entry);
+        request_free(&request);
+        scratch_release(mark);
+    }
+    targets->nodes_changed = false;
 }
 
 static void emit_pods(struct targets *targets, struct checked_service *entry)
@@ -229,6 +363,8 @@ static void forget(struct targets *targets, struct checked_service *entry)
     emit_pods(targets, entry);
     pods_unsubscribe(&targets->job.context.cluster->pods, &entry->subscription);
     HASH_DEL(targets->by_service, entry);
+    work_remove(&targets->queue, &entry->work);
+    free(entry->last_good);
     free(entry);
 }
 
@@ -252,7 +388,7 @@ static void emit_live(struct targets *targets, struct published_object *live)
     if (matters || live->emitted)
         check_put_live(emitter, &id, matters ? live->text : NULL);
     if (live->ours && !opted_in)
-        check_put_action(emitter, "remove", owner.namespace, owner.name);
+        check_put_remove(emitter, owner.namespace, owner.name);
     live->emitted = matters;
     if (!live->text)
         forget_live(live->kind == KIND_SLICE ? &targets->slices : &targets->endpoints, live);
@@ -266,6 +402,8 @@ static void flush(struct job *job)
     if (!targets->emitted_rules)
         check_put_rules(&job->context, targets->preset);
     targets->emitted_rules = true;
+    if (targets->nodes_changed)
+        review_nodes(targets);
     for (struct work *work; (work = work_next(&targets->queue)); scratch_release(mark)) {
         struct checked_service *entry = OWNER_OF(work, struct checked_service, work);
 
@@ -291,6 +429,7 @@ static struct job *create(const struct job_context *context, struct error *err)
     }
     targets = xcalloc(1, sizeof *targets);
     targets->preset = preset_name ? &cosmos : NULL;
+    targets->directory.changed = dependency_changed;
     return &targets->job;
 }
 
@@ -304,6 +443,8 @@ static void destroy(struct job *job)
         forget_live(&targets->slices, targets->slices);
     while (targets->endpoints)
         forget_live(&targets->endpoints, targets->endpoints);
+    directory_free(&targets->directory);
+    nodes_free(&targets->nodes);
     free(targets);
 }
 
@@ -311,7 +452,8 @@ const struct job_type targets_job = {
     .name = "targets",
     .summary = "health-checked Services, from their annotations",
     .needs = KIND_BIT(KIND_SERVICE),
-    .reads = KIND_BIT(KIND_POD) | KIND_BIT(KIND_SLICE) | KIND_BIT(KIND_ENDPOINTS),
+    .reads =
+        KIND_BIT(KIND_POD) | KIND_BIT(KIND_NODE) | KIND_BIT(KIND_SLICE) | KIND_BIT(KIND_ENDPOINTS),
     .options = options,
     .create = create,
     .seen = seen,

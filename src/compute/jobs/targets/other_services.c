@@ -1,0 +1,237 @@
+#include "compute/jobs/targets/other_services.h"
+
+#include "k8s/labels.h"
+#include "k8s/subsets.h"
+
+static const char *lender_key(const struct others *others, const struct target *target)
+{
+    return strchr(target->service, '/') ? target->service
+                                        : table_key(others->service->namespace, target->service);
+}
+
+/* NAMESPACE/NAME for a host name of the form NAME.NAMESPACE.svc.DOMAIN, or else NULL. */
+static const char *key_in_name(const char *name)
+{
+    const char *first = name ? strchr(name, '.') : NULL,
+               *second = first ? strchr(first + 1, '.') : NULL;
+
+    if (!second || !span_starts_with(span_of(second), ".svc."))
+        return NULL;
+    return scratch_printf("%.*s/%.*s", (int)(second - first - 1), first + 1, (int)(first - name),
+                          name);
+}
+
+static const struct service *service_at(const struct others *others, const char *key)
+{
+    const size_t len = strcspn(key, "/");
+
+    return cluster_service(others->cluster, scratch_copy(key, len), key + len + 1);
+}
+
+static void warn(const struct others *others, const char *reason, const char *message)
+{
+    request_note(others->request, (struct event_text){ true, reason, message });
+}
+
+/* One that another namespace has not consented to is watched, but closes no circle. */
+void others_refer(const struct others *others)
+{
+    const struct request *request = others->request;
+    struct mention *mentions =
+        scratch_array(request->targets.count + request->backups.count, sizeof *mentions);
+    const struct target *target;
+    size_t count = 0;
+
+    for (size_t i = 0; request->mode == REQUEST_WANT && (target = request_target(request, i));
+         i++) {
+        const char *key = target->service ? lender_key(others, target) : key_in_name(target->name);
+        const struct service *lender = target->service ? service_at(others, key) : NULL;
+
+        if (key)
+            mentions[count++] = (struct mention){
+                key, lender && service_is_shared_with(lender, others->service->namespace)
+            };
+    }
+    directory_refer(others->directory, others->service->key, mentions, count);
+}
+
+/* The same words whether or not a Service of another namespace exists: that is its own business. */
+static bool may_borrow(const struct others *others, const struct target *target)
+{
+    const char *key = lender_key(others, target), *namespace = others->service->namespace;
+    const struct service *lender = service_at(others, key);
+
+    if (coverage_of(&others->cluster->coverage, KIND_SERVICE, scratch_copy(key, strcspn(key, "/")))
+            .state != COVERAGE_KNOWN)
+        warn(others, "CannotWatch",
+             scratch_printf("%s gives no endpoints: endpipe does not watch that namespace",
+                            target_format(target)));
+    else if (!lender && span_starts_with(span_of(key), table_key(namespace, "")))
+        warn(others, "NoSuchService",
+             scratch_printf("%s gives no endpoints: there is no such Service",
+                            target_format(target)));
+    else if (!lender || !service_is_shared_with(lender, namespace))
+        warn(others, "NotShared",
+             scratch_printf("%s gives no endpoints: that Service must exist, and have %s in its "
+                            "annotation " OUR_PREFIX "share-with",
+                            target_format(target), namespace));
+    else if (directory_leads_to(others->directory, key, others->service->key))
+        warn(others, "Circle",
+             scratch_printf("%s gives no endpoints: it leads back to this Service",
+                            target_format(target)));
+    else
+        return true;
+    return false;
+}
+
+/* Two lone ports pair up too if one has no name, as a Service with one port seldom names it. */
+static struct ports pair_ports(const struct service *service, struct ports theirs)
+{
+    struct port *items = scratch_array(service->port_count, sizeof *items);
+    const bool lone = service->port_count == 1 && theirs.count == 1 &&
+                      (!*service->ports[0].name || !*theirs.items[0].name);
+    size_t count = 0;
+
+    for (const struct service_port *ours = service->ports;
+         ours < service->ports + service->port_count; ours++) {
+        for (size_t i = 0; i < theirs.count; i++) {
+            if (strcmp(ours->protocol, theirs.items[i].protocol) != 0 ||
+                (!lone && strcmp(ours->name, theirs.items[i].name) != 0))
+                continue;
+            items[count++] = (struct port){ ours->name, ours->protocol, ours->app_protocol,
+                                            theirs.items[i].number };
+            break;
+        }
+    }
+    return (struct ports){ items, count };
+}
+
+static void put_offer(struct buf *out, const struct offer *offer, struct ports ports)
+{
+    struct endpoint endpoint = offer->endpoint;
+
+    endpoint.hint_zone = endpoint.hint_node = NULL;
+    json_put_string(out, "name", endpoint.target.name ? endpoint.target.name : endpoint.address);
+    json_open(out, "endpoints", '[');
+    endpoint_add(out, &endpoint);
+    json_close(out, ']');
+    json_add_key(out, "ports");
+    ports_add(out, ports);
+}
+
+/* Returns whether the slice has endpoints, but lacks one of our ports. */
+static bool put_slice(struct buf *out, const struct others *others, size_t item,
+                      const struct seen_slice *slice)
+{
+    const struct service *service = others->service;
+    const cJSON *json = json_tree(span_of(slice->text));
+    const struct offers offers = offers_read(json);
+    const enum family family = family_named(json_string(json, "addressType"));
+    struct ports ports;
+
+    if (offers.count == 0 || !(service->families & FAMILY_BIT(family)))
+        return false;
+    ports = pair_ports(service, offers.items[0].ports);
+    for (size_t i = 0; i < offers.count && (ports.count > 0 || service->port_count == 0); i++) {
+        json_open(out, NULL, '{');
+        json_put_int(out, "item", (int64_t)item);
+        json_put_string(out, "from", slice->service->key);
+        put_offer(out, &offers.items[i], ports);
+        json_close(out, '}');
+    }
+    return ports.count < service->port_count;
+}
+
+static void put_lender(struct buf *out, const struct others *others, size_t item)
+{
+    const struct target *target = request_target(others->request, item);
+    const struct seen_slice *slice;
+    bool lacks_port = false;
+
+    DL_FOREACH(directory_slices(others->directory, lender_key(others, target)), slice) {
+        const struct scratch_mark mark = scratch_mark();
+
+        lacks_port |= put_slice(out, others, item, slice);
+        scratch_release(mark);
+    }
+    if (lacks_port)
+        warn(others, "NoSuchPort",
+             scratch_printf(
+                 "%s lacks some of this Service's ports, which are paired by name and protocol",
+                 target_format(target)));
+}
+
+const char *others_borrow(const struct others *others)
+{
+    const struct target *target;
+    struct buf out = { 0 };
+
+    for (size_t i = 0; (target = request_target(others->request, i)); i++) {
+        if (target->service && out.len == 0)
+            json_open(&out, NULL, '[');
+        if (target->service && may_borrow(others, target))
+            put_lender(&out, others, i);
+    }
+    if (out.len == 0)
+        return NULL;
+    json_close(&out, ']');
+    return buf_to_scratch(&out);
+}
+
+/* The key of the Service whose cluster IP this target is or resolves to, or NULL. */
+static const char *cluster_ip_owner(const struct others *others, const struct target *target)
+{
+    const char *key = key_in_name(target->name);
+    const struct service *named = key ? service_at(others, key) : NULL;
+
+    if (target->name || target->service)
+        return named && !named->headless && !named->external_name ? key : NULL;
+    return directory_owner_of(others->directory, &target->addr);
+}
+
+static void note_cluster_ip(const struct others *others)
+{
+    const struct target *target;
+
+    for (size_t i = 0; !others->service->headless && (target = request_target(others->request, i));
+         i++) {
+        const char *key = cluster_ip_owner(others, target);
+
+        if (!key)
+            continue;
+        warn(others, "ClusterIPTarget",
+             scratch_printf(
+                 "%s is a Service's cluster IP, which kube-proxy cannot route to; list service:%s "
+                 "instead",
+                 target_format(target),
+                 target->name ||
+                         span_starts_with(span_of(key), table_key(others->service->namespace, ""))
+                     ? key
+                     : "NAMESPACE/NAME"));
+        return;
+    }
+}
+
+static void note_leftover(const struct others *others)
+{
+    const struct service *service = others->service;
+    const struct seen_slice *slice;
+
+    DL_SEARCH_SCALAR(directory_slices(others->directory, service->key), slice, is_from_kubernetes,
+                     true);
+    if (slice && service->selector.count == 0) {
+        const char *name = strchr(slice->key, '/') + 1;
+
+        warn(others, "LeftoverSlice",
+             scratch_printf(
+                 "Kubernetes left the slice %s behind when spec.selector was removed, and its "
+                 "endpoints get traffic unchecked; run: kubectl delete endpointslice -n %s %s",
+                 name, service->namespace, name));
+    }
+}
+
+void others_note_hazards(const struct others *others)
+{
+    note_cluster_ip(others);
+    note_leftover(others);
+}
