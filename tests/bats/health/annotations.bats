@@ -109,7 +109,9 @@ unprobed() { must ep-compute | must ep-health --replay --allow any; }
             began && { checked db targets=$A check=none && cat live.json; } | seen ADDED && synced
             checked db targets=$B check=none "$bad" | seen MODIFIED && ended
         } | unprobed | sed -n '/"MODIFIED"/,$p' >edited
-        assert_equal "$(grep -Eo '^\{"type":"(APPLY|REMOVE|RELEASE)' edited | cut -d '"' -f 4 | xargs)" "RELEASE RELEASE"
+        run -1 grep -E '^\{"type":"(APPLY|REMOVE|RELEASE)"' edited
+        grep -q '"checked":false,"problems":.*"BadSetting"' restarted
+        grep -q '"checked":true,"problems":.*"BadSetting".*the last good settings stay in force' edited
     done
 }
 
