@@ -96,7 +96,7 @@ negotiates_tls() {
     mark=$(wc -l <$A.err)
     tells_roles
     assert_equal "$(logged_since "$mark")" ""
-    assert_equal "$(mysql_sql $A "SHOW STATUS LIKE 'Aborted_c%'" | cut -f 2 | xargs)" "0 0"
+    assert_equal "$(mysql_sql $A "SHOW STATUS LIKE 'Aborted_c%'" | cut -f 2 | xargs)" "0 0 0"
     negotiates_tls
     finds auth $A --profile wrong
     finds ok $A
