@@ -57,7 +57,7 @@ client_report() {
 # watch_slices SERVICE: records every version of its slices in versions.out.
 watch_slices() {
     start versions curl -sSN --cacert "$CLUSTER_DIR/ca.crt" -H 'Authorization: Bearer admin' \
-        "https://127.0.0.1:6443/apis/discovery.k8s.io/v1/namespaces/$NS/endpointslices?watch=1&labelSelector=kubernetes.io/service-name=$1"
+        "https://127.0.0.1:6443/apis/discovery.k8s.io/v1/namespaces/$NS/endpointslices?watch=1&resourceVersion=0&labelSelector=kubernetes.io/service-name=$1"
     eventually test -s versions.out
 }
 

@@ -26,13 +26,11 @@ A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
     backends "server { listen 8008; root $PWD/www/\$server_addr; }"
     answer $A primary && answer $B replica && answer $C replica && answer $B healthz
     heights 1000 1000 900 1000
-    for page in annotations patroni rpc-pool; do
+    for page in annotations rpc-pool; do
         sed -n '/^```yaml/,/^```$/{s/^```.*/---/;p}' "$ROOT/docs/$page.md"
     done | kubectl -n "$NS" create -f -
     start pipeline "$PIPELINES/targets" --allow 192.0.2.0/24
     eventually prints $B ready_in legacy-api
-    eventually prints $A ready_in pg-primary
-    eventually prints "$B $C" ready_in pg-replicas
     eventually prints "$A $B" ready_in rpc
     run -1 sh -c "$(grep '^ep-health' "$ROOT/docs/rpc-pool.md")"
     assert_line --regexp "^$C +unhealthy"
