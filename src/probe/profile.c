@@ -300,6 +300,8 @@ static bool read_step(const struct parser *p, const cJSON *item, struct profile_
     if (strcasestr(action->string, "binary"))
         return add_from_hex(&step->bytes, text) ||
                error_set(p->err, "it must be pairs of hexadecimal digits");
+    if (text_equal(strrchr(text, '\\'), "\\n"))
+        return error_set(p->err, "YAML reads \\n as a line end only inside double quotes");
     add_with_nuls(&step->bytes, text);
     return true;
 }
@@ -483,7 +485,7 @@ static const cJSON *read_document(struct span yaml, struct error *err)
 
     buf_free(&json);
     if (!is_yaml)
-        error_format(err, "line %ld is not valid YAML; a text with special characters needs quotes",
+        error_format(err, "line %ld is not valid YAML; check its indentation and its quotes",
                      strtol(err->text + strcspn(err->text, " "), NULL, 10));
     else if (has_more)
         error_format(err, "it holds more than one YAML document");

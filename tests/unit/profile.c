@@ -95,6 +95,7 @@ TEST(an_error_names_the_cause_and_quotes_nothing)
         { HEAD "headers: {A: b, a: SECRET}", "given twice" },
         { HEAD "steps: [{send: SECRET}]", "no step expects" },
         { HEAD "steps: [{send: SECRET, expect: a}]", "step 1: it must have one key" },
+        { HEAD "steps: [{send: 'SECRET\\r\\n'}]", "only inside double quotes" },
         { HEAD "steps: [{expect: 220}]", "put it in quotes" },
         { HEAD "steps: [{expect-binary: abc}]", "pairs of hexadecimal" },
     };
