@@ -31,15 +31,14 @@ static const char *path_of(const char *file)
 static bool read_file(const char *file, struct buf *out, uint64_t *hash, struct error *err)
 {
     struct stat status;
+    const bool exists = stat(path_of(file), &status) == 0;
     const char *problem = NULL;
 
-    if (stat(path_of(file), &status) == -1)
-        problem = strerror(errno);
-    else if (!S_ISREG(status.st_mode))
+    if (exists && !S_ISREG(status.st_mode))
         problem = "it is not a regular file";
-    else if (status.st_size > MAX_FILE_BYTES)
+    else if (exists && status.st_size > MAX_FILE_BYTES)
         problem = "it is larger than 1 MiB";
-    else if (!buf_read_file(out, path_of(file), MAX_FILE_BYTES, err))
+    else if (!exists || !buf_read_file(out, path_of(file), MAX_FILE_BYTES, err))
         problem = strerror(errno);
     *hash = hash_bytes(hash_text(*hash, problem), buf_span(out).p, out->len);
     return !problem || error_set(err, "cannot read the file: %s", problem);

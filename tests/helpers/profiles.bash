@@ -33,11 +33,18 @@ outcomes() {
         sort -n | cut -d ' ' -f 2-
 }
 
-# ask: gives ep-probe the requests on stdin, and prints the outcomes.
+# ask: gives ep-probe the requests on stdin, and prints the outcomes. On a busy machine ep-probe may
+# find that it was held up, and blame no target; it is then asked again.
 ask() {
+    local requests said
     need_isolation
     mkdir -p profiles
-    must ep-probe --profiles profiles | outcomes
+    requests=$(cat)
+    for _ in 1 2 3 4 5; do
+        said=$(must ep-probe --profiles profiles <<<"$requests" | outcomes)
+        [[ $said == *'was held up'* ]] || break
+    done
+    echo "$said"
 }
 
 # new_certificate NAME [ISSUER [SUBJECT ALT NAMES]]: NAME.crt and NAME.key, in the current directory.

@@ -32,6 +32,24 @@ guarded_backends() {
     assert_output "$(lines_of ok 'auth: HTTP status 401' 'auth: HTTP status 403' status ok)"
 }
 
+@test "gRPC carries the headers too, and UNAUTHENTICATED is our fault" {
+    backends 'server { listen 8082 http2; add_header grpc-status $code;
+        set $code 16; if ($http_authorization = "Bearer good") { set $code 12; } return 200; }'
+    for token in good stale; do profile $token "headers: {Authorization: Bearer $token, Host: app.test}"; done
+    run -0 ask < <(request grpc $A:8082 profile=good && request grpc $A:8082 profile=stale && request grpc $A:8082)
+    assert_output "$(lines_of 'not-serving: the server has no health service' auth not-serving)"
+    grep 'Health/Check 200 app.test' access.log
+}
+
+@test "the examples in the manual are valid profiles" {
+    mkdir profiles && echo x >profiles/pg-password
+    awk '/^\.Ed/ { file = "" } file { gsub(/\\e/, "\\"); print >file } /^\.Bd/ { file = "profiles/" ++n ".yaml" }' \
+        "$ROOT/man/endpipe-profiles.5"
+    run -0 ask < <(request postgres $A:5432 profile=1 && request http $A:8443 profile=2 check-path=/healthz &&
+        request send-expect 192.0.2.25:25 profile=3 tenant=mail)
+    assert_output "$(lines_of connection-refused{,,})"
+}
+
 @test "a missing, broken or forbidden profile names the cause, and makes no connection" {
     raw_server 9000 'echo >>connected'
     profile web 'headers: {Authorization: Bearer good}'
