@@ -374,6 +374,19 @@ static void blame_template(struct span text, struct error *err)
         error_prefix(err, "this looks like a chart's template: pass it through helm template");
 }
 
+/* libyaml's own words do not name these slips, which come with copying and pasting. */
+static void blame_pasting(struct span text, struct error *err)
+{
+    if (find_line(text, text.p, "```"))
+        error_prefix(err, "it has a Markdown fence: take the ``` lines away");
+    else if (memmem(text.p, text.len, ":\xC2\xA0", 3))
+        error_prefix(err, "it has a no-break space after a colon: use a plain one");
+    else if (strstr(err->text, "cannot start any token") && find_line(text, text.p, "\t"))
+        error_prefix(err, "it is indented with tabs: YAML needs spaces");
+    else if (find_line(text, text.p, "//"))
+        error_prefix(err, "it has a // comment: start comments with #");
+}
+
 bool dump_read(struct dump_reader *reader, struct span bytes, struct error *err)
 {
     struct walk w = { .reader = reader, .err = err };
@@ -386,6 +399,8 @@ bool dump_read(struct dump_reader *reader, struct span bytes, struct error *err)
     blank_helm_prose(bytes, &copy);
     ok = blank_logs(bytes, &copy, err) &&
          documents_read(&w.text, copy.len ? buf_span(&copy) : bytes, KEY_STARTS_DOCUMENT, err);
+    if (!ok)
+        blame_pasting(bytes, err);
     reader->kinds = 0;
     if (ok && !take_all(&w))
         ok = error_wrap(err, "%s", documents_place(&w.text, w.at));

@@ -47,10 +47,9 @@ static bool blame_node(struct subject *s, const struct pod *pod)
     return ready != NULL;
 }
 
-static struct pod_trouble trouble_of(const struct subject *s, const struct pod *pod)
+static const cJSON *pod_json(const struct subject *s, const struct pod *pod)
 {
-    return pod_trouble_of(
-        item_json(inventory_find(s->inventory, "Pod", pod->namespace, pod->name)));
+    return item_json(inventory_find(s->inventory, "Pod", pod->namespace, pod->name));
 }
 
 static void blame_unready(struct subject *s, const struct pod *pod)
@@ -58,12 +57,14 @@ static void blame_unready(struct subject *s, const struct pod *pod)
     const bool others_serve = s->diagnosis->ready > 0;
     const bool is_young =
         pod->created_ms && s->inventory->now_ms - pod->created_ms < START_GRACE_MS;
-    struct pod_trouble trouble = trouble_of(s, pod);
+    struct pod_trouble trouble = pod_trouble_of(pod_json(s, pod));
 
     if (!trouble.reason) {
         trouble = pod->families ? plain("not-ready", "the pod is not ready", describe(pod))
                                 : plain("no-ip", "the pod has no IP yet", describe(pod));
         trouble.is_passing = !pod->families;
+        if (pod->families && !condition_of(pod_json(s, pod), "Ready"))
+            trouble.summary = trouble.sentence = "its status has no condition of type Ready";
     }
     if (trouble.is_passing && others_serve && is_young)
         return; /* a rollout */
@@ -105,7 +106,7 @@ static void blame_addresses(struct subject *s, const struct pod *pod)
 /* Pods come and go in a healthy Service, so these matter only when no other is left. */
 static void blame_leaving(struct subject *s, const struct pod *pod)
 {
-    const struct pod_trouble trouble = trouble_of(s, pod);
+    const struct pod_trouble trouble = pod_trouble_of(pod_json(s, pod));
 
     if (pod->phase != POD_FINISHED)
         blame(s, pod, CERTAIN,

@@ -110,13 +110,39 @@ static int compare_pods(const void *left, const void *right)
                       (*(const struct pod *const *)right)->name);
 }
 
-static struct pod_list matching(const struct pods *pods, const struct subject *s)
+static struct pod_list matching(const struct pods *pods, const struct subject *s,
+                                const struct selector *selector)
 {
-    const struct pod_list list = pods_matching(pods, s->item->namespace, s->selector);
+    const struct pod_list list = pods_matching(pods, s->item->namespace, selector);
 
     if (list.count)
         qsort(list.items, list.count, sizeof *list.items, compare_pods);
     return list;
+}
+
+/* A pod gets these labels from its controller, so no template has them. */
+bool label_is_added_later(const char *key)
+{
+    static const char *const keys[] = {
+        "statefulset.kubernetes.io/pod-name", "apps.kubernetes.io/pod-index",
+        "controller-revision-hash",           "pod-template-hash",
+        "batch.kubernetes.io/job-name",       "job-name"
+    };
+
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (strcmp(key, keys[i]) == 0)
+            return true;
+    return false;
+}
+
+static struct pod_list matching_templates(const struct subject *s)
+{
+    struct selector known = { scratch_array(s->selector->count, sizeof *known.items) };
+
+    for (size_t i = 0; i < s->selector->count; i++)
+        if (*s->service->uid || !label_is_added_later(s->selector->items[i].key))
+            known.items[known.count++] = s->selector->items[i];
+    return matching(&s->inventory->templates, s, known.count ? &known : s->selector);
 }
 
 /* A dump does not say which kinds it was asked for. If it has no pod at all, it left them out if
@@ -163,8 +189,8 @@ void subject_gather(struct subject *s)
     else if (s->request.mode == REQUEST_WANT && s->request.has_pods)
         s->selector = &s->request.selector;
     if (s->selector) {
-        s->pods = matching(&s->inventory->cluster.pods, s);
-        s->templates = matching(&s->inventory->templates, s);
+        s->pods = matching(&s->inventory->cluster.pods, s, s->selector);
+        s->templates = matching_templates(s);
     }
     sees_published = gather_published(s);
     s->sees_pods = sees_pods(s);

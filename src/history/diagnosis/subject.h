@@ -56,6 +56,8 @@ bool subject_has_cause(const struct subject *subject, const char *reason);
 void subject_add_note(struct subject *subject, const char *sentence);
 void subject_need(struct subject *subject, const char *resource);
 
+bool label_is_added_later(const char *key);
+
 /* "http (80/TCP)" or "80/TCP". */
 const char *service_port_title(const struct service_port *port);
 

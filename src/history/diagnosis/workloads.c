@@ -105,11 +105,15 @@ static bool explain_own_labels(struct subject *s, const struct namespace_items *
     return false;
 }
 
+/* The Deployment of the Service's own name is tried even past the limit of the search. */
 static const struct item *nearest(const struct subject *s, const struct item *items)
 {
-    const struct item *best = NULL;
-    size_t left = s->inventory->search_limit, least = SIZE_MAX;
+    const struct item *best =
+        inventory_find(s->inventory, "Deployment", s->item->namespace, s->item->name);
+    size_t left = s->inventory->search_limit;
+    size_t least = best && best->pod ? selector_distance(best->pod, s->selector) : SIZE_MAX;
 
+    best = least < SIZE_MAX ? best : NULL;
     for (const struct item *item = items; item && left--; item = item->next) {
         size_t distance;
 
@@ -125,6 +129,22 @@ static const struct item *nearest(const struct subject *s, const struct item *it
     return best;
 }
 
+/* Patroni and its like label a pod with its role while it runs, which no manifest shows. */
+static bool may_be_labelled_later(const struct subject *s, const struct pod *template)
+{
+    for (size_t i = 0; i < s->selector->count; i++) {
+        const struct requirement *need = &s->selector->items[i];
+        const char *value = pod_label(template, need->key);
+
+        if (!requirement_holds(need, value) &&
+            (value || !(label_is_added_later(need->key) || strcasestr(need->key, "role") ||
+                        strcasestr(need->key, "active") || strcasestr(need->key, "master") ||
+                        strcasestr(need->key, "leader"))))
+            return false;
+    }
+    return s->diagnosis->basis == BASIS_TEMPLATES;
+}
+
 static bool explain_near_miss(struct subject *s, const struct namespace_items *here)
 {
     const struct item *near = here ? nearest(s, here->workloads) : NULL;
@@ -133,12 +153,13 @@ static bool explain_near_miss(struct subject *s, const struct namespace_items *h
     if (!near)
         return false;
     subject_add_cause(
-        s, (struct cause){ CERTAIN, "selector-mismatch",
-                           .message = scratch_printf(
-                               "no pod matches. The nearest is %s%s: %s",
-                               near->kind == KIND_POD ? "" : "the template of ", item_title(near),
-                               explain_miss(near->pod, s->selector).detail),
-                           .advice = "correct the selector, or the pods' labels" });
+        s, (struct cause){
+               may_be_labelled_later(s, near->pod) ? SUSPECTED : CERTAIN, "selector-mismatch",
+               .message =
+                   scratch_printf("no pod matches. The nearest is %s%s: %s",
+                                  near->kind == KIND_POD ? "" : "the template of ",
+                                  item_title(near), explain_miss(near->pod, s->selector).detail),
+               .advice = "correct the selector, or the pods' labels" });
     return true;
 }
 

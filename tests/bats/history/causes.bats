@@ -49,6 +49,13 @@ checked_slice() {
     assert_equal "$({ manifest && echo "$rollout"; } | causes -)" ""
 }
 
+@test "in manifests, a label that a pod gets only when it runs is no certain fault" {
+    with_label() { sed "s,^    app: web,&\n    $1," "$CHART" | causes -; }
+    assert_equal "$(with_label 'statefulset.kubernetes.io/pod-name: web-0')" ""
+    assert_equal "$(with_label 'role: primary')" "false selector-mismatch"
+    assert_equal "$(with_label 'tier: front')" "true selector-mismatch"
+}
+
 @test "mistakes in our annotations are faults before anything is deployed" {
     mistakes() { checked db "$@" | jq -c 'del(.metadata.uid)' | causes -; }
     assert_equal "$(mistakes targets=192.0.2.11)" ""
@@ -65,6 +72,8 @@ checked_slice() {
     assert_output --partial "pass it through helm template"
     run -100 why - < <(sed 's/ port: 80/ port: "80"/' "$CHART")
     assert_output --partial 'a port has no number that can be read'
+    run -100 why - < <(sed 's/^  /\t/' "$CHART")
+    assert_output --partial "indented with tabs"
     run -100 why - < <(service web && echo '==== START logs for container a of pod shop/b ====')
     assert_output --partial "cut short in the middle of a container's log"
 }

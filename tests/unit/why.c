@@ -1,0 +1,100 @@
+/* The pure parts of why: a pod's trouble, a Service's name, and what an edit changed. */
+#include "unit.h"
+
+#include "history/diagnosis/pod_trouble.h"
+#include "history/why/history.h"
+#include "history/why/naming.h"
+
+static const cJSON *tree(const char *text)
+{
+    const cJSON *json = json_parse(span_of(quoted(text)), NULL);
+
+    assert_non_null(json);
+    return json;
+}
+
+static struct pod_trouble trouble_with(const char *spec, const char *status)
+{
+    return pod_trouble_of(tree(scratch_printf(
+        "{'spec':{'nodeName':'n'%s},'status':{'phase':'Running',%s}}", spec, status)));
+}
+
+TEST(a_crash_outranks_a_neighbour_that_only_fails_its_probe)
+{
+    const struct pod_trouble trouble =
+        trouble_with("", "'containerStatuses':[{'name':'proxy','state':{'running':{}}},"
+                         "{'name':'app','restartCount':1,'state':{'terminated':{'exitCode':3}}}]");
+
+    assert_string_equal(trouble.sentence, "container app has ended: exit 3; 1 restart");
+    assert_string_equal(trouble.summary, "container app has ended: exit 3");
+}
+
+TEST(an_init_container_that_is_done_is_not_blamed)
+{
+    assert_string_equal(
+        trouble_with(",'containers':[{'name':'app','startupProbe':{'grpc':{'port':9}}}]",
+                     "'initContainerStatuses':[{'name':'i','state':{'terminated':{'exitCode':0}}}],"
+                     "'containerStatuses':[{'name':'app','started':false,'state':{'running':{}}}]")
+            .sentence,
+        "container app runs, but its startup probe on port 9 does not pass");
+}
+
+TEST(a_gate_that_is_false_gives_its_reason)
+{
+    assert_string_equal(
+        trouble_with(",'readinessGates':[{'conditionType':'lb'}]",
+                     "'conditions':[{'type':'lb','status':'False','reason':'Slow'}]")
+            .sentence,
+        "the containers are ready, but the readiness gate lb is False (Slow)");
+}
+
+TEST(a_stream_without_detail_blames_no_scheduler)
+{
+    assert_null(
+        pod_trouble_of(tree("{'spec':{'containers':[{}]},'status':{'phase':'Pending'}}")).reason);
+}
+
+static const char *meaning_of(char *word)
+{
+    struct service_name name;
+    struct error err;
+
+    if (!service_name_parse(&word, 1, "here", &name, &err))
+        return "refused";
+    return scratch_printf("%s %s/%s", name.literal ? name.literal : "-", name.namespace, name.name);
+}
+
+TEST(names_are_read_as_kubectl_users_type_them)
+{
+    assert_string_equal(meaning_of("web"), "- here/web");
+    assert_string_equal(meaning_of("shop/web"), "- shop/web");
+    assert_string_equal(meaning_of("services/web"), "services here/web");
+    assert_string_equal(meaning_of("svc/web.shop"), "- shop/web");
+    assert_string_equal(meaning_of("web.shop.svc.cluster.local:80"), "- shop/web");
+    assert_string_equal(meaning_of("web.example.com"), "refused");
+    assert_string_equal(meaning_of("a/b/c"), "refused");
+    assert_string_equal(meaning_of("/web"), "refused");
+}
+
+TEST(an_edit_names_what_changed_came_and_went)
+{
+    assert_string_equal(
+        edit_describe(tree("{'spec':{'selector':{'app':'web','tier':'a'}}}"),
+                      tree("{'spec':{'selector':{'app':'wbe'},'type':'NodePort'}}")),
+        "the Service was edited: spec.selector.app from web to wbe; "
+        "spec.selector.tier removed (it was a); spec.type set to NodePort");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_crash_outranks_a_neighbour_that_only_fails_its_probe),
+        cmocka_unit_test(an_init_container_that_is_done_is_not_blamed),
+        cmocka_unit_test(a_gate_that_is_false_gives_its_reason),
+        cmocka_unit_test(a_stream_without_detail_blames_no_scheduler),
+        cmocka_unit_test(names_are_read_as_kubectl_users_type_them),
+        cmocka_unit_test(an_edit_names_what_changed_came_and_went),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
