@@ -4,9 +4,9 @@
 #include <strings.h>
 
 #include "base/workqueue.h"
+#include "check/nodes.h"
+#include "check/other_services.h"
 #include "compute/jobs/targets/check_record.h"
-#include "compute/jobs/targets/nodes.h"
-#include "compute/jobs/targets/other_services.h"
 #include "k8s/labels.h"
 #include "slices/reconciler.h"
 

@@ -1,6 +1,6 @@
 /* Nodes as targets. */
-#ifndef COMPUTE_JOBS_TARGETS_NODES_H
-#define COMPUTE_JOBS_TARGETS_NODES_H
+#ifndef CHECK_NODES_H
+#define CHECK_NODES_H
 
 #include "check/annotations.h"
 #include "cluster/cluster.h"

@@ -1,9 +1,9 @@
 /* What other Services, and slices that are not ours, mean for a checked Service. */
-#ifndef COMPUTE_JOBS_TARGETS_OTHER_SERVICES_H
-#define COMPUTE_JOBS_TARGETS_OTHER_SERVICES_H
+#ifndef CHECK_OTHER_SERVICES_H
+#define CHECK_OTHER_SERVICES_H
 
 #include "check/annotations.h"
-#include "compute/jobs/targets/directory.h"
+#include "check/directory.h"
 
 struct others {
     struct directory *directory;

@@ -1,4 +1,4 @@
-#include "compute/jobs/targets/nodes.h"
+#include "check/nodes.h"
 
 #include "k8s/endpoint.h"
 #include "k8s/labels.h"

@@ -1,4 +1,4 @@
-#include "compute/jobs/targets/directory.h"
+#include "check/directory.h"
 
 #include "k8s/labels.h"
 
