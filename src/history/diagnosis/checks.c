@@ -30,16 +30,20 @@ static const char *word_of(const char *event_reason)
 
 static const char *advice_for(const char *reason)
 {
-    if (IS_AMONG(reason, "NothingAllowed", "NotAllowed"))
+    if (IS_AMONG(reason, "NothingAllowed", "TargetRefused"))
         return "have the operator add the addresses to --allow";
     if (IS_AMONG(reason, "BadProfile", "LoginRefused"))
         return "have the operator mend the profile";
-    if (IS_AMONG(reason, "ProberDown", "CannotWatch"))
+    if (IS_AMONG(reason, "ProberDown", "CannotProbe", "CannotWatch"))
         return "have the operator read the pipeline's log";
     if (IS_AMONG(reason, "TwoPrimaries", "StalePrimary", "AllTargetsDown", "Flapping"))
         return "look at the servers themselves";
-    if (IS_AMONG(reason, "CannotResolve"))
+    if (IS_AMONG(reason, "LookupFailed"))
         return "correct the name, or its DNS records";
+    if (IS_AMONG(reason, "NotShared"))
+        return "ask the owner of that Service to share it";
+    if (IS_AMONG(reason, "LocalTrafficPolicy"))
+        return "set the traffic policy to Cluster";
     return "correct the Service's annotations";
 }
 
@@ -48,6 +52,11 @@ static void add_problem(struct subject *s, struct event_text problem)
     const bool is_mild = !problem.warning ||
                          IS_AMONG(problem.reason, "UnusedAnnotation", "ProbesSlowed", "Flapping");
 
+    /* CheckDecides and NoZones cost no traffic. The others are found in what is published. */
+    if (IS_AMONG(problem.reason, "LeftoverSlice", "CheckDecides", "NoZones") ||
+        (IS_AMONG(problem.reason, "LocalTrafficPolicy", "ClusterIPTarget") &&
+         subject_has_cause(s, word_of(problem.reason))))
+        return;
     subject_add_cause(s, (struct cause){ is_mild ? SUSPECTED : CERTAIN, word_of(problem.reason),
                                          .message = problem.message,
                                          .advice = advice_for(problem.reason) });
@@ -59,8 +68,7 @@ static void add_status(struct subject *s)
     const cJSON *problems = json_array(status, "problems"), *problem;
 
     cJSON_ArrayForEach(problem, problems)
-        if (!subject_has_cause(s, word_of(json_text(problem, "reason"))) &&
-            !IS_AMONG(json_text(problem, "reason"), "LeftoverSlice"))
+        if (!subject_has_cause(s, word_of(json_text(problem, "reason"))))
             add_problem(s, (struct event_text){ true, json_text(problem, "reason"),
                                                 json_text(problem, "message") });
     if (json_tristate(status, "checked") == TRI_FALSE)
@@ -75,16 +83,20 @@ static bool stands_by(const struct subject *s, const char *reason)
         json_filled(s->request.settings, "role") || json_filled(s->request.settings, "max-ready");
 
     return IS_AMONG(reason, "backup", "max-ready", "drained", "waiting", "unprobed", "rising",
-                    "terminating") ||
+                    "terminating", "superseded") ||
            (picks_some && IS_AMONG(reason, "replica", "primary", "not-master", "status", "body"));
 }
 
 static const char *advice_for_target(const char *reason)
 {
     if (IS_AMONG(reason, "not-allowed"))
-        return advice_for("NotAllowed");
+        return advice_for("TargetRefused");
     if (IS_AMONG(reason, "dns"))
-        return advice_for("CannotResolve");
+        return advice_for("LookupFailed");
+    if (IS_AMONG(reason, "node-not-ready"))
+        return "see what the Node lacks, with kubectl describe node";
+    if (IS_AMONG(reason, "not-ready-at-source"))
+        return "ask the same question of the Service that it is borrowed from";
     if (IS_AMONG(reason, "drained"))
         return "take it out of " OUR_PREFIX "drain";
     if (IS_AMONG(reason, "write-rejected", "write-failed"))
@@ -154,31 +166,13 @@ static void find_forgotten_enable(struct subject *s)
                                .advice = "set " OUR_PREFIX "enable to \"true\"" });
 }
 
-/* Before anything is published, the annotations alone show that this cannot work. */
-static void foresee_local_policy(struct subject *s)
-{
-    static const char *const fields[] = { "internalTrafficPolicy", "externalTrafficPolicy" };
-
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (s->request.targets.count && !s->selector &&
-            strcmp(json_text(s->spec, fields[i]), "Local") == 0 &&
-            !subject_has_cause(s, "local-traffic-policy") && !s->diagnosis->ready)
-            subject_add_cause(
-                s,
-                (struct cause){ CERTAIN, "local-traffic-policy",
-                                .message = scratch_printf("%s is Local, and listed targets are on "
-                                                          "no node, so they get nothing",
-                                                          fields[i]),
-                                .advice = scratch_printf("set %s to Cluster", fields[i]) });
-}
-
 void diagnose_checks(struct subject *s, struct target_reports reports)
 {
     const struct request *request = &s->request;
 
     if (request->mode == REQUEST_OFF)
         find_forgotten_enable(s);
-    foresee_local_policy(s);
+    diagnose_sources(s);
     for (size_t i = 0; i < request->problem_count; i++)
         add_problem(s, request->problems[i]);
     add_status(s);

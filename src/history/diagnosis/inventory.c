@@ -1,5 +1,6 @@
 #include "history/diagnosis/inventory.h"
 
+#include "check/other_services.h"
 #include "k8s/labels.h"
 #include "json/scan.h"
 
@@ -109,6 +110,7 @@ static void take_start(struct inventory *inventory, struct span line)
         return;
     replace(&inventory->start, line);
     inventory->kinds = start.resources ? start.kinds : inventory->kinds;
+    coverage_start(&inventory->cluster.coverage, start.resources);
     inventory->once = start.once;
     inventory->preset = json_at(record_extras(&record), "compute.options.preset") ? &cosmos : NULL;
     for (struct item *item = inventory->items; item; item = item->hh.next)
@@ -121,6 +123,9 @@ void inventory_update(struct inventory *inventory, const struct record *record)
         take_start(inventory, record->line);
     else if (record->type == RECORD_RELIST)
         take_start(inventory, span_member(record->line, "start"));
+    else if (record->type == RECORD_GAP || record->type == RECORD_RESUMED)
+        coverage_update(&inventory->cluster.coverage, record_extras(record),
+                        record->type == RECORD_RESUMED);
     else if (record->type == RECORD_STATUS)
         take_status(inventory, record);
     else if (record_is_seen(record) || record_is_want(record) || record->type == RECORD_RESULT)
@@ -198,10 +203,16 @@ static void load(struct inventory *inventory, const struct item *item, const cJS
         .id = object_named(item->kind, item->namespace, item->name,
                            json_string(json_get(json, "metadata"), "uid")),
         .json = json,
-        .text = span_of(item->text),
+        .text = span_of(item->text ? item->text : item->wanted),
     };
 
     cluster_update(&inventory->cluster, &change);
+    if (item->kind == KIND_SERVICE)
+        directory_update_service(inventory->directory, &change);
+    else if (item->kind == KIND_SLICE)
+        directory_update_slice(inventory->directory, &change);
+    else if (item->kind == KIND_NODE)
+        nodes_update(&inventory->seen_nodes, &change);
     cluster_finish_change(&inventory->cluster, &change);
 }
 
@@ -261,25 +272,38 @@ static void index_node(struct inventory *inventory, struct item *item, const cJS
     LL_PREPEND(inventory->nodes, item);
 }
 
-static void index_service(struct inventory *inventory, struct item *item, const cJSON *json)
-{
-    const cJSON *addresses = json_array(json_get(json, "spec"), "clusterIPs"), *address;
-
-    load(inventory, item, json);
-    cJSON_ArrayForEach(address, addresses)
-        if (cJSON_IsString(address) && strcmp(address->valuestring, "None") != 0)
-            hashset_add(&inventory->by_cluster_ip, hash_text(0, address->valuestring), item);
-}
-
 static void index_slice(struct inventory *inventory, struct item *item, const cJSON *json)
 {
     const char *name = json_text(json_at(json, "metadata.labels"), LABEL_SERVICE_NAME);
     struct item *service = find(inventory, key_of("Service", item->namespace, name));
 
+    load(inventory, item, json);
     if (service)
         LL_PREPEND(service->slices, item);
     else
         LL_PREPEND(namespace_for(inventory, item->namespace)->stray_slices, item);
+}
+
+static void ignore_change(struct directory *directory, const char *key)
+{
+    (void)directory;
+    (void)key;
+}
+
+/* Circles are found through these references. */
+static void index_references(struct inventory *inventory)
+{
+    for (const struct service *service = inventory->cluster.services; service;
+         service = service->hh.next) {
+        const struct scratch_mark mark = scratch_mark();
+        struct request request = request_read(service, inventory->preset);
+
+        if (request.mode == REQUEST_WANT)
+            others_refer(
+                &(struct others){ inventory->directory, &inventory->cluster, service, &request });
+        request_free(&request);
+        scratch_release(mark);
+    }
 }
 
 /* From the last to the first, so that each list comes out in the order of the input. */
@@ -287,6 +311,8 @@ void inventory_index(struct inventory *inventory)
 {
     struct item *item = inventory->items;
 
+    inventory->directory = xcalloc(1, sizeof *inventory->directory);
+    inventory->directory->changed = ignore_change;
     while (item && item->hh.next)
         item = item->hh.next;
     for (; item; item = item->hh.prev) {
@@ -297,13 +323,14 @@ void inventory_index(struct inventory *inventory)
         else if (item->kind == KIND_NODE)
             index_node(inventory, item, item_json(item));
         else if (item->kind == KIND_SERVICE)
-            index_service(inventory, item, item_json(item));
+            load(inventory, item, item_json(item));
         else if (item->kind == KIND_SLICE)
             index_slice(inventory, item, item_json(item));
         else if (item->kind != KIND_ENDPOINTS)
             index_workload(inventory, item, item_json(item));
         scratch_release(mark);
     }
+    index_references(inventory);
 }
 
 void inventory_free(struct inventory *inventory)
@@ -320,7 +347,10 @@ void inventory_free(struct inventory *inventory)
     cluster_free(&inventory->cluster);
     pods_free(&inventory->templates);
     pods_free(&inventory->workloads);
-    hashset_clear(&inventory->by_cluster_ip);
+    nodes_free(&inventory->seen_nodes);
+    if (inventory->directory)
+        directory_free(inventory->directory);
+    free(inventory->directory);
 }
 
 const struct item *inventory_find(const struct inventory *inventory, const char *kind_name,
@@ -337,13 +367,11 @@ const struct item *inventory_workload_of(const struct inventory *inventory,
 
 const struct item *inventory_service_at(const struct inventory *inventory, const char *address)
 {
-    const struct item *service;
+    struct ip parsed;
+    const char *key =
+        ip_parse(address, &parsed) ? directory_owner_of(inventory->directory, &parsed) : NULL;
 
-    for (size_t at = 0;
-         (service = hashset_find(&inventory->by_cluster_ip, hash_text(0, address), &at));)
-        if (strstr(service->text, scratch_printf("\"%s\"", address)))
-            break;
-    return service;
+    return key ? find(inventory, table_key(key, "Service")) : NULL;
 }
 
 const struct namespace_items *inventory_namespace(const struct inventory *inventory,
@@ -365,6 +393,17 @@ bool inventory_covers(const struct inventory *inventory, enum kind kind, const c
             (!json_get(resource, "namespace") ||
              text_equal(json_string(resource, "namespace"), namespace)))
             return true;
+    return false;
+}
+
+bool inventory_is_on_demand(const struct inventory *inventory, enum kind kind)
+{
+    const cJSON *start = json_tree(span_of(inventory->start));
+    const cJSON *resources = json_array(start, "resources"), *resource;
+
+    cJSON_ArrayForEach(resource, resources)
+        if (text_equal(json_string(resource, "kind"), kinds[kind].name))
+            return json_tristate(resource, "onDemand") == TRI_TRUE;
     return false;
 }
 

@@ -3,6 +3,8 @@
 #define HISTORY_DIAGNOSIS_INVENTORY_H
 
 #include "check/annotations.h"
+#include "check/directory.h"
+#include "check/nodes.h"
 #include "cluster/cluster.h"
 #include "stream/record.h"
 
@@ -53,7 +55,8 @@ struct inventory {
     struct item *nodes;
     struct cluster cluster;
     struct pods templates, workloads;
-    struct hashset by_cluster_ip;
+    struct directory *directory;
+    struct seen_node *seen_nodes;
 };
 
 void inventory_update(struct inventory *inventory, const struct record *record);
@@ -77,6 +80,9 @@ const struct namespace_items *inventory_namespace(const struct inventory *invent
 
 /* Whether an object of this kind that the input lacks is known not to exist. */
 bool inventory_covers(const struct inventory *inventory, enum kind kind, const char *namespace);
+
+/* Whether the pipeline watches this kind only where some Service asks for it. */
+bool inventory_is_on_demand(const struct inventory *inventory, enum kind kind);
 
 /* In scratch. */
 const cJSON *item_json(const struct item *item);

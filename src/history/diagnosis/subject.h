@@ -66,6 +66,7 @@ void diagnose_pods(struct subject *subject);       /* why they are not ready */
 void diagnose_ports(struct subject *subject);      /* targetPort against the containers' ports */
 void diagnose_publishing(struct subject *subject); /* whether slices exist, and keep up */
 void diagnose_proxies(struct subject *subject);    /* from the endpoint to the client */
+void diagnose_sources(struct subject *subject);    /* adds to the request's problems */
 void diagnose_checks(struct subject *subject, struct target_reports reports); /* our annotations */
 
 #endif

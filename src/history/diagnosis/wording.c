@@ -207,7 +207,7 @@ const char *selector_text(const struct selector *selector)
 
 const cJSON *published_reasons(const cJSON *slice)
 {
-    const char *text = json_string(json_at(slice, "metadata.annotations"), OUR_PREFIX "reasons");
+    const char *text = json_string(json_at(slice, "metadata.annotations"), ANNOTATION_REASONS);
 
     return text ? json_parse(span_of(text), NULL) : NULL;
 }

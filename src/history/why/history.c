@@ -54,6 +54,9 @@ static void claim_targets(struct history *history, const struct target_list *lis
         const struct target *target = &list->items[i];
         struct ip_text address = target->name ? (struct ip_text){ "" } : ip_format(&target->addr);
 
+        history->borrows |= target->service != NULL;
+        if (target->service)
+            continue;
         put_claim(history_endpoint(history, target->name ? target->name : address.text, false),
                   (struct check_result){ .address = address.text,
                                          .port = target->port,
@@ -73,6 +76,7 @@ static void read_request(struct history *history)
     if (history->service)
         request = request_read(history->service, history->preset);
     history->edits++;
+    history->borrows = false;
     history->checked = request.mode != REQUEST_OFF;
     selector_free(&history->checked_pods);
     if (request.mode == REQUEST_WANT) {
@@ -182,9 +186,6 @@ static void take_verdict(struct history *history, const cJSON *verdict, int64_t 
     const char *pod = json_filled(verdict, "pod"), *address = json_text(verdict, "address");
     const char *state = json_text(verdict, "state"), *node = json_filled(verdict, "node");
 
-    if (json_filled(verdict, "from")) /* the pod is another Service's */
-        pod = NULL;
-
     put_claim(
         history_endpoint(history, pod ? pod : address, pod != NULL),
         (struct check_result){
@@ -194,6 +195,7 @@ static void take_verdict(struct history *history, const cJSON *verdict, int64_t 
             .target = (char *)(node && !pod ? node : json_filled(verdict, "target")),
             .reason = strcmp(state, "gone") == 0 ? NULL : (char *)json_text(verdict, "reason"),
             .detail = (char *)verdict_detail(verdict),
+            .is_borrowed = json_filled(verdict, "from") != NULL,
             .is_failing = json_filled(verdict, "failing") != NULL,
             .presence = presence_named(state),
             .time_ms = time_ms,

@@ -56,6 +56,7 @@ struct published_address {
     struct document *document;
     enum side side;
     bool ready;
+    char *name;            /* of its Node, or NULL */
     char *reason, *detail; /* that ep-health left on the slice, or NULL */
     int32_t port;          /* the first that it is listed with */
     char address[];
@@ -68,6 +69,7 @@ struct check_result {
     int32_t port;
     enum presence presence;
     int64_t time_ms;
+    bool is_borrowed;    /* so its pod is another Service's */
     bool is_failing;     /* it is healthy, but its last probe failed */
     bool probed;         /* it is a VERDICT */
     unsigned generation; /* the history's: of runs if probed, or else of the Service's edits */
@@ -112,6 +114,7 @@ struct history {
     struct cluster cluster;
     const struct service *service; /* NULL while there is none */
     bool checked;                  /* it opted in to the targets job */
+    bool borrows;                  /* it has service: items */
     struct selector checked_pods;  /* from its selector annotation */
     char *problems;                /* of the last STATUS record, as JSON; or NULL */
     struct document *documents;

@@ -15,6 +15,7 @@ static void clear(struct history *history, struct document *document, enum side 
         document->listings[side] = listing->next_in_document;
         history_mark_dirty(history, listing->endpoint);
         DL_DELETE(listing->endpoint->listings, listing);
+        free(listing->name);
         free(listing->reason);
         free(listing->detail);
         free(listing);
@@ -34,6 +35,7 @@ static void add(const struct published_address *like, const char *address)
     struct published_address *listing = xmalloc(sizeof *listing + strlen(address) + 1);
 
     *listing = *like;
+    listing->name = xstrdup(like->name);
     listing->reason = xstrdup(like->reason);
     listing->detail = xstrdup(like->detail);
     stpcpy(listing->address, address);
@@ -72,6 +74,9 @@ static void read_object(struct history *history, struct document *document, enum
             explain_published(endpoint_is_ready(&offer->endpoint) ? NULL : reasons,
                               offer->endpoint.address ? offer->endpoint.address : "");
 
+        like.name =
+            (char *)(text_equal(offer->endpoint.target.kind, "Node") ? offer->endpoint.target.name
+                                                                     : NULL);
         like.reason = (char *)why.word;
         like.detail = (char *)why.detail;
         like.port = offer->ports.count > 0 ? offer->ports.items[0].number : 0;

@@ -151,7 +151,8 @@ static void draft_pod(struct drafting *d)
         draft_member(d, false);
     else if (checked->count && !pod_first_miss(d->pod, checked))
         draft_member(d, true);
-    else if (checked->count || service_selects_pods(service))
+    else if ((checked->count || service_selects_pods(service)) &&
+             !(d->history->borrows && d->endpoint->listings))
         draft_miss(d, checked->count ? checked : &service->selector);
 }
 
@@ -171,7 +172,8 @@ static void draft_verdict(struct drafting *d, const struct check_result *claim)
     /* A verdict outlives a restart only while its address is published, as its readiness does. */
     if (claim->generation != d->history->runs && !is_listed(d->endpoint, claim->address))
         return;
-    if (d->endpoint->is_pod && (!d->pod || !text_equal(claim->uid ? claim->uid : "", d->pod->uid)))
+    if (d->endpoint->is_pod && !claim->is_borrowed &&
+        (!d->pod || !text_equal(claim->uid ? claim->uid : "", d->pod->uid)))
         return;
     draft = draft_for(d, claim->address, claim->port);
     if (!text_equal(draft->row.reason, "no-port") || claim->presence != PRESENCE_READY)
@@ -226,6 +228,8 @@ static void take_listing(struct drafting *d, const struct published_address *lis
                text_equal(draft->row.reason, "unprobed")) {
         draft->row.detail = "it is published as ready";
     }
+    if (listing->name)
+        draft->row.name = listing->name;
     draft->listed_in = listing->document;
     draft->registered = draft->registered || listing->document->registered;
     if (listing->document->failure)
@@ -277,7 +281,8 @@ static void explain_leftover(const struct drafting *d, struct draft *draft)
 
     draft->row.checked = document->checked || (history->checked && !d->endpoint->is_pod);
     if (draft->row.presence[SIDE_WANTED] == PRESENCE_ABSENT &&
-        (dropped || (selects && d->endpoint->is_pod && history->kinds & KIND_BIT(KIND_POD)))) {
+        (dropped || (selects && !history->borrows && d->endpoint->is_pod &&
+                     history->kinds & KIND_BIT(KIND_POD)))) {
         give(draft, (struct explanation){ "gone", reasons_for_going(history, d->endpoint) });
         draft->expected = PRESENCE_ABSENT;
     } else {

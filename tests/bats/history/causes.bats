@@ -131,6 +131,43 @@ checked_slice() {
     assert_equal "$(with_reason "backup: not needed" | causes db -)" ""
 }
 
+@test "it says why a Node is left out" {
+    address() { echo ".status.addresses = [{type: \"InternalIP\", address: \"$1\"}]"; }
+    { checked db 'node-selector=*' check=none && node up a "$(address 192.0.2.11)" && node bare a &&
+        node down a "$(address 192.0.2.12) | $UNREADY"; } >dump
+    settled <dump >saved
+    wanted <saved >>dump
+    for source in saved dump; do
+        run -0 why db "$source"
+        assert_line --index 0 --partial "1 of 2 endpoints can take traffic"
+        assert_line --regexp '^Fault: Service db: the Node bare has no InternalIP'
+        assert_line --regexp '^down +192.0.2.12 .*not-ready .*Node'
+    done
+}
+
+@test "it says why a borrowed endpoint is left out" {
+    lender() { service web "${1:-.}" && checked_slice '.metadata |= {name: "web-1", namespace, labels: {"kubernetes.io/service-name": "web"}}
+        | .endpoints[1].targetRef = {kind: "Pod", name: "web-2", namespace: "shop", uid: "u"}'; }
+    { checked db targets=service:web && lender; } >dump
+    settled <dump >saved
+    wanted <saved >>dump
+    assert_equal "$(rows db saved | grep web-2 | cut -d ' ' -f 2,4)" "not-ready not-ready-at-source"
+    assert_equal "$(rows db dump | grep web-2 | cut -d ' ' -f 3,4)" "not-ready not-ready-at-source"
+    run -0 why db saved
+    assert_line --regexp '^Fault: Pod web-2: borrowed from shop/web: '
+    borrower() { NS=far checked db targets=service:shop/web; }
+    assert_equal "$({ borrower && lender; } | causes far/db - | head -n 1)" "true not-shared"
+    refute grep not-shared < <({ borrower && lender '.metadata.annotations["endpoint-controller/share-with"] = "far"'; } | causes far/db -)
+    assert_equal "$(borrower | causes far/db -)" ""
+    assert_equal "$(checked db targets=service:wbe | causes db -)" "true no-such-service"
+    assert_equal "$({ checked db targets=service:web && checked web targets=service:db; } | causes -)" $'true circle\ntrue circle'
+}
+
+@test "a named target goes by its name" {
+    checked db targets=db1=192.0.2.11 check=none | settled >saved
+    assert_equal "$(rows db saved | cut -d ' ' -f 1,2)" "db1=192.0.2.11 ready"
+}
+
 @test "the timeline has a first failed probe, a spell with nothing ready, problems and edits" {
     { { checked db targets=192.0.2.11 && checked_slice 'del(.endpoints[1])'; } | listing 03:00:00
         verdict 03:00:01 192.0.2.11 ready '"reason":"ok","detail":"passed"' && heartbeat | at 03:00:02
