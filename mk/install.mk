@@ -29,12 +29,19 @@ install uninstall: export DATADIR := $(DATADIR)
 install uninstall: export MANDIR := $(MANDIR)
 install uninstall: export UNITDIR := $(UNITDIR)
 
-install: all
-install uninstall:
+uninstall:
 	packaging/install $@ $(addprefix $(BIN)/,$(PROGRAMS))
 
 dist:
 	packaging/dist $(VERSION)
+
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+# This make asked pkg-config before setup had installed the libraries, so another must do the building.
+install deb: setup
+	$(MAKE) $@
+else
+install: all
+	packaging/install $@ $(addprefix $(BIN)/,$(PROGRAMS))
 
 ifeq ($(DEB_ARCH),)
 deb: all
@@ -42,10 +49,11 @@ deb: all
 else
 # Debian names its cross tools for the architecture, whose objects get a directory of their own.
 deb: TRIPLET = $(shell dpkg-architecture -a $(DEB_ARCH) -q DEB_HOST_GNU_TYPE 2>/dev/null)
-deb: $(filter setup,$(MAKECMDGOALS))
+deb:
 	$(if $(TRIPLET),,$(error DEB_ARCH=$(DEB_ARCH) is not one of Debian's architectures, such as arm64))
 	$(MAKE) deb DEB_ARCH= CC=$(TRIPLET)-gcc AR=$(TRIPLET)-ar PKG_CONFIG=$(TRIPLET)-pkg-config \
 		BIN=build/$(DEB_ARCH)/bin OBJ=build/$(DEB_ARCH)/obj
+endif
 endif
 
 IMAGE ?= endpipe:$(VERSION)

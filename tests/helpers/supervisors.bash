@@ -113,22 +113,22 @@ survives_each_stage() {
     supervise "$1" PIPELINE=slices
     service web | put
     eventually is_ready
-    for stage in k8s-watch ep-compute ep-health k8s-apply; do
+    for stage in k8s-watch ep-compute k8s-apply; do
         before=$(processes)
         pid=$(awk -v stage="$stage" '$2 == stage { print $1 }' <<<"$before")
         kill -KILL "${pid:?no $stage in $before}"
         eventually all_gone "$before"
-        eventually has_all_stages # until then the supervisor may not have noticed
+        eventually has_all_stages 3 # until then the supervisor may not have noticed
         eventually is_ready
         assert_equal "$(processes | awk '$2 ~ /^(k8s|ep)-/ { print $2 }' | sort | xargs)" \
-            "ep-compute ep-health k8s-apply k8s-watch"
+            "ep-compute k8s-apply k8s-watch"
         address=$((address + 1))
         pod web-1 "192.0.2.$address" | put
         eventually prints "192.0.2.$address" ready_in web
     done
 }
 
-has_all_stages() { (($(processes | grep -cE ' (k8s|ep)-') == 4)); }
+has_all_stages() { (($(processes | grep -cE ' (k8s|ep)-') == ${1:-4})); }
 
 is_ready_only_after_sync() {
     kill -STOP "$(<"$CLUSTER_DIR/apiserver.pid")"

@@ -66,20 +66,20 @@ in_image() {
     local check=(ep-health --once --check https --check-tls verify 192.0.2.10:8443)
     refuses() { in_image "${check[@]}" | grep certificate; }
     eventually refuses
-    cp -a "$IMAGE_ROOT" root
-    (($(grep -c 'BEGIN CERTIFICATE' root/etc/ssl/certs/ca-certificates.crt) > 100))
-    cat certificate >>root/etc/ssl/certs/ca-certificates.crt
-    IMAGE_ROOT=$PWD/root in_image "${check[@]}"
+    cp -a "$IMAGE_ROOT" copy
+    (($(grep -c 'BEGIN CERTIFICATE' copy/etc/ssl/certs/ca-certificates.crt) > 100))
+    cat certificate >>copy/etc/ssl/certs/ca-certificates.crt
+    IMAGE_ROOT=$PWD/copy in_image "${check[@]}"
 }
 
 @test "the arm64 image has every library that its programs need, and computes the same slices" {
-    local name root=$IMAGES/arm64
-    for name in "$root"/usr/bin/{ep-*,k8s-*,jq} "$root"/bin/{bash,sed,grep}; do
+    local name image=$IMAGES/arm64
+    for name in "$image"/usr/bin/{ep-*,k8s-*,jq} "$image"/bin/{bash,sed,grep}; do
         readelf -h "$name" | grep AArch64
-        qemu-aarch64 -L "$root" "$name" --version
+        qemu-aarch64 -L "$image" "$name" --version
     done
     { node node-1 zone-a && service web && pods web 150; } | stream >input
-    qemu-aarch64 -L "$root" "$root/usr/bin/ep-compute" slices <input >output
+    qemu-aarch64 -L "$image" "$image/usr/bin/ep-compute" slices <input >output
     grep -q '"APPLY"' output
     in_image ep-compute slices <input | cmp - output
 }

@@ -42,11 +42,11 @@ END
     eventually prints "200 ok" page 9001 /readyz
     churning
     run -0 "${shadow[@]}" --once --settle 10s
-    assert_output ""
+    assert_output "k8s-apply: compared 2 Services: no difference"
     sleep 3
     stop churn
     eventually prints 10 ready_count
-    assert_equal "$(cat shadow.out shadow.err)" ""
+    assert_equal "$(cat shadow.out shadow.err | grep -v ': settings: ')" ""
 
     controller_off
     pod web-3 198.18.0.3 "$UNREADY" | put

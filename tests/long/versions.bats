@@ -36,7 +36,7 @@ works_on() {
     eventually -t 90 prints 192.0.2.21 ready_in web
     eventually prints 192.0.2.24 ready_in manual
     for pipeline in slices endpoints; do
-        run -0 --separate-stderr "$PIPELINES/$pipeline" "${shadow[@]}" --settle 15s
+        run -0 --separate-stderr "$PUBLIC/usr/bin/endpipe-$pipeline" "${shadow[@]}" --settle 15s
         assert_output ""
     done
 
@@ -54,7 +54,7 @@ works_on() {
     cluster stop-one controllers
     pod web-2 192.0.2.22 | put
     for pipeline in slices endpoints; do
-        run -1 --separate-stderr "$PIPELINES/$pipeline" "${shadow[@]}" --settle 1s
+        run -1 --separate-stderr "$PUBLIC/usr/bin/endpipe-$pipeline" "${shadow[@]}" --settle 1s
         assert_equal "$(records DIFFERENCE <<<"$output" | grep -c 192.0.2.22) of $(records DIFFERENCE <<<"$output" | wc -l)" "1 of 1"
     done
 }
