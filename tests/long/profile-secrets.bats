@@ -68,7 +68,7 @@ has_results() { (($(records RESULT prober-out.pipe | grep -o '"id":[0-9]*' | sor
     eventually has_results "$(services | wc -l)"
     eventually prints $A ready_in healthy
     for field in user database header send inline filed; do eventually grep -aq "$field-$MARKER" heard; done
-    for field in 'login was refused' 'its namespaces do not include' 'not valid YAML' 'is unknown' 'cannot read the file' \
+    for field in LoginRefused BadProfile 'its namespaces do not include' 'not valid YAML' 'is unknown' 'cannot read the file' \
         'its name is not' 'holds no certificate'; do
         eventually events_say "$field"
     done

@@ -18,10 +18,17 @@ A=192.0.2.11
         request dns 192.0.2.1:5354
     )
     assert_output "$(lines_of ok 'dns-error: NXDOMAIN' 'dns-error: REFUSED' ok connection-refused)"
-    probe 0 --check dns 192.0.2.1:5353
+    probe 0 --check dns --check-name db.test 192.0.2.1:5353
     kill -STOP "$(<dns.pid)"
     run -0 ask < <(request dns 192.0.2.1:5353 timeoutMs=300)
     assert_output 'timeout: no reply'
+}
+
+@test "dns: a Service whose only port is UDP gets the name servers that answer" {
+    dns_server $A db.test
+    checked resolver check=dns check-name=db.test timeout=20s targets=192.0.2.1,$A \
+        '.spec.ports = [{name: "dns", protocol: "UDP", port: 53, targetPort: 5353}]' | settled >out
+    assert_equal "$(verdicts <out)" "$(lines_of '192.0.2.1 ready ok' "$A not-ready connection-refused")"
 }
 
 @test "dns: an echo of the query is no answer, over either family" {

@@ -32,6 +32,15 @@ guarded_backends() {
     assert_output "$(lines_of ok 'auth: HTTP status 401' 'auth: HTTP status 403' status ok)"
 }
 
+@test "by hand, a profile needs no namespace, but keeps to its addresses" {
+    guarded_backends
+    profile web 'headers: {Authorization: Bearer good}' 'paths: /other'
+    probe 0 --profiles profiles --profile web --check http --check-body fine $A:8081
+    run ! ep-health --once --profiles profiles --profile web --check http $OUTSIDE:8081
+    assert_output --partial "web: its addresses do not cover $OUTSIDE"
+    assert_equal "$(probes_of $OUTSIDE)" 0
+}
+
 @test "gRPC carries the headers too, and UNAUTHENTICATED is our fault" {
     backends 'server { listen 8082 http2; add_header grpc-status $code;
         set $code 16; if ($http_authorization = "Bearer good") { set $code 12; } return 200; }'
