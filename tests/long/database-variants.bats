@@ -14,7 +14,7 @@ setup() {
 }
 
 @test "Galera: a node passes only while it is Synced" {
-    CHECK=mysql PORT=3306
+    export CHECK=mysql PORT=3306
     mysql_new $A --wsrep-on --wsrep-provider=/usr/lib/galera/libgalera_smm.so --binlog-format=row \
         --wsrep-cluster-address=gcomm:// --wsrep-node-address=$A --wsrep-provider-options=gcache.size=1M
     finds ok $A --profile good
@@ -25,7 +25,7 @@ setup() {
 }
 
 @test "MariaDB: a full server is told from a wrong password, and failing probes never get us blocked" {
-    CHECK=mysql PORT=3306
+    export CHECK=mysql PORT=3306
     server_certificate $A
     mysql_new $A --ssl-cert="$PWD/server.crt" --ssl-key="$PWD/server.key" --max-connect-errors=2 --max-connections=10
     for _ in 1 2 3 4; do
@@ -47,7 +47,7 @@ setup() {
 
 @test "MySQL: caching_sha2_password under the RSA key, under TLS and from the cache" {
     [[ ${MYSQL_BIN:-} ]] || skip "MYSQL_BIN does not name the directory of MySQL's mysqld and mysql"
-    CHECK=mysql PORT=3306
+    export CHECK=mysql PORT=3306
     local server=("$MYSQL_BIN/mysqld" --no-defaults --user=root --datadir="$PWD/data" --innodb-use-native-aio=0)
     sql() { "$MYSQL_BIN/mysql" --no-defaults --default-character-set=utf8mb4 -BN -S data/socket -u root -e "$1"; }
     "${server[@]}" --initialize-insecure
@@ -68,8 +68,8 @@ setup() {
 
 @test "Valkey: a master and its replica" {
     [[ ${VALKEY_BIN:-} ]] || skip "VALKEY_BIN does not name the directory of valkey-server"
-    CHECK=redis PORT=6379
-    REDIS_SERVER=$VALKEY_BIN/valkey-server
+    export CHECK=redis PORT=6379
+    export REDIS_SERVER=$VALKEY_BIN/valkey-server
     redis_start $A --user probe on ">$PROBE_PASSWORD" +ping +role
     redis_start $B --replicaof $A 6379
     eventually redis_is_linked $B

@@ -17,7 +17,7 @@ teardown_file() { cluster_down; }
 
 setup() {
     common_setup
-    PROBE_PASSWORD=example
+    export PROBE_PASSWORD=example
     mkdir profiles
     recipe 'Before you start' | sed "s/\[default\]/[$NS]/" >profiles/db.yaml
     start disconnect "$PIPELINES/disconnect" --namespace "$NS"

@@ -33,7 +33,7 @@ negotiates_tls() {
 }
 
 @test "postgres: roles, TLS, each password method, starting and full; a passing check logs nothing" {
-    CHECK=postgres PORT=5432
+    export CHECK=postgres PORT=5432
     postgres_new $A ssl=on ssl_cert_file="$PWD/server.crt" ssl_key_file="$PWD/server.key"
     postgres_standby $B $A
     eventually postgres_sql $B 'SELECT 1'
@@ -90,7 +90,7 @@ negotiates_tls() {
 }
 
 @test "mysql: roles, TLS and a wrong password; a passing check logs nothing, and none counts towards a block" {
-    CHECK=mysql PORT=3306
+    export CHECK=mysql PORT=3306
     mysql_new $A --ssl-cert="$PWD/server.crt" --ssl-key="$PWD/server.key" --performance-schema
     mysql_new $B --read-only --performance-schema
     mark=$(wc -l <$A.err)
@@ -114,7 +114,7 @@ negotiates_tls() {
 }
 
 @test "redis: roles, TLS, a wrong password, loading and a broken link; a passing check logs nothing" {
-    CHECK=redis PORT=6379
+    export CHECK=redis PORT=6379
     local users=(--requirepass admin --masterauth admin --user probe on ">$PROBE_PASSWORD" +ping +role)
     export REDISCLI_AUTH=admin
     redis_start $A "${users[@]}" --tls-port 6380 --tls-cert-file "$PWD/server.crt" --tls-key-file "$PWD/server.key" \
