@@ -167,7 +167,7 @@ sentinel_start() {
 # sentinel_is_ready ADDRESS: it knows two other Sentinels, and two replicas that it could promote.
 sentinel_is_ready() {
     redis-cli -h "$1" -p 26379 info sentinel | grep 'status=ok.*slaves=2,sentinels=3' &&
-        [[ $(redis-cli -h "$1" -p 26379 sentinel replicas cache | grep -cx -e slave -e ok) == 4 ]]
+        [[ $(redis-cli -h "$1" -p 26379 sentinel replicas cache | grep -cx -e slave -e ok) == 6 ]]
 }
 
 # sentinel_new MASTER REPLICA REPLICA: three servers, with a Sentinel beside each.
