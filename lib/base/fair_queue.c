@@ -145,13 +145,18 @@ void fair_remove(struct fair_item *item)
     update(item->group, -held);
 }
 
+static void raise_floor(const struct fair_share *share)
+{
+    if (share->parent->floor < share->used)
+        share->parent->floor = share->used;
+}
+
 static struct fair_item *give_turn(struct fair_share *group)
 {
     struct fair_item *item = first_item(group);
 
-    for (struct fair_share *share = group; share->parent; share = share->parent)
-        if (share->parent->floor < share->used)
-            share->parent->floor = share->used;
+    raise_floor(group);
+    raise_floor(group->parent);
     work_remove(list_of(item), &item->work);
     item->state = FAIR_IDLE;
     update(group, weight_of(item));

@@ -5,7 +5,10 @@
 #include "base/clock.h"
 #include "stage/loop.h"
 
-enum { SLICE_MS = 5 }; /* then sockets, timers and stdin are looked at again */
+enum {
+    FREE_MS = 20, /* a turn of the loop that takes longer means that the CPU is scarce */
+    SLICE_MS = 5, /* for queued steps; then sockets, timers and stdin are looked at again */
+};
 
 struct fair_queue cpu_queue;
 
@@ -17,7 +20,7 @@ bool cpu_is_free(void)
     const int64_t now_ms = clock_now_ms();
 
     if (!free_until_ms)
-        free_until_ms = now_ms + SLICE_MS;
+        free_until_ms = now_ms + FREE_MS;
     return now_ms < free_until_ms && !fair_has_waiting(&cpu_queue);
 }
 
