@@ -50,9 +50,10 @@ negotiates_tls() {
 
     postgres_sql $A 'ALTER ROLE probe SET default_transaction_read_only = on'
     finds ok $A --profile good --role primary
+    assert_output --partial "on timeline 1"
     postgres_sql $A 'REVOKE EXECUTE ON FUNCTION pg_control_system FROM PUBLIC'
     finds ok $A --profile good --role primary
-    assert_output --partial "does not tell its timeline"
+    refute_output --partial "on timeline"
 
     # The server accepts our proof, but signs with a wrong key; and then asks for too much work.
     local stored
