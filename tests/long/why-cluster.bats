@@ -86,7 +86,7 @@ names_each_cause() {
 
 @test "kube-proxy confirms the faults of the data plane" {
     cluster start-proxy
-    web_server backends 0.0.0.0:8080 '[::]:8080'
+    web_server backends 192.0.2.1:8080 0.0.0.0:8080
     gets() { answered_by "$(NS=$1 cluster_ip web "${3:-4}"):${2:-80}"; }
     for name in ok-{plain,named-port,local,slice,endpoints,prefer-close} second-port; do eventually gets "$name"; done
     for name in port-{name,number,protocol} slice-{port-name,unnamed-port,protocol,no-port,label,headless,family,fqdn,unready} \
