@@ -226,7 +226,7 @@ enum { CONCURRENCY = 8 };
 
 static bool has_room_for(const struct task *task)
 {
-    return slots_admit(&queue, CONCURRENCY, task);
+    return slots_admit(&queue, CONCURRENCY, task, now_ms);
 }
 
 static void want_notes(const char *namespace, int count)

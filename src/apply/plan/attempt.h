@@ -8,6 +8,7 @@
 
 enum {
     FREE_REPAIRS = 5,   /* in a row, before a fight with another writer is slowed down */
+    HUNG_MS = 1000,     /* with no reply, before a request counts as hanging */
     DRAIN_ATTEMPTS = 7, /* before a run that is ending gives up */
 };
 

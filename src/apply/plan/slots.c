@@ -1,6 +1,6 @@
 #include "apply/plan/slots.h"
 
-/* A namespace whose share is all overdue may use this many times as much, for Services that have
+/* A namespace whose requests hang may use this many times as much, for Services that have
  * nothing in flight and have not hung before. */
 enum { SPARE_FACTOR = 4 };
 
@@ -21,19 +21,24 @@ int64_t slots_free_at_ms(const struct workqueue *workqueue, size_t concurrency, 
     return prompt < concurrency ? now_ms : first_overdue_ms;
 }
 
-bool slots_admit(const struct workqueue *workqueue, size_t concurrency, const struct task *task)
+bool slots_admit(const struct workqueue *workqueue, size_t concurrency, const struct task *task,
+                 int64_t now_ms)
 {
-    size_t of_namespace = 0, of_service = 0;
+    size_t of_namespace = 0, of_service = 0, hanging = 0;
     const struct task *sent;
 
     if (workqueue->counts[TASK_SENT] < concurrency)
         return true;
     DL_FOREACH(workqueue->lists[TASK_SENT], sent) {
-        of_namespace += strcmp(sent->item->id.namespace, task->item->id.namespace) == 0;
+        if (strcmp(sent->item->id.namespace, task->item->id.namespace) != 0)
+            continue;
+        of_namespace++;
+        hanging += sent->has_hung || sent->sent_ms + HUNG_MS <= now_ms;
         of_service += sent->share == task->share;
     }
     if (workqueue->counts[TASK_SENT] >= MAX_REQUESTS / 2)
         return of_namespace == 0;
     return of_namespace < concurrency ||
-           (of_service == 0 && !task->has_hung && of_namespace < SPARE_FACTOR * concurrency);
+           (of_service == 0 && !task->has_hung && of_namespace - hanging < concurrency &&
+            of_namespace < SPARE_FACTOR * concurrency);
 }

@@ -5,7 +5,7 @@
 #ifndef APPLY_PLAN_SLOTS_H
 #define APPLY_PLAN_SLOTS_H
 
-#include "apply/plan/workqueue.h"
+#include "apply/plan/attempt.h"
 
 enum {
     OVERDUE_MS = 200,
@@ -16,6 +16,7 @@ enum {
 int64_t slots_free_at_ms(const struct workqueue *workqueue, size_t concurrency, int64_t now_ms);
 
 /* Whether the task's namespace and Service have room for its request. */
-bool slots_admit(const struct workqueue *workqueue, size_t concurrency, const struct task *task);
+bool slots_admit(const struct workqueue *workqueue, size_t concurrency, const struct task *task,
+                 int64_t now_ms);
 
 #endif

@@ -106,7 +106,7 @@ static struct write_slot *free_slot(void)
 
 static bool has_room_for(const struct task *task)
 {
-    return slots_admit(workqueue, concurrency, task);
+    return slots_admit(workqueue, concurrency, task, clock_now_ms());
 }
 
 static bool is_held_back(const struct object_state *item)
