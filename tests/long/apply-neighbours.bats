@@ -89,7 +89,7 @@ events_of() { api "/api/v1/namespaces/$NS/events?fieldSelector=involvedObject.na
 
 @test "--manager upstream warns while kube-controller-manager still runs, and not when it is alone" {
     local n=1 round
-    churn() { pod "web-$((++n))" "198.18.0.$n" | put && service "new$n" | put; }
+    churn() { n=$((n + 1)) && pod "web-$n" "198.18.0.$n" | put && service "new$n" | put; }
     { service web && pods web 1; } | put
     start pipeline "$PIPELINES/slices" --manager upstream --namespace "$NS"
     for round in {1..10}; do churn; done

@@ -15,15 +15,14 @@ static bool is_silence(enum reason reason)
 
 static bool is_answer(enum reason reason)
 {
-    return reason == REASON_RISING ||
+    return reason == REASON_RISING || reason == REASON_FLAPPING || reason == REASON_AUTH ||
            (reason < REASON_LOCAL && reason != REASON_NO_PORT && !is_silence(reason));
 }
 
 static void classify(bool is[TALLIES], const cJSON *record)
 {
     const char *cause = json_filled(record, "cause"), *failing = json_filled(record, "failing");
-    const char *word = cause ? cause : json_text(record, "reason");
-    const enum reason found = reason_named(word);
+    const enum reason found = reason_named(cause ? cause : json_text(record, "reason"));
     const enum tristate healthy = json_tristate(record, "healthy");
 
     is[TALLY_LISTED] = true;
@@ -32,7 +31,7 @@ static void classify(bool is[TALLIES], const cJSON *record)
     is[TALLY_UNHEALTHY] = healthy == TRI_FALSE;
     is[TALLY_OTHER_ROLE] =
         is[TALLY_UNHEALTHY] &&
-        (found == REASON_REPLICA || found == REASON_PRIMARY || text_equal(word, "not-master"));
+        (found == REASON_REPLICA || found == REASON_PRIMARY || found == REASON_NOT_MASTER);
     is[TALLY_BAD_STATUS] = is[TALLY_UNHEALTHY] && (found == REASON_STATUS || found == REASON_BODY);
     is[TALLY_SILENT] = is[TALLY_UNHEALTHY] && is_silence(found);
     is[TALLY_ANSWERING] = is_answer(failing ? reason_named(failing) : found);

@@ -78,7 +78,7 @@ bool desired_drops_annotation(const struct desired *want, const char *key)
 
 bool annotation_rides_along(const char *key)
 {
-    return strcmp(key, ANNOTATION_TRIGGER_TIME) == 0 || strcmp(key, OUR_PREFIX "reasons") == 0;
+    return strcmp(key, ANNOTATION_TRIGGER_TIME) == 0 || strcmp(key, ANNOTATION_REASONS) == 0;
 }
 
 static bool counts(const cJSON *annotation)
