@@ -7,6 +7,11 @@ load ../helpers/apply
 setup_file() { cluster_up; }
 teardown_file() { cluster_down; }
 
+teardown() {
+    kubectl delete validatingwebhookconfiguration hang --ignore-not-found
+    common_teardown
+}
+
 # hang_writes RESOURCE SELECTOR: a webhook that accepts connections and never answers.
 hang_writes() {
     start webhook socat -u TCP-LISTEN:9443,bind=127.0.0.1,fork,reuseaddr,backlog=256 OPEN:/dev/null
@@ -77,7 +82,6 @@ events_of() { api "/api/v1/namespaces/$NS/events?fieldSelector=involvedObject.na
 }
 
 @test "Events over a Service's limit are counted in one more, and a new reason still gets through" {
-    kubectl delete validatingwebhookconfiguration hang --ignore-not-found
     fed apply k8s-apply --metrics-address 127.0.0.1:9001
     { for n in {1..30}; do event db TargetNotReady "target $n"; done && event db AllTargetsDown all; } >burst
     tell apply <burst
