@@ -371,13 +371,16 @@ void monitor_flush(struct services *all)
 
 void monitor_set_slices_gap(struct services *all, bool has_gap)
 {
-    const bool had_gap = all->slices_fresh_ms == INT64_MAX;
-
-    if (has_gap != had_gap)
-        all->slices_fresh_ms = has_gap ? INT64_MAX : all->now_ms;
-    if (had_gap && !has_gap)
-        for (struct checked_service *service = all->by_key; service; service = service->hh.next)
-            service_enqueue(service);
+    if (has_gap == all->has_slices_gap)
+        return;
+    all->has_slices_gap = has_gap;
+    if (has_gap) {
+        all->gap_began_ms = all->now_ms;
+        return;
+    }
+    all->gap_ended_ms = all->now_ms;
+    for (struct checked_service *service = all->by_key; service; service = service->hh.next)
+        service_enqueue(service);
 }
 
 int64_t monitor_next_flush_ms(const struct services *all)

@@ -156,7 +156,7 @@ static void put_heartbeat_if_due(void)
 static void live_record(const struct record *record)
 {
     if (record->type == RECORD_COMMIT || record->type == RECORD_CHECK ||
-        record->type == RECORD_RESUMED)
+        record->type == RECORD_GAP || record->type == RECORD_RESUMED)
         read_clocks();
     handle_record(record);
     put_heartbeat_if_due();

@@ -79,6 +79,9 @@ TEST(lag_is_measured_from_the_median_or_the_highest)
                      105);
     assert_int_equal(policy_reference(&(struct check){ .lag_from = LAG_FROM_HIGHEST }, heights, 3),
                      900);
+    assert_int_equal(policy_reference(&(struct check){ 0 }, (int64_t[]){ 20000000, 0, 0 }, 3),
+                     20000000);
+    assert_int_equal(policy_reference(&(struct check){ 0 }, (int64_t[]){ 0, 0 }, 2), 0);
     assert_false(policy_lags(&(struct check){ .max_lag = 5 }, 100, 105));
     assert_true(policy_lags(&(struct check){ .max_lag = 4 }, 100, 105));
     assert_true(policy_lags(&(struct check){ .max_lag = 4 }, INT64_MIN, 105));

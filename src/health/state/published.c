@@ -95,6 +95,7 @@ static void add(struct services *all, const struct identity *id, const cJSON *js
         service_for(all, id->namespace,
                     id->kind == KIND_SLICE ? json_text(labels, LABEL_SERVICE_NAME) : id->name);
     live->service->notes_drained |= json_string(annotations, ANNOTATION_DRAINED) != NULL;
+    live->service->saw_write |= id->kind == KIND_SLICE;
     DL_APPEND(live->service->published, live);
     TABLE_ADD(all->published, live->key, live);
     enqueue_service(live);

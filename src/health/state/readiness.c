@@ -138,43 +138,54 @@ bool readiness_must_wait(struct checked_service *service)
     return true;
 }
 
-/* From when on what is live can be taken to be up to date. */
-static int64_t published_is_fresh_ms(const struct checked_service *service)
+/* A live slice that shows a backend as ready may be a late echo of our own choice, if we have had
+ * it ready since this time. */
+static int64_t echo_since_ms(const struct services *all)
 {
-    const int64_t resumed_ms = service->all->slices_fresh_ms;
-    const int64_t since_ms = resumed_ms > service->changed_ms ? resumed_ms : service->changed_ms;
+    const bool catches_up = all->gap_ended_ms && all->now_ms < all->gap_ended_ms + WATCH_LAG_MS;
 
-    return since_ms == 0 || since_ms == INT64_MAX ? since_ms : since_ms + WATCH_LAG_MS;
+    return (catches_up ? all->gap_began_ms : all->now_ms) - WATCH_LAG_MS;
 }
 
 /* Another replica may be the one that writes, and its choice among equals is as good as ours. But
  * one that we know to be down is no equal of one that we know to be up. */
 static void follow_published(struct checked_service *service)
 {
-    size_t ready = 0, missing = 0;
-    bool theirs_is_down = false, ours_is_up = false;
+    const struct services *all = service->all;
+    const int64_t since_ms = echo_since_ms(all);
+    size_t ready = 0, ours = 0, missing = 0;
+    bool theirs_is_down = false, ours_is_up = false, is_foreign = false;
     struct backend *backend;
 
-    if (service->all->first_write != WRITE_SOON ||
-        service->all->now_ms < published_is_fresh_ms(service))
+    if (all->first_write != WRITE_SOON || all->has_slices_gap)
         return;
     for (backend = service->backends; backend; backend = backend->hh.next) {
         const struct candidate *candidate = &backend->candidate;
-        const bool seen_ready = candidate->health.probed && published_endpoint(backend).ready;
+        const bool seen_ready = published_endpoint(backend).ready;
+        const bool is_theirs = seen_ready && !candidate->incumbent;
 
-        if (candidate->incumbent && !candidate->health.probed)
-            return;
         ready += seen_ready;
+        ours += candidate->incumbent;
         missing += candidate->incumbent && !seen_ready;
-        theirs_is_down |= seen_ready && !candidate->health.up && !candidate->incumbent;
-        ours_is_up |= candidate->incumbent && candidate->health.up;
+        theirs_is_down |= is_theirs && candidate->health.probed && !candidate->health.up;
+        ours_is_up |= candidate->incumbent && candidate->health.up && candidate->health.passing;
+        is_foreign |= is_theirs && (!backend->left_ms || backend->left_ms <= since_ms);
     }
-    if (ready == 0 || (missing == 0 && service->check.max_ready > 0) ||
+    if (service->changed_ms && service->changed_ms > since_ms && !is_foreign) {
+        service_remind(service, (all->gap_ended_ms > service->changed_ms ? all->gap_ended_ms
+                                                                         : service->changed_ms) +
+                                    WATCH_LAG_MS);
+        return;
+    }
+    if (ready == 0 ||
+        (missing == 0 && service->check.max_ready > 0 &&
+         (int64_t)ours >= service->check.max_ready) ||
         (theirs_is_down && ours_is_up))
         return;
+    service->saw_write |= is_foreign;
     for (backend = service->backends; backend; backend = backend->hh.next)
-        backend->candidate.incumbent =
-            backend->candidate.health.probed && published_endpoint(backend).ready;
+        if (backend->candidate.health.known)
+            backend->candidate.incumbent = published_endpoint(backend).ready;
 }
 
 static bool is_good(const struct backend *backend)
@@ -258,6 +269,14 @@ static void limit_serving(const struct checked_service *service, struct backend_
     }
 }
 
+static bool is_as_published(struct backend_list decided)
+{
+    for (size_t i = 0; i < decided.count; i++)
+        if (decided.items[i]->candidate.ready != published_endpoint(decided.items[i]).ready)
+            return false;
+    return true;
+}
+
 struct backend_list readiness_decide(struct checked_service *service)
 {
     const struct candidates candidates = gather(service);
@@ -274,6 +293,8 @@ struct backend_list readiness_decide(struct checked_service *service)
 
         if (backend->candidate.ready != (backend->emitted.state == STATE_READY)) {
             service->changed_ms = service->all->now_ms;
+            backend->left_ms = service->all->now_ms;
+
             backend->dirty = true;
         }
         if (!service->known_healthy && is_good(backend) && backend->candidate.ready)
@@ -286,8 +307,11 @@ struct backend_list readiness_decide(struct checked_service *service)
     service->status_stale |= !service->known_healthy;
     service->dirty.count = 0;
     service->adopting = service->adopting && !hosts_are_known(service);
-    if (service->all->now_ms < published_is_fresh_ms(service) &&
-        published_is_fresh_ms(service) != INT64_MAX)
-        service_remind(service, published_is_fresh_ms(service));
+    if (service->saw_write && decided.count == HASH_COUNT(service->backends) &&
+        is_as_published(decided))
+        service->changed_ms = 0; /* the watch has caught up, so what comes next is no echo */
+    service->saw_write = false;
+    if (service->changed_ms == service->all->now_ms)
+        service_remind(service, service->changed_ms + WATCH_LAG_MS);
     return decided;
 }

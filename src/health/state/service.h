@@ -99,6 +99,7 @@ struct backend {
     struct status emitted, announced; /* in the last VERDICT, and in the last Event */
     enum reason emitted_cause, emitted_failing;
     uint32_t emitted_timeline;
+    int64_t left_ms; /* while it is not ready: when it last was, or 0 */
     bool drained;
     bool served;      /* it is ready, or was when it began to terminate */
     bool settled;     /* a result has agreed with its health */
@@ -196,8 +197,9 @@ struct checked_service {
     bool status_stale;
 
     struct published_object *published;
-    bool adopting; /* new backends start from what is published */
-    bool held;     /* its objects wait for first results, so that one write will do */
+    bool saw_write; /* of a slice, since it was last decided */
+    bool adopting;  /* new backends start from what is published */
+    bool held;      /* its objects wait for first results, so that one write will do */
     int64_t held_until_ms, changed_ms;
     struct deadline reminder;
 
@@ -238,8 +240,9 @@ struct services {
     struct emitter emitter;
     struct allow allow;
     enum first_write first_write;
-    unsigned lacked_kinds;   /* the KIND_BITs that the input says it does not cover */
-    int64_t slices_fresh_ms; /* since when the live slices are known; INT64_MAX during a gap */
+    unsigned lacked_kinds; /* the KIND_BITs that the input says it does not cover */
+    bool has_slices_gap;   /* in the watch of slices */
+    int64_t gap_began_ms, gap_ended_ms;
     enum prober_state prober_state;
     int64_t now_ms;  /* on a monotonic clock */
     int64_t wall_ms; /* for the times in records; 0 if unknown */
