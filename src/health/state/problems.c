@@ -144,6 +144,12 @@ static void note_claims(struct problems *problems, struct checked_service *servi
         if (!stale && backend->claim->objection == REASON_STALE_PRIMARY)
             stale = backend;
     }
+    if (newest && newest->claim->latest.role == ROLE_PRIMARY &&
+        newest->claim->timeline.number == 0 && strcmp(service->check.type->name, "postgres") == 0)
+        add(problems,
+            (struct problem){ "TimelineUnknown",
+                              "the primary does not tell its timeline, so a stale one could get "
+                              "traffic; let the profile's user call pg_control_system()" });
     if (rival)
         add(problems,
             (struct problem){
