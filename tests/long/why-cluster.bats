@@ -100,11 +100,16 @@ names_each_cause() {
     gets leftover # which nobody updates
 }
 
-@test "it takes a Service as kubectl users name it" {
+# as_plugin_in NAMESPACE: makes "kubectl why" and helm work, in a context with that namespace.
+as_plugin_in() {
     ln -s "$PIPELINES/why" kubectl-why
-    export PATH=$PWD:$PATH
-    cp "$KUBECONFIG" config && export KUBECONFIG=$PWD/config
-    kubectl config set-context --current --namespace crash
+    cp "$KUBECONFIG" config
+    PATH=$PWD:$("$ROOT/scripts/binaries" tools):$PATH KUBECONFIG=$PWD/config
+    kubectl config set-context --current --namespace "$1"
+}
+
+@test "it takes a Service as kubectl users name it" {
+    as_plugin_in crash
     for words in web svc/web "service web" web.crash "-n typo web.crash.svc.cluster.local"; do
         # shellcheck disable=SC2086 # they are several words
         run -0 kubectl why $words
@@ -121,10 +126,7 @@ names_each_cause() {
 }
 
 @test "the guide's commands work as written, on the output of the real Helm too" {
-    ln -s "$PIPELINES/why" kubectl-why
-    export PATH=$PWD:$("$ROOT/scripts/binaries" tools):$PATH
-    cp "$KUBECONFIG" config && export KUBECONFIG=$PWD/config
-    kubectl config set-context --current --namespace zero
+    as_plugin_in zero
     run -0 follow why 'Ask the cluster'
     assert_equal "$(grep -c '^Service zero/web: 0 endpoints' <<<"$output")" 3
     run -0 follow why 'Ask a file'

@@ -6,7 +6,7 @@ load ../../helpers/common
 load ../../helpers/health
 load ../../helpers/history
 
-setup() { common_setup && NS=shop; }
+setup() { common_setup && export NS=shop; }
 
 CHART=$FIXTURES/helm-output.yaml
 CRASHING=$UNREADY' | .status.containerStatuses = [{name: "main", restartCount: 4,
