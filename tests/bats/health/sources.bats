@@ -12,7 +12,7 @@ QUICK=(check=http interval=200ms timeout=10s)
 
 setup_file() {
     cluster_up
-    cluster start-proxy nftables node-1 --nftables-min-sync-period=0
+    cluster start-proxy
 }
 teardown_file() { cluster_down; }
 
