@@ -107,8 +107,8 @@ negotiates_tls() {
     finds auth $A --profile curve
     assert_output --partial "plugin is not supported"
     for address in $A $B; do
-        assert_equal "$(mysql_sql "$address" 'SELECT sum(count_handshake_errors), sum(count_authentication_errors) > 0
-            FROM performance_schema.host_cache' | xargs)" "0 1"
+        grep "Access denied for user 'endpipe'" "$address.err"
+        assert_equal "$(mysql_sql "$address" 'SELECT ip, count_handshake_errors FROM performance_schema.host_cache' | xargs)" "192.0.2.1 0"
     done
     mysql_sql $A 'CREATE USER endpipe'
     finds ok $A --role primary
