@@ -336,15 +336,21 @@ const char *client_namespace(void)
     return config.namespace ? config.namespace : "default";
 }
 
+static const char *accept_header(const struct client_request *request)
+{
+    if (request->metadata_only)
+        return "Accept: application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,"
+               "application/json";
+    if (request->takes_protobuf)
+        return "Accept: application/vnd.kubernetes.protobuf,application/json";
+    return "Accept: application/json";
+}
+
 void client_send(struct client_call *call, const struct client_request *request)
 {
     if (!call->easy)
         call->easy = new_easy(call);
-    add_to(&call->own_headers,
-           request->metadata_only
-               ? "Accept: application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,"
-                 "application/json"
-               : "Accept: application/json");
+    add_to(&call->own_headers, accept_header(request));
     curl_easy_setopt(call->easy, CURLOPT_HTTPGET, 1L);
     if (request->body.p) {
         add_to(&call->own_headers,

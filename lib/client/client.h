@@ -14,6 +14,7 @@ struct client_request {
     const char *content_type; /* NULL for JSON */
     bool metadata_only;       /* asks for the reply to be cut to metadata */
     int64_t timeout_ms;       /* above 0; it covers any wait for an exec plugin too */
+    bool takes_protobuf;      /* the reply, even a refusal, may then be in either form */
 };
 
 /* Borrowed for the callback. */

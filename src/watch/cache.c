@@ -106,6 +106,11 @@ static bool sight(struct cache *cache, struct scan *s, struct sighting *seen, st
     return object_identify(seen->object, &seen->id, err);
 }
 
+bool cache_takes_protobuf(const struct cache *cache)
+{
+    return cache->resource->kind == KIND_POD && !cache->raw && cache->detail == DETAIL_PLAIN;
+}
+
 static bool is_overtaken(const struct cache *cache, const char *key)
 {
     const char *found;

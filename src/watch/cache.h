@@ -27,6 +27,9 @@ struct cache {
     struct buf held, object;
 };
 
+/* Whether protobuf.c knows every field that is kept. */
+bool cache_takes_protobuf(const struct cache *cache);
+
 void cache_begin_listing(struct cache *cache, bool holds_back);
 
 /* Reads the object of a listing that stands at the cursor, or else fails and changes nothing. */

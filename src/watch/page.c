@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "base/mem.h"
+#include "watch/protobuf.h"
 
 /* An object that is cut by the end of a batch is read twice, so a batch holds many. */
 enum { BATCH_BYTES = 64 << 10 };
@@ -57,7 +58,7 @@ static bool read_part(struct page *page, struct scan *s, struct cache *cache, st
     return !s->problem || error_set(err, "%s", s->problem);
 }
 
-static bool read_on(struct page *page, bool is_last, struct cache *cache, struct error *err)
+static bool read_json(struct page *page, bool is_last, struct cache *cache, struct error *err)
 {
     const struct span unread = buf_span(&page->unread);
     const char *brace = memrchr(unread.p, '}', unread.len);
@@ -81,6 +82,83 @@ static bool read_on(struct page *page, bool is_last, struct cache *cache, struct
     buf_shift(&page->unread, (size_t)(page->scan.p - unread.p));
     page->due = 2 * page->unread.len + BATCH_BYTES;
     return true;
+}
+
+static bool read_protobuf_field(struct page *page, const struct protobuf_field *field,
+                                struct cache *cache, struct error *err)
+{
+    const bool in_list = page->place == PAGE_ITEMS;
+    const enum protobuf_message type = !in_list                     ? MESSAGE_TYPE
+                                       : field->number == LIST_ITEM ? MESSAGE_POD
+                                                                    : MESSAGE_LIST_METADATA;
+    struct buf json = { 0 };
+    struct scan s;
+    bool ok;
+
+    if (in_list ? field->number != LIST_ITEM && field->number != LIST_METADATA
+                : field->number != ENVELOPE_TYPE)
+        return true;
+    ok = protobuf_to_json(field->bytes, type, &json) || error_set(err, "a message is corrupt");
+    s = scan_on(buf_span(&json));
+    if (ok && type == MESSAGE_TYPE)
+        page->has_items = span_is(buf_span(&json), "{\"kind\":\"PodList\"}");
+    else if (ok && type == MESSAGE_LIST_METADATA)
+        read_metadata(page, json_parse(buf_span(&json), NULL));
+    else if (ok)
+        ok = cache_add_listed(cache, &s, err);
+    page->count += ok && type == MESSAGE_POD;
+    buf_free(&json);
+    return ok;
+}
+
+/* Reads each field that has arrived whole, and steps into the envelope's payload. */
+static bool read_protobuf(struct page *page, bool is_last, struct cache *cache, struct error *err)
+{
+    const struct scratch_mark mark = scratch_mark();
+    struct span rest = buf_span(&page->unread);
+
+    for (;; scratch_release(mark)) {
+        struct span after = rest, payload = rest;
+        struct protobuf_field field;
+
+        if (page->place == PAGE_MEMBERS && page->has_items &&
+            protobuf_take_header(&payload, &field) && field.number == ENVELOPE_PAYLOAD &&
+            field.has_bytes) {
+            page->place = PAGE_ITEMS;
+            page->payload_left = field.value;
+            after = payload;
+        } else if (!protobuf_take_field(&after, &field)) {
+            break;
+        } else if (page->place == PAGE_ITEMS && rest.len - after.len > page->payload_left) {
+            return error_set(err, "the listing is malformed: an item runs past its end");
+        } else if (!read_protobuf_field(page, &field, cache, err)) {
+            return error_wrap(err, "the listing is malformed");
+        } else if (page->place == PAGE_ITEMS) {
+            page->payload_left -= rest.len - after.len;
+        }
+        if (page->place == PAGE_ITEMS && page->payload_left == 0)
+            page->place = PAGE_AFTER;
+        rest = after;
+    }
+    buf_shift(&page->unread, page->unread.len - rest.len);
+    page->due = 2 * page->unread.len + BATCH_BYTES;
+    return !is_last || (page->place == PAGE_AFTER && rest.len == 0) ||
+           error_set(err, "the listing is malformed: it is cut short, or is not one of pods");
+}
+
+static bool read_on(struct page *page, bool is_last, struct cache *cache, struct error *err)
+{
+    if (page->place == PAGE_BEFORE && cache_takes_protobuf(cache)) {
+        if (page->unread.len < PROTOBUF_MAGIC.len && !is_last)
+            return true;
+        page->is_protobuf = protobuf_is_reply(buf_span(&page->unread));
+        if (page->is_protobuf) {
+            buf_shift(&page->unread, PROTOBUF_MAGIC.len);
+            page->place = PAGE_MEMBERS;
+        }
+    }
+    return page->is_protobuf ? read_protobuf(page, is_last, cache, err)
+                             : read_json(page, is_last, cache, err);
 }
 
 bool page_feed(struct page *page, struct span bytes, struct cache *cache, struct error *err)

@@ -16,8 +16,9 @@ struct page {
 
     /* The rest is the reader's own. */
     enum { PAGE_BEFORE, PAGE_MEMBERS, PAGE_ITEMS, PAGE_AFTER } place;
-    bool has_items;
-    struct scan scan; /* as it stood at the start of unread */
+    bool has_items, is_protobuf;
+    uint64_t payload_left; /* bytes of a protobuf list that are still to be read */
+    struct scan scan;      /* as it stood at the start of unread */
     struct buf unread;
     size_t due; /* the length at which unread is worth a look */
 };

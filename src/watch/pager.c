@@ -5,6 +5,7 @@
 #include "base/mem.h"
 #include "client/curl_loop.h"
 #include "stage/stage.h"
+#include "watch/protobuf.h"
 
 enum { PAGE_TIMEOUT_MS = 40000, LONG_PAGE_BYTES = 256 << 10 };
 
@@ -27,9 +28,11 @@ static void ask(struct fetch *fetch, const char *token)
     }
     reset(fetch);
     fetch->state = FETCH_RUNNING;
-    client_send(&fetch->call, &(struct client_request){ .method = "GET",
-                                                        .path = buf_to_scratch(&path),
-                                                        .timeout_ms = PAGE_TIMEOUT_MS });
+    client_send(&fetch->call, &(struct client_request){
+                                  .method = "GET",
+                                  .path = buf_to_scratch(&path),
+                                  .timeout_ms = PAGE_TIMEOUT_MS,
+                                  .takes_protobuf = cache_takes_protobuf(fetch->pager->cache) });
 }
 
 static bool can_ask_ahead(const struct pager *pager)
@@ -81,6 +84,14 @@ static void advance(struct pager *pager)
         ask(pager->lead, pager->token);
 }
 
+static const char *explain(const struct client_reply *reply)
+{
+    struct client_reply as_json = *reply;
+
+    as_json.body = protobuf_status_to_json(reply->body);
+    return client_explain(&as_json);
+}
+
 /* A page that fails ahead of its turn is simply asked for again when its turn comes. */
 static void page_came(struct client_call *call, const struct client_reply *reply)
 {
@@ -102,7 +113,7 @@ static void page_came(struct client_call *call, const struct client_reply *reply
     /* Only a busy server is asked for the same page again; any other may have changed. */
     if (reply->status != 429)
         text_replace(&pager->token, NULL);
-    pager->failed(pager, reply, malformed ? fetch->problem.text : client_explain(reply));
+    pager->failed(pager, reply, malformed ? fetch->problem.text : explain(reply));
 }
 
 void pager_init(struct pager *pager)
