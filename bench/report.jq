@@ -46,6 +46,8 @@ def measures: [
         ["Peak resident memory", "peakMiB", "MiB", 12]]}),
     {title: "5,000 Services in a namespace, beside 5", part: "namespace", ours: "many", peer: "few", rows: [
         ["CPU for one pod event", "eventUs", "µs", 2]]},
+    {title: "A scan by why of 10,000 Services, beside 1,000", part: "why", ours: "10000", peer: "1000", rows: [
+        ["CPU", "seconds", "s", 12]]},
     {title: "500 set-based selectors in a namespace, beside 50", part: "selectors", ours: "many", peer: "few", rows: [
         ["CPU for one pod event", "eventUs", "µs", 2]]}
 ];

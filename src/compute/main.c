@@ -1,5 +1,6 @@
 #include "base/limits.h"
 #include "compute/from_dump.h"
+#include "stage/confine.h"
 #include "stage/stage.h"
 #include "stream/reader.h"
 
@@ -125,6 +126,8 @@ int main(int argc, char **argv)
 
     stage_init(STAGE_FEEDS_ANOTHER);
     jobs = parse_options(argc, argv);
+    if (!confine_without_sockets(&err))
+        diag_warn("not fully confined: %s", err.text);
     engine_init(&engine, stage_out(), stage_flush_if_full);
     engine.options = options;
     engine.omits_pods = omit_pods;

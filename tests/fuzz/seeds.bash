@@ -111,6 +111,10 @@ seed_watch() {
                 {type: "ERROR", object: {code: 410}}, {metadata: {}, items: [.[1].object]},
                 {resources: [{name: "pods", kind: "Pod", shortNames: ["po"], namespaced: true, verbs: ["list", "watch"]}]}' <<<"$pods"
     } >seed-replies
+    # A PodList in protobuf, whose one pod has a name, a time, a label, a port and a condition.
+    printf '%b' 'k8s\0\n\x09\x12\x07PodList\x12\x36\n\x03\x12\x019\x12\x2f' \
+        '\n\x0f\n\x01a\x42\x02\x08\x01\x5a\x06\n\x01k\x12\x01v' '\x12\x06\x12\x04\x32\x02\x18\x50' \
+        '\x1a\x14\x12\x0d\n\x05Ready\x12\x04True\x32\x03::1' >seed-protobuf
 }
 
 seed_kubeconfig() {

@@ -5,6 +5,7 @@
 #include "client/server_url.h"
 #include "fuzz.h"
 #include "watch/page.h"
+#include "watch/protobuf.h"
 #include "json/scan.h"
 
 /* However the page is cut, the outcome is the same. Returns whether the listing goes on. */
@@ -12,7 +13,7 @@ static bool take_page(struct cache *cache, struct span text)
 {
     struct page whole = { 0 }, cut = { 0 };
     struct buf out = { 0 };
-    struct cache other = { .resource = cache->resource, .out = &out };
+    struct cache other = { .resource = cache->resource, .raw = cache->raw, .out = &out };
     struct error err;
     bool ok = page_feed(&whole, text, cache, &err) && page_finish(&whole, cache, &err), same = true;
 
@@ -33,7 +34,8 @@ static bool take_page(struct cache *cache, struct span text)
     return ok;
 }
 
-/* A line with "items" is a page of a listing, and any other is a watch event. */
+/* A line with "items" is a page of a listing, and any other is a watch event. A page in
+ * protobuf is the whole input. */
 void fuzz_watch(struct span input)
 {
     struct resource resource = { "v1", "pods", "Pod", KIND_POD };
@@ -44,6 +46,12 @@ void fuzz_watch(struct span input)
     struct span line;
     struct error err;
 
+    if (protobuf_is_reply(input)) {
+        cache.raw = false;
+        protobuf_status_to_json(input);
+        take_page(&cache, input);
+        input.len = 0;
+    }
     while (fuzz_line(&input, &line)) {
         discovery_find(json_parse(line, NULL), "pods", &found);
         if (!span_member(line, "items").p) {
