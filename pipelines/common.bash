@@ -135,12 +135,12 @@ is_near() {
 check_variables() {
     local variable name names='' meant
     for variable in "${!ENDPIPE_@}"; do
-        [[ $variable != ENDPIPE_PIPELINE && ${!variable} ]] && ! is_service_link "$variable" || continue
+        if [[ $variable == ENDPIPE_PIPELINE || ! ${!variable} ]] || is_service_link "$variable"; then continue; fi
         if [[ ! $names ]]; then
             while IFS=$'\t' read -r name _; do names+=" ${name//-/_} "; done < <(stage_options)
             names=${names^^}
         fi
-        [[ $names != *" ${variable#ENDPIPE_} "* ]] && ! is_for_other_program "$variable" || continue
+        if [[ $names == *" ${variable#ENDPIPE_} "* ]] || is_for_other_program "$variable"; then continue; fi
         for meant in $names; do
             ! is_near "${variable#ENDPIPE_}" "$meant" || refuse "$variable is no option; did you mean ENDPIPE_$meant?"
         done
