@@ -6,32 +6,6 @@
 
 enum { CAUSES_SHOWN = 6, LONGEST_RESOURCE_LIST = 45 };
 
-static const char *const presence_names[] = { [PRESENCE_UNKNOWN] = "unknown",
-                                              [PRESENCE_ABSENT] = "absent",
-                                              [PRESENCE_NOT_READY] = "not-ready",
-                                              [PRESENCE_READY] = "ready" };
-
-const char *presence_name(enum presence presence)
-{
-    return presence_names[presence];
-}
-
-const struct unreached *answer_unreached(const struct answer *answer, const struct row *row)
-{
-    if (!answer->diagnosis || answer->question->timeline || row->gone)
-        return NULL;
-    return diagnosis_unreached(answer->diagnosis, row->address);
-}
-
-const char *answer_detail(const struct answer *answer, const struct row *row)
-{
-    const struct unreached *unreached = answer_unreached(answer, row);
-
-    if (!unreached || strcmp(row->reason, "no-port") == 0)
-        return row->detail;
-    return scratch_printf("%s, but %s", row->detail, unreached->why);
-}
-
 static const char *outage_sentence(const struct outage *outage, int64_t at_ms)
 {
     struct buf text = { 0 };
@@ -118,8 +92,8 @@ static void put_time(struct buf *out, const char *key, int64_t ms)
 
 static void put_presences(struct buf *out, const enum presence presence[SIDES])
 {
-    json_put_string(out, "wanted", presence_names[presence[SIDE_WANTED]]);
-    json_put_string(out, "confirmed", presence_names[presence[SIDE_CONFIRMED]]);
+    json_put_string(out, "wanted", presence_name(presence[SIDE_WANTED]));
+    json_put_string(out, "confirmed", presence_name(presence[SIDE_CONFIRMED]));
 }
 
 static void put_row(struct buf *out, const struct answer *answer, const struct row *row)

@@ -36,6 +36,7 @@ void answer_put_json(struct buf *out, const struct answer *answer);
 void answer_put_occasion(struct buf *out, const struct answer *answer);
 void answer_put_json_occasion(struct buf *out, const struct answer *answer);
 
+/* row_text.c */
 const char *presence_name(enum presence presence);
 
 /* NULL unless the row is of an address that is ready and gets no traffic. Its detail then says so.
