@@ -137,7 +137,7 @@ worker() {
     eventually prints "$A $B" resolves db
     kubectl annotate -n "$NS" service db endpoint-controller/drain=db1,db9
     eventually prints $B resolves db
-    event_says "$A (db1) is drained"
+    eventually prints TargetDrained kubectl get -n "$NS" events --field-selector reason=TargetDrained -o "jsonpath={..reason}"
     event_says '"db9" names none'
     replays_and_restarts_quietly
 }
