@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The mysql and redis checks against Galera, MySQL and Valkey. Debian has only the first; conda-forge
 # has the others, as mysql-server, mysql-client and valkey-server.
+# shellcheck disable=SC2030,SC2031 # each test sets CHECK and PORT for itself
 
 load ../helpers/common
 load ../helpers/databases

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # The postgres, mysql and redis checks against the real servers.
+# shellcheck disable=SC2030,SC2031 # each test sets CHECK and PORT for itself
 
 load ../../helpers/common
 load ../../helpers/databases
