@@ -42,7 +42,7 @@ END
     eventually prints "200 ok" page 9001 /readyz
     churning
     run -0 "${shadow[@]}" --once --settle 10s
-    assert_output "k8s-apply: compared 2 Services: no difference"
+    assert_equal "$(grep -v ': settings: ' <<<"$output")" "k8s-apply: compared 2 Services: no difference"
     sleep 3
     stop churn
     eventually prints 10 ready_count
