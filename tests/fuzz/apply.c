@@ -134,7 +134,7 @@ void fuzz_store(struct span input)
 void fuzz_lease(struct span input)
 {
     struct election election = { "default", "endpipe", "us", .duration_ms = 15000 };
-    const struct gaps gaps = { .blind_since_ms = input.len % 2 };
+    const struct gaps gaps = { .blind_since_ms = (int64_t)(input.len % 2) };
     const struct verdicts verdicts = { 0 };
     const struct fitness fitness = { &gaps, &verdicts, 2000, 5000, true };
     struct span line;

@@ -126,12 +126,12 @@ size_t event_queue_sent(struct event_queue *queue, struct event_lane *lane, bool
 
 void event_queue_clear(struct event_queue *queue)
 {
-    struct event_lane *lane, *next;
+    struct event_lane *lane;
 
-    queue->waiting = NULL;
-    HASH_ITER(hh, queue->lanes, lane, next) {
+    for (lane = queue->lanes; lane; lane = lane->hh.next)
         empty_lane(lane);
-        if (!lane->is_sending)
-            free_lane(queue, lane);
+    while (queue->lanes && (lane = queue->waiting)) {
+        DL_DELETE(queue->waiting, lane);
+        free_lane(queue, lane);
     }
 }
