@@ -159,9 +159,10 @@ void inventory_fill_namespaces(struct inventory *inventory, const char *namespac
     struct item *item, *next;
 
     namespace = namespace ? namespace : only_namespace(inventory);
-    HASH_ITER(hh, inventory->items, item, next) {
+    for (item = inventory->items; item && inventory->items; item = next) {
         const struct scratch_mark mark = scratch_mark();
 
+        next = item->hh.next;
         if (lacks_namespace(item)) {
             cJSON *json = json_tree(span_of(item->text));
             struct buf text = { 0 };
