@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Pods are listed in protobuf and watched in JSON. Both must give the same bytes.
+# shellcheck disable=SC2016,SC2030,SC2031
 
 load ../../helpers/common
 load ../../helpers/watch
