@@ -138,6 +138,25 @@ one_connection() {
     eventually is_reset "$db"
 }
 
+annotate() { closing db ".metadata.annotations += ($1 | with_entries(.key |= \"endpoint-controller/\" + .))" | put; }
+
+@test "behind the targets pipeline, a drained target keeps its connections until it fails its check" {
+    [[ -f $CLUSTER_DIR/proxy.pid ]] || cluster start-proxy
+    web_server a "$A4:8080" && web_server b "$B4:8080" && web_server a-check "$A4:8081" && web_server b-check "$B4:8081"
+    annotate "{enable: \"true\", targets: \"$A4\", backups: \"$B4\", \"check-port\": \"8081\", interval: \"200ms\"}"
+    start targets "$PIPELINES/targets" --allow 192.0.2.0/24
+    start pipeline "$PIPELINES/disconnect"
+    db=$(cluster_ip db):80
+    hold "$db"
+    annotate "{drain: \"$A4\"}"
+    eventually reaches 12 "$db"
+    run -0 "$PIPELINES/disconnect" --once
+    assert_output ""
+    is_open "$db"
+    stop a-check
+    eventually is_reset "$db"
+}
+
 @test "a bad value gets a warning, and missing rights or unfit input an error" {
     closing db '.metadata.annotations[] = "reset"' | put
     run -0 "$PIPELINES/disconnect" --once

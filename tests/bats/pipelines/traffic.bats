@@ -58,3 +58,9 @@ requests_follow_the_backends() {
     eventually prints "$B4" resolves web
     eventually prints "$B6" resolves web AAAA
 }
+
+@test "the demo shows requests moving off a dead backend" {
+    run -0 "$ROOT/scripts/demo"
+    assert_line --regexp '20 requests to 10.96.*: [0-9]+ answered by 192.0.2.21, [0-9]+ answered by 192.0.2.22$'
+    assert_line --regexp '20 requests to 10.96.*: 20 answered by 192.0.2.21$'
+}
