@@ -152,27 +152,30 @@ ends_well() {
     stop pipeline
 }
 
-# After this, "start NAME proxied COMMAND..." talks to the server through fault-proxy.
+# After this, "start NAME proxied COMMAND..." talks to the server through fault-proxy. With PROXY
+# set to a digit from 2 up, these functions work on another one.
 start_proxy() {
-    sed 's|https://127.0.0.1:6443|http://127.0.0.1:8001|; /certificate-authority/d' "$KUBECONFIG" >proxy.yaml
-    start proxy fault-proxy "$@"
+    sed "s|https://127.0.0.1:6443|$(proxy_url)|; /certificate-authority/d" "$KUBECONFIG" >"proxy${PROXY:-}.yaml"
+    start "proxy${PROXY:-}" fault-proxy --listen "800${PROXY:-1}" "$@"
     eventually faults
 }
 
+proxy_url() { echo "http://127.0.0.1:800${PROXY:-1}"; }
+
 proxied() {
-    export KUBECONFIG=$PWD/proxy.yaml
+    export KUBECONFIG=$PWD/proxy${PROXY:-}.yaml
     if [[ $(type -t "$1") == function ]]; then "$@"; else exec "$@"; fi
 }
 
 # faults [RULE]...: replaces the proxy's rules.
 faults() {
-    printf '%s\n' "$@" | curl -fsS -m 30 --data-binary @- http://127.0.0.1:8001/rules
+    printf '%s\n' "$@" | curl -fsS -m 30 --data-binary @- "$(proxy_url)/rules"
 }
 
-cut_watches() { curl -fsS -m 30 -d '' http://127.0.0.1:8001/cut; }
+cut_watches() { curl -fsS -m 30 -d '' "$(proxy_url)/cut"; }
 
 # struck COUNT PATTERN: waits until the proxy has logged that many requests like this.
-struck() { eventually -t 60 has_lines "$1" "^$2" proxy.out; }
+struck() { eventually -t 60 has_lines "$1" "^$2" "proxy${PROXY:-}.out"; }
 
 # The slices pipeline, with what k8s-watch prints kept in the file "seen".
 tapped() {

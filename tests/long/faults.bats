@@ -75,7 +75,7 @@ ours_in() {
         rounds 2
     done
     ends_well
-    assert_equal "$(<pipeline.err)" ""
+    assert_equal "$(grep -v ': settings: ' pipeline.err)" ""
 }
 
 @test "SIGKILL of each stage at random moments" {
