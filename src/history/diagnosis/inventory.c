@@ -1,5 +1,7 @@
 #include "history/diagnosis/inventory.h"
 
+#include <assert.h>
+
 #include "check/other_services.h"
 #include "k8s/labels.h"
 #include "json/scan.h"
@@ -38,6 +40,7 @@ static struct item *item_for(struct inventory *inventory, const struct identity 
 
 static void remove_item(struct inventory *inventory, struct item *item)
 {
+    assert(inventory->items);
     HASH_DEL(inventory->items, item);
     free(item->text);
     free(item->wanted);
