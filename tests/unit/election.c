@@ -261,6 +261,16 @@ TEST(with_nobody_better_the_wait_ends_and_a_target_that_answers_causes_none)
     assert_null(fitness_troubles(&one.fitness, now_ms));
 }
 
+TEST(a_failover_to_the_endpoints_of_another_service_does_not_wait)
+{
+    begin();
+    lose_targets(&one);
+    assert_true(holds_back(&one, "ns/db"));
+    verdict(&one, "db", 3, "'healthy':true,'reason':'unchecked','from':'ns/spare'");
+    assert_false(holds_back(&one, "ns/db"));
+    assert_string_equal(after(2), "two/1");
+}
+
 TEST(replicas_that_each_miss_another_service_do_not_trade_the_lease)
 {
     begin();
@@ -306,6 +316,7 @@ int main(void)
         cmocka_unit_test(gaps_of_watches_on_demand_are_no_blindness),
         cmocka_unit_test(a_leader_that_reaches_no_target_hands_over_before_it_writes),
         cmocka_unit_test(with_nobody_better_the_wait_ends_and_a_target_that_answers_causes_none),
+        cmocka_unit_test(a_failover_to_the_endpoints_of_another_service_does_not_wait),
         cmocka_unit_test(replicas_that_each_miss_another_service_do_not_trade_the_lease),
         cmocka_unit_test(a_blind_leader_does_not_yield_to_a_standby_that_would_empty_everything),
         cmocka_unit_test(a_leader_with_no_prober_hands_over_and_never_publishes_its_old_verdicts),

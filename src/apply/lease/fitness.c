@@ -130,6 +130,9 @@ bool fitness_holds_back(const struct fitness *fitness, const char *key, struct t
     /* Its verdicts are older than what the last leader may have published. */
     if (service->prober_down_ms && service->prober_down_ms <= tenure.took_over_ms)
         return true;
+    /* Its write empties nothing, and may be a failover to those endpoints. */
+    if (service->counts[TALLY_BORROWED] > 0)
+        return false;
     /* The fault may lie in our own network, so a standby gets time to say that it has none. */
     return service->unreached_ms && (now_ms < service->unreached_ms + fitness_offer_ms(fitness) ||
                                      now_ms < tenure.leading_ms + fitness_offer_ms(fitness));

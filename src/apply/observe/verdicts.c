@@ -35,6 +35,7 @@ static void classify(bool is[TALLIES], const cJSON *record)
     is[TALLY_BAD_STATUS] = is[TALLY_UNHEALTHY] && (found == REASON_STATUS || found == REASON_BODY);
     is[TALLY_SILENT] = is[TALLY_UNHEALTHY] && is_silence(found);
     is[TALLY_ANSWERING] = is_answer(failing ? reason_named(failing) : found);
+    is[TALLY_BORROWED] = is[TALLY_READY] && json_filled(record, "from");
 }
 
 static void drop(struct verdicts *verdicts, struct checked_service *service,

@@ -16,6 +16,7 @@ enum tally {
     TALLY_BAD_STATUS, /* of those: it answers over HTTP, but not as wanted */
     TALLY_SILENT,     /* of those: no connection is made, or no reply comes */
     TALLY_ANSWERING,  /* its last probe got a reply, good or bad */
+    TALLY_BORROWED,   /* it is ready by the word of another Service, and not probed */
     TALLIES
 };
 
