@@ -257,7 +257,7 @@ static void listing_advanced(struct pager *pager)
 
 /* The watch has gone on during the periodic relist. If it brought nothing, the listing is the newer
  * of the two. Otherwise the listing only shows whether the watch has missed something, in which
- * case another is made with the watch stopped. */
+ * case another is made with the watch stopped, which is a gap. */
 static void finish_periodic_relist(struct reflector *reflector)
 {
     const bool overtaken = cache_listing_is_overtaken(&reflector->cache);
@@ -270,8 +270,10 @@ static void finish_periodic_relist(struct reflector *reflector)
     client_cancel(&reflector->call);
     batch_delay_cancel(&reflector->batch_delay);
     reflector->step = overtaken ? STEP_LIST : STEP_HOLD;
-    if (overtaken)
+    if (overtaken) {
+        lose_contact(reflector, "the watch has missed a change");
         proceed(&reflector->timer);
+    }
 }
 
 static void listing_completed(struct pager *pager)

@@ -96,8 +96,9 @@ begin_periodic_relist() {
     eventually prints "MODIFIED a" since_synced
     answer_listing pods 3 "$(object a 1)"
     asked 'list pods' 3
+    eventually prints "MODIFIED a, GAP" since_synced
     answer_listing pods 4 "$(object a 4)"
-    eventually prints "MODIFIED a, RELIST, DELETED b, SYNCED" since_synced
+    eventually prints "MODIFIED a, GAP, RELIST, DELETED b, RESUMED, SYNCED" since_synced
 }
 
 @test "a periodic relist replaces a silent watch, as after a restore of the server's store" {
