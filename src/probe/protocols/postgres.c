@@ -244,6 +244,8 @@ static enum progress judge_error(struct postgres *postgres, struct span code, st
                                 "pg_hba.conf or the server refuses the user");
     if (span_is(code, "3D000"))
         return conclude_refused(exchange, REASON_PROFILE, "the database does not exist");
+    if (span_is(code, "55000") && postgres->step == STEP_READY)
+        return conclude_refused(exchange, REASON_PROFILE, "the database allows no connections");
     if (postgres->step == STEP_TIMELINE && !span_starts_with(code, "5"))
         return conclude(exchange, REASON_OK, "the server does not tell its timeline");
     if (span_is(code, "42501"))

@@ -48,6 +48,8 @@ negotiates_tls() {
     finds auth $A --profile wrong
     db_profile elsewhere 'user: probe' "password: '$PROBE_PASSWORD'" 'database: missing'
     finds profile $A --profile elsewhere
+    db_profile closed 'user: probe' "password: '$PROBE_PASSWORD'" 'database: template0'
+    finds profile $A --profile closed
 
     postgres_sql $A 'ALTER ROLE probe SET default_transaction_read_only = on'
     finds ok $A --profile good --role primary
