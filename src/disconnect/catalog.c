@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/hash.h"
+#include "check/reason.h"
 #include "check/target.h"
 #include "k8s/endpoint.h"
 #include "k8s/labels.h"
@@ -142,7 +143,8 @@ static void claim_frontends(struct catalog *catalog, struct catalog_service *ser
     cJSON_ArrayForEach(item, json_array(spec, "externalIPs"))
         claim_address(catalog, service, spec, cJSON_GetStringValue(item), false);
     cJSON_ArrayForEach(item, json_array(json_at(object, "status.loadBalancer"), "ingress"))
-        claim_address(catalog, service, spec, json_string(item, "ip"), false);
+        if (!text_equal(json_string(item, "ipMode"), "Proxy")) /* kube-proxy has no rule for it */
+            claim_address(catalog, service, spec, json_string(item, "ip"), false);
 }
 
 static void clear_service(struct catalog *catalog, struct catalog_service *service)
@@ -223,15 +225,19 @@ static bool update_service(struct catalog *catalog, const struct identity *id, c
  */
 static enum listing listing_of(const struct endpoint *endpoint, const cJSON *reasons)
 {
-    const char *reason;
+    const char *text;
+    enum reason reason;
 
     if (endpoint_is_ready(endpoint) || endpoint->serving == TRI_TRUE ||
         endpoint->terminating == TRI_TRUE)
         return LISTED_SPARED;
-    reason = json_string(reasons, endpoint->address);
-    if (!reason)
+    text = json_string(reasons, endpoint->address);
+    if (!text)
         return LISTED_DOWN_WITHOUT_REASON;
-    return span_starts_with(span_of(reason), "drained") ? LISTED_SPARED : LISTED_DOWN;
+    reason = reason_named(scratch_copy(text, strcspn(text, ":")));
+    if (reason_is_our_fault(reason)) /* that does not tell whether it is down or only drained */
+        return LISTED_DOWN_WITHOUT_REASON;
+    return reason == REASON_DRAINED ? LISTED_SPARED : LISTED_DOWN;
 }
 
 static int compare_addresses(const void *a, const void *b)
@@ -350,17 +356,12 @@ static enum backend_state state_in(const struct catalog_slice *slice, const stru
     return lists(slice, backend->ip, LISTED_DOWN) ? BACKEND_NOT_SERVING : BACKEND_GONE;
 }
 
-bool catalog_match(const struct catalog *catalog, const struct flow *flow, struct flow_match *match)
+/* Adds what the frontend's Services say of the backend. False if one of them does not close. */
+static bool match_claims(const struct frontend *frontend, const struct ip_port *backend,
+                         struct flow_match *match)
 {
-    const struct frontend *frontend = find_frontend(catalog, flow->frontend);
-
-    if (!frontend && flow->to_this_node)
-        frontend = find_frontend(
-            catalog, node_port_key(flow->frontend.ip.family, ip_port_number(&flow->frontend)));
-    if (!frontend)
-        return false;
-    *match = (struct flow_match){ .state = BACKEND_GONE };
-    for (const struct claim *claim = frontend->claims; claim; claim = claim->next) {
+    for (const struct claim *claim = frontend ? frontend->claims : NULL; claim;
+         claim = claim->next) {
         const struct catalog_service *service = claim->service;
 
         if (!service->closes)
@@ -368,7 +369,7 @@ bool catalog_match(const struct catalog *catalog, const struct flow *flow, struc
         if (!match->name)
             *match = (struct flow_match){ service->namespace, service->name, service->changed_ms };
         for (const struct catalog_slice *slice = service->slices; slice; slice = slice->next) {
-            const enum backend_state state = state_in(slice, &flow->backend);
+            const enum backend_state state = state_in(slice, backend);
 
             if (state > match->state)
                 *match = (struct flow_match){ service->namespace, service->name,
@@ -376,6 +377,19 @@ bool catalog_match(const struct catalog *catalog, const struct flow *flow, struc
         }
     }
     return true;
+}
+
+/* An address and port of this node may be one Service's external IP and another's node port. */
+bool catalog_match(const struct catalog *catalog, const struct flow *flow, struct flow_match *match)
+{
+    const struct ip_port node_port =
+        node_port_key(flow->frontend.ip.family, ip_port_number(&flow->frontend));
+
+    *match = (struct flow_match){ .state = BACKEND_GONE };
+    return match_claims(find_frontend(catalog, flow->frontend), &flow->backend, match) &&
+           (!flow->to_this_node ||
+            match_claims(find_frontend(catalog, node_port), &flow->backend, match)) &&
+           match->name;
 }
 
 void catalog_free(struct catalog *catalog)

@@ -160,6 +160,28 @@ TEST(a_service_cannot_close_the_connections_of_another_by_claiming_its_address)
     assert_false(closes_in_a_second(CLUSTER_IP, A));
 }
 
+TEST(nor_by_claiming_its_node_port_at_an_address_of_the_node)
+{
+    feed("{'type':'ADDED','object':{" SERVICES ",'metadata':{'namespace':'lab','name':'other',"
+         "'annotations':{" CLOSE "}},'spec':{'clusterIPs':['10.96.0.9'],"
+         "'externalIPs':['192.0.2.1'],'ports':[{'port':30100}]}}}");
+    assert_false(closes_in_a_second("192.0.2.1:30100", A));
+    a_is(DOWN);
+    assert_true(closes("192.0.2.1:30100", A));
+    service("");
+    assert_false(closes_in_a_second("192.0.2.1:30100", A));
+}
+
+TEST(the_address_of_a_load_balancer_that_is_a_proxy_is_no_frontend)
+{
+    feed("{'type':'MODIFIED','object':{" SERVICES ",'metadata':{'namespace':'shop','name':'db',"
+         "'annotations':{" CLOSE "}},'spec':{'clusterIPs':['10.96.0.5'],'ports':[{'port':80}]},"
+         "'status':{'loadBalancer':{'ingress':[{'ip':'192.0.2.1','ipMode':'Proxy'},"
+         "{'ip':'198.18.0.7','ipMode':'VIP'}]}}}}");
+    assert_false(closes_in_a_second("192.0.2.1:80", "10.244.0.3:80"));
+    assert_true(closes_in_a_second("198.18.0.7:80", "10.244.0.3:80"));
+}
+
 TEST(a_gone_endpoint_has_a_second_to_appear_in_another_slice)
 {
     delete_slice();
@@ -192,6 +214,8 @@ TEST(a_drained_endpoint_is_spared_unless_it_is_also_down)
     service(CLOSE ",'endpoint-controller/drain':'db1.example'");
     assert_false(closes(CLUSTER_IP, A));
     service(CLOSE ",'endpoint-controller/drain':'192.0.2.12, 192.0.2.11'");
+    assert_false(closes(CLUSTER_IP, A));
+    slice_of("db", "db-1", "192.0.2.11", DOWN, "auth: our login was refused");
     assert_false(closes(CLUSTER_IP, A));
     slice_of("db", "db-1", "192.0.2.11", DOWN, "refused: connection refused");
     assert_true(closes(CLUSTER_IP, A));
@@ -313,6 +337,8 @@ int main(void)
         CASE(conditions_decide),
         CASE(every_frontend_of_the_service_counts_and_no_other),
         CASE(a_service_cannot_close_the_connections_of_another_by_claiming_its_address),
+        CASE(nor_by_claiming_its_node_port_at_an_address_of_the_node),
+        CASE(the_address_of_a_load_balancer_that_is_a_proxy_is_no_frontend),
         CASE(a_gone_endpoint_has_a_second_to_appear_in_another_slice),
         CASE(an_endpoint_is_an_address_and_a_port_in_any_slice),
         CASE(a_drained_endpoint_is_spared_unless_it_is_also_down),
