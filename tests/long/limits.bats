@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The limits that take long, or a gigabyte, to reach. See docs/limits.md.
+# The limits that take long, or a gigabyte, to reach. See endpipe(7).
 
 load ../helpers/common
 load ../helpers/processes

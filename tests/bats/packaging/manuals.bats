@@ -10,9 +10,10 @@ options_in() {
 }
 
 @test "every page is clean under mandoc -T lint" {
-    run mandoc -T lint "$ROOT"/man/*
+    # In one stream, a line of stderr could land in the middle of a line of stdout.
+    mandoc -T lint "$ROOT"/man/* >lint.out 2>lint.err || true
     # mandoc looks for a referenced page among those installed on this system.
-    run grep -v -e 'referenced manual not found' -e 'outdated mandoc.db' <<<"$output"
+    run grep -hv -e 'referenced manual not found' -e 'outdated mandoc.db' lint.out lint.err
     assert_output ""
 }
 
@@ -31,5 +32,20 @@ options_in() {
     for page in $(programs | sed 's/$/.1/') endpipe-records.5 endpipe.7 \
         $(sed -nE 's/^\.Xr ((k8s-|ep-|endpipe)[^ ]*) ([0-9]).*/\1.\3/p' "$ROOT"/man/* | sort -u); do
         assert [ -f "$ROOT/man/$page" ]
+    done
+}
+
+@test "every reason word and every type of check has an entry" {
+    local word words
+    words=$(sed -nE 's/^ *\[REASON_[A-Z_]+\] = \{ "([a-z-]+)".*/\1/p' "$ROOT/lib/check/reason.c")
+    assert [ "$words" ]
+    for word in $words; do
+        grep -qE "^\.It Cm (.* , )?$word( |$)" "$ROOT/man/ep-health.1" || fail "ep-health.1 lacks $word"
+    done
+    words=$(sed -nE 's/^CHECK_TYPE\("([a-z-]+)".*/\1/p' "$ROOT/lib/check/types.def")
+    assert [ "$words" ]
+    for word in $words; do
+        grep -qE "^\.It Cm (.* , )?$word( |$)" "$ROOT/man/endpipe-annotations.7" ||
+            fail "endpipe-annotations.7 lacks $word"
     done
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Input past a limit gets a quick, clear refusal, and odd text stays text. See docs/limits.md.
+# Input past a limit gets a quick, clear refusal, and odd text stays text. See endpipe(7).
 # shellcheck disable=SC2154 # run sets $stderr
 
 load ../../helpers/common
