@@ -1,5 +1,5 @@
 # Prometheus alert rules for endpipe. They take the replicas of one pipeline, or of one shard, to
-# share a "job" label. docs/metrics.md says what to do about each.
+# share a "job" label. docs/operate.md says what to do about each.
 groups:
   - name: endpipe
     rules:

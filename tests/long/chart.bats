@@ -103,20 +103,20 @@ END
 }
 
 @test "the guide's cutover: a shadow, a leader that adopts the slices, and the way back" {
-    local steps="Replacing Kubernetes' controllers" slice
+    local steps='Switch over' slice
     restart_controllers() { controllers_on garbage-collector-controller "$@"; }
     { service web && pod web-1 192.0.2.11; } | put
     restart_controllers endpointslice-controller
     eventually -t 90 prints 192.0.2.11 ready_in web
     slice=$(slices_of web | jq -r .metadata.uid)
-    follow deploy "$steps" 1
+    follow kubernetes "$steps" 1
     run_pod endpipe slices
     stop_container first
     prints 0 writes first
 
     restart_controllers
     pod web-2 192.0.2.12 | put
-    follow deploy "$steps" 2
+    follow kubernetes "$steps" 2
     has_lease() { pod_for endpipe slices | grep -e --lease; }
     eventually -t 90 has_lease
     prints 192.0.2.11 ready_in web
@@ -125,7 +125,7 @@ END
     stop_container first
     prints "" refused endpipe:endpipe-cutover-slices
 
-    follow deploy "$steps" 3
+    follow kubernetes "$steps" 3
     pod web-1 192.0.2.11 | delete
     restart_controllers endpointslice-controller
     eventually -t 90 prints 192.0.2.12 ready_in web

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# A server that refuses, fails or goes away. See docs/faults.md.
+# A server that refuses, fails or goes away. See docs/operate.md.
 
 load ../helpers/common
 load ../helpers/processes

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Two replicas of the targets pipeline, whose own processes freeze or die. See docs/faults.md.
+# Two replicas of the targets pipeline, whose own processes freeze or die. See docs/operate.md.
 
 load ../helpers/common
 load ../helpers/health

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Two replicas of the targets pipeline, and a server that fails them both. See docs/faults.md.
+# Two replicas of the targets pipeline, and a server that fails them both. See docs/operate.md.
 
 load ../helpers/common
 load ../helpers/health

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Two replicas of the targets pipeline, of which one or both cannot see. See docs/faults.md.
+# Two replicas of the targets pipeline, of which one or both cannot see. See docs/operate.md.
 
 load ../helpers/common
 load ../helpers/health

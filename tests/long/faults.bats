@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The faults that take long to show, or that there is no time for in every run. See docs/faults.md.
+# The faults that take long to show, or that there is no time for in every run. See docs/operate.md.
 
 load ../helpers/common
 load ../helpers/processes

@@ -1,12 +1,11 @@
 #!/usr/bin/env bats
-# The recipes in the docs on health checks, against a real API server.
-# shellcheck disable=SC2016 # sed gets its script in single quotes
+# A move from Archway, and the time of a failover, against a real API server.
 
 load ../helpers/common
 load ../helpers/health
 load ../helpers/health-live
 
-A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
+A=192.0.2.11 B=192.0.2.12
 
 @test "moving from Archway to targets keeps the ready addresses, and writes the slices first" {
     heights 1000 1000 1000
@@ -18,22 +17,6 @@ A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
     eventually prints 2 writes pipeline
     assert_equal "$(ready_in rpc)" "$A $B"
     assert_equal "$(records RESULT pipeline.out | jq -r .object.kind | xargs)" "EndpointSlice Endpoints"
-}
-
-@test "the examples in the docs work as written" {
-    local page
-    stop nginx || true
-    backends "server { listen 8008; root $PWD/www/\$server_addr; }"
-    answer $A primary && answer $B replica && answer $C replica && answer $B healthz
-    heights 1000 1000 900 1000
-    for page in annotations rpc-pool; do
-        sed -n '/^```yaml/,/^```$/{s/^```.*/---/;p}' "$ROOT/docs/$page.md"
-    done | kubectl -n "$NS" create -f -
-    start pipeline "$PIPELINES/targets" --allow 192.0.2.0/24
-    eventually prints $B ready_in legacy-api
-    eventually prints "$A $B" ready_in rpc
-    run -1 sh -c "$(grep '^ep-health' "$ROOT/docs/rpc-pool.md")"
-    assert_line --regexp "^$C +unhealthy"
 }
 
 @test "at the default settings, the new primary is ready within fall intervals and a second" {

@@ -64,5 +64,5 @@ haproxy_verdicts() {
 @test "the manual explains exactly the replies on which the two differ" {
     # shellcheck disable=SC2016 # Markdown's backquotes
     diff <(rows | awk '($3 == "ok") != ($4 == "up") { print $1 }' | sort) \
-        <(grep '^|' "$ROOT/docs/haproxy.md" | sed -n '/^| Reply/,$p' | cut -d '|' -f 2 | grep -o '`[^`]*`' | tr -d '`' | sort)
+        <(grep '^|' "$ROOT/docs/targets.md" | sed -n '/^| Reply/,$p' | cut -d '|' -f 2 | grep -o '`[^`]*`' | tr -d '`' | sort)
 }

@@ -52,7 +52,7 @@ leader() { api "/apis/coordination.k8s.io/v1/namespaces/endpipe-$pipeline/leases
     eventually prints 192.0.2.10 ready_in db
     stop_container first
 
-    follow deploy 'Keep a flight recorder' 1
+    follow why 'Keep a flight recorder' 1
     { service web && pod web-1 192.0.2.11 && pod web-2 192.0.2.12 "$UNREADY"; } | put
     run_pod endpipe recorder
     knows_of() { exec_in first "$POD" endpipe-why --at "$(date -u +%FT%T.%3NZ)" "$NS/web" | grep "$1"; }
@@ -62,9 +62,9 @@ leader() { api "/apis/coordination.k8s.io/v1/namespaces/endpipe-$pipeline/leases
     pod web-3 192.0.2.13 | put
     eventually knows_of web-3
     # With no kubelet, kubectl gets as far as the pod. The rest of the command is then run in it.
-    run -1 follow deploy 'Keep a flight recorder' 2
+    run -1 follow why 'Keep a flight recorder' 2
     assert_output --partial "pod endpipe-recorder-0 does not have a host assigned"
-    read -ra ask < <(example deploy 'Keep a flight recorder' 2 | sed "s/.* -- //; s/03:12/$moment/; s/shop/$NS/")
+    read -ra ask < <(example why 'Keep a flight recorder' 2 | sed "s/.* -- //; s/03:12/$moment/; s/shop/$NS/")
     run -0 exec_in first "$POD" "${ask[@]}"
     assert_line --regexp 'web-2.*not-ready'
     refute_output --partial web-3

@@ -1,7 +1,8 @@
 #!/usr/bin/env bats
-# The demo, and the README's examples as an ordinary user would type them.
+# The demo, the README's examples as an ordinary user would type them, and the guides' short ones.
 
 load ../../helpers/common
+load ../../helpers/databases
 load ../../helpers/health
 load ../../helpers/shipping
 
@@ -13,12 +14,34 @@ setup_file() {
 
 teardown_file() { installed_down; }
 
+setup() {
+    common_setup
+    PATH=$PUBLIC/local/bin:$PATH
+}
+
 # as_user HEADING N: sets TYPED to a command that runs that example.
 as_user() {
     choose_unprivileged
     TYPED=("${UNPRIVILEGED[@]}" env -i -C "$PUBLIC/home" HOME="$PUBLIC/home"
         PATH="$PUBLIC/local/bin:$SYSTEM_PATH" KUBECONFIG="$PUBLIC/kubeconfig"
-        bash -e -o pipefail -c "$(example ../README "$@")")
+        bash -e -o pipefail -c "$(example ../README "$@" | sed '/^\$ /{s///;q}')")
+}
+
+# answers_as_shown HEADING N: the command after "$" prints the lines below it, but for times of day.
+answers_as_shown() {
+    local no_times='s/[0-9-]{10} //; s/[0-9:]{8}\.[0-9]{3}/TIME/g'
+    as_user "$@"
+    diff <(example ../README "$@" | sed -E "1d; $no_times") <("${TYPED[@]}" 2>&1 | sed -E "$no_times")
+}
+
+@test "kubectl why finds the planted fault, in the words shown" {
+    as_user 'A Service that gets no traffic' 1
+    "${TYPED[@]}"
+    answers_as_shown 'A Service that gets no traffic' 2
+    as_user endpipe 2
+    run -0 "${TYPED[@]}"
+    assert_output --partial app=wbe
+    kubectl delete deployment,service web # the demo uses that name
 }
 
 @test "the demo follows a pod and a backend, and ends with a why" {
@@ -30,34 +53,82 @@ as_user() {
     assert_line --regexp '192.0.2.22.* not-ready +not-ready .*refused'
 }
 
-@test "the route from an install to a health-checked Service works as written" {
-    assert_equal "$(example ../README 'A health-checked Service' 1)" \
-        "$(example install 'From source, without root' | head -n 2)"
-    backends
-    answer 192.0.2.12 fails
-    as_user 'A health-checked Service' 2
-    "${TYPED[@]}"
-    as_user 'A health-checked Service' 3
-    start pipeline "${TYPED[@]}"
-    NS=default eventually prints 192.0.2.11 ready_in api
-    as_user 'A health-checked Service' 4
-    explains() { "${TYPED[@]}" | grep -E '192.0.2.12.* not-ready +not-ready .*HTTP status'; }
-    eventually explains
+@test "the commands that other files run are the same here" {
+    assert_equal "$(example ../README endpipe 1)" "$(example deploy 'Install the chart')"
+    assert_equal "$(example ../README 'A database outside the cluster' 2)" "$(example deploy 'Give probes their passwords')"
+    assert_equal "$(example ../README Install)" "$(example install 'From source, without root' | head -n 2)"
 }
 
-@test "the answer of why is a real one" {
-    cd "$ROOT"
-    run -0 env TZ=UTC PATH="$PUBLIC/local/bin:$SYSTEM_PATH" \
-        sh -c "$(example ../README 'Why was it not in the Service?' | sed -n 's/^\$ //p')"
-    assert_output "$(example ../README 'Why was it not in the Service?' | sed 1d)"
+@test "a PostgreSQL primary gets behind a Service as written, and the Service follows a promotion" {
+    local story='A database outside the cluster'
+    PROBE_PASSWORD=example postgres_new 192.0.2.11
+    postgres_standby 192.0.2.12 192.0.2.11
+    as_user "$story" 1
+    "${TYPED[@]}"
+    as_user 'Try it on a throwaway cluster'
+    start pipeline "${TYPED[@]}"
+    as_user "$story" 3
+    "${TYPED[@]}"
+    NS=default eventually prints 192.0.2.11 ready_in pg-primary
+    eventually answers_as_shown "$story" 4
+    postgres_sql 192.0.2.12 'SELECT pg_promote()'
+    NS=default eventually prints 192.0.2.12 ready_in pg-primary
 }
 
 @test "the composed examples work, and write nothing" {
     { service shop '.spec.type = "NodePort"' && pod shop-1 192.0.2.31; } | put
-    as_user Composing 1
+    as_user 'How it works, and what else it does'
     run -0 "${TYPED[@]}"
     assert_line --regexp '^\{"type":"APPLY".*"192.0.2.31"'
     assert_line --regexp '^\{"type":"RESULT".*"planned".*"team":"red".*"192.0.2.31"'
     assert_line --regexp "^$NS .*shop"
     assert_equal "$(slices_of shop)" ""
+}
+
+@test "the guide to health-checked Services works as written" {
+    local A=192.0.2.11 B=192.0.2.12 C=192.0.2.13 NS=default
+    backends
+    answer $B healthz
+    heights 1000 1000 900 1000
+    example targets 'Put servers behind a Service' | kubectl create -f -
+    example targets 'Serve from the nodes that follow a blockchain' | kubectl create -f -
+    start pipeline endpipe-targets --allow 192.0.2.0/24
+    eventually prints $B ready_in legacy-api
+    run -0 follow targets 'See why a target is down' 1
+    assert_line --regexp "^$A .*not-ready .*HTTP status"
+    follow targets 'See why a target is down' 2
+    eventually prints "$A $B" ready_in rpc
+    run -1 follow targets 'Serve from the nodes that follow a blockchain' 2
+    assert_line --regexp "^$C +unhealthy"
+
+    answer $A healthz && answer $C healthz
+    echo "{\"api\": {\"hosts\": [\"$B\", \"$C\"]}}" >inventory.json
+    follow targets 'Take the list from an inventory or a cloud'
+    eventually prints "$B $C" ready_in legacy-api
+    for inventory in '{"api": {"hosts": []}}' '{"api": {"hosts": ["192.0.2.12"]}} cut'; do
+        echo "$inventory" >inventory.json
+        run ! follow targets 'Take the list from an inventory or a cloud'
+        refute_output --partial annotated
+    done
+
+    follow targets 'Give each target a name'
+    eventually prints "$A $B" ready_in legacy-api
+    follow targets 'Take a target out for maintenance' 1
+    eventually prints $A ready_in legacy-api
+    follow targets 'Take a target out for maintenance' 2
+    eventually prints "$A $B" ready_in legacy-api
+}
+
+@test "the guides' commands to connect, to compare and to replay work as written" {
+    { service cart && pod cart-1 192.0.2.32; } | put
+    run -0 follow install 'Connect to a cluster'
+    assert_line --partial SYNCED
+    ENDPIPE_SETTLE=200ms run -1 follow kubernetes 'Compare first'
+    assert_line --partial "only wanted: 192.0.2.32"
+    cd "$ROOT"
+    run -0 follow why 'Replay a recording'
+    assert_line --regexp '^\{"type":"RESULT".*"planned"'
+    assert_line --regexp '^\{"type":"APPLY".*"192.0.2.11"'
+    TZ=UTC run -0 sh -c "$(example why 'Ask about the past' | sed -n 's/^\$ //p')"
+    assert_output "$(example why 'Ask about the past' | sed 1d)"
 }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Faults against a real API server. docs/faults.md describes each, and tests/long has the others.
+# Faults against a real API server. docs/operate.md describes each, and tests/long has the others.
 
 load ../../helpers/common
 load ../../helpers/processes
