@@ -10,6 +10,7 @@
 
 enum {
     MAX_NAMED = 3, /* past that many of a sort, problems are counted */
+    MAX_SERVICE_ITEMS = 32,
     MAX_DRAIN_BYTES = 16 << 10,
 };
 
@@ -208,6 +209,10 @@ static bool within_limits(struct request *request, const struct service *service
 {
     const size_t count = request->targets.count + request->backups.count;
 
+    if (count - count_listed(request) > MAX_SERVICE_ITEMS)
+        return request_refuse(request, "LimitExceeded",
+                              scratch_printf("there are more than the limit of %d service: items",
+                                             MAX_SERVICE_ITEMS));
     return count * service->port_count <= MAX_TARGET_PORTS ||
            request_refuse(request, "LimitExceeded",
                           scratch_printf("%zu targets with %zu ports each are more than the limit "

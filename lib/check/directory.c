@@ -27,6 +27,7 @@ static void free_if_empty(struct directory *directory, struct directory_entry *e
     if (entry->slices || entry->referrers || entry->references ||
         entry->cluster_ips[FAMILY_IPV4].service || entry->cluster_ips[FAMILY_IPV6].service)
         return;
+    directory->searched = NULL;
     HASH_DEL(directory->entries, entry);
     free(entry);
 }
@@ -153,6 +154,7 @@ static struct borrowers borrowers_of(struct directory *directory, struct directo
 
     found.items[0] = lender;
     lender->visit = ++directory->visit;
+    directory->searched = lender;
     for (size_t i = 0; i < found.count; i++) {
         DL_FOREACH(found.items[i]->referrers, reference) {
             if (!reference->borrows || reference->from->visit == directory->visit)
@@ -214,6 +216,7 @@ void directory_refer(struct directory *directory, const char *key, const struct 
             directory->changed(directory, borrowers.items[i]->key);
         replace_references(directory, entry, mentions, count);
     }
+    directory->searched = NULL;
     free_if_empty(directory, entry);
 }
 
@@ -223,7 +226,8 @@ bool directory_leads_to(struct directory *directory, const char *from, const cha
 
     if (!start || !end)
         return false;
-    borrowers_of(directory, end);
+    if (directory->searched != end)
+        borrowers_of(directory, end);
     return start->visit == directory->visit;
 }
 

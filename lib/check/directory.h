@@ -47,6 +47,7 @@ struct directory {
     struct seen_slice *slices;
     struct cluster_ip *cluster_ips;
     uint64_t visit;
+    const struct directory_entry *searched; /* whose borrowers have that visit, or NULL */
 };
 
 void directory_update_service(struct directory *directory, const struct change *change);

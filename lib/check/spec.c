@@ -192,6 +192,8 @@ static bool read_role(const char *value, struct check *check, struct error *err)
 
     if (choice < 0)
         return false;
+    if (check->type->reads_height)
+        return error_set(err, "does not apply to the nodes of a chain");
     check->role = choice == 0 ? ROLE_PRIMARY : ROLE_REPLICA;
     if (check->role == ROLE_REPLICA)
         return check->type->reads_role || error_set(err, "needs a check that asks a database");

@@ -286,6 +286,62 @@ TEST(a_service_that_is_slowed_is_told_once)
     assert_int_equal(occurrences(&replica.out, "'problems':[]"), 1);
 }
 
+TEST(a_lost_probe_after_a_restart_gives_another_cluster_nothing)
+{
+    begin(scratch_printf(PRIMARY, ""));
+    round_of(on_timeline(7, 5), silence, on_timeline(8, 1));
+    restart(scratch_printf(PRIMARY, ""));
+    assert_string_equal(round_of(silence, silence, on_timeline(8, 1)), "1");
+    assert_string_equal(round_of(on_timeline(7, 5), silence, on_timeline(8, 1)), "1");
+}
+
+TEST(one_hostname_makes_one_server_only_across_families)
+{
+    begin("'settings':{'role':'primary'},'targets':['db=192.0.2.1','db=192.0.2.2']");
+    assert_string_equal(round_of(passes, passes, silence), "1");
+    edit("'settings':{'role':'primary','two-primaries':'none'},'targets':['a=192.0.2.1','b=192.0.2."
+         "2','a=2001:db8::1']");
+    service_report(replica_service(&replica), 2, (struct result){ REASON_STATUS });
+    service_report(replica_service(&replica), 1, passes);
+    service_report(replica_service(&replica), 0xb8, passes);
+    replica_flush(&replica, 10);
+    for (const struct backend *one = replica_service(&replica)->backends; one; one = one->hh.next)
+        assert_int_equal(one->candidate.ready, strcmp(one->hostname, "a") == 0);
+}
+
+TEST(sentinels_that_cannot_be_resolved_withdraw_nothing)
+{
+    const char *want = "'settings':{'check':'redis','sentinel-master':'main'},'sentinels':['s.test'"
+                       "],'targets':['192.0.2.1']";
+
+    begin("'settings':{},'targets':['192.0.2.1']");
+    report(1, passes);
+    restart(want);
+    host_add_lookup(replica_service(&replica)->sentinels->hosts,
+                    (struct lookup_report){ .failed = ALL_FAMILIES, .error = "no answer" });
+    replica_flush(&replica, 1000);
+    assert_string_equal(report(1, passes), "1");
+    assert_int_equal(events("LookupFailed"), 1);
+}
+
+TEST(a_standby_that_learns_of_a_target_late_follows_what_is_published)
+{
+    const char *both = "'settings':{'max-ready':'1'},'targets':['192.0.2.1','192.0.2.2']",
+               *published;
+
+    begin(both);
+    round_of(silence, passes, silence);
+    published = scratch_printf("%s", replica.slice);
+    replica_stop(&replica);
+    begin("'settings':{'max-ready':'1'},'targets':['192.0.2.1']");
+    assert_string_equal(report(1, passes), "1");
+    edit(both);
+    replica_see(&replica, published);
+    replica_flush(&replica, 1000);
+    assert_string_equal(ready(), "2");
+    assert_string_equal(round_of(passes, passes, silence), "2");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -305,6 +361,11 @@ int main(void)
         cmocka_unit_test_teardown(a_stale_slice_moves_nothing, stop),
         cmocka_unit_test_teardown(an_edit_waits_for_a_prober_that_is_away, stop),
         cmocka_unit_test_teardown(a_service_that_is_slowed_is_told_once, stop),
+        cmocka_unit_test_teardown(a_lost_probe_after_a_restart_gives_another_cluster_nothing, stop),
+        cmocka_unit_test_teardown(one_hostname_makes_one_server_only_across_families, stop),
+        cmocka_unit_test_teardown(sentinels_that_cannot_be_resolved_withdraw_nothing, stop),
+        cmocka_unit_test_teardown(a_standby_that_learns_of_a_target_late_follows_what_is_published,
+                                  stop),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

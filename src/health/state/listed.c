@@ -65,6 +65,25 @@ static uint64_t server_of(const struct checked_service *service,
     return hash_text(listing->target.port, listing->host->name);
 }
 
+/* A server has one address in each family, and they stand together in the list. */
+static void join_server(struct backend *backend, uint64_t server)
+{
+    const struct backend *twin = NULL;
+
+    for (const struct backend *other = backend->service->backends; other && server;
+         other = other->hh.next) {
+        if (other == backend || other->marked || other->candidate.server != server)
+            continue;
+        twin = other;
+        if (other->addr.family == backend->addr.family ||
+            other->candidate.backup != backend->candidate.backup)
+            server = 0;
+    }
+    backend->candidate.server = server;
+    if (server && twin)
+        backend->rank = twin->rank;
+}
+
 /* An address that is in the list already is skipped. */
 static void add_address(struct pass *pass, const struct listed_target *listing,
                         const struct ip *addr)
@@ -84,7 +103,7 @@ static void add_address(struct pass *pass, const struct listed_target *listing,
     backend->rank =
         backend_rank(listing->backup ? RANK_BACKUPS : RANK_TARGETS, pass->item, pass->count++);
     backend->candidate.backup = listing->backup;
-    backend->candidate.server = server_of(service, listing);
+    join_server(backend, server_of(service, listing));
     service->has_own_ports |= own != 0;
     backend_set_ports(backend, ports_for(pass->shared, own));
 }

@@ -36,7 +36,8 @@ static void update(struct checked_service *service, uint64_t id, const struct me
     }
     text_replace(&backend->name, json_text(member->json, "name"));
     text_replace(&backend->origin->from, json_string(member->json, "from"));
-    backend->candidate.server = hash_text(1 + member->kind, backend->name);
+    backend->candidate.server =
+        hash_text(hash_text(1 + member->kind, backend->origin->from), backend->name);
     backend->candidate.backup = member->backup;
     backend->rank = member->rank;
     endpoint_add(&text, &endpoint);
@@ -98,7 +99,7 @@ void origins_set(struct checked_service *service, const cJSON *want)
 {
     const struct ports shared = ports_read(json_array(want, "ports"));
     const struct scratch_mark mark = scratch_mark();
-    const cJSON *json;
+    const cJSON *borrowed = service->voted_on ? NULL : json_array(want, "borrowed"), *json;
 
     backends_mark(service, true);
     cJSON_ArrayForEach(json, json_array(want, "pods")) {
@@ -110,7 +111,7 @@ void origins_set(struct checked_service *service, const cJSON *want)
                      &(struct member){ ORIGIN_NODE, json, shared, backend_rank(RANK_NODES, 0, 0) });
         scratch_release(mark);
     }
-    cJSON_ArrayForEach(json, json_array(want, "borrowed")) {
+    cJSON_ArrayForEach(json, borrowed) {
         update_borrowed(service, json);
         scratch_release(mark);
     }

@@ -8,13 +8,17 @@ static bool claims_timeline(const struct backend *backend)
     return backend_claims_role(backend) && backend->claim->timeline.number > 0;
 }
 
-/* A first round that is not over may yet find it. */
+/* A first round that is not over may yet find it, and so may the next probe of one that is still
+ * up. */
 static bool cluster_may_be_there(const struct checked_service *service)
 {
     for (const struct backend *backend = service->backends; backend; backend = backend->hh.next) {
         const struct claim *claim = backend->claim;
 
         if (!claim && backend->request.id && !backend->candidate.excused)
+            return true;
+        if (backend->candidate.health.up && backend_is_probed(backend) &&
+            (!claim || !claim->timeline.cluster_id))
             return true;
         if (claim && claim->timeline.cluster_id == service->timeline.cluster_id &&
             (backend->candidate.health.up || claim->latest.cluster_id))
@@ -101,6 +105,7 @@ static const char *front_runner(const struct checked_service *sentinels)
 struct ballot primary_ballot(const struct checked_service *service)
 {
     const struct checked_service *sentinels = service->sentinels;
+    const bool can_wait = service->all->first_write == WRITE_SOON; /* for DNS, or for --allow */
     struct ballot ballot = { 0 };
     size_t total = 0, votes = 0;
     const char *leader;
@@ -111,7 +116,7 @@ struct ballot primary_ballot(const struct checked_service *service)
     ballot.is_open = sentinels->targets_changed || sentinels->dirty.count > 0;
     for (const struct host *host = sentinels->hosts; host; host = host->hh.next) {
         total += host->answer.count == 0 && !host->records;
-        ballot.is_open |= !host->known;
+        ballot.is_open |= !host->known || (can_wait && host->error && host->answer.count == 0);
     }
     for (const struct backend *one = sentinels->backends; one; one = one->hh.next) {
         total++;
@@ -119,7 +124,7 @@ struct ballot primary_ballot(const struct checked_service *service)
         if (one->fault != REASON_OK)
             ballot.fault = one;
         else
-            ballot.is_open |= one->request.id && !one->candidate.health.probed;
+            ballot.is_open |= one->refusal == REASON_OK ? !one->candidate.health.probed : can_wait;
     }
     return votes * 2 > total ? (struct ballot){ .master = leader } : ballot;
 }

@@ -236,7 +236,7 @@ void backend_add_result(struct backend *backend, const struct probe_report *repo
         backend_touch(backend);
     if (service->check.type->reads_height)
         add_to_round(backend, report);
-    if (service->check.role == ROLE_PRIMARY && !backend->round)
+    if (service->check.role == ROLE_PRIMARY)
         add_claim(backend, result);
     else if (!backend->round || !backend->round->pending)
         count(backend, result);

@@ -183,9 +183,14 @@ static void follow_published(struct checked_service *service)
         (theirs_is_down && ours_is_up))
         return;
     service->saw_write |= is_foreign;
-    for (backend = service->backends; backend; backend = backend->hh.next)
-        if (backend->candidate.health.known)
-            backend->candidate.incumbent = published_endpoint(backend).ready;
+    for (backend = service->backends; backend; backend = backend->hh.next) {
+        backend->candidate.incumbent =
+            backend->refusal == REASON_OK && published_endpoint(backend).ready;
+        if (backend->candidate.incumbent && !backend->candidate.health.known) {
+            inherit(backend); /* the other replica has probed it, and we have yet to */
+            backend->candidate.excused = false;
+        }
+    }
 }
 
 static bool is_good(const struct backend *backend)
