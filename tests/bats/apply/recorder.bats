@@ -111,7 +111,7 @@ beat_until() {
     rm disk-full
     eventually beat_until grep -q "the recording goes on" apply.err
     stop apply
-    assert_equal "$(wc -l <apply.err)" 2
+    assert_equal "$(grep -vc " settings: " apply.err)" 2
     assert_equal "$(find rec -type f | wc -l)" 2
     assert_equal "$(replay rec | ready_of)" 192.0.2.12
     run -0 why --at "2026-12-24 03:01:01" "$NS/web" rec

@@ -123,3 +123,10 @@ abilities() {
     "$PLAIN/bin/ep-probe" <request | grep '"passed":true'
     faketime '+5 days' "$PLAIN/bin/ep-probe" <request | grep 'certificate has expired'
 }
+
+@test "ep-compute runs under a seccomp filter of its own" {
+    filters() { sed -n 's/^Seccomp_filters:\s*//p' "/proc/$1/status"; }
+    mkfifo feed
+    start compute "$PLAIN/bin/ep-compute" <>feed
+    eventually prints $(($(filters $$) + 1)) filters "$(<compute.pid)"
+}

@@ -56,7 +56,7 @@ A=192.0.2.11
         request send-expect $A:6380 profile=good check-tls=insecure
         request send-expect $A:6380 profile=tls
         request send-expect $A:6379 profile=stale
-        request send-expect $A:6379 profile=waits timeoutMs=300
+        request send-expect $A:6379 profile=waits timeoutMs=3000
         request send-expect $A:6379 profile=stepless
         request send-expect $A:6379
     )

@@ -102,7 +102,7 @@ QUICK=(check=http check-path=/up interval=200ms timeout=10s)
     touch go
     eventually prints "$A $C" ready_in db
     checked db fall=never targets=$B | create
-    eventually events_say "the endpoints are left as they are"
+    eventually events_say "the last good settings stay in force"
     assert_equal "$(ready_in db)" "$A $C"
     checked db fall=1 targets=$A | create
     eventually prints $A ready_in db
