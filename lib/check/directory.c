@@ -45,7 +45,7 @@ static void tell_referrers(struct directory *directory, const struct directory_e
 static void forget_cluster_ips(struct directory *directory, struct directory_entry *entry)
 {
     for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
-        if (entry->cluster_ips[family].service)
+        if (entry->cluster_ips[family].service && directory->cluster_ips)
             HASH_DEL(directory->cluster_ips, &entry->cluster_ips[family]);
         entry->cluster_ips[family].service = NULL;
     }

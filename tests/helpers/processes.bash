@@ -16,7 +16,10 @@ pid_of() (
     local pid name
     trap - DEBUG
     for pid in $(family_of "$(<"$1.pid")"); do
-        if read -r name 2>/dev/null <"/proc/$pid/comm" && [[ $name == "$2" ]]; then echo "$pid" && return; fi
+        if read -r name 2>/dev/null <"/proc/$pid/comm" && [[ $name == "$2" ]] &&
+            grep -qsz '' "/proc/$pid/cmdline" && ! grep -qsxz -e --list-options "/proc/$pid/cmdline"; then
+            echo "$pid" && return
+        fi
     done
     return 1
 )

@@ -75,7 +75,7 @@ worker() {
 }
 
 @test "other Services: pods first with a server as the backup, and an alias that needs consent" {
-    local other=$NS-other
+    local home=$NS other=$NS-other
     export ENDPIPE_NAMESPACE=$NS,$other
     kubectl create namespace "$other"
     start slices "$PIPELINES/slices"
@@ -87,7 +87,7 @@ worker() {
     pod web-1 $A | put
     clients_get front $A
 
-    NS=$other checked alias "targets=service:$NS/web" | create
+    NS=$other checked alias "targets=service:$home/web" | create
     event_says "have $other in its annotation endpoint-controller/share-with"
     kubectl annotate -n "$NS" service web "endpoint-controller/share-with=elsewhere, $other"
     NS=$other clients_get alias $A

@@ -146,7 +146,8 @@ record_about() {
     done | stream | ep-compute targets >out
     run -0 jq -rs 'map(select(.type == "EVENT").object.metadata.name) | unique | join(" ")' out
     assert_output "check-host check-path check-port selector targets"
-    refute grep -q '^{"type":"CHECK".*X-Odd:' out
+    records CHECK out | jq -c 'del(.problems)' >checks # a problem quotes the text, as its Event does
+    refute grep -q X-Odd: checks
     run -0 --separate-stderr k8s-apply --dry-run < <(grep -v '^{"type":"CHECK"' out)
     assert_equal "$(grep -vc '^k8s-apply: Service ' <<<"$stderr")" 0
 }

@@ -45,6 +45,7 @@ last_seen() { grep '"object"' "$1" | tac | sed 's/.*Z","trimmed"/"trimmed"/' | s
     pods web 3 | put
     curl -fsS --cacert "$CLUSTER_DIR/ca.crt" -H 'Authorization: Bearer admin' -o whole \
         -H 'Accept: application/vnd.kubernetes.protobuf' "https://127.0.0.1:6443/api/v1/namespaces/$NS/pods"
+    # shellcheck disable=SC2016 # for the script
     write_script reply <<<'while read -r _ value && [[ $value ]]; do :; done
         printf "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n" && cat body'
     start server socat TCP-LISTEN:8080,reuseaddr,fork EXEC:./reply
