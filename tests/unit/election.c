@@ -221,17 +221,16 @@ TEST(a_successor_that_has_gone_blind_does_not_lead)
     assert_false(two.election.led_last);
 }
 
-TEST(gaps_of_watches_on_demand_are_no_blindness)
+TEST(a_watch_on_demand_blinds_only_once_it_has_run)
 {
     begin();
     tell(&one, "{'type':'START','resources':[{'kind':'Service','namespace':'ns'},"
                "{'kind':'Service','onDemand':true},{'kind':'Node','onDemand':true}]}");
-    tell(&one, "{'type':'GAP','kind':'Node'}");
-    tell(&one, "{'type':'GAP','kind':'Service','namespace':'other'}");
+    tell(&one, "{'type':'GAP','kind':'Service','namespace':'other','pending':true}");
     tell(&one, "{'type':'GAP','kind':'Pod','pending':true}");
     tell(&one, "{'type':'GAP','kind':'Pod','pending':true,'forbidden':true}");
     assert_string_equal(after(60), "one/0");
-    tell(&one, "{'type':'GAP','kind':'Service','namespace':'ns'}");
+    tell(&one, "{'type':'GAP','kind':'Node'}");
     assert_string_equal(after(10), "two/1");
 }
 
@@ -313,7 +312,7 @@ int main(void)
         cmocka_unit_test(a_blind_replica_resumes_if_nobody_has_led_since),
         cmocka_unit_test(a_successor_that_dies_leaves_the_lease_to_the_blind_leader),
         cmocka_unit_test(a_successor_that_has_gone_blind_does_not_lead),
-        cmocka_unit_test(gaps_of_watches_on_demand_are_no_blindness),
+        cmocka_unit_test(a_watch_on_demand_blinds_only_once_it_has_run),
         cmocka_unit_test(a_leader_that_reaches_no_target_hands_over_before_it_writes),
         cmocka_unit_test(with_nobody_better_the_wait_ends_and_a_target_that_answers_causes_none),
         cmocka_unit_test(a_failover_to_the_endpoints_of_another_service_does_not_wait),

@@ -14,35 +14,11 @@ static bool is_set(const cJSON *object, const char *key)
     return json_tristate(object, key) == TRI_TRUE;
 }
 
-static bool same_member(const cJSON *a, const cJSON *b, const char *key)
-{
-    return strcmp(json_text(a, key), json_text(b, key)) == 0;
-}
-
-/* A kind can be watched from the start in one namespace, and on demand in others. */
-static bool is_on_demand(const struct gaps *gaps, const cJSON *gap)
-{
-    const cJSON *resources = json_tree(span_of(gaps->resources)), *resource;
-    bool on_demand = false;
-
-    cJSON_ArrayForEach(resource, resources) {
-        if (!same_member(resource, gap, "kind"))
-            continue;
-        if (is_set(resource, "onDemand"))
-            on_demand = true;
-        else if (same_member(resource, gap, "namespace") && same_member(resource, gap, "selector"))
-            return false;
-    }
-    return on_demand;
-}
-
-static enum gap_kind kind_of_gap(const struct gaps *gaps, const cJSON *gap)
+static enum gap_kind kind_of_gap(const cJSON *gap)
 {
     if (is_set(gap, "forbidden"))
         return GAP_FORBIDDEN;
-    return is_set(gap, "pending") || is_set(gap, "onDemand") || is_on_demand(gaps, gap)
-               ? GAP_PENDING
-               : GAP_LOST;
+    return is_set(gap, "pending") ? GAP_PENDING : GAP_LOST;
 }
 
 static void close_gap(struct gaps *gaps, struct gap *gap)
@@ -69,19 +45,16 @@ static void read_gap(struct gaps *gaps, const struct record *record, int64_t now
         return;
     gap = xcalloc(1, sizeof *gap + strlen(key) + 1);
     stpcpy(gap->key, key);
-    gap->kind = kind_of_gap(gaps, about);
+    gap->kind = kind_of_gap(about);
     gaps->counts[gap->kind]++;
-    gaps->total += gap->kind != GAP_FORBIDDEN && !is_set(about, "pending");
+    gaps->total += gap->kind == GAP_LOST;
     TABLE_ADD(gaps->open, gap->key, gap);
 }
 
 void gaps_update(struct gaps *gaps, const struct record *record, int64_t now_ms)
 {
     if (record->type == RECORD_START) {
-        const struct span resources = span_member(record->line, "resources");
-
         gaps_free(gaps);
-        gaps->resources = resources.p ? span_dup(resources) : NULL;
     } else if (record->type == RECORD_GAP || record->type == RECORD_RESUMED) {
         read_gap(gaps, record, now_ms);
     } else if (record->type == RECORD_RELIST) {
@@ -101,6 +74,5 @@ void gaps_free(struct gaps *gaps)
 {
     while (gaps->open)
         close_gap(gaps, gaps->open);
-    free(gaps->resources);
     *gaps = (struct gaps){ .total = gaps->total };
 }

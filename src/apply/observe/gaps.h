@@ -5,8 +5,8 @@
 #include "stream/record.h"
 
 enum gap_kind {
-    GAP_LOST,      /* of a watch that the whole pipeline needs */
-    GAP_PENDING,   /* of a watch on demand, which is expected to end */
+    GAP_LOST,      /* of a watch that was running, on demand or not */
+    GAP_PENDING,   /* of a watch on demand, which has not been listed yet */
     GAP_FORBIDDEN, /* of a watch on demand, which may never end */
     GAP_KINDS
 };
@@ -15,7 +15,6 @@ enum gap_kind {
 struct gaps {
     struct gap *open;
     size_t counts[GAP_KINDS];
-    char *resources; /* from START, as JSON */
     enum { RELIST_NONE, RELIST_LISTING, RELIST_UNCOMMITTED } relist;
     int64_t blind_since_ms; /* 0 while the view is current */
     int64_t resumed_ms;     /* when a lost watch last came back, or 0 */
