@@ -82,6 +82,9 @@ static const char *tenant_refusal(const struct profile *profile, const struct pr
 
     if (profile->checks.count > 0 && !lists(&profile->checks, check->type->name))
         return scratch_printf("its checks do not include %s", check->type->name);
+    /* Redis has no use for a database, and is sent the password itself. */
+    if (profile->checks.count == 0 && profile->database && text_equal(check->type->name, "redis"))
+        return "it has a database, so set its checks to include redis if that is meant";
     if (plan->port && profile->ports.count > 0 &&
         !lists(&profile->ports, scratch_printf("%u", plan->port)))
         return scratch_printf("its ports do not include %u", plan->port);
