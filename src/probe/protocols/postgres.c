@@ -239,6 +239,10 @@ static enum progress judge_error(struct postgres *postgres, struct span code, st
         return conclude(exchange, REASON_FULL, NULL);
     if (span_is(code, "28P01"))
         return conclude_refused(exchange, REASON_AUTH, "the user or the password is wrong");
+    /* PgBouncer refuses a login with the code of a protocol violation. */
+    if (span_is(code, "08P01") && postgres->step >= STEP_SCRAM_CHALLENGE &&
+        postgres->step <= STEP_AUTH_OK)
+        return conclude_refused(exchange, REASON_AUTH, "the server refuses the login");
     if (span_starts_with(code, "28"))
         return conclude_refused(exchange, REASON_AUTH,
                                 "pg_hba.conf or the server refuses the user");
