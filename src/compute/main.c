@@ -18,7 +18,7 @@ static const struct opt options[] = {
 };
 
 static const struct opt standalone_options[] = {
-    { "omit-pods", NULL, "do not pass on Pods and Nodes, which k8s-apply only records",
+    { "omit-pods", NULL, "do not pass on Pods and Nodes, which k8s-apply only records and counts",
       .flag = &omit_pods },
     { 0 }
 };
