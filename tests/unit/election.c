@@ -300,6 +300,20 @@ TEST(a_leader_with_no_prober_hands_over_and_never_publishes_its_old_verdicts)
     assert_false(holds_back(&one, "ns/db"));
 }
 
+TEST(a_new_leader_keeps_the_lease_for_a_minute_unless_all_services_suffer)
+{
+    begin();
+    verdict(&one, "web", 3, SILENT);
+    verdict(&two, "web", 3, UP);
+    assert_string_equal(after(10), "two/1");
+    verdict(&one, "web", 3, UP);
+    verdict(&two, "web", 3, SILENT);
+    assert_string_equal(after(45), "two/1");
+    assert_string_equal(after(20), "one/2");
+    tell(&one, PROBER_DOWN);
+    assert_string_equal(after(3), "two/3");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -319,6 +333,7 @@ int main(void)
         cmocka_unit_test(replicas_that_each_miss_another_service_do_not_trade_the_lease),
         cmocka_unit_test(a_blind_leader_does_not_yield_to_a_standby_that_would_empty_everything),
         cmocka_unit_test(a_leader_with_no_prober_hands_over_and_never_publishes_its_old_verdicts),
+        cmocka_unit_test(a_new_leader_keeps_the_lease_for_a_minute_unless_all_services_suffer),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -9,6 +9,7 @@
 #define ANNOTATION_SUCCESSOR OUR_PREFIX "successor"
 
 enum { HANDOVER_PERIODS = 3 }; /* the term that a successor gets, in case it has just died */
+enum { NEW_HOLDER_MS = 60000 };
 
 bool election_see(struct election *election, enum move move, struct span lease, int64_t now_ms)
 {
@@ -20,6 +21,8 @@ bool election_see(struct election *election, enum move move, struct span lease, 
 
     if (changed)
         election->expires_ms = now_ms + (seconds > 0 && seconds <= INT32_MAX ? seconds * 1000 : 0);
+    if (election->holder && !text_equal(election->holder, json_text(record, "holderIdentity")))
+        election->settles_ms = now_ms + NEW_HOLDER_MS;
     text_replace(&election->holder, json_text(record, "holderIdentity"));
     free(election->lease);
     election->lease = span_dup(lease);
@@ -82,6 +85,9 @@ enum move election_move(const struct election *election, const struct fitness *f
         return MOVE_HAND_OVER;
     if (election_is_open(election, now_ms))
         return MOVE_CLAIM;
+    /* Otherwise one tenant's Service could move the Lease every few seconds. */
+    if (now_ms < election->settles_ms && !troubles_affect_all(troubles))
+        return MOVE_NONE;
     return troubles && !election_successor(election) && fitness_is_better(fitness, troubles, now_ms)
                ? MOVE_VOLUNTEER
                : MOVE_NONE;

@@ -20,6 +20,7 @@ struct election {
     char *lease;  /* as last seen, or NULL if there is none */
     char *holder; /* NULL until a Lease has been seen; "" if it is free */
     int64_t expires_ms;
+    int64_t settles_ms; /* until when the holder counts as new */
     bool led_last; /* nobody has led since we did, so no write has been made that we do not know */
 };
 

@@ -80,6 +80,11 @@ const char *troubles_describe(const cJSON *troubles)
     return scratch_printf("reaches no target of %" PRId64 " Services", count);
 }
 
+bool troubles_affect_all(const cJSON *troubles)
+{
+    return has(troubles, "blind") || has(troubles, "proberDown") || has(troubles, "cutOff");
+}
+
 static bool is_long_ago(const struct fitness *fitness, int64_t then_ms, int64_t now_ms)
 {
     return !then_ms || now_ms - then_ms >= STEADY_PERIODS * fitness->retry_ms;

@@ -28,6 +28,9 @@ uint64_t fitness_troubles_version(const struct fitness *fitness, int64_t now_ms)
 /* The troubles as a clause for the log, in scratch. */
 const char *troubles_describe(const cJSON *troubles);
 
+/* Whether they go beyond some Services: it is blind, has no prober, or reaches nothing. */
+bool troubles_affect_all(const cJSON *troubles);
+
 /* Whether it would do better than a leader with these troubles. */
 bool fitness_is_better(const struct fitness *fitness, const cJSON *troubles, int64_t now_ms);
 
