@@ -279,6 +279,11 @@ bool lease_holds_back(const char *namespace, const char *service)
            fitness_holds_back(&fitness, table_key(namespace, service), tenure, clock_now_ms());
 }
 
+int64_t lease_hold_ms(void)
+{
+    return started ? fitness_offer_ms(&fitness) : 0;
+}
+
 bool lease_has_settled(void)
 {
     return !started || (lease_is_held() && clock_now_ms() >= tenure.leading_ms + retry_ms);

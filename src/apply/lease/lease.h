@@ -22,6 +22,9 @@ void lease_contend(bool is_running);
 /* Whether this Service's writes must wait, though the Lease is held: see fitness_holds_back. */
 bool lease_holds_back(const char *namespace, const char *service);
 
+/* How long the writes of a Service whose targets do not answer are held back. */
+int64_t lease_hold_ms(void);
+
 /* Whether this process has led for so long that its predecessor's last writes have been seen. */
 bool lease_has_settled(void);
 

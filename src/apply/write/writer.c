@@ -23,6 +23,7 @@ static struct timer retry_timer;
 static struct write_slot *slots[MAX_REQUESTS]; /* made as they are needed */
 static size_t slot_count, concurrency;
 static int64_t held_look_ms; /* when the held tasks are next looked at */
+static int64_t holds_end_ms; /* while draining: when a hold that is going to end has ended */
 static enum writer_mode mode;
 static bool writing;
 
@@ -201,6 +202,7 @@ void writer_init(const struct writer_settings *settings)
 void writer_drain(void)
 {
     attempts_drain(&limit, clock_now_ms());
+    holds_end_ms = clock_now_ms() + lease_hold_ms() + HELD_LOOK_MS;
 }
 
 static size_t tasks_left(void)
@@ -218,6 +220,9 @@ bool writer_idle(void)
 
     if (mode == WRITER_WRITES && !writing)
         return tasks_left() == 0 || lease_wait_status() != EXIT_DONE;
+    /* A hold for a prober that is down outlasts the input, so the wait has a limit. */
+    if (counts[TASK_HELD] > 0 && clock_now_ms() <= holds_end_ms)
+        return false;
     return counts[TASK_SENT] == 0 &&
            (counts[TASK_READY] + counts[TASK_BACKING_OFF] == 0 || limit.pauses >= DRAIN_ATTEMPTS);
 }
