@@ -149,3 +149,14 @@ negotiates_tls() {
     finds starting $A --profile good --role primary
     stop $A KILL || true
 }
+
+@test "postgres: error 08P01 is a refused login only in answer to the password, as PgBouncer sends it" {
+    local CHECK=postgres PORT=6432
+    printf 'E\0\0\0\14C08P01\0\0' >error
+    { printf 'R\0\0\0\14\0\0\0\5salt' && cat error; } >reply
+    start pooler socat "TCP-LISTEN:$PORT,bind=$A,fork,reuseaddr" 'SYSTEM:cat reply; cat >/dev/null'
+    eventually listens_on "$A:$PORT"
+    finds auth $A --profile wrong --check-tls off
+    cp error reply
+    finds bad-reply $A --profile wrong --check-tls off
+}
