@@ -30,7 +30,7 @@ static void compare(struct buf *text, const char *path, const cJSON *before, con
 {
     if (cJSON_IsObject(before) && cJSON_IsObject(after)) {
         compare_members(text, scratch_printf("%s.", path), before, after);
-    } else if (cJSON_IsArray(before) && cJSON_IsArray(after) &&
+    } else if (before && after && cJSON_IsArray(before) && cJSON_IsArray(after) &&
                cJSON_GetArraySize(before) == cJSON_GetArraySize(after)) {
         size_t i = 0;
 
