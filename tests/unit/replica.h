@@ -14,6 +14,7 @@ struct replica {
     struct services all;
     struct result_source source;
     struct buf out; /* the records, until the test cuts them */
+    char *seen;     /* the slice that it was last shown */
     char *slice;    /* the one that it last wanted */
 };
 
@@ -49,6 +50,7 @@ static inline void replica_stop(struct replica *replica)
     monitor_free(&replica->all);
     buf_free(&replica->out);
     text_replace(&replica->slice, NULL);
+    text_replace(&replica->seen, NULL);
 }
 
 static inline void replica_check(struct replica *replica, const char *line)
@@ -69,8 +71,19 @@ static inline void replica_want(struct replica *replica, const char *members)
                                members)));
 }
 
+static inline const char *slice_name(const char *slice)
+{
+    return json_string(json_get(json_tree(span_of(slice)), "metadata"), "name");
+}
+
+/* The cluster holds one slice, so one of another name has taken the place of the last. */
 static inline void replica_see(struct replica *replica, const char *slice)
 {
+    if (replica->seen && !text_equal(slice_name(replica->seen), slice_name(slice)))
+        replica_check(replica,
+                      scratch_printf("{\"type\":\"CHECK\",\"action\":\"gone\",\"object\":%s}",
+                                     replica->seen));
+    text_replace(&replica->seen, slice);
     replica_check(replica,
                   scratch_printf("{\"type\":\"CHECK\",\"action\":\"live\",\"object\":%s}", slice));
 }

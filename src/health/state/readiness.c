@@ -34,6 +34,7 @@ static void inherit(struct backend *backend)
     backend->candidate.health = (struct health){ .known = true, .up = up };
     backend->candidate.incumbent = seen.ready;
     backend->served = up;
+    backend->left_ms = seen.ready ? backend->service->all->now_ms : 0;
     backend->announced =
         (struct status){ seen.ready ? STATE_READY : STATE_NOT_READY, .healthy = up };
 }
@@ -282,6 +283,14 @@ static bool is_as_published(struct backend_list decided)
     return true;
 }
 
+/* The watch has caught up, so what comes next is no echo of them. */
+static void forget_own_changes(struct checked_service *service)
+{
+    service->changed_ms = 0;
+    for (struct backend *backend = service->backends; backend; backend = backend->hh.next)
+        backend->left_ms = 0;
+}
+
 struct backend_list readiness_decide(struct checked_service *service)
 {
     const struct candidates candidates = gather(service);
@@ -314,7 +323,7 @@ struct backend_list readiness_decide(struct checked_service *service)
     service->adopting = service->adopting && !hosts_are_known(service);
     if (service->saw_write && decided.count == HASH_COUNT(service->backends) &&
         is_as_published(decided))
-        service->changed_ms = 0; /* the watch has caught up, so what comes next is no echo */
+        forget_own_changes(service);
     service->saw_write = false;
     if (service->changed_ms == service->all->now_ms)
         service_remind(service, service->changed_ms + WATCH_LAG_MS);
