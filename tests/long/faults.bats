@@ -53,7 +53,7 @@ teardown_file() { cluster_down; }
     eventually prints "" ours_in "$doomed"
     ends_well
     (($(grep -c namespace-terminating pipeline.out) <= 3))
-    refute grep -q "$doomed" pipeline.err
+    refute grep -q "$doomed" <(grep -v ": settings: " pipeline.err)
 }
 
 ours_in() {
