@@ -248,7 +248,7 @@ static int compare_addresses(const void *a, const void *b)
 static void read_slice(struct catalog_slice *slice, const cJSON *object)
 {
     const cJSON *annotations = json_at(object, "metadata.annotations");
-    const cJSON *reasons = json_parse(span_of(json_text(annotations, OUR_PREFIX "reasons")), NULL);
+    const cJSON *reasons = json_parse(span_of(json_text(annotations, ANNOTATION_REASONS)), NULL);
     const cJSON *endpoints = json_array(object, "endpoints"), *item;
     const struct ports ports = ports_read(json_array(object, "ports"));
 
