@@ -6,6 +6,8 @@
 
 #include "base/mem.h"
 
+#define TIME_LAYOUT "0000-00-00T00:00:00.000Z"
+
 static int64_t read_ms(clockid_t id)
 {
     struct timespec now;
@@ -24,26 +26,27 @@ int64_t clock_wall_ms(void)
     return read_ms(CLOCK_REALTIME);
 }
 
+static void put_digits(char *last, int count, int number)
+{
+    for (; count > 0; count--, number /= 10)
+        *last-- = (char)('0' + number % 10);
+}
+
 const char *time_format(int64_t unix_ms)
 {
-    /* Every record has a time, and most share their second with the one before. */
-    static char second_text[40];
-    static time_t second;
     const int ms = (int)((unix_ms % 1000 + 1000) % 1000);
     const time_t seconds = (time_t)((unix_ms - ms) / 1000);
-    char *text = scratch_alloc(sizeof second_text + 8), *p;
+    char *text = scratch_copy(TIME_LAYOUT, strlen(TIME_LAYOUT));
+    struct tm tm = { 0 };
 
-    if (seconds != second || !*second_text) {
-        struct tm tm = { 0 };
-
-        gmtime_r(&seconds, &tm);
-        strftime(second_text, sizeof second_text, "%Y-%m-%dT%H:%M:%S.", &tm);
-        second = seconds;
-    }
-    p = stpcpy(text, second_text);
-    for (int unit = 100; unit > 0; unit /= 10)
-        *p++ = (char)('0' + ms / unit % 10);
-    stpcpy(p, "Z");
+    gmtime_r(&seconds, &tm);
+    put_digits(text + 3, 4, abs(tm.tm_year + 1900));
+    put_digits(text + 6, 2, tm.tm_mon + 1);
+    put_digits(text + 9, 2, tm.tm_mday);
+    put_digits(text + 12, 2, tm.tm_hour);
+    put_digits(text + 15, 2, tm.tm_min);
+    put_digits(text + 18, 2, tm.tm_sec);
+    put_digits(text + 22, 3, ms);
     return text;
 }
 

@@ -12,6 +12,7 @@
 #include "client/pem.h"
 #include "client/server_url.h"
 #include "stage/loop.h"
+#include "client/read_ahead.h"
 
 #if !CURL_AT_LEAST_VERSION(7, 81, 0)
 #error "libcurl 7.81 or later is needed"
@@ -148,6 +149,8 @@ static CURL *new_easy(struct client_call *call)
     curl_easy_setopt(easy, CURLOPT_PROXYPORT, url.proxy_port);
     curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
+    if (strncasecmp(url.proxy, "https:", strlen("https:")) != 0)
+        read_ahead_enable(easy);
     return easy;
 }
 

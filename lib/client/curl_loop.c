@@ -1,57 +1,96 @@
 #include "client/curl_loop.h"
 
+#include "base/hash.h"
 #include "base/mem.h"
+#include "client/read_ahead.h"
 #include "stage/loop.h"
 
+/* A socket on which a transfer waits. */
+struct wait {
+    struct wait *prev, *next;
+    CURL *easy;
+    struct event *event;
+};
+
 static CURLM *multi;
+static struct wait *waits;
+static bool reviews_all; /* during this action libcurl has changed a wait, or its timer */
 static struct timer curl_timer;
 static void (*finish)(CURL *easy, CURLcode code);
 
-static void drive(curl_socket_t fd, int events)
+static void wake_if_read_ahead(const struct wait *wait)
+{
+    if (event_get_events(wait->event) & EV_READ && read_ahead_has_more(wait->easy))
+        event_active(wait->event, EV_READ, 0);
+}
+
+/* Runs the transfer that was waiting, if one is given, and those whose timers are due. If any of
+ * the latter ran, libcurl has set its timer anew. */
+static void drive(const struct wait *ready, int events)
 {
     const CURLMsg *message;
+    const struct wait *wait;
     int count;
 
-    curl_multi_socket_action(multi, fd, events, &count);
+    reviews_all = !ready;
+    curl_multi_socket_action(multi, ready ? event_get_fd(ready->event) : CURL_SOCKET_TIMEOUT,
+                             events, &count);
     while ((message = curl_multi_info_read(multi, &count)))
-        if (message->msg == CURLMSG_DONE) {
+        if (message->msg == CURLMSG_DONE)
             finish(message->easy_handle, message->data.result);
-        }
+    if (ready && !reviews_all) {
+        wake_if_read_ahead(ready);
+        return;
+    }
+    DL_FOREACH(waits, wait)
+        wake_if_read_ahead(wait);
 }
 
-static void socket_ready(evutil_socket_t fd, short what, void *context)
+static void socket_ready(evutil_socket_t fd, short what, void *wait)
 {
-    (void)context;
-    drive(fd, (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0));
+    (void)fd;
+    drive(wait, (what & EV_READ ? CURL_CSELECT_IN : 0) | (what & EV_WRITE ? CURL_CSELECT_OUT : 0));
 }
 
-static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *context, void *old_event)
+static struct wait *start_waiting(CURL *easy, curl_socket_t fd, int what)
 {
     const int events = (what & CURL_POLL_IN ? EV_READ : 0) | (what & CURL_POLL_OUT ? EV_WRITE : 0);
-    struct event *event = NULL;
+    struct wait *wait = xmalloc(sizeof *wait);
 
-    (void)easy, (void)context;
-    if (old_event)
-        event_free(old_event);
-    if (what != CURL_POLL_REMOVE) {
-        event = event_new(loop_base(), fd, (short)(events | EV_PERSIST), socket_ready, NULL);
-        if (!event)
-            mem_exhausted();
-        event_add(event, NULL);
+    wait->easy = easy;
+    wait->event = event_new(loop_base(), fd, (short)(events | EV_PERSIST), socket_ready, wait);
+    if (!wait->event)
+        mem_exhausted();
+    event_add(wait->event, NULL);
+    DL_APPEND(waits, wait);
+    return wait;
+}
+
+static int watch_socket(CURL *easy, curl_socket_t fd, int what, void *context, void *old_wait)
+{
+    struct wait *old = old_wait;
+
+    (void)context;
+    reviews_all = true;
+    if (old) {
+        DL_DELETE(waits, old);
+        event_free(old->event);
+        free(old);
     }
-    curl_multi_assign(multi, fd, event);
+    curl_multi_assign(multi, fd, what == CURL_POLL_REMOVE ? NULL : start_waiting(easy, fd, what));
     return 0;
 }
 
 static void curl_timer_fired(struct timer *timer)
 {
     (void)timer;
-    drive(CURL_SOCKET_TIMEOUT, 0);
+    drive(NULL, 0);
 }
 
 static int set_curl_timer(CURLM *owner, long delay_ms, void *context)
 {
     (void)owner, (void)context;
+    reviews_all = true;
     if (delay_ms < 0)
         timer_stop(&curl_timer);
     else

@@ -149,7 +149,7 @@ static size_t add_special(struct buf *b, const char *p, const char *end)
 {
     const size_t len = utf8_length(p, end);
 
-    if (strncmp(p, UTF8_HELD_NUL, 2) == 0) {
+    if (span_starts_with((struct span){ p, (size_t)(end - p) }, UTF8_HELD_NUL)) {
         buf_add(b, "\\u0000");
         return 2;
     }
@@ -171,27 +171,73 @@ static inline bool is_plain(char c)
     return (unsigned char)(c - ' ') <= '~' - ' ' && c != '"' && c != '\\';
 }
 
-/* Copies the plain text at the start straight into room made once: nearly all text is plain. */
-void json_add_string(struct buf *b, const char *text)
+/* A byte that is not plain sets its high bit in one of the terms. */
+static inline bool is_plain_word(uint64_t word)
 {
-    const char *end = text + strlen(text);
+    const uint64_t ones = UINT64_MAX / 0xFF;
+
+    return !((word | (word + ones) | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
+              ((word ^ ones * '\\') - ones)) &
+             ones * 0x80);
+}
+
+/* Copies eight bytes at a time, or else two runs of four; the last run overlaps the one before.
+ * False unless all were plain. */
+static inline bool copy_plain(char *to, struct span text)
+{
+    uint64_t word;
+    uint32_t halves[2];
+    bool plain = true;
+
+    if (text.len >= sizeof word) {
+        for (size_t at = 0; at < text.len; at += sizeof word) {
+            const size_t from = at + sizeof word < text.len ? at : text.len - sizeof word;
+
+            memcpy(&word, text.p + from, sizeof word);
+            memcpy(to + from, &word, sizeof word);
+            plain &= is_plain_word(word);
+        }
+    } else if (text.len >= sizeof *halves) {
+        for (size_t i = 0, from = 0; i < 2; i++, from = text.len - sizeof *halves) {
+            memcpy(&halves[i], text.p + from, sizeof *halves);
+            memcpy(to + from, &halves[i], sizeof *halves);
+        }
+        plain = is_plain_word((uint64_t)halves[0] << 32 | halves[1]);
+    } else {
+        for (size_t i = 0; i < text.len; i++)
+            plain &= is_plain(to[i] = text.p[i]);
+    }
+    return plain;
+}
+
+void json_add_text(struct buf *b, struct span text)
+{
+    const char *end = text.p + text.len;
     char *to;
 
-    buf_reserve(b, (size_t)(end - text) + 3);
+    if (b->cap - b->len <= text.len + 3)
+        buf_reserve(b, text.len + 3);
     to = b->p + b->len;
     if (needs_comma(b))
         *to++ = ',';
     *to++ = '"';
-    while (is_plain(*text))
-        *to++ = *text++;
     b->len = (size_t)(to - b->p);
-    while (text < end) {
-        if (is_plain(*text))
-            buf_add_char(b, *text++);
-        else
-            text += add_special(b, text, end);
+    if (copy_plain(to, text)) {
+        b->len += text.len;
+    } else {
+        for (const char *p = text.p; p < end;) {
+            if (is_plain(*p))
+                buf_add_char(b, *p++);
+            else
+                p += add_special(b, p, end);
+        }
     }
     buf_add_char(b, '"');
+}
+
+void json_add_string(struct buf *b, const char *text)
+{
+    json_add_text(b, (struct span){ text, strlen(text) });
 }
 
 void json_add_key(struct buf *b, const char *key)
@@ -206,7 +252,7 @@ void json_add_raw(struct buf *b, struct span json)
     buf_add_span(b, json);
 }
 
-static void add_int(struct buf *b, int64_t number)
+void json_add_int(struct buf *b, int64_t number)
 {
     char digits[24], *p = digits + sizeof digits;
     uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
@@ -236,7 +282,7 @@ void json_add_tree(struct buf *b, const cJSON *value)
     } else if (cJSON_IsNumber(value) && value->valuestring) {
         json_add_raw(b, span_of(value->valuestring));
     } else if (cJSON_IsNumber(value) && is_whole(value->valuedouble)) {
-        add_int(b, (int64_t)value->valuedouble);
+        json_add_int(b, (int64_t)value->valuedouble);
     } else if (cJSON_IsNumber(value) && isfinite(value->valuedouble)) {
         json_add_raw(b, span_of(scratch_printf("%.17g", value->valuedouble)));
     } else if (cJSON_IsBool(value)) {
@@ -269,7 +315,7 @@ void json_put_string(struct buf *b, const char *key, const char *text)
 void json_put_int(struct buf *b, const char *key, int64_t number)
 {
     json_add_key(b, key);
-    add_int(b, number);
+    json_add_int(b, number);
 }
 
 void json_put_bool(struct buf *b, const char *key, bool value)

@@ -49,8 +49,13 @@ cJSON *json_ensure_object(cJSON *object, const char *key);
 /* Writers put in the commas: each adds one unless it stands first, or after a key. */
 void json_add_key(struct buf *b, const char *key);
 void json_add_string(struct buf *b, const char *text);
+void json_add_text(struct buf *b, struct span text); /* as a string */
+void json_add_int(struct buf *b, int64_t number);
 void json_add_raw(struct buf *b, struct span json);
 void json_add_tree(struct buf *b, const cJSON *value);
+
+/* For json_add_raw, where there is a key for each pod: a literal one needs no look for escapes. */
+#define JSON_KEY(name) { "\"" name "\":", sizeof(name) + 2 }
 
 /* A NULL key opens an element of an array, or the outermost value. */
 void json_open(struct buf *b, const char *key, char bracket);

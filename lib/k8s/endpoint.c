@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 
+#define KEY(name) ((struct span)JSON_KEY(name))
+
 struct target_ref target_ref_read(const cJSON *json)
 {
     return (struct target_ref){ .kind = json_filled(json, "kind"),
@@ -13,18 +15,34 @@ struct target_ref target_ref_read(const cJSON *json)
                                 .field_path = json_filled(json, "fieldPath") };
 }
 
+static inline void put_text(struct buf *b, struct span key, const char *text)
+{
+    if (!text)
+        return;
+    json_add_raw(b, key);
+    json_add_string(b, text);
+}
+
+static inline void put_condition(struct buf *b, struct span key, enum tristate value)
+{
+    if (value == TRI_UNSET)
+        return;
+    json_add_raw(b, key);
+    buf_add(b, value == TRI_TRUE ? "true" : "false");
+}
+
 void target_ref_put(struct buf *b, const struct target_ref *target)
 {
     if (!target->kind && !target->namespace && !target->name && !target->uid)
         return;
-    json_open(b, "targetRef", '{');
-    json_put_string(b, "kind", target->kind);
-    json_put_string(b, "namespace", target->namespace);
-    json_put_string(b, "name", target->name);
-    json_put_string(b, "uid", target->uid);
-    json_put_string(b, "apiVersion", target->api_version);
-    json_put_string(b, "resourceVersion", target->resource_version);
-    json_put_string(b, "fieldPath", target->field_path);
+    json_add_raw(b, span_of("\"targetRef\":{"));
+    put_text(b, KEY("kind"), target->kind);
+    put_text(b, KEY("namespace"), target->namespace);
+    put_text(b, KEY("name"), target->name);
+    put_text(b, KEY("uid"), target->uid);
+    put_text(b, KEY("apiVersion"), target->api_version);
+    put_text(b, KEY("resourceVersion"), target->resource_version);
+    put_text(b, KEY("fieldPath"), target->field_path);
     json_close(b, '}');
 }
 
@@ -69,14 +87,14 @@ void endpoint_add(struct buf *b, const struct endpoint *endpoint)
     json_add_raw(b, span_of("{\"addresses\":["));
     json_add_string(b, endpoint->address);
     buf_add(b, "],\"conditions\":{");
-    json_put_tristate(b, "ready", endpoint->ready);
-    json_put_tristate(b, "serving", endpoint->serving);
-    json_put_tristate(b, "terminating", endpoint->terminating);
+    put_condition(b, KEY("ready"), endpoint->ready);
+    put_condition(b, KEY("serving"), endpoint->serving);
+    put_condition(b, KEY("terminating"), endpoint->terminating);
     json_close(b, '}');
-    json_put_string(b, "hostname", endpoint->hostname);
+    put_text(b, KEY("hostname"), endpoint->hostname);
     target_ref_put(b, &endpoint->target);
-    json_put_string(b, "nodeName", endpoint->node);
-    json_put_string(b, "zone", endpoint->zone);
+    put_text(b, KEY("nodeName"), endpoint->node);
+    put_text(b, KEY("zone"), endpoint->zone);
     if (endpoint->hint_zone || endpoint->hint_node) {
         json_open(b, "hints", '{');
         put_hint(b, "forZones", endpoint->hint_zone);

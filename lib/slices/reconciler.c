@@ -120,20 +120,33 @@ static struct live_endpoint summarize_endpoint(struct buf *text, const cJSON *js
                                    .value = hash_bytes(0, text->p, text->len) };
 }
 
-/* Looks where the endpoint should stand in the last version, and one further on. */
-static bool find_unchanged(const struct live_slice *old, size_t *expected, struct span element,
-                           struct live_endpoint *known)
+/* The endpoints whose bytes are known already: those that the slice had, and those that it should
+ * have, which are what the watch event for our own write lists. */
+struct familiar {
+    const struct slice *slice;
+    size_t expected; /* where the next one should stand in the last live version */
+};
+
+static bool find_familiar(struct familiar *familiar, size_t place, struct span element,
+                          struct live_endpoint *known)
 {
     const uint64_t value = hash_bytes(0, element.p, element.len);
+    const struct live_slice *old = familiar->slice->live;
+    const struct entries *wanted = &familiar->slice->entries;
+    struct endpoint endpoint;
 
-    for (size_t i = *expected; old && i < old->count && i <= *expected + 1; i++) {
+    for (size_t i = familiar->expected; old && i < old->count && i <= familiar->expected + 1; i++) {
         if (old->endpoints[i].value == value) {
             *known = old->endpoints[i];
-            *expected = i + 1;
+            familiar->expected = i + 1;
             return true;
         }
     }
-    return false;
+    if (place >= wanted->count || wanted->items[place]->value != value)
+        return false;
+    endpoint = endpoint_unpack(wanted->items[place]->endpoint);
+    *known = (struct live_endpoint){ wanted->items[place]->identity, value, hint_hash(&endpoint) };
+    return true;
 }
 
 static struct live_slice *push_endpoint(struct live_slice *live, struct live_endpoint known)
@@ -150,10 +163,10 @@ static struct live_slice *push_endpoint(struct live_slice *live, struct live_end
  * is otherwise most of what a change costs. */
 static struct live_slice *summarize_endpoints(struct reconciler *reconciler,
                                               struct live_slice *live, const cJSON *endpoints,
-                                              const struct live_slice *old)
+ const struct slice *slice)
 {
     struct scan s = scan_on(span_of(cJSON_IsRaw(endpoints) ? endpoints->valuestring : NULL));
-    size_t expected = 0;
+    struct familiar familiar = { slice, 0 };
 
     for (const cJSON *item = cJSON_IsArray(endpoints) ? endpoints->child : NULL; item;
          item = item->next)
@@ -163,29 +176,29 @@ static struct live_slice *summarize_endpoints(struct reconciler *reconciler,
         const struct span element = scan_value(&s);
         struct live_endpoint known;
 
-        if (!find_unchanged(old, &expected, element, &known))
+        if (!find_familiar(&familiar, live->count, element, &known))
             known = summarize_endpoint(&reconciler->text, json_tree(element));
         live = push_endpoint(live, known);
     }
     return live;
 }
 
-static struct live_slice *summarize(struct reconciler *reconciler, const cJSON *slice,
-                                    const struct live_slice *old)
+static struct live_slice *summarize(struct reconciler *reconciler, const cJSON *json,
+                                    const struct slice *slice)
 {
-    const cJSON *metadata = json_get(slice, "metadata");
-    const struct ports ports = ports_read(json_array(slice, "ports"));
+    const cJSON *metadata = json_get(json, "metadata");
+    const struct ports ports = ports_read(json_array(json, "ports"));
     struct live_slice *live = xcalloc(1, sizeof *live);
 
     live->uid = xstrdup(json_text(metadata, "uid"));
     live->owner_uid = xstrdup(owner_uid_of(reconciler, metadata));
-    live->family = family_named(json_string(slice, "addressType"));
+    live->family = family_named(json_string(json, "addressType"));
     live->group_hash = group_hash(live->family, ports);
     live->labels_hash = labels_hash(json_object(metadata, "labels"));
     buf_cut(&reconciler->text, 0);
     ports_add(&reconciler->text, ports);
     live->ports = xstrdup(reconciler->text.p);
-    return summarize_endpoints(reconciler, live, json_get(slice, "endpoints"), old);
+    return summarize_endpoints(reconciler, live, json_get(json, "endpoints"), slice);
 }
 
 static void update_live(struct reconciler *reconciler, struct slice *slice, const char *namespace,
@@ -207,7 +220,7 @@ static void update_live(struct reconciler *reconciler, struct slice *slice, cons
         slice_release(slice);
     }
     slice_move(slice, slice_set);
-    live = slice_set ? summarize(reconciler, json, slice->live) : NULL;
+    live = slice_set ? summarize(reconciler, json, slice) : NULL;
     forget_live(slice);
     slice->exists = true;
     slice->live = live;

@@ -136,12 +136,10 @@ static const cJSON *parse(const struct engine *engine, const struct change *chan
     return json_tree_leaving(change->text, "endpoints");
 }
 
-static bool see(struct engine *engine, struct change *change, bool deleted, struct error *err)
+static void see(struct engine *engine, struct change *change, bool deleted)
 {
-    if (!object_identify(change->text, &change->id, err))
-        return false;
     if (!(engine->kinds & KIND_BIT(change->id.kind)))
-        return true;
+        return;
     deleted = deleted || is_ignored(engine, change);
     change->json = deleted ? NULL : parse(engine, change);
     if (within_limits(engine, change)) {
@@ -149,12 +147,16 @@ static bool see(struct engine *engine, struct change *change, bool deleted, stru
         show_jobs(engine, change);
         cluster_finish_change(&engine->cluster, change);
     }
-    return true;
 }
 
 bool engine_load_object(struct engine *engine, struct span object, bool deleted, struct error *err)
 {
-    return see(engine, &(struct change){ .text = object }, deleted, err);
+    struct change change = { .text = object };
+
+    if (!object_identify(object, &change.id, err))
+        return false;
+    see(engine, &change, deleted);
+    return true;
 }
 
 static bool is_whole(const struct engine *engine)
@@ -258,26 +260,29 @@ static bool handle_start(struct engine *engine, const struct record *record, str
     return true;
 }
 
-static bool is_omitted(const struct engine *engine, const struct record *record)
+static bool handle_seen(struct engine *engine, const struct record *record, struct error *err)
 {
-    return engine->omits_pods && record_is_seen(record) &&
-           KIND_BIT(object_kind(record->object)) & KINDS_ONLY_READ;
+    struct change change = { .text = record->object };
+    const bool identified = object_identify(change.text, &change.id, err);
+
+    if (!engine->omits_pods || !(KIND_BIT(change.id.kind) & KINDS_ONLY_READ))
+        record_pass_on(engine->emitter.out, record);
+    if (!identified)
+        return false;
+    see(engine, &change, record->type == RECORD_DELETED);
+    decide(engine, record);
+    return true;
 }
 
 bool engine_handle(struct engine *engine, const struct record *record, struct error *err)
 {
-    struct change change = { .text = record->object };
-
     stream_state_update(&engine->stream, record);
     if (record->type == RECORD_START)
         return handle_start(engine, record, err);
-    if (!is_omitted(engine, record))
-        record_pass_on(engine->emitter.out, record);
-    if (record_is_seen(record)) {
-        if (!see(engine, &change, record->type == RECORD_DELETED, err))
-            return false;
-        decide(engine, record);
-    } else if (record->type == RECORD_RELIST || record->type == RECORD_SYNCED) {
+    if (record_is_seen(record))
+        return handle_seen(engine, record, err);
+    record_pass_on(engine->emitter.out, record);
+    if (record->type == RECORD_RELIST || record->type == RECORD_SYNCED) {
         emitter_hold_releases(&engine->emitter, engine->stream.listing);
         decide(engine, record);
     } else if (record->type == RECORD_GAP || record->type == RECORD_RESUMED) {

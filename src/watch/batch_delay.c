@@ -3,14 +3,14 @@
 #include "base/mem.h"
 
 /* A flood is read without a pause, since the server drops a watch that falls behind. */
-enum { DELAY_MS = 100, FLOOD_BYTES = 256 << 10 };
+enum { FLOOD_BYTES = 256 << 10 };
 
 static void set_paused(struct batch_delay *batch_delay, bool paused)
 {
     batch_delay->paused = paused;
     batch_delay->bytes = 0;
     if (paused)
-        timer_start(&batch_delay->timer, DELAY_MS);
+        timer_start(&batch_delay->timer, batch_delay->delay_ms);
     client_pause(batch_delay->call, paused);
 }
 
@@ -27,9 +27,9 @@ static void tick(struct timer *timer)
     }
 }
 
-void batch_delay_init(struct batch_delay *batch_delay, struct client_call *call)
+void batch_delay_init(struct batch_delay *batch_delay, struct client_call *call, int64_t delay_ms)
 {
-    *batch_delay = (struct batch_delay){ .call = call };
+    *batch_delay = (struct batch_delay){ .call = call, .delay_ms = delay_ms };
     timer_init(&batch_delay->timer, tick);
 }
 

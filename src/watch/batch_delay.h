@@ -9,13 +9,14 @@
 
 struct batch_delay {
     struct client_call *call;
+    int64_t delay_ms;
     struct timer timer;
     bool paused;
     bool reading; /* bytes came in this turn of the loop */
     size_t bytes; /* read since the last lull */
 };
 
-void batch_delay_init(struct batch_delay *batch_delay, struct client_call *call);
+void batch_delay_init(struct batch_delay *batch_delay, struct client_call *call, int64_t delay_ms);
 
 /* From the call's data callback. */
 void batch_delay_after(struct batch_delay *batch_delay, size_t bytes);

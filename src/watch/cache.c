@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "json/filter.h"
+#include "watch/protobuf.h"
 
 struct emitted {
     uint64_t hash;    /* of the object as printed */
@@ -140,23 +141,42 @@ void cache_begin_listing(struct cache *cache, bool holds_back)
     cache->holds_back = holds_back;
 }
 
+static void take_listed(struct cache *cache, const struct sighting *seen)
+{
+    struct emitted *emitted = find(cache, &seen->id);
+
+    cache->taken++;
+    if (emitted && emitted->hash == hash_bytes(0, seen->object.p, seen->object.len)) {
+        emitted->listing = cache->listing;
+    } else if (cache->holds_back) {
+        buf_add_char(&cache->held, seen->whole ? 'w' : 't');
+        buf_append(&cache->held, seen->object.p, seen->object.len + 1);
+    } else {
+        tell_present(cache, seen, emitted);
+    }
+}
+
 bool cache_add_listed(struct cache *cache, struct scan *s, struct error *err)
 {
     struct sighting seen;
-    struct emitted *emitted;
 
     if (!sight(cache, s, &seen, err))
         return false;
-    cache->taken++;
-    emitted = find(cache, &seen.id);
-    if (emitted && emitted->hash == hash_bytes(0, seen.object.p, seen.object.len)) {
-        emitted->listing = cache->listing;
-    } else if (cache->holds_back) {
-        buf_add_char(&cache->held, seen.whole ? 'w' : 't');
-        buf_append(&cache->held, seen.object.p, seen.object.len + 1);
-    } else {
-        tell_present(cache, &seen, emitted);
-    }
+    take_listed(cache, &seen);
+    return true;
+}
+
+bool cache_add_listed_pod(struct cache *cache, struct span message, struct error *err)
+{
+    struct sighting seen = { .whole = false };
+
+    buf_cut(&cache->object, 0);
+    if (!protobuf_to_json(message, MESSAGE_POD, &cache->object))
+        return error_set(err, "a message is corrupt");
+    seen.object = buf_span(&cache->object);
+    if (!object_identify(seen.object, &seen.id, err))
+        return false;
+    take_listed(cache, &seen);
     return true;
 }
 

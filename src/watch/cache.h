@@ -35,6 +35,9 @@ void cache_begin_listing(struct cache *cache, bool holds_back);
 /* Reads the object of a listing that stands at the cursor, or else fails and changes nothing. */
 bool cache_add_listed(struct cache *cache, struct scan *s, struct error *err);
 
+/* The same for a pod in protobuf. */
+bool cache_add_listed_pod(struct cache *cache, struct span message, struct error *err);
+
 /* Prints what was held back, and then what the listing lacked. */
 void cache_end_listing(struct cache *cache);
 

@@ -88,27 +88,22 @@ static bool read_protobuf_field(struct page *page, const struct protobuf_field *
                                 struct cache *cache, struct error *err)
 {
     const bool in_list = page->place == PAGE_ITEMS;
-    const enum protobuf_message type = !in_list                     ? MESSAGE_TYPE
-                                       : field->number == LIST_ITEM ? MESSAGE_POD
-                                                                    : MESSAGE_LIST_METADATA;
     struct buf json = { 0 };
-    struct scan s;
     bool ok;
 
-    if (in_list ? field->number != LIST_ITEM && field->number != LIST_METADATA
-                : field->number != ENVELOPE_TYPE)
+    if (in_list && field->number == LIST_ITEM) {
+        page->count++;
+        return cache_add_listed_pod(cache, field->bytes, err);
+    }
+    if (field->number != (in_list ? LIST_METADATA : ENVELOPE_TYPE))
         return true;
-    ok = protobuf_to_json(field->bytes, type, &json) || error_set(err, "a message is corrupt");
-    s = scan_on(buf_span(&json));
-    if (ok && type == MESSAGE_TYPE)
-        page->has_items = span_is(buf_span(&json), "{\"kind\":\"PodList\"}");
-    else if (ok && type == MESSAGE_LIST_METADATA)
+    ok = protobuf_to_json(field->bytes, in_list ? MESSAGE_LIST_METADATA : MESSAGE_TYPE, &json);
+    if (ok && in_list)
         read_metadata(page, json_parse(buf_span(&json), NULL));
     else if (ok)
-        ok = cache_add_listed(cache, &s, err);
-    page->count += ok && type == MESSAGE_POD;
+        page->has_items = span_is(buf_span(&json), "{\"kind\":\"PodList\"}");
     buf_free(&json);
-    return ok;
+    return ok || error_set(err, "a message is corrupt");
 }
 
 /* Reads each field that has arrived whole, and steps into the envelope's payload. */

@@ -7,11 +7,12 @@
 #include "stage/stage.h"
 #include "watch/protobuf.h"
 
-enum { PAGE_TIMEOUT_MS = 40000, LONG_PAGE_BYTES = 256 << 10 };
+enum { PAGE_TIMEOUT_MS = 40000, LONG_PAGE_BYTES = 256 << 10, GATHER_MS = 4 };
 
 static void reset(struct fetch *fetch)
 {
     client_cancel(&fetch->call);
+    batch_delay_cancel(&fetch->batch_delay);
     page_clear(&fetch->page);
     fetch->state = FETCH_IDLE;
 }
@@ -60,6 +61,8 @@ static bool read_events(struct client_call *call, struct span bytes)
     else if (can_ask_ahead(pager) && !timer_running(&pager->timer))
         timer_start(&pager->timer, 0); /* this callback may not send */
 
+    if (fetch->page.next)
+        batch_delay_after(&fetch->batch_delay, bytes.len);
     stage_flush_if_full();
     return fetch->state == FETCH_RUNNING;
 }
@@ -101,6 +104,7 @@ static void page_came(struct client_call *call, const struct client_reply *reply
         fetch->state == FETCH_FAILED ||
         (client_ok(reply) && !page_finish(&fetch->page, pager->cache, &fetch->problem));
 
+    batch_delay_cancel(&fetch->batch_delay);
     fetch->state = client_ok(reply) && !malformed ? FETCH_WHOLE : FETCH_FAILED;
     if (fetch != pager->lead)
         return;
@@ -118,9 +122,12 @@ static void page_came(struct client_call *call, const struct client_reply *reply
 
 void pager_init(struct pager *pager)
 {
-    for (size_t i = 0; i < COUNT_OF(pager->fetches); i++)
-        pager->fetches[i] =
-            (struct fetch){ pager, .call = { .done = page_came, .data = read_events } };
+    for (size_t i = 0; i < COUNT_OF(pager->fetches); i++) {
+        struct fetch *fetch = &pager->fetches[i];
+
+        *fetch = (struct fetch){ pager, .call = { .done = page_came, .data = read_events } };
+        batch_delay_init(&fetch->batch_delay, &fetch->call, GATHER_MS);
+    }
     pager->lead = &pager->fetches[0];
     pager->prefetch = &pager->fetches[1];
     timer_init(&pager->timer, ask_ahead);
@@ -146,8 +153,10 @@ void pager_stop(struct pager *pager)
 void pager_free(struct pager *pager)
 {
     pager_stop(pager);
-    client_close(&pager->lead->call);
-    client_close(&pager->prefetch->call);
+    for (size_t i = 0; i < COUNT_OF(pager->fetches); i++) {
+        client_close(&pager->fetches[i].call);
+        timer_free(&pager->fetches[i].batch_delay.timer);
+    }
     timer_free(&pager->timer);
     free(pager->resource_version);
 }

@@ -5,11 +5,13 @@
 
 #include "client/client.h"
 #include "stage/loop.h"
+#include "watch/batch_delay.h"
 #include "watch/page.h"
 
 struct fetch {
     struct pager *pager;
     struct client_call call;
+    struct batch_delay batch_delay;
     struct page page;
     enum { FETCH_IDLE, FETCH_RUNNING, FETCH_WHOLE, FETCH_FAILED } state;
     struct error problem; /* with the page's text */

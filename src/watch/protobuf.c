@@ -6,55 +6,71 @@
 
 enum wire_type { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 };
 enum value_type { AS_TEXT, AS_INTEGER, AS_TIME, AS_OBJECT, AS_ARRAY, AS_MAP };
-enum { MAX_ROWS = 8 };
+enum { MAX_ROWS = 8, MAX_NUMBER = 31, CONDITION_TYPE = 1 };
 
 #define YEAR_10000_S 253402300800
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 /* A message's rows are in the order of the server's JSON, and end with { 0 }. The numbers are those
- * of Kubernetes' generated.proto files. */
+ * of Kubernetes' generated.proto files, and none is above MAX_NUMBER. */
 struct row {
     unsigned number;
-    const char *name;
+    struct span key;
     enum value_type type;
     const struct row *inner;
-    bool even_if_empty; /* the server's JSON has it when it is "" or 0 */
+    bool even_if_empty;    /* the server's JSON has it when it is "" or 0 */
+    const char *only_type; /* keeps only the conditions of this type */
 };
 
 /* clang-format off */
 #define ROWS(...) (const struct row[MAX_ROWS]){ __VA_ARGS__ }
 
-static const struct row container[MAX_ROWS] = {
-    { 1, "name" }, /* not kept, but dropping it marks the pod as trimmed */
-    { 6, "ports", AS_ARRAY, ROWS(
-        { 1, "name" }, { 2, "hostPort", AS_INTEGER },
-        { 3, "containerPort", AS_INTEGER, .even_if_empty = true },
-        { 4, "protocol" }, { 5, "hostIP" }) },
-    { 24, "restartPolicy" },
+static const struct row port[MAX_ROWS] = {
+    { 1, JSON_KEY("name") },
+    { 2, JSON_KEY("hostPort"), AS_INTEGER },
+    { 3, JSON_KEY("containerPort"), AS_INTEGER, .even_if_empty = true },
+    { 4, JSON_KEY("protocol") },
+    { 5, JSON_KEY("hostIP") },
 };
 
-/* A pod must have all that fields_of(KIND_POD) keeps. */
+/* A pod must have just what fields_of(KIND_POD) keeps. */
 static const struct row *const messages[] = {
-    [MESSAGE_TYPE] = ROWS({ 2, "kind" }),
+    [MESSAGE_TYPE] = ROWS({ 2, JSON_KEY("kind") }),
     [MESSAGE_LIST_METADATA] = ROWS(
-        { 2, "resourceVersion" }, { 3, "continue" }, { 4, "remainingItemCount", AS_INTEGER }),
+        { 2, JSON_KEY("resourceVersion") },
+        { 3, JSON_KEY("continue") },
+        { 4, JSON_KEY("remainingItemCount"), AS_INTEGER }),
     [MESSAGE_POD] = ROWS(
-        { 1, "metadata", AS_OBJECT, ROWS(
-            { 1, "name" }, { 3, "namespace" }, { 5, "uid" }, { 6, "resourceVersion" },
-            { 8, "creationTimestamp", AS_TIME }, { 9, "deletionTimestamp", AS_TIME },
-            { 11, "labels", AS_MAP }) },
-        { 2, "spec", AS_OBJECT, ROWS(
-            { 20, "initContainers", AS_ARRAY, container }, { 2, "containers", AS_ARRAY, container },
-            { 10, "nodeName" }, { 16, "hostname" }, { 17, "subdomain" }) },
-        { 3, "status", AS_OBJECT, ROWS(
-            { 1, "phase" },
-            { 2, "conditions", AS_ARRAY, ROWS(
-                { 1, "type", .even_if_empty = true }, { 2, "status", .even_if_empty = true },
-                { 4, "lastTransitionTime", AS_TIME }) },
-            { 6, "podIP" }, { 12, "podIPs", AS_ARRAY, ROWS({ 1, "ip" }) }) }),
+        { 1, JSON_KEY("metadata"), AS_OBJECT, ROWS(
+            { 1, JSON_KEY("name") },
+            { 3, JSON_KEY("namespace") },
+            { 5, JSON_KEY("uid") },
+            { 6, JSON_KEY("resourceVersion") },
+            { 8, JSON_KEY("creationTimestamp"), AS_TIME },
+            { 9, JSON_KEY("deletionTimestamp"), AS_TIME },
+            { 11, JSON_KEY("labels"), AS_MAP }) },
+        { 2, JSON_KEY("spec"), AS_OBJECT, ROWS(
+            { 20, JSON_KEY("initContainers"), AS_ARRAY, ROWS(
+                { 6, JSON_KEY("ports"), AS_ARRAY, port },
+                { 24, JSON_KEY("restartPolicy") }) },
+            { 2, JSON_KEY("containers"), AS_ARRAY, ROWS(
+                { 6, JSON_KEY("ports"), AS_ARRAY, port }) },
+            { 10, JSON_KEY("nodeName") },
+            { 16, JSON_KEY("hostname") },
+            { 17, JSON_KEY("subdomain") }) },
+        { 3, JSON_KEY("status"), AS_OBJECT, ROWS(
+            { 1, JSON_KEY("phase") },
+            { 2, JSON_KEY("conditions"), AS_ARRAY, ROWS(
+                { CONDITION_TYPE, JSON_KEY("type") },
+                { 2, JSON_KEY("status"), .even_if_empty = true },
+                { 4, JSON_KEY("lastTransitionTime"), AS_TIME }), .only_type = "Ready" },
+            { 6, JSON_KEY("podIP") },
+            { 12, JSON_KEY("podIPs"), AS_ARRAY, ROWS(
+                { 1, JSON_KEY("ip") }) }) }),
 };
 /* clang-format on */
 
-static bool skip(struct span *rest, uint64_t len)
+static inline bool skip(struct span *rest, uint64_t len)
 {
     if (len > rest->len)
         return false;
@@ -62,8 +78,12 @@ static bool skip(struct span *rest, uint64_t len)
     return true;
 }
 
-static bool take_varint(struct span *rest, uint64_t *value)
+static inline bool take_varint(struct span *rest, uint64_t *value)
 {
+    if (rest->len > 0 && !(rest->p[0] & 0x80)) { /* most are one byte */
+        *value = (uint64_t)rest->p[0];
+        return skip(rest, 1);
+    }
     *value = 0;
     for (size_t i = 0; i < rest->len && i < 10; i++) {
         *value |= (uint64_t)(rest->p[i] & 0x7F) << (7 * i);
@@ -73,24 +93,36 @@ static bool take_varint(struct span *rest, uint64_t *value)
     return false;
 }
 
-bool protobuf_take_header(struct span *rest, struct protobuf_field *field)
+/* Inlined, the field stays in registers, which halves the cost of the many that are skipped. */
+static ALWAYS_INLINE bool take_header(struct span *rest, struct protobuf_field *field)
 {
     uint64_t tag;
 
     if (!take_varint(rest, &tag))
         return false;
     *field = (struct protobuf_field){ .number = tag >> 3, .has_bytes = (tag & 7) == WIRE_BYTES };
-    if ((tag & 7) == WIRE_FIXED64 || (tag & 7) == WIRE_FIXED32)
-        return skip(rest, (tag & 7) == WIRE_FIXED64 ? 8 : 4);
-    return (field->has_bytes || (tag & 7) == WIRE_VARINT) && take_varint(rest, &field->value);
+    if (field->has_bytes || (tag & 7) == WIRE_VARINT)
+        return take_varint(rest, &field->value);
+    return ((tag & 7) == WIRE_FIXED64 && skip(rest, 8)) ||
+           ((tag & 7) == WIRE_FIXED32 && skip(rest, 4));
+}
+
+static ALWAYS_INLINE bool take_field(struct span *rest, struct protobuf_field *field)
+{
+    if (!take_header(rest, field))
+        return false;
+    field->bytes = (struct span){ rest->p, field->has_bytes ? field->value : 0 };
+    return skip(rest, field->bytes.len);
+}
+
+bool protobuf_take_header(struct span *rest, struct protobuf_field *field)
+{
+    return take_header(rest, field);
 }
 
 bool protobuf_take_field(struct span *rest, struct protobuf_field *field)
 {
-    if (!protobuf_take_header(rest, field))
-        return false;
-    field->bytes = (struct span){ rest->p, field->has_bytes ? field->value : 0 };
-    return skip(rest, field->bytes.len);
+    return take_field(rest, field);
 }
 
 /* A field that is missing reads as empty. */
@@ -100,7 +132,7 @@ static bool find_field(struct span message, unsigned number, struct protobuf_fie
 
     *found = (struct protobuf_field){ .bytes = span_of("") };
     while (message.len > 0) {
-        if (!protobuf_take_field(&message, &field))
+        if (!take_field(&message, &field))
             return false;
         if (field.number == number)
             *found = field;
@@ -108,12 +140,7 @@ static bool find_field(struct span message, unsigned number, struct protobuf_fie
     return true;
 }
 
-static const char *text_of(const struct protobuf_field *field)
-{
-    return scratch_copy(field->bytes.p, field->bytes.len);
-}
-
-static bool put_time(struct buf *out, const char *name, struct span message)
+static bool add_time(struct buf *out, struct span message)
 {
     struct protobuf_field seconds;
 
@@ -121,13 +148,11 @@ static bool put_time(struct buf *out, const char *name, struct span message)
         return false;
     /* Whoever writes a pod's status may give any time, and that must not fail the listing. */
     if (message.len == 0 || (int64_t)seconds.value >= YEAR_10000_S || (int64_t)seconds.value < 0) {
-        json_put_raw(out, name, span_of("null"));
+        buf_add(out, "null");
     } else {
-        char *text = scratch_copy(time_format((int64_t)seconds.value * 1000),
-                                  strlen("2006-01-02T15:04:05Z"));
-
-        text[strlen(text) - 1] = 'Z';
-        json_put_string(out, name, text);
+        buf_add_char(out, '"');
+        buf_append(out, time_format((int64_t)seconds.value * 1000), strlen("2006-01-02T15:04:05"));
+        buf_add(out, "Z\"");
     }
     return true;
 }
@@ -138,30 +163,48 @@ static bool put_pair(struct buf *out, struct span message)
 
     if (!find_field(message, 1, &key) || !find_field(message, 2, &value))
         return false;
-    json_add_key(out, text_of(&key));
-    json_add_string(out, text_of(&value));
+    json_add_text(out, key.bytes);
+    buf_add_char(out, ':');
+    json_add_text(out, value.bytes);
     return true;
 }
 
-static bool put_object(struct buf *out, const char *name, struct span message,
-                       const struct row *rows);
+static bool put_members(struct buf *out, struct span message, const struct row *rows);
+
+static bool add_object(struct buf *out, const struct row *row, struct span message)
+{
+    struct protobuf_field type;
+
+    if (row->only_type && !find_field(message, CONDITION_TYPE, &type))
+        return false;
+    if (row->only_type && !span_is(type.bytes, row->only_type))
+        return true;
+    json_open(out, NULL, '{');
+    if (!put_members(out, message, row->inner))
+        return false;
+    json_close(out, '}');
+    return true;
+}
 
 static bool put_value(struct buf *out, const struct row *row, const struct protobuf_field *field)
 {
     if (field->has_bytes == (row->type == AS_INTEGER))
         return false;
-    if (row->type == AS_TIME)
-        return put_time(out, row->name, field->bytes);
     if (row->type == AS_MAP)
         return put_pair(out, field->bytes);
-    if (row->inner)
-        return put_object(out, row->type == AS_ARRAY ? NULL : row->name, field->bytes, row->inner);
-    if (field->value == 0 && !row->even_if_empty)
+    if (row->type == AS_ARRAY)
+        return add_object(out, row, field->bytes);
+    if (field->value == 0 && row->type <= AS_INTEGER && !row->even_if_empty)
         return true;
+    json_add_raw(out, row->key);
+    if (row->type == AS_OBJECT)
+        return add_object(out, row, field->bytes);
+    if (row->type == AS_TIME)
+        return add_time(out, field->bytes);
     if (row->type == AS_INTEGER)
-        json_put_int(out, row->name, (int64_t)field->value);
+        json_add_int(out, (int64_t)field->value);
     else
-        json_put_string(out, row->name, text_of(field));
+        json_add_text(out, field->bytes);
     return true;
 }
 
@@ -171,9 +214,11 @@ static bool put_row(struct buf *out, const struct row *row, struct span run)
     const bool repeats = row->type == AS_ARRAY || row->type == AS_MAP;
     struct protobuf_field field;
 
-    if (repeats)
-        json_open(out, row->name, row->type == AS_ARRAY ? '[' : '{');
-    while (protobuf_take_field(&run, &field))
+    if (repeats) {
+        json_add_raw(out, row->key);
+        buf_add_char(out, row->type == AS_ARRAY ? '[' : '{');
+    }
+    while (take_field(&run, &field))
         if (field.number == row->number && !put_value(out, row, &field))
             return false;
     if (repeats)
@@ -181,35 +226,41 @@ static bool put_row(struct buf *out, const struct row *row, struct span run)
     return true;
 }
 
-static bool put_object(struct buf *out, const char *name, struct span message,
-                       const struct row *rows)
+static bool put_members(struct buf *out, struct span message, const struct row *rows)
 {
-    struct span runs[MAX_ROWS] = { 0 };
+    const char *starts[MAX_NUMBER + 1], *ends[MAX_NUMBER + 1];
+    uint32_t present = 0;
 
     while (message.len > 0) {
         const char *start = message.p;
         struct protobuf_field field;
 
-        if (!protobuf_take_field(&message, &field))
+        if (!take_field(&message, &field))
             return false;
-        for (size_t i = 0; rows[i].name; i++) {
-            if (rows[i].number == field.number) {
-                runs[i].p = runs[i].p ? runs[i].p : start;
-                runs[i].len = (size_t)(message.p - runs[i].p);
-            }
-        }
+        if (field.number > MAX_NUMBER)
+            continue;
+        if (!(present >> field.number & 1))
+            starts[field.number] = start;
+        ends[field.number] = message.p;
+        present |= 1U << field.number;
     }
-    json_open(out, name, '{');
-    for (size_t i = 0; rows[i].name; i++)
-        if (runs[i].p && !put_row(out, &rows[i], runs[i]))
+    for (const struct row *row = rows; row->number; row++) {
+        const unsigned n = row->number;
+
+        if (present >> n & 1 &&
+            !put_row(out, row, (struct span){ starts[n], (size_t)(ends[n] - starts[n]) }))
             return false;
-    json_close(out, '}');
+    }
     return true;
 }
 
 bool protobuf_to_json(struct span message, enum protobuf_message type, struct buf *out)
 {
-    return put_object(out, NULL, message, messages[type]);
+    buf_add(out, type == MESSAGE_POD ? "{\"apiVersion\":\"v1\",\"kind\":\"Pod\"" : "{");
+    if (!put_members(out, message, messages[type]))
+        return false;
+    json_close(out, '}');
+    return true;
 }
 
 bool protobuf_is_reply(struct span body)
@@ -231,7 +282,8 @@ struct span protobuf_status_to_json(struct span body)
         return body;
     json_open(&json, NULL, '{');
     json_put_string(&json, "kind", "Status");
-    json_put_string(&json, "message", text_of(&message));
+    json_add_key(&json, "message");
+    json_add_text(&json, message.bytes);
     json_close(&json, '}');
     return span_of(buf_to_scratch(&json));
 }

@@ -1,6 +1,6 @@
-/* Reads Kubernetes' protobuf form, in which a listing of pods costs the API server a third of what
- * it does in JSON. Messages become the very JSON that the server would have sent of the fields that
- * we keep, so nothing later can tell the two apart. */
+/* Reads Kubernetes' protobuf form, in which a listing of pods costs the API server about half of what
+ * it does in JSON. A pod becomes the very JSON that trimming the server's would have left, so
+ * nothing later can tell the two apart. */
 #ifndef WATCH_PROTOBUF_H
 #define WATCH_PROTOBUF_H
 

@@ -419,7 +419,7 @@ static struct reflector *start_reflector(const struct resource *resource, const 
     pager_init(&reflector->pager);
     reflector->call = (struct client_call){ .done = watch_ended, .data = read_events };
     reflector->contact_ms = clock_now_ms();
-    batch_delay_init(&reflector->batch_delay, &reflector->call);
+    batch_delay_init(&reflector->batch_delay, &reflector->call, 100);
     timer_init(&reflector->timer, proceed);
     timer_start(&reflector->timer, 0);
     DL_APPEND(reflectors, reflector);

@@ -1,0 +1,31 @@
+#include "client/read_ahead.h"
+
+#include <openssl/ssl.h>
+
+enum { BUFFER_BYTES = 64 << 10 };
+
+static CURLcode configure(CURL *easy, void *tls_context, void *unused)
+{
+    SSL_CTX *context = tls_context;
+
+    (void)easy, (void)unused;
+    SSL_CTX_set_read_ahead(context, 1);
+    SSL_CTX_set_default_read_buffer_len(context, BUFFER_BYTES);
+    SSL_CTX_clear_mode(context, SSL_MODE_RELEASE_BUFFERS);
+    return CURLE_OK;
+}
+
+void read_ahead_enable(CURL *easy)
+{
+    curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, configure);
+}
+
+/* Part of a record is pending too, but then the last read wanted more from the socket. */
+bool read_ahead_has_more(CURL *easy)
+{
+    struct curl_tlssessioninfo *tls = NULL;
+
+    return curl_easy_getinfo(easy, CURLINFO_TLS_SSL_PTR, &tls) == CURLE_OK &&
+           tls->backend == CURLSSLBACKEND_OPENSSL && tls->internals &&
+           SSL_has_pending(tls->internals) && !SSL_want_read(tls->internals);
+}
