@@ -192,3 +192,8 @@ configure() {
         if [[ ${ENDPIPE_RECORD:-} && ${ENDPIPE_DETAIL:-} != plain ]]; then export ENDPIPE_DETAIL=reasons; fi
     fi
 }
+
+# Has ep-compute keep back the objects that only a recording or a comparison would look at.
+omit_unused() {
+    [[ ${ENDPIPE_RECORD:-} ]] || switched_on SHADOW || switched_on DRY_RUN || export ENDPIPE_OMIT_UNUSED=true
+}

@@ -9,16 +9,6 @@ struct seen_node {
     char name[];
 };
 
-static bool is_ready(const cJSON *node)
-{
-    const cJSON *condition;
-
-    cJSON_ArrayForEach(condition, json_array(json_get(node, "status"), "conditions"))
-        if (strcmp(json_text(condition, "type"), "Ready") == 0)
-            return strcmp(json_text(condition, "status"), "True") == 0;
-    return false;
-}
-
 static const char *facts_of(const struct change *change)
 {
     struct buf facts = { 0 };
@@ -27,7 +17,7 @@ static const char *facts_of(const struct change *change)
     json_put_string(&facts, "uid", change->id.uid);
     json_put_tree(&facts, "labels", json_at(change->json, "metadata.labels"));
     json_put_tree(&facts, "addresses", json_at(change->json, "status.addresses"));
-    json_put_bool(&facts, "ready", is_ready(change->json));
+    json_put_bool(&facts, "ready", object_is_ready(change->json));
     json_close(&facts, '}');
     return buf_to_scratch(&facts);
 }

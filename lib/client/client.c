@@ -10,9 +10,9 @@
 #include "client/curl_loop.h"
 #include "client/kubeconfig_search.h"
 #include "client/pem.h"
+#include "client/read_ahead.h"
 #include "client/server_url.h"
 #include "stage/loop.h"
-#include "client/read_ahead.h"
 
 #if !CURL_AT_LEAST_VERSION(7, 81, 0)
 #error "libcurl 7.81 or later is needed"

@@ -2,7 +2,7 @@
 
 #include <openssl/ssl.h>
 
-enum { BUFFER_BYTES = 64 << 10 };
+enum { BUFFER_BYTES = 24 << 10 };
 
 static CURLcode configure(CURL *easy, void *tls_context, void *unused)
 {

@@ -72,16 +72,10 @@ static int64_t millicores_of(const cJSON *quantity)
 
 static bool takes_traffic(const cJSON *node)
 {
-    const cJSON *labels = json_at(node, "metadata.labels"), *condition;
-    const cJSON *conditions = json_array(json_get(node, "status"), "conditions");
+    const cJSON *labels = json_at(node, "metadata.labels");
 
-    if (json_get(labels, "node-role.kubernetes.io/control-plane") ||
-        json_get(labels, "node-role.kubernetes.io/master"))
-        return false;
-    cJSON_ArrayForEach(condition, conditions)
-        if (strcmp(json_text(condition, "type"), "Ready") == 0)
-            return strcmp(json_text(condition, "status"), "True") == 0;
-    return false;
+    return !json_get(labels, "node-role.kubernetes.io/control-plane") &&
+           !json_get(labels, "node-role.kubernetes.io/master") && object_is_ready(node);
 }
 
 /* Reports whether its zone changed. */

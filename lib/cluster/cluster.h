@@ -29,6 +29,7 @@ struct change {
     struct identity id;
     const cJSON *json; /* NULL if the object was deleted */
     struct span text;  /* as it was seen, even if deleted */
+    bool omitted;      /* the later stages have not been shown it */
 
     const struct pod *pod;   /* a pod as it is now, or NULL */
     struct pod *old_pod;     /* and as it was */

@@ -125,7 +125,7 @@ static void add_ip(struct pod *pod, const char *text)
 
 static void read_status(struct pod *pod, const cJSON *status)
 {
-    const cJSON *ips = json_array(status, "podIPs"), *conditions = json_array(status, "conditions");
+    const cJSON *ips = json_array(status, "podIPs"), *ready = object_ready_condition(status);
     const char *phase = json_text(status, "phase");
     const cJSON *item;
 
@@ -137,13 +137,8 @@ static void read_status(struct pod *pod, const cJSON *status)
         add_ip(pod, json_text(item, "ip"));
     if (!pod->families) /* a server would have copied it to podIPs */
         add_ip(pod, json_text(status, "podIP"));
-    cJSON_ArrayForEach(item, conditions) {
-        if (strcmp(json_text(item, "type"), "Ready") == 0) {
-            pod->ready = strcmp(json_text(item, "status"), "True") == 0;
-            time_parse(json_text(item, "lastTransitionTime"), &pod->ready_since_ms);
-            break;
-        }
-    }
+    pod->ready = text_equal(json_string(ready, "status"), "True");
+    time_parse(json_text(ready, "lastTransitionTime"), &pod->ready_since_ms);
 }
 
 static uint64_t name_hash(const char *namespace, const char *name)

@@ -55,7 +55,10 @@ void json_add_raw(struct buf *b, struct span json);
 void json_add_tree(struct buf *b, const cJSON *value);
 
 /* For json_add_raw, where there is a key for each pod: a literal one needs no look for escapes. */
-#define JSON_KEY(name) { "\"" name "\":", sizeof(name) + 2 }
+#define JSON_KEY(name)                                                                             \
+    {                                                                                              \
+        "\"" name "\":", sizeof(name) + 2                                                          \
+    }
 
 /* A NULL key opens an element of an array, or the outermost value. */
 void json_open(struct buf *b, const char *key, char bracket);

@@ -133,6 +133,22 @@ struct identity object_named(enum kind kind, const char *namespace, const char *
                               .resource_version = "" };
 }
 
+const cJSON *object_ready_condition(const cJSON *status)
+{
+    const cJSON *conditions = json_array(status, "conditions"), *condition;
+
+    cJSON_ArrayForEach(condition, conditions)
+        if (text_equal(json_string(condition, "type"), "Ready"))
+            return condition;
+    return NULL;
+}
+
+bool object_is_ready(const cJSON *object)
+{
+    return text_equal(json_string(object_ready_condition(json_get(object, "status")), "status"),
+                      "True");
+}
+
 const cJSON *object_controller(const cJSON *metadata)
 {
     const cJSON *owners = json_array(metadata, "ownerReferences"), *owner;

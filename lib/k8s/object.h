@@ -34,6 +34,12 @@ void object_put_reference(struct buf *b, const char *key, const struct identity 
 struct identity object_named(enum kind kind, const char *namespace, const char *name,
                              const char *uid);
 
+/* The Ready condition in the status of a Pod or a Node, or NULL. */
+const cJSON *object_ready_condition(const cJSON *status);
+
+/* Whether the object has it, and it is true. */
+bool object_is_ready(const cJSON *object);
+
 /* The reference to the controller among metadata's owners, or NULL. */
 const cJSON *object_controller(const cJSON *metadata);
 

@@ -163,7 +163,7 @@ static struct live_slice *push_endpoint(struct live_slice *live, struct live_end
  * is otherwise most of what a change costs. */
 static struct live_slice *summarize_endpoints(struct reconciler *reconciler,
                                               struct live_slice *live, const cJSON *endpoints,
- const struct slice *slice)
+                                              const struct slice *slice)
 {
     struct scan s = scan_on(span_of(cJSON_IsRaw(endpoints) ? endpoints->valuestring : NULL));
     struct familiar familiar = { slice, 0 };

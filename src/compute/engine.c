@@ -123,17 +123,23 @@ static bool is_ignored(const struct engine *engine, const struct change *change)
     return true;
 }
 
+static bool has_list(enum kind kind)
+{
+    return kind == KIND_SLICE || kind == KIND_ENDPOINTS;
+}
+
 static const cJSON *parse(const struct engine *engine, const struct change *change)
 {
+    const enum kind kind = change->id.kind;
     const struct job *job;
 
-    if (change->id.kind != KIND_SLICE)
+    if (!has_list(kind))
         return json_tree(change->text);
     LL_FOREACH(engine->jobs, job) {
-        if ((job->type->needs | job->type->reads) & KIND_BIT(KIND_SLICE) && !job->type->only_packs)
+        if ((job->type->needs | job->type->reads) & KIND_BIT(kind) && !job->type->skips_lists)
             return json_tree(change->text);
     }
-    return json_tree_leaving(change->text, "endpoints");
+    return json_tree_leaving(change->text, kind == KIND_SLICE ? "endpoints" : "subsets");
 }
 
 static void see(struct engine *engine, struct change *change, bool deleted)
@@ -260,28 +266,64 @@ static bool handle_start(struct engine *engine, const struct record *record, str
     return true;
 }
 
+/* A deletion is passed on, in case an earlier version was. */
+static bool is_unused(const struct engine *engine, const struct identity *id, bool deleted)
+{
+    const struct job *job;
+
+    if (!has_list(id->kind) || deleted)
+        return KIND_BIT(id->kind) & KINDS_ONLY_READ;
+    LL_FOREACH(engine->jobs, job) {
+        if (!job->type->is_unused || !job->type->is_unused(job, id))
+            return false;
+    }
+    return true;
+}
+
 static bool handle_seen(struct engine *engine, const struct record *record, struct error *err)
 {
+    const bool deleted = record->type == RECORD_DELETED;
     struct change change = { .text = record->object };
     const bool identified = object_identify(change.text, &change.id, err);
 
-    if (!engine->omits_pods || !(KIND_BIT(change.id.kind) & KINDS_ONLY_READ))
+    change.omitted = identified && engine->omits_unused && is_unused(engine, &change.id, deleted);
+    if (change.omitted) {
+        engine->omitted[record->type]++;
+    } else {
+        stream_state_update(&engine->stream, record);
         record_pass_on(engine->emitter.out, record);
+    }
     if (!identified)
         return false;
-    see(engine, &change, record->type == RECORD_DELETED);
+    see(engine, &change, deleted);
     decide(engine, record);
     return true;
 }
 
+/* So that k8s-apply can count what it has not been shown. */
+static const char *describe_omitted(const struct engine *engine)
+{
+    struct buf text = { 0 };
+
+    json_open(&text, NULL, '{');
+    for (enum record_type type = RECORD_ADDED; type <= RECORD_DELETED; type++)
+        json_put_int(&text, record_type_name(type), engine->omitted[type]);
+    json_close(&text, '}');
+    return buf_to_scratch(&text);
+}
+
 bool engine_handle(struct engine *engine, const struct record *record, struct error *err)
 {
+    if (record_is_seen(record))
+        return handle_seen(engine, record, err);
     stream_state_update(&engine->stream, record);
     if (record->type == RECORD_START)
         return handle_start(engine, record, err);
-    if (record_is_seen(record))
-        return handle_seen(engine, record, err);
-    record_pass_on(engine->emitter.out, record);
+    if (record->type == RECORD_HEARTBEAT && engine->omits_unused)
+        record_pass_on_with(engine->emitter.out, record, "omitted",
+                            span_of(describe_omitted(engine)));
+    else
+        record_pass_on(engine->emitter.out, record);
     if (record->type == RECORD_RELIST || record->type == RECORD_SYNCED) {
         emitter_hold_releases(&engine->emitter, engine->stream.listing);
         decide(engine, record);

@@ -16,7 +16,8 @@ struct engine {
     struct job *jobs;
     const struct opt *options; /* those of no one job, to note in START; may be NULL */
     unsigned kinds;            /* that some job is shown */
-    bool omits_pods;           /* Pods and Nodes are read, but not passed on */
+    bool omits_unused;         /* objects that no later stage needs are read, but not passed on */
+    int64_t omitted[RECORD_DELETED + 1]; /* how many, by the type of their record */
     struct stream_state stream;
 };
 

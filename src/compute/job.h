@@ -29,14 +29,17 @@ struct job_type {
     unsigned needs;               /* KIND_BITs that the input must cover */
     unsigned reads;               /* further KIND_BITs that it is shown if they are there */
     const struct opt *options;    /* may be NULL */
-    bool only_packs; /* it leaves a slice's endpoints to reconciler_seen, which needs no tree of
-                        them */
+    bool skips_lists;             /* it needs no tree of a slice's endpoints, or of subsets */
 
     /* Returns the job's state, whose struct job the caller fills in. NULL for a bad setting. */
     struct job *(*create)(const struct job_context *context, struct error *err);
 
     /* May be NULL. A pod that every job which reads pods ignores is taken as deleted, unparsed. */
     bool (*ignores_pod)(struct span text);
+
+    /* May be NULL. Whether the later stages can do without a slice or an Endpoints object, which
+     * has not been parsed yet. If they come to need it after all, the job must emit it. */
+    bool (*is_unused)(const struct job *job, const struct identity *id);
 
     /* The cluster already holds the change. The view may not be whole, so this only marks what to
      * look at. A Service is shown again, unchanged, when coverage_of changes for its namespace. */

@@ -7,7 +7,7 @@
 static struct engine_settings settings;
 static struct engine engine;
 static struct reader input;
-static bool omit_pods;
+static bool omit_unused;
 
 static const struct opt options[] = {
     { "manager", "NAME", "the managed-by label, or \"upstream\" to take over", "endpipe",
@@ -18,8 +18,8 @@ static const struct opt options[] = {
 };
 
 static const struct opt standalone_options[] = {
-    { "omit-pods", NULL, "do not pass on Pods and Nodes, which k8s-apply only records and counts",
-      .flag = &omit_pods },
+    { "omit-unused", NULL, "do not pass on the objects that k8s-apply would only record",
+      .flag = &omit_unused },
     { 0 }
 };
 
@@ -130,7 +130,7 @@ int main(int argc, char **argv)
         diag_warn("not fully confined: %s", err.text);
     engine_init(&engine, stage_out(), stage_flush_if_full);
     engine.options = options;
-    engine.omits_pods = omit_pods;
+    engine.omits_unused = omit_unused;
     for (size_t i = 0; i < jobs.count; i++)
         add_job(jobs.items[i]);
     if (jobs.count == 0)

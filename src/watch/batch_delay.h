@@ -1,6 +1,5 @@
-/* Lets a busy watch's events gather for a moment. Nearly every event about a slice is the watch
- * event for our own write, and waking four processes for each is a fifth of what a change costs.
- * The first event after a quiet spell is not delayed. */
+/* Lets the bytes of a busy reply gather for a moment, since waking every stage for each small piece
+ * costs more than the piece does. The first piece after a quiet spell is not delayed. */
 #ifndef WATCH_BATCH_DELAY_H
 #define WATCH_BATCH_DELAY_H
 

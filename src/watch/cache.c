@@ -1,8 +1,8 @@
 #include "watch/cache.h"
 
 #include "base/hash.h"
-#include "json/filter.h"
 #include "watch/protobuf.h"
+#include "json/filter.h"
 
 struct emitted {
     uint64_t hash;    /* of the object as printed */

@@ -36,11 +36,13 @@ static void ask(struct fetch *fetch, const char *token)
                                   .takes_protobuf = cache_takes_protobuf(fetch->pager->cache) });
 }
 
+/* It takes a second connection, whose handshake a listing of two pages does not repay. */
 static bool can_ask_ahead(const struct pager *pager)
 {
     const struct page *page = &pager->lead->page;
 
-    return page->next && page->size > LONG_PAGE_BYTES && pager->prefetch->state == FETCH_IDLE;
+    return page->next && page->size > LONG_PAGE_BYTES && pager->prefetch->state == FETCH_IDLE &&
+           (pager->token || page->remaining > pager->page_size);
 }
 
 static void ask_ahead(struct timer *timer)
@@ -61,7 +63,8 @@ static bool read_events(struct client_call *call, struct span bytes)
     else if (can_ask_ahead(pager) && !timer_running(&pager->timer))
         timer_start(&pager->timer, 0); /* this callback may not send */
 
-    if (fetch->page.next)
+    if (fetch->page.next &&
+        pager->prefetch->state != FETCH_IDLE) /* the next is made meanwhile, so no time is lost */
         batch_delay_after(&fetch->batch_delay, bytes.len);
     stage_flush_if_full();
     return fetch->state == FETCH_RUNNING;

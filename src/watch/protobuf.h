@@ -1,5 +1,5 @@
-/* Reads Kubernetes' protobuf form, in which a listing of pods costs the API server about half of what
- * it does in JSON. A pod becomes the very JSON that trimming the server's would have left, so
+/* Reads Kubernetes' protobuf form, in which a listing of pods costs the API server about half of
+ * what it does in JSON. A pod becomes the very JSON that trimming the server's would have left, so
  * nothing later can tell the two apart. */
 #ifndef WATCH_PROTOBUF_H
 #define WATCH_PROTOBUF_H

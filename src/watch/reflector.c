@@ -20,6 +20,7 @@ enum {
     WATCH_S = 30,
     WATCH_GRACE_S = 8,
     HEALTHY_WATCH_MS = 1000,
+    SLICE_GATHER_MS = 100, /* nearly every event about a slice is the echo of our own write */
     STARTING_SERVER_REFUSALS = 3, /* a server that has just started may answer 403 for a moment */
 };
 
@@ -419,7 +420,7 @@ static struct reflector *start_reflector(const struct resource *resource, const 
     pager_init(&reflector->pager);
     reflector->call = (struct client_call){ .done = watch_ended, .data = read_events };
     reflector->contact_ms = clock_now_ms();
-    batch_delay_init(&reflector->batch_delay, &reflector->call, 100);
+    batch_delay_init(&reflector->batch_delay, &reflector->call, SLICE_GATHER_MS);
     timer_init(&reflector->timer, proceed);
     timer_start(&reflector->timer, 0);
     DL_APPEND(reflectors, reflector);

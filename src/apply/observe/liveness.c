@@ -26,6 +26,8 @@ static void read_heartbeat(struct liveness *liveness, const cJSON *beat, int64_t
     count_probes(liveness, json_object(beat, "probes"));
     if (!text_equal(json_string(beat, "stage"), "k8s-watch"))
         return;
+    for (enum record_type type = RECORD_ADDED; type <= RECORD_DELETED; type++)
+        liveness->omitted[type] = json_int(json_object(beat, "omitted"), record_type_name(type), 0);
     liveness->beats = true;
     liveness->heard_ms = now_ms;
     liveness->contact_ms = now_ms - (silent_ms > 0 ? silent_ms : 0);

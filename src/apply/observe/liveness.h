@@ -13,7 +13,8 @@ struct liveness {
     int64_t heard_ms;   /* the last record from the head of the pipeline */
     int64_t contact_ms; /* between k8s-watch and the API server */
     uint64_t records[RECORD_TYPES];
-    uint64_t relists; /* after the first sync */
+    int64_t omitted[RECORD_DELETED + 1]; /* those that ep-compute has not passed on */
+    uint64_t relists;                    /* after the first sync */
     struct probe_count {
         char *outcome;
         int64_t total;

@@ -51,7 +51,7 @@ static void put_stream(struct buf *out, const struct stats *stats, int64_t now_m
         metric_begin(out, "watch_events_total", "counter", "Objects listed, and watch events.");
     for (enum record_type type = RECORD_ADDED; type <= RECORD_DELETED; type++)
         metric_sample(metric, metric_label("type", span_of(record_type_name(type))),
-                      (double)liveness->records[type]);
+                      (double)liveness->records[type] + (double)liveness->omitted[type]);
     metric_counter(out, "relists_total", liveness->relists, "Listings begun after the first sync.");
     metric_counter(out, "watch_gaps_total", stats->gaps.total,
                    "Times that contact about a resource was lost.");

@@ -13,11 +13,21 @@ struct draft {
     size_t expected; /* the item of `like` that probably comes next */
 };
 
-static struct span first_element(struct span array)
+/* Takes a slice endpoint's addresses, and returns the first. */
+static struct span take_first_address(struct scan *s)
 {
-    struct scan s = scan_on(array);
+    struct span first = { 0 };
 
-    return scan_enter(&s, '[') && scan_element(&s) ? scan_value(&s) : (struct span){ 0 };
+    if (scan_peek(s) != '[') {
+        scan_value(s);
+        return first;
+    }
+    for (scan_enter(s, '['); scan_element(s);) {
+        const struct span element = scan_value(s);
+
+        first = first.p ? first : element;
+    }
+    return span_unquote(first);
 }
 
 /* Takes the value at the cursor, and returns one member of it. */
@@ -40,18 +50,17 @@ static struct span take_member(struct scan *s, const char *name)
 }
 
 /* Takes a slice's endpoint, or a subset's address. */
-static struct set_member take_endpoint(struct scan *s, struct span *address)
+static struct set_member take_endpoint(struct scan *s)
 {
-    struct span key, uid = span_of("");
+    struct span key, address = span_of(""), uid = span_of("");
     bool ready = true;
 
-    *address = span_of("");
     scan_enter(s, '{');
     while (scan_member(s, &key)) {
         if (span_is(key, "addresses"))
-            *address = span_unquote(first_element(scan_value(s)));
+            address = take_first_address(s);
         else if (span_is(key, "ip"))
-            *address = span_unquote(scan_value(s));
+            address = span_unquote(scan_value(s));
         else if (span_is(key, "conditions"))
             ready = !span_is(take_member(s, "ready"), "false");
         else if (span_is(key, "targetRef"))
@@ -59,18 +68,17 @@ static struct set_member take_endpoint(struct scan *s, struct span *address)
         else
             scan_value(s);
     }
-    return (struct set_member){ .id = hash_bytes(
-                                    hash_bytes(0, address->p ? address->p : "", address->len),
-                                    uid.p ? uid.p : "", uid.len),
-                                .ready = ready };
+    return (
+        struct set_member){ .id = hash_bytes(hash_bytes(0, address.p ? address.p : "", address.len),
+                                             uid.p ? uid.p : "", uid.len),
+                            .ready = ready };
 }
 
 struct set_member endpoint_set_read_one(struct span endpoint)
 {
     struct scan s = scan_on(endpoint);
-    struct span address;
 
-    return take_endpoint(&s, &address);
+    return take_endpoint(&s);
 }
 
 static bool take_expected(struct scan *s, struct draft *draft, struct set_member *listed)
@@ -92,12 +100,11 @@ static struct set_member take_listed(struct scan *s, struct draft *draft)
 {
     const char *start = s->p;
     struct set_member listed;
-    struct span address;
 
     if (!take_expected(s, draft, &listed)) {
         const struct set_member *old;
 
-        listed = take_endpoint(s, &address);
+        listed = take_endpoint(s);
         old = draft->like ? endpoint_set_find(draft->like, listed.id) : NULL;
         if (old)
             draft->expected = (size_t)(old - draft->like->items) + 1;
@@ -257,8 +264,16 @@ const char *endpoint_set_address(const struct endpoint_set *endpoint_set,
                                  const struct set_member *listed)
 {
     struct scan s = scan_on((struct span){ endpoint_set->text.p + listed->at, listed->size });
-    struct span address;
+    struct span key, address = { 0 };
 
-    take_endpoint(&s, &address);
+    scan_enter(&s, '{');
+    while (!address.p && scan_member(&s, &key)) {
+        if (span_is(key, "addresses"))
+            address = take_first_address(&s);
+        else if (span_is(key, "ip"))
+            address = span_unquote(scan_value(&s));
+        else
+            scan_value(&s);
+    }
     return address.p ? scratch_copy(address.p, address.len) : "";
 }

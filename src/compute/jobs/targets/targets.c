@@ -51,6 +51,7 @@ struct published_object {
     char *text;    /* NULL once gone */
     char *service; /* its key */
     bool ours, emitted;
+    bool omitted; /* this version has not been passed on */
     char key[];
 };
 
@@ -149,6 +150,29 @@ static bool is_ours(const struct targets *targets, enum kind kind, const cJSON *
            text_equal(json_string(labels, LABEL_ENDPOINTS_MANAGER), manager);
 }
 
+/* The key of the Service that a slice or an Endpoints object stands for. */
+static const char *service_key_of(const struct identity *id, const cJSON *metadata)
+{
+    const cJSON *labels = json_get(metadata, "labels");
+
+    return table_key(id->namespace,
+                     id->kind == KIND_SLICE ? json_text(labels, LABEL_SERVICE_NAME) : id->name);
+}
+
+static bool is_unused(const struct job *job, const struct identity *id)
+{
+    const struct targets *targets = OWNER_OF(job, const struct targets, job);
+    const cJSON *metadata = json_tree(id->metadata);
+    const struct published_object *table =
+                                      id->kind == KIND_SLICE ? targets->slices : targets->endpoints,
+                                  *live;
+    const char *key = table_key(id->namespace, id->name);
+
+    HASH_FIND_STR(table, key, live);
+    return (!live || live->omitted) && !is_ours(targets, id->kind, metadata) &&
+           !find_service(targets, service_key_of(id, metadata));
+}
+
 static void live_changed(struct targets *targets, const struct change *change)
 {
     const struct identity *id = &change->id;
@@ -156,8 +180,6 @@ static void live_changed(struct targets *targets, const struct change *change)
     struct published_object **table = is_slice ? &targets->slices : &targets->endpoints, *live;
     const cJSON *metadata = json_get(change->json, "metadata");
     const char *key = table_key(id->namespace, id->name);
-    const char *owner =
-        is_slice ? json_text(json_get(metadata, "labels"), LABEL_SERVICE_NAME) : id->name;
     const bool ours = is_ours(targets, id->kind, metadata);
     const bool kept = ours || (!is_slice && change->json);
 
@@ -173,7 +195,8 @@ static void live_changed(struct targets *targets, const struct change *change)
     free(live->text);
     live->text = kept ? span_dup(change->text) : NULL;
     live->ours = ours;
-    text_replace(&live->service, table_key(id->namespace, owner));
+    live->omitted = change->omitted;
+    text_replace(&live->service, service_key_of(id, metadata));
     work_add(&targets->live_queue, &live->work);
 }
 
@@ -376,6 +399,17 @@ static void forget_live(struct published_object **table, struct published_object
     free(live);
 }
 
+/* Whether k8s-watch trimmed it is not kept, so k8s-apply must read it before an update. */
+static void pass_on_late(struct emitter *emitter, struct published_object *live)
+{
+    struct buf *out = emit_begin(emitter, RECORD_ADDED);
+
+    json_put_bool(out, "trimmed", true);
+    json_put_raw(out, "object", span_of(live->text));
+    emit_end(emitter);
+    live->omitted = false;
+}
+
 static void emit_live(struct targets *targets, struct published_object *live)
 {
     struct emitter *emitter = targets->job.context.emitter;
@@ -385,6 +419,8 @@ static void emit_live(struct targets *targets, struct published_object *live)
     const bool opted_in = entry && entry->mode != REQUEST_OFF;
     const bool matters = live->text && (live->ours || opted_in);
 
+    if (matters && live->omitted)
+        pass_on_late(emitter, live);
     if (matters || live->emitted)
         check_put_live(emitter, &id, matters ? live->text : NULL);
     if (live->ours && !opted_in)
@@ -455,7 +491,9 @@ const struct job_type targets_job = {
     .reads =
         KIND_BIT(KIND_POD) | KIND_BIT(KIND_NODE) | KIND_BIT(KIND_SLICE) | KIND_BIT(KIND_ENDPOINTS),
     .options = options,
+    .skips_lists = true,
     .create = create,
+    .is_unused = is_unused,
     .seen = seen,
     .flush = flush,
     .destroy = destroy,
