@@ -299,7 +299,12 @@ static void count_wait(struct probe *probe)
 
 static void advance(struct probe *probe, uint32_t events)
 {
-    count_wait(probe);
+    const bool has_passed = probe->plan.check->type->connects_only &&
+                            probe->ports_tried > probe->plan.open_port_count &&
+                            !(events & (EPOLLERR | EPOLLHUP));
+
+    if (!has_passed)
+        count_wait(probe);
     probe->events = events;
     probe->prober->ready(probe->prober);
 }

@@ -6,6 +6,9 @@
 
 enum {
     GRID_MS = 10,
+    BUSY_GRID_MS =
+        30, /* each wake-up starts with cold caches, which costs as much as many probes */
+    BUSY_TIMERS = 2000,
     FIRINGS_A_TURN = 1024, /* then sockets and stdin get their turn */
 };
 
@@ -40,11 +43,12 @@ static void fire_due(struct timer *fired)
 
 void coarse_timers_arm(void)
 {
+    const int64_t grid_ms = deadlines.count < BUSY_TIMERS ? GRID_MS : BUSY_GRID_MS;
     int64_t due_ms;
 
     if (deadlines.count == 0)
         return;
-    due_ms = (deadlines_next_ms(&deadlines) / GRID_MS + 1) * GRID_MS;
+    due_ms = (deadlines_next_ms(&deadlines) / grid_ms + 1) * grid_ms;
     if (armed_for_ms && armed_for_ms <= due_ms)
         return;
     if (!wake_up.event)

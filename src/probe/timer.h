@@ -1,4 +1,5 @@
-/* Timers by the ten thousand. They fire on a grid of 10 ms, so that one wake-up serves many. */
+/* Timers by the ten thousand. They fire on a grid of 10 ms, or of 30 ms once there are thousands,
+ * so that one wake-up serves many. */
 #ifndef PROBE_TIMER_H
 #define PROBE_TIMER_H
 
