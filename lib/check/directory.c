@@ -120,7 +120,7 @@ void directory_update_slice(struct directory *directory, const struct change *ch
         TABLE_ADD(directory->slices, slice->key, slice);
     }
     free(slice->text);
-    slice->text = span_dup(change->text);
+    slice->text = compressed_of(change->text);
     slice->is_from_kubernetes =
         text_equal(json_string(labels, LABEL_SLICE_MANAGER), "endpointslice-controller.k8s.io");
     tell_of_slice(directory, slice);

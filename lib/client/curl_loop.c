@@ -18,6 +18,14 @@ static bool reviews_all; /* during this action libcurl has changed a wait, or it
 static struct timer curl_timer;
 static void (*finish)(CURL *easy, CURLcode code);
 
+/* Debian's libcurl loads GnuTLS for protocols that we never speak. This is GnuTLS's own way to ask
+ * that it not set itself up on loading, which takes 1 MiB; whoever does use it sets it up. */
+int _gnutls_global_init_skip(void); // NOLINT(*-reserved-identifier,cert-dcl*)
+int _gnutls_global_init_skip(void)  // NOLINT(*-reserved-identifier,cert-dcl*)
+{
+    return 1;
+}
+
 static void wake_if_read_ahead(const struct wait *wait)
 {
     if (event_get_events(wait->event) & EV_READ && read_ahead_has_more(wait->easy))

@@ -78,7 +78,8 @@ static struct lookup_table sort_by_identity(const struct entries *unassigned)
     struct lookup_item *items = scratch_array(unassigned->count, sizeof *items);
 
     for (size_t i = 0; i < unassigned->count; i++)
-        items[i] = (struct lookup_item){ unassigned->items[i]->identity, unassigned->items[i] };
+        items[i] =
+            (struct lookup_item){ entry_identity(unassigned->items[i]), unassigned->items[i] };
     qsort(items, unassigned->count, sizeof *items, by_identity);
     return (struct lookup_table){ items, unassigned->count };
 }
@@ -343,7 +344,7 @@ static void assign_group(struct queue *queue, struct empty_slices *empty_slices)
     for (size_t i = 0; i < reused; i++)
         fill(recycled[i], queue);
     for (size_t i = reused; i < fresh && queue->left > 0 && !queue->slice_set->terminating; i++)
-        fill(create(queue->slice_set, queue->group, queue_peek(queue)->identity), queue);
+        fill(create(queue->slice_set, queue->group, entry_identity(queue_peek(queue))), queue);
     if (best_fit && queue->left > 0)
         fill(best_fit, queue);
 }

@@ -145,7 +145,7 @@ static bool find_familiar(struct familiar *familiar, size_t place, struct span e
     if (place >= wanted->count || wanted->items[place]->value != value)
         return false;
     endpoint = endpoint_unpack(wanted->items[place]->endpoint);
-    *known = (struct live_endpoint){ wanted->items[place]->identity, value, hint_hash(&endpoint) };
+    *known = (struct live_endpoint){ endpoint_identity(&endpoint), value, hint_hash(&endpoint) };
     return true;
 }
 

@@ -73,6 +73,13 @@ uint64_t labels_hash(const cJSON *labels)
     return sum;
 }
 
+uint64_t entry_identity(const struct entry *entry)
+{
+    const struct endpoint endpoint = endpoint_unpack(entry->endpoint);
+
+    return endpoint_identity(&endpoint);
+}
+
 void entries_push(struct entries *list, struct entry *entry)
 {
     if (list->count == list->room) {
@@ -273,7 +280,7 @@ void slice_set_put(struct slice_set *slice_set, uint64_t id, const struct endpoi
     }
     drop(slice_set, entry);
     entry->group = group;
-    entry->identity = endpoint_identity(endpoint);
+
     entry->value = value;
     free(entry->endpoint);
     entry->endpoint = endpoint_pack(endpoint);

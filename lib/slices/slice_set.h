@@ -18,7 +18,7 @@ struct port_group {
 };
 
 struct entry {
-    uint64_t id, identity;
+    uint64_t id;
     uint64_t value;           /* the hash of its JSON */
     struct port_group *group; /* NULL once dropped; the flush then frees it */
     struct slice *slice;      /* that lists it; NULL if it is unassigned */
@@ -115,6 +115,7 @@ void slice_move(struct slice *slice, struct slice_set *slice_set); /* NULL if it
 struct slice *slice_new(struct slice_set *slice_set, uint64_t seed);
 uint64_t labels_hash(const cJSON *labels);
 
+uint64_t entry_identity(const struct entry *entry);
 void entries_push(struct entries *list, struct entry *entry);
 uint64_t group_hash(enum family family, struct ports ports);
 uint64_t hint_hash(const struct endpoint *endpoint);

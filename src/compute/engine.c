@@ -271,8 +271,10 @@ static bool is_unused(const struct engine *engine, const struct identity *id, bo
 {
     const struct job *job;
 
-    if (!has_list(id->kind) || deleted)
-        return KIND_BIT(id->kind) & KINDS_ONLY_READ;
+    if (KIND_BIT(id->kind) & KINDS_ONLY_READ)
+        return true;
+    if (deleted || !(engine->kinds & KIND_BIT(id->kind)))
+        return false;
     LL_FOREACH(engine->jobs, job) {
         if (!job->type->is_unused || !job->type->is_unused(job, id))
             return false;

@@ -37,8 +37,9 @@ struct job_type {
     /* May be NULL. A pod that every job which reads pods ignores is taken as deleted, unparsed. */
     bool (*ignores_pod)(struct span text);
 
-    /* May be NULL. Whether the later stages can do without a slice or an Endpoints object, which
-     * has not been parsed yet. If they come to need it after all, the job must emit it. */
+    /* May be NULL. Whether the later stages can do without an object, which has not been parsed
+     * yet. Pods and Nodes are not asked about. If they come to need it after all, the job must emit
+     * it. */
     bool (*is_unused)(const struct job *job, const struct identity *id);
 
     /* The cluster already holds the change. The view may not be whole, so this only marks what to

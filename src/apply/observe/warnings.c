@@ -14,6 +14,16 @@ static const struct store *store;
 static bool writes;
 static struct quota server_warnings = { .burst = 1, .refill_ms = 86400000 };
 
+/* Of the Service that owns a slice, or "". */
+static const char *owner_uid_of(const struct object_state *item)
+{
+    const struct manifest *manifest =
+        item->want.kind == DESIRED_APPLY ? &item->want.manifest : &item->live.manifest;
+    const cJSON *owner = object_controller(json_tree(manifest_metadata(manifest)));
+
+    return text_equal(json_string(owner, "kind"), "Service") ? json_text(owner, "uid") : "";
+}
+
 /* The Service that a slice or an Endpoints object stands for; any other object stands for itself.
  */
 static struct identity subject_of(const struct object_state *item)
@@ -27,6 +37,8 @@ static struct identity subject_of(const struct object_state *item)
     known = store_find(store, &id);
     if (known && known->live.uid)
         id.uid = known->live.uid;
+    else if (name)
+        id.uid = owner_uid_of(item);
     return id;
 }
 

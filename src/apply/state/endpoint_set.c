@@ -10,6 +10,7 @@ struct draft {
     struct set_member *items;
     size_t count, room;
     const struct endpoint_set *like;
+    const char *like_text;
     size_t expected; /* the item of `like` that probably comes next */
 };
 
@@ -88,7 +89,7 @@ static bool take_expected(struct scan *s, struct draft *draft, struct set_member
         like && draft->expected < like->count ? &like->items[draft->expected] : NULL;
 
     if (!old || old->repeated || old->size > (size_t)(s->end - s->p) ||
-        memcmp(s->p, like->text.p + old->at, old->size) != 0)
+        memcmp(s->p, draft->like_text + old->at, old->size) != 0)
         return false;
     *listed = *old;
     s->p += old->size;
@@ -186,7 +187,7 @@ static void enter(struct endpoint_set *endpoint_set, const struct set_member *li
     first->repeated = true;
 }
 
-/* One block holds the items, the index and the text. */
+/* One block holds the items and the index. */
 static struct endpoint_set *finish(struct draft *draft, size_t len)
 {
     struct endpoint_set *endpoint_set;
@@ -196,9 +197,8 @@ static struct endpoint_set *finish(struct draft *draft, size_t len)
         slots *= 2;
     size =
         sizeof *endpoint_set + draft->count * sizeof(struct set_member) + slots * sizeof(uint32_t);
-    endpoint_set = memset(xmalloc(size + len), 0, size);
-    endpoint_set->text =
-        (struct span){ memcpy((char *)endpoint_set + size, draft->text, len), len };
+    endpoint_set = xcalloc(1, size);
+    endpoint_set->text = compressed_of((struct span){ draft->text, len });
     endpoint_set->users = 1;
     endpoint_set->room = draft->count;
     endpoint_set->slots = slots;
@@ -212,7 +212,9 @@ struct endpoint_set *endpoint_set_read(struct span text, bool subsets,
                                        const struct endpoint_set *like)
 {
     struct scan s = scan_on(text);
-    struct draft draft = { .text = text.p, .like = like };
+    struct draft draft = { .text = text.p,
+                           .like = like,
+                           .like_text = like ? compressed_text(like->text).p : NULL };
 
     if (subsets)
         take_subsets(scan_value(&s), &draft);
@@ -223,8 +225,13 @@ struct endpoint_set *endpoint_set_read(struct span text, bool subsets,
 
 struct endpoint_set *endpoint_set_share(struct endpoint_set *endpoint_set, struct span text)
 {
-    if (!endpoint_set || endpoint_set->text.len > text.len ||
-        memcmp(endpoint_set->text.p, text.p, endpoint_set->text.len) != 0)
+    const struct scratch_mark mark = scratch_mark();
+    const size_t len = endpoint_set ? endpoint_set->text->len : 0;
+    const bool same = endpoint_set && len <= text.len && text.p[len - 1] == ']' &&
+                      memcmp(compressed_text(endpoint_set->text).p, text.p, len) == 0;
+
+    scratch_release(mark);
+    if (!same)
         return NULL;
     endpoint_set->users++;
     return endpoint_set;
@@ -232,8 +239,10 @@ struct endpoint_set *endpoint_set_share(struct endpoint_set *endpoint_set, struc
 
 void endpoint_set_release(struct endpoint_set *endpoint_set)
 {
-    if (endpoint_set && --endpoint_set->users == 0)
-        free(endpoint_set);
+    if (!endpoint_set || --endpoint_set->users > 0)
+        return;
+    free(endpoint_set->text);
+    free(endpoint_set);
 }
 
 const struct set_member *endpoint_set_find(const struct endpoint_set *endpoint_set, uint64_t id)
@@ -260,10 +269,9 @@ bool endpoint_set_equal(const struct endpoint_set *a, const struct endpoint_set 
     return true;
 }
 
-const char *endpoint_set_address(const struct endpoint_set *endpoint_set,
-                                 const struct set_member *listed)
+const char *set_member_address(const struct set_member *listed, struct span text)
 {
-    struct scan s = scan_on((struct span){ endpoint_set->text.p + listed->at, listed->size });
+    struct scan s = scan_on((struct span){ text.p + listed->at, listed->size });
     struct span key, address = { 0 };
 
     scan_enter(&s, '{');

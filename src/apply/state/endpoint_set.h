@@ -5,6 +5,7 @@
 
 #include <stdint.h>
 
+#include "base/compressed.h"
 #include "json/scan.h"
 
 struct set_member {
@@ -16,7 +17,7 @@ struct set_member {
 /* A list's text, and each of its endpoints once, in order. It never changes, so it can be shared.
  */
 struct endpoint_set {
-    struct span text;
+    struct compressed *text;
     size_t users;
     size_t count, ready;
     size_t room, slots; /* for items, and in the hash index that follows them */
@@ -44,8 +45,7 @@ const struct set_member *endpoint_set_find(const struct endpoint_set *endpoint_s
 bool endpoint_set_is_ready(const struct endpoint_set *endpoint_set, uint64_t id);
 bool endpoint_set_equal(const struct endpoint_set *a, const struct endpoint_set *b);
 
-/* In scratch. */
-const char *endpoint_set_address(const struct endpoint_set *endpoint_set,
-                                 const struct set_member *listed);
+/* In scratch. The text is that of the member's set. */
+const char *set_member_address(const struct set_member *listed, struct span text);
 
 #endif

@@ -224,6 +224,13 @@ static void slice_changed(struct slices *slices, const struct change *change)
         enqueue(entry);
 }
 
+/* A slice names its Service's uid, which is all that k8s-apply would want of the Service. */
+static bool is_unused(const struct job *job, const struct identity *id)
+{
+    (void)job;
+    return id->kind == KIND_SERVICE;
+}
+
 static void seen(struct job *job, const struct change *change)
 {
     struct slices *slices = OWNER_OF(job, struct slices, job);
@@ -292,6 +299,7 @@ const struct job_type slices_job = {
     .options = options,
     .skips_lists = true,
     .create = create,
+    .is_unused = is_unused,
     .seen = seen,
     .flush = flush,
     .destroy = destroy,

@@ -48,8 +48,8 @@ struct published_object {
     UT_hash_handle hh;
     struct work work;
     enum kind kind;
-    char *text;    /* NULL once gone */
-    char *service; /* its key */
+    struct compressed *text; /* NULL once gone */
+    char *service;           /* its key */
     bool ours, emitted;
     bool omitted; /* this version has not been passed on */
     char key[];
@@ -169,7 +169,8 @@ static bool is_unused(const struct job *job, const struct identity *id)
     const char *key = table_key(id->namespace, id->name);
 
     HASH_FIND_STR(table, key, live);
-    return (!live || live->omitted) && !is_ours(targets, id->kind, metadata) &&
+    return id->kind != KIND_SERVICE && (!live || live->omitted) &&
+           !is_ours(targets, id->kind, metadata) &&
            !find_service(targets, service_key_of(id, metadata));
 }
 
@@ -193,7 +194,7 @@ static void live_changed(struct targets *targets, const struct change *change)
         TABLE_ADD(*table, live->key, live);
     }
     free(live->text);
-    live->text = kept ? span_dup(change->text) : NULL;
+    live->text = kept ? compressed_of(change->text) : NULL;
     live->ours = ours;
     live->omitted = change->omitted;
     text_replace(&live->service, service_key_of(id, metadata));
@@ -405,7 +406,7 @@ static void pass_on_late(struct emitter *emitter, struct published_object *live)
     struct buf *out = emit_begin(emitter, RECORD_ADDED);
 
     json_put_bool(out, "trimmed", true);
-    json_put_raw(out, "object", span_of(live->text));
+    json_put_raw(out, "object", compressed_text(live->text));
     emit_end(emitter);
     live->omitted = false;
 }
@@ -422,7 +423,7 @@ static void emit_live(struct targets *targets, struct published_object *live)
     if (matters && live->omitted)
         pass_on_late(emitter, live);
     if (matters || live->emitted)
-        check_put_live(emitter, &id, matters ? live->text : NULL);
+        check_put_live(emitter, &id, matters ? compressed_text(live->text).p : NULL);
     if (live->ours && !opted_in)
         check_put_remove(emitter, owner.namespace, owner.name);
     live->emitted = matters;
