@@ -40,9 +40,11 @@ static void ask(struct fetch *fetch, const char *token)
 static bool can_ask_ahead(const struct pager *pager)
 {
     const struct page *page = &pager->lead->page;
+    const bool is_first_of_two =
+        !pager->token && page->remaining > 0 && page->remaining <= pager->page_size;
 
     return page->next && page->size > LONG_PAGE_BYTES && pager->prefetch->state == FETCH_IDLE &&
-           (pager->token || page->remaining > pager->page_size);
+           !is_first_of_two;
 }
 
 static void ask_ahead(struct timer *timer)

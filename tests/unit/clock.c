@@ -17,10 +17,19 @@ TEST(every_form_of_offset_gives_the_same_moment)
     assert_false(time_parse("2026-01-01T00:00:00", &ms));
 }
 
+TEST(a_time_is_written_with_all_its_digits)
+{
+    assert_string_equal(time_format(0), "1970-01-01T00:00:00.000Z");
+    assert_string_equal(time_format(-1), "1969-12-31T23:59:59.999Z");
+    assert_string_equal(time_format(1709175845007), "2024-02-29T03:04:05.007Z");
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = { cmocka_unit_test(
-        every_form_of_offset_gives_the_same_moment) };
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_form_of_offset_gives_the_same_moment),
+        cmocka_unit_test(a_time_is_written_with_all_its_digits),
+    };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

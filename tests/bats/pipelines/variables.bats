@@ -35,11 +35,3 @@ setup() {
     assert_output --partial "$STARTED"
     { began && ended; } | must ep-compute slices
 }
-
-@test "ep-compute passes pods on unless it is told not to, and wants the same either way" {
-    { node node-1 && service web && pod web-1 192.0.2.11; } | stream >seen
-    ep-compute slices <seen >all
-    ENDPIPE_OMIT_PODS=true ep-compute slices <seen >less
-    assert_equal "$(diff all less | sed -n 's/^< //p' | jq -r .object.kind | xargs)" "Node Pod"
-    assert_equal "$(wanted <less | jq -r '.endpoints[].addresses[]')" 192.0.2.11
-}

@@ -121,3 +121,27 @@ pages_served() {
         "GAP, RELIST, MODIFIED changed, ADDED new, DELETED remade, ADDED remade, DELETED gone, RESUMED, SYNCED"
     assert_equal "$(jq -r 'select(.object.metadata.name == "remade").object.metadata.uid' watch.out | uniq -c | awk '{ print $1 }' | xargs)" "2 1"
 }
+
+@test "events that were read from the socket together are all printed, with no more to follow" {
+    local kind
+    for kind in service slice; do
+        start "$kind" k8s-watch -n "$NS" "${kind/slice/endpointslice}s"
+        eventually grep -q SYNCED "$kind.out"
+    done
+    both() {
+        service "web-$1" '.spec.clusterIP = "None"' &&
+            echo "{\"apiVersion\":\"discovery.k8s.io/v1\",\"kind\":\"EndpointSlice\",\"addressType\":\"IPv4\"," \
+                "\"metadata\":{\"name\":\"web-$1\",\"namespace\":\"$NS\"}}"
+    }
+    both 0 | put
+    eventually grep -q web-0 service.out && eventually grep -q web-0 slice.out
+    start witness k8s-watch -n "$NS" services endpointslices
+    eventually grep -q SYNCED witness.out
+    kill -STOP "$(<service.pid)" "$(<slice.pid)"
+    for n in 1 2 3 4 5; do both $n; done | put
+    eventually prints 2 grep -c web-5 witness.out
+    kill -CONT "$(<service.pid)" "$(<slice.pid)"
+    # Well before the server ends the watch, which would wake them too.
+    eventually -t 10 grep -q web-5 service.out
+    eventually -t 10 grep -q web-5 slice.out
+}

@@ -1,0 +1,66 @@
+/* The JSON writer's strings, and compressed text. */
+#include "unit.h"
+
+#include "base/compressed.h"
+#include "json/json.h"
+
+static const char *written(struct span text)
+{
+    struct buf out = { 0 };
+
+    json_add_text(&out, text);
+    return buf_to_scratch(&out);
+}
+
+/* Texts are copied in words, so a byte must be noticed at every place in texts of every length. */
+TEST(every_byte_is_written_alike_wherever_it_stands)
+{
+    char text[24];
+
+    for (int byte = 0; byte < 256; byte++) {
+        const struct scratch_mark mark = scratch_mark();
+        const char *alone = written((struct span){ &(char){ (char)byte }, 1 });
+
+        assert_non_null(json_parse(span_of(alone), NULL));
+        for (int len = 2; len <= (int)sizeof text; len++) {
+            for (int at = 0; at < len; at++) {
+                memset(text, 'x', sizeof text);
+                const char *expected =
+                    scratch_printf("\"%.*s%.*s%.*s\"", at, text, (int)strlen(alone) - 2, alone + 1,
+                                   len - at - 1, text);
+
+                text[at] = (char)byte;
+                assert_string_equal(written((struct span){ text, (size_t)len }), expected);
+            }
+        }
+        scratch_release(mark);
+    }
+    assert_string_equal(written((struct span){ "a\"\\\n\0\xC3\xA9\xFF", 8 }),
+                        "\"a\\\"\\\\\\n\\u0000\xC3\xA9\\ufffd\"");
+}
+
+TEST(compressed_text_comes_back_whole)
+{
+    struct buf text = { 0 };
+
+    for (int i = 0; i < 300; i++) {
+        struct compressed *compressed = compressed_of(buf_span(&text));
+
+        assert_string_equal(compressed_text(compressed).p, buf_span(&text).p);
+        assert_int_equal(compressed_text(compressed).len, text.len);
+        free(compressed);
+        buf_printf(&text, "{\"addresses\":[\"192.0.2.%d\"]},", i * 7919);
+    }
+    buf_free(&text);
+    assert_null(compressed_text(NULL).p);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_byte_is_written_alike_wherever_it_stands),
+        cmocka_unit_test(compressed_text_comes_back_whole),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
