@@ -195,5 +195,6 @@ configure() {
 
 # Has ep-compute keep back the objects that only a recording or a comparison would look at.
 omit_unused() {
-    [[ ${ENDPIPE_RECORD:-} ]] || switched_on SHADOW || switched_on DRY_RUN || export ENDPIPE_OMIT_UNUSED=true
+    [[ ${ENDPIPE_RECORD:-} ]] || switched_on SHADOW || switched_on SHADOW_ONCE || switched_on DRY_RUN ||
+        export ENDPIPE_OMIT_UNUSED=true
 }

@@ -373,8 +373,19 @@ void client_send(struct client_call *call, const struct client_request *request)
 
 void client_pause(struct client_call *call, bool paused)
 {
-    if (call->busy && !call->waits)
-        curl_easy_pause(call->easy, paused ? CURLPAUSE_RECV : CURLPAUSE_CONT);
+    if (!call->busy || call->waits)
+        return;
+    call->paused = paused;
+    curl_easy_pause(call->easy, paused ? CURLPAUSE_RECV : CURLPAUSE_CONT);
+}
+
+/* libcurl 8.18 would keep the handle paused for its next request too. */
+static void drop_paused_handle(struct client_call *call)
+{
+    curl_easy_cleanup(call->easy);
+    call->easy = NULL;
+    call->paused = false;
+    call->generation = call->ca_generation = 0;
 }
 
 void client_cancel(struct client_call *call)
@@ -385,6 +396,8 @@ void client_cancel(struct client_call *call)
         DL_DELETE(waiting, call);
     else
         curl_loop_remove(call->easy);
+    if (call->paused)
+        drop_paused_handle(call);
     curl_slist_free_all(call->headers);
     curl_slist_free_all(call->own_headers);
     call->headers = call->own_headers = NULL;

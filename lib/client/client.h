@@ -40,7 +40,7 @@ struct client_call {
     bool busy;
 
     /* The rest is the client's own. */
-    bool waits, resent;
+    bool waits, resent, paused;
     unsigned generation; /* of the credentials that it was sent with */
     unsigned ca_generation;
     int64_t deadline_ms;

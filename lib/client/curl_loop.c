@@ -5,6 +5,8 @@
 #include "client/read_ahead.h"
 #include "stage/loop.h"
 
+enum { WAKES_A_TURN = 4 }; /* libcurl reads up to 100 records in each */
+
 /* A socket on which a transfer waits. */
 struct wait {
     struct wait *prev, *next;
@@ -15,7 +17,8 @@ struct wait {
 static CURLM *multi;
 static struct wait *waits;
 static bool reviews_all; /* during this action libcurl has changed a wait, or its timer */
-static struct timer curl_timer;
+static struct timer curl_timer, next_turn;
+static unsigned wakes; /* since next_turn last fired */
 static void (*finish)(CURL *easy, CURLcode code);
 
 /* Debian's libcurl loads GnuTLS for protocols that we never speak. This is GnuTLS's own way to ask
@@ -26,10 +29,31 @@ int _gnutls_global_init_skip(void)  // NOLINT(*-reserved-identifier,cert-dcl*)
     return 1;
 }
 
+/* libevent runs an event that was woken so before it looks at any socket or timer. Now and then
+ * those get their turn, or a reply that never pauses would hold up everything else. */
 static void wake_if_read_ahead(const struct wait *wait)
 {
-    if (event_get_events(wait->event) & EV_READ && read_ahead_has_more(wait->easy))
+    if (!(event_get_events(wait->event) & EV_READ) || !read_ahead_has_more(wait->easy))
+        return;
+    if (wakes++ < WAKES_A_TURN)
         event_active(wait->event, EV_READ, 0);
+    else
+        timer_start(&next_turn, 0);
+}
+
+static void wake_all_read_ahead(void)
+{
+    const struct wait *wait;
+
+    DL_FOREACH(waits, wait)
+        wake_if_read_ahead(wait);
+}
+
+static void begin_turn(struct timer *timer)
+{
+    (void)timer;
+    wakes = 0;
+    wake_all_read_ahead();
 }
 
 /* Runs the transfer that was waiting, if one is given, and those whose timers are due. If any of
@@ -37,7 +61,6 @@ static void wake_if_read_ahead(const struct wait *wait)
 static void drive(const struct wait *ready, int events)
 {
     const CURLMsg *message;
-    const struct wait *wait;
     int count;
 
     reviews_all = !ready;
@@ -46,12 +69,10 @@ static void drive(const struct wait *ready, int events)
     while ((message = curl_multi_info_read(multi, &count)))
         if (message->msg == CURLMSG_DONE)
             finish(message->easy_handle, message->data.result);
-    if (ready && !reviews_all) {
+    if (ready && !reviews_all)
         wake_if_read_ahead(ready);
-        return;
-    }
-    DL_FOREACH(waits, wait)
-        wake_if_read_ahead(wait);
+    else
+        wake_all_read_ahead();
 }
 
 static void socket_ready(evutil_socket_t fd, short what, void *wait)
@@ -113,6 +134,7 @@ void curl_loop_init(void (*finished)(CURL *easy, CURLcode code))
     if (!multi)
         mem_exhausted();
     timer_init(&curl_timer, curl_timer_fired);
+    timer_init(&next_turn, begin_turn);
     curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, watch_socket);
     curl_multi_setopt(multi, CURLMOPT_TIMERFUNCTION, set_curl_timer);
     curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, 256L);

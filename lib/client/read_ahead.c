@@ -2,6 +2,9 @@
 
 #include <openssl/ssl.h>
 
+#include "base/buf.h"
+
+/* No more, since OpenSSL moves all that is left to the front after each record. */
 enum { BUFFER_BYTES = 24 << 10 };
 
 static CURLcode configure(CURL *easy, void *tls_context, void *unused)
@@ -17,7 +20,10 @@ static CURLcode configure(CURL *easy, void *tls_context, void *unused)
 
 void read_ahead_enable(CURL *easy)
 {
-    curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, configure);
+    const char *library = curl_version_info(CURLVERSION_NOW)->ssl_version;
+
+    if (span_starts_with(span_of(library), "OpenSSL/"))
+        curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, configure);
 }
 
 /* Part of a record is pending too, but then the last read wanted more from the socket. */

@@ -65,8 +65,8 @@ static bool read_events(struct client_call *call, struct span bytes)
     else if (can_ask_ahead(pager) && !timer_running(&pager->timer))
         timer_start(&pager->timer, 0); /* this callback may not send */
 
-    if (fetch->page.next &&
-        pager->prefetch->state != FETCH_IDLE) /* the next is made meanwhile, so no time is lost */
+    /* With two pages under way, the server has work while we wait. The last is read at once. */
+    if (fetch->page.next && pager->prefetch->state != FETCH_IDLE)
         batch_delay_after(&fetch->batch_delay, bytes.len);
     stage_flush_if_full();
     return fetch->state == FETCH_RUNNING;

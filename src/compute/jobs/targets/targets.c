@@ -169,7 +169,7 @@ static bool is_unused(const struct job *job, const struct identity *id)
     const char *key = table_key(id->namespace, id->name);
 
     HASH_FIND_STR(table, key, live);
-    return id->kind != KIND_SERVICE && (!live || live->omitted) &&
+    return id->kind != KIND_SERVICE && !targets->preset && (!live || live->omitted) &&
            !is_ours(targets, id->kind, metadata) &&
            !find_service(targets, service_key_of(id, metadata));
 }
