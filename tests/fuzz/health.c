@@ -20,9 +20,9 @@ void fuzz_targets(struct span input)
     for (const struct target *target = list.items; target < list.items + list.count; target++) {
         const char *text = target_format(target);
 
-        REQUIRE(!text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789.-_:[]")]);
-        REQUIRE(!target_parse(text, &again) && strcmp(target_format(&again), text) == 0);
-        if (!target->name && allow_verdict(&allow, &target->addr) == REASON_OK)
+        REQUIRE(!text[strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789.-_:[]=/")]);
+        REQUIRE(!target_parse_item(text, &again) && strcmp(target_format(&again), text) == 0);
+        if (!target->name && !target->service && allow_verdict(&allow, &target->addr) == REASON_OK)
             REQUIRE(!allow_forbids(&target->addr) && !ip_unpublishable(&target->addr));
     }
     allow_free(&allow);

@@ -126,7 +126,8 @@ seed_kubeconfig() {
 }
 
 seed_targets() {
-    texts '192.0.2.1, [2001:db8::1]:80;DB.example.:5432\n\xc2\xa0::ffff:1.2.3.4 0x7f.1' any '192.0.2.0/24,2001:db8::/32 10.0.0.1,0.0.0.0/0,::/0'
+    texts '192.0.2.1, [2001:db8::1]:80;DB.example.:5432\n\xc2\xa0::ffff:1.2.3.4 0x7f.1' any '192.0.2.0/24,2001:db8::/32 10.0.0.1,0.0.0.0/0,::/0' \
+        'db1=192.0.2.11, service:shop/web, _pg._tcp.corp.example'
 }
 
 seed_selector() { texts 'a=b,c!=d,e==f,!g,h, example.com/i in (j, k),l notin (m),n>1,o<9'; }
