@@ -118,7 +118,10 @@ one_connection() {
     publish db "$DOWN" "$READY"
     for count in 1 2 3; do
         eventually has_records "$count"
+        # A sweep between the request and its reply would reset the connection by chance.
+        kill -STOP "$(<pipeline.pid)"
         is_open "$db" # by the old rules, it joins A again
+        kill -CONT "$(<pipeline.pid)"
     done
     cluster start-proxy
     eventually is_reset "$db"
