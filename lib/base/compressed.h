@@ -1,5 +1,4 @@
-/* Text that is kept for long and seldom read. A list of endpoints takes under a third of its room.
- */
+/* Text that is kept for long and seldom read, compressed with LZ4. */
 #ifndef BASE_COMPRESSED_H
 #define BASE_COMPRESSED_H
 

@@ -29,8 +29,8 @@ int _gnutls_global_init_skip(void)  // NOLINT(*-reserved-identifier,cert-dcl*)
     return 1;
 }
 
-/* libevent runs an event that was woken so before it looks at any socket or timer. Now and then
- * those get their turn, or a reply that never pauses would hold up everything else. */
+/* libevent runs an activated event before it polls any socket or timer. So after a few wake-ups we
+ * go on from a timer, or one endless reply would hold up everything else. */
 static void wake_if_read_ahead(const struct wait *wait)
 {
     if (!(event_get_events(wait->event) & EV_READ) || !read_ahead_has_more(wait->easy))

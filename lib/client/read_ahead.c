@@ -4,7 +4,7 @@
 
 #include "base/buf.h"
 
-/* No more, since OpenSSL moves all that is left to the front after each record. */
+/* A larger buffer is slower: after each record OpenSSL moves the unread bytes to its front. */
 enum { BUFFER_BYTES = 24 << 10 };
 
 static CURLcode configure(CURL *easy, void *tls_context, void *unused)
@@ -26,7 +26,7 @@ void read_ahead_enable(CURL *easy)
         curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, configure);
 }
 
-/* Part of a record is pending too, but then the last read wanted more from the socket. */
+/* SSL_has_pending is true for an incomplete record too. SSL_want_read tells that case apart. */
 bool read_ahead_has_more(CURL *easy)
 {
     struct curl_tlssessioninfo *tls = NULL;

@@ -54,7 +54,8 @@ void json_add_int(struct buf *b, int64_t number);
 void json_add_raw(struct buf *b, struct span json);
 void json_add_tree(struct buf *b, const cJSON *value);
 
-/* For json_add_raw, where there is a key for each pod: a literal one needs no look for escapes. */
+/* A constant key with its quotes and colon, for json_add_raw. It spares code that runs for every
+ * pod the search for characters to escape. */
 #define JSON_KEY(name)                                                                             \
     {                                                                                              \
         "\"" name "\":", sizeof(name) + 2                                                          \

@@ -38,8 +38,8 @@ struct job_type {
     bool (*ignores_pod)(struct span text);
 
     /* May be NULL. Whether the later stages can do without an object, which has not been parsed
-     * yet. Pods and Nodes are not asked about. If they come to need it after all, the job must emit
-     * it. */
+     * yet. If they come to need it after all, the job must emit it. Not called for Pods and
+     * Nodes, which are always left out. */
     bool (*is_unused)(const struct job *job, const struct identity *id);
 
     /* The cluster already holds the change. The view may not be whole, so this only marks what to

@@ -6,8 +6,7 @@
 
 enum {
     GRID_MS = 10,
-    BUSY_GRID_MS =
-        30, /* each wake-up starts with cold caches, which costs as much as many probes */
+    BUSY_GRID_MS = 30, /* fewer wake-ups, since each costs as much as several probes */
     BUSY_TIMERS = 2000,
     FIRINGS_A_TURN = 1024, /* then sockets and stdin get their turn */
 };

@@ -36,7 +36,7 @@ static void ask(struct fetch *fetch, const char *token)
                                   .takes_protobuf = cache_takes_protobuf(fetch->pager->cache) });
 }
 
-/* It takes a second connection, whose handshake a listing of two pages does not repay. */
+/* Asking ahead opens a second connection, which is not worth it for a listing of two pages. */
 static bool can_ask_ahead(const struct pager *pager)
 {
     const struct page *page = &pager->lead->page;
