@@ -31,6 +31,7 @@ enum {
     MAX_PROBE_BYTES = 1 << 20,   /* of an HTTP reply's head, or a whole send-expect reply */
     MAX_KEPT_BYTES = 64 << 10,   /* of its body, searched for check-body or a height */
     MAX_HEADER_BYTES = 16 << 10, /* of one line of its head */
+    MAX_GTID_BYTES = 8 << 10,    /* of a GTID set; a longer one counts as not told */
 };
 
 #endif

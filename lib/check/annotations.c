@@ -4,7 +4,6 @@
 #include <strings.h>
 
 #include "base/typo.h"
-#include "check/spec.h"
 #include "k8s/labels.h"
 #include "k8s/validate.h"
 
@@ -14,27 +13,27 @@ enum {
     MAX_DRAIN_BYTES = 16 << 10,
 };
 
-void request_note(struct request *request, struct event_text notice)
+void request_note(struct request *request, struct problem problem)
 {
     if (request->problem_count < MAX_PROBLEMS)
-        request->problems[request->problem_count++] = notice;
+        request->problems[request->problem_count++] = problem;
 }
 
 /* The refusal is noted even if that takes the place of a lesser problem. */
-bool request_refuse(struct request *request, const char *reason, const char *why)
+bool request_refuse(struct request *request, enum problem_type type, const char *why)
 {
     request->mode = REQUEST_LEAVE;
     request->refusal = why;
     request->problem_count -= request->problem_count == MAX_PROBLEMS;
-    request_note(request,
-                 (struct event_text){
-                     true, reason, scratch_printf("%s; the endpoints are left as they are", why) });
+    request_note(
+        request,
+        (struct problem){ type, scratch_printf("%s; the endpoints are left as they are", why) });
     return false;
 }
 
 static bool give_up(struct request *request, const char *why)
 {
-    return request_refuse(request, "BadSetting", why);
+    return request_refuse(request, PROBLEM_BAD_SETTING, why);
 }
 
 static const char *known_name(size_t n)
@@ -65,10 +64,10 @@ static void note_unknown(struct request *request, const char *name)
     }
     if (request->problem_count < MAX_NAMED)
         request_note(request,
-                     (struct event_text){ true, "UnknownAnnotation",
-                                          scratch_printf(OUR_PREFIX "%.63s is no known annotation, "
-                                                                    "and is ignored%s",
-                                                         name, hint) });
+                     (struct problem){ PROBLEM_UNKNOWN_ANNOTATION,
+                                       scratch_printf(OUR_PREFIX "%.63s is no known annotation, "
+                                                                 "and is ignored%s",
+                                                      name, hint) });
 }
 
 /* Our annotations, without their prefix. */
@@ -103,8 +102,8 @@ static struct target_list read_list(struct request *request, const char *name)
     for (size_t i = 0; i < list.bad_count && i <= MAX_NAMED; i++) {
         const size_t more = i == MAX_NAMED ? list.bad_count - i - 1 : 0;
 
-        request_note(request, (struct event_text){
-                                  true, "BadTarget",
+        request_note(request, (struct problem){
+                                  PROBLEM_BAD_TARGET,
                                   scratch_printf(
                                       OUR_PREFIX "%s: skipped \"%.100s\": %s%s", name,
                                       list.bad[i].text, list.bad[i].why,
@@ -132,8 +131,8 @@ static void note_family(struct request *request, const struct service *service)
         if (target->name || target->service || service->families & FAMILY_BIT(target->addr.family))
             continue;
         request_note(request,
-                     (struct event_text){
-                         false, "OtherFamily",
+                     (struct problem){
+                         PROBLEM_OTHER_FAMILY,
                          scratch_printf("%s is listed, but the cluster IP sends it no "
                                         "traffic: spec.ipFamilies lacks %s",
                                         target_format(target), family_name(target->addr.family)) });
@@ -152,8 +151,8 @@ static void note_spec(struct request *request, const struct service *service)
         if (text_equal(json_string(spec, policies[i]), "Local"))
             request_note(
                 request,
-                (struct event_text){
-                    true, "LocalTrafficPolicy",
+                (struct problem){
+                    PROBLEM_LOCAL_TRAFFIC_POLICY,
                     scratch_printf(
                         "spec.%s is Local, and listed targets are on no node, so kube-proxy sends "
                         "them none of that traffic; set it to Cluster, or use " OUR_PREFIX
@@ -161,15 +160,15 @@ static void note_spec(struct request *request, const struct service *service)
                         policies[i]) });
     if (has_listed && service->publish_not_ready)
         request_note(request,
-                     (struct event_text){ false, "CheckDecides",
-                                          "spec.publishNotReadyAddresses never overrules a check: "
-                                          "a target that fails stays not ready" });
+                     (struct problem){ PROBLEM_CHECK_DECIDES,
+                                       "spec.publishNotReadyAddresses never overrules a check: "
+                                       "a target that fails stays not ready" });
     if (service->traffic != TRAFFIC_ANYWHERE &&
         (has_listed || (request->has_pods && service->traffic == TRAFFIC_SAME_ZONE)))
         request_note(request,
-                     (struct event_text){ false, "NoZones",
-                                          "spec.trafficDistribution has no effect: listed targets "
-                                          "and selected pods are published with no zone" });
+                     (struct problem){ PROBLEM_NO_ZONES,
+                                       "spec.trafficDistribution has no effect: listed targets "
+                                       "and selected pods are published with no zone" });
 }
 
 static bool read_drain(struct request *request)
@@ -210,11 +209,11 @@ static bool within_limits(struct request *request, const struct service *service
     const size_t count = request->targets.count + request->backups.count;
 
     if (count - count_listed(request) > MAX_SERVICE_ITEMS)
-        return request_refuse(request, "LimitExceeded",
+        return request_refuse(request, PROBLEM_LIMIT_EXCEEDED,
                               scratch_printf("there are more than the limit of %d service: items",
                                              MAX_SERVICE_ITEMS));
     return count * service->port_count <= MAX_TARGET_PORTS ||
-           request_refuse(request, "LimitExceeded",
+           request_refuse(request, PROBLEM_LIMIT_EXCEEDED,
                           scratch_printf("%zu targets with %zu ports each are more than the limit "
                                          "of %d targets times ports",
                                          count, service->port_count, MAX_TARGET_PORTS));
@@ -228,11 +227,11 @@ static bool read_lists(struct request *request)
     *backups = read_list(request, "backups");
     if (targets->overflows || backups->overflows || targets->count + backups->count > MAX_TARGETS) {
         backups->count = smaller(backups->count, MAX_TARGETS - targets->count);
-        request_note(request, (struct event_text){
-                                  true, "LimitExceeded",
-                                  scratch_printf("only the first %d targets and backups are "
-                                                 "used: that is the limit",
-                                                 MAX_TARGETS) });
+        request_note(request,
+                     (struct problem){ PROBLEM_LIMIT_EXCEEDED,
+                                       scratch_printf("only the first %d targets and backups are "
+                                                      "used: that is the limit",
+                                                      MAX_TARGETS) });
     }
     if (request->has_pods || request->has_nodes || targets->count + backups->count > 0)
         return true;
@@ -314,8 +313,8 @@ static void note_idle_settings(struct request *request, const struct check *chec
     if (!name)
         return;
     request_note(request,
-                 (struct event_text){
-                     true, "UnusedAnnotation",
+                 (struct problem){
+                     PROBLEM_UNUSED_ANNOTATION,
                      strcmp(name, "two-primaries") == 0 ? OUR_PREFIX
                          "two-primaries has no effect until " OUR_PREFIX "role is set to primary"
                      : check->type->connects_only
@@ -329,14 +328,12 @@ static void note_idle_settings(struct request *request, const struct check *chec
 static bool read_check(struct request *request, const struct service *service)
 {
     const char *problem;
-    struct check check;
     struct error err;
 
-    if (!check_read(request->settings, &check, &err))
+    if (!check_read(request->settings, &request->check, &err))
         return give_up(request, scratch_printf(OUR_PREFIX "%s", err.text));
-    problem = port_problem(request, service, &check);
-    note_idle_settings(request, &check);
-    check_free(&check);
+    problem = port_problem(request, service, &request->check);
+    note_idle_settings(request, &request->check);
     return !problem || give_up(request, problem);
 }
 
@@ -378,22 +375,22 @@ static void note_standalone(struct request *request)
     char *words = list_words(shared), *rest, *word;
 
     if (*on_down && strcasecmp(on_down, "close") != 0)
-        request_note(request, (struct event_text){
-                                  true, "BadSetting",
+        request_note(request, (struct problem){
+                                  PROBLEM_BAD_SETTING,
                                   scratch_printf(OUR_PREFIX
                                                  "on-down: \"%.63s\" is not close, and is ignored",
                                                  on_down) });
     if (strcmp(shared, "*") == 0)
-        request_note(request, (struct event_text){
-                                  true, "BadSetting",
-                                  OUR_PREFIX "share-with: \"*\" is ignored: name each namespace" });
+        request_note(request,
+                     (struct problem){ PROBLEM_BAD_SETTING, OUR_PREFIX
+                                       "share-with: \"*\" is ignored: name each namespace" });
     for (; (word = strtok_r(words, " ", &rest)); words = NULL) {
         if (dns_label_valid(word))
             continue;
         request_note(
             request,
-            (struct event_text){
-                true, "BadSetting",
+            (struct problem){
+                PROBLEM_BAD_SETTING,
                 scratch_printf(OUR_PREFIX "share-with: \"%.63s\" is no namespace, and is ignored",
                                word) });
         break;
@@ -445,6 +442,7 @@ struct request request_from_settings(const struct service *service, const struct
 
 void request_free(struct request *request)
 {
+    check_free(&request->check);
     selector_free(&request->selector);
     selector_free(&request->node_selector);
 }

@@ -2,9 +2,10 @@
 #ifndef CHECK_ANNOTATIONS_H
 #define CHECK_ANNOTATIONS_H
 
+#include "check/problem.h"
+#include "check/spec.h"
 #include "check/target.h"
 #include "cluster/service.h"
-#include "stream/record.h"
 
 /* The settings of the cosmos preset. */
 struct preset {
@@ -19,17 +20,18 @@ enum request_mode {
 
 enum { MAX_PROBLEMS = 16 };
 
-/* All in scratch, but for the selectors. */
+/* All in scratch, but for the selectors and the check. */
 struct request {
     enum request_mode mode;
-    cJSON *settings; /* our annotations, without their prefix */
+    cJSON *settings;    /* our annotations, without their prefix */
+    struct check check; /* with its implied values; all 0 unless it could be read */
     struct target_list targets, backups, sentinels;
     const char *drain; /* as from list_words, with addresses in their one spelling */
     bool has_pods, has_nodes;
     struct selector selector, node_selector;
     const char *node_address; /* InternalIP or ExternalIP */
     const char *refusal;      /* why the mode is REQUEST_LEAVE; it is then the last problem */
-    struct event_text problems[MAX_PROBLEMS];
+    struct problem problems[MAX_PROBLEMS];
     size_t problem_count;
 };
 
@@ -42,10 +44,10 @@ struct request request_from_settings(const struct service *service, const struct
 
 void request_free(struct request *request);
 
-void request_note(struct request *request, struct event_text problem);
+void request_note(struct request *request, struct problem problem);
 
 /* Sets the mode to REQUEST_LEAVE, and notes why. Returns false. */
-bool request_refuse(struct request *request, const char *reason, const char *why);
+bool request_refuse(struct request *request, enum problem_type type, const char *why);
 
 /* Whether the lender's share-with annotation lets Services of this namespace use its endpoints. */
 bool service_is_shared_with(const struct service *lender, const char *namespace);

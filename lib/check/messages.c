@@ -1,7 +1,5 @@
 #include "check/messages.h"
 
-#include <inttypes.h>
-
 #include "base/mem.h"
 #include "check/target.h"
 #include "k8s/endpoint.h"
@@ -98,10 +96,7 @@ void probe_report_put(struct buf *out, int64_t id, const struct probe_report *re
     put_if_set(out, "status", result->status);
     if (result->has_height)
         json_put_raw(out, "height", span_of(scratch_printf("\"%lld\"", (long long)result->height)));
-    json_put_string(out, "role", role_name(result->role));
-    put_if_set(out, "timeline", result->timeline);
-    if (result->cluster_id)
-        json_put_string(out, "cluster", scratch_printf("%" PRIu64, result->cluster_id));
+    self_report_put(out, &result->server);
     json_put_string(out, "master", result->master);
     json_put_string(out, "note", result->note);
     put_if_true(out, "throttled", report->throttled);
@@ -206,10 +201,9 @@ bool probe_report_read(const cJSON *message, struct probe_report *report)
 {
     const enum tristate passed = json_tristate(message, "passed");
     const char *word = json_string(message, "reason"), *height = json_string(message, "height");
-    const char *role = json_string(message, "role");
     enum reason reason = word ? reason_named(word) : REASON_COUNT;
 
-    if (reason >= OUTCOME_COUNT || (reason == REASON_OK && passed != TRI_TRUE))
+    if (!reason_ends_a_probe(reason) || (reason == REASON_OK && passed != TRI_TRUE))
         reason = passed == TRI_TRUE ? REASON_OK : REASON_FAILED;
     *report = (struct probe_report){
         .result = { .reason = reason,
@@ -219,11 +213,7 @@ bool probe_report_read(const cJSON *message, struct probe_report *report)
                     .latency_us = (uint32_t)json_int(message, "latencyUs", 0),
                     .status = (int32_t)json_int(message, "status", 0),
                     .height = height ? strtoll(height, NULL, 10) : json_int(message, "height", 0),
-                    .role = text_equal(role, "primary")   ? ROLE_PRIMARY
-                            : text_equal(role, "replica") ? ROLE_REPLICA
-                                                          : ROLE_NONE,
-                    .timeline = (uint32_t)json_int(message, "timeline", 0),
-                    .cluster_id = strtoull(json_text(message, "cluster"), NULL, 10),
+                    .server = self_report_read(message),
                     .master = json_filled(message, "master"),
                     .note = short_text(message, "note") },
         .throttled = json_tristate(message, "throttled") == TRI_TRUE,

@@ -5,7 +5,7 @@
 
 #include "base/opts.h"
 #include "check/answer.h"
-#include "check/reason.h"
+#include "check/result.h"
 
 /* What every request has. Requests are grouped, so that the prober can share itself out. */
 struct request_head {

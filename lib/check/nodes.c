@@ -116,13 +116,13 @@ const char *nodes_selected(const struct seen_node *nodes, const struct service *
     }
     json_close(&out, ']');
     if (selected == 0)
-        request_note(request, (struct event_text){ true, "NoNodes",
-                                                   OUR_PREFIX "node-selector matches no Node" });
+        request_note(request, (struct problem){ PROBLEM_NO_NODES,
+                                                OUR_PREFIX "node-selector matches no Node" });
     if (lacking > 0)
         request_note(
             request,
-            (struct event_text){
-                true, "NoNodeAddress",
+            (struct problem){
+                PROBLEM_NO_NODE_ADDRESS,
                 scratch_printf("the Node %s%s no %s of the Service's IP families", first_lacking,
                                lacking > 1 ? scratch_printf(" and %zu more have", lacking - 1)
                                            : " has",

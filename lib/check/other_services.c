@@ -28,9 +28,9 @@ static const struct service *service_at(const struct others *others, const char 
     return cluster_service(others->cluster, scratch_copy(key, len), key + len + 1);
 }
 
-static void warn(const struct others *others, const char *reason, const char *message)
+static void warn(const struct others *others, enum problem_type type, const char *message)
 {
-    request_note(others->request, (struct event_text){ true, reason, message });
+    request_note(others->request, (struct problem){ type, message });
 }
 
 /* One that another namespace has not consented to is watched, but closes no circle. */
@@ -61,22 +61,22 @@ static bool may_borrow(const struct others *others, const struct target *target)
     const char *key = lender_key(others, target), *namespace = others->service->namespace;
     const struct service *lender = service_at(others, key);
 
-    if (coverage_of(&others->cluster->coverage, KIND_SERVICE, scratch_copy(key, strcspn(key, "/")))
-            .state != COVERAGE_KNOWN)
-        warn(others, "CannotWatch",
+    if (!coverage_is_listed(
+            view_of(others->view, KIND_SERVICE, scratch_copy(key, strcspn(key, "/")))))
+        warn(others, PROBLEM_CANNOT_WATCH,
              scratch_printf("%s gives no endpoints: endpipe does not watch that namespace",
                             target_format(target)));
     else if (!lender && span_starts_with(span_of(key), table_key(namespace, "")))
-        warn(others, "NoSuchService",
+        warn(others, PROBLEM_NO_SUCH_SERVICE,
              scratch_printf("%s gives no endpoints: there is no such Service",
                             target_format(target)));
     else if (!lender || !service_is_shared_with(lender, namespace))
-        warn(others, "NotShared",
+        warn(others, PROBLEM_NOT_SHARED,
              scratch_printf("%s gives no endpoints: that Service must exist, and have %s in its "
                             "annotation " OUR_PREFIX "share-with",
                             target_format(target), namespace));
     else if (directory_leads_to(others->directory, key, others->service->key))
-        warn(others, "Circle",
+        warn(others, PROBLEM_CIRCLE,
              scratch_printf("%s gives no endpoints: it leads back to this Service",
                             target_format(target)));
     else
@@ -155,7 +155,7 @@ static void put_lender(struct buf *out, const struct others *others, size_t item
         scratch_release(mark);
     }
     if (lacks_port)
-        warn(others, "NoSuchPort",
+        warn(others, PROBLEM_NO_SUCH_PORT,
              scratch_printf(
                  "%s lacks some of this Service's ports, which are paired by name and protocol",
                  target_format(target)));
@@ -199,7 +199,7 @@ static void note_cluster_ip(const struct others *others)
 
         if (!key)
             continue;
-        warn(others, "ClusterIPTarget",
+        warn(others, PROBLEM_CLUSTER_IP_TARGET,
              scratch_printf(
                  "%s is a Service's cluster IP, which kube-proxy cannot route to; list service:%s "
                  "instead",
@@ -222,7 +222,7 @@ static void note_leftover(const struct others *others)
     if (slice && service->selector.count == 0) {
         const char *name = strchr(slice->key, '/') + 1;
 
-        warn(others, "LeftoverSlice",
+        warn(others, PROBLEM_LEFTOVER_SLICE,
              scratch_printf(
                  "Kubernetes left the slice %s behind when spec.selector was removed, and its "
                  "endpoints get traffic unchecked; run: kubectl delete endpointslice -n %s %s",

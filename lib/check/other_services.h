@@ -4,10 +4,12 @@
 
 #include "check/annotations.h"
 #include "check/directory.h"
+#include "stream/view.h"
 
 struct others {
     struct directory *directory;
     const struct cluster *cluster;
+    const struct view *view;
     const struct service *service; /* the checked one */
     struct request *request;       /* which gets the problems */
 };

@@ -196,7 +196,8 @@ static bool read_role(const char *value, struct check *check, struct error *err)
         return error_set(err, "does not apply to the nodes of a chain");
     check->role = choice == 0 ? ROLE_PRIMARY : ROLE_REPLICA;
     if (check->role == ROLE_REPLICA)
-        return check->type->reads_role || error_set(err, "needs a check that asks a database");
+        return check->type->role_source == ROLE_FROM_SERVER ||
+               error_set(err, "needs a check that asks a database");
     check->max_ready = check->rise = 1;
     check->all_down = ALL_DOWN_EMPTY;
     return true;
@@ -204,7 +205,7 @@ static bool read_role(const char *value, struct check *check, struct error *err)
 
 static bool read_sentinel_master(const char *value, struct check *check, struct error *err)
 {
-    if (strcmp(check->type->name, "redis") != 0)
+    if (!check->type->has_sentinels)
         return error_set(err, "needs the check redis");
     if (check->role == ROLE_REPLICA)
         return error_set(err, "contradicts the role replica");

@@ -4,20 +4,37 @@
 #define CHECK_SPEC_H
 
 #include "base/limits.h"
-#include "check/reason.h"
+#include "check/result.h"
 #include "json/json.h"
+
+/* How a check tells whether a server is the primary. */
+enum role_source {
+    ROLE_FROM_NOTHING, /* it cannot */
+    ROLE_FROM_PASSING, /* the check is aimed at something that only the primary passes */
+    ROLE_FROM_SERVER,  /* the database says what it is */
+};
 
 /* A row of types.def. */
 struct check_type {
     const char *name;
-    const char
-        *uses; /* the check-* settings that it reads, beside check-port; the rest get a warning */
+    const char *uses; /* the check-* settings that it reads, beside check-port */
+
+    /* What it sends. */
     bool connects_only; /* it passes if the ports accept a connection */
+    bool is_datagram;   /* over UDP */
     bool needs_tls;
-    bool prefers_tls;  /* the protocol negotiates TLS, so by default it is used where offered */
-    bool is_datagram;  /* over UDP */
-    bool reads_role;   /* the server says whether it is the primary */
+    bool prefers_tls; /* the protocol negotiates TLS, so by default it is used where offered */
+    const char *default_path;   /* NULL unless it makes an HTTP/1 request */
+    const char *fixed_method;   /* of that request; NULL if the profile may choose */
+    bool sends_headers;         /* those of the profile */
+    bool sends_password_itself; /* whatever the server asks for */
+    bool runs_script;           /* the steps of the profile */
+
+    /* What it learns. */
+    enum role_source role_source;
+    bool has_timelines, has_sentinels;
     bool reads_height; /* a Service's targets are probed together, and their heights compared */
+    bool has_lenient_preset; /* the cosmos preset makes it lenient, as in struct check */
 };
 
 /* In the order of types.def, so the first is tcp. Ends with { 0 }. */

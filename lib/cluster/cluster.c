@@ -167,5 +167,4 @@ void cluster_free(struct cluster *cluster)
         free_node(node);
     }
     pods_free(&cluster->pods);
-    coverage_free(&cluster->coverage);
 }

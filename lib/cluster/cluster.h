@@ -3,9 +3,9 @@
 #ifndef CLUSTER_CLUSTER_H
 #define CLUSTER_CLUSTER_H
 
-#include "cluster/coverage.h"
 #include "cluster/pod.h"
 #include "cluster/service.h"
+#include "k8s/object.h"
 
 struct node {
     UT_hash_handle hh;
@@ -20,7 +20,6 @@ struct cluster {
     struct pods pods;
     struct node *nodes;
     struct service *services;
-    struct coverage_map coverage;
     uint64_t capacity_changes; /* grows when any zone's share of the CPU may have changed */
 };
 

@@ -17,6 +17,7 @@ const struct kind_info kinds[KIND_COUNT] = {
     [KIND_REPLICA_SET] = { "apps/v1", "ReplicaSet", "replicasets", "rs", true },
     [KIND_REPLICATION_CONTROLLER] = { "v1", "ReplicationController", "replicationcontrollers", "rc",
                                       true },
+    [KIND_LEASE] = { "coordination.k8s.io/v1", "Lease", "leases", NULL, true },
 };
 
 enum kind kind_of(const char *api_version, const char *name)

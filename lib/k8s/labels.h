@@ -17,6 +17,15 @@
 /* Why the endpoints of a slice are not ready, as of its last write. */
 #define ANNOTATION_REASONS OUR_PREFIX "reasons"
 
+/* What ep-health remembers of a Service's primary: on a Lease, and on slices as of their last
+ * write. */
+#define ANNOTATION_MEMORY OUR_PREFIX "memory"
+
+/* Marks a Lease in endpipe's own namespace that keeps something about one Service. Its value is the
+ * first part of the Lease's name, which is primary.NAMESPACE.SERVICE or settings.NAMESPACE.SERVICE.
+ */
+#define LABEL_REMEMBERS OUR_PREFIX "remembers"
+
 #define ANNOTATION_TRIGGER_TIME "endpoints.kubernetes.io/last-change-trigger-time"
 #define ANNOTATION_LAST_APPLIED "kubectl.kubernetes.io/last-applied-configuration"
 

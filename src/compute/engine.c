@@ -17,6 +17,7 @@ void engine_free(struct engine *engine)
         job->type->destroy(job);
     engine->jobs = NULL;
     cluster_free(&engine->cluster);
+    view_free(&engine->view);
     emitter_free(&engine->emitter);
 }
 
@@ -33,8 +34,8 @@ bool engine_add_job(struct engine *engine, const char *name, const struct engine
                     struct error *err)
 {
     const struct job_type *type = job_type_named(name);
-    struct job_context context = { &engine->cluster, &engine->emitter, settings->manager,
-                                   (size_t)settings->max_endpoints };
+    struct job_context context = { &engine->cluster, &engine->view, &engine->emitter,
+                                   settings->manager, (size_t)settings->max_endpoints };
     struct job *job;
 
     if (!type)
@@ -241,11 +242,13 @@ static void show_services_again(struct engine *engine, const char *namespace)
 
 static void handle_gap(struct engine *engine, const struct record *record)
 {
-    const cJSON *members = record_extras(record);
+    const size_t *gaps = engine->view.gaps;
+    const size_t pending = gaps[VIEW_PENDING], forbidden = gaps[VIEW_FORBIDDEN];
 
-    if (!coverage_update(&engine->cluster.coverage, members, record->type == RECORD_RESUMED))
-        return;
-    show_services_again(engine, json_filled(members, "namespace"));
+    view_update(&engine->view, record, 0);
+    if (gaps[VIEW_PENDING] == pending && gaps[VIEW_FORBIDDEN] == forbidden)
+        return; /* a job works from what was listed, whether or not that is current */
+    show_services_again(engine, json_filled(record_extras(record), "namespace"));
     decide(engine, record);
 }
 
@@ -261,7 +264,7 @@ static bool handle_start(struct engine *engine, const struct record *record, str
     engine->emitter.may_remove = !start.dump;
     if (start.resources && !engine_check_kinds(engine, kinds_always_watched(start.resources), err))
         return false;
-    coverage_start(&engine->cluster.coverage, start.resources);
+    view_update(&engine->view, record, 0);
     record_pass_on_with(engine->emitter.out, record, "compute", span_of(describe_jobs(engine)));
     return true;
 }

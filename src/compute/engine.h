@@ -12,6 +12,7 @@ struct engine_settings {
 
 struct engine {
     struct cluster cluster;
+    struct view view;
     struct emitter emitter;
     struct job *jobs;
     const struct opt *options; /* those of no one job, to note in START; may be NULL */

@@ -6,10 +6,12 @@
 #include "base/opts.h"
 #include "cluster/cluster.h"
 #include "stream/emitter.h"
+#include "stream/view.h"
 
 /* Outlives the job. */
 struct job_context {
     struct cluster *cluster;
+    const struct view *view;
     struct emitter *emitter;
     const char *manager; /* --manager, with "upstream" resolved for this job */
     size_t max_endpoints;
@@ -43,7 +45,7 @@ struct job_type {
     bool (*is_unused)(const struct job *job, const struct identity *id);
 
     /* The cluster already holds the change. The view may not be whole, so this only marks what to
-     * look at. A Service is shown again, unchanged, when coverage_of changes for its namespace. */
+     * look at. A Service is shown again, unchanged, when the view changes for its namespace. */
     void (*seen)(struct job *job, const struct change *change);
 
     /* The view is whole: writes to the emitter whatever has changed in what is wanted. */

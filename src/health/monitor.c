@@ -123,8 +123,7 @@ static void set_check(struct checked_service *service, struct check check, const
                          check.timeout_ms != service->check.timeout_ms;
     cJSON *for_prober = cJSON_CreateObject();
 
-    check.lenient = check.all_ports_open =
-        rules->lenient_cosmos && strcmp(check.type->name, "cosmos") == 0;
+    check.lenient = check.all_ports_open = rules->lenient_cosmos && check.type->has_lenient_preset;
     if (!json_get(settings, "max-lag"))
         check.max_lag = rules->default_max_lag;
     check_free(&service->check);

@@ -145,7 +145,7 @@ static void put_heartbeat_if_due(void)
     record_open_now(out, RECORD_HEARTBEAT);
     json_put_string(out, "stage", "ep-health");
     json_open(out, "probes", '{');
-    for (enum reason reason = REASON_OK; reason < OUTCOME_COUNT; reason++)
+    for (enum reason reason = REASON_OK; reason < REASON_COUNT; reason++)
         if (all->outcomes[reason] > 0)
             json_put_int(out, reason_name(reason), (int64_t)all->outcomes[reason]);
     json_close(out, '}');

@@ -3,7 +3,7 @@
 #define PROBE_HEIGHT_H
 
 #include "base/buf.h"
-#include "check/reason.h"
+#include "check/result.h"
 
 /* The value at a dotted path, or an absent span. */
 struct span reply_member(struct span value, const char *path);

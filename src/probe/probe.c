@@ -91,14 +91,14 @@ static bool is_void(const struct probe *probe, const struct result *result)
 /* A database that answers passes only if it has the role that is wanted. */
 static void judge_role(const struct check *check, struct result *result)
 {
-    if (result->reason != REASON_OK || !check->type->reads_role || check->role == ROLE_NONE ||
-        check->sentinel_master || result->role == check->role)
+    if (result->reason != REASON_OK || check->type->role_source != ROLE_FROM_SERVER ||
+        check->role == ROLE_NONE || check->sentinel_master || result->server.role == check->role)
         return;
-    if (result->role == ROLE_NONE)
+    if (result->server.role == ROLE_NONE)
         *result = (struct result){ .reason = REASON_PROFILE,
                                    .note = "the server tells its role only after a login" };
     else
-        result->reason = result->role == ROLE_REPLICA ? REASON_REPLICA : REASON_PRIMARY;
+        result->reason = result->server.role == ROLE_REPLICA ? REASON_REPLICA : REASON_PRIMARY;
 }
 
 static void finish(struct probe *probe, struct result result)

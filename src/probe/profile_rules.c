@@ -13,19 +13,14 @@ static bool lists(const struct texts *list, const char *text)
 
 static bool is_http1(const struct check *check)
 {
-    return strstr(check->type->uses, "check-path") != NULL;
-}
-
-static bool sends_headers(const struct check *check)
-{
-    return is_http1(check) || text_equal(check->type->name, "grpc");
+    return check->type->default_path != NULL;
 }
 
 static const char *method_of(const struct profile *profile, const struct check *check)
 {
-    if (text_equal(check->type->name, "ethereum"))
-        return "POST";
-    return profile->method && !check->type->reads_height ? profile->method : "GET";
+    if (check->type->fixed_method)
+        return check->type->fixed_method;
+    return profile->method ? profile->method : "GET";
 }
 
 /* The host that goes into the Host header and the TLS handshake, if it is not the address. */
@@ -45,7 +40,7 @@ static const char *host_of(const struct probe_plan *plan)
 static const char *host_refusal(const struct profile *profile, const struct probe_plan *plan)
 {
     const char *host = host_of(plan);
-    const bool must_be_listed = profile->hosts.count > 0 || (sends_headers(plan->check) &&
+    const bool must_be_listed = profile->hosts.count > 0 || (plan->check->type->sends_headers &&
                                                              profile_has_http_credentials(profile));
 
     if (!host || !must_be_listed || lists(&profile->hosts, host))
@@ -59,9 +54,7 @@ static const char *host_refusal(const struct profile *profile, const struct prob
 static const char *path_refusal(const struct profile *profile, const struct check *check)
 {
     const char *method = method_of(profile, check);
-    const char *path = check->path                               ? check->path
-                       : text_equal(check->type->name, "cosmos") ? "/status"
-                                                                 : "/";
+    const char *path = check->path ? check->path : check->type->default_path;
     const bool is_safe =
         text_equal(method, "GET") || text_equal(method, "HEAD") || text_equal(method, "OPTIONS");
     const bool has_credentials = profile_has_http_credentials(profile);
@@ -83,7 +76,7 @@ static const char *tenant_refusal(const struct profile *profile, const struct pr
     if (profile->checks.count > 0 && !lists(&profile->checks, check->type->name))
         return scratch_printf("its checks do not include %s", check->type->name);
     /* Redis has no use for a database, and is sent the password itself. */
-    if (profile->checks.count == 0 && profile->database && text_equal(check->type->name, "redis"))
+    if (profile->checks.count == 0 && profile->database && check->type->sends_password_itself)
         return "it has a database, so set its checks to include redis if that is meant";
     if (plan->port && profile->ports.count > 0 &&
         !lists(&profile->ports, scratch_printf("%u", plan->port)))
@@ -97,12 +90,12 @@ static const char *tenant_refusal(const struct profile *profile, const struct pr
 /* Mistakes that would otherwise be blamed on the target. */
 static const char *mismatch(const struct profile *profile, const struct check *check)
 {
-    if (text_equal(check->type->name, "send-expect") && profile->step_count == 0)
+    if (check->type->runs_script && profile->step_count == 0)
         return "it has no steps, which the check send-expect needs";
     if (is_http1(check) && check->body && text_equal(method_of(profile, check), "HEAD"))
         return "its method gets no body for check-body to search";
-    if (sends_headers(check) && profile->password && !profile->method && !profile->must_verify &&
-        !profile->certificate && profile->header_names.count == 0)
+    if (check->type->sends_headers && profile->password && !profile->method &&
+        !profile->must_verify && !profile->certificate && profile->header_names.count == 0)
         return "its password is only for databases; over HTTP, use headers";
     return NULL;
 }

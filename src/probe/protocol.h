@@ -14,7 +14,7 @@
 #ifndef PROBE_PROTOCOL_H
 #define PROBE_PROTOCOL_H
 
-#include "check/reason.h"
+#include "check/result.h"
 #include "check/spec.h"
 #include "probe/profile.h"
 

@@ -69,8 +69,9 @@ static void fuzz_database(const char *type, struct span input)
     login = choice & WITH_PROFILE ? &profile : NULL;
     whole = read_reply(&check, login, input, input.len);
     split = read_reply(&check, login, input, input.len % 7 + 1);
-    REQUIRE(whole.reason == split.reason && whole.role == split.role &&
-            whole.timeline == split.timeline && whole.cluster_id == split.cluster_id);
+    REQUIRE(whole.reason == split.reason && whole.server.role == split.server.role &&
+            whole.server.lineage.timeline == split.server.lineage.timeline &&
+            whole.server.lineage.cluster == split.server.lineage.cluster);
 }
 
 void fuzz_postgres(struct span input)

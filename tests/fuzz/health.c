@@ -124,7 +124,7 @@ void fuzz_http(struct span input)
 
     if (!take_check(&input, &check))
         return;
-    if (!strstr(check.type->uses, "check-path"))
+    if (!check.type->default_path)
         use_type(&check, "http");
     whole = read_reply(&check, input, input.len);
     split = read_reply(&check, input, input.len % 7 + 1);

@@ -7,13 +7,13 @@
 
 static struct replica replica;
 
-static const struct result is_replica = { REASON_REPLICA, .role = ROLE_REPLICA };
+static const struct result is_replica = { REASON_REPLICA, .server.role = ROLE_REPLICA };
 static const struct result silence = { REASON_TIMEOUT }, passes = { REASON_OK };
 
 static struct result on_timeline(uint64_t cluster, uint32_t timeline)
 {
-    return (struct result){ REASON_OK, .role = ROLE_PRIMARY, .cluster_id = cluster,
-                            .timeline = timeline };
+    return (struct result){ REASON_OK,
+                            .server = { ROLE_PRIMARY, .lineage = { cluster, timeline } } };
 }
 
 static void begin(const char *members)

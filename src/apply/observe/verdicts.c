@@ -16,7 +16,9 @@ static bool is_silence(enum reason reason)
 static bool is_answer(enum reason reason)
 {
     return reason == REASON_RISING || reason == REASON_FLAPPING || reason == REASON_AUTH ||
-           (reason < REASON_LOCAL && reason != REASON_NO_PORT && !is_silence(reason));
+           reason == REASON_STALE_PRIMARY || reason == REASON_NOT_MASTER ||
+           (reason_ends_a_probe(reason) && !reason_is_our_fault(reason) &&
+            reason != REASON_NO_PORT && !is_silence(reason));
 }
 
 static void classify(bool is[TALLIES], const cJSON *record)

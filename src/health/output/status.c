@@ -8,7 +8,7 @@ static void announce(struct checked_service *service, const struct problems *pro
     uint64_t now[MAX_OWN_PROBLEMS] = { 0 };
 
     for (size_t i = 0; i < problems->count; i++) {
-        const struct problem *problem = &problems->items[i];
+        const struct own_problem *problem = &problems->items[i];
 
         now[i] = hash_text(0, problem->message);
         if (!problem->has_own_events &&

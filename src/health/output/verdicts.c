@@ -58,8 +58,11 @@ const char *verdict_detail(const struct backend *backend, enum reason reason)
     if (reason == REASON_ALL_DOWN)
         return scratch_printf("%s (%s)", reason_sentence(reason),
                               result_describe(&backend->cause, service->check.max_lag));
-    return reason < OUTCOME_COUNT ? result_describe(&backend->cause, service->check.max_lag)
-                                  : reason_sentence(reason);
+    return reason_ends_a_probe(reason) ||
+                   (reason == backend->cause.reason && backend->cause.note) ||
+                   reason == REASON_SUPERSEDED
+               ? result_describe(&backend->cause, service->check.max_lag)
+               : reason_sentence(reason);
 }
 
 static const char *verdict_target(const struct backend *backend)
@@ -117,9 +120,10 @@ static void put_verdict(const struct backend *backend, struct status status, con
     json_put_string(out, "detail", detail);
     if (is_judged && backend->cause.has_height)
         json_put_int(out, "height", backend->cause.height);
-    if (is_judged && backend->cause.timeline) {
-        json_put_string(out, "cluster", scratch_printf("%" PRIu64, backend->cause.cluster_id));
-        json_put_int(out, "timeline", backend->cause.timeline);
+    if (is_judged && backend->cause.server.lineage.timeline) {
+        json_put_string(out, "cluster",
+                        scratch_printf("%" PRIu64, backend->cause.server.lineage.cluster));
+        json_put_int(out, "timeline", backend->cause.server.lineage.timeline);
     }
     if (is_judged && backend->failing != REASON_OK)
         json_put_string(out, "failing", reason_name(backend->failing));
@@ -180,7 +184,7 @@ static void emit_verdict(struct backend *backend, struct event_counts *events)
         now.healthy == backend->emitted.healthy &&
         backend->cause.reason == backend->emitted_cause &&
         backend->failing == backend->emitted_failing &&
-        backend->cause.timeline == backend->emitted_timeline)
+        backend->cause.server.lineage.timeline == backend->emitted_timeline)
         return;
     detail = verdict_detail(backend, now.reason);
     put_verdict(backend, now, detail);
@@ -196,7 +200,7 @@ static void emit_verdict(struct backend *backend, struct event_counts *events)
     backend->emitted = now;
     backend->emitted_cause = backend->cause.reason;
     backend->emitted_failing = backend->failing;
-    backend->emitted_timeline = backend->cause.timeline;
+    backend->emitted_timeline = backend->cause.server.lineage.timeline;
 }
 
 void verdict_emit_gone(const struct backend *backend, const char *why)

@@ -118,8 +118,9 @@ static void apply_claim(struct backend *backend)
                                     cause->reason == REASON_STALE_PRIMARY ||
                                     cause->reason == REASON_NOT_MASTER;
     backend->claim->objection = cause->reason;
-    if (cause->timeline)
-        backend->claim->timeline = (struct timeline){ cause->cluster_id, cause->timeline };
+    if (cause->server.lineage.timeline)
+        backend->claim->timeline =
+            (struct timeline){ cause->server.lineage.cluster, cause->server.lineage.timeline };
 }
 
 static void apply_verdict(struct backend *backend, const cJSON *verdict)
@@ -131,20 +132,18 @@ static void apply_verdict(struct backend *backend, const cJSON *verdict)
     const enum reason failing = reason_named(json_text(verdict, "failing"));
     struct health *health = &backend->candidate.health;
 
-    if (cause > REASON_FALLING)
+    if (cause > REASON_SUPERSEDED)
         cause = healthy == TRI_TRUE ? REASON_OK : REASON_UNREACHABLE;
     *health = (struct health){ .known = healthy != TRI_UNSET,
                                .up = healthy == TRI_TRUE,
                                .probed = cause != REASON_UNPROBED && !reason_is_our_fault(cause) };
     health->passing =
         health->up && health->probed && cause != REASON_FALLING && reason != REASON_WAITING;
-    backend->cause =
-        (struct result){ .reason = cause,
-                         .has_height = json_get(verdict, "height") != NULL,
-                         .height = json_int(verdict, "height", 0),
-                         .timeline = (uint32_t)json_int(verdict, "timeline", 0),
-                         .cluster_id = strtoull(json_text(verdict, "cluster"), NULL, 10) };
-    backend->failing = failing < OUTCOME_COUNT ? failing : REASON_OK;
+    backend->cause = (struct result){ .reason = cause,
+                                      .has_height = json_get(verdict, "height") != NULL,
+                                      .height = json_int(verdict, "height", 0),
+                                      .server.lineage = lineage_read(verdict) };
+    backend->failing = reason_ends_a_probe(failing) ? failing : REASON_OK;
     backend->fault = reason_is_our_fault(cause) ? cause : REASON_OK;
     backend->candidate.excused |= backend->fault != REASON_OK;
     if (backend->service->check.role == ROLE_PRIMARY)

@@ -21,7 +21,7 @@ static bool cluster_may_be_there(const struct checked_service *service)
             (!claim || !claim->timeline.cluster_id))
             return true;
         if (claim && claim->timeline.cluster_id == service->timeline.cluster_id &&
-            (backend->candidate.health.up || claim->latest.cluster_id))
+            (backend->candidate.health.up || claim->latest.server.lineage.cluster))
             return true;
     }
     return false;

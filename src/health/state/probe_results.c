@@ -79,7 +79,7 @@ static void count(struct backend *backend, const struct result *result)
         service->status_stale = true;
     if (before.up != health->up || before.passing != health->passing ||
         cause_before.reason != backend->cause.reason ||
-        cause_before.timeline != backend->cause.timeline)
+        cause_before.server.lineage.timeline != backend->cause.server.lineage.timeline)
         backend_touch(backend);
 }
 
@@ -173,8 +173,9 @@ static void add_claim(struct backend *backend, const struct result *result)
         if (!claim->latest.passed && (!backend->candidate.health.up || !claim->since))
             claim->since = claim->last;
     }
-    if (result->passed || result->cluster_id)
-        claim->timeline = (struct timeline){ result->cluster_id, result->timeline };
+    if (result->passed || result->server.lineage.cluster)
+        claim->timeline =
+            (struct timeline){ result->server.lineage.cluster, result->server.lineage.timeline };
     claim->latest = *result;
     claim->latest.note = claim->latest.master = NULL;
     claim->pending = result->passed;

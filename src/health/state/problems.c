@@ -5,7 +5,7 @@
 
 enum { MAX_DRAIN_ITEMS_CHECKED = 20 };
 
-static void add(struct problems *problems, struct problem problem)
+static void add(struct problems *problems, struct own_problem problem)
 {
     if (problems->count < MAX_OWN_PROBLEMS)
         problems->items[problems->count++] = problem;
@@ -27,7 +27,7 @@ static void note_faults(struct problems *problems, const struct checked_service 
             backend = backend->hh.next;
         if (backend)
             add(problems,
-                (struct problem){
+                (struct own_problem){
                     faults[i].reason,
                     scratch_printf("%s%s is not being checked: %s; it stays as it is",
                                    service->voted_on ? "the Sentinel " : "", backend_place(backend),
@@ -44,10 +44,10 @@ static void note_names(struct problems *problems, const struct checked_service *
     while (host && !host->error)
         host = host->hh.next;
     if (host)
-        add(problems,
-            (struct problem){ "LookupFailed",
-                              scratch_printf("%s cannot be resolved: %s", host->name, host->error),
-                              !service->voted_on });
+        add(problems, (struct own_problem){
+                          "LookupFailed",
+                          scratch_printf("%s cannot be resolved: %s", host->name, host->error),
+                          !service->voted_on });
 }
 
 static void note_refusal(struct problems *problems, const struct checked_service *service)
@@ -57,11 +57,11 @@ static void note_refusal(struct problems *problems, const struct checked_service
     while (backend && backend->refusal == REASON_OK)
         backend = backend->hh.next;
     if (backend)
-        add(problems,
-            (struct problem){ "TargetRefused",
-                              scratch_printf("%s%s is %s", service->voted_on ? "the Sentinel " : "",
-                                             backend_place(backend), allow_explain(&backend->addr)),
-                              !service->voted_on });
+        add(problems, (struct own_problem){
+                          "TargetRefused",
+                          scratch_printf("%s%s is %s", service->voted_on ? "the Sentinel " : "",
+                                         backend_place(backend), allow_explain(&backend->addr)),
+                          !service->voted_on });
 }
 
 static void note_limit(struct problems *problems, const struct checked_service *service)
@@ -69,7 +69,7 @@ static void note_limit(struct problems *problems, const struct checked_service *
     if (!service->overflows)
         return;
     add(problems,
-        (struct problem){
+        (struct own_problem){
             "LimitExceeded",
             scratch_printf("only the first %zu addresses are used: that is the limit%s",
                            service->address_limit,
@@ -99,8 +99,8 @@ static void note_health(struct problems *problems, const struct checked_service 
             others += backend_may_serve(backend);
     }
     if (asked + HASH_COUNT(service->hosts) > 0 && service->all->prober_state == PROBER_DOWN) {
-        add(problems,
-            (struct problem){ "ProberDown", "endpipe's prober keeps failing, so nothing is being "
+        add(problems, (struct own_problem){ "ProberDown",
+                                            "endpipe's prober keeps failing, so nothing is being "
                                             "checked; the endpoints stay as they are" });
         problems->is_checked = false;
     }
@@ -108,13 +108,13 @@ static void note_health(struct problems *problems, const struct checked_service 
         problems->is_checked = false;
     if (down > 0 && others == 0)
         add(problems,
-            (struct problem){ "AllTargetsDown",
-                              service->check.role == ROLE_PRIMARY ? "no target is the primary"
-                                                                  : "no target is healthy",
-                              service->check.all_down != ALL_DOWN_EMPTY });
+            (struct own_problem){ "AllTargetsDown",
+                                  service->check.role == ROLE_PRIMARY ? "no target is the primary"
+                                                                      : "no target is healthy",
+                                  service->check.all_down != ALL_DOWN_EMPTY });
     if (flaps)
-        add(problems, (struct problem){ "Flapping", "a target keeps failing and passing, so it "
-                                                    "must pass for longer before it returns" });
+        add(problems, (struct own_problem){ "Flapping", "a target keeps failing and passing, so it "
+                                                        "must pass for longer before it returns" });
 }
 
 /* In a switchover the new primary may be probed before the old. So two have claimed the role at
@@ -144,21 +144,21 @@ static void note_claims(struct problems *problems, struct checked_service *servi
         if (!stale && backend->claim->objection == REASON_STALE_PRIMARY)
             stale = backend;
     }
-    if (newest && newest->claim->latest.role == ROLE_PRIMARY &&
-        newest->claim->timeline.number == 0 && strcmp(service->check.type->name, "postgres") == 0)
-        add(problems,
-            (struct problem){ "TimelineUnknown",
-                              "the primary does not tell its timeline, so a stale one could get "
-                              "traffic; let the profile's user call pg_control_system()" });
+    if (newest && newest->claim->latest.server.role == ROLE_PRIMARY &&
+        newest->claim->timeline.number == 0 && service->check.type->has_timelines)
+        add(problems, (struct own_problem){
+                          "TimelineUnknown",
+                          "the primary does not tell its timeline, so a stale one could get "
+                          "traffic; let the profile's user call pg_control_system()" });
     if (rival)
         add(problems,
-            (struct problem){
+            (struct own_problem){
                 "TwoPrimaries",
                 scratch_printf("%s and %s both claim to be the primary",
                                backend_place(rival->rank < newest->rank ? rival : newest),
                                backend_place(rival->rank < newest->rank ? newest : rival)) });
     if (stale)
-        add(problems, (struct problem){
+        add(problems, (struct own_problem){
                           "StalePrimary",
                           scratch_printf("%s gets no traffic: %s. If it is the true primary, as "
                                          "after a restore, set " OUR_PREFIX
@@ -181,7 +181,7 @@ static void note_drain(struct problems *problems, const struct checked_service *
         if (backend)
             continue;
         add(problems,
-            (struct problem){
+            (struct own_problem){
                 "NothingToDrain",
                 scratch_printf(OUR_PREFIX "drain: \"%.100s\" names none of the Service's targets",
                                word) });
@@ -194,7 +194,7 @@ struct problems problems_of(struct checked_service *service)
     struct problems problems = { .is_checked = service->mode == SERVICE_WANTED };
 
     if (service->halt.reason)
-        add(&problems, (struct problem){ service->halt.reason, service->halt.message });
+        add(&problems, (struct own_problem){ service->halt.reason, service->halt.message });
     if (!problems.is_checked)
         return problems;
     for (const struct checked_service *part = service; part; part = part->sentinels) {
@@ -210,7 +210,7 @@ struct problems problems_of(struct checked_service *service)
         note_drain(&problems, service);
     if (service->slowed_until_ms > service->all->now_ms)
         add(&problems,
-            (struct problem){
+            (struct own_problem){
                 "ProbesSlowed",
                 "its probes or lookups come late, because it or its namespace asks for more than a "
                 "fair share; list fewer targets, or set a longer interval or a shorter timeout" });

@@ -4,14 +4,14 @@
 
 #include "health/state/service.h"
 
-struct problem {
+struct own_problem {
     const char *reason, *message;
     bool has_own_events; /* those about each target or name already say it */
 };
 
 /* Texts are in scratch. */
 struct problems {
-    struct problem items[MAX_OWN_PROBLEMS];
+    struct own_problem items[MAX_OWN_PROBLEMS];
     size_t count;
     bool is_checked;  /* results are coming in, or none is needed */
     size_t primaries; /* the servers that claim the role */

@@ -256,7 +256,7 @@ struct services {
     struct published_object *published;
     size_t held_count;
     size_t started_count; /* of probes, in this flush */
-    uint64_t outcomes[OUTCOME_COUNT];
+    uint64_t outcomes[REASON_COUNT];
 };
 
 /* NULL if there is none. */

@@ -174,7 +174,7 @@ void diagnose_checks(struct subject *s, struct target_reports reports)
         find_forgotten_enable(s);
     diagnose_sources(s);
     for (size_t i = 0; i < request->problem_count; i++)
-        add_problem(s, request->problems[i]);
+        add_problem(s, problem_event(request->problems[i]));
     add_status(s);
     if (request->mode == REQUEST_OFF)
         return;

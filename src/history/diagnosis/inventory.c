@@ -113,7 +113,7 @@ static void take_start(struct inventory *inventory, struct span line)
         return;
     replace(&inventory->start, line);
     inventory->kinds = start.resources ? start.kinds : inventory->kinds;
-    coverage_start(&inventory->cluster.coverage, start.resources);
+    view_update(&inventory->view, &record, 0);
     inventory->once = start.once;
     inventory->preset = json_at(record_extras(&record), "compute.options.preset") ? &cosmos : NULL;
     for (struct item *item = inventory->items; item; item = item->hh.next)
@@ -127,8 +127,7 @@ void inventory_update(struct inventory *inventory, const struct record *record)
     else if (record->type == RECORD_RELIST)
         take_start(inventory, span_member(record->line, "start"));
     else if (record->type == RECORD_GAP || record->type == RECORD_RESUMED)
-        coverage_update(&inventory->cluster.coverage, record_extras(record),
-                        record->type == RECORD_RESUMED);
+        view_update(&inventory->view, record, 0);
     else if (record->type == RECORD_STATUS)
         take_status(inventory, record);
     else if (record_is_seen(record) || record_is_want(record) || record->type == RECORD_RESULT)
@@ -303,8 +302,8 @@ static void index_references(struct inventory *inventory)
         struct request request = request_read(service, inventory->preset);
 
         if (request.mode == REQUEST_WANT)
-            others_refer(
-                &(struct others){ inventory->directory, &inventory->cluster, service, &request });
+            others_refer(&(struct others){ inventory->directory, &inventory->cluster,
+                                           &inventory->view, service, &request });
         request_free(&request);
         scratch_release(mark);
     }
@@ -349,6 +348,7 @@ void inventory_free(struct inventory *inventory)
     }
     free(inventory->start);
     cluster_free(&inventory->cluster);
+    view_free(&inventory->view);
     pods_free(&inventory->templates);
     pods_free(&inventory->workloads);
     nodes_free(&inventory->seen_nodes);

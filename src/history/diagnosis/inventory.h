@@ -7,6 +7,7 @@
 #include "check/nodes.h"
 #include "cluster/cluster.h"
 #include "stream/record.h"
+#include "stream/view.h"
 
 struct item {
     UT_hash_handle hh;
@@ -53,6 +54,7 @@ struct inventory {
     struct item *items;
     struct namespace_items *namespaces;
     struct item *nodes;
+    struct view view;
     struct cluster cluster;
     struct pods templates, workloads;
     struct directory *directory;

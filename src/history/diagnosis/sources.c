@@ -39,8 +39,8 @@ static void drop_problems_of(struct request *request, const struct target *targe
 void diagnose_sources(struct subject *s)
 {
     const struct inventory *inventory = s->inventory;
-    const struct others others = { inventory->directory, &inventory->cluster, s->service,
-                                   &s->request };
+    const struct others others = { inventory->directory, &inventory->cluster, &inventory->view,
+                                   s->service, &s->request };
     const struct target *target;
 
     if (s->request.mode != REQUEST_WANT)

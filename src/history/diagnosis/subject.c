@@ -149,8 +149,7 @@ static struct pod_list matching_templates(const struct subject *s)
  * its slices or workloads speak of some. */
 static bool sees_pods(const struct subject *s)
 {
-    if (coverage_of(&s->inventory->cluster.coverage, KIND_POD, s->item->namespace).state !=
-            COVERAGE_KNOWN ||
+    if (!coverage_is_listed(view_of(&s->inventory->view, KIND_POD, s->item->namespace)) ||
         (!s->pods.count && !s->request.has_pods && inventory_is_on_demand(s->inventory, KIND_POD)))
         return false;
     if (s->inventory->input != INPUT_DUMP || s->inventory->kinds & KIND_BIT(KIND_POD))

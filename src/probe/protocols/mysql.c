@@ -342,7 +342,8 @@ static enum progress read_row(struct mysql *mysql, struct wire row)
     if (row.overrun)
         return not_mysql(mysql);
     if (mysql->step == STEP_READ_ONLY)
-        mysql->exchange.result.role = is_off(first) && is_off(second) ? ROLE_PRIMARY : ROLE_REPLICA;
+        mysql->exchange.result.server.role =
+            is_off(first) && is_off(second) ? ROLE_PRIMARY : ROLE_REPLICA;
     else if (!span_is(second, "4"))
         fail_later(mysql, REASON_NOT_SYNCED, "the Galera node's state is not Synced");
     return PROGRESS_MORE;
@@ -357,7 +358,7 @@ static enum progress read_result(struct mysql *mysql, uint32_t type, struct wire
         mysql->in_rows = true;
         return PROGRESS_MORE;
     }
-    if (mysql->exchange.result.role != ROLE_NONE || mysql->failure.reason != REASON_OK)
+    if (mysql->exchange.result.server.role != ROLE_NONE || mysql->failure.reason != REASON_OK)
         return conclude(&mysql->exchange, REASON_OK, NULL);
     if (mysql->step == STEP_READ_ONLY)
         return not_mysql(mysql);

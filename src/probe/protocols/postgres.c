@@ -289,15 +289,15 @@ static enum progress read_row(struct postgres *postgres, struct wire row)
     const char *first = take_column(&row);
 
     if (postgres->step == STEP_ROLE && (text_equal(first, "t") || text_equal(first, "f"))) {
-        result->role = first[0] == 't' ? ROLE_REPLICA : ROLE_PRIMARY;
+        result->server.role = first[0] == 't' ? ROLE_REPLICA : ROLE_PRIMARY;
         postgres->step = STEP_TIMELINE;
     } else if (postgres->step == STEP_TIMELINE && columns == 2) {
         const char *wal_file = take_column(&row);
 
         /* A standby that was promoted between the two queries is a replica until the next probe. */
-        if (result->role == ROLE_PRIMARY) {
-            result->cluster_id = (uint64_t)strtoll(first, NULL, 10);
-            result->timeline =
+        if (result->server.role == ROLE_PRIMARY) {
+            result->server.lineage.cluster = (uint64_t)strtoll(first, NULL, 10);
+            result->server.lineage.timeline =
                 (uint32_t)strtoul(scratch_copy(wal_file, strnlen(wal_file, 8)), NULL, 16);
         }
     } else {

@@ -81,7 +81,7 @@ static enum progress not_redis(struct exchange *exchange)
 /* Where the primary is wanted, being a replica is the clearer reason, and it counts at once. */
 static enum progress conclude_replica(struct exchange *exchange, bool is_linked)
 {
-    exchange->result.role = ROLE_REPLICA;
+    exchange->result.server.role = ROLE_REPLICA;
     if (is_linked || exchange->check->role == ROLE_PRIMARY)
         return conclude(exchange, REASON_OK, NULL);
     return conclude(exchange, REASON_NOT_SYNCED, "its link to the master is down");
@@ -138,7 +138,7 @@ static enum progress read_role(struct redis *redis, struct span role)
     struct exchange *exchange = &redis->exchange;
 
     if (span_is(role, "master")) {
-        exchange->result.role = ROLE_PRIMARY;
+        exchange->result.server.role = ROLE_PRIMARY;
         return conclude(exchange, REASON_OK, NULL);
     }
     if (span_is(role, "sentinel"))

@@ -36,14 +36,9 @@ void check_put_remove(struct emitter *emitter, const char *namespace, const char
 static void put_problems(struct buf *out, const struct request *request)
 {
     json_open(out, "problems", '[');
-    for (size_t i = 0; i < request->problem_count; i++) {
-        if (!request->problems[i].warning)
-            continue;
-        json_open(out, NULL, '{');
-        json_put_string(out, "reason", request->problems[i].reason);
-        json_put_string(out, "message", request->problems[i].message);
-        json_close(out, '}');
-    }
+    for (size_t i = 0; i < request->problem_count; i++)
+        if (problem_level(request->problems[i].type) != LEVEL_NOTE)
+            problem_add(out, request->problems[i]);
     json_close(out, ']');
 }
 

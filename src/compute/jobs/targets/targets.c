@@ -227,9 +227,11 @@ static bool report(struct checked_service *entry, const struct request *request)
     bool changed;
 
     for (size_t i = 0; i < request->problem_count; i++) {
-        now[i] = hash_text(hash_text(0, service->uid), request->problems[i].message);
+        const struct event_text event = problem_event(request->problems[i]);
+
+        now[i] = hash_text(hash_text(0, service->uid), event.message);
         if (!memmem(entry->reported, sizeof entry->reported, &now[i], sizeof now[i]))
-            emit_event(entry->targets->job.context.emitter, &id, &request->problems[i]);
+            emit_event(entry->targets->job.context.emitter, &id, &event);
     }
     changed = memcmp(entry->reported, now, sizeof now) != 0;
     memcpy(entry->reported, now, sizeof now);
@@ -240,16 +242,16 @@ static bool report(struct checked_service *entry, const struct request *request)
 static void require_coverage(const struct checked_service *entry, struct request *request,
                              enum kind kind)
 {
-    const struct coverage coverage = coverage_of(&entry->targets->job.context.cluster->coverage,
-                                                 kind, entry->service->namespace);
+    const struct coverage coverage =
+        view_of(entry->targets->job.context.view, kind, entry->service->namespace);
 
     if (request->mode != REQUEST_WANT ||
         !(kind == KIND_POD ? request->has_pods : request->has_nodes))
         return;
-    if (coverage.state == COVERAGE_PENDING)
+    if (coverage.state == VIEW_PENDING)
         request->mode = REQUEST_LEAVE;
-    else if (coverage.state == COVERAGE_FORBIDDEN)
-        request_refuse(request, "CannotWatch", coverage.reason);
+    else if (coverage.state == VIEW_FORBIDDEN)
+        request_refuse(request, PROBLEM_CANNOT_WATCH, coverage.reason);
 }
 
 /* k8s-watch goes by the annotations as they are now, so it may no longer show what earlier ones
@@ -298,7 +300,8 @@ static void emit_request(struct checked_service *entry, struct request *request)
 {
     struct targets *targets = entry->targets;
     const struct job_context *context = &targets->job.context;
-    const struct others others = { &targets->directory, context->cluster, entry->service, request };
+    const struct others others = { &targets->directory, context->cluster, context->view,
+                                   entry->service, request };
     struct check_sources sources = { 0 };
     bool has_news;
 

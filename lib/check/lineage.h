@@ -1,0 +1,33 @@
+/* Which writes a database server holds, as far as it tells. */
+#ifndef CHECK_LINEAGE_H
+#define CHECK_LINEAGE_H
+
+#include "json/json.h"
+
+/* All 0 if the server tells nothing. Whoever keeps a lineage uses lineage_set and lineage_free. */
+struct lineage {
+    uint64_t cluster;  /* PostgreSQL's system identifier */
+    uint32_t timeline; /* of a PostgreSQL primary */
+    uint64_t position; /* in PostgreSQL's log */
+    const char *gtids; /* the GTID set of MySQL or MariaDB; "" if it is known to be empty */
+};
+
+static inline bool lineage_is_known(const struct lineage *lineage)
+{
+    return lineage->cluster || lineage->gtids;
+}
+
+/* Whether both are known, and have nothing in common. */
+bool lineage_is_of_other_cluster(const struct lineage *lineage, const struct lineage *other);
+
+/* Whether both are known and of one cluster, and the first holds all that the goal does. */
+bool lineage_reaches(const struct lineage *lineage, const struct lineage *goal);
+
+void lineage_set(struct lineage *kept, const struct lineage *lineage);
+void lineage_free(struct lineage *kept);
+
+/* As members of a JSON object. What is read borrows from the object. */
+void lineage_put(struct buf *out, const struct lineage *lineage);
+struct lineage lineage_read(const cJSON *object);
+
+#endif

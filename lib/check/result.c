@@ -1,0 +1,63 @@
+#include "check/result.h"
+
+#include <inttypes.h>
+
+#include "base/mem.h"
+
+const char *role_name(enum role role)
+{
+    return role == ROLE_NONE ? NULL : role == ROLE_PRIMARY ? "primary" : "replica";
+}
+
+enum role role_named(const char *name)
+{
+    return text_equal(name, "primary")   ? ROLE_PRIMARY
+           : text_equal(name, "replica") ? ROLE_REPLICA
+                                         : ROLE_NONE;
+}
+
+void self_report_put(struct buf *out, const struct self_report *report)
+{
+    json_put_string(out, "role", role_name(report->role));
+    if (report->instance)
+        json_put_string(out, "instance", scratch_printf("%" PRIx64, report->instance));
+    lineage_put(out, &report->lineage);
+    json_put_tristate(out, "replicating", report->replicating);
+    json_put_string(out, "source", report->source);
+}
+
+struct self_report self_report_read(const cJSON *object)
+{
+    return (struct self_report){ .role = role_named(json_string(object, "role")),
+                                 .instance = strtoull(json_text(object, "instance"), NULL, 16),
+                                 .lineage = lineage_read(object),
+                                 .replicating = json_tristate(object, "replicating"),
+                                 .source = json_filled(object, "source") };
+}
+
+const char *result_describe(const struct result *result, int64_t max_lag)
+{
+    struct buf text = { 0 };
+
+    if (result->reason == REASON_LAG)
+        return scratch_printf("height %" PRId64 ", reference %" PRId64 ", limit %" PRId64,
+                              result->height, result->reference, max_lag);
+    if (result->reason == REASON_OK && result->has_height)
+        buf_printf(&text, "height %" PRId64, result->height);
+    else if (result->status && (result->reason == REASON_OK || result->reason == REASON_STATUS))
+        buf_printf(&text, "HTTP status %d", result->status);
+    else if (result->status && result->reason == REASON_NOT_SERVING)
+        buf_printf(&text, "gRPC status %d", result->status);
+    else if (result->reason == REASON_OK && result->server.role != ROLE_NONE)
+        buf_add(&text, reason_sentence(result->server.role == ROLE_PRIMARY ? REASON_PRIMARY
+                                                                           : REASON_REPLICA));
+    else
+        buf_add(&text, reason_sentence(result->reason));
+    if (result->port)
+        buf_printf(&text, " on port %u", result->port);
+    if (result->server.lineage.timeline)
+        buf_printf(&text, ", on timeline %" PRIu32, result->server.lineage.timeline);
+    if (result->note)
+        buf_printf(&text, ": %s", result->note);
+    return buf_to_scratch(&text);
+}

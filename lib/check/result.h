@@ -1,0 +1,47 @@
+/* What one probe found. */
+#ifndef CHECK_RESULT_H
+#define CHECK_RESULT_H
+
+#include "check/lineage.h"
+#include "check/reason.h"
+
+enum role { ROLE_NONE, ROLE_PRIMARY, ROLE_REPLICA };
+
+const char *role_name(enum role role); /* NULL for ROLE_NONE */
+enum role role_named(const char *name);
+
+/* What a database says of itself. Texts are borrowed, and NULL if it does not say. */
+struct self_report {
+    enum role role;
+
+    /* Tells one running server from every other, a copy of its disk included. It changes when the
+     * server restarts, and is 0 if the server does not tell. */
+    uint64_t instance;
+    struct lineage lineage;
+
+    /* Of a replica. */
+    enum tristate replicating; /* whether it is connected to a source now */
+    const char *source;        /* HOST:PORT, as it names the server that it copies from */
+};
+
+/* As members of a JSON object. What is read borrows from the object. */
+void self_report_put(struct buf *out, const struct self_report *report);
+struct self_report self_report_read(const cJSON *object);
+
+/* Apart from addresses and GTIDs, it never holds the target's own words. */
+struct result {
+    enum reason reason;
+    bool passed, has_height;
+    uint16_t port;
+    uint32_t latency_us;
+    int32_t status; /* of HTTP or of gRPC, as the reason says; 0 if there is none */
+    int64_t height, reference;
+    struct self_report server;
+    const char *master; /* HOST:PORT, as a Sentinel names it; borrowed, or NULL */
+    const char *note;   /* refines the reason; borrowed, or NULL */
+};
+
+/* A sentence, in scratch. */
+const char *result_describe(const struct result *result, int64_t max_lag);
+
+#endif

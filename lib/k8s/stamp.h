@@ -1,0 +1,42 @@
+/* Whose decision an object holds, and how new it is.
+ *
+ * ep-health gives each APPLY a basis, and k8s-apply turns that into the stamp of the object that it
+ * writes. A series is a run of decisions by one replica in which each follows from the last. A
+ * replica begins a new series whenever it goes back to what is published, so it may always write
+ * over its present series, and over any other only once it has seen that write. */
+#ifndef K8S_STAMP_H
+#define K8S_STAMP_H
+
+#include "k8s/labels.h"
+#include "json/json.h"
+
+#define ANNOTATION_DECISION OUR_PREFIX "decision"
+
+/* Both are 0 for an object that has no stamp, and for an APPLY that has no basis. */
+struct stamp {
+    int64_t number; /* in a basis, the highest that had been seen among the Service's objects */
+    uint64_t series;
+};
+
+/* From and to the value of ANNOTATION_DECISION. The text may be NULL, and is made in scratch. */
+struct stamp stamp_parse(const char *text);
+const char *stamp_format(struct stamp stamp);
+
+/* The member "basis" of an APPLY record. */
+void basis_put(struct buf *out, struct stamp basis);
+struct stamp basis_read(const cJSON *members);
+
+/* Whether a decision with this basis may be written over an object with this stamp. */
+static inline bool basis_covers(struct stamp basis, struct stamp live)
+{
+    return live.number <= basis.number || live.series == basis.series;
+}
+
+/* The stamp that such a write gets. */
+static inline struct stamp stamp_next(struct stamp basis, struct stamp live)
+{
+    return (struct stamp){ (live.number > basis.number ? live.number : basis.number) + 1,
+                           basis.series };
+}
+
+#endif
