@@ -26,6 +26,11 @@ const char *stamp_format(struct stamp stamp);
 void basis_put(struct buf *out, struct stamp basis);
 struct stamp basis_read(const cJSON *members);
 
+static inline bool stamp_equal(struct stamp a, struct stamp b)
+{
+    return a.number == b.number && a.series == b.series;
+}
+
 /* Whether a decision with this basis may be written over an object with this stamp. */
 static inline bool basis_covers(struct stamp basis, struct stamp live)
 {

@@ -96,11 +96,11 @@ static void put_metrics(struct buf *out)
                 clock_now_ms());
 }
 
-static void touched(struct object_state *item, bool want_changed)
+static void touched(struct object_state *item, enum touch touch)
 {
-    if (want_changed)
+    if (touch == TOUCH_WANT)
         observe_desired(item);
-    workqueue_add_object(&workqueue, item, want_changed);
+    workqueue_add_object(&workqueue, item, touch);
 }
 
 /* When the cause of a change came about, on the monotonic clock. */

@@ -14,11 +14,11 @@ static struct stats stats = { .queue = &workqueue };
 static unsigned version, dice;
 static int64_t now_ms;
 
-static void touched(struct object_state *item, bool want_changed)
+static void touched(struct object_state *item, enum touch touch)
 {
-    if (want_changed)
+    if (touch == TOUCH_WANT)
         observe_desired(item);
-    workqueue_add_object(&workqueue, item, want_changed);
+    workqueue_add_object(&workqueue, item, touch);
 }
 
 static void check_request(const struct step *step, struct span body)

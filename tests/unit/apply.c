@@ -10,9 +10,9 @@ static struct workqueue queue;
 static struct ratelimit limit;
 static int64_t now_ms;
 
-static void touched(struct object_state *item, bool want_changed)
+static void touched(struct object_state *item, enum touch touch)
 {
-    workqueue_add_object(&queue, item, want_changed);
+    workqueue_add_object(&queue, item, touch);
 }
 
 static void feed(const char *text)
@@ -222,6 +222,138 @@ TEST(whole_numbers_are_compared_to_the_last_digit)
     assert_non_null(strstr(expect_request(ACTION_UPDATE, "t")->sending.frame, "9007199254740993"));
 }
 
+/* The slice x with one endpoint. The members go into the record, and the notes are annotations. */
+static void noted_slice(const char *members, int version, int address, const char *notes)
+{
+    feed(scratch_printf("{%s,'object':{'apiVersion':'discovery.k8s.io/v1','kind':'EndpointSlice',"
+                        "'metadata':{'name':'x',%s'annotations':{%s},'labels':{"
+                        "'kubernetes.io/service-name':'web'}},'endpoints':[{'addresses':["
+                        "'192.0.2.%d'],'conditions':{'ready':true}}]}}",
+                        members,
+                        version ? scratch_printf("'uid':'u','resourceVersion':'%d',", version) : "",
+                        notes, address));
+    commit();
+}
+
+static void decide(int address, const char *basis)
+{
+    noted_slice(scratch_printf("'type':'APPLY','unset':['none'],'basis':'%s'", basis), 0, address,
+                "");
+}
+
+static void see_decision(int version, int address, const char *stamp)
+{
+    noted_slice("'type':'MODIFIED'", version, address,
+                scratch_printf("'" ANNOTATION_DECISION "':'%s'", stamp));
+}
+
+static void assert_stamped(const struct task *task, const char *stamp)
+{
+    const cJSON *metadata = json_tree(manifest_metadata(&task->sending));
+
+    assert_string_equal(json_text(json_get(metadata, "annotations"), ANNOTATION_DECISION), stamp);
+}
+
+TEST(a_decision_is_not_written_over_a_newer_one_until_it_is_restated)
+{
+    begin("A", "");
+    see_decision(2, 1, "7 b");
+    decide(2, "6 a");
+    assert_nothing_to_send();
+    assert_int_equal(queue.counts[TASK_SUPERSEDED], 1);
+    decide(2, "7 a");
+    assert_stamped(expect_request(ACTION_UPDATE, "x"), "8 a");
+}
+
+TEST(a_decision_is_written_over_an_earlier_one_of_its_own_series)
+{
+    begin("A", "");
+    see_decision(2, 1, "7 a");
+    decide(2, "3 a");
+    assert_stamped(expect_request(ACTION_UPDATE, "x"), "8 a");
+}
+
+TEST(a_write_that_lost_to_a_newer_decision_is_not_tried_again)
+{
+    struct task *task;
+
+    begin("A", "");
+    decide(2, "0 a");
+    task = expect_request(ACTION_UPDATE, "x");
+    see_decision(2, 3, "1 b");
+    reply(task, 409, 0);
+    ratelimit_release_due(&limit, now_ms += 60000);
+    assert_nothing_to_send();
+}
+
+TEST(a_promotion_waits_for_a_demotion_that_is_superseded)
+{
+    begin("A", "b");
+    see_decision(2, 1, "7 b");
+    slice("APPLY','demoteFirst':true,'basis':'6 a", "x", 0, "a");
+    slice("APPLY','demoteFirst':true,'basis':'6 a", "y", 0, "B");
+    commit();
+    assert_nothing_to_send();
+}
+
+TEST(creates_and_partial_writes_are_stamped_too)
+{
+    struct task *task;
+
+    begin("A", "B");
+    slice("APPLY','basis':'4 a", "x", 0, "B");
+    slice("APPLY','basis':'4 a", "y", 0, "A");
+    commit();
+    task = expect_request(ACTION_UPDATE, "x");
+    assert_true(task->sent_in_part);
+    assert_stamped(task, "5 a");
+    begin("", "");
+    slice("APPLY','basis':'4 a", "z", 0, "C");
+    commit();
+    reply(expect_request(ACTION_READ, "z"), 200, 1);
+    slice("DELETED", "z", 2, "");
+    commit();
+    assert_stamped(expect_request(ACTION_CREATE, "z"), "5 a");
+}
+
+TEST(a_new_basis_causes_no_write_and_ends_no_wait)
+{
+    struct task *task;
+
+    begin("A", "");
+    decide(2, "0 a");
+    task = expect_request(ACTION_UPDATE, "x");
+    reply(task, 422, 0);
+    decide(2, "1 a");
+    assert_int_equal(task->state, TASK_BACKING_OFF);
+    reply(expect_request(ACTION_UPDATE, "x"), 200, 2); /* the reply lacks the wanted label */
+    assert_nothing_to_send();
+    decide(2, "2 a");
+    assert_null(store.items->task);
+    assert_int_equal(store.items->repairs, 0);
+}
+
+static void memory_lease(const char *type, int number, const char *memory)
+{
+    feed(scratch_printf("{'type':'%s','object':{'apiVersion':'coordination.k8s.io/v1','kind':"
+                        "'Lease','metadata':{'namespace':'own','name':'primary.a.db%d','uid':'u',"
+                        "'resourceVersion':'1','labels':{'" LABEL_REMEMBERS "':'primary'},"
+                        "'annotations':{'" ANNOTATION_MEMORY "':'%s'}}}}",
+                        type, number, memory));
+}
+
+TEST(the_memory_causes_a_write_of_a_lease_but_not_of_a_slice)
+{
+    begin("A", "");
+    see_decision(2, 1, "7 b");
+    noted_slice("'type':'APPLY','basis':'7 a'", 0, 1, "'" ANNOTATION_MEMORY "':'new'");
+    assert_nothing_to_send();
+    memory_lease("ADDED", 0, "old");
+    memory_lease("APPLY", 0, "new");
+    commit();
+    expect_request(ACTION_UPDATE, "primary.a.db0");
+}
+
 enum { CONCURRENCY = 8 };
 
 static bool has_room_for(const struct task *task)
@@ -272,6 +404,27 @@ TEST(namespaces_that_hang_fill_only_their_own_slots)
     assert_int_equal(queue.counts[TASK_SENT], 2 * 4 * CONCURRENCY + 1);
     want_notes("late", 1);
     assert_string_equal(send_all(), "l");
+}
+
+TEST(memory_leases_go_last_and_take_no_slot_from_other_objects)
+{
+    begin("", "");
+    for (int i = 0; i < 100; i++)
+        memory_lease("APPLY", i, "new");
+    want_notes("a", 2);
+    assert_string_equal(send_all(), "aaoooo");
+    want_notes("own", 100);
+    assert_int_equal(strlen(send_all()), CONCURRENCY - 2);
+    assert_int_equal(queue.sent[LANE_MEMORY], MAX_MEMORY_REQUESTS);
+}
+
+TEST(a_memory_lease_that_is_throttled_pauses_no_other_write)
+{
+    begin("", "");
+    memory_lease("APPLY", 0, "new");
+    commit();
+    reply(expect_request(ACTION_READ, "primary.a.db0"), 429, 0);
+    assert_true(limit.paused_until_ms <= now_ms);
 }
 
 TEST(a_request_that_hangs_until_its_timeout_pauses_no_other)
@@ -360,7 +513,16 @@ int main(void)
         cmocka_unit_test(slices_that_swap_endpoints_get_a_write_that_lists_both),
         cmocka_unit_test(under_demote_first_nothing_is_promoted_until_the_demotion_is_written),
         cmocka_unit_test(whole_numbers_are_compared_to_the_last_digit),
+        cmocka_unit_test(a_decision_is_not_written_over_a_newer_one_until_it_is_restated),
+        cmocka_unit_test(a_decision_is_written_over_an_earlier_one_of_its_own_series),
+        cmocka_unit_test(a_write_that_lost_to_a_newer_decision_is_not_tried_again),
+        cmocka_unit_test(a_promotion_waits_for_a_demotion_that_is_superseded),
+        cmocka_unit_test(creates_and_partial_writes_are_stamped_too),
+        cmocka_unit_test(a_new_basis_causes_no_write_and_ends_no_wait),
+        cmocka_unit_test(the_memory_causes_a_write_of_a_lease_but_not_of_a_slice),
         cmocka_unit_test(namespaces_that_hang_fill_only_their_own_slots),
+        cmocka_unit_test(memory_leases_go_last_and_take_no_slot_from_other_objects),
+        cmocka_unit_test(a_memory_lease_that_is_throttled_pauses_no_other_write),
         cmocka_unit_test(a_request_that_hangs_until_its_timeout_pauses_no_other),
         cmocka_unit_test(one_retry_does_not_queue_behind_the_refusals_of_another_namespace),
         cmocka_unit_test(a_flood_of_events_loses_no_other_namespace_service_or_reason_its_own),

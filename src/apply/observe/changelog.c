@@ -113,7 +113,8 @@ static char *changelog_line(const struct step *step, const struct verdicts *verd
                                                     [ACTION_DELETE] = "deleted" };
     const struct object_state *item = step->task->item;
 
-    if (quiet || !done[step->action] || object_is_legacy_copy(item))
+    if (quiet || !done[step->action] || step->task->lane == LANE_MEMORY ||
+        object_is_legacy_copy(item))
         return NULL;
     if (object_lists_endpoints(item) && step->action != ACTION_PATCH)
         return endpoints_line(step, verdicts);

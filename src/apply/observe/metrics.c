@@ -30,7 +30,7 @@ static void count_latency(int64_t elapsed_ms)
 static void count_write(const struct report *report)
 {
     writes[report->action][report->outcome]++;
-    if (report->caused_ms)
+    if (report->caused_ms && report->item->task->lane == LANE_MAIN)
         count_latency(clock_now_ms() - report->caused_ms);
 }
 
@@ -70,7 +70,8 @@ static void put_queue(struct buf *out, const size_t counts[TASK_STATES])
 
     metric_sample(metric, "state=\"ready\"", (double)counts[TASK_READY]);
     metric_sample(metric, "state=\"waiting\"",
-                  (double)(counts[TASK_WAITING] + counts[TASK_BLOCKED] + counts[TASK_HELD]));
+                  (double)(counts[TASK_WAITING] + counts[TASK_BLOCKED] + counts[TASK_HELD] +
+                           counts[TASK_SUPERSEDED]));
     metric_sample(metric, "state=\"sent\"", (double)counts[TASK_SENT]);
     metric_sample(metric, "state=\"retrying\"", (double)counts[TASK_BACKING_OFF]);
     metric_sample(metric, "state=\"standby\"", (double)counts[TASK_STANDBY]);

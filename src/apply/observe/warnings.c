@@ -52,6 +52,11 @@ static void warn_of_failure(const struct report *report)
     message = scratch_printf("%s %s: %s", action_name(report->action),
                              object_title(&report->item->id), report->message);
     subject = subject_of(report->item);
+    /* The memory Leases all fail for one cause, and so share one Service's part of the log. */
+    if (report->item->task->lane == LANE_MEMORY) {
+        log_about(subject.namespace, "Leases", message);
+        return;
+    }
     log_about(subject.namespace, subject.name, message);
     if (outcome_is_refusal(report->outcome))
         events_send(&subject, &(struct event_text){ true, "FailedToWrite", message });

@@ -41,7 +41,8 @@ void attempt_begin(struct ratelimit *limit, const struct step *step, struct buf 
 {
     struct task *task = step->task;
 
-    plan_body(task->item, step->action, step->wanted, body);
+    plan_body(task->item,
+              (struct planned_write){ step->action, step->wanted, task->item->want.basis }, body);
     task->sending = object_manifest(task->item, (struct span){ body->p, body->len });
     task->sent_action = step->action;
     task->sent_in_part = step->in_part;
@@ -145,7 +146,7 @@ static void fail(struct ratelimit *limit, struct task *task, struct report *repo
         report->is_new_trouble =
             text_replace(&task->last_error,
                          scratch_printf("%ld %s", report->code, refusal ? report->message : ""));
-    if (whole_server)
+    if (whole_server && (task->lane == LANE_MAIN || limit->draining))
         ratelimit_pause(limit, reply->retry_after_ms, now_ms);
     if (!refusal && outcome != OUTCOME_THROTTLED && report->action != ACTION_READ)
         object_on_unknown_result(task->item);

@@ -76,26 +76,30 @@ bool desired_drops_annotation(const struct desired *want, const char *key)
     return want->owns_annotations && strcmp(key, ANNOTATION_LAST_APPLIED) != 0;
 }
 
-bool annotation_rides_along(const char *key)
+bool annotation_rides_along(enum kind kind, const char *key)
 {
-    return strcmp(key, ANNOTATION_TRIGGER_TIME) == 0 || strcmp(key, ANNOTATION_REASONS) == 0;
+    if (strcmp(key, ANNOTATION_MEMORY) == 0)
+        return kind == KIND_SLICE || kind == KIND_ENDPOINTS;
+    return strcmp(key, ANNOTATION_TRIGGER_TIME) == 0 || strcmp(key, ANNOTATION_REASONS) == 0 ||
+           strcmp(key, ANNOTATION_DECISION) == 0;
 }
 
-static bool counts(const cJSON *annotation)
+static bool counts(enum kind kind, const cJSON *annotation)
 {
-    return !annotation_rides_along(annotation->string) &&
+    return !annotation_rides_along(kind, annotation->string) &&
            strcmp(annotation->string, ANNOTATION_LAST_APPLIED) != 0;
 }
 
-static bool same_annotations(const struct desired *want, const cJSON *wanted, const cJSON *live)
+static bool same_annotations(enum kind kind, const struct desired *want, const cJSON *wanted,
+                             const cJSON *live)
 {
     const cJSON *item;
 
     cJSON_ArrayForEach(item, wanted)
-        if (counts(item) && !same(item, json_get(live, item->string), EXACT))
+        if (counts(kind, item) && !same(item, json_get(live, item->string), EXACT))
             return false;
     cJSON_ArrayForEach(item, live)
-        if (counts(item) && !json_get(wanted, item->string) &&
+        if (counts(kind, item) && !json_get(wanted, item->string) &&
             desired_drops_annotation(want, item->string))
             return false;
     return true;
@@ -120,12 +124,13 @@ static bool has_all(const cJSON *array, const cJSON *wanted)
     return true;
 }
 
-static bool same_metadata(const struct desired *want, const cJSON *wanted, const cJSON *live)
+static bool same_metadata(enum kind kind, const struct desired *want, const cJSON *wanted,
+                          const cJSON *live)
 {
     return same_if_given(wanted, live, "labels") &&
            same_if_given(wanted, live, "ownerReferences") &&
            has_all(json_array(live, "finalizers"), json_array(wanted, "finalizers")) &&
-           same_annotations(want, json_object(wanted, "annotations"),
+           same_annotations(kind, want, json_object(wanted, "annotations"),
                             json_object(live, "annotations"));
 }
 
@@ -143,7 +148,7 @@ bool compare_applied(enum kind kind, const struct desired *want, const struct ma
             !same_text(need.items[i].value, members_find(have, key), leniency))
             return false;
     }
-    return same_metadata(want, json_tree(members_find(need, span_of("metadata"))),
+    return same_metadata(kind, want, json_tree(members_find(need, span_of("metadata"))),
                          json_tree(members_find(have, span_of("metadata"))));
 }
 

@@ -12,9 +12,10 @@ bool compare_applied(enum kind kind, const struct desired *want, const struct ma
 /* Whether the merge patch would change nothing. */
 bool compare_patched(const cJSON *patch, const cJSON *live);
 
-/* The trigger time, and the reasons why endpoints are not ready. Each write sets or removes them as
- * wanted, but they are no difference, and so cause no write. */
-bool annotation_rides_along(const char *key);
+/* The trigger time, the reasons why endpoints are not ready, the stamp, and the copy of the memory
+ * that slices and Endpoints carry. Each write sets or removes them as wanted, but they are no
+ * difference, and so cause no write. */
+bool annotation_rides_along(enum kind kind, const char *key);
 
 /* Whether an APPLY of this desired state takes the live annotation away, unless it sets it. */
 bool desired_drops_annotation(const struct desired *want, const char *key);

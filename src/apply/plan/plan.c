@@ -94,7 +94,7 @@ static void merge_annotations(const struct object_state *item, cJSON *metadata, 
     cJSON_ArrayForEach(note, live)
         if (!json_get(wanted, note->string) &&
             !desired_drops_annotation(&item->want, note->string) &&
-            !annotation_rides_along(note->string))
+            !annotation_rides_along(item->id.kind, note->string))
             cJSON_AddItemToObject(merged, note->string, cJSON_Duplicate(note, true));
     /* A repair has no trigger: the old time would read as a slow change. */
     cJSON_ArrayForEach(note, wanted)
@@ -153,15 +153,18 @@ static void add_body_members(struct buf *body, struct members members, struct me
     }
 }
 
-static void add_whole(const struct object_state *item, const struct manifest *wanted,
+static void add_whole(const struct object_state *item, struct planned_write write,
                       const struct manifest *live, struct buf *body)
 {
-    const struct members need = manifest_members(wanted), have = manifest_members(live);
+    const struct members need = manifest_members(write.wanted), have = manifest_members(live);
     const struct span key = span_of("metadata");
+    cJSON *metadata = merged_metadata(item, members_find(need, key), members_find(have, key));
 
+    if (write.basis.series)
+        json_set(json_ensure_object(metadata, "annotations"), ANNOTATION_DECISION,
+                 cJSON_CreateString(stamp_format(stamp_next(write.basis, object_stamp(item)))));
     json_open(body, NULL, '{');
-    json_put_tree(body, "metadata",
-                  merged_metadata(item, members_find(need, key), members_find(have, key)));
+    json_put_tree(body, "metadata", metadata);
     add_body_members(body, need, (struct members){ 0 });
     add_body_members(body, have, need);
     json_close(body, '}');
@@ -191,16 +194,15 @@ static void add_preconditions(const struct object_state *item, struct buf *body)
     buf_add(body, "}}");
 }
 
-void plan_body(const struct object_state *item, enum action action, const struct manifest *wanted,
-               struct buf *body)
+void plan_body(const struct object_state *item, struct planned_write write, struct buf *body)
 {
-    if (action == ACTION_CREATE)
-        add_whole(item, wanted, &(struct manifest){ 0 }, body);
-    else if (action == ACTION_UPDATE)
-        add_whole(item, wanted, &item->live.manifest, body);
-    else if (action == ACTION_PATCH)
-        add_patch(item, wanted, body);
-    else if (action == ACTION_DELETE)
+    if (write.action == ACTION_CREATE)
+        add_whole(item, write, &(struct manifest){ 0 }, body);
+    else if (write.action == ACTION_UPDATE)
+        add_whole(item, write, &item->live.manifest, body);
+    else if (write.action == ACTION_PATCH)
+        add_patch(item, write.wanted, body);
+    else if (write.action == ACTION_DELETE)
         add_preconditions(item, body);
 }
 

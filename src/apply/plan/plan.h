@@ -25,9 +25,14 @@ bool action_sends_whole(enum action action);
 enum action plan_action(const struct object_state *item, const struct manifest *wanted,
                         bool can_read);
 
+struct planned_write {
+    enum action action;
+    const struct manifest *wanted;
+    struct stamp basis; /* if there is one, a create or an update is stamped */
+};
+
 /* Adds the request's body, if the action has one. */
-void plan_body(const struct object_state *item, enum action action, const struct manifest *wanted,
-               struct buf *body);
+void plan_body(const struct object_state *item, struct planned_write write, struct buf *body);
 
 /* The object that the server now holds, given what was sent and the metadata of its reply. */
 struct observed plan_outcome(const struct object_state *item, enum action action,

@@ -31,7 +31,7 @@ static void refill(struct ratelimit *limit, int64_t now_ms)
 
 static size_t bin_of(const struct task *task)
 {
-    return hash_text(0, task->item->id.namespace) % NAMESPACE_BINS;
+    return hash_text(task->lane, task->item->id.namespace) % NAMESPACE_BINS;
 }
 
 /* So that a namespace with a few retries does not queue behind another's thousands. One token is
@@ -44,28 +44,24 @@ static void release_small_namespaces(struct ratelimit *limit, int64_t now_ms)
     DL_FOREACH(limit->queue->lists[TASK_BACKING_OFF], task)
         retries[bin_of(task)]++;
     DL_FOREACH_SAFE(limit->queue->lists[TASK_BACKING_OFF], task, next) {
-        if (limit->tokens > 1 && task->rate_limited && task->due_ms <= now_ms &&
-            retries[bin_of(task)] <= FEW_RETRIES) {
+        if (limit->tokens > 1 && task->lane == LANE_MAIN && task->rate_limited &&
+            task->due_ms <= now_ms && retries[bin_of(task)] <= FEW_RETRIES) {
             limit->tokens--;
             workqueue_move(limit->queue, task, TASK_READY);
         }
     }
 }
 
-void ratelimit_release_due(struct ratelimit *limit, int64_t now_ms)
+static void release_lane(struct ratelimit *limit, enum lane lane, int64_t now_ms)
 {
     struct task *task, *next;
 
-    if (!limit->next_retry_ms || now_ms < limit->next_retry_ms)
-        return;
-    limit->next_retry_ms = 0;
-    refill(limit, now_ms);
-    if ((int64_t)limit->queue->counts[TASK_BACKING_OFF] > limit->tokens && limit->tokens > 1)
-        release_small_namespaces(limit, now_ms);
     DL_FOREACH_SAFE(limit->queue->lists[TASK_BACKING_OFF], task, next) {
         const bool needs_token = task->rate_limited && !limit->draining;
         int64_t due_ms = task->due_ms;
 
+        if (task->lane != lane)
+            continue;
         if (needs_token && limit->tokens == 0 && due_ms < now_ms + TOKEN_WAIT_MS)
             due_ms = now_ms + TOKEN_WAIT_MS;
         if (due_ms <= now_ms) {
@@ -75,6 +71,18 @@ void ratelimit_release_due(struct ratelimit *limit, int64_t now_ms)
             expect_retry(limit, due_ms);
         }
     }
+}
+
+void ratelimit_release_due(struct ratelimit *limit, int64_t now_ms)
+{
+    if (!limit->next_retry_ms || now_ms < limit->next_retry_ms)
+        return;
+    limit->next_retry_ms = 0;
+    refill(limit, now_ms);
+    if ((int64_t)limit->queue->counts[TASK_BACKING_OFF] > limit->tokens && limit->tokens > 1)
+        release_small_namespaces(limit, now_ms);
+    for (enum lane lane = LANE_MAIN; lane < LANES; lane++)
+        release_lane(limit, lane, now_ms);
 }
 
 void ratelimit_pause(struct ratelimit *limit, int64_t least_ms, int64_t now_ms)

@@ -10,10 +10,10 @@ int64_t slots_free_at_ms(const struct workqueue *workqueue, size_t concurrency, 
     const struct task *sent;
     size_t prompt = 0;
 
-    if (workqueue->counts[TASK_SENT] >= MAX_REQUESTS)
+    if (workqueue->sent[LANE_MAIN] >= MAX_REQUESTS)
         return INT64_MAX;
     DL_FOREACH(workqueue->lists[TASK_SENT], sent) {
-        if (sent->has_hung || sent->sent_ms + OVERDUE_MS <= now_ms)
+        if (sent->lane != LANE_MAIN || sent->has_hung || sent->sent_ms + OVERDUE_MS <= now_ms)
             continue;
         if (prompt++ == 0)
             first_overdue_ms = sent->sent_ms + OVERDUE_MS;
@@ -27,16 +27,17 @@ bool slots_admit(const struct workqueue *workqueue, size_t concurrency, const st
     size_t of_namespace = 0, of_service = 0, hanging = 0;
     const struct task *sent;
 
-    if (workqueue->counts[TASK_SENT] < concurrency)
+    if (task->lane != LANE_MAIN || workqueue->sent[LANE_MAIN] < concurrency)
         return true;
     DL_FOREACH(workqueue->lists[TASK_SENT], sent) {
-        if (strcmp(sent->item->id.namespace, task->item->id.namespace) != 0)
+        if (sent->lane != LANE_MAIN ||
+            strcmp(sent->item->id.namespace, task->item->id.namespace) != 0)
             continue;
         of_namespace++;
         hanging += sent->has_hung || sent->sent_ms + HUNG_MS <= now_ms;
         of_service += sent->share == task->share;
     }
-    if (workqueue->counts[TASK_SENT] >= MAX_REQUESTS / 2)
+    if (workqueue->sent[LANE_MAIN] >= MAX_REQUESTS / 2)
         return of_namespace == 0;
     return of_namespace < concurrency ||
            (of_service == 0 && !task->has_hung && of_namespace - hanging < concurrency &&

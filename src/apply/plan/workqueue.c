@@ -7,6 +7,7 @@ static void enter(struct workqueue *workqueue, struct task *task, enum task_stat
     task->state = state;
     DL_APPEND(workqueue->lists[state], task);
     workqueue->counts[state]++;
+    workqueue->sent[task->lane] += state == TASK_SENT;
     if (state == TASK_READY)
         fair_add(task->share, &task->turn);
 }
@@ -15,6 +16,7 @@ static void leave(struct workqueue *workqueue, struct task *task)
 {
     DL_DELETE(workqueue->lists[task->state], task);
     workqueue->counts[task->state]--;
+    workqueue->sent[task->lane] -= task->state == TASK_SENT;
     fair_remove(&task->turn);
 }
 
@@ -51,23 +53,43 @@ static void update_group(struct workqueue *workqueue, struct task *task)
     slice_group_join(&workqueue->slice_groups, task->item);
 }
 
-void workqueue_add_object(struct workqueue *workqueue, struct object_state *item, bool want_changed)
+/* The name of a memory Lease ends with its Service's, and the rest of it stands for the tenant. */
+static const char *tenant_of(const struct task *task)
 {
+    const char *name = task->item->id.name, *dot = strrchr(name, '.');
+
+    return task->lane == LANE_MEMORY && dot ? scratch_copy(name, (size_t)(dot - name))
+                                            : task->item->id.namespace;
+}
+
+static struct task *add_task(struct workqueue *workqueue, struct object_state *item)
+{
+    struct task *task = item->task = xcalloc(1, sizeof *task);
+
+    task->item = item;
+    task->lane = object_is_memory(item) ? LANE_MEMORY : LANE_MAIN;
+    task->since = workqueue->round;
+    update_group(workqueue, task);
+    task->share =
+        fair_join(&workqueue->turns[task->lane], tenant_of(task), object_service_name(item));
+    enter(workqueue, task, TASK_READY);
+    return task;
+}
+
+void workqueue_add_object(struct workqueue *workqueue, struct object_state *item, enum touch touch)
+{
+    const bool want_changed = touch == TOUCH_WANT;
     struct task *task = item->task;
 
+    if (touch == TOUCH_BASIS && task->state != TASK_SUPERSEDED)
+        return;
     if (!task && item->sync.is_our_write && !item->sync.needs_get &&
         item->want.kind == DESIRED_APPLY)
         return; /* the watch event for our own write */
-    if (!task) {
-        task = item->task = xcalloc(1, sizeof *task);
-        task->item = item;
-        task->since = workqueue->round;
+    if (task)
         update_group(workqueue, task);
-        task->share = fair_join(&workqueue->turns, item->id.namespace, object_service_name(item));
-        enter(workqueue, task, TASK_READY);
-    } else {
-        update_group(workqueue, task);
-    }
+    else
+        task = add_task(workqueue, item);
     task->want_changed = task->want_changed || want_changed;
     /* One that is backing off is looked at, but written early only if its desired state is new. */
     if (want_changed)
@@ -181,6 +203,10 @@ static bool look_at(struct workqueue *workqueue, struct task *task, bool offline
     }
     if (offline || step->action == ACTION_READ)
         return true;
+    if (store_is_superseded(workqueue->store, item)) {
+        workqueue_move(workqueue, task, TASK_SUPERSEDED);
+        return false;
+    }
     if (!item->group->service)
         update_group(workqueue, task); /* a read may have shown whose slice it is */
     if (follows_unfinished(workqueue, item)) {
@@ -193,12 +219,25 @@ static bool look_at(struct workqueue *workqueue, struct task *task, bool offline
     return false;
 }
 
+bool workqueue_has_next(const struct workqueue *workqueue)
+{
+    return fair_has_waiting(&workqueue->turns[LANE_MAIN]) ||
+           (fair_has_waiting(&workqueue->turns[LANE_MEMORY]) &&
+            workqueue->sent[LANE_MEMORY] < MAX_MEMORY_REQUESTS);
+}
+
+static struct task *take_turn(struct workqueue *workqueue)
+{
+    const enum lane lane = fair_has_waiting(&workqueue->turns[LANE_MAIN]) ? LANE_MAIN : LANE_MEMORY;
+
+    return OWNER_OF(fair_next(&workqueue->turns[lane]), struct task, turn);
+}
+
 bool workqueue_next(struct workqueue *workqueue, bool offline, struct step *step)
 {
-    while (workqueue->lists[TASK_READY]) {
+    while (workqueue_has_next(workqueue)) {
         const struct scratch_mark mark = scratch_mark();
-        struct task *task = offline ? workqueue->lists[TASK_READY]
-                                    : OWNER_OF(fair_next(&workqueue->turns), struct task, turn);
+        struct task *task = offline ? workqueue->lists[TASK_READY] : take_turn(workqueue);
 
         if (!offline && workqueue->admits && !workqueue->admits(task))
             workqueue_move(workqueue, task, TASK_HELD);

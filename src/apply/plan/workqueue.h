@@ -9,18 +9,26 @@
 #include "base/fair_queue.h"
 
 enum task_state {
-    TASK_READY,   /* to be looked at */
-    TASK_WAITING, /* for another slice of its Service */
-    TASK_BLOCKED, /* an object that its "after" names */
-    TASK_HELD,    /* for a slot of its namespace, or by the election */
+    TASK_READY,      /* to be looked at */
+    TASK_WAITING,    /* for another slice of its Service */
+    TASK_BLOCKED,    /* an object that its "after" names */
+    TASK_HELD,       /* for a slot of its namespace, or by the election */
+    TASK_SUPERSEDED, /* until its desired state is restated: see store_is_superseded */
     TASK_SENT,
     TASK_BACKING_OFF, /* until its next attempt */
     TASK_STANDBY,     /* it needs a write, but this process is not to write */
     TASK_STATES
 };
 
+/* Traffic never waits for the Leases that hold the pipeline's memory. They take their turns only
+ * while no other task is ready, and have a few requests in flight that count against nobody. */
+enum lane { LANE_MAIN, LANE_MEMORY, LANES };
+
+enum { MAX_MEMORY_REQUESTS = 4 };
+
 struct task {
     struct object_state *item;
+    enum lane lane;
     enum task_state state;
     struct task *prev, *next; /* among those in its state */
     struct fair_share *share; /* its Service's */
@@ -55,7 +63,8 @@ struct task {
 struct workqueue {
     struct store *store;
     bool (*admits)(const struct task *task); /* if set, a task that it refuses is held */
-    struct fair_queue turns;
+    struct fair_queue turns[LANES];
+    size_t sent[LANES]; /* requests in flight */
     struct task *lists[TASK_STATES];
     size_t counts[TASK_STATES];
     struct slice_groups slice_groups;
@@ -72,8 +81,10 @@ struct step {
 };
 
 /* The store's callback. */
-void workqueue_add_object(struct workqueue *workqueue, struct object_state *item,
-                          bool want_changed);
+void workqueue_add_object(struct workqueue *workqueue, struct object_state *item, enum touch touch);
+
+/* Whether a ready task can be looked at before a request ends. */
+bool workqueue_has_next(const struct workqueue *workqueue);
 
 /* Looks at ready tasks until one has a request to make, finishing or putting aside the others. The
  * caller moves that task to another state. Offline, nothing is read, nothing waits, and tasks go in

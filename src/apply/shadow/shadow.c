@@ -191,7 +191,8 @@ static bool look_at_all(int64_t now_ms, int64_t before_ms)
     bool differs = false;
 
     DL_FOREACH(workqueue->lists[TASK_STANDBY], task)
-        open_difference(task->item->group);
+        if (task->lane == LANE_MAIN)
+            open_difference(task->item->group);
     HASH_ITER(hh, open_differences, difference, next) {
         const struct scratch_mark mark = scratch_mark();
 
@@ -247,6 +248,8 @@ static void say_what_was_compared(const struct ending *ending)
          group = group->hh.next) {
         const struct identity *id = &group->items->id;
 
+        if (object_is_memory(group->items))
+            continue;
         if (group->service || id->kind != KIND_ENDPOINTS)
             *(group->service ? &services : &others) += 1;
         else if (!slice_group_find(&workqueue->slice_groups, table_key(id->namespace, id->name)))

@@ -65,14 +65,29 @@ bool object_is_legacy_copy(const struct object_state *item)
            object_label(item, LABEL_SKIP_MIRROR);
 }
 
+bool object_is_memory(const struct object_state *item)
+{
+    return item->id.kind == KIND_LEASE && object_label(item, LABEL_REMEMBERS);
+}
+
+struct stamp object_stamp(const struct object_state *item)
+{
+    const struct span metadata = manifest_metadata(&item->live.manifest);
+
+    return stamp_parse(
+        json_decode(span_member(span_member(metadata, "annotations"), ANNOTATION_DECISION)));
+}
+
 struct desired desired_read(const struct object_state *item, const struct record *record,
                             const struct identity *id)
 {
+    static const char *const lists[] = { "after", "unset" };
     const cJSON *extras = record_extras(record);
     struct desired want = {
         .kind = record->type == RECORD_APPLY   ? DESIRED_APPLY
                 : record->type == RECORD_PATCH ? DESIRED_PATCH
                                                : DESIRED_REMOVE,
+        .basis = basis_read(extras),
         .ephemeral = json_tristate(extras, "ephemeral") == TRI_TRUE,
         .update_only = json_tristate(extras, "updateOnly") == TRI_TRUE,
         .demote_first = json_tristate(extras, "demoteFirst") == TRI_TRUE,
@@ -88,7 +103,11 @@ struct desired desired_read(const struct object_state *item, const struct record
     if (json_array(extras, "after") || json_array(extras, "unset")) {
         struct buf text = { 0 };
 
-        json_add_tree(&text, extras);
+        json_open(&text, NULL, '{');
+        for (size_t i = 0; i < COUNT_OF(lists); i++)
+            if (json_array(extras, lists[i]))
+                json_put_tree(&text, lists[i], json_array(extras, lists[i]));
+        json_close(&text, '}');
         want.extras = buf_take(&text);
     }
     return want;

@@ -21,6 +21,7 @@
 
 #include "apply/state/manifest.h"
 #include "base/hash.h"
+#include "k8s/stamp.h"
 #include "stream/record.h"
 
 enum desired_kind {
@@ -34,8 +35,9 @@ enum desired_kind {
 struct desired {
     enum desired_kind kind;
     struct manifest manifest;
-    char *uid;    /* the only incarnation that a PATCH or REMOVE is meant for, or NULL */
-    char *extras; /* the record's "after" and "unset" as a JSON object, or NULL */
+    char *uid;          /* the only incarnation that a PATCH or REMOVE is meant for, or NULL */
+    char *extras;       /* the record's "after" and "unset" as a JSON object, or NULL */
+    struct stamp basis; /* of a numbered decision; a new basis alone is no new desired state */
     bool ephemeral, update_only, demote_first, owns_annotations;
 };
 
@@ -97,6 +99,12 @@ bool object_lists_endpoints(const struct object_state *item);
 
 /* Whether it is an Endpoints object that only repeats what slices of ours say. */
 bool object_is_legacy_copy(const struct object_state *item);
+
+/* Whether it is a Lease in which the pipeline remembers something about a Service. */
+bool object_is_memory(const struct object_state *item);
+
+/* The stamp of the live object. */
+struct stamp object_stamp(const struct object_state *item);
 
 /* A label of the wanted object, or failing that of the live one, in scratch. NULL if absent. */
 const char *object_label(const struct object_state *item, const char *key);

@@ -18,22 +18,13 @@ static bool is_only_read(enum kind kind)
     return KIND_BIT(kind) & KINDS_ONLY_READ;
 }
 
-/* Whether the stream would show this object if it existed. */
-static bool is_covered(const struct store *store, const struct identity *id)
+bool store_is_superseded(const struct store *store, const struct object_state *item)
 {
-    const cJSON *resources = json_tree(span_of(store->resources)), *resource;
-
-    cJSON_ArrayForEach(resource, resources) {
-        const char *namespace = json_filled(resource, "namespace");
-
-        if (text_equal(json_string(resource, "kind"), id->kind_name) &&
-            text_equal(json_string(resource, "apiVersion"), id->api_version) &&
-            (!namespace || strcmp(namespace, id->namespace) == 0) &&
-            json_tristate(resource, "onDemand") != TRI_TRUE && !json_get(resource, "selector") &&
-            !json_get(resource, "fieldSelector"))
-            return !is_only_read(id->kind);
-    }
-    return false;
+    if (!item->want.basis.series || basis_covers(item->want.basis, object_stamp(item)))
+        return false;
+    /* A watch with a selector may have yet to show an object that a reply has shown. */
+    return item->watched ||
+           (!store->stream.dump && view_of_object(&store->view, &item->id).is_declared);
 }
 
 static struct object_state *add(struct store *store, const struct identity *id, const char *key)
@@ -92,7 +83,8 @@ static void stage_want(struct store *store, const struct record *record, struct 
         return;
     if (!item) {
         item = add(store, id, key);
-        item->watched = is_covered(store, id);
+        item->watched =
+            !is_only_read(id->kind) && coverage_is_whole(view_of_object(&store->view, id));
         item->live.presence = item->watched ? LIVE_ABSENT : LIVE_UNKNOWN;
     }
     desired_clear(&item->staged_want);
@@ -104,6 +96,8 @@ static void stage_want(struct store *store, const struct record *record, struct 
 static void commit_item(struct store *store, struct object_state *item)
 {
     const bool dated = item->has_staged_want && object_on_restated(item);
+    const bool has_new_basis =
+        item->has_staged_want && !stamp_equal(item->want.basis, item->staged_want.basis);
     const bool wanted = item->has_staged_want && object_on_desired(item, item->staged_want);
     bool seen = false;
 
@@ -112,8 +106,12 @@ static void commit_item(struct store *store, struct object_state *item)
     item->staged_want = (struct desired){ 0 };
     item->staged_live = (struct observed){ 0 };
     item->is_staged = item->has_staged_want = false;
-    if (wanted || ((seen || dated) && (item->task || item->want.kind != DESIRED_NOTHING)))
-        store->touched(item, wanted);
+    if (wanted)
+        store->touched(item, TOUCH_WANT);
+    else if ((seen || dated) && (item->task || item->want.kind != DESIRED_NOTHING))
+        store->touched(item, TOUCH_LIVE);
+    else if (has_new_basis && item->task)
+        store->touched(item, TOUCH_BASIS);
     else
         store_drop_if_unused(store, item);
 }
@@ -135,21 +133,8 @@ static void commit(struct store *store)
     store->relisted = false;
     HASH_ITER(hh, store->items, item, next) {
         if (object_on_relist(item))
-            store->touched(item, false);
+            store->touched(item, TOUCH_LIVE);
     }
-}
-
-static bool read_resources(struct store *store, const struct record *record, struct error *err)
-{
-    struct buf resources = { 0 };
-    struct start start;
-
-    if (!record_read_start(record, &start, err))
-        return false;
-    json_add_tree(&resources, start.resources);
-    free(store->resources);
-    store->resources = buf_take(&resources);
-    return true;
 }
 
 bool store_update(struct store *store, const struct record *record, struct error *err)
@@ -157,9 +142,10 @@ bool store_update(struct store *store, const struct record *record, struct error
     const bool completes = stream_state_update(&store->stream, record);
     struct identity id;
 
+    view_update(&store->view, record, 0);
     switch (record->type) {
     case RECORD_START:
-        return read_resources(store, record, err);
+        return record_read_start(record, &(struct start){ 0 }, err);
     case RECORD_RELIST:
         store->relisted = true;
         return true;
@@ -221,12 +207,12 @@ bool store_wind_down(struct store *store, bool withdraw)
     for (struct object_state *item = store->items; item; item = item->hh.next) {
         if (withdraw && item->want.kind == DESIRED_APPLY && item->want.ephemeral) {
             object_on_withdrawal(item);
-            store->touched(item, true);
+            store->touched(item, TOUCH_WANT);
             any = true;
         } else if (item->want.kind != DESIRED_WITHDRAW) {
             desired_clear(&item->want);
             if (item->task)
-                store->touched(item, true);
+                store->touched(item, TOUCH_WANT);
         }
     }
     return any;
@@ -238,5 +224,5 @@ void store_free(struct store *store)
 
     HASH_ITER(hh, store->items, item, next)
         free_item(store, item);
-    free(store->resources);
+    view_free(&store->view);
 }

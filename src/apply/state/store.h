@@ -5,17 +5,24 @@
 
 #include "apply/state/object_state.h"
 #include "stream/state.h"
+#include "stream/view.h"
+
+/* Why the store calls back about an object. */
+enum touch {
+    TOUCH_LIVE,  /* what is known of the live object has changed */
+    TOUCH_WANT,  /* its desired state has changed */
+    TOUCH_BASIS, /* its desired state is the same, but has a new basis */
+};
 
 /* Starts as { 0 } with the callback set. */
 struct store {
-    /* An object may need a write, or be fit to forget. The callback must forget no object itself.
-     */
-    void (*touched)(struct object_state *item, bool want_changed);
+    /* An object may need a write, or be fit to forget. The callback must forget no object. */
+    void (*touched)(struct object_state *item, enum touch touch);
 
     struct object_state *items;
     struct object_state *staged, *last_staged;
     size_t only_read_count; /* items of the kinds that are kept only while wanted, such as Pods */
-    char *resources;        /* from START, as JSON */
+    struct view view;
     struct stream_state stream;
     bool relisted; /* since the last commit */
     bool has_staged_want;
@@ -29,11 +36,15 @@ void store_end_quiet_change(struct store *store);
 
 struct object_state *store_find(const struct store *store, const struct identity *id);
 
+/* Whether the live object holds a decision that its desired state was made without. The stage that
+ * decides will see it too, and then restate what it wants. Never so for an object that is not
+ * watched, since nothing would be restated. */
+bool store_is_superseded(const struct store *store, const struct object_state *item);
+
 /* Frees the object if nothing is wanted of it and nothing known of it is worth keeping. */
 void store_drop_if_unused(struct store *store, struct object_state *item);
 
-/* Gives up every want, but has ephemeral objects withdrawn if asked. Reports whether any will be.
- */
+/* Gives up every want, but withdraws ephemeral objects if asked. Reports whether there are any. */
 bool store_wind_down(struct store *store, bool withdraw);
 
 void store_free(struct store *store);

@@ -38,7 +38,7 @@ void report_plan(struct object_state *item)
 
     if (report.action == ACTION_NONE)
         return;
-    plan_body(item, report.action, wanted, &body);
+    plan_body(item, (struct planned_write){ report.action, wanted }, &body);
     report.body = buf_span(&body);
     report_result(&report);
     buf_free(&body);

@@ -20,7 +20,7 @@ struct write_slot {
 static struct workqueue *workqueue;
 static struct ratelimit limit;
 static struct timer retry_timer;
-static struct write_slot *slots[MAX_REQUESTS]; /* made as they are needed */
+static struct write_slot *slots[MAX_REQUESTS + MAX_MEMORY_REQUESTS]; /* made as they are needed */
 static size_t slot_count, concurrency;
 static int64_t held_look_ms; /* when the held tasks are next looked at */
 static int64_t holds_end_ms; /* while draining: when a hold that is going to end has ended */
@@ -156,7 +156,7 @@ static void wake_in_time(int64_t now_ms)
 
     if (workqueue->counts[TASK_HELD] > 0 && held_look_ms < next_ms)
         next_ms = held_look_ms;
-    if (workqueue->counts[TASK_READY] > 0 && limit.paused_until_ms <= now_ms) {
+    if (workqueue_has_next(workqueue) && limit.paused_until_ms <= now_ms) {
         const int64_t free_ms = slots_free_at_ms(workqueue, concurrency, now_ms);
 
         next_ms = free_ms < next_ms ? free_ms : next_ms;

@@ -291,3 +291,36 @@ settled() {
     assert_equal "${#lines[@]}" 1
     assert_output --partial ': the server warns: unknown field "endpoints[0].conditions.raedy"'
 }
+
+@test "a decision is stamped, and is not written over a newer one that the stream shows" {
+    stamp() { slices_of web | jq -r '.metadata.annotations["endpoint-controller/decision"]'; }
+    decided() {
+        k8s-watch --once --namespace "$NS" endpointslices | grep -v '"type":"END"'
+        slice web-a "$1" | want APPLY "\"basis\":\"$2\"" && commit && echo '{"type":"END","status":0}'
+    }
+    decided 1 "4 a" | applies "create ok web-a"
+    assert_equal "$(stamp)" "5 a"
+    decided 1 "9 b" | applies ""
+    decided 2 "4 b" >stale.json
+    run -111 k8s-apply <stale.json
+    assert_equal "$output" "k8s-apply: 1 object was not written"
+    applies "update planned web-a" --dry-run <stale.json
+    decided 2 "5 b" | applies "update ok web-a"
+    assert_equal "$(stamp)" "6 b"
+    # With no watch, as under endpipe-replay --write, nothing would restate the decision.
+    slice web-a 3 | want APPLY '"basis":"1 c"' | applies "update ok web-a"
+    assert_equal "$(stamp)" "7 c"
+}
+
+@test "a memory Lease is written, but is in neither the log nor a shadow's differences" {
+    memory() {
+        printf '{"apiVersion":"coordination.k8s.io/v1","kind":"Lease","metadata":{"name":"primary.shop.db","namespace":"%s","labels":{"endpoint-controller/remembers":"primary"},"annotations":{"endpoint-controller/memory":"%s"}}}\n' "$NS" "$1"
+    }
+    memory one | want APPLY '"basis":"0 a"' | applies "create ok primary.shop.db"
+    memory one | want APPLY '"basis":"1 a"' | applies ""
+    memory two | want APPLY '"basis":"1 a"' | applies "update ok primary.shop.db"
+    assert_equal "$(<run.err)" ""
+    memory three | want APPLY | applies "" --shadow
+    assert_equal "$(cat run.out run.err)" ""
+    memory two | want REMOVE | applies "delete ok primary.shop.db"
+}
