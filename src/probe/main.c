@@ -2,12 +2,12 @@
 
 #include "base/clock.h"
 #include "check/allow.h"
-#include "probe/conn.h"
-#include "probe/dns.h"
-#include "probe/resolver.h"
+#include "probe/connection/conn.h"
+#include "probe/dns/dns.h"
+#include "probe/dns/resolver.h"
 #include "probe/sandbox.h"
 #include "probe/scheduler.h"
-#include "probe/timer.h"
+#include "probe/timing/timer.h"
 #include "stage/loop.h"
 #include "stage/stage.h"
 

@@ -5,10 +5,10 @@
 
 #include "base/clock.h"
 #include "base/hashset.h"
-#include "probe/cpu_queue.h"
-#include "probe/pacer.h"
-#include "probe/probe.h"
-#include "probe/timer.h"
+#include "probe/connection/probe.h"
+#include "probe/timing/cpu_queue.h"
+#include "probe/timing/pacer.h"
+#include "probe/timing/timer.h"
 #include "stage/stage.h"
 
 enum {

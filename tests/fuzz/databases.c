@@ -1,8 +1,8 @@
 /* What database servers reply. The first byte of an input chooses the settings. */
 #include "check/target.h"
 #include "fuzz.h"
-#include "probe/protocol.h"
 #include "probe/protocols/postgres_auth.h"
+#include "probe/protocols/protocol.h"
 
 #define PASSWORD "a-password-that-must-not-travel"
 

@@ -7,7 +7,7 @@
 #include "health/results/recording.h"
 #include "health/state/policy.h"
 #include "k8s/selector.h"
-#include "probe/protocol.h"
+#include "probe/protocols/protocol.h"
 
 void fuzz_targets(struct span input)
 {

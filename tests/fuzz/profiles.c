@@ -1,6 +1,6 @@
 /* Profiles, and the replies to the checks dns and send-expect. */
 #include "fuzz.h"
-#include "probe/protocol.h"
+#include "probe/protocols/protocol.h"
 
 static struct check check_of_type(const char *name)
 {

@@ -1,5 +1,5 @@
 /* What the dns check makes of replies that no real server gives on demand. */
-#include "probe/protocol.h"
+#include "probe/protocols/protocol.h"
 #include "unit.h"
 
 #define BYTES(literal) ((struct span){ literal, sizeof(literal) - 1 })

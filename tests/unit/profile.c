@@ -1,5 +1,5 @@
 /* The reader of profiles, and the rules on who may use one. */
-#include "probe/profile_rules.h"
+#include "probe/profiles/profile_rules.h"
 #include "unit.h"
 
 #define HEAD "namespaces: [shop]\naddresses: [192.0.2.0/28, '2001:db8::/64']\n"
@@ -119,15 +119,15 @@ static void assert_use(const struct use *use)
 {
     struct profile *profile = parsed(scratch_printf(HEAD "%s", use->yaml));
     struct check check;
-    struct probe_plan plan = {
+    struct profile_use asked = {
         .check = &check, .tenant = use->tenant ? use->tenant : "shop", .name = use->name, .port = 80
     };
     struct error err;
     const char *refusal;
 
-    assert_true(ip_parse(use->address ? use->address : "192.0.2.11", &plan.addr));
+    assert_true(ip_parse(use->address ? use->address : "192.0.2.11", &asked.addr));
     assert_true(check_read(json_parse(span_of(quoted(use->settings)), NULL), &check, &err));
-    refusal = profile_refusal(profile, &plan);
+    refusal = profile_refusal(profile, &asked);
     if (use->refusal ? !refusal || !strstr(refusal, use->refusal) : refusal != NULL)
         fail_msg("%s with %s: %s", use->yaml, use->settings, refusal ? refusal : "allowed");
     check_free(&check);

@@ -1,5 +1,5 @@
 /* The cosmos check: a CometBFT node's height, from GET /status. */
-#include "probe/height.h"
+#include "probe/protocols/height.h"
 #include "probe/protocols/http.h"
 
 static void read_status(struct exchange *exchange, struct span body)

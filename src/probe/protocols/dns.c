@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <sys/random.h>
 
-#include "probe/protocol.h"
+#include "probe/protocols/protocol.h"
 
 enum {
     /* Offsets in the header. */

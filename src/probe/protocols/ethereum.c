@@ -1,7 +1,7 @@
 /* The ethereum check: a node's height, from the JSON-RPC method eth_blockNumber. */
 #include <strings.h>
 
-#include "probe/height.h"
+#include "probe/protocols/height.h"
 #include "probe/protocols/http.h"
 
 static void read_block_number(struct exchange *exchange, struct span body)

@@ -2,8 +2,8 @@
 #ifndef PROBE_PROTOCOLS_HTTP_H
 #define PROBE_PROTOCOLS_HTTP_H
 
-#include "probe/http_reply.h"
-#include "probe/protocol.h"
+#include "probe/protocols/http_reply.h"
+#include "probe/protocols/protocol.h"
 
 struct http_call {
     const char *path; /* unless check-path gives another */

@@ -2,7 +2,7 @@
  * anywhere after those that the one before it matched. */
 #include <stdio.h>
 
-#include "probe/protocol.h"
+#include "probe/protocols/protocol.h"
 
 struct dialogue {
     struct exchange exchange;

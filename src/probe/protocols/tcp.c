@@ -1,4 +1,4 @@
 /* The tcp check passes once the ports have accepted a connection, so nothing is exchanged. */
-#include "probe/protocol.h"
+#include "probe/protocols/protocol.h"
 
 const struct protocol tcp_protocol = { 0 };

@@ -6,7 +6,7 @@
 #ifndef PROBE_WIRE_H
 #define PROBE_WIRE_H
 
-#include "probe/protocol.h"
+#include "probe/protocols/protocol.h"
 
 /* The most that a database may send in one probe. A real one sends about a kilobyte. */
 enum { MAX_DATABASE_REPLY = 32 << 10 };

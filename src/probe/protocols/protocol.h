@@ -1,5 +1,5 @@
 /* What a protocol must provide. It deals in bytes only: connecting, TLS and the timeout are done
- * for it. To add one, define a struct protocol in a file under protocols/, and give it a row in
+ * for it. To add one, define a struct protocol in a file beside this one, and give it a row in
  * lib/check/types.def. This is a whole protocol, for a server that speaks first:
  *
  *     static enum progress receive(struct exchange *exchange, struct span bytes)
@@ -16,7 +16,7 @@
 
 #include "check/result.h"
 #include "check/spec.h"
-#include "probe/profile.h"
+#include "probe/profiles/profile.h"
 
 /* One conversation with a target. A protocol that keeps more makes this its struct's first member,
  * and finds that struct with OWNER_OF.

@@ -1,4 +1,4 @@
-#include "probe/pacer.h"
+#include "probe/timing/pacer.h"
 
 #include "base/clock.h"
 

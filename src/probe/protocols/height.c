@@ -1,4 +1,4 @@
-#include "probe/height.h"
+#include "probe/protocols/height.h"
 
 #include <errno.h>
 #include <stdlib.h>

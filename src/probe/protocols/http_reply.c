@@ -1,4 +1,4 @@
-#include "probe/http_reply.h"
+#include "probe/protocols/http_reply.h"
 
 #include <ctype.h>
 #include <stdint.h>

@@ -1,4 +1,4 @@
-#include "probe/resolv_conf.h"
+#include "probe/dns/resolv_conf.h"
 
 #include <ares.h>
 #include <arpa/nameser.h>

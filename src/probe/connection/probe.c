@@ -1,4 +1,4 @@
-#include "probe/probe.h"
+#include "probe/connection/probe.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -9,11 +9,11 @@
 #include "base/mem.h"
 #include "check/messages.h"
 #include "check/target.h"
-#include "probe/conn.h"
-#include "probe/profile_dir.h"
-#include "probe/profile_rules.h"
-#include "probe/protocol.h"
-#include "probe/timer.h"
+#include "probe/connection/conn.h"
+#include "probe/profiles/profile_dir.h"
+#include "probe/profiles/profile_rules.h"
+#include "probe/protocols/protocol.h"
+#include "probe/timing/timer.h"
 #include "stage/loop.h"
 
 enum {
@@ -377,11 +377,16 @@ static bool take_profile(struct probe *probe)
 {
     const struct scratch_mark mark = scratch_mark();
     const struct check *check = probe->plan.check;
+    const struct profile_use use = { .check = check,
+                                     .tenant = probe->plan.tenant,
+                                     .addr = probe->plan.addr,
+                                     .name = probe->plan.name,
+                                     .port = probe->plan.port };
     const char *refusal;
     struct error err;
 
     probe->profile = profile_dir_get(check->profile, probe->began_us / 1000, &err);
-    refusal = probe->profile ? profile_refusal(probe->profile, &probe->plan) : err.text;
+    refusal = probe->profile ? profile_refusal(probe->profile, &use) : err.text;
     if (refusal) {
         finish(probe, (struct result){ .reason = REASON_PROFILE,
                                        .note = scratch_printf("%s: %s", check->profile, refusal) });

@@ -3,7 +3,7 @@
 #define PROBE_PACER_H
 
 #include "base/fair_queue.h"
-#include "probe/timer.h"
+#include "probe/timing/timer.h"
 
 /* Starts with the first two set. Items are added to the queue, and removed from it, directly. */
 struct pacer {

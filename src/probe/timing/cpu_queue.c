@@ -1,4 +1,4 @@
-#include "probe/cpu_queue.h"
+#include "probe/timing/cpu_queue.h"
 
 #include <time.h>
 

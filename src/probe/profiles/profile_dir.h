@@ -2,7 +2,7 @@
 #ifndef PROBE_PROFILE_DIR_H
 #define PROBE_PROFILE_DIR_H
 
-#include "probe/profile.h"
+#include "probe/profiles/profile.h"
 
 /* The profile as its files were at most a second ago, with a reference for the caller; or NULL. The
  * name is one that check_read has accepted. */

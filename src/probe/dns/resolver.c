@@ -1,14 +1,14 @@
-#include "probe/resolver.h"
+#include "probe/dns/resolver.h"
 
 #include <ares.h>
 #include <arpa/nameser.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
-#include "probe/dns.h"
-#include "probe/pacer.h"
-#include "probe/srv.h"
-#include "probe/timer.h"
+#include "probe/dns/dns.h"
+#include "probe/dns/srv.h"
+#include "probe/timing/pacer.h"
+#include "probe/timing/timer.h"
 #include "stage/stage.h"
 
 enum {

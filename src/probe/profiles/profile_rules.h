@@ -3,11 +3,21 @@
 #ifndef PROBE_PROFILE_RULES_H
 #define PROBE_PROFILE_RULES_H
 
-#include "probe/probe.h"
-#include "probe/profile.h"
+#include "base/ip.h"
+#include "check/spec.h"
+#include "probe/profiles/profile.h"
+
+/* Who wants to use a profile, and where its contents would go. */
+struct profile_use {
+    const struct check *check;
+    const char *tenant; /* "" for a run by hand */
+    struct ip addr;
+    const char *name; /* that the address came from, or NULL */
+    uint16_t port;    /* or 0 */
+};
 
 /* NULL if it may; else why not, as a constant or in scratch. */
-const char *profile_refusal(const struct profile *profile, const struct probe_plan *plan);
+const char *profile_refusal(const struct profile *profile, const struct profile_use *use);
 
 /* What check-tls becomes under a profile that may be used. */
 enum check_tls profile_tls(const struct profile *profile, const struct check *check);

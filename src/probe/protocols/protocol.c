@@ -1,4 +1,4 @@
-#include "probe/protocol.h"
+#include "probe/protocols/protocol.h"
 
 #include "base/mem.h"
 

@@ -1,4 +1,4 @@
-#include "probe/dns.h"
+#include "probe/dns/dns.h"
 
 #include <ares.h>
 #include <arpa/nameser.h>
@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "check/messages.h"
 #include "check/target.h"
-#include "probe/resolv_conf.h"
+#include "probe/dns/resolv_conf.h"
 #include "stage/loop.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "probe/profile_rules.h"
+#include "probe/profiles/profile_rules.h"
 
 #include "base/mem.h"
 #include "check/target.h"
@@ -24,29 +24,28 @@ static const char *method_of(const struct profile *profile, const struct check *
 }
 
 /* The host that goes into the Host header and the TLS handshake, if it is not the address. */
-static const char *host_of(const struct probe_plan *plan)
+static const char *host_of(const struct profile_use *use)
 {
-    struct target host = { .name = plan->name, .addr = plan->addr };
+    struct target host = { .name = use->name, .addr = use->addr };
 
-    if (plan->check->host)
-        target_parse(plan->check->host, &host);
+    if (use->check->host)
+        target_parse(use->check->host, &host);
     host.port = 0;
-    return host.name || memcmp(&host.addr, &plan->addr, sizeof host.addr) != 0
-               ? target_format(&host)
-               : NULL;
+    return host.name || memcmp(&host.addr, &use->addr, sizeof host.addr) != 0 ? target_format(&host)
+                                                                              : NULL;
 }
 
 /* A server that is shared passes a request on by its host, perhaps to the tenant's own pod. */
-static const char *host_refusal(const struct profile *profile, const struct probe_plan *plan)
+static const char *host_refusal(const struct profile *profile, const struct profile_use *use)
 {
-    const char *host = host_of(plan);
-    const bool must_be_listed = profile->hosts.count > 0 || (plan->check->type->sends_headers &&
+    const char *host = host_of(use);
+    const bool must_be_listed = profile->hosts.count > 0 || (use->check->type->sends_headers &&
                                                              profile_has_http_credentials(profile));
 
     if (!host || !must_be_listed || lists(&profile->hosts, host))
         return NULL;
     return scratch_printf("its hosts must list %s, %s", host,
-                          plan->check->host ? "the check-host" : "the name of the target");
+                          use->check->host ? "the check-host" : "the name of the target");
 }
 
 /* Unless the operator names the paths, a tenant gets no more than the status of a harmless request:
@@ -68,9 +67,9 @@ static const char *path_refusal(const struct profile *profile, const struct chec
     return NULL;
 }
 
-static const char *tenant_refusal(const struct profile *profile, const struct probe_plan *plan)
+static const char *tenant_refusal(const struct profile *profile, const struct profile_use *use)
 {
-    const struct check *check = plan->check;
+    const struct check *check = use->check;
     const char *refusal;
 
     if (profile->checks.count > 0 && !lists(&profile->checks, check->type->name))
@@ -78,12 +77,12 @@ static const char *tenant_refusal(const struct profile *profile, const struct pr
     /* Redis has no use for a database, and is sent the password itself. */
     if (profile->checks.count == 0 && profile->database && check->type->sends_password_itself)
         return "it has a database, so set its checks to include redis if that is meant";
-    if (plan->port && profile->ports.count > 0 &&
-        !lists(&profile->ports, scratch_printf("%u", plan->port)))
-        return scratch_printf("its ports do not include %u", plan->port);
+    if (use->port && profile->ports.count > 0 &&
+        !lists(&profile->ports, scratch_printf("%u", use->port)))
+        return scratch_printf("its ports do not include %u", use->port);
     if (profile->must_verify && check->tls == TLS_INSECURE)
         return "it has the server verified, so check-tls cannot be insecure";
-    refusal = host_refusal(profile, plan);
+    refusal = host_refusal(profile, use);
     return refusal || !is_http1(check) ? refusal : path_refusal(profile, check);
 }
 
@@ -100,17 +99,17 @@ static const char *mismatch(const struct profile *profile, const struct check *c
     return NULL;
 }
 
-const char *profile_refusal(const struct profile *profile, const struct probe_plan *plan)
+const char *profile_refusal(const struct profile *profile, const struct profile_use *use)
 {
-    const bool by_hand = !*plan->tenant;
+    const bool by_hand = !*use->tenant;
     const char *refusal;
 
-    if (!by_hand && !lists(&profile->namespaces, plan->tenant))
-        return scratch_printf("its namespaces do not include %s", plan->tenant);
-    if (allow_verdict(&profile->addresses, &plan->addr) != REASON_OK)
-        return scratch_printf("its addresses do not cover %s", ip_format(&plan->addr).text);
-    refusal = by_hand ? NULL : tenant_refusal(profile, plan);
-    return refusal ? refusal : mismatch(profile, plan->check);
+    if (!by_hand && !lists(&profile->namespaces, use->tenant))
+        return scratch_printf("its namespaces do not include %s", use->tenant);
+    if (allow_verdict(&profile->addresses, &use->addr) != REASON_OK)
+        return scratch_printf("its addresses do not cover %s", ip_format(&use->addr).text);
+    refusal = by_hand ? NULL : tenant_refusal(profile, use);
+    return refusal ? refusal : mismatch(profile, use->check);
 }
 
 enum check_tls profile_tls(const struct profile *profile, const struct check *check)

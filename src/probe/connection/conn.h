@@ -6,7 +6,7 @@
 
 #include "base/ip.h"
 #include "check/reason.h"
-#include "probe/profile.h"
+#include "probe/profiles/profile.h"
 
 /* Dies if --probe-ca-file cannot be used. */
 void conn_load_authorities(void);

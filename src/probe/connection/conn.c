@@ -1,4 +1,4 @@
-#include "probe/conn.h"
+#include "probe/connection/conn.h"
 
 #include <errno.h>
 #include <netinet/in.h>

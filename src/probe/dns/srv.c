@@ -1,4 +1,4 @@
-#include "probe/srv.h"
+#include "probe/dns/srv.h"
 
 #include <ares.h>
 #include <arpa/nameser.h>

@@ -1,4 +1,4 @@
-#include "probe/timer.h"
+#include "probe/timing/timer.h"
 
 #include "base/clock.h"
 #include "base/mem.h"

@@ -1,4 +1,4 @@
-#include "probe/profile_dir.h"
+#include "probe/profiles/profile_dir.h"
 
 #include <errno.h>
 #include <sys/stat.h>

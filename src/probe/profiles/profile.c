@@ -1,4 +1,4 @@
-#include "probe/profile.h"
+#include "probe/profiles/profile.h"
 
 #include <ctype.h>
 #include <openssl/err.h>
