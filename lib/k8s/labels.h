@@ -5,6 +5,7 @@
 #define LABEL_SERVICE_NAME "kubernetes.io/service-name"
 #define LABEL_SLICE_MANAGER "endpointslice.kubernetes.io/managed-by"
 #define LABEL_ENDPOINTS_MANAGER "endpoints.kubernetes.io/managed-by"
+#define LABEL_MANAGER "app.kubernetes.io/managed-by"
 #define LABEL_SKIP_MIRROR "endpointslice.kubernetes.io/skip-mirror"
 #define LABEL_HEADLESS "service.kubernetes.io/headless"
 #define LABEL_ZONE "topology.kubernetes.io/zone"

@@ -255,6 +255,7 @@ static void handle_gap(struct engine *engine, const struct record *record)
 static bool handle_start(struct engine *engine, const struct record *record, struct error *err)
 {
     struct start start;
+    struct job *job;
 
     if (!record_read_start(record, &start, err))
         return false;
@@ -265,6 +266,10 @@ static bool handle_start(struct engine *engine, const struct record *record, str
     if (start.resources && !engine_check_kinds(engine, kinds_always_watched(start.resources), err))
         return false;
     view_update(&engine->view, record, 0);
+    LL_FOREACH(engine->jobs, job) {
+        if (job->type->start)
+            job->type->start(job, &start);
+    }
     record_pass_on_with(engine->emitter.out, record, "compute", span_of(describe_jobs(engine)));
     return true;
 }

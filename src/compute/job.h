@@ -36,6 +36,9 @@ struct job_type {
     /* Returns the job's state, whose struct job the caller fills in. NULL for a bad setting. */
     struct job *(*create)(const struct job_context *context, struct error *err);
 
+    /* May be NULL. Shows the START record, if the input has one. */
+    void (*start)(struct job *job, const struct start *start);
+
     /* May be NULL. A pod that every job which reads pods ignores is taken as deleted, unparsed. */
     bool (*ignores_pod)(struct span text);
 

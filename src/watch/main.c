@@ -3,6 +3,7 @@
 #include "base/mem.h"
 #include "base/version.h"
 #include "client/client.h"
+#include "k8s/validate.h"
 #include "stage/loop.h"
 #include "stage/stage.h"
 #include "watch/lookup.h"
@@ -11,13 +12,13 @@
 enum { HEARTBEAT_MS = 5000 };
 
 /* What the targets job reads, so that the bare pipeline works as typed. */
-static const char *const default_resources[] = { "services", "pods", "endpointslices",
-                                                 "endpoints" };
+static const char *const default_resources[] = { "services", "pods", "endpointslices", "endpoints",
+                                                 "memory" };
 
 static struct watch_settings settings;
 static struct scope scope;
 static bool all_namespaces, print_namespace;
-static const char *detail_name;
+static const char *detail_name, *memory_namespace;
 static struct resources resources;
 static struct timer heartbeat;
 
@@ -26,6 +27,8 @@ static const struct opt options[] = {
       .common = true, .text = &scope.namespaces },
     { "all-namespaces", NULL, "watch all namespaces, whatever --namespace says", .letter = 'A',
       .flag = &all_namespaces },
+    { "memory-namespace", "NAME", "where the Leases that hold endpipe's memory are",
+      .text = &memory_namespace },
     { "once", NULL, "list, and stop", .common = true, .flag = &settings.once },
     { "page-size", "N", "objects to ask for at a time", "500", .number = &settings.page_size,
       .min = 1, .max = 100000 },
@@ -61,7 +64,8 @@ static const struct program program = {
              "GROUP/VERSION/RESOURCE. To limit it alone, end it with\n"
              "?namespace=NAME&selector=SELECTOR&field-selector=SELECTOR.\n"
              "pods?on-demand and nodes?on-demand are watched only where a Service needs them.\n"
-             "The default is: services pods endpointslices endpoints.",
+             "memory stands for the Leases in which endpipe remembers primaries and settings.\n"
+             "The default is: services pods endpointslices endpoints memory.",
     .example = "k8s-watch services pods nodes endpointslices | ep-compute slices",
     .groups = groups,
 };
@@ -93,6 +97,18 @@ static bool is_given(const char *text)
     return text && *text;
 }
 
+/* Replicas that share a Lease must share their memory too, wherever each of them runs. */
+static const char *own_namespace(void)
+{
+    const char *lease = getenv("ENDPIPE_LEASE");
+
+    if (is_given(memory_namespace))
+        return memory_namespace;
+    if (lease && *lease != '/' && strchr(lease, '/'))
+        return scratch_copy(lease, strcspn(lease, "/"));
+    return client_namespace();
+}
+
 static void put_start(struct buf *out)
 {
     record_open_now(out, RECORD_START);
@@ -106,7 +122,7 @@ static void put_start(struct buf *out)
     for (size_t i = 0; i < resources.count; i++) {
         json_open(out, NULL, '{');
         resource_put(&resources.items[i], out);
-        if (resources.items[i].on_demand)
+        if (resources.items[i].need == NEED_ON_DEMAND)
             json_put_bool(out, "onDemand", true);
         json_close(out, '}');
     }
@@ -128,7 +144,7 @@ static void check_demand_can_arise(void)
     bool on_demand = false, services = false;
 
     for (size_t i = 0; i < resources.count; i++) {
-        on_demand |= resources.items[i].on_demand;
+        on_demand |= resources.items[i].need == NEED_ON_DEMAND;
         services |= resources.items[i].kind == KIND_SERVICE;
     }
     if (on_demand && !services)
@@ -158,7 +174,11 @@ int main(int argc, char **argv)
     for (size_t i = 0; operands.count == 0 && i < COUNT_OF(default_resources); i++)
         add_resource(default_resources[i]);
     settings.detail = read_detail();
+    if (is_given(memory_namespace) && !dns_label_valid(memory_namespace))
+        diag_die(EXIT_CONFIG, "--memory-namespace: \"%s\" cannot be the name of a namespace",
+                 memory_namespace);
     client_init();
+    resources_place_memory(&resources, own_namespace());
     if (print_namespace) {
         puts(client_namespace());
         return EXIT_DONE;

@@ -21,6 +21,7 @@ enum {
     WATCH_GRACE_S = 8,
     HEALTHY_WATCH_MS = 1000,
     SLICE_GATHER_MS = 100, /* nearly every event about a slice is the echo of our own write */
+    LASTING_FAILURE_MS = 3000,
     STARTING_SERVER_REFUSALS = 3, /* a server that has just started may answer 403 for a moment */
 };
 
@@ -34,7 +35,7 @@ enum gap {
     GAP_NONE,
     GAP_LOST,      /* what was printed is growing stale */
     GAP_PENDING,   /* a watch on demand has not been listed yet */
-    GAP_FORBIDDEN, /* or is refused */
+    GAP_FORBIDDEN, /* a watch that the pipeline can do without is refused, or cannot start */
 };
 
 struct reflector {
@@ -62,8 +63,19 @@ static const struct watch_settings *settings;
 static const struct resources *resources;
 static struct reflector *reflectors;
 static struct demands demands;
-static struct timer stop_timer; /* for the watches that are no longer needed */
-static bool synced;             /* the first SYNCED has been printed */
+static struct timer stop_timer;    /* for the watches that are no longer needed */
+static bool synced;                /* the first SYNCED has been printed */
+static int64_t required_listed_ms; /* when all that is always needed had been listed, or 0 */
+
+static bool is_on_demand(const struct reflector *reflector)
+{
+    return reflector->resource.need == NEED_ON_DEMAND;
+}
+
+static bool is_optional(const struct reflector *reflector)
+{
+    return reflector->resource.need != NEED_ALWAYS;
+}
 
 static void emit_status(const struct reflector *reflector, enum record_type type,
                         const char *reason)
@@ -105,9 +117,22 @@ static void emit_synced(void)
 
 static bool delays_first_sync(const struct reflector *reflector)
 {
-    if (reflector->resource.on_demand && (!settings->once || reflector->gap == GAP_FORBIDDEN))
+    if (is_on_demand(reflector) && !settings->once)
         return false;
-    return !reflector->listed;
+    return !reflector->listed && reflector->gap != GAP_FORBIDDEN;
+}
+
+static void note_required_listings(void)
+{
+    const struct reflector *reflector;
+
+    if (required_listed_ms)
+        return;
+    DL_FOREACH(reflectors, reflector) {
+        if (!is_optional(reflector) && !reflector->listed)
+            return;
+    }
+    required_listed_ms = clock_now_ms();
 }
 
 static void sync_if_whole(void)
@@ -164,6 +189,7 @@ static void finish_listing(struct reflector *reflector)
     reflector->listed = true;
     reflector->listed_ms = reflector->contact_ms = clock_now_ms();
     reflector->step = STEP_WATCH;
+    note_required_listings();
     if (!settings->once)
         ask_for_events(reflector);
 }
@@ -171,7 +197,7 @@ static void finish_listing(struct reflector *reflector)
 /* One that keeps failing holds up no other: its GAP says so. */
 static bool is_catching_up(const struct reflector *reflector)
 {
-    return reflector->listed && reflector->step == STEP_LIST && !reflector->resource.on_demand &&
+    return reflector->listed && reflector->step == STEP_LIST && !is_optional(reflector) &&
            pager_is_running(&reflector->pager) && !reflector->retry_state.consecutive_failures;
 }
 
@@ -185,7 +211,7 @@ static void print_held_relists(void)
     DL_FOREACH(reflectors, reflector)
         others_to_come |= is_catching_up(reflector);
     DL_FOREACH(reflectors, reflector) {
-        if (reflector->step != STEP_HOLD || (others_to_come && !reflector->resource.on_demand))
+        if (reflector->step != STEP_HOLD || (others_to_come && !is_optional(reflector)))
             continue;
         emit_status(reflector, RECORD_RELIST, NULL);
         finish_listing(reflector);
@@ -218,30 +244,43 @@ static const char *missing_permission(const struct resource *resource)
                           resource->name, resource->namespace);
 }
 
+/* Why the later stages should go on without this watch, or NULL. They wait for the memory for as
+ * long as the server fails other listings too, since it is then no fault of this one. */
+static const char *why_unavailable(const struct reflector *reflector, const struct failure *failure)
+{
+    const bool awaited = reflector->resource.need == NEED_IF_ABLE && !reflector->listed;
+
+    if (!is_optional(reflector) || (awaited && !required_listed_ms))
+        return NULL;
+    if (failure->reply->status == 403 &&
+        (!reflector->watched || reflector->retry_state.refusals >= STARTING_SERVER_REFUSALS))
+        return missing_permission(&reflector->resource);
+    if (awaited && clock_now_ms() - required_listed_ms >= LASTING_FAILURE_MS)
+        return scratch_printf("endpipe cannot %s: %s", failure->what, failure->reason);
+    return NULL;
+}
+
 /* Until a resource has been both listed and watched, a lasting refusal is a mistake in the set-up.
- * After that, anything may be put right while we wait. So may a watch on demand, which concerns
+ * After that, anything may be put right while we wait. So may an optional watch, which concerns
  * only the Services that need it. */
 static void fail(struct reflector *reflector, const struct client_reply *reply, const char *reason)
 {
-    const bool on_demand = reflector->resource.on_demand;
-    const bool forbidden = on_demand && reply->status == 403;
-    const struct failure failure = {
+    struct failure failure = {
         .what = scratch_printf("%s %s", reflector->step == STEP_LIST ? "list" : "watch",
                                resource_title(&reflector->resource)),
         .reply = reply,
         .reason = reason,
-        .starting = !reflector->watched && !on_demand,
-        .once = settings->once && !forbidden,
-        .optional = on_demand,
+        .starting = !reflector->watched && !is_optional(reflector),
+        .optional = is_optional(reflector) && required_listed_ms,
     };
-    const int64_t delay_ms = retry_after_failure(&reflector->retry_state, &failure);
+    const char *unavailable = why_unavailable(reflector, &failure);
 
-    if (forbidden &&
-        (!reflector->watched || reflector->retry_state.refusals > STARTING_SERVER_REFUSALS))
-        set_gap(reflector, GAP_FORBIDDEN, missing_permission(&reflector->resource));
+    failure.once = settings->once && !unavailable && reflector->resource.need != NEED_IF_ABLE;
+    if (unavailable)
+        set_gap(reflector, GAP_FORBIDDEN, unavailable);
     else
         lose_contact(reflector, reason);
-    retry(reflector, delay_ms);
+    retry(reflector, retry_after_failure(&reflector->retry_state, &failure));
 }
 
 static void expire(struct reflector *reflector, const char *reason)
@@ -467,7 +506,7 @@ static void demand_changed(enum kind kind, const char *namespace, bool needed)
     if (!resource)
         return;
     DL_FOREACH(reflectors, reflector) {
-        if (reflector->resource.on_demand && reflector->resource.kind == kind &&
+        if (is_on_demand(reflector) && reflector->resource.kind == kind &&
             text_equal(reflector->resource.namespace, namespace))
             break;
     }
@@ -487,8 +526,9 @@ void reflectors_start(const struct resources *wanted, const struct watch_setting
     demands.changed = demand_changed;
     timer_init(&stop_timer, stop_unneeded);
     for (size_t i = 0; i < resources->count; i++)
-        if (!resources->items[i].on_demand)
+        if (resources->items[i].need != NEED_ON_DEMAND)
             start_reflector(&resources->items[i], resources->items[i].namespace);
+    note_required_listings();
     progress_start(describe_progress);
 }
 
@@ -500,6 +540,7 @@ int64_t reflectors_silent_ms(void)
 
     DL_FOREACH(reflectors, reflector) {
         const bool expects_word = reflector->step != STEP_HOLD &&
+                                  reflector->resource.need != NEED_IF_ABLE &&
                                   (reflector->gap == GAP_NONE || reflector->gap == GAP_LOST);
 
         if (expects_word && reflector->contact_ms < oldest_ms)

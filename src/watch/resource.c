@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/mem.h"
+#include "k8s/labels.h"
 #include "k8s/validate.h"
 #include "watch/demand.h"
 
@@ -30,7 +31,7 @@ static bool read_limits(char *query, struct scope *scope, struct error *err)
         else if (pair && strcmp(key, "field-selector") == 0)
             scope->field_selector = both(scope->field_selector, pair);
         else if (!pair && strcmp(key, "on-demand") == 0)
-            scope->on_demand = true;
+            scope->need = NEED_ON_DEMAND;
         else
             return error_set(err, "after ? comes namespace=, selector= or field-selector=, "
                                   "or on-demand");
@@ -77,7 +78,7 @@ static void add(struct resources *list, const struct resource *named, const char
         .namespace = known && !known->namespaced ? NULL : copy_filled(namespace),
         .selector = copy_filled(scope.selector),
         .field_selector = copy_filled(scope.field_selector),
-        .on_demand = scope.on_demand,
+        .need = scope.need,
     };
 }
 
@@ -102,6 +103,14 @@ static bool add_in_each_namespace(struct resources *list, const struct resource 
            error_set(err, "\"%s\" names no namespace", scope.namespaces);
 }
 
+/* These Leases are in endpipe's own namespace, whichever others are watched. */
+static void add_memory(struct resources *list, struct scope scope)
+{
+    scope.selector = both(scope.selector, LABEL_REMEMBERS);
+    scope.need = NEED_IF_ABLE;
+    add(list, &(struct resource){ .kind = KIND_LEASE }, NULL, scope);
+}
+
 bool resources_add(struct resources *list, const char *argument, struct scope scope,
                    struct error *err)
 {
@@ -112,14 +121,28 @@ bool resources_add(struct resources *list, const char *argument, struct scope sc
     for (char *name; (name = strsep(&names, ","));) {
         struct resource named;
 
+        if (strcmp(name, "memory") == 0) {
+            if (query)
+                return error_set(err, "%s: memory takes nothing after ?; see --memory-namespace",
+                                 argument);
+            add_memory(list, scope);
+            continue;
+        }
         if (!read_name(name, &named, err))
             return error_wrap(err, "%s", argument);
-        if (scope.on_demand && !demand_exists_for(named.kind))
+        if (scope.need == NEED_ON_DEMAND && !demand_exists_for(named.kind))
             return error_set(err, "%s: only pods and nodes can be watched on demand", argument);
         if (!add_in_each_namespace(list, &named, scope, err))
             return false;
     }
     return true;
+}
+
+void resources_place_memory(struct resources *list, const char *namespace)
+{
+    for (struct resource *item = list->items; item < list->items + list->count; item++)
+        if (item->kind == KIND_LEASE && item->need == NEED_IF_ABLE)
+            text_replace(&item->namespace, namespace);
 }
 
 void resource_discovered(struct resource *resource, const char *api_version,
@@ -135,7 +158,8 @@ void resource_discovered(struct resource *resource, const char *api_version,
 
 static bool covers(const struct resource *wide, const struct resource *narrow)
 {
-    return (!wide->on_demand || narrow->on_demand) &&
+    return (wide->need == narrow->need ||
+            (wide->need == NEED_ALWAYS && narrow->need == NEED_ON_DEMAND)) &&
            text_equal(wide->api_version, narrow->api_version) &&
            text_equal(wide->name, narrow->name) &&
            (!wide->namespace || text_equal(wide->namespace, narrow->namespace)) &&
@@ -176,7 +200,7 @@ const struct resource *resources_find_on_demand(const struct resources *list, en
     for (const struct resource *item = list->items; item < list->items + list->count; item++) {
         if (item->kind != kind || (item->namespace && !text_equal(item->namespace, namespace)))
             continue;
-        if (item->on_demand)
+        if (item->need == NEED_ON_DEMAND)
             found = item;
         else if (!item->selector && !item->field_selector)
             return NULL;

@@ -5,20 +5,27 @@
 #include "client/discovery.h"
 #include "k8s/kinds.h"
 
+/* How much the later stages depend on a watch. */
+enum need {
+    NEED_ALWAYS,    /* nothing is decided without it */
+    NEED_IF_ABLE,   /* they wait for its listing, but go on if that cannot be had */
+    NEED_ON_DEMAND, /* it runs only where a Service needs it, and only that Service waits */
+};
+
 /* Owns its texts. Until discovery has found it, it has no kind_name, perhaps no api_version, and
  * its name is as it was typed. */
 struct resource {
     char *api_version, *name, *kind_name;
     enum kind kind;
     char *namespace, *selector, *field_selector; /* NULL if not limited */
-    bool on_demand;                              /* watched only where a Service needs it */
+    enum need need;
 };
 
 /* Limits from the command line, each of which may be NULL. */
 struct scope {
     const char *namespaces; /* separated by commas */
     const char *selector, *field_selector;
-    bool on_demand;
+    enum need need;
 };
 
 struct resources {
@@ -27,9 +34,12 @@ struct resources {
 };
 
 /* Reads names with commas between them, and ?KEY=VALUE&... if it follows. A name is NAME,
- * NAME.[VERSION.]GROUP or [GROUP/]VERSION/NAME. Adds one resource for each namespace. */
+ * NAME.[VERSION.]GROUP, [GROUP/]VERSION/NAME or "memory". Adds one resource for each namespace. */
 bool resources_add(struct resources *list, const char *argument, struct scope scope,
                    struct error *err);
+
+/* Gives the resource "memory" its namespace, if the list has it. */
+void resources_place_memory(struct resources *list, const char *namespace);
 
 void resource_discovered(struct resource *resource, const char *api_version,
                          const struct discovered *found);

@@ -71,3 +71,16 @@ wanted() {
                 ($r.object | "\(.kind)/\(.metadata.namespace)/\(.metadata.name)") as $key
                 | if $r.type == "APPLY" then .[$key] = $r.object else del(.[$key]) end) | .[]'
 }
+
+# memory_lease NAME [FILTER]: a Lease of endpipe's memory in the namespace "home", such as primary.shop.db.
+memory_lease() {
+    printf '{"apiVersion":"coordination.k8s.io/v1","kind":"Lease","metadata":{"name":"%s","namespace":"home","labels":{%s}}}\n' \
+        "$1" "\"endpoint-controller/remembers\":\"${1%%.*}\",\"app.kubernetes.io/managed-by\":\"endpipe\"" | edit "${2:-}"
+}
+
+# began_with_memory [NAMESPACE]: the START of the targets pipeline, whose own namespace is "home".
+began_with_memory() {
+    printf '{"type":"START","version":1,"resources":[%s%s]}\n' \
+        "$(printf '{"apiVersion":"%s","kind":"%s"'"${1:+,\"namespace\":\"$1\"}"'},' v1 Service v1 Pod v1 Endpoints discovery.k8s.io/v1 EndpointSlice)" \
+        '{"apiVersion":"v1","kind":"Node"},{"apiVersion":"coordination.k8s.io/v1","kind":"Lease","namespace":"home","selector":"endpoint-controller/remembers"}'
+}

@@ -50,12 +50,19 @@ metadata:
 {{- include "endpipe.grant" (dict "context" $context "name" $c.wideName "namespace" . "rules" $namespaceRules) }}
 {{- end }}
 
-{{- if $c.writes }}
-{{- /* RBAC cannot limit "create" by name. */}}
 {{- $leases := dict "apiGroups" (list "coordination.k8s.io") "resources" (list "leases") }}
-{{- $rules := list
-      (merge (dict "verbs" (list "get" "update") "resourceNames" (list $c.name)) $leases)
-      (merge (dict "verbs" (list "create")) $leases) }}
-{{- include "endpipe.grant" (dict "context" $context "name" (printf "%s-lease" $c.name) "namespace" $.Release.Namespace "rules" $rules) }}
+{{- $leaseRules := list }}
+{{- if eq $c.pipeline "targets" }}
+  {{- /* It keeps its memory of each Service in Leases too, so their names cannot be listed. */}}
+  {{- $verbs := ternary (list "get" "list" "watch" "create" "update" "delete") (list "list" "watch") $c.writes }}
+  {{- $leaseRules = list (merge (dict "verbs" $verbs) $leases) }}
+{{- else if $c.writes }}
+  {{- /* RBAC cannot limit "create" by name. */}}
+  {{- $leaseRules = list
+        (merge (dict "verbs" (list "get" "update") "resourceNames" (list $c.name)) $leases)
+        (merge (dict "verbs" (list "create")) $leases) }}
+{{- end }}
+{{- with $leaseRules }}
+{{- include "endpipe.grant" (dict "context" $context "name" (printf "%s-lease" $c.name) "namespace" $.Release.Namespace "rules" .) }}
 {{- end }}
 {{- end }}

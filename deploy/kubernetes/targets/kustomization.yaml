@@ -13,3 +13,13 @@ patches:
     - op: add
       path: /spec/template/spec/containers/0/command
       value: [endpipe-targets]
+# This pipeline keeps its memory of each Service in Leases, so their names cannot be listed.
+- target:
+    kind: Role
+  patch: |
+    - op: replace
+      path: /rules
+      value:
+      - apiGroups: [coordination.k8s.io]
+        resources: [leases]
+        verbs: [get, list, watch, create, update, delete]

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/version.h"
+#include "k8s/labels.h"
 
 enum { MAX_VALUE_BYTES = 120 }; /* so that a long list leaves room for the rest of the line */
 
@@ -44,12 +45,24 @@ static void add_stage(struct buf *line, const cJSON *stage)
         add_setting(line, option->string, cJSON_GetStringValue(option));
 }
 
+/* The Leases of endpipe's memory have a namespace of their own, whichever others are watched. */
+static const char *watched_namespaces(const cJSON *resources)
+{
+    cJSON *others = cJSON_CreateArray();
+    const cJSON *resource;
+
+    cJSON_ArrayForEach(resource, resources)
+        if (!text_equal(json_string(resource, "selector"), LABEL_REMEMBERS))
+            cJSON_AddItemToArray(others, cJSON_Duplicate(resource, true));
+    return distinct(others, "namespace");
+}
+
 /* A run that ends by itself was typed a moment ago, so its user knows the settings. */
 static void log_settings(const struct record *record)
 {
     const cJSON *start = record->type == RECORD_START ? record_extras(record) : NULL;
     const cJSON *resources = json_array(start, "resources");
-    const char *namespaces = distinct(resources, "namespace");
+    const char *namespaces = watched_namespaces(resources);
     struct buf line = { 0 };
 
     if (!resources || json_tristate(start, "once") == TRI_TRUE ||

@@ -39,7 +39,7 @@ EVERYTHING=(pipelines.{slices,endpoints,public-endpoints,cosmos}.enabled=true {f
 @test "the recorder, a shadow and disconnect may only list and watch" {
     render "${EVERYTHING[@]}" pipelines.slices.options.dry-run=true pipelines.targets.options.shadow=true >chart
     for name in recorder slices targets disconnect; do
-        assert_equal "$(part "$name" <chart | rights | cut -d ' ' -f 2 | uniq | xargs)" "list watch"
+        assert_equal "$(part "$name" <chart | rights | cut -d ' ' -f 2 | sort -u | xargs)" "list watch"
     done
 }
 

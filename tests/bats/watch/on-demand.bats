@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Pods and Nodes that are watched only while a Service needs them.
+# The watches that a pipeline can do without: Pods and Nodes on demand, and the Leases of its memory.
 # shellcheck disable=SC2030,SC2031
 
 load ../../helpers/common
@@ -71,4 +71,24 @@ ADDED web-2, MODIFIED web-2, MODIFIED b, GAP, DELETED web-1, DELETED web-2, RESU
     k8s-watch --once -n "$NS" "${ON_DEMAND[@]}" endpointslices >stream
     run -100 ep-compute slices <stream
     assert_output --partial "the slices job needs pods"
+}
+
+@test "memory is the marked Leases of one namespace, whichever others are watched" {
+    { namespace home && memory_lease primary.shop.db && memory_lease leader 'del(.metadata.labels)' &&
+        memory_lease primary.shop.other ".metadata.namespace = \"$NS\""; } | put
+    assert_equal "$(ENDPIPE_LEASE=home/leader listed -n "$NS" memory)" primary.shop.db
+    assert_equal "$(ENDPIPE_LEASE=home/leader listed --memory-namespace "$NS" memory)" primary.shop.other
+    assert_equal "$(ENDPIPE_MEMORY_NAMESPACE=home listed -n "$NS")" primary.shop.db
+    assert_equal "$(k8s-watch --once memory | jq -r '.resources[]?.namespace')" default
+}
+
+@test "a refused memory is a gap that holds up nothing, and ends once it is granted" {
+    account reader && grant reader list,watch services
+    { service a && memory_lease primary.shop.db ".metadata.namespace = \"$NS\""; } | put
+    start watch k8s-watch --kubeconfig reader -n "$NS" --memory-namespace "$NS" services memory
+    eventually prints "ADDED a, GAP, SYNCED" told watch.out
+    assert_equal "$(jq -r 'select(.forbidden).reason' watch.out)" \
+        "endpipe needs permission to list and watch leases in the namespace $NS"
+    grant reader list,watch leases
+    eventually prints "ADDED a, GAP, SYNCED, ADDED primary.shop.db, RESUMED" told watch.out
 }

@@ -115,3 +115,12 @@ END
     start watch k8s-watch endpointslices
     eventually grep -q s-999 watch.out
 }
+
+# shellcheck disable=SC2016 # the server expands $request
+@test "SYNCED does not wait for ever for a memory that the server keeps failing to list" {
+    serve "$LISTING" ''
+    sed -i '/^echo /i [[ $request != */leases* ]] || { printf "HTTP/1.1 500 Broken\\r\\nConnection: close\\r\\n\\r\\n" \&\& exit; }' reply
+    run -0 --separate-stderr k8s-watch --once services memory
+    assert_equal "$(told <<<"$output")" "ADDED a, GAP, SYNCED"
+    assert_regex "$(jq -r 'select(.forbidden).reason' <<<"$output")" "^endpipe cannot list leases in default: .*500"
+}

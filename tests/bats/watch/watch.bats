@@ -31,7 +31,7 @@ teardown_file() { cluster_down; }
     run -0 k8s-watch --once --namespace="$NS"
     assert_equal "$(jq -r .type <<<"$output" | xargs)" "START SYNCED END"
     assert_equal "$(jq -c '[.once, .resources[].resource]' <<<"${lines[0]}")" \
-        '[true,"services","pods","endpointslices","endpoints"]'
+        '[true,"services","pods","endpointslices","endpoints","leases"]'
 }
 
 pages_served() {

@@ -14,12 +14,14 @@ static struct buf *open_check(struct emitter *emitter, const char *action, const
     return out;
 }
 
-void check_put_rules(const struct job_context *context, const struct preset *preset)
+void check_put_rules(const struct job_context *context, const struct preset *preset,
+                     const char *memory_namespace)
 {
     struct buf *out = open_check(context->emitter, "rules", NULL, NULL);
 
     json_put_string(out, "manager", context->manager);
     json_put_int(out, "maxEndpoints", (int64_t)context->max_endpoints);
+    json_put_string(out, "memoryNamespace", memory_namespace);
     if (preset) {
         json_put_string(out, "preset", "cosmos");
         json_put_int(out, "blockMiss", preset->block_miss);

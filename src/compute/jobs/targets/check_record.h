@@ -6,7 +6,8 @@
 #include "compute/job.h"
 
 /* The preset may be NULL wherever it is taken. */
-void check_put_rules(const struct job_context *context, const struct preset *preset);
+void check_put_rules(const struct job_context *context, const struct preset *preset,
+                     const char *memory_namespace);
 
 void check_put_remove(struct emitter *emitter, const char *namespace, const char *service);
 void check_put_leave(struct emitter *emitter, const struct service *service,

@@ -7,6 +7,7 @@
 #include "check/nodes.h"
 #include "check/other_services.h"
 #include "compute/jobs/targets/check_record.h"
+#include "compute/jobs/targets/memory.h"
 #include "k8s/labels.h"
 #include "slices/reconciler.h"
 
@@ -16,6 +17,7 @@ struct targets {
     struct checked_service *by_service;
     struct published_object *slices, *endpoints;
     struct directory directory;
+    struct memory memory;
     struct seen_node *nodes;
     struct work_queue queue, live_queue; /* for the next flush */
     bool emitted_rules, nodes_changed;
@@ -169,8 +171,8 @@ static bool is_unused(const struct job *job, const struct identity *id)
     const char *key = table_key(id->namespace, id->name);
 
     HASH_FIND_STR(table, key, live);
-    return id->kind != KIND_SERVICE && !targets->preset && (!live || live->omitted) &&
-           !is_ours(targets, id->kind, metadata) &&
+    return (id->kind == KIND_SLICE || id->kind == KIND_ENDPOINTS) && !targets->preset &&
+           (!live || live->omitted) && !is_ours(targets, id->kind, metadata) &&
            !find_service(targets, service_key_of(id, metadata));
 }
 
@@ -213,6 +215,8 @@ static void seen(struct job *job, const struct change *change)
         directory_update_slice(&targets->directory, change);
     if (change->id.kind == KIND_SLICE || change->id.kind == KIND_ENDPOINTS)
         live_changed(targets, change);
+    if (change->id.kind == KIND_LEASE)
+        memory_update(&targets->memory, change);
     if (change->id.kind == KIND_NODE)
         targets->nodes_changed |= nodes_update(&targets->nodes, change);
 }
@@ -440,7 +444,7 @@ static void flush(struct job *job)
     const struct scratch_mark mark = scratch_mark();
 
     if (!targets->emitted_rules)
-        check_put_rules(&job->context, targets->preset);
+        check_put_rules(&job->context, targets->preset, targets->memory.namespace);
     targets->emitted_rules = true;
     if (targets->nodes_changed)
         review_nodes(targets);
@@ -456,6 +460,15 @@ static void flush(struct job *job)
     }
     for (struct work *work; (work = work_next(&targets->live_queue)); scratch_release(mark))
         emit_live(targets, OWNER_OF(work, struct published_object, work));
+    memory_flush(&targets->memory);
+}
+
+static void start(struct job *job, const struct start *start)
+{
+    struct targets *targets = OWNER_OF(job, struct targets, job);
+
+    if (!targets->preset)
+        memory_start(&targets->memory, start);
 }
 
 static struct job *create(const struct job_context *context, struct error *err)
@@ -470,6 +483,7 @@ static struct job *create(const struct job_context *context, struct error *err)
     targets = xcalloc(1, sizeof *targets);
     targets->preset = preset_name ? &cosmos : NULL;
     targets->directory.changed = dependency_changed;
+    targets->memory.context = &targets->job.context;
     return &targets->job;
 }
 
@@ -484,6 +498,7 @@ static void destroy(struct job *job)
     while (targets->endpoints)
         forget_live(&targets->endpoints, targets->endpoints);
     directory_free(&targets->directory);
+    memory_free(&targets->memory);
     nodes_free(&targets->nodes);
     free(targets);
 }
@@ -492,11 +507,12 @@ const struct job_type targets_job = {
     .name = "targets",
     .summary = "health-checked Services, from their annotations",
     .needs = KIND_BIT(KIND_SERVICE),
-    .reads =
-        KIND_BIT(KIND_POD) | KIND_BIT(KIND_NODE) | KIND_BIT(KIND_SLICE) | KIND_BIT(KIND_ENDPOINTS),
+    .reads = KIND_BIT(KIND_POD) | KIND_BIT(KIND_NODE) | KIND_BIT(KIND_SLICE) |
+             KIND_BIT(KIND_ENDPOINTS) | KIND_BIT(KIND_LEASE),
     .options = options,
     .skips_lists = true,
     .create = create,
+    .start = start,
     .is_unused = is_unused,
     .seen = seen,
     .flush = flush,
