@@ -5,11 +5,18 @@
 #include "base/limits.h"
 #include "base/mem.h"
 
-/* A run of transactions from one source. MySQL writes UUID[:TAG]:FIRST-LAST:FIRST-LAST, and MariaDB
- * DOMAIN-SERVER-LAST, where each domain counts from 1 whichever server wrote. */
+/* A run of transactions that one server wrote.
+ *
+ * MySQL writes UUID[:TAG]:FIRST-LAST:FIRST-LAST, where each server and tag counts by itself.
+ *
+ * MariaDB writes DOMAIN-SERVER-LAST. All servers share a domain's count, so two that have gone
+ * separate ways use the same numbers for different transactions, and only SERVER tells them apart.
+ * A set may list a domain once for each server that has written in it. */
 struct gtid_run {
-    struct span source, tag;
+    struct span source; /* the UUID, or the domain */
+    struct span tag;    /* the tag, or the server */
     uint64_t first, last;
+    bool implies_earlier; /* of its source: whoever holds a transaction holds all before it */
 };
 
 struct gtid_runs {
@@ -35,25 +42,41 @@ static void read_mysql_runs(struct gtid_runs *runs, const char *text, size_t len
     }
 }
 
+static void read_mariadb_run(struct gtid_runs *runs, const char *text, size_t len)
+{
+    const char *first_dash = memchr(text, '-', len), *last_dash = memrchr(text, '-', len);
+
+    if (first_dash != last_dash)
+        runs->items[runs->count++] =
+            (struct gtid_run){ .source = { text, (size_t)(first_dash - text) },
+                               .tag = { first_dash, (size_t)(last_dash - first_dash) },
+                               .first = 1,
+                               .last = strtoull(last_dash + 1, NULL, 10),
+                               .implies_earlier = true };
+}
+
 /* In scratch. */
 static struct gtid_runs gtid_runs_of(const char *text)
 {
     struct gtid_runs runs = { scratch_array(strlen(text) / 2 + 1, sizeof *runs.items), 0 };
 
-    while (*(text += strspn(text, ", \n"))) {
+    while (*(text += strspn(text, ","))) {
         const size_t len = strcspn(text, ",");
-        const char *last_dash = memrchr(text, '-', len);
 
         if (memchr(text, ':', len))
             read_mysql_runs(&runs, text, len);
-        else if (last_dash)
-            runs.items[runs.count++] =
-                (struct gtid_run){ .source = { text, strcspn(text, "-") },
-                                   .first = 1,
-                                   .last = strtoull(last_dash + 1, NULL, 10) };
+        else
+            read_mariadb_run(&runs, text, len);
         text += len;
     }
     return runs;
+}
+
+bool gtids_are_valid(const char *text)
+{
+    const size_t len = strspn(text, "0123456789abcdefghijklmnopqrstuvwxyzABCDEF_:-,");
+
+    return text[len] == '\0' && len <= MAX_GTID_BYTES;
 }
 
 /* A server merges runs that touch, so one run of the set must hold all of the other. */
@@ -66,12 +89,23 @@ static bool has_run(struct gtid_runs runs, const struct gtid_run *wanted)
     return false;
 }
 
+/* A MariaDB replica that does not log what it copies knows only each domain's last transaction, so
+ * no more than that can be asked of it. */
+static bool is_implied(struct gtid_runs runs, const struct gtid_run *earlier)
+{
+    for (const struct gtid_run *run = runs.items; run < runs.items + runs.count; run++)
+        if (run->implies_earlier && run->last > earlier->last &&
+            span_equal(run->source, earlier->source))
+            return true;
+    return false;
+}
+
 static bool gtids_contain(const char *set, const char *subset)
 {
     const struct gtid_runs have = gtid_runs_of(set), need = gtid_runs_of(subset);
 
     for (size_t i = 0; i < need.count; i++)
-        if (!has_run(have, &need.items[i]))
+        if (!has_run(have, &need.items[i]) && !is_implied(need, &need.items[i]))
             return false;
     return true;
 }
@@ -99,7 +133,7 @@ bool lineage_reaches(const struct lineage *lineage, const struct lineage *goal)
 {
     if (lineage->gtids && goal->gtids)
         return gtids_contain(lineage->gtids, goal->gtids);
-    return lineage->cluster && lineage->cluster == goal->cluster &&
+    return lineage->cluster && lineage->cluster == goal->cluster && goal->position &&
            lineage->timeline >= goal->timeline && lineage->position >= goal->position;
 }
 
@@ -136,5 +170,5 @@ struct lineage lineage_read(const cJSON *object)
     return (struct lineage){ .cluster = strtoull(json_text(object, "cluster"), NULL, 10),
                              .timeline = (uint32_t)json_int(object, "timeline", 0),
                              .position = strtoull(json_text(object, "position"), NULL, 10),
-                             .gtids = gtids && strlen(gtids) <= MAX_GTID_BYTES ? gtids : NULL };
+                             .gtids = gtids && gtids_are_valid(gtids) ? gtids : NULL };
 }

@@ -23,6 +23,9 @@ bool lineage_is_of_other_cluster(const struct lineage *lineage, const struct lin
 /* Whether both are known and of one cluster, and the first holds all that the goal does. */
 bool lineage_reaches(const struct lineage *lineage, const struct lineage *goal);
 
+/* Whether the text has only the characters of a GTID set, and at most MAX_GTID_BYTES. */
+bool gtids_are_valid(const char *text);
+
 void lineage_set(struct lineage *kept, const struct lineage *lineage);
 void lineage_free(struct lineage *kept);
 
