@@ -13,13 +13,22 @@ static bool has_sent_password(const struct exchange *exchange)
     return memmem(buf_span(&exchange->out).p, exchange->out.len, PASSWORD, strlen(PASSWORD));
 }
 
-static struct result read_reply(const struct check *check, const struct profile *profile,
-                                struct span rest, size_t piece)
+static void require_address(const char *text)
+{
+    struct target target;
+
+    REQUIRE(!text || (!target_parse(text, &target) && target.port &&
+                      text_equal(text, target_format(&target))));
+}
+
+/* Returns the reason and the server's report as one text, in scratch. */
+static const char *read_reply(const struct check *check, const struct profile *profile,
+                              struct span rest, size_t piece)
 {
     const struct protocol *protocol = protocol_of(check);
     struct exchange *exchange = exchange_new(check, profile, "192.0.2.1");
     enum progress progress = PROGRESS_MORE;
-    struct target master;
+    struct buf outcome = { 0 };
     struct result result;
 
     while (progress != PROGRESS_DONE && rest.len > 0) {
@@ -42,10 +51,13 @@ static struct result read_reply(const struct check *check, const struct profile 
     result = exchange->result;
     if (result.reason == REASON_OK && (check->tls == TLS_VERIFY || check->tls == TLS_INSECURE))
         REQUIRE(exchange->is_encrypted);
-    if (result.master)
-        REQUIRE(!target_parse(result.master, &master) && master.port);
+    require_address(result.master);
+    require_address(result.server.source);
+    REQUIRE(!result.server.lineage.gtids || gtids_are_valid(result.server.lineage.gtids));
+    buf_add(&outcome, reason_name(result.reason));
+    self_report_put(&outcome, &result.server);
     exchange_free(exchange);
-    return result;
+    return buf_to_scratch(&outcome);
 }
 
 /* A reply means the same however it is split. */
@@ -54,7 +66,6 @@ static void fuzz_database(const char *type, struct span input)
     static const struct profile profile = { .user = "probe", .password = PASSWORD };
     struct check check = { .type = check_types };
     const struct profile *login;
-    struct result whole, split;
     unsigned choice;
 
     if (input.len == 0)
@@ -67,11 +78,8 @@ static void fuzz_database(const char *type, struct span input)
     check.role = choice & WANTS_PRIMARY ? ROLE_PRIMARY : ROLE_NONE;
     check.sentinel_master = choice & ASKS_SENTINEL ? "cache" : NULL;
     login = choice & WITH_PROFILE ? &profile : NULL;
-    whole = read_reply(&check, login, input, input.len);
-    split = read_reply(&check, login, input, input.len % 7 + 1);
-    REQUIRE(whole.reason == split.reason && whole.server.role == split.server.role &&
-            whole.server.lineage.timeline == split.server.lineage.timeline &&
-            whole.server.lineage.cluster == split.server.lineage.cluster);
+    REQUIRE(text_equal(read_reply(&check, login, input, input.len),
+                       read_reply(&check, login, input, input.len % 7 + 1)));
 }
 
 void fuzz_postgres(struct span input)
@@ -101,4 +109,22 @@ void fuzz_scram(struct span input)
         scram_final_message(&scram, PASSWORD, first, &out) == SCRAM_ANSWERED)
         REQUIRE(!scram_verify(&scram, input));
     buf_free(&out);
+}
+
+/* Two GTID sets, a line each. Each reaches itself, and both together reach either. */
+void fuzz_gtids(struct span input)
+{
+    struct lineage first = { 0 }, second = { 0 }, both = { 0 };
+    struct span line;
+
+    if (!fuzz_line(&input, &line))
+        return;
+    first.gtids = fuzz_text(line);
+    second.gtids = fuzz_text(input);
+    both.gtids = scratch_printf("%s,%s", first.gtids, second.gtids);
+    if (!gtids_are_valid(both.gtids))
+        return;
+    REQUIRE(lineage_reaches(&first, &first) && !lineage_is_of_other_cluster(&first, &first));
+    REQUIRE(lineage_reaches(&both, &first) && lineage_reaches(&both, &second));
+    REQUIRE(!lineage_reaches(&first, &second) || !lineage_is_of_other_cluster(&first, &second));
 }

@@ -182,22 +182,54 @@ seed_send_expect() {
 }
 
 # A login, the role and the timeline; SCRAM under TLS; and an error.
+# postgres_row VALUE...: a DataRow of short values, and its CommandComplete.
+postgres_row() {
+    local value all IFS=''
+    all=$*
+    printf 'D\\0\\0\\0\\x%02x\\0\\x%02x' $((6 + 4 * $# + ${#all})) $#
+    for value; do printf '\\0\\0\\0\\x%02x%s' ${#value} "$value"; done
+    printf '%s' 'C\0\0\0\x04'
+}
+
 seed_postgres() {
-    local ok='R\0\0\0\x08\0\0\0\0' ready='Z\0\0\0\x05I'
-    local rows='D\0\0\0\x0b\0\x01\0\0\0\x01fD\0\0\0\x18\0\x02\0\0\0\x0277\0\0\0\x0800000002'
-    texts '\x0cR\0\0\0\x0c\0\0\0\x05salt'"$ok$ready$rows$ready" '\x05SR\0\0\0\x08\0\0\0\x03'"$ok" \
+    local ok='R\0\0\0\x08\0\0\0\0' ready='Z\0\0\0\x05I' rows standby
+    rows=$(postgres_row f f && postgres_row 77 0a1b && postgres_row 1/B374D848 00000002)
+    standby=$(postgres_row t f && postgres_row 77 0a1b && postgres_row 1/B374D848 && postgres_row t db.example 5432)
+    texts '\x0cR\0\0\0\x0c\0\0\0\x05salt'"$ok$ready$rows$ready" '\x0c'"$ok$ready$standby$ready" \
+        '\x05SR\0\0\0\x08\0\0\0\x03'"$ok" \
         '\x07SR\0\0\0\x17\0\0\0\x0aSCRAM-SHA-256\0\0R\0\0\0\x0b\0\0\0\x0br=x' '\x03NE\0\0\0\x0cC57P03\0\0'
 }
 
 seed_scram() { texts 'r=nonce1,s=c2FsdA==,i=2\nv=AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA='; }
 
-# A login and both results; a switch of plugin and an RSA key; and an error.
+# mysql_packet VALUE...: a packet of short values.
+mysql_packet() {
+    local value all IFS=''
+    all=$*
+    printf '\\x%02x\\0\\0\\0' $(($# + ${#all}))
+    for value; do printf '\\x%02x%s' ${#value} "$value"; done
+}
+
+# mysql_result 'COLUMN...' VALUE...: a result of one row.
+mysql_result() {
+    local name eof='\x01\0\0\x03\xfe'
+    mysql_packet n
+    for name in $1; do mysql_packet d s t t "$name"; done
+    printf '%s' "$eof" "$(mysql_packet "${@:2}")" "$eof"
+}
+
+# A login and the results of a primary, and of a replica; a switch of plugin and an RSA key; and an error.
 seed_mysql() {
-    local greeting='\x2f\0\0\0\x0a9\0id..12345678\0\0\x0a...\x08\0...........123456789012\0'
-    local eof='\x01\0\0\x03\xfe' switch='\x2b\0\0\x02\xfecaching_sha2_password\x0012345678901234567890'
-    texts '\x0f'"$greeting"'\x01\0\0\x02\0'"$eof"'\x04\0\0\x04\x01s\x014'"$eof$eof"'\x04\0\0\x04\x010\x010'"$eof" \
+    local greeting='\x2f\0\0\0\x0a9\0id..12345678\0\0\x0a...\x0b\0...........123456789012\0' ok='\x01\0\0\x02\0'
+    local switch='\x2b\0\0\x02\xfecaching_sha2_password\x0012345678901234567890' primary replica
+    primary=$(mysql_result n s 4 && mysql_result n 0 0 && mysql_result n started 1 0-1-5)
+    replica=$(mysql_result n s 4 && mysql_result n 1 0 && mysql_result n started 1 ab:1-5 1 &&
+        mysql_result 'Source_Host Source_Port Replica_IO_Running Replica_SQL_Running' 2001:db8::1 3306 Yes Yes)
+    texts '\x0f'"$greeting$ok$primary" '\x0f'"$greeting$ok$replica" \
         '\x04'"$greeting$switch"'\x02\0\0\x04\x01\x04\x02\0\0\x06\x01-' '\0\x03\0\0\0\xff\x10\x04'
 }
+
+seed_gtids() { texts '0-11-100,0-12-103\n0-11-105,1-2-3' '3e11-fa47:1-5:7:tag_1:1-3,8a94:1\n3e11-fa47:2'; }
 
 # shellcheck disable=SC2016 # a dollar sign starts a string's length
 seed_redis() {

@@ -3,7 +3,7 @@
 # listens on, keeps its files in a directory of that name, and logs to ADDRESS.err. They need the
 # functions start, stop and eventually.
 
-POSTGRES_BIN=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
+POSTGRES_BIN=${POSTGRES_BIN:-$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)}
 export PATH=$POSTGRES_BIN:$PATH PGCONNECT_TIMEOUT=10
 
 PROBE_PASSWORD='pass wörd,=%s'
@@ -56,6 +56,21 @@ postgres_standby() {
 
 # postgres_stop ADDRESS: a fast shutdown, which does not wait for clients.
 postgres_stop() { stop "$1" INT; }
+
+# postgres_streams_to PRIMARY COUNT: that many standbys have replayed all that it has written.
+postgres_streams_to() {
+    prints "$2" postgres_sql "$1" 'SELECT count(*) FROM pg_stat_replication WHERE replay_lsn = pg_current_wal_flush_lsn()'
+}
+
+# pgbouncer_start ADDRESS SERVER [SETTING]...: a pooler on PostgreSQL's own port.
+pgbouncer_start() {
+    printf '"%s" "%s"\n' probe "$PROBE_PASSWORD" admin '' >"$1.users"
+    printf 'host all %s\n' 'admin 0.0.0.0/0 trust' 'all 0.0.0.0/0 scram-sha-256' >"$1.hba"
+    printf '%s\n' '[databases]' "postgres = host=$2 ${POOLER_SESSION:-}" '[pgbouncer]' "listen_addr = $1" 'listen_port = 5432' \
+        'unix_socket_dir =' 'auth_type = hba' "auth_hba_file = $1.hba" "auth_file = $1.users" "${@:3}" >"$1.ini"
+    start "$1" "${AS_POSTGRES[@]}" pgbouncer "$1.ini"
+    eventually listens_on "$1:5432"
+}
 
 # patroni_etcd: Patroni's own etcd, apart from that of Kubernetes.
 patroni_etcd() {
@@ -190,4 +205,13 @@ finds() {
     assert_line -n 1 --regexp "^$2:$PORT +[a-z]+ +$1 "
     refute_output --partial "$PROBE_PASSWORD"
     if [[ $1 == ok ]]; then assert_success; else assert_failure; fi
+}
+
+# reports ADDRESS FILTER: for tests. Applies a jq filter to the prober's own RESULT for the check $CHECK
+# on the port $PORT, under role: primary and with the profile "good". Texts come without quotes.
+reports() {
+    need_isolation
+    jq -nc --arg address "$1" --arg check "$CHECK" --argjson port "$PORT" '{type: "PROBE", id: 1, $address, $check, $port,
+        timeoutMs: (env.TIMEOUT_MS // "20000" | tonumber), intervalMs: 60000, settings: {role: "primary", profile: "good"}}' |
+        must ep-probe --profiles profiles | jq -rcn "first(inputs | select(.type == \"RESULT\")) | $2"
 }

@@ -23,6 +23,8 @@ setup() {
     finds not-synced $A --profile good
     mysql_sql $A 'SET GLOBAL wsrep_desync = off'
     eventually finds ok $A --profile good --role primary
+    mysql_sql $A 'SET GLOBAL read_only = on'
+    prints '["replica",null]' reports $A '[.reason, .replicating]'
 }
 
 @test "MariaDB: a full server is told from a wrong password, and failing probes never get us blocked" {
@@ -46,14 +48,31 @@ setup() {
     assert_output --partial "blocked this host"
 }
 
+need_mysql() { [[ ${MYSQL_BIN:-} ]] || skip "MYSQL_BIN does not name the directory of MySQL's mysqld and mysql"; }
+
+# oracle_sql ADDRESS STATEMENT...: these three are for MySQL itself, where the helpers run MariaDB.
+oracle_sql() {
+    printf '%s;\n' "${@:2}" | "$MYSQL_BIN/mysql" --no-defaults --default-character-set=utf8mb4 -BN -S "$1/socket" -u root
+}
+
+# oracle_start ADDRESS [OPTION]...
+oracle_start() {
+    start "$1" with_host_names "$MYSQL_BIN/mysqld" --no-defaults --user=root --datadir="$PWD/$1" --innodb-use-native-aio=0 \
+        --bind-address="$1" --socket=socket --mysqlx=off --relay-log=relay "${@:2}"
+    eventually -t 90 oracle_sql "$1" 'SELECT 1'
+}
+
+oracle_new() {
+    "$MYSQL_BIN/mysqld" --no-defaults --user=root --datadir="$PWD/$1" --innodb-use-native-aio=0 --initialize-insecure
+    oracle_start "$@"
+    oracle_sql "$1" "CREATE USER probe IDENTIFIED BY '$PROBE_PASSWORD'"
+}
+
 @test "MySQL: caching_sha2_password under the RSA key, under TLS and from the cache" {
-    [[ ${MYSQL_BIN:-} ]] || skip "MYSQL_BIN does not name the directory of MySQL's mysqld and mysql"
+    need_mysql
     export CHECK=mysql PORT=3306
-    local server=("$MYSQL_BIN/mysqld" --no-defaults --user=root --datadir="$PWD/data" --innodb-use-native-aio=0)
-    sql() { "$MYSQL_BIN/mysql" --no-defaults --default-character-set=utf8mb4 -BN -S data/socket -u root -e "$1"; }
-    "${server[@]}" --initialize-insecure
-    start mysqld with_host_names "${server[@]}" --bind-address=$A --socket=socket --mysqlx=off
-    eventually -t 90 sql "CREATE USER probe IDENTIFIED BY '$PROBE_PASSWORD'"
+    sql() { oracle_sql $A "$1"; }
+    oracle_new $A
     for tls in off insecure; do
         sql 'FLUSH PRIVILEGES' # empties the cache
         finds ok $A --profile good --role primary --check-tls $tls
@@ -67,6 +86,46 @@ setup() {
     assert_equal "$(sql 'SELECT sum(sum_connect_errors + count_handshake_errors) FROM performance_schema.host_cache')" 0
 }
 
+@test "MySQL: tells its instance and its GTIDs with no privilege, and its source with one" {
+    need_mysql
+    export CHECK=mysql PORT=3306
+    local gtids=(--gtid-mode=on --enforce-gtid-consistency) instance
+    oracle_new $A --gtid-mode=off
+    prints '[true,"primary",null]' reports $A '[.passed, .role, .gtids]'
+    oracle_sql $A 'CREATE USER replicator' 'GRANT REPLICATION SLAVE ON *.* TO replicator'
+    stop $A
+    cp -a $A $B
+    oracle_start $A "${gtids[@]}"
+    oracle_start $B "${gtids[@]}" --read-only
+    prints '""' reports $A '.gtids | tojson'
+    instance=$(reports $A .instance)
+    assert_regex "$instance" '^[0-9a-f]+$'
+    assert_not_equal "$(reports $B .instance)" "$instance"
+
+    stop $B
+    rm $B/auto.cnf
+    oracle_start $B "${gtids[@]}" --read-only --server-id=2 --performance-schema=off
+    assert_regex "$(reports $B .instance)" '^[0-9a-f]+$'
+    oracle_sql $B 'CREATE DATABASE own' "CHANGE REPLICATION SOURCE TO source_host = '$A', source_user = 'replicator',
+        source_auto_position = 1" 'START REPLICA'
+    oracle_sql $A 'CREATE DATABASE app' "SET gtid_next = 'AUTOMATIC:batch_1'" 'CREATE DATABASE tagged'
+    eventually oracle_sql $B 'USE tagged'
+    prints "$(oracle_sql $B "SELECT REPLACE(@@gtid_executed, '\n', '')")" reports $B .gtids
+    assert_regex "$(reports $B .gtids)" ',.*:batch_1:1|:batch_1:1,'
+    mark=$(wc -l <$B.err)
+    prints '["replica",null,null]' reports $B '[.reason, .replicating, .source]'
+    oracle_sql $B 'GRANT REPLICATION CLIENT ON *.* TO probe'
+    prints "[true,\"$A:3306\"]" reports $B '[.replicating, .source]'
+    assert_equal "$(wc -l <$B.err)" "$mark"
+    oracle_sql $B 'STOP REPLICA'
+    prints false reports $B .replicating
+    prints "$instance" reports $A .instance
+
+    # Each gap makes the set longer, here to more than the prober keeps.
+    oracle_sql $A "SET GLOBAL gtid_purged = '+00000000-0000-0000-0000-000000000001:$(seq -s : 100001 2 140001)'"
+    prints '[true,null]' reports $A '[.passed, .gtids]'
+}
+
 @test "Valkey: a master and its replica" {
     [[ ${VALKEY_BIN:-} ]] || skip "VALKEY_BIN does not name the directory of valkey-server"
     export CHECK=redis PORT=6379
@@ -78,4 +137,6 @@ setup() {
     finds auth $A --profile wrong
     finds replica $B --role primary
     finds ok $B --role replica
+    db_profile good 'user: default' 'password: any'
+    prints "[true,\"$A:6379\"]" reports $B '[.replicating, .source]'
 }

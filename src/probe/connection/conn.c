@@ -134,6 +134,7 @@ void conn_acknowledge(const struct conn *conn)
 /* A failure leaves conn->failure set, for the next read or write to report. */
 static void use_profile(struct conn *conn, const struct profile *profile)
 {
+    conn->has_own_authorities = profile->authorities != NULL;
     if (profile->authorities && !SSL_set1_verify_cert_store(conn->tls, profile->authorities))
         mem_exhausted();
     if (profile->certificate &&
@@ -189,10 +190,37 @@ static bool refuses_our_certificate(const struct conn *conn)
     }
 }
 
+static bool means_other_signer(long verified)
+{
+    switch (verified) {
+    case X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT:
+    case X509_V_ERR_UNABLE_TO_GET_ISSUER_CERT_LOCALLY:
+    case X509_V_ERR_UNABLE_TO_VERIFY_LEAF_SIGNATURE:
+    case X509_V_ERR_DEPTH_ZERO_SELF_SIGNED_CERT:
+    case X509_V_ERR_SELF_SIGNED_CERT_IN_CHAIN:
+    case X509_V_ERR_CERT_SIGNATURE_FAILURE: /* an authority of the same name, with another key */
+        return true;
+    default:
+        return false;
+    }
+}
+
+static struct certificate_fault verification_fault(const struct conn *conn)
+{
+    const long verified = SSL_get_verify_result(conn->tls);
+
+    if (verified == X509_V_OK)
+        return (struct certificate_fault){ REASON_OK };
+    return (struct certificate_fault){ conn->has_own_authorities && means_other_signer(verified)
+                                           ? REASON_UNTRUSTED
+                                           : REASON_TLS,
+                                       X509_verify_cert_error_string(verified) };
+}
+
 static enum conn_step tls_step(struct conn *conn, int returned)
 {
     const int number = errno, what = SSL_get_error(conn->tls, returned);
-    const long verified = SSL_get_verify_result(conn->tls);
+    const struct certificate_fault fault = verification_fault(conn);
 
     if (what == SSL_ERROR_WANT_READ || what == SSL_ERROR_WANT_WRITE)
         return CONN_BLOCKED;
@@ -200,11 +228,12 @@ static enum conn_step tls_step(struct conn *conn, int returned)
         return CONN_ENDED;
     if (what == SSL_ERROR_SYSCALL) {
         conn_set_failure(conn, number);
+    } else if (fault.reason != REASON_OK && SSL_get_verify_mode(conn->tls) != SSL_VERIFY_NONE) {
+        conn->failure = fault.reason;
+        conn->note = fault.note;
     } else {
         conn->failure = refuses_our_certificate(conn) ? REASON_AUTH : REASON_TLS;
-        conn->note = verified != X509_V_OK && SSL_get_verify_mode(conn->tls) != SSL_VERIFY_NONE
-                         ? X509_verify_cert_error_string(verified)
-                         : ERR_reason_error_string(ERR_peek_error());
+        conn->note = ERR_reason_error_string(ERR_peek_error());
     }
     ERR_clear_error();
     return CONN_FAILED;
@@ -256,13 +285,11 @@ enum conn_step conn_shake_hands(struct conn *conn)
     return step_after(conn, SSL_do_handshake(conn->tls));
 }
 
-const char *conn_certificate_error(const struct conn *conn)
+struct certificate_fault conn_certificate_fault(const struct conn *conn)
 {
-    const long verified = SSL_get_verify_result(conn->tls);
-
     if (!SSL_get0_peer_certificate(conn->tls))
-        return "the server showed no certificate";
-    return verified == X509_V_OK ? NULL : X509_verify_cert_error_string(verified);
+        return (struct certificate_fault){ REASON_TLS, "the server showed no certificate" };
+    return verification_fault(conn);
 }
 
 bool conn_wants_room(const struct conn *conn, bool has_output)

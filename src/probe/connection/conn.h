@@ -16,8 +16,9 @@ struct conn {
     SSL *tls;
     bool is_datagram; /* set before conn_connect */
     bool closes_gently;
-    enum reason failure; /* after CONN_FAILED */
-    const char *note;    /* a constant, or NULL */
+    bool has_own_authorities; /* from a profile's ca-file */
+    enum reason failure;      /* after CONN_FAILED */
+    const char *note;         /* a constant, or NULL */
 };
 
 enum conn_step { CONN_MOVED, CONN_BLOCKED, CONN_ENDED, CONN_FAILED };
@@ -44,8 +45,14 @@ void conn_start_tls(struct conn *conn, const struct tls_plan *plan);
 /* Opens the handshake when there is nothing to write. */
 enum conn_step conn_shake_hands(struct conn *conn);
 
-/* After the handshake: why the server's certificate is not to be trusted, or NULL. */
-const char *conn_certificate_error(const struct conn *conn);
+/* Why the server's certificate is not to be trusted. The reason is "ok" if it may be. */
+struct certificate_fault {
+    enum reason reason;
+    const char *note; /* a constant */
+};
+
+/* After the handshake. */
+struct certificate_fault conn_certificate_fault(const struct conn *conn);
 
 /* Takes from out whatever was sent. CONN_MOVED means all of it. */
 enum conn_step conn_write(struct conn *conn, struct buf *out);

@@ -31,6 +31,7 @@ struct probe {
     struct check check;      /* with a profile, plan.check points to this amended copy */
     struct coarse_timer deadline;
     struct conn conn;
+    struct certificate_fault certificate; /* of a protocol that goes on in spite of one */
     size_t ports_tried;
     size_t bytes_read;
     bool stalled, tls_is_due, resume_is_due;
@@ -91,6 +92,8 @@ static bool is_void(const struct probe *probe, const struct result *result)
 /* A database that answers passes only if it has the role that is wanted. */
 static void judge_role(const struct check *check, struct result *result)
 {
+    if (result->reason != REASON_OK && result->server.role == ROLE_PRIMARY)
+        result->server = (struct self_report){ 0 }; /* a server that fails makes no claim */
     if (result->reason != REASON_OK || check->type->role_source != ROLE_FROM_SERVER ||
         check->role == ROLE_NONE || check->sentinel_master || result->server.role == check->role)
         return;
@@ -105,9 +108,11 @@ static void finish(struct probe *probe, struct result result)
 {
     struct prober *prober = probe->prober;
 
-    if (probe->exchange && probe->exchange->certificate_error)
+    if (probe->certificate.reason != REASON_OK)
         result =
-            (struct result){ .reason = REASON_TLS, .note = probe->exchange->certificate_error };
+            (struct result){ .reason = probe->certificate.reason, .note = probe->certificate.note };
+    else if (probe->exchange && probe->exchange->result_stands)
+        result = probe->exchange->result;
     judge_role(probe->plan.check, &result);
     result.port = probe->port;
     result.latency_us = (uint32_t)(now_us() - probe->began_us);
@@ -240,7 +245,8 @@ static enum conn_step send_output(struct probe *probe)
         return step;
     probe->resume_is_due = false;
     if (exchange->check->tls == TLS_VERIFY)
-        exchange->certificate_error = conn_certificate_error(&probe->conn);
+        probe->certificate = conn_certificate_fault(&probe->conn);
+    exchange->distrusts_server = probe->certificate.reason != REASON_OK;
     protocol_of(exchange->check)->resume(exchange);
     return conn_write(&probe->conn, &exchange->out);
 }

@@ -1,11 +1,11 @@
-/* The mysql check, for MySQL, MariaDB and Galera: it negotiates TLS, logs in, asks for Galera's
- * state and for read_only, and quits.
+/* The mysql check, for MySQL, MariaDB and Galera: it negotiates TLS, logs in, sends the
+ * queries of mysql_report.h, and quits.
  *
  * The server blocks a host that breaks off max_connect_errors handshakes in a row, but does not
  * count a refused login. So a handshake that cannot succeed is still carried through, with no
  * password. */
 #include "probe/protocols/mysql_auth.h"
-#include "probe/protocols/wire.h"
+#include "probe/protocols/mysql_report.h"
 
 enum {
     HEADER_BYTES = 4, /* three of length, and a sequence number */
@@ -15,6 +15,8 @@ enum {
     COM_QUERY = 3,
     ED25519_SIGNATURE_BYTES = 64,
     MAX_LOGIN_PACKETS = 6,
+    MAX_EOF_BYTES = 8, /* a longer packet that starts as EOF does is a row */
+    SERVER_MORE_RESULTS_EXIST = 1 << 3,
 };
 
 enum capability {
@@ -23,6 +25,8 @@ enum capability {
     CLIENT_PROTOCOL_41 = 1 << 9,
     CLIENT_SSL = 1 << 11,
     CLIENT_SECURE_CONNECTION = 1 << 15,
+    CLIENT_MULTI_STATEMENTS = 1 << 16,
+    CLIENT_MULTI_RESULTS = 1 << 17,
     CLIENT_PLUGIN_AUTH = 1 << 19,
 };
 
@@ -35,6 +39,9 @@ enum {
     PACKET_ERROR = 0xFF,
 };
 
+/* The first byte of a value in a row. A lower one is itself the value's length. */
+enum { VALUE_NULL = 0xFB, VALUE_LENGTH_IN_2 = 0xFC, VALUE_LENGTH_IN_3 = 0xFD };
+
 #define NATIVE_PLUGIN "mysql_native_password"
 #define SHA2_PLUGIN "caching_sha2_password"
 #define SHA2_WANTS_KEY "\2"
@@ -42,7 +49,14 @@ enum {
 #define SHA2_WANTS_PASSWORD "\4"
 
 /* What is awaited from the server. */
-enum step { STEP_GREETING, STEP_LOGIN, STEP_RSA_KEY, STEP_GALERA_STATE, STEP_READ_ONLY };
+enum step {
+    STEP_GREETING,
+    STEP_LOGIN,
+    STEP_RSA_KEY,
+    STEP_COLUMN_COUNT,
+    STEP_COLUMN_DEFINITIONS,
+    STEP_ROWS,
+};
 
 struct mysql {
     struct exchange exchange;
@@ -53,7 +67,9 @@ struct mysql {
     struct mysql_nonce nonce;
     bool uses_sha2;
     unsigned login_packets;
-    bool in_rows; /* a result's column definitions have ended */
+    enum mysql_query query; /* whose result is being read */
+    size_t columns;         /* that this result has defined */
+    struct mysql_findings findings;
 
     /* Once the reason is not "ok", this is the outcome, whatever else the server says. */
     struct {
@@ -120,7 +136,6 @@ static void send_command(struct mysql *mysql, char command, const char *argument
 
     buf_printf(&body, "%c%s", command, argument);
     mysql->sequence = 0;
-    mysql->in_rows = false;
     send_packet(mysql, &body);
 }
 
@@ -191,8 +206,8 @@ static void send_login(struct exchange *exchange)
 
 static void resume(struct exchange *exchange)
 {
-    if (exchange->certificate_error)
-        fail_later(mysql_of(exchange), REASON_TLS, exchange->certificate_error);
+    if (exchange->distrusts_server)
+        fail_later(mysql_of(exchange), REASON_TLS, NULL);
     send_login(exchange);
 }
 
@@ -203,7 +218,7 @@ static uint32_t parse_greeting(struct mysql *mysql, struct wire packet)
     struct span first, second;
     uint32_t offered;
 
-    wire_string(&packet);   /* the server's version */
+    mysql->findings.dialect = mysql_dialect_of(wire_string(&packet));
     wire_bytes(&packet, 4); /* the connection's id */
     first = wire_bytes(&packet, FIRST_PART);
     wire_bytes(&packet, 1);
@@ -231,6 +246,7 @@ static enum progress read_greeting(struct mysql *mysql, struct wire packet)
     mysql->step = STEP_LOGIN;
     mysql->capabilities = CLIENT_LONG_PASSWORD | CLIENT_PROTOCOL_41 | CLIENT_SECURE_CONNECTION |
                           CLIENT_PLUGIN_AUTH |
+                          (offered & (CLIENT_MULTI_STATEMENTS | CLIENT_MULTI_RESULTS)) |
                           (login_of(mysql)->database ? CLIENT_CONNECT_WITH_DB : 0);
     if (offered & CLIENT_SSL && check->tls != TLS_OFF) {
         mysql->capabilities |= CLIENT_SSL;
@@ -295,6 +311,41 @@ static enum progress continue_plugin(struct mysql *mysql, struct span data)
     return PROGRESS_MORE;
 }
 
+static bool wants_query(const struct mysql *mysql, enum mysql_query query)
+{
+    const struct exchange *exchange = &mysql->exchange;
+
+    if (query <= MYSQL_ROLE)
+        return true;
+    if (query >= MYSQL_QUERY_COUNT || exchange->check->role == ROLE_NONE)
+        return false;
+    return query != MYSQL_CHANNELS || exchange->result.server.role == ROLE_REPLICA;
+}
+
+/* Sends the next query, and with it as many more as are known to be wanted, if the server takes
+ * several statements at once. */
+static enum progress send_queries(struct mysql *mysql)
+{
+    struct buf text = { 0 };
+
+    for (enum mysql_query query = mysql->query; wants_query(mysql, query); query++) {
+        buf_printf(&text, "%s%s", text.len > 0 ? "; " : "",
+                   mysql_query_text(query, mysql->findings.dialect));
+        if (!(mysql->capabilities & CLIENT_MULTI_STATEMENTS))
+            break;
+    }
+    if (text.len == 0)
+        return conclude(&mysql->exchange, REASON_OK, NULL);
+    /* A replica can take long to list its channels: it waits for a STOP REPLICA to end. */
+    if (mysql->query == MYSQL_CHANNELS && mysql->failure.reason == REASON_OK) {
+        mysql->exchange.result.reason = REASON_OK;
+        mysql->exchange.result_stands = true;
+    }
+    send_command(mysql, COM_QUERY, buf_to_scratch(&text));
+    mysql->step = STEP_COLUMN_COUNT;
+    return PROGRESS_MORE;
+}
+
 static enum progress read_login_reply(struct mysql *mysql, uint32_t type, struct wire packet)
 {
     if (++mysql->login_packets > MAX_LOGIN_PACKETS)
@@ -305,9 +356,7 @@ static enum progress read_login_reply(struct mysql *mysql, uint32_t type, struct
         return continue_plugin(mysql, packet.rest);
     if (type != PACKET_OK)
         return not_mysql(mysql);
-    mysql->step = STEP_GALERA_STATE;
-    send_command(mysql, COM_QUERY, "SHOW GLOBAL STATUS LIKE 'wsrep_local_state'");
-    return PROGRESS_MORE;
+    return send_queries(mysql);
 }
 
 static enum progress read_error(struct mysql *mysql, uint32_t code)
@@ -324,46 +373,75 @@ static enum progress read_error(struct mysql *mysql, uint32_t code)
     return conclude(exchange, REASON_BAD_REPLY, "the server answered with an error");
 }
 
-/* The values that are asked for are short enough for their length to take one byte. */
-static struct span take_column(struct wire *row)
+/* Its p is NULL if the value is. */
+static struct span take_value(struct wire *packet)
 {
-    return wire_bytes(row, wire_little_endian(row, 1));
+    const uint32_t first = wire_little_endian(packet, 1);
+
+    if (first == VALUE_NULL)
+        return (struct span){ 0 };
+    return wire_bytes(packet, first == VALUE_LENGTH_IN_2   ? wire_little_endian(packet, 2)
+                              : first == VALUE_LENGTH_IN_3 ? wire_little_endian(packet, 3)
+                                                           : first);
 }
 
-static bool is_off(struct span value)
+static void read_column_definition(struct mysql *mysql, struct wire packet)
 {
-    return span_is(value, "0") || span_is(value, "OFF");
+    enum { VALUES_BEFORE_NAME = 4 }; /* the catalog, the schema, and the table's two names */
+
+    for (int i = 0; i < VALUES_BEFORE_NAME; i++)
+        take_value(&packet);
+    mysql_read_column_name(&mysql->findings, mysql->columns++, take_value(&packet));
 }
 
-static enum progress read_row(struct mysql *mysql, struct wire row)
+static enum progress read_row(struct mysql *mysql, struct wire packet)
 {
-    const struct span first = take_column(&row), second = take_column(&row);
+    struct row row = { scratch_array(packet.rest.len, sizeof *row.columns), 0 };
 
-    if (row.overrun)
+    while (packet.rest.len > 0) {
+        const struct span value = take_value(&packet);
+
+        row.columns[row.count++] = value.p ? scratch_copy(value.p, value.len) : NULL;
+    }
+    if (packet.overrun)
         return not_mysql(mysql);
-    if (mysql->step == STEP_READ_ONLY)
-        mysql->exchange.result.server.role =
-            is_off(first) && is_off(second) ? ROLE_PRIMARY : ROLE_REPLICA;
-    else if (!span_is(second, "4"))
+    mysql_read_row(&mysql->findings, &mysql->exchange.result.server, mysql->query, row);
+    if (mysql->findings.is_unsynced)
         fail_later(mysql, REASON_NOT_SYNCED, "the Galera node's state is not Synced");
     return PROGRESS_MORE;
 }
 
-/* A result is its column definitions, an EOF packet, its rows, and another EOF packet. */
+static enum progress read_end_of_rows(struct mysql *mysql, struct wire packet)
+{
+    struct self_report *report = &mysql->exchange.result.server;
+
+    if (mysql->query == MYSQL_ROLE && report->role == ROLE_NONE)
+        return not_mysql(mysql);
+    mysql_read_end(&mysql->findings, report, mysql->query++);
+    mysql->step = STEP_COLUMN_COUNT;
+    wire_bytes(&packet, 3); /* the type, and the count of warnings */
+    return wire_little_endian(&packet, 2) & SERVER_MORE_RESULTS_EXIST ? PROGRESS_MORE
+                                                                      : send_queries(mysql);
+}
+
+/* A result is its count of columns, their definitions, an EOF packet, its rows, and another EOF
+ * packet. */
 static enum progress read_result(struct mysql *mysql, uint32_t type, struct wire packet)
 {
-    if (type != PACKET_EOF)
-        return mysql->in_rows ? read_row(mysql, packet) : PROGRESS_MORE;
-    if (!mysql->in_rows) {
-        mysql->in_rows = true;
-        return PROGRESS_MORE;
-    }
-    if (mysql->exchange.result.server.role != ROLE_NONE || mysql->failure.reason != REASON_OK)
-        return conclude(&mysql->exchange, REASON_OK, NULL);
-    if (mysql->step == STEP_READ_ONLY)
+    const bool is_eof = type == PACKET_EOF && packet.rest.len <= MAX_EOF_BYTES;
+
+    if (mysql->step == STEP_ROWS)
+        return is_eof ? read_end_of_rows(mysql, packet) : read_row(mysql, packet);
+    if (mysql->step == STEP_COLUMN_COUNT && (type == PACKET_OK || is_eof))
         return not_mysql(mysql);
-    mysql->step = STEP_READ_ONLY;
-    send_command(mysql, COM_QUERY, "SELECT @@global.read_only, @@global.innodb_read_only");
+    if (mysql->step == STEP_COLUMN_COUNT) {
+        mysql->step = STEP_COLUMN_DEFINITIONS;
+        mysql->columns = 0;
+    } else if (is_eof) {
+        mysql->step = STEP_ROWS;
+    } else {
+        read_column_definition(mysql, packet);
+    }
     return PROGRESS_MORE;
 }
 
@@ -392,7 +470,7 @@ static enum progress handle(struct exchange *exchange, struct wire packet)
         return read_error(mysql, wire_little_endian(&packet, 2));
     if (mysql->step == STEP_GREETING)
         return type == PROTOCOL_VERSION ? read_greeting(mysql, packet) : not_mysql(mysql);
-    if (mysql->step < STEP_GALERA_STATE)
+    if (mysql->step < STEP_COLUMN_COUNT)
         return read_login_reply(mysql, type, packet);
     return read_result(mysql, type, whole);
 }
@@ -406,8 +484,11 @@ static enum progress receive(struct exchange *exchange, struct span bytes)
     scratch_release(mark);
     if (progress != PROGRESS_DONE)
         return progress;
-    if (mysql->step >= STEP_GALERA_STATE)
+    if (mysql->step >= STEP_COLUMN_COUNT)
         send_command(mysql, COM_QUIT, "");
+    /* An optional query that fails changes nothing, unless the server says that it cannot serve. */
+    if (mysql->query > MYSQL_ROLE && reason_evidence(exchange->result.reason) != EVIDENCE_UNFIT)
+        conclude(exchange, REASON_OK, NULL);
     if (exchange->result.reason == REASON_OK && tls_is_required(exchange->check) &&
         !exchange->is_encrypted)
         fail_later(mysql, REASON_AUTH, "the server refuses this host before it starts TLS");

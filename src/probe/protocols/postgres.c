@@ -1,15 +1,17 @@
-/* The postgres check, in version 3.0 of PostgreSQL's protocol: it negotiates TLS, logs in, asks for
- * the role and the timeline, and says goodbye. */
+/* The postgres check, in version 3.0 of PostgreSQL's protocol: it negotiates TLS, logs in, sends
+ * the queries of postgres_report.h, and says goodbye. */
 #include <arpa/inet.h>
 
 #include "probe/protocols/postgres_auth.h"
-#include "probe/protocols/wire.h"
+#include "probe/protocols/postgres_report.h"
 
 enum {
     PROTOCOL_3_0 = 3 << 16,
     TLS_REQUEST = 1234 << 16 | 5679,
     HEADER_BYTES = 5, /* the type, and a length that counts itself */
 };
+
+#define NULL_LENGTH UINT32_MAX /* of a column that is NULL */
 
 enum auth_request {
     AUTH_OK = 0,
@@ -28,29 +30,16 @@ enum step {
     STEP_SCRAM_SIGNATURE,
     STEP_AUTH_OK,
     STEP_READY,
-    STEP_ROLE,
-    STEP_TIMELINE,
+    STEP_ROWS,
 };
 
 struct postgres {
     struct exchange exchange;
     struct inbox inbox;
     enum step step;
+    enum postgres_query query; /* whose rows come next */
     struct scram scram;
 };
-
-/* True on a standby, and on a server whose configuration makes it read-only. The same setting on
- * the probe's own user says nothing about the server. */
-#define ROLE_QUERY                                                                                 \
-    "SELECT pg_catalog.pg_is_in_recovery() OR "                                                    \
-    "pg_catalog.current_setting('default_transaction_read_only')::bool AND "                       \
-    "(SELECT source IN ('configuration file', 'command line') FROM pg_catalog.pg_settings "        \
-    "WHERE name = 'default_transaction_read_only')"
-
-/* The name of a WAL file starts with the timeline. The one in pg_control lags after a promotion. */
-#define TIMELINE_QUERY                                                                             \
-    "SELECT system_identifier, pg_catalog.pg_walfile_name(pg_catalog.pg_current_wal_lsn()) "       \
-    "FROM pg_catalog.pg_control_system() WHERE NOT pg_catalog.pg_is_in_recovery()"
 
 static struct postgres *postgres_of(struct exchange *exchange)
 {
@@ -233,6 +222,8 @@ static enum progress judge_error(struct postgres *postgres, struct span code, st
 
     if (span_starts_with(code, "57P")) /* starting, stopping or recovering from a crash */
         return conclude(exchange, REASON_STARTING, NULL);
+    if (exchange->result.server.role != ROLE_NONE)
+        return conclude(exchange, REASON_OK, "the server refuses a query about its history");
     if (span_is(code, "53300") && span_is(routine, "InitializeSessionUserId"))
         return conclude_refused(exchange, REASON_AUTH, "the user has reached its connection limit");
     if (span_is(code, "53300"))
@@ -250,8 +241,6 @@ static enum progress judge_error(struct postgres *postgres, struct span code, st
         return conclude_refused(exchange, REASON_PROFILE, "the database does not exist");
     if (span_is(code, "55000") && postgres->step == STEP_READY)
         return conclude_refused(exchange, REASON_PROFILE, "the database allows no connections");
-    if (postgres->step == STEP_TIMELINE && !span_starts_with(code, "5"))
-        return conclude(exchange, REASON_OK, "the server does not tell its timeline");
     if (span_is(code, "42501"))
         return conclude_refused(exchange, REASON_AUTH, "the user lacks a privilege");
     return conclude(exchange, REASON_BAD_REPLY, "the server answered with an error");
@@ -274,35 +263,23 @@ static enum progress read_error(struct postgres *postgres, struct wire fields)
     return judge_error(postgres, code, routine);
 }
 
-/* In scratch. */
-static char *take_column(struct wire *row)
+static enum progress read_row(struct postgres *postgres, struct wire message)
 {
-    const struct span value = wire_bytes(row, wire_big_endian(row, 4));
+    const size_t count = wire_big_endian(&message, 2);
+    struct row row;
 
-    return scratch_copy(value.p, value.len);
-}
-
-static enum progress read_row(struct postgres *postgres, struct wire row)
-{
-    struct result *result = &postgres->exchange.result;
-    const uint32_t columns = wire_big_endian(&row, 2);
-    const char *first = take_column(&row);
-
-    if (postgres->step == STEP_ROLE && (text_equal(first, "t") || text_equal(first, "f"))) {
-        result->server.role = first[0] == 't' ? ROLE_REPLICA : ROLE_PRIMARY;
-        postgres->step = STEP_TIMELINE;
-    } else if (postgres->step == STEP_TIMELINE && columns == 2) {
-        const char *wal_file = take_column(&row);
-
-        /* A standby that was promoted between the two queries is a replica until the next probe. */
-        if (result->server.role == ROLE_PRIMARY) {
-            result->server.lineage.cluster = (uint64_t)strtoll(first, NULL, 10);
-            result->server.lineage.timeline =
-                (uint32_t)strtoul(scratch_copy(wal_file, strnlen(wal_file, 8)), NULL, 16);
-        }
-    } else {
+    if (postgres->step != STEP_ROWS || count > message.rest.len)
         return not_postgres(&postgres->exchange);
+    row = (struct row){ scratch_array(count, sizeof *row.columns), count };
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t len = wire_big_endian(&message, 4);
+        const struct span value = wire_bytes(&message, len == NULL_LENGTH ? 0 : len);
+
+        row.columns[i] = len == NULL_LENGTH ? NULL : scratch_copy(value.p, value.len);
     }
+    if (message.overrun)
+        return not_postgres(&postgres->exchange);
+    postgres_read_row(&postgres->exchange.result.server, postgres->query, row);
     return PROGRESS_MORE;
 }
 
@@ -310,13 +287,12 @@ static enum progress read_ready(struct postgres *postgres)
 {
     struct exchange *exchange = &postgres->exchange;
 
-    if (postgres->step == STEP_TIMELINE)
+    if (exchange->result.server.role != ROLE_NONE)
         return conclude(exchange, REASON_OK, NULL);
     if (postgres->step != STEP_READY)
         return not_postgres(exchange);
-    send_text(exchange, 'Q',
-              exchange->check->role == ROLE_PRIMARY ? ROLE_QUERY "; " TIMELINE_QUERY : ROLE_QUERY);
-    postgres->step = STEP_ROLE;
+    send_text(exchange, 'Q', postgres_queries(exchange->check));
+    postgres->step = STEP_ROWS;
     return PROGRESS_MORE;
 }
 
@@ -346,6 +322,8 @@ static enum progress handle(struct exchange *exchange, struct wire message)
     case 'Z':
         return read_ready(postgres);
     case 'C': /* CommandComplete */
+        postgres->query++;
+        return PROGRESS_MORE;
     case 'K': /* BackendKeyData */
     case 'N': /* NoticeResponse */
     case 'S': /* ParameterStatus */
@@ -365,7 +343,7 @@ static enum progress receive(struct exchange *exchange, struct span bytes)
             ? read_tls_answer(exchange, bytes)
             : inbox_receive(&postgres->inbox, exchange, bytes, measure, handle);
 
-    if (progress == PROGRESS_DONE && postgres->step >= STEP_ROLE)
+    if (progress == PROGRESS_DONE && postgres->step == STEP_ROWS)
         send_message(exchange, 'X', &(struct buf){ 0 }); /* Terminate */
     scratch_release(mark);
     return progress;

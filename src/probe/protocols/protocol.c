@@ -31,6 +31,8 @@ struct exchange *exchange_new(const struct check *check, const struct profile *p
 
 void exchange_closed(struct exchange *exchange)
 {
+    if (exchange->result_stands)
+        return;
     exchange->result.reason = REASON_RESET;
     if (protocol_of(exchange->check)->closed)
         protocol_of(exchange->check)->closed(exchange);
@@ -43,5 +45,7 @@ void exchange_free(struct exchange *exchange)
     if (protocol_of(exchange->check)->release)
         protocol_of(exchange->check)->release(exchange);
     buf_free(&exchange->out);
+    lineage_free(&exchange->result.server.lineage);
+    free((char *)exchange->result.server.source);
     free(exchange);
 }

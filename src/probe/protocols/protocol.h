@@ -25,13 +25,18 @@ struct exchange {
     const struct check *check;
     const struct profile *profile; /* NULL if the check names none */
     bool is_encrypted;             /* TLS has been started */
-    const char *certificate_error; /* see resumes_untrusted */
+    bool distrusts_server;         /* see resumes_untrusted */
     struct buf out;                /* the protocol appends what is to be sent */
 
     /* The reason starts as "bad-reply", and REASON_OK is all that it takes to pass. Its texts
      * must last until release, and a note never holds the target's own words. The status is only
-     * for HTTP and gRPC. A note that is set when the probe times out is kept. */
+     * for HTTP and gRPC. A note that is set when the probe times out is kept. The source and
+     * the lineage in its report are on the heap, and exchange_free frees them. */
     struct result result;
+
+    /* Only optional details are still awaited, so the result holds even if the target now falls
+     * silent or hangs up. */
+    bool result_stands;
 };
 
 enum progress {
@@ -62,8 +67,8 @@ struct protocol {
     void (*resume)(struct exchange *exchange);
 
     /* Its servers block a host that breaks off handshakes, so resume is called even if the
-     * certificate fails. With certificate_error set, it must send no secret, and the result is
-     * "tls". */
+     * certificate fails. With distrusts_server set, it must send no secret, and its result is
+     * replaced by the certificate's fault. */
     bool resumes_untrusted;
 
     /* The target closed or reset the connection first. The reason is "reset" unless this sets

@@ -3,7 +3,6 @@
  *
  * No value in these replies can hold a line break, so they are read line by line, and the lines
  * that only give the length of an array or a string are skipped. */
-#include "check/target.h"
 #include "probe/protocols/wire.h"
 
 /* What the next value is. */
@@ -23,7 +22,7 @@ struct redis {
     struct inbox inbox;
     enum step step;
     bool sent_password;
-    char *master; /* a Sentinel's answer: first the host, and then HOST:PORT */
+    char *master; /* as a Sentinel or a replica names it: first the host, and then HOST:PORT */
 };
 
 static struct redis *redis_of(struct exchange *exchange)
@@ -82,6 +81,7 @@ static enum progress not_redis(struct exchange *exchange)
 static enum progress conclude_replica(struct exchange *exchange, bool is_linked)
 {
     exchange->result.server.role = ROLE_REPLICA;
+    exchange->result.server.replicating = is_linked ? TRI_TRUE : TRI_FALSE;
     if (is_linked || exchange->check->role == ROLE_PRIMARY)
         return conclude(exchange, REASON_OK, NULL);
     return conclude(exchange, REASON_NOT_SYNCED, "its link to the master is down");
@@ -151,19 +151,21 @@ static enum progress read_role(struct redis *redis, struct span role)
     return PROGRESS_MORE;
 }
 
-/* It is parsed and printed again, so that nothing but an address or a host name is passed on. */
+/* NULL unless the host that came before and this port are valid. */
+static const char *master_with_port(const struct redis *redis, struct span port)
+{
+    if (span_starts_with(port, ":")) /* ROLE gives it as an integer */
+        port = (struct span){ port.p + 1, port.len - 1 };
+    return host_and_port(redis->master, scratch_copy(port.p, port.len));
+}
+
 static enum progress read_master_port(struct redis *redis, struct span port)
 {
-    const char *host =
-        strchr(redis->master, ':') ? scratch_printf("[%s]", redis->master) : redis->master;
-    struct target master;
-
-    if (target_parse(scratch_printf("%s:%.*s", host, (int)port.len, port.p), &master) ||
-        !master.port)
-        return conclude(&redis->exchange, REASON_BAD_REPLY, "the Sentinel names no valid address");
-    text_replace(&redis->master, target_format(&master));
+    text_replace(&redis->master, master_with_port(redis, port));
     redis->exchange.result.master = redis->master;
-    return conclude(&redis->exchange, REASON_OK, NULL);
+    return redis->master ? conclude(&redis->exchange, REASON_OK, NULL)
+                         : conclude(&redis->exchange, REASON_BAD_REPLY,
+                                    "the Sentinel names no valid address");
 }
 
 static enum progress read_value(struct redis *redis, struct span value)
@@ -179,15 +181,16 @@ static enum progress read_value(struct redis *redis, struct span value)
         return span_is(value, "+PONG") ? PROGRESS_MORE : not_redis(exchange);
     case STEP_ROLE:
         return read_role(redis, value);
-    case STEP_REPLICATED_HOST:
     case STEP_REPLICATED_PORT:
-        redis->step++;
+        report_set_source(&exchange->result.server, master_with_port(redis, value));
+        redis->step = STEP_LINK_STATE;
         return PROGRESS_MORE;
     case STEP_LINK_STATE:
         return conclude_replica(exchange, span_is(value, "connected"));
+    case STEP_REPLICATED_HOST:
     case STEP_MASTER_HOST:
         text_replace(&redis->master, scratch_copy(value.p, value.len));
-        redis->step = STEP_MASTER_PORT;
+        redis->step++; /* to its port */
         return PROGRESS_MORE;
     case STEP_MASTER_PORT:
         return read_master_port(redis, value);

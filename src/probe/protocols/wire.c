@@ -1,5 +1,7 @@
 #include "probe/protocols/wire.h"
 
+#include "check/target.h"
+
 struct span wire_bytes(struct wire *wire, size_t len)
 {
     const struct span bytes = { wire->rest.p, len };
@@ -43,6 +45,30 @@ uint32_t wire_little_endian(struct wire *wire, size_t len)
 void wire_add_string(struct buf *out, const char *text)
 {
     buf_append(out, text, strlen(text) + 1);
+}
+
+const char *row_column(struct row row, size_t index)
+{
+    return index < row.count ? row.columns[index] : NULL;
+}
+
+const char *host_and_port(const char *host, const char *port)
+{
+    struct target target;
+
+    if (!host || !port ||
+        target_parse(strchr(host, ':') ? scratch_printf("[%s]:%s", host, port)
+                                       : scratch_printf("%s:%s", host, port),
+                     &target) ||
+        !target.port)
+        return NULL;
+    return target_format(&target);
+}
+
+void report_set_source(struct self_report *report, const char *source)
+{
+    free((char *)report->source);
+    report->source = xstrdup(source);
 }
 
 enum progress inbox_receive(struct inbox *inbox, struct exchange *exchange, struct span bytes,

@@ -8,8 +8,9 @@
 
 #include "probe/protocols/protocol.h"
 
-/* The most that a database may send in one probe. A real one sends about a kilobyte. */
-enum { MAX_DATABASE_REPLY = 32 << 10 };
+/* The most that a database may send in one probe. A real one sends about a kilobyte, and its GTID
+ * set up to three times. */
+enum { MAX_DATABASE_REPLY = 64 << 10 };
 
 /* Reading past the end gives zeros and empty spans, and sets overrun. */
 struct wire {
@@ -24,6 +25,22 @@ uint32_t wire_little_endian(struct wire *wire, size_t len);
 
 /* Adds the text and its NUL. */
 void wire_add_string(struct buf *out, const char *text);
+
+/* One row of a query's result, in scratch. */
+struct row {
+    const char **columns;
+    size_t count;
+};
+
+/* NULL for SQL's NULL, and for a column that the row lacks. */
+const char *row_column(struct row row, size_t index);
+
+/* HOST:PORT in scratch, or NULL if either is NULL or not valid. It is parsed and printed again, so
+ * that nothing but an address or a host name is passed on. */
+const char *host_and_port(const char *host, const char *port);
+
+/* Keeps a copy of the source, which may be NULL, until exchange_free. */
+void report_set_source(struct self_report *report, const char *source);
 
 /* What has been received and not yet read. */
 struct inbox {

@@ -115,7 +115,7 @@ END
     )
     assert_output - <<END
 ok
-tls: unable to get local issuer certificate
+untrusted: unable to get local issuer certificate
 profile: other: it has the server verified, so check-tls cannot be insecure
 ok
 status

@@ -30,6 +30,14 @@ negotiates_tls() {
     finds ok $A --profile good --check-tls verify --probe-ca-file ca.crt
     finds ok $A --profile good --check-tls off
     finds tls $A --profile good --check-tls verify
+    # The second authority has the name of the first, and another key.
+    (mkdir other && cd other && server_certificate $A)
+    cp ca.crt profiles/ca.crt && cp other/ca.crt profiles/other.crt
+    db_profile trusting 'user: probe' "password: '$PROBE_PASSWORD'" 'ca-file: ca.crt'
+    db_profile distrusting 'user: probe' "password: '$PROBE_PASSWORD'" 'ca-file: other.crt'
+    finds ok $A --profile trusting
+    finds untrusted $A --profile distrusting
+    finds tls $A --profile trusting --check-host another.example
     finds tls $B --profile good --check-tls insecure
 }
 

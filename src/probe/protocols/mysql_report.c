@@ -1,0 +1,189 @@
+#include "probe/protocols/mysql_report.h"
+
+#include "base/hash.h"
+#include "base/limits.h"
+
+#define GALERA_STATE_SQL "SHOW GLOBAL STATUS LIKE 'wsrep_local_state'"
+#define ROLE_SQL "SELECT @@global.read_only, @@global.innodb_read_only"
+
+/* The columns of the two identity queries. */
+enum { INSTANCE, HAS_BINARY_LOG, GTIDS, IS_REPLICATING };
+
+/* A copy of a disk has the same server_id and server_uuid, and may start in the same second. The
+ * end of UUID() still differs: it is a number that the server draws once, and its hardware address.
+ * The start time is exact, since Uptime and UNIX_TIMESTAMP() both count to the statement's
+ * beginning. */
+#define INSTANCE_SQL(uptime)                                                                       \
+    "CONCAT_WS(' ', UNIX_TIMESTAMP() - CAST(" uptime " AS UNSIGNED), SUBSTRING(UUID(), 20), "      \
+    "@@global.server_id, HEX(@@global.hostname), @@global.port)"
+
+/* The set is cut just above MAX_GTID_BYTES, so that a huge one cannot make the reply too large. */
+#define CUT_GTIDS(set) "LEFT(" set ", 8193)"
+_Static_assert(MAX_GTID_BYTES + 1 == 8193, "CUT_GTIDS must follow MAX_GTID_BYTES");
+
+// clang-format off
+#define MYSQL_IDENTITY_SQL \
+    "SELECT " INSTANCE_SQL("variable_value") ", @@global.log_bin, " \
+    "IF(@@global.gtid_mode LIKE 'ON%', " CUT_GTIDS("@@global.gtid_executed") ", NULL), NULL " \
+    "FROM performance_schema.global_status WHERE variable_name = 'Uptime'"
+
+/* gtid_current_pos has only each domain's last transaction, so it cannot show that two servers have
+ * gone separate ways. gtid_binlog_state has the last one of each server that ever wrote.
+ * Slave_running covers only the unnamed channel, while Slaves_running counts the named ones too. The
+ * status is read in a subquery, since MariaDB 10.11 gives 0 for @@log_bin beside an aggregate. */
+#define STATUS_OF(name) "MAX(IF(variable_name = '" name "', variable_value, NULL))"
+#define MARIADB_IDENTITY_SQL \
+    "SELECT " INSTANCE_SQL("uptime") ", @@global.log_bin, " \
+    CUT_GTIDS("CONCAT_WS(',', NULLIF(@@global.gtid_binlog_state, ''), " \
+                             "NULLIF(@@global.gtid_slave_pos, ''))") ", " \
+    "CASE WHEN unnamed = 'ON' THEN 1 WHEN running = '0' THEN 0 END " \
+    "FROM (SELECT " STATUS_OF("UPTIME") " AS uptime, " STATUS_OF("SLAVE_RUNNING") " AS unnamed, " \
+                    STATUS_OF("SLAVES_RUNNING") " AS running FROM information_schema.global_status " \
+          "WHERE variable_name IN ('UPTIME', 'SLAVE_RUNNING', 'SLAVES_RUNNING')) AS status"
+// clang-format on
+
+enum mysql_dialect mysql_dialect_of(struct span version)
+{
+    if (memmem(version.p, version.len, "MariaDB", strlen("MariaDB")))
+        return DIALECT_MARIADB;
+    return span_starts_with(version, "5.") ? DIALECT_MYSQL_5 : DIALECT_MYSQL;
+}
+
+const char *mysql_query_text(enum mysql_query query, enum mysql_dialect dialect)
+{
+    static const char *const channels[] = { [DIALECT_MYSQL_5] = "SHOW SLAVE STATUS",
+                                            [DIALECT_MYSQL] = "SHOW REPLICA STATUS",
+                                            [DIALECT_MARIADB] = "SHOW ALL SLAVES STATUS" };
+
+    switch (query) {
+    case MYSQL_GALERA_STATE:
+        return GALERA_STATE_SQL;
+    case MYSQL_ROLE:
+        return ROLE_SQL;
+    case MYSQL_IDENTITY:
+        return dialect == DIALECT_MARIADB ? MARIADB_IDENTITY_SQL : MYSQL_IDENTITY_SQL;
+    default:
+        return channels[dialect];
+    }
+}
+
+static bool is_off(const char *value)
+{
+    return text_equal(value, "0") || text_equal(value, "OFF");
+}
+
+static void read_galera_state(struct mysql_findings *findings, struct row row)
+{
+    findings->needs_no_channel = true;
+    findings->is_unsynced = !text_equal(row_column(row, 1), "4");
+}
+
+static void read_role(struct mysql_findings *findings, struct self_report *report, struct row row)
+{
+    const char *read_only = row_column(row, 0), *innodb_read_only = row_column(row, 1);
+
+    if (!read_only || !innodb_read_only)
+        return;
+    report->role = is_off(read_only) && is_off(innodb_read_only) ? ROLE_PRIMARY : ROLE_REPLICA;
+    findings->needs_no_channel |= !is_off(innodb_read_only);
+}
+
+/* MySQL breaks the line after each comma. The copy is in scratch. */
+static const char *without_line_breaks(const char *text)
+{
+    struct buf joined = { 0 };
+
+    for (; *text; text++)
+        if (*text != '\n')
+            buf_add_char(&joined, *text);
+    return buf_to_scratch(&joined);
+}
+
+static void read_gtids(struct self_report *report, const char *set, bool has_binary_log)
+{
+    /* Without a binary log, a server gives no GTID to its own writes. Its set then says what it
+     * holds only for as long as it is a replica. */
+    if (!set || strlen(set) > MAX_GTID_BYTES ||
+        (!has_binary_log && (report->role == ROLE_PRIMARY || !*set)))
+        return;
+    set = without_line_breaks(set);
+    if (gtids_are_valid(set))
+        lineage_set(&report->lineage, &(struct lineage){ .gtids = set });
+}
+
+/* Having no channel that runs shows nothing about a server that needs none. */
+static enum tristate replicating_if(const struct mysql_findings *findings, bool a_channel_runs)
+{
+    return a_channel_runs ? TRI_TRUE : findings->needs_no_channel ? TRI_UNSET : TRI_FALSE;
+}
+
+static void read_identity(const struct mysql_findings *findings, struct self_report *report,
+                          struct row row)
+{
+    const char *instance = row_column(row, INSTANCE);
+    const char *is_replicating = row_column(row, IS_REPLICATING);
+
+    if (instance)
+        report->instance = hash_text(0, instance);
+    read_gtids(report, row_column(row, GTIDS), !is_off(row_column(row, HAS_BINARY_LOG)));
+    if (is_replicating && report->role == ROLE_REPLICA)
+        report->replicating = replicating_if(findings, !is_off(is_replicating));
+}
+
+void mysql_read_column_name(struct mysql_findings *findings, size_t index, struct span name)
+{
+    static const char *const names[CHANNEL_COLUMNS][2] = {
+        [CHANNEL_HOST] = { "Source_Host", "Master_Host" },
+        [CHANNEL_PORT] = { "Source_Port", "Master_Port" },
+        [CHANNEL_RECEIVES] = { "Replica_IO_Running", "Slave_IO_Running" },
+        [CHANNEL_APPLIES] = { "Replica_SQL_Running", "Slave_SQL_Running" },
+    };
+
+    for (size_t i = 0; i < CHANNEL_COLUMNS; i++)
+        if (span_is(name, names[i][0]) || span_is(name, names[i][1]))
+            findings->channel_places[i] = index + 1;
+}
+
+static const char *channel_column(const struct mysql_findings *findings, struct row row,
+                                  size_t column)
+{
+    const size_t place = findings->channel_places[column];
+
+    return place ? row_column(row, place - 1) : NULL;
+}
+
+/* A server that copies from several sources at once has no single one to name. */
+static void read_channel(struct mysql_findings *findings, struct self_report *report,
+                         struct row row)
+{
+    const char *source = host_and_port(channel_column(findings, row, CHANNEL_HOST),
+                                       channel_column(findings, row, CHANNEL_PORT));
+    const bool runs = text_equal(channel_column(findings, row, CHANNEL_RECEIVES), "Yes") &&
+                      text_equal(channel_column(findings, row, CHANNEL_APPLIES), "Yes");
+
+    findings->running_channels += runs;
+    if (findings->running_channels > 1)
+        report_set_source(report, NULL);
+    else if (runs || findings->running_channels == 0)
+        report_set_source(report, source);
+}
+
+void mysql_read_row(struct mysql_findings *findings, struct self_report *report,
+                    enum mysql_query query, struct row row)
+{
+    if (query == MYSQL_GALERA_STATE)
+        read_galera_state(findings, row);
+    else if (query == MYSQL_ROLE)
+        read_role(findings, report, row);
+    else if (query == MYSQL_IDENTITY)
+        read_identity(findings, report, row);
+    else if (query == MYSQL_CHANNELS)
+        read_channel(findings, report, row);
+}
+
+void mysql_read_end(const struct mysql_findings *findings, struct self_report *report,
+                    enum mysql_query query)
+{
+    if (query == MYSQL_CHANNELS)
+        report->replicating = replicating_if(findings, findings->running_channels > 0);
+}

@@ -1,0 +1,42 @@
+/* What a MySQL or MariaDB server is asked about itself, and what its rows mean. */
+#ifndef PROBE_MYSQL_REPORT_H
+#define PROBE_MYSQL_REPORT_H
+
+#include "probe/protocols/wire.h"
+
+/* In the order in which they are asked. Those after MYSQL_ROLE are optional. */
+enum mysql_query {
+    MYSQL_GALERA_STATE,
+    MYSQL_ROLE,
+    MYSQL_IDENTITY,
+    MYSQL_CHANNELS, /* needs a grant, and so is asked only of a replica */
+    MYSQL_QUERY_COUNT,
+};
+
+enum mysql_dialect { DIALECT_MYSQL_5, DIALECT_MYSQL, DIALECT_MARIADB };
+
+/* The columns that are read of a replication channel's row. */
+enum { CHANNEL_HOST, CHANNEL_PORT, CHANNEL_RECEIVES, CHANNEL_APPLIES, CHANNEL_COLUMNS };
+
+/* What has been learnt so far, beside the report itself. Starts as { .dialect = ... }. */
+struct mysql_findings {
+    enum mysql_dialect dialect;
+    bool is_unsynced;      /* a Galera node that is not Synced */
+    bool needs_no_channel; /* it gets its data from Galera, or from storage that it shares */
+    size_t channel_places[CHANNEL_COLUMNS]; /* each column's index plus one, or 0 */
+    unsigned running_channels;
+};
+
+/* By the version in the server's greeting. */
+enum mysql_dialect mysql_dialect_of(struct span version);
+
+const char *mysql_query_text(enum mysql_query query, enum mysql_dialect dialect);
+
+/* These take the parts of a query's result, in order. What makes no sense adds nothing. */
+void mysql_read_column_name(struct mysql_findings *findings, size_t index, struct span name);
+void mysql_read_row(struct mysql_findings *findings, struct self_report *report,
+                    enum mysql_query query, struct row row);
+void mysql_read_end(const struct mysql_findings *findings, struct self_report *report,
+                    enum mysql_query query);
+
+#endif

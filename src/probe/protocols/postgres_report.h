@@ -1,0 +1,23 @@
+/* What a PostgreSQL server is asked about itself, and what its rows mean. */
+#ifndef PROBE_POSTGRES_REPORT_H
+#define PROBE_POSTGRES_REPORT_H
+
+#include "probe/protocols/wire.h"
+
+/* They are sent as one message. An error ends the message's statements, and only the first is
+ * required, so those that managed databases refuse come last. */
+enum postgres_query {
+    POSTGRES_ROLE,
+    POSTGRES_IDENTITY,
+    POSTGRES_POSITION,
+    POSTGRES_RECEIVER,
+    POSTGRES_QUERY_COUNT,
+};
+
+/* A check with no role asks only the first. */
+const char *postgres_queries(const struct check *check);
+
+/* Adds what a row of that query says to the report. A row that makes no sense adds nothing. */
+void postgres_read_row(struct self_report *report, enum postgres_query query, struct row row);
+
+#endif
