@@ -133,7 +133,7 @@ bool lineage_reaches(const struct lineage *lineage, const struct lineage *goal)
 {
     if (lineage->gtids && goal->gtids)
         return gtids_contain(lineage->gtids, goal->gtids);
-    return lineage->cluster && lineage->cluster == goal->cluster && goal->position &&
+    return lineage->cluster && lineage->cluster == goal->cluster && lineage_has_history(goal) &&
            lineage->timeline >= goal->timeline && lineage->position >= goal->position;
 }
 

@@ -17,10 +17,17 @@ static inline bool lineage_is_known(const struct lineage *lineage)
     return lineage->cluster || lineage->gtids;
 }
 
+/* Whether it tells how far the server has got. A managed PostgreSQL may tell only its cluster. */
+static inline bool lineage_has_history(const struct lineage *lineage)
+{
+    return lineage->timeline || lineage->position || lineage->gtids;
+}
+
 /* Whether both are known, and have nothing in common. */
 bool lineage_is_of_other_cluster(const struct lineage *lineage, const struct lineage *other);
 
-/* Whether both are known and of one cluster, and the first holds all that the goal does. */
+/* Whether both have a history and are of one cluster, and the first holds all that the goal does.
+ */
 bool lineage_reaches(const struct lineage *lineage, const struct lineage *goal);
 
 /* Whether the text has only the characters of a GTID set, and at most MAX_GTID_BYTES. */

@@ -37,6 +37,7 @@ TEST(a_server_that_tells_its_cluster_but_no_position_is_not_known_to_be_reached)
 {
     const struct lineage cluster_only = { .cluster = 7 };
 
+    assert_true(lineage_reaches(&(struct lineage){ 7, 2, 500 }, &(struct lineage){ 7, 2 }));
     assert_false(lineage_reaches(&cluster_only, &cluster_only));
     assert_false(lineage_reaches(&(struct lineage){ 7, 1, 500 }, &cluster_only));
 }
