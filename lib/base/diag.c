@@ -53,19 +53,8 @@ static void print_line(const char *message)
 {
     char line[4 * MESSAGE_BYTES + 64];
     size_t used = (size_t)snprintf(line, 62, "%.50s: ", program_name);
-    const char *end = message + strlen(message);
 
-    for (const char *p = message; p < end;) {
-        const size_t len = utf8_printable(p, end);
-
-        if (len == 0) {
-            used += (size_t)snprintf(line + used, 5, "\\x%02x", (unsigned char)*p++);
-            continue;
-        }
-        memcpy(line + used, p, len);
-        used += len;
-        p += len;
-    }
+    used += utf8_escape(line + used, sizeof line - used, message);
     line[used++] = '\n';
     fwrite(line, 1, used, stderr);
 }

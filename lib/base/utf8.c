@@ -1,5 +1,8 @@
 #include "base/utf8.h"
 
+#include <stdio.h>
+#include <string.h>
+
 static size_t decode(const char *p, const char *end, uint32_t *code)
 {
     static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
@@ -37,6 +40,27 @@ size_t utf8_printable(const char *p, const char *end)
     if (code < 0x20 || (code >= 0x7F && code <= 0x9F) || code == 0x2028 || code == 0x2029)
         return 0;
     return len;
+}
+
+size_t utf8_escape(char *to, size_t size, const char *text)
+{
+    const char *end = text + strlen(text);
+    size_t used = 0;
+
+    while (text < end) {
+        const size_t len = utf8_printable(text, end), written = len ? len : strlen("\\xNN");
+
+        if (used + written >= size)
+            break;
+        if (len)
+            memcpy(to + used, text, len);
+        else
+            snprintf(to + used, written + 1, "\\x%02x", (unsigned char)*text);
+        used += written;
+        text += len ? len : 1;
+    }
+    to[used] = '\0';
+    return used;
 }
 
 char *utf8_encode(char *to, uint32_t code)

@@ -14,6 +14,10 @@ size_t utf8_length(const char *p, const char *end);
 /* The same, but 0 for control characters and line separators too. */
 size_t utf8_printable(const char *p, const char *end);
 
+/* Copies as much of the text as fits, with \xNN for each byte that is not printable, and never a
+ * part of a character. Returns the length of the copy, which ends with NUL. Allocates nothing. */
+size_t utf8_escape(char *to, size_t size, const char *text);
+
 /* Writes up to four bytes, and returns their end. NUL is held, and a surrogate becomes U+FFFD. */
 char *utf8_encode(char *to, uint32_t code);
 

@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "base/compressed.h"
+#include "base/utf8.h"
 #include "json/json.h"
 
 static const char *written(struct span text)
@@ -55,11 +56,23 @@ TEST(compressed_text_comes_back_whole)
     assert_null(compressed_text(NULL).p);
 }
 
+TEST(control_characters_are_escaped_and_a_cut_splits_no_character_or_escape)
+{
+    char out[32];
+
+    utf8_escape(out, sizeof out, "a\x1b[2J\n\xC2\x9B\xC3\xA9\xFF");
+    assert_string_equal(out, "a\\x1b[2J\\x0a\\xc2\\x9b\xC3\xA9\\xff");
+    assert_int_equal(utf8_escape(out, 3, "a\xC3\xA9"), 1);
+    assert_int_equal(utf8_escape(out, 5, "a\n"), 1);
+    assert_string_equal(out, "a");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_byte_is_written_alike_wherever_it_stands),
         cmocka_unit_test(compressed_text_comes_back_whole),
+        cmocka_unit_test(control_characters_are_escaped_and_a_cut_splits_no_character_or_escape),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

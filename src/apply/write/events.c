@@ -6,6 +6,7 @@
 #include "apply/plan/event_queue.h"
 #include "apply/plan/slots.h"
 #include "base/clock.h"
+#include "base/utf8.h"
 #include "client/client.h"
 #include "stage/loop.h"
 
@@ -43,7 +44,9 @@ static void add_event(struct buf *body, const struct identity *subject,
                       const struct event_text *notice)
 {
     const char *now = time_format(clock_wall_ms());
+    char message[MAX_MESSAGE_BYTES + 1];
 
+    utf8_escape(message, sizeof message, notice->message);
     buf_add(body, "{\"apiVersion\":\"v1\",\"kind\":\"Event\",\"metadata\":{");
     json_put_string(body, "generateName", scratch_printf("%.50s-", subject->name));
     json_close(body, '}');
@@ -56,7 +59,7 @@ static void add_event(struct buf *body, const struct identity *subject,
     json_close(body, '}');
     json_put_string(body, "type", notice->warning ? "Warning" : "Normal");
     json_put_string(body, "reason", notice->reason);
-    json_put_string(body, "message", scratch_printf("%.*s", MAX_MESSAGE_BYTES, notice->message));
+    json_put_string(body, "message", message);
     json_put_string(body, "firstTimestamp", now);
     json_put_string(body, "lastTimestamp", now);
     buf_add(body, ",\"count\":1,\"source\":{\"component\":\"endpipe\"}}");

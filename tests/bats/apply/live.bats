@@ -274,7 +274,7 @@ settled() {
     assert_equal "$(jq -c '[.items[].involvedObject.name] | group_by(.) | map([.[0], length])' events.json)" \
         '[["calm",1],["noisy",25]]'
     assert_equal "$(jq -c '.items[0] | [.type, .reason, .message, .involvedObject.uid]' events.json)" \
-        '["Warning","Odd","a \"b\"\nc","uid-calm"]'
+        '["Warning","Odd","a \"b\"\\x0ac","uid-calm"]'
 }
 
 @test "a create in a terminating namespace is dropped without a retry or a complaint" {
