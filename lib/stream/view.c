@@ -9,6 +9,7 @@ struct view_gap {
     uint64_t selectors; /* a hash */
     enum view_state state;
     char *reason;
+    int64_t since_ms;
 };
 
 /* One kind in one namespace, or in all of them. */
@@ -103,9 +104,11 @@ static bool read_gap(struct view *view, const struct record *record, int64_t now
     struct view_scope *scope = scope_for(view, members);
     enum view_state before;
     struct view_gap *gap;
+    int64_t since_ms;
 
     LL_SEARCH_SCALAR(scope->gaps, gap, selectors, selectors);
     before = gap ? gap->state : VIEW_KNOWN;
+    since_ms = gap ? gap->since_ms : now_ms;
     if (gap)
         close_gap(view, scope, gap);
     if (before == VIEW_STALE && state != VIEW_STALE)
@@ -115,7 +118,8 @@ static bool read_gap(struct view *view, const struct record *record, int64_t now
         scope->resumed_ms = now_ms;
     } else {
         gap = xmalloc(sizeof *gap);
-        *gap = (struct view_gap){ NULL, selectors, state, xstrdup(json_text(members, "reason")) };
+        *gap = (struct view_gap){ NULL, selectors, state, xstrdup(json_text(members, "reason")),
+                                  since_ms };
         LL_PREPEND(scope->gaps, gap);
         view->gaps[state]++;
     }
@@ -152,6 +156,7 @@ static void add_scope(struct coverage *coverage, const struct view_scope *scope)
             continue;
         coverage->state = gap->state;
         coverage->reason = gap->reason;
+        coverage->since_ms = gap->since_ms;
     }
 }
 
@@ -173,6 +178,22 @@ struct coverage view_of(const struct view *view, enum kind kind, const char *nam
         view, &(struct identity){ .api_version = kinds[kind].api_version,
                                   .kind_name = kinds[kind].name,
                                   .namespace = kinds[kind].namespaced ? namespace : NULL });
+}
+
+struct scopes view_scopes(const struct view *view, enum kind kind)
+{
+    const char *prefix = scope_key(kinds[kind].api_version, kinds[kind].name, NULL);
+    struct scopes found = { scratch_array(HASH_COUNT(view->scopes) + 1, sizeof *found.items) };
+
+    for (const struct view_scope *scope = view->scopes; scope; scope = scope->hh.next) {
+        if (span_starts_with(span_of(scope->key), prefix)) {
+            const char *namespace = scope->key + strlen(prefix);
+
+            found.items[found.count++] =
+                (struct scope){ namespace, view_of(view, kind, namespace) };
+        }
+    }
+    return found;
 }
 
 void view_free(struct view *view)

@@ -18,6 +18,7 @@ enum view_state {
 struct coverage {
     enum view_state state;
     const char *reason; /* why it is stale or forbidden; borrowed until the next update */
+    int64_t since_ms;   /* when the gap began, unless the state is known or unwatched */
     int64_t resumed_ms; /* when a gap in the watch last ended, or 0 */
     bool is_declared;   /* START names the resource, and does not just leave all of them unsaid */
     bool is_on_demand;  /* it is watched only while a Service needs it */
@@ -41,6 +42,19 @@ struct coverage view_of(const struct view *view, enum kind kind, const char *nam
 
 /* The same for the kind and the namespace of this object, which may be of any kind. */
 struct coverage view_of_object(const struct view *view, const struct identity *id);
+
+struct scope {
+    const char *namespace; /* "" for all of them; borrowed until the next update */
+    struct coverage coverage;
+};
+
+struct scopes {
+    struct scope *items;
+    size_t count;
+};
+
+/* Each namespace that START or a GAP has named for this kind, in scratch. */
+struct scopes view_scopes(const struct view *view, enum kind kind);
 
 /* Whether the objects have been listed, even if they may be out of date. */
 static inline bool coverage_is_listed(struct coverage coverage)

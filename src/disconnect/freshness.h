@@ -3,11 +3,12 @@
 #define DISCONNECT_FRESHNESS_H
 
 #include "stream/state.h"
+#include "stream/view.h"
 
 /* Starts as { 0 }. */
 struct freshness {
     struct stream_state stream;
-    struct watch_gap *gaps;
+    struct view view;
     int64_t heard_ms;     /* the last record of any kind */
     int64_t confirmed_ms; /* every watch has heard from the server since then */
     int64_t synced_ms;    /* the last SYNCED or RESUMED */
