@@ -10,6 +10,16 @@ groups:
         annotations:
           summary: No replica of {{ $labels.job }} may write, so endpoints do not follow changes.
 
+      # The Lease should have moved. It stays if the standby is blind, or a namespace has moved it often.
+      - alert: EndpipeLeaderReachesLess
+        expr: >-
+          max by (job) (endpipe_answering_targets and endpipe_leader == 1)
+            < max by (job) (endpipe_answering_targets and endpipe_leader == 0 and endpipe_dry_run == 0)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A standby of {{ $labels.job }} gets answers from more targets than the leader.
+
       # It must fire before the liveness probe restarts the pod, and outlast that restart.
       - alert: EndpipeStalled
         expr: max_over_time(endpipe_pipeline_silence_seconds[10m]) > 20

@@ -2,13 +2,13 @@
 
 #include "apply/lease/lease.h"
 #include "apply/observe/changelog.h"
-#include "apply/observe/log.h"
 #include "apply/observe/metrics.h"
 #include "apply/observe/rival.h"
 #include "apply/observe/settings_line.h"
 #include "apply/observe/status.h"
 #include "apply/observe/warnings.h"
 #include "apply/record/recorder.h"
+#include "apply/report/log.h"
 #include "apply/shadow/shadow.h"
 #include "apply/shutdown.h"
 #include "apply/write/events.h"
@@ -31,7 +31,9 @@ static bool commits_every_change; /* the stream comes through ep-compute */
 static int64_t concurrency, stall_ms;
 static struct store store;
 static struct workqueue workqueue = { .store = &store };
-static struct stats stats = { .queue = &workqueue };
+static struct liveness liveness;
+static struct verdicts verdicts;
+static struct stats stats = { &workqueue, &liveness, &verdicts };
 static struct timer quiet_change, stall_check;
 
 static const struct opt options[] = {
@@ -71,7 +73,7 @@ static const struct program program = {
 
 static bool is_stalled(void)
 {
-    return !shutdown_has_begun() && liveness_silence_ms(&stats.liveness, clock_now_ms()) > stall_ms;
+    return !shutdown_has_begun() && liveness_silence_ms(&liveness, clock_now_ms()) > stall_ms;
 }
 
 static const char *why_unhealthy(void)
@@ -125,6 +127,7 @@ static bool is_passed_on(const struct record *record)
 
 static void handle_record(const struct record *record)
 {
+    const int64_t now_ms = clock_now_ms();
     struct error err;
 
     if (shutdown_is_by_signal())
@@ -136,8 +139,10 @@ static void handle_record(const struct record *record)
     if (record->type == RECORD_START)
         commits_every_change = json_get(record_extras(record), "compute") != NULL;
     observe_record(record);
-    workqueue.cause_ms = cause_of(record, clock_now_ms());
-    if (!store_update(&store, record, &err))
+    liveness_update(&liveness, record, store.stream.synced, now_ms);
+    verdicts_update(&verdicts, record, now_ms);
+    workqueue.cause_ms = cause_of(record, now_ms);
+    if (!store_update(&store, record, now_ms, &err))
         diag_die(EXIT_TEMPORARY, "%s", err.text);
     if (record->type == RECORD_EVENT)
         events_add_record(record);
@@ -185,9 +190,8 @@ static void contend(void)
     if (stalled != was_stalled)
         diag_warn("%s", stalled ? stall : "records come through again: no longer stalled");
     was_stalled = stalled;
-    if (!stalled && stats.liveness.beats && !timer_running(&stall_check))
-        timer_start(&stall_check,
-                    stall_ms - liveness_silence_ms(&stats.liveness, clock_now_ms()) + 1);
+    if (!stalled && liveness.beats && !timer_running(&stall_check))
+        timer_start(&stall_check, stall_ms - liveness_silence_ms(&liveness, clock_now_ms()) + 1);
     lease_contend(store.stream.synced && !stalled);
 }
 
@@ -219,14 +223,16 @@ static void start_parts(void)
     status_start(&status);
     if (!dry_run) {
         client_init();
-        lease_start(&stats, stall_ms / BLIND_SHARE);
+        /* A leader that is alive has written its own Events. */
+        lease_start(&(struct lease_settings){ &workqueue, &verdicts, stall_ms / BLIND_SHARE,
+                                              events_forget });
         events_enable();
     }
     observer_add(settings_line_observer(groups));
     observer_add(recorder_observer());
     observer_add(stats_observer(&stats));
     observer_add(&metrics_observer);
-    observer_add(changelog_observer(&stats.verdicts));
+    observer_add(changelog_observer(&verdicts));
     observer_add(warnings_observer(&store, dry_run));
     if (!dry_run)
         observer_add(rival_observer(&store));

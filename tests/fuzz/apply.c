@@ -10,7 +10,9 @@ enum { MOST_STEPS = 1000 };
 static struct store store;
 static struct workqueue workqueue;
 static struct ratelimit limit;
-static struct stats stats = { .queue = &workqueue };
+static struct liveness liveness;
+static struct verdicts verdicts;
+static struct stats stats = { &workqueue, &liveness, &verdicts };
 static unsigned version, dice;
 static int64_t now_ms;
 
@@ -98,6 +100,7 @@ static void tear_down(void)
             workqueue_finish(&workqueue, item->task);
     }
     store_free(&store);
+    verdicts_free(&verdicts);
 }
 
 /* The stats are kept from one input to the next, as they have no need of a way to be freed. */
@@ -112,7 +115,7 @@ void fuzz_store(struct span input)
     limit = (struct ratelimit){ .queue = &workqueue };
     if (!is_observed) {
         observer_add(stats_observer(&stats));
-        observer_add(changelog_observer(&stats.verdicts));
+        observer_add(changelog_observer(&verdicts));
         is_observed = true;
     }
     version = 0;
@@ -121,7 +124,9 @@ void fuzz_store(struct span input)
         const struct scratch_mark mark = scratch_mark();
 
         observe_record(&record);
-        ok = store_update(&store, &record, &err);
+        liveness_update(&liveness, &record, store.stream.synced, now_ms);
+        verdicts_update(&verdicts, &record, now_ms);
+        ok = store_update(&store, &record, now_ms, &err);
         pump();
         scratch_release(mark);
     }
@@ -134,9 +139,8 @@ void fuzz_store(struct span input)
 void fuzz_lease(struct span input)
 {
     struct election election = { "default", "endpipe", "us", .duration_ms = 15000 };
-    const struct gaps gaps = { .blind_since_ms = (int64_t)(input.len % 2) };
-    const struct verdicts verdicts = { 0 };
-    const struct fitness fitness = { &gaps, &verdicts, 2000, 5000, true };
+    const struct sight sight = { .blind_since_ms = (int64_t)(input.len % 2) };
+    const struct fitness fitness = { &sight, &verdicts, 2000, 5000, true, input.len % 3 == 0 };
     struct span line;
     enum move move = MOVE_NONE;
 
@@ -151,6 +155,5 @@ void fuzz_lease(struct span input)
             REQUIRE(json_parse(span_of(election_draft(&election, move, &fitness, now_ms, now_ms)),
                                NULL));
     }
-    free(election.lease);
-    free(election.holder);
+    election_free(&election);
 }

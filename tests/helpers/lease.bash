@@ -17,3 +17,22 @@ applier() {
     fed "$1" k8s-apply --lease "$NS/lead" --lease-identity "$1" "${QUICK[@]}" "${@:2}"
     commit | tell "$1"
 }
+
+transitions() { api "$(leases)/lead" | jq .spec.leaseTransitions; }
+
+# has_probed REPLICA COUNT: it has found at least that many targets healthy.
+has_probed() { (($(records VERDICT "$1.out" | grep -c '"healthy":true') >= $2)); }
+
+# make_island: a network for one replica's prober, whose routes the test can change with on_island.
+make_island() {
+    start island unshare --net sleep 300
+    eventually island_is_apart
+    ip link add near type veth peer name far netns "$(<island.pid)"
+    ip address add 203.0.113.1/24 dev near && ip link set near up
+    on_island sh -c 'ip address add 203.0.113.2/24 dev far && ip link set far up &&
+                     ip route add default via 203.0.113.1'
+}
+
+island_is_apart() { [[ $(readlink "/proc/$(<island.pid)/ns/net") != "$CLUSTER_NETNS" ]]; }
+on_island() { nsenter -t "$(<island.pid)" -n "$@"; }
+island_prober() { echo "exec nsenter -t $(<island.pid) -n ep-probe"; }

@@ -18,10 +18,8 @@ checker() {
 }
 
 db() { checked db check=http interval=500ms timeout=3s max-ready=1 all-down=empty "targets=$1" | create; }
-transitions() { api "$(leases)/lead" | jq .spec.leaseTransitions; }
 troubles() { api "$(leases)/lead" | jq -r '.metadata.annotations["endpoint-controller/leader-troubles"]'; }
 says() { [[ $(troubles) == *"$1"* ]]; }
-has_probed() { (($(records VERDICT "$1.out" | grep -c '"healthy":true') >= $2)); }
 fails() { answer "$1" fails; }
 
 # Lists and watches get 503 through the proxy. The Lease and the writes go through.
@@ -79,24 +77,15 @@ blind() {
 }
 
 @test "a leader with no route to the targets yields before it empties the Service" {
-    # Its prober sits in a network of its own, behind a link that the test can take down.
-    start island unshare --net sleep 300
-    local island
-    island=$(<island.pid)
-    is_apart() { [[ $(readlink "/proc/$island/ns/net") != "$CLUSTER_NETNS" ]]; }
-    eventually is_apart
-    ip link add near type veth peer name far netns "$island"
-    ip address add 203.0.113.1/24 dev near && ip link set near up
-    nsenter -t "$island" -n sh -c 'ip address add 203.0.113.2/24 dev far && ip link set far up &&
-                                   ip route add default via 203.0.113.1'
+    make_island
     db "$A, $B"
-    checker one --prober "exec nsenter -t $island -n ep-probe"
+    checker one --prober "$(island_prober)"
     checker two
     eventually prints "$A" ready_in db
     eventually has_probed one 2
     eventually has_probed two 2
     log_versions "/apis/discovery.k8s.io/v1/namespaces/$NS/endpointslices"
-    nsenter -t "$island" -n ip route del default
+    on_island ip route del default
     eventually grep -q leading two.err
     grep -F "since this replica reaches no target of $NS/db" one.err
     assert_equal "$(ready_history)" "$A"

@@ -20,7 +20,7 @@ static void feed(const char *text)
     const struct record record = record_of(text);
     struct error err;
 
-    assert_true(store_update(&store, &record, &err));
+    assert_true(store_update(&store, &record, now_ms, &err));
 }
 
 /* A slice of the Service web. Each letter is an endpoint, and a capital is ready. */
@@ -333,6 +333,59 @@ TEST(a_new_basis_causes_no_write_and_ends_no_wait)
     assert_int_equal(store.items->repairs, 0);
 }
 
+static void stand_by(void)
+{
+    struct step step;
+
+    while (workqueue_next(&queue, true, &step))
+        workqueue_move(&queue, step.task, TASK_STANDBY);
+}
+
+TEST(a_standby_holds_a_failover_only_if_its_newest_decision_makes_an_endpoint_ready)
+{
+    begin("Ab", "");
+    slice("APPLY", "x", 0, "aB");
+    commit();
+    stand_by();
+    assert_false(workqueue_holds_failover(&queue));
+    slice("APPLY','basis':'1 a", "x", 0, "ab");
+    commit();
+    stand_by();
+    assert_false(workqueue_holds_failover(&queue));
+    decide(2, "1 a");
+    stand_by();
+    assert_true(workqueue_holds_failover(&queue));
+    see_decision(2, 3, "2 b");
+    stand_by();
+    assert_false(workqueue_holds_failover(&queue));
+}
+
+static bool next_is_fenced(void)
+{
+    struct step step;
+
+    commit();
+    assert_true(workqueue_next(&queue, true, &step));
+    return step_is_fenced(&step);
+}
+
+TEST(only_a_stamped_update_of_a_sole_slice_is_safe_beside_a_new_leader)
+{
+    begin("A", "");
+    decide(2, "1 a");
+    assert_false(next_is_fenced());
+    slice("RELEASE", "y", 0, "");
+    slice("APPLY','basis':'1 a", "x", 0, "A");
+    commit();
+    stand_by();
+    decide(2, "1 a");
+    assert_true(next_is_fenced());
+    slice("APPLY", "x", 0, "C");
+    assert_false(next_is_fenced());
+    slice("REMOVE", "x", 0, "");
+    assert_false(next_is_fenced());
+}
+
 static void memory_lease(const char *type, int number, const char *memory)
 {
     feed(scratch_printf("{'type':'%s','object':{'apiVersion':'coordination.k8s.io/v1','kind':"
@@ -519,6 +572,9 @@ int main(void)
         cmocka_unit_test(a_promotion_waits_for_a_demotion_that_is_superseded),
         cmocka_unit_test(creates_and_partial_writes_are_stamped_too),
         cmocka_unit_test(a_new_basis_causes_no_write_and_ends_no_wait),
+        cmocka_unit_test(
+            a_standby_holds_a_failover_only_if_its_newest_decision_makes_an_endpoint_ready),
+        cmocka_unit_test(only_a_stamped_update_of_a_sole_slice_is_safe_beside_a_new_leader),
         cmocka_unit_test(the_memory_causes_a_write_of_a_lease_but_not_of_a_slice),
         cmocka_unit_test(namespaces_that_hang_fill_only_their_own_slots),
         cmocka_unit_test(memory_leases_go_last_and_take_no_slot_from_other_objects),

@@ -7,9 +7,23 @@
 
 #define ANNOTATION_TROUBLES OUR_PREFIX "leader-troubles"
 #define ANNOTATION_SUCCESSOR OUR_PREFIX "successor"
+#define ANNOTATION_RENEWAL OUR_PREFIX "renewal"
 
 enum { HANDOVER_PERIODS = 3 }; /* the term that a successor gets, in case it has just died */
 enum { NEW_HOLDER_MS = 60000 };
+
+/* The Lease is about to be seen with another holder. */
+static void note_new_holder(struct election *election, enum move move, const char *holder,
+                            int64_t now_ms)
+{
+    if (*holder && election_troubles(election))
+        election->settles_ms = now_ms + NEW_HOLDER_MS;
+    if (move == MOVE_NONE && election_names_us(election))
+        election->ousted_until_ms = now_ms + NEW_HOLDER_MS;
+    if (move == MOVE_NONE && election->offered_for && text_equal(holder, election->identity))
+        restraint_count_move(&election->restraint, election->offered_for, now_ms);
+    text_replace(&election->offered_for, NULL);
+}
 
 bool election_see(struct election *election, enum move move, struct span lease, int64_t now_ms)
 {
@@ -19,10 +33,12 @@ bool election_see(struct election *election, enum move move, struct span lease, 
     const cJSON *record = json_tree(spec);
     const int64_t seconds = json_int(record, "leaseDurationSeconds", 0);
 
-    if (changed)
+    if (changed) {
+        election->changed_ms = now_ms;
         election->expires_ms = now_ms + (seconds > 0 && seconds <= INT32_MAX ? seconds * 1000 : 0);
+    }
     if (election->holder && !text_equal(election->holder, json_text(record, "holderIdentity")))
-        election->settles_ms = now_ms + NEW_HOLDER_MS;
+        note_new_holder(election, move, json_text(record, "holderIdentity"), now_ms);
     text_replace(&election->holder, json_text(record, "holderIdentity"));
     free(election->lease);
     election->lease = span_dup(lease);
@@ -57,12 +73,26 @@ static const char *annotation(const struct election *election, const char *key)
 }
 
 /* A holder that knows nothing of the annotation leaves its predecessor's in place. */
+static const cJSON *holders_note(const struct election *election, const char *key)
+{
+    const char *text = annotation(election, key);
+    const cJSON *note = text ? json_parse(span_of(text), NULL) : NULL;
+
+    return text_equal(json_filled(note, "holder"), election->holder) ? note : NULL;
+}
+
 const cJSON *election_troubles(const struct election *election)
 {
-    const char *text = annotation(election, ANNOTATION_TROUBLES);
-    const cJSON *troubles = text ? json_parse(span_of(text), NULL) : NULL;
+    return holders_note(election, ANNOTATION_TROUBLES);
+}
 
-    return text_equal(json_filled(troubles, "holder"), election->holder) ? troubles : NULL;
+int64_t election_overdue_ms(const struct election *election)
+{
+    const int64_t within_ms = json_int(holders_note(election, ANNOTATION_RENEWAL), "withinMs", 0);
+
+    return within_ms > 0 && within_ms <= INT32_MAX && !election_names_us(election)
+               ? election->changed_ms + within_ms
+               : INT64_MAX;
 }
 
 const char *election_successor(const struct election *election)
@@ -72,25 +102,41 @@ const char *election_successor(const struct election *election)
     return name && *name && !text_equal(name, election->holder) ? name : NULL;
 }
 
-enum move election_move(const struct election *election, const struct fitness *fitness,
-                        int64_t now_ms)
+/* A replica that has just been ousted knows that a late renewal need not mean a dead leader. */
+static bool may_take_early(const struct election *election, const struct fitness *fitness,
+                           int64_t now_ms)
+{
+    return fitness->holds_failover && now_ms >= election_overdue_ms(election) &&
+           now_ms >= election->ousted_until_ms;
+}
+
+static enum move consider_volunteering(struct election *election, const struct fitness *fitness,
+                                       int64_t now_ms)
+{
+    const cJSON *troubles = election_troubles(election);
+    struct advantage advantage;
+
+    if (!troubles || election_successor(election))
+        return MOVE_NONE;
+    advantage = fitness_advantage(fitness, troubles, &election->restraint, now_ms);
+    if (!advantage.exists || (advantage.tenant && now_ms < election->settles_ms))
+        return MOVE_NONE;
+    text_replace(&election->offered_for, advantage.tenant);
+    return MOVE_VOLUNTEER;
+}
+
+enum move election_move(struct election *election, const struct fitness *fitness, int64_t now_ms)
 {
     const bool is_ours = election->lease && election_names_us(election);
-    const cJSON *troubles = election_troubles(election);
 
     if (!fitness->is_running || (!election->led_last && !fitness_sees(fitness, now_ms)))
         return is_ours ? MOVE_RESIGN : MOVE_NONE;
-    if (is_ours && troubles && election_successor(election) &&
-        fitness_troubles_version(fitness, now_ms) != 0)
+    if (is_ours && election_troubles(election) && election_successor(election) &&
+        fitness_troubles(fitness, now_ms))
         return MOVE_HAND_OVER;
-    if (election_is_open(election, now_ms))
+    if (election_is_open(election, now_ms) || may_take_early(election, fitness, now_ms))
         return MOVE_CLAIM;
-    /* Otherwise one tenant's Service could move the Lease every few seconds. */
-    if (now_ms < election->settles_ms && !troubles_affect_all(troubles))
-        return MOVE_NONE;
-    return troubles && !election_successor(election) && fitness_is_better(fitness, troubles, now_ms)
-               ? MOVE_VOLUNTEER
-               : MOVE_NONE;
+    return consider_volunteering(election, fitness, now_ms);
 }
 
 /* The server takes exactly six digits of a fraction. */
@@ -135,6 +181,24 @@ static void annotate(cJSON *lease, const char *key, const char *value)
                  value ? cJSON_CreateString(value) : NULL);
 }
 
+/* The note may be NULL, which takes it away. */
+static void annotate_as_holder(const struct election *election, cJSON *lease, const char *key,
+                               cJSON *note)
+{
+    if (note)
+        json_set(note, "holder", cJSON_CreateString(election->identity));
+    annotate(lease, key, note ? text_of(note) : NULL);
+}
+
+static cJSON *promise_of(const struct election *election)
+{
+    cJSON *promise = election->promise_ms ? cJSON_CreateObject() : NULL;
+
+    if (promise)
+        json_set(promise, "withinMs", cJSON_CreateNumber((double)election->promise_ms));
+    return promise;
+}
+
 static void set_holder(const struct election *election, cJSON *lease, const char *holder,
                        int64_t duration_ms, int64_t wall_ms)
 {
@@ -158,14 +222,14 @@ const char *election_draft(const struct election *election, enum move move,
                            const struct fitness *fitness, int64_t now_ms, int64_t wall_ms)
 {
     cJSON *lease = copy_lease(election);
-    cJSON *troubles = move == MOVE_CLAIM ? fitness_troubles(fitness, now_ms) : NULL;
 
     annotate(lease, ANNOTATION_SUCCESSOR, move == MOVE_VOLUNTEER ? election->identity : NULL);
     if (move == MOVE_VOLUNTEER)
         return text_of(lease);
-    if (troubles)
-        json_set(troubles, "holder", cJSON_CreateString(election->identity));
-    annotate(lease, ANNOTATION_TROUBLES, troubles ? text_of(troubles) : NULL);
+    annotate_as_holder(election, lease, ANNOTATION_TROUBLES,
+                       move == MOVE_CLAIM ? fitness_troubles(fitness, now_ms) : NULL);
+    annotate_as_holder(election, lease, ANNOTATION_RENEWAL,
+                       move == MOVE_CLAIM ? promise_of(election) : NULL);
     if (move == MOVE_CLAIM)
         set_holder(election, lease, election->identity, election->duration_ms, wall_ms);
     else if (move == MOVE_HAND_OVER)
@@ -174,4 +238,12 @@ const char *election_draft(const struct election *election, enum move move,
     else
         set_holder(election, lease, "", 1000, wall_ms);
     return text_of(lease);
+}
+
+void election_free(struct election *election)
+{
+    free(election->lease);
+    free(election->holder);
+    free(election->offered_for);
+    restraint_free(&election->restraint);
 }

@@ -6,7 +6,11 @@
  *     leader                                   standby
  *     renews, with "leader-troubles"  ------>  would do better: sets "successor" to its own name
  *     stops writing, and makes the    <------
- *     successor the holder            ------>  renews, and leads */
+ *     successor the holder            ------>  renews, and leads
+ *
+ * A third shortens the wait for a dead leader. A leader that checks targets promises in "renewal"
+ * how soon it will renew. Once that time has passed, a standby that holds a failover may take the
+ * Lease, and the leader makes only such writes as cannot follow a newer one. */
 #ifndef APPLY_LEASE_ELECTION_H
 #define APPLY_LEASE_ELECTION_H
 
@@ -20,7 +24,12 @@ struct election {
     char *lease;  /* as last seen, or NULL if there is none */
     char *holder; /* NULL until a Lease has been seen; "" if it is free */
     int64_t expires_ms;
-    int64_t settles_ms; /* until when the holder counts as new */
+    int64_t promise_ms;      /* what our next claim promises, or 0; set by the owner */
+    int64_t changed_ms;      /* when the record was last seen to change */
+    int64_t settles_ms;      /* until when no tenant's answers move the Lease again */
+    int64_t ousted_until_ms; /* we have lost the Lease while alive, and take none early till then */
+    struct restraint restraint;
+    char *offered_for; /* the namespace for whose sake we last volunteered, or NULL */
     bool led_last; /* nobody has led since we did, so no write has been made that we do not know */
 };
 
@@ -40,12 +49,16 @@ bool election_is_open(const struct election *election, int64_t now_ms);
 const cJSON *election_troubles(const struct election *election);
 const char *election_successor(const struct election *election);
 
+/* When another holder will have broken its promise to renew. INT64_MAX if it has made none. */
+int64_t election_overdue_ms(const struct election *election);
+
 /* The write that the Lease, as last seen, calls for. A claim takes the Lease, or renews it. */
-enum move election_move(const struct election *election, const struct fitness *fitness,
-                        int64_t now_ms);
+enum move election_move(struct election *election, const struct fitness *fitness, int64_t now_ms);
 
 /* The Lease to write for that move, in scratch. */
 const char *election_draft(const struct election *election, enum move move,
                            const struct fitness *fitness, int64_t now_ms, int64_t wall_ms);
+
+void election_free(struct election *election);
 
 #endif

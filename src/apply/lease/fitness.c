@@ -1,63 +1,76 @@
 #include "apply/lease/fitness.h"
 
-#include <inttypes.h>
+#include "apply/lease/shortfall.h"
 
-enum {
-    MAX_NAMED = 32, /* unreached Services, in the Lease */
-    /* Replicas recover from a shared outage at different moments, so being first proves nothing. */
-    STEADY_PERIODS = 3,
-};
+/* Replicas recover from a shared outage at different moments, so being first proves nothing. */
+enum { STEADY_PERIODS = 3 };
+
+static struct knowledge knowledge_of(const struct fitness *fitness, int64_t now_ms)
+{
+    return (struct knowledge){ fitness->sight, fitness->verdicts, fitness->retry_ms, now_ms };
+}
+
+static bool has_seen_for(const struct sight *sight, int64_t duration_ms, int64_t now_ms)
+{
+    return !sight->blind_since_ms &&
+           (!sight->view.resumed_ms || now_ms - sight->view.resumed_ms >= duration_ms);
+}
 
 /* A watch that has just resumed has yet to deliver what it missed. */
 bool fitness_sees(const struct fitness *fitness, int64_t now_ms)
 {
-    const struct gaps *gaps = fitness->gaps;
-
-    return !gaps->blind_since_ms &&
-           (!gaps->resumed_ms || now_ms - gaps->resumed_ms >= fitness->retry_ms / 2);
+    return has_seen_for(fitness->sight, fitness->retry_ms / 2, now_ms);
 }
 
 static bool is_blind(const struct fitness *fitness, int64_t now_ms)
 {
-    return fitness->gaps->blind_since_ms &&
-           now_ms - fitness->gaps->blind_since_ms >= fitness->blind_after_ms;
+    return fitness->sight->blind_since_ms &&
+           now_ms - fitness->sight->blind_since_ms >= fitness->blind_after_ms;
 }
 
+/* Whether it probes some targets, and none of them answers. */
 static bool is_cut_off(const struct verdicts *verdicts)
 {
-    return verdicts->unreached_count > 0 && verdicts->reached_count == 0;
+    bool probes = false;
+
+    for (const struct checked_service *s = verdicts->services; s; s = s->hh.next) {
+        if (verdicts_answer_count(s) > 0)
+            return false;
+        probes = probes || s->counts[TALLY_UNANSWERED] > 0;
+    }
+    return probes;
 }
 
-uint64_t fitness_troubles_version(const struct fitness *fitness, int64_t now_ms)
+uint64_t fitness_alarm(const struct fitness *fitness, int64_t now_ms)
 {
     const struct verdicts *verdicts = fitness->verdicts;
+    const bool is_waiting = now_ms < verdicts->stranded_ms + fitness_offer_ms(fitness);
 
-    return (verdicts->unreached ? verdicts->unreached_changes : 0) << 2 |
-           (uint64_t)(verdicts->prober_down_count > 0) << 1 | is_blind(fitness, now_ms);
+    return (uint64_t)(is_waiting ? verdicts->stranded_ms : 0) << 2 |
+           (uint64_t)outage_is_open(verdicts->prober_down) << 1 | is_blind(fitness, now_ms);
 }
 
 cJSON *fitness_troubles(const struct fitness *fitness, int64_t now_ms)
 {
-    const struct verdicts *verdicts = fitness->verdicts;
-    const struct checked_service *service = verdicts->unreached;
-    cJSON *troubles, *names;
+    cJSON *troubles = cJSON_CreateObject();
 
-    if (fitness_troubles_version(fitness, now_ms) == 0)
-        return NULL;
-    troubles = cJSON_CreateObject();
     if (is_blind(fitness, now_ms))
         json_set(troubles, "blind", cJSON_CreateTrue());
-    if (verdicts->prober_down_count > 0)
+    if (outage_is_open(fitness->verdicts->prober_down))
         json_set(troubles, "proberDown", cJSON_CreateTrue());
-    if (is_cut_off(verdicts))
+    shortfall_put(troubles, knowledge_of(fitness, now_ms));
+    if (troubles->child && is_cut_off(fitness->verdicts))
         json_set(troubles, "cutOff", cJSON_CreateTrue());
-    if (!service)
-        return troubles;
-    json_set(troubles, "unreached", cJSON_CreateNumber((double)verdicts->unreached_count));
-    json_set(troubles, "services", names = cJSON_CreateArray());
-    for (int named = 0; service && named < MAX_NAMED; service = service->next, named++)
-        cJSON_AddItemToArray(names, cJSON_CreateString(service->key));
-    return troubles;
+    return troubles->child ? troubles : NULL;
+}
+
+const char *fitness_describe(const struct fitness *fitness, int64_t now_ms)
+{
+    if (is_blind(fitness, now_ms))
+        return "cannot watch the cluster";
+    if (outage_is_recent(fitness->verdicts->prober_down, fitness_offer_ms(fitness), now_ms))
+        return "has no working prober";
+    return shortfall_describe(fitness_troubles(fitness, now_ms), fitness->verdicts);
 }
 
 static bool has(const cJSON *troubles, const char *name)
@@ -65,59 +78,29 @@ static bool has(const cJSON *troubles, const char *name)
     return json_tristate(troubles, name) == TRI_TRUE;
 }
 
-const char *troubles_describe(const cJSON *troubles)
+static bool admits(const void *restraint, const char *namespace, int64_t now_ms)
 {
-    const char *first =
-        cJSON_GetStringValue(cJSON_GetArrayItem(json_array(troubles, "services"), 0));
-    const int64_t count = json_int(troubles, "unreached", 0);
+    return !restraint || restraint_admits(restraint, namespace, now_ms);
+}
 
+struct advantage fitness_advantage(const struct fitness *fitness, const cJSON *troubles,
+                                   const struct restraint *restraint, int64_t now_ms)
+{
+    const int64_t steady_ms = STEADY_PERIODS * fitness->retry_ms;
+    const bool is_tenants_doing = !has(troubles, "proberDown");
+    const char *tenant;
+
+    if (!has_seen_for(fitness->sight, steady_ms, now_ms) ||
+        outage_is_recent(fitness->verdicts->prober_down, steady_ms, now_ms))
+        return (struct advantage){ false };
+    /* A standby that reaches no target could remove every endpoint, which is worse than blindness.
+     */
     if (has(troubles, "blind"))
-        return "cannot watch the cluster";
-    if (has(troubles, "proberDown"))
-        return "has no working prober";
-    if (count == 1 && first)
-        return scratch_printf("reaches no target of %s", first);
-    return scratch_printf("reaches no target of %" PRId64 " Services", count);
-}
-
-bool troubles_affect_all(const cJSON *troubles)
-{
-    return has(troubles, "blind") || has(troubles, "proberDown") || has(troubles, "cutOff");
-}
-
-static bool is_long_ago(const struct fitness *fitness, int64_t then_ms, int64_t now_ms)
-{
-    return !then_ms || now_ms - then_ms >= STEADY_PERIODS * fitness->retry_ms;
-}
-
-static bool reaches_one_of(const struct fitness *fitness, const cJSON *names, int64_t now_ms)
-{
-    const cJSON *name;
-
-    cJSON_ArrayForEach(name, names) {
-        const struct checked_service *service =
-            cJSON_IsString(name) ? verdicts_find(fitness->verdicts, name->valuestring) : NULL;
-
-        if (service && service->counts[TALLY_ANSWERING] > 0 &&
-            is_long_ago(fitness, service->answered_ms, now_ms))
-            return true;
-    }
-    return false;
-}
-
-bool fitness_is_better(const struct fitness *fitness, const cJSON *troubles, int64_t now_ms)
-{
-    const struct verdicts *verdicts = fitness->verdicts;
-
-    if (!fitness->is_running || fitness->gaps->blind_since_ms || verdicts->prober_down_count > 0 ||
-        !is_long_ago(fitness, fitness->gaps->resumed_ms, now_ms) ||
-        !is_long_ago(fitness, verdicts->prober_back_ms, now_ms))
-        return false;
-    /* Such a leader's count is out of date. Even it is better than one that would empty all. */
-    if (has(troubles, "blind") || has(troubles, "proberDown"))
-        return !is_cut_off(verdicts) || has(troubles, "cutOff");
-    return (int64_t)verdicts->unreached_count < json_int(troubles, "unreached", 0) &&
-           reaches_one_of(fitness, json_array(troubles, "services"), now_ms);
+        return (struct advantage){ !is_cut_off(fitness->verdicts) || has(troubles, "cutOff") };
+    tenant = shortfall_find_advantage(
+        troubles, knowledge_of(fitness, now_ms),
+        (struct tenant_filter){ admits, is_tenants_doing ? restraint : NULL });
+    return (struct advantage){ tenant != NULL, is_tenants_doing ? tenant : NULL };
 }
 
 int64_t fitness_offer_ms(const struct fitness *fitness)
@@ -132,13 +115,12 @@ bool fitness_holds_back(const struct fitness *fitness, const char *key, struct t
 
     if (!service)
         return false;
-    /* Its verdicts are older than what the last leader may have published. */
-    if (service->prober_down_ms && service->prober_down_ms <= tenure.took_over_ms)
+    /* This replica's verdicts are older than what the last leader may have published. */
+    if (outage_is_open(service->prober_down) &&
+        service->prober_down.began_ms <= tenure.took_over_ms)
         return true;
-    /* Its write empties nothing, and may be a failover to those endpoints. */
-    if (service->counts[TALLY_BORROWED] > 0)
-        return false;
     /* The fault may lie in our own network, so a standby gets time to say that it has none. */
-    return service->unreached_ms && (now_ms < service->unreached_ms + fitness_offer_ms(fitness) ||
-                                     now_ms < tenure.leading_ms + fitness_offer_ms(fitness));
+    return verdicts_is_stranded(service) &&
+           (now_ms < service->lost_ms + fitness_offer_ms(fitness) ||
+            now_ms < tenure.leading_ms + fitness_offer_ms(fitness));
 }

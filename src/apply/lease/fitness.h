@@ -1,19 +1,22 @@
 /* How well this replica could lead, and whether that is better than the leader does. No I/O.
  *
- * A leader writes its troubles into the Lease. A standby that does strictly better volunteers, so
- * replicas with the same trouble never trade the Lease. */
+ * A replica that sees the cluster is better than a blind one. Of two that see, the one that gets
+ * usable answers from more targets is better. A leader writes its troubles into the Lease, and only
+ * a standby that does strictly better volunteers, so a tie changes nothing. */
 #ifndef APPLY_LEASE_FITNESS_H
 #define APPLY_LEASE_FITNESS_H
 
-#include "apply/observe/gaps.h"
-#include "apply/observe/verdicts.h"
+#include "apply/lease/restraint.h"
+#include "apply/state/sight.h"
+#include "apply/state/verdicts.h"
 
 struct fitness {
-    const struct gaps *gaps;
+    const struct sight *sight;
     const struct verdicts *verdicts;
     int64_t retry_ms;       /* the Lease's retry period, which sets the scale of every wait here */
     int64_t blind_after_ms; /* how long a leader puts up with a gap */
     bool is_running;        /* it has synced, and is neither stalled nor stopping */
+    bool holds_failover;    /* as a standby, it has decided on one that nobody has written */
 };
 
 /* Whether its view is current. */
@@ -22,17 +25,22 @@ bool fitness_sees(const struct fitness *fitness, int64_t now_ms);
 /* What is wrong with it, as a JSON object in scratch. NULL if nothing is. */
 cJSON *fitness_troubles(const struct fitness *fitness, int64_t now_ms);
 
-/* A number that changes whenever the troubles do, and is 0 while there are none. */
-uint64_t fitness_troubles_version(const struct fitness *fitness, int64_t now_ms);
+/* A number that changes with each trouble that should not wait for the next renewal, and is 0
+ * while there is none. */
+uint64_t fitness_alarm(const struct fitness *fitness, int64_t now_ms);
 
-/* The troubles as a clause for the log, in scratch. */
-const char *troubles_describe(const cJSON *troubles);
+/* Its troubles as a clause for the log, in scratch. */
+const char *fitness_describe(const struct fitness *fitness, int64_t now_ms);
 
-/* Whether they go beyond some Services: it is blind, has no prober, or reaches nothing. */
-bool troubles_affect_all(const cJSON *troubles);
+/* Why a standby would do better than the leader. */
+struct advantage {
+    bool exists;
+    const char
+        *tenant; /* the namespace that it rests on, in scratch; NULL if no tenant has a say */
+};
 
-/* Whether it would do better than a leader with these troubles. */
-bool fitness_is_better(const struct fitness *fitness, const cJSON *troubles, int64_t now_ms);
+struct advantage fitness_advantage(const struct fitness *fitness, const cJSON *troubles,
+                                   const struct restraint *restraint, int64_t now_ms);
 
 /* How long a standby needs to see a new trouble, and the leader to see that standby volunteer. */
 int64_t fitness_offer_ms(const struct fitness *fitness);

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "apply/lease/election.h"
-#include "apply/write/events.h"
+#include "apply/lease/pace.h"
 #include "base/clock.h"
 #include "base/mem.h"
 #include "client/client.h"
@@ -15,8 +15,7 @@
 
 enum {
     HOUR_MS = 3600000,
-    PATIENCE = 3,     /* failures in a row */
-    QUICK_ROUNDS = 8, /* in one retry period, while a handover may be near */
+    PATIENCE = 3, /* failures in a row */
 };
 
 static const char *title; /* NAMESPACE/NAME, or NULL */
@@ -24,16 +23,19 @@ static int64_t deadline_ms, retry_ms;
 static struct election election;
 static struct fitness fitness;
 static struct tenure tenure;
+static struct pace pace;
+static struct lease_settings settings;
 
 static struct client_call call;
 static enum move request; /* MOVE_NONE for a read */
-static int64_t sent_ms, round_ms;
+static int64_t sent_ms;
 static struct timer round_timer, deadline_timer;
 
 static bool started, claimed, leading, rival_is_alive;
 static bool reread; /* in this round, after a write found the Lease changed */
-static int64_t renewed_ms, quick_until_ms;
-static uint64_t published_troubles; /* their version, as last sent */
+static int64_t renewed_ms;
+static int64_t sure_until_ms = INT64_MAX; /* no standby takes the Lease early before then */
+static uint64_t published_alarm;
 static unsigned failures;
 static long last_status;
 
@@ -103,19 +105,32 @@ static void send_request(enum move kind, const char *body)
                                                  .timeout_ms = deadline_ms / 2 });
 }
 
+/* A claim counts as published from when it is sent, since its reply may be lost. */
+static void prepare_claim(int64_t now_ms)
+{
+    const uint64_t alarm = fitness_alarm(&fitness, now_ms);
+
+    if (!election_is_open(&election, now_ms))
+        diag_warn("the holder of the Lease %s, %s, has missed a renewal, and a failover is "
+                  "waiting: trying to take the Lease early",
+                  title, election.holder);
+    if (alarm && alarm != published_alarm)
+        pace.quick_until_ms = now_ms + fitness_offer_ms(&fitness);
+    published_alarm = alarm;
+    election.promise_ms = fitness.verdicts->services ? pace_promise_ms(&pace) : 0;
+    if (election.promise_ms && now_ms + election.promise_ms < sure_until_ms)
+        sure_until_ms = now_ms + election.promise_ms;
+}
+
 static void prepare(enum move move, int64_t now_ms)
 {
-    const uint64_t troubles = fitness_troubles_version(&fitness, now_ms);
-
-    if (move == MOVE_VOLUNTEER ||
-        (move == MOVE_CLAIM && troubles && troubles != published_troubles))
-        quick_until_ms = now_ms + fitness_offer_ms(&fitness);
     if (move == MOVE_CLAIM)
-        published_troubles = troubles;
+        prepare_claim(now_ms);
+    if (move == MOVE_VOLUNTEER)
+        pace.quick_until_ms = now_ms + fitness_offer_ms(&fitness);
     if (move == MOVE_HAND_OVER && leading)
         diag_warn("standing by: handing the Lease %s over to %s, since this replica %s", title,
-                  election_successor(&election),
-                  troubles_describe(fitness_troubles(&fitness, now_ms)));
+                  election_successor(&election), fitness_describe(&fitness, now_ms));
     leading = leading && move == MOVE_CLAIM;
 }
 
@@ -123,8 +138,11 @@ static void prepare(enum move move, int64_t now_ms)
 static bool act(void)
 {
     const int64_t now_ms = clock_now_ms();
-    const enum move move = election_move(&election, &fitness, now_ms);
+    enum move move;
 
+    fitness.holds_failover = pace_proves_overdue(&pace, election_overdue_ms(&election), now_ms) &&
+                             workqueue_holds_failover(settings.workqueue);
+    move = election_move(&election, &fitness, now_ms);
     if (move == MOVE_NONE)
         return false;
     prepare(move, now_ms);
@@ -135,24 +153,22 @@ static bool act(void)
 static void begin_round(struct timer *timer)
 {
     timer_stop(timer);
-    round_ms = clock_now_ms();
+    pace_begin_round(&pace, clock_now_ms());
     reread = false;
     if (failures > 0 || !election_names_us(&election) || !act())
         send_request(MOVE_NONE, NULL);
 }
 
-/* A standby looks a little more often than the period, so that it has time to take a released
- * Lease and write within one; and it looks at the moment when the holder's term ends. */
 static void end_round(void)
 {
     const int64_t now_ms = clock_now_ms();
-    int64_t next_ms = round_ms + (leading ? retry_ms : retry_ms * 4 / 5);
 
-    if (now_ms < quick_until_ms && failures == 0)
-        next_ms = round_ms + retry_ms / QUICK_ROUNDS;
-    if (!leading && election.expires_ms > now_ms && election.expires_ms < next_ms)
-        next_ms = election.expires_ms + 1;
-    timer_start(&round_timer, next_ms - now_ms);
+    if (failures > 0)
+        pace.quick_until_ms = 0;
+    timer_start(&round_timer,
+                (leading ? pace_next_renewal_ms(&pace, now_ms)
+                         : pace_next_look_ms(&pace, &election, failures > 0, now_ms)) -
+                    now_ms);
 }
 
 static void deadline_came(struct timer *timer)
@@ -176,7 +192,7 @@ static void see(struct span lease)
     leading = leading && claimed;
     rival_is_alive = !claimed && *election.holder && (changed ? before != NULL : rival_is_alive);
     if (rival_is_alive && changed)
-        events_forget(); /* the leader has written its own */
+        settings.rival_renewed();
     if (!claimed && *election.holder && !text_equal(before, election.holder))
         diag_warn("standing by: the Lease %s is held by %s", title, election.holder);
 }
@@ -190,10 +206,12 @@ static void claim_succeeded(void)
     if (!leading) {
         diag_warn("leading: holding the Lease %s as %s", title, election.identity);
         tenure.leading_ms = clock_now_ms();
-        quick_until_ms = published_troubles ? tenure.leading_ms + fitness_offer_ms(&fitness) : 0;
+        pace.quick_until_ms = published_alarm ? tenure.leading_ms + fitness_offer_ms(&fitness) : 0;
     }
     leading = true;
     renewed_ms = sent_ms;
+    pace.latency_ms = clock_now_ms() - sent_ms;
+    sure_until_ms = election.promise_ms ? sent_ms + election.promise_ms : INT64_MAX;
     timer_start(&deadline_timer, left_ms);
 }
 
@@ -237,11 +255,14 @@ static void reply_came(struct client_call *finished, const struct client_reply *
         end_round();
 }
 
-void lease_start(const struct stats *stats, int64_t blind_after_ms)
+void lease_start(const struct lease_settings *given)
 {
     if (!title)
         return;
-    fitness = (struct fitness){ &stats->gaps, &stats->verdicts, retry_ms, blind_after_ms };
+    settings = *given;
+    fitness = (struct fitness){ &given->workqueue->store->sight, given->verdicts, retry_ms,
+                                given->blind_after_ms };
+    pace.retry_ms = retry_ms;
     started = true;
     call.done = reply_came;
     timer_init(&round_timer, begin_round);
@@ -249,13 +270,13 @@ void lease_start(const struct stats *stats, int64_t blind_after_ms)
     timer_start(&round_timer, 0);
 }
 
-/* A new trouble does not wait for the next renewal. */
+/* An urgent trouble does not wait for the next renewal. */
 static void publish_troubles_soon(void)
 {
-    const int64_t now_ms = clock_now_ms(), wait_ms = round_ms + retry_ms / QUICK_ROUNDS - now_ms;
-    const uint64_t troubles = fitness_troubles_version(&fitness, now_ms);
+    const int64_t now_ms = clock_now_ms(), wait_ms = pace_next_quick_ms(&pace) - now_ms;
+    const uint64_t alarm = fitness_alarm(&fitness, now_ms);
 
-    if (leading && !call.busy && failures == 0 && troubles && troubles != published_troubles)
+    if (leading && !call.busy && failures == 0 && alarm && alarm != published_alarm)
         timer_start(&round_timer, wait_ms > 0 ? wait_ms : 0);
 }
 
@@ -292,6 +313,11 @@ bool lease_has_settled(void)
 bool lease_is_held(void)
 {
     return !started || (leading && clock_now_ms() < renewed_ms + deadline_ms);
+}
+
+bool lease_is_in_doubt(void)
+{
+    return leading && clock_now_ms() >= sure_until_ms;
 }
 
 int64_t lease_limit_ms(int64_t wanted_ms)

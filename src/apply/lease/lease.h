@@ -1,9 +1,9 @@
-/* Takes, renews and releases the Lease that --lease names. Without one, this process always leads.
- */
+/* Takes, renews and releases the Lease that --lease names. Without one, this process leads. */
 #ifndef APPLY_LEASE_LEASE_H
 #define APPLY_LEASE_LEASE_H
 
-#include "apply/observe/stats.h"
+#include "apply/plan/workqueue.h"
+#include "apply/state/verdicts.h"
 #include "base/diag.h"
 #include "base/opts.h"
 
@@ -12,8 +12,15 @@ extern const struct opt lease_options[];
 /* Dies on a wrong option. Call before lease_start, and also when that will not be called. */
 void lease_check_options(void);
 
-/* Keeps the pointer. A leader offers the Lease once a gap has lasted for blind_after_ms. */
-void lease_start(const struct stats *stats, int64_t blind_after_ms);
+struct lease_settings {
+    const struct workqueue *workqueue;
+    const struct verdicts *verdicts;
+    int64_t blind_after_ms;      /* a leader offers the Lease once a gap has lasted this long */
+    void (*rival_renewed)(void); /* another holder has shown that it is alive */
+};
+
+/* Keeps the pointers in the settings. */
+void lease_start(const struct lease_settings *settings);
 
 /* The Lease is only watched until the pipeline runs, and released when it stalls or stops. Call in
  * each turn. */
@@ -30,6 +37,9 @@ bool lease_has_settled(void);
 
 /* Reads the clock, so it is right even just after the process was stopped and continued. */
 bool lease_is_held(void);
+
+/* Whether a renewal is so late that a standby may have taken the Lease early. */
+bool lease_is_in_doubt(void);
 
 /* How long a write that starts now may take, so that it is over before anyone else may lead. */
 int64_t lease_limit_ms(int64_t wanted_ms);

@@ -1,6 +1,6 @@
 #include "apply/observe/changelog.h"
 
-#include "apply/observe/log.h"
+#include "apply/report/log.h"
 #include "base/ip.h"
 
 enum { MAX_NAMED = 10 /* of each sign, on one line */ };

@@ -2,8 +2,8 @@
 #ifndef APPLY_OBSERVE_CHANGELOG_H
 #define APPLY_OBSERVE_CHANGELOG_H
 
-#include "apply/observe/verdicts.h"
-#include "apply/observer.h"
+#include "apply/report/observer.h"
+#include "apply/state/verdicts.h"
 #include "base/opts.h"
 
 extern const struct opt changelog_options[];

@@ -59,10 +59,10 @@ static bool warns(struct drop_tracker *fall, size_t left, const char *what, int6
     return true;
 }
 
-void mass_removal_check(struct mass_removal *mass_removal, size_t healthy, int healthy_change,
+void mass_removal_check(struct mass_removal *mass_removal, size_t healthy, int64_t health_balance,
                         int64_t now_ms)
 {
-    mass_removal->health.height += healthy_change;
+    mass_removal->health.height = health_balance;
     mass_removal->warnings += warns(&mass_removal->health, healthy,
                                     "healthy endpoints have failed their checks; see whether this "
                                     "host's own network is at fault",

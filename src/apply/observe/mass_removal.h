@@ -29,8 +29,9 @@ extern const struct opt mass_removal_options[];
 
 void mass_removal_count_want(struct mass_removal *mass_removal, struct object_state *item);
 
-/* Call between changes, with the number of endpoints that pass their checks and its last change. */
-void mass_removal_check(struct mass_removal *mass_removal, size_t healthy, int healthy_change,
+/* Call between changes, with the number of endpoints that pass their checks, and the
+ * health_balance of the verdicts. */
+void mass_removal_check(struct mass_removal *mass_removal, size_t healthy, int64_t health_balance,
                         int64_t now_ms);
 
 #endif

@@ -1,8 +1,8 @@
 #include "apply/observe/metrics.h"
 
 #include "apply/observe/exposition.h"
-#include "apply/observe/log.h"
 #include "apply/observe/service_metrics.h"
+#include "apply/report/log.h"
 #include "base/clock.h"
 #include "base/version.h"
 
@@ -38,7 +38,8 @@ const struct observer metrics_observer = { .on_result = count_write };
 
 static void put_stream(struct buf *out, const struct stats *stats, int64_t now_ms)
 {
-    const struct liveness *liveness = &stats->liveness;
+    const struct liveness *liveness = stats->liveness;
+    const struct sight *sight = &stats->queue->store->sight;
     struct metric metric;
 
     metric_gauge(out, "api_silence_seconds",
@@ -53,9 +54,9 @@ static void put_stream(struct buf *out, const struct stats *stats, int64_t now_m
         metric_sample(metric, metric_label("type", span_of(record_type_name(type))),
                       (double)liveness->records[type] + (double)liveness->omitted[type]);
     metric_counter(out, "relists_total", liveness->relists, "Listings begun after the first sync.");
-    metric_counter(out, "watch_gaps_total", stats->gaps.total,
+    metric_counter(out, "watch_gaps_total", sight->view.losses,
                    "Times that contact about a resource was lost.");
-    metric_gauge(out, "blind", stats->gaps.blind_since_ms != 0,
+    metric_gauge(out, "blind", sight->blind_since_ms != 0,
                  "1 while a watch is lost, so that the view of the cluster may be stale.");
     metric = metric_begin(out, "probes_total", "counter", "Probes, by outcome.");
     for (size_t i = 0; i < liveness->outcomes; i++)
@@ -111,6 +112,20 @@ static void put_latency(struct buf *out)
     metric_sample((struct metric){ out, "change_to_write_seconds_count" }, NULL, (double)total);
 }
 
+static void put_answers(struct buf *out, const struct verdicts *verdicts)
+{
+    size_t answers = 0, unreached = 0;
+
+    for (const struct checked_service *s = verdicts->services; s; s = s->hh.next) {
+        answers += verdicts_answer_count(s);
+        unreached += verdicts_answer_count(s) == 0 && s->counts[TALLY_UNANSWERED] > 0;
+    }
+    metric_gauge(out, "answering_targets", (double)answers,
+                 "Targets whose newest probe by this replica got a usable answer.");
+    metric_gauge(out, "unreached_services", (double)unreached,
+                 "Checked Services of which no target answers this replica.");
+}
+
 void metrics_put(struct buf *out, const struct metrics_sources *from, int64_t now_ms)
 {
     metric_sample(metric_begin(out, "build_info", "gauge", "Always 1; the label is the version."),
@@ -135,7 +150,6 @@ void metrics_put(struct buf *out, const struct metrics_sources *from, int64_t no
                    "Kubernetes Events that were over a limit, or could not be written.");
     metric_counter(out, "log_lines_dropped_total", log_dropped_total(),
                    "Log lines that were over a limit.");
-    metric_gauge(out, "unreached_services", (double)from->stats->verdicts.unreached_count,
-                 "Checked Services of which no target answers this replica.");
-    service_metrics_put(out, &from->stats->verdicts, (size_t)max_target_series);
+    put_answers(out, from->stats->verdicts);
+    service_metrics_put(out, from->stats->verdicts, (size_t)max_target_series);
 }

@@ -3,7 +3,7 @@
 #ifndef APPLY_OBSERVE_RIVAL_H
 #define APPLY_OBSERVE_RIVAL_H
 
-#include "apply/observer.h"
+#include "apply/report/observer.h"
 
 /* Keeps the pointer. */
 const struct observer *rival_observer(const struct store *store);

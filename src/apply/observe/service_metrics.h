@@ -2,7 +2,7 @@
 #ifndef APPLY_OBSERVE_SERVICE_METRICS_H
 #define APPLY_OBSERVE_SERVICE_METRICS_H
 
-#include "apply/observe/verdicts.h"
+#include "apply/state/verdicts.h"
 
 /* Targets get at most max_targets series in all: equal shares for the namespaces, and within one
  * for its Services. What one does not need goes to the others. */

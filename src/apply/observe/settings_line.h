@@ -2,7 +2,7 @@
 #ifndef APPLY_OBSERVE_SETTINGS_LINE_H
 #define APPLY_OBSERVE_SETTINGS_LINE_H
 
-#include "apply/observer.h"
+#include "apply/report/observer.h"
 #include "base/opts.h"
 
 /* Keeps the pointer to k8s-apply's own options, none of which may hold a secret. */

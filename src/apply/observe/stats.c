@@ -3,24 +3,18 @@
 #include "base/clock.h"
 
 static struct stats *stats;
-static int64_t healthy_change; /* since the last check */
 
 /* Between changes only: within one, endpoints may be on their way from slice to slice. */
 static void check_for_mass_removal(void)
 {
-    mass_removal_check(&stats->mass_removal, stats->verdicts.healthy, (int)healthy_change,
-                       clock_now_ms());
-    healthy_change = 0;
+    mass_removal_check(&stats->mass_removal, stats->verdicts->healthy,
+                       stats->verdicts->health_balance, clock_now_ms());
 }
 
 static void count_record(const struct record *record)
 {
-    const int64_t now_ms = clock_now_ms();
-
+    (void)record;
     check_for_mass_removal();
-    liveness_update(&stats->liveness, record, stats->queue->store->stream.synced, now_ms);
-    gaps_update(&stats->gaps, record, now_ms);
-    healthy_change = verdicts_update(&stats->verdicts, record, now_ms);
 }
 
 static void count_desired(struct object_state *item)

@@ -1,23 +1,20 @@
-/* What the stream tells of the whole pipeline, kept for the metrics, the log and the health
- * endpoints. */
+/* What the metrics and the shadow read, and the count of mass removals. */
 #ifndef APPLY_OBSERVE_STATS_H
 #define APPLY_OBSERVE_STATS_H
 
-#include "apply/observe/gaps.h"
-#include "apply/observe/liveness.h"
 #include "apply/observe/mass_removal.h"
-#include "apply/observe/verdicts.h"
-#include "apply/observer.h"
+#include "apply/report/observer.h"
+#include "apply/state/liveness.h"
+#include "apply/state/verdicts.h"
 
 struct stats {
     const struct workqueue *queue;
-    struct liveness liveness;
-    struct gaps gaps;
-    struct verdicts verdicts;
+    const struct liveness *liveness;
+    const struct verdicts *verdicts;
     struct mass_removal mass_removal;
 };
 
-/* Keeps the stats up to date from now on. */
+/* Looks for mass removals from now on. */
 const struct observer *stats_observer(struct stats *stats);
 
 #endif

@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <strings.h>
 
-#include "apply/observe/log.h"
 #include "apply/plan/quota.h"
+#include "apply/report/log.h"
 #include "apply/write/events.h"
 #include "base/clock.h"
 #include "stage/stage.h"

@@ -3,7 +3,7 @@
 #ifndef APPLY_OBSERVE_WARNINGS_H
 #define APPLY_OBSERVE_WARNINGS_H
 
-#include "apply/observer.h"
+#include "apply/report/observer.h"
 
 /* Keeps the pointer. */
 const struct observer *warnings_observer(const struct store *store, bool dry_run);

@@ -36,14 +36,6 @@ static bool has_more_than(const struct endpoint_set *a, const struct endpoint_se
     return false;
 }
 
-static bool has_more_ready_than(const struct endpoint_set *a, const struct endpoint_set *b)
-{
-    for (size_t i = 0; i < a->count; i++)
-        if (a->items[i].ready && !endpoint_set_is_ready(b, a->items[i].id))
-            return true;
-    return false;
-}
-
 static bool surely_lists(const struct sides *slice, uint64_t id)
 {
     return !slice->pending->item->sync.needs_get && endpoint_set_find(slice->live, id) &&
@@ -87,7 +79,7 @@ static bool awaits_demotion(const struct pending_group *group)
             other->pending->item->live.presence == LIVE_UNKNOWN)
             return true;
         for (size_t v = 0; v < COUNT_OF(versions); v++)
-            if (has_more_ready_than(versions[v], other->wanted))
+            if (endpoint_set_has_more_ready(versions[v], other->wanted))
                 return true;
     }
     return false;
@@ -124,7 +116,8 @@ static bool is_worth_a_part(const struct pending_group *group, const struct side
 {
     const struct sides *own = &group->own;
 
-    if (own->pending->item->want.demote_first && has_more_ready_than(own->live, own->wanted))
+    if (own->pending->item->want.demote_first &&
+        endpoint_set_has_more_ready(own->live, own->wanted))
         return true;
     return (awaited && awaited->pending->failing) || receives_a_move(group);
 }
@@ -211,7 +204,7 @@ enum turn order_turn(const struct pending *own, const struct pending *others, si
     const bool drops = has_more_than(group.own.live, group.own.wanted);
     const bool gains = has_more_than(group.own.wanted, group.own.live);
     const bool promotes =
-        want->demote_first && has_more_ready_than(group.own.wanted, group.own.live);
+        want->demote_first && endpoint_set_has_more_ready(group.own.wanted, group.own.live);
     const struct sides *awaited;
     bool held;
 

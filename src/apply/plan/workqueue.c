@@ -247,3 +247,27 @@ bool workqueue_next(struct workqueue *workqueue, bool offline, struct step *step
     }
     return false;
 }
+
+bool workqueue_holds_failover(const struct workqueue *workqueue)
+{
+    const struct task *task;
+
+    DL_FOREACH(workqueue->lists[TASK_STANDBY], task) {
+        const struct object_state *item = task->item;
+
+        if (item->want.basis.series &&
+            endpoint_set_has_more_ready(object_desired_endpoints(item),
+                                        object_live_endpoints(item)) &&
+            !store_is_superseded(workqueue->store, item))
+            return true;
+    }
+    return false;
+}
+
+bool step_is_fenced(const struct step *step)
+{
+    const struct object_state *item = step->task->item;
+
+    return step->action == ACTION_READ ||
+           (step->action == ACTION_UPDATE && item->want.basis.series && item->group->count == 1);
+}

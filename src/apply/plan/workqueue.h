@@ -91,6 +91,14 @@ bool workqueue_has_next(const struct workqueue *workqueue);
  * the order in which they came. */
 bool workqueue_next(struct workqueue *workqueue, bool offline, struct step *step);
 
+/* Whether a standby holds a numbered decision that would make an endpoint ready. */
+bool workqueue_holds_failover(const struct workqueue *workqueue);
+
+/* Whether the step could do no harm if another replica had just begun to lead. That is so for a
+ * read, and for a stamped update of an object that alone decides its Service: the resourceVersion
+ * and the stamp keep such an update from following a newer write. */
+bool step_is_fenced(const struct step *step);
+
 void workqueue_move(struct workqueue *workqueue, struct task *task, enum task_state state);
 
 /* Makes every task in this state ready. */

@@ -3,7 +3,7 @@
 #ifndef APPLY_RECORD_RECORDER_H
 #define APPLY_RECORD_RECORDER_H
 
-#include "apply/observer.h"
+#include "apply/report/observer.h"
 #include "base/opts.h"
 #include "stream/record.h"
 

@@ -1,7 +1,7 @@
 #include "apply/shadow/shadow.h"
 
+#include "apply/report/result.h"
 #include "apply/shadow/diff.h"
-#include "apply/write/report.h"
 #include "base/clock.h"
 #include "stage/loop.h"
 #include "stage/stage.h"
@@ -35,7 +35,6 @@ static int64_t settle_ms;
 
 static const struct workqueue *workqueue;
 static const struct liveness *liveness;
-static const struct gaps *gaps;
 static struct difference *open_differences;
 static size_t differences;
 static struct timer look_timer;
@@ -205,8 +204,10 @@ static bool look_at_all(int64_t now_ms, int64_t before_ms)
 /* Without contact the view stands still, and a passing difference would seem to last. */
 static bool view_is_clear(void)
 {
+    const size_t *gaps = workqueue->store->sight.view.gaps;
+
     return workqueue->store->stream.synced && !workqueue->store->stream.listing &&
-           gaps->counts[GAP_LOST] + gaps->counts[GAP_PENDING] == 0;
+           gaps[VIEW_STALE] + gaps[VIEW_PENDING] == 0;
 }
 
 /* A difference is known to have lasted only until k8s-watch was last heard: it may be stuck. */
@@ -269,8 +270,7 @@ const struct observer *shadow_observer(const struct stats *stats)
                                               .on_exit = say_what_was_compared };
 
     workqueue = stats->queue;
-    liveness = &stats->liveness;
-    gaps = &stats->gaps;
+    liveness = stats->liveness;
     timer_init(&look_timer, NULL);
     return &observer;
 }

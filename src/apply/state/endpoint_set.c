@@ -285,3 +285,11 @@ const char *set_member_address(const struct set_member *listed, struct span text
     }
     return address.p ? scratch_copy(address.p, address.len) : "";
 }
+
+bool endpoint_set_has_more_ready(const struct endpoint_set *a, const struct endpoint_set *b)
+{
+    for (size_t i = 0; i < a->count; i++)
+        if (a->items[i].ready && !endpoint_set_is_ready(b, a->items[i].id))
+            return true;
+    return false;
+}

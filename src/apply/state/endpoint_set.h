@@ -48,4 +48,7 @@ bool endpoint_set_equal(const struct endpoint_set *a, const struct endpoint_set 
 /* In scratch. The text is that of the member's set. */
 const char *set_member_address(const struct set_member *listed, struct span text);
 
+/* Whether some endpoint is ready in a, and not in b. */
+bool endpoint_set_has_more_ready(const struct endpoint_set *a, const struct endpoint_set *b);
+
 #endif

@@ -24,7 +24,7 @@ bool store_is_superseded(const struct store *store, const struct object_state *i
         return false;
     /* A watch with a selector may have yet to show an object that a reply has shown. */
     return item->watched ||
-           (!store->stream.dump && view_of_object(&store->view, &item->id).is_declared);
+           (!store->stream.dump && view_of_object(&store->sight.view, &item->id).is_declared);
 }
 
 static struct object_state *add(struct store *store, const struct identity *id, const char *key)
@@ -84,7 +84,7 @@ static void stage_want(struct store *store, const struct record *record, struct 
     if (!item) {
         item = add(store, id, key);
         item->watched =
-            !is_only_read(id->kind) && coverage_is_whole(view_of_object(&store->view, id));
+            !is_only_read(id->kind) && coverage_is_whole(view_of_object(&store->sight.view, id));
         item->live.presence = item->watched ? LIVE_ABSENT : LIVE_UNKNOWN;
     }
     desired_clear(&item->staged_want);
@@ -137,12 +137,13 @@ static void commit(struct store *store)
     }
 }
 
-bool store_update(struct store *store, const struct record *record, struct error *err)
+bool store_update(struct store *store, const struct record *record, int64_t now_ms,
+                  struct error *err)
 {
     const bool completes = stream_state_update(&store->stream, record);
     struct identity id;
 
-    view_update(&store->view, record, 0);
+    sight_update(&store->sight, record, now_ms);
     switch (record->type) {
     case RECORD_START:
         return record_read_start(record, &(struct start){ 0 }, err);
@@ -224,5 +225,5 @@ void store_free(struct store *store)
 
     HASH_ITER(hh, store->items, item, next)
         free_item(store, item);
-    view_free(&store->view);
+    sight_free(&store->sight);
 }

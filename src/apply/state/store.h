@@ -4,8 +4,8 @@
 #define APPLY_STATE_STORE_H
 
 #include "apply/state/object_state.h"
+#include "apply/state/sight.h"
 #include "stream/state.h"
-#include "stream/view.h"
 
 /* Why the store calls back about an object. */
 enum touch {
@@ -22,14 +22,15 @@ struct store {
     struct object_state *items;
     struct object_state *staged, *last_staged;
     size_t only_read_count; /* items of the kinds that are kept only while wanted, such as Pods */
-    struct view view;
+    struct sight sight;
     struct stream_state stream;
     bool relisted; /* since the last commit */
     bool has_staged_want;
 };
 
 /* Reads any record. Fails on one that is malformed. */
-bool store_update(struct store *store, const struct record *record, struct error *err);
+bool store_update(struct store *store, const struct record *record, int64_t now_ms,
+                  struct error *err);
 
 /* Commits the open change if it holds only seen objects: see stream_state_end_quiet_change. */
 void store_end_quiet_change(struct store *store);

@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "apply/observe/log.h"
 #include "apply/plan/event_queue.h"
 #include "apply/plan/slots.h"
+#include "apply/report/log.h"
 #include "base/clock.h"
 #include "base/utf8.h"
 #include "client/client.h"

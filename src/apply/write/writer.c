@@ -1,9 +1,9 @@
 #include "apply/write/writer.h"
 
 #include "apply/lease/lease.h"
-#include "apply/observe/log.h"
 #include "apply/plan/slots.h"
-#include "apply/write/report.h"
+#include "apply/report/log.h"
+#include "apply/report/result.h"
 #include "apply/write/routes.h"
 #include "base/clock.h"
 #include "stage/loop.h"
@@ -110,8 +110,12 @@ static bool has_room_for(const struct task *task)
     return slots_admit(workqueue, concurrency, task, clock_now_ms());
 }
 
-static bool is_held_back(const struct object_state *item)
+static bool is_held_back(const struct step *step)
 {
+    const struct object_state *item = step->task->item;
+
+    if (lease_is_in_doubt() && !step_is_fenced(step))
+        return true;
     return object_lists_endpoints(item) && !workqueue->store->stream.once &&
            lease_holds_back(item->id.namespace, object_service_name(item));
 }
@@ -126,7 +130,7 @@ static void start(const struct step *step, int64_t now_ms)
         workqueue_finish(workqueue, step->task);
     } else if (!writing) {
         workqueue_move(workqueue, step->task, TASK_STANDBY);
-    } else if (is_held_back(item)) {
+    } else if (is_held_back(step)) {
         workqueue_move(workqueue, step->task, TASK_HELD);
     } else if (attempt_is_due(&limit, step, now_ms, &fights)) {
         send_step(free_slot(), *step);
@@ -221,7 +225,7 @@ bool writer_idle(void)
     if (mode == WRITER_WRITES && !writing)
         return tasks_left() == 0 || lease_wait_status() != EXIT_DONE;
     /* A hold for a prober that is down outlasts the input, so the wait has a limit. */
-    if (counts[TASK_HELD] > 0 && clock_now_ms() <= holds_end_ms)
+    if (counts[TASK_HELD] > 0 && (clock_now_ms() <= holds_end_ms || lease_is_in_doubt()))
         return false;
     return counts[TASK_SENT] == 0 &&
            (counts[TASK_READY] + counts[TASK_BACKING_OFF] == 0 || limit.pauses >= DRAIN_ATTEMPTS);

@@ -73,3 +73,29 @@ teardown_file() { cluster_down; }
     early() { api "/api/v1/namespaces/$NS/events" | grep -q '"reason":"Early"'; }
     eventually early
 }
+
+# decides NAME ENDPOINT...: the replica wants these endpoints, as a numbered decision.
+decides() { slice db-a "${@:2}" | want APPLY '"basis":"9 a"' | tell "$1"; }
+
+@test "a standby that holds a failover takes the Lease early, but only from a leader that checks targets" {
+    local long=(--lease-duration 10m --lease-renew-deadline 9m) name
+    promise() { api "$(leases)/lead" | grep -o 'withinMs'; }
+    for name in one two three; do
+        fed "$name" k8s-apply --lease "$NS/lead" --lease-identity "$name" "${QUICK[@]}" "${long[@]}"
+    done
+    { verdict db 1 ready true ok && commit; } | tell one
+    eventually promise
+    commit | tell two
+    eventually grep -q 'held by one' two.err
+    kill -KILL "$(<one.pid)" && { finish one || true; }
+    decides two -1 2
+    eventually prints "create ok db-a" results two.out
+    grep -F "one, has missed a renewal, and a failover is waiting" two.err
+
+    # The new leader has no verdicts, so it promises nothing, and keeps its whole term.
+    kill -KILL "$(<two.pid)" && { finish two || true; }
+    decides three 1 -2
+    eventually grep -q 'held by two' three.err
+    sleep 1.5
+    assert_equal "$(holder)" two
+}

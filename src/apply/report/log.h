@@ -1,9 +1,9 @@
 /* Log lines about one Service or object. Each namespace has its own share of the log, and within it
  * each Service, so that a noisy one drowns out no other. What is left out is counted and said. */
-#ifndef APPLY_OBSERVE_LOG_H
-#define APPLY_OBSERVE_LOG_H
+#ifndef APPLY_REPORT_LOG_H
+#define APPLY_REPORT_LOG_H
 
-#include "apply/observer.h"
+#include "apply/report/observer.h"
 
 /* Prints the counts of lines that were left out. */
 extern const struct observer log_observer;

@@ -1,43 +1,37 @@
-#include "apply/observe/verdicts.h"
+#include "apply/state/verdicts.h"
 
 #include <inttypes.h>
 
+#include "check/problem.h"
 #include "check/reason.h"
 
-enum { MAX_PROBLEMS = 32 };
-
-/* A firewall that rejects looks like a refused connection. */
-static bool is_silence(enum reason reason)
-{
-    return reason == REASON_TIMEOUT || reason == REASON_UNREACHABLE ||
-           reason == REASON_CONNECTION_REFUSED;
-}
-
-static bool is_answer(enum reason reason)
-{
-    return reason == REASON_RISING || reason == REASON_FLAPPING || reason == REASON_AUTH ||
-           reason == REASON_STALE_PRIMARY || reason == REASON_NOT_MASTER ||
-           (reason_ends_a_probe(reason) && !reason_is_our_fault(reason) &&
-            reason != REASON_NO_PORT && !is_silence(reason));
-}
+enum {
+    MAX_PROBLEMS = 32,
+    SLACK_MS = 1000, /* of the skew, for a replica that is busy */
+    LONGEST_WAIT_MS = 86400000,
+};
 
 static void classify(bool is[TALLIES], const cJSON *record)
 {
-    const char *cause = json_filled(record, "cause"), *failing = json_filled(record, "failing");
-    const enum reason found = reason_named(cause ? cause : json_text(record, "reason"));
+    const enum reason reason = reason_named(json_text(record, "reason"));
+    const char *cause = json_filled(record, "cause"), *latest = json_filled(record, "latest");
+    const enum reason found = cause ? reason_named(cause) : reason;
+    const enum evidence evidence = reason_evidence(found);
     const enum tristate healthy = json_tristate(record, "healthy");
 
     is[TALLY_LISTED] = true;
+    is[TALLY_POD] = json_filled(record, "pod") != NULL;
+    is[TALLY_NODE] = json_filled(record, "node") != NULL;
     is[TALLY_READY] = text_equal(json_string(record, "state"), "ready");
     is[TALLY_HEALTHY] = healthy == TRI_TRUE;
     is[TALLY_UNHEALTHY] = healthy == TRI_FALSE;
     is[TALLY_OTHER_ROLE] =
-        is[TALLY_UNHEALTHY] &&
-        (found == REASON_REPLICA || found == REASON_PRIMARY || found == REASON_NOT_MASTER);
-    is[TALLY_BAD_STATUS] = is[TALLY_UNHEALTHY] && (found == REASON_STATUS || found == REASON_BODY);
-    is[TALLY_SILENT] = is[TALLY_UNHEALTHY] && is_silence(found);
-    is[TALLY_ANSWERING] = is_answer(failing ? reason_named(failing) : found);
-    is[TALLY_BORROWED] = is[TALLY_READY] && json_filled(record, "from");
+        is[TALLY_UNHEALTHY] && (evidence == EVIDENCE_OTHER_ROLE || evidence == EVIDENCE_PASSED);
+    is[TALLY_DECLINED] = is[TALLY_UNHEALTHY] && evidence == EVIDENCE_DECLINED;
+    is[TALLY_ANSWERING] = latest && reason_is_answer(reason_named(latest));
+    is[TALLY_UNANSWERED] = latest && !is[TALLY_ANSWERING];
+    is[TALLY_SERVING] = is[TALLY_READY] && !is[TALLY_UNANSWERED];
+    is[TALLY_FLAPPING] = reason == REASON_FLAPPING || found == REASON_FLAPPING;
 }
 
 static void drop(struct verdicts *verdicts, struct checked_service *service,
@@ -50,8 +44,8 @@ static void drop(struct verdicts *verdicts, struct checked_service *service,
     free(verdict);
 }
 
-static void add(struct verdicts *verdicts, struct checked_service *service, const char *key,
-                const cJSON *record)
+static struct verdict *add(struct verdicts *verdicts, struct checked_service *service,
+                           const char *key, const cJSON *record)
 {
     const char *address = json_text(record, "address"), *target = json_text(record, "target");
     struct verdict *verdict =
@@ -68,39 +62,22 @@ static void add(struct verdicts *verdicts, struct checked_service *service, cons
     for (enum tally tally = TALLY_LISTED; tally < TALLIES; tally++)
         service->counts[tally] += verdict->is[tally];
     verdicts->healthy += verdict->is[TALLY_HEALTHY];
+    return verdict;
 }
 
-/* Call after a change to the Service's verdicts, with whether any target answered before it. */
-static void update_reach(struct verdicts *verdicts, struct checked_service *service, bool answered,
-                         int64_t now_ms)
+int64_t verdicts_skew_ms(const struct checked_service *service)
 {
-    const bool answers = service->counts[TALLY_ANSWERING] > 0;
-    const bool unreached = !answers && service->counts[TALLY_SILENT] > 0;
-
-    verdicts->reached_count = verdicts->reached_count - answered + answers;
-    if (answers && service->was_unanswered)
-        service->answered_ms = now_ms;
-    service->was_unanswered = !answers && (answered || unreached || service->was_unanswered);
-    if (unreached == (service->unreached_ms != 0))
-        return;
-    if (unreached)
-        DL_PREPEND(verdicts->unreached, service);
-    else
-        DL_DELETE(verdicts->unreached, service);
-    service->unreached_ms = unreached ? now_ms : 0;
-    verdicts->unreached_count = verdicts->unreached_count - !unreached + unreached;
-    verdicts->unreached_changes++;
+    return service->interval_ms + service->interval_ms / 4 + SLACK_MS;
 }
 
 static void set_prober_down(struct verdicts *verdicts, struct checked_service *service, bool down,
                             int64_t now_ms)
 {
-    if (down == (service->prober_down_ms != 0))
-        return;
-    service->prober_down_ms = down ? now_ms : 0;
-    verdicts->prober_down_count = verdicts->prober_down_count - !down + down;
-    if (!down)
-        verdicts->prober_back_ms = now_ms;
+    verdicts->prober_down_count =
+        verdicts->prober_down_count - outage_is_open(service->prober_down) + down;
+    service->prober_down = outage_after(service->prober_down, down, 0, now_ms);
+    verdicts->prober_down =
+        outage_after(verdicts->prober_down, verdicts->prober_down_count > 0, 0, now_ms);
 }
 
 struct checked_service *verdicts_find(const struct verdicts *verdicts, const char *key)
@@ -127,36 +104,70 @@ static struct checked_service *service_of(struct verdicts *verdicts, const cJSON
 
 static void drop_service(struct verdicts *verdicts, struct checked_service *service, int64_t now_ms)
 {
-    const bool answered = service->counts[TALLY_ANSWERING] > 0;
-
     while (service->verdicts)
         drop(verdicts, service, service->verdicts);
-    update_reach(verdicts, service, answered, now_ms);
     set_prober_down(verdicts, service, false, now_ms);
     texts_free(&service->problems);
     HASH_DEL(verdicts->services, service);
     free(service);
 }
 
-static int read_verdict(struct verdicts *verdicts, const cJSON *record, int64_t now_ms)
+static const char *verdict_key(const cJSON *record)
 {
-    const char *key = scratch_printf("%s %" PRId64 " %s", json_text(record, "address"),
-                                     json_int(record, "port", 0), json_text(record, "uid"));
-    const bool gone = text_equal(json_string(record, "state"), "gone");
-    const size_t before = verdicts->healthy;
+    const int64_t port = json_int(record, "port", 0);
+    const char *uid = json_filled(record, "uid");
+
+    return scratch_printf("%s%s%s%s", json_text(record, "address"),
+                          port ? scratch_printf(" %" PRId64, port) : "", uid ? " " : "",
+                          uid ? uid : "");
+}
+
+/* An endpoint has stopped being ready. The verdict is NULL if it has gone. */
+static void note_loss(struct verdicts *verdicts, struct checked_service *service,
+                      const struct verdict *verdict, int64_t now_ms)
+{
+    const bool lacks_answer =
+        verdict && verdict->is[TALLY_UNHEALTHY] && verdict->is[TALLY_UNANSWERED];
+
+    service->lost_ms = lacks_answer ? now_ms : 0;
+    if (verdicts_is_stranded(service))
+        verdicts->stranded_ms = now_ms;
+}
+
+static void read_verdict(struct verdicts *verdicts, const cJSON *record, int64_t now_ms)
+{
+    const char *key = verdict_key(record);
+    const size_t healthy_before = verdicts->healthy;
     struct checked_service *service = service_of(verdicts, record);
-    const bool answered = service->counts[TALLY_ANSWERING] > 0;
-    struct verdict *old;
+    struct verdict *old, *verdict = NULL;
+    struct outage outage;
+    bool was_ready;
 
     HASH_FIND_STR(service->verdicts, key, old);
+    outage = old ? old->outage : (struct outage){ 0 };
+    /* Until something answers, a target that is new to this replica may be a published one. */
+    was_ready = old ? old->is[TALLY_READY] : service->counts[TALLY_ANSWERING] == 0;
     if (old)
         drop(verdicts, service, old);
-    if (!gone)
-        add(verdicts, service, key, record);
-    update_reach(verdicts, service, answered, now_ms);
+    if (!text_equal(json_string(record, "state"), "gone")) {
+        verdict = add(verdicts, service, key, record);
+        verdict->outage =
+            outage_after(outage, verdict->is[TALLY_UNANSWERED], verdicts_skew_ms(service), now_ms);
+        verdicts->health_balance += (int64_t)verdicts->healthy - (int64_t)healthy_before;
+    }
+    if (was_ready && !(verdict && verdict->is[TALLY_READY]))
+        note_loss(verdicts, service, verdict, now_ms);
+    else if (verdict && verdict->is[TALLY_ANSWERING] && outage_is_open(outage))
+        service->lost_ms = 0;
     if (!service->verdicts && !service->has_status)
         drop_service(verdicts, service, now_ms);
-    return gone ? 0 : (verdicts->healthy > before) - (verdicts->healthy < before);
+}
+
+static int64_t duration_in(const cJSON *record, const char *key)
+{
+    const int64_t duration_ms = json_int(record, key, 0);
+
+    return duration_ms > 0 && duration_ms <= LONGEST_WAIT_MS ? duration_ms : 0;
 }
 
 static bool has_problem(const struct checked_service *service, const char *reason)
@@ -179,6 +190,9 @@ static void read_status(struct verdicts *verdicts, const cJSON *record, int64_t 
     service->has_status = true;
     service->is_checked = json_tristate(record, "checked") == TRI_TRUE;
     service->primaries = json_int(record, "primaries", -1);
+    service->interval_ms = duration_in(record, "intervalMs");
+    service->timeout_ms = duration_in(record, "timeoutMs");
+    service->unchecked = outage_after(service->unchecked, !service->is_checked, 0, now_ms);
     texts_free(&service->problems);
     service->problems = (struct texts){ 0 };
     cJSON_ArrayForEach(problem, problems) {
@@ -187,31 +201,43 @@ static void read_status(struct verdicts *verdicts, const cJSON *record, int64_t 
         if (reason && service->problems.count < MAX_PROBLEMS && !has_problem(service, reason))
             texts_add(&service->problems, reason);
     }
-    set_prober_down(verdicts, service, has_problem(service, "ProberDown"), now_ms);
+    set_prober_down(verdicts, service, has_problem(service, problem_name(PROBLEM_PROBER_DOWN)),
+                    now_ms);
 }
 
-int verdicts_update(struct verdicts *verdicts, const struct record *record, int64_t now_ms)
+void verdicts_update(struct verdicts *verdicts, const struct record *record, int64_t now_ms)
 {
     struct checked_service *service;
     struct identity id;
     struct error err;
 
     if (record->type == RECORD_VERDICT)
-        return read_verdict(verdicts, record_extras(record), now_ms);
+        read_verdict(verdicts, record_extras(record), now_ms);
     if (record->type == RECORD_STATUS)
         read_status(verdicts, record_extras(record), now_ms);
     if (record->type == RECORD_DELETED && verdicts->services &&
         object_identify(record->object, &id, &err) && id.kind == KIND_SERVICE &&
         (service = verdicts_find(verdicts, table_key(id.namespace, id.name))))
         drop_service(verdicts, service, now_ms);
-    return 0;
+}
+
+size_t verdicts_answer_count(const struct checked_service *service)
+{
+    return outage_is_open(service->unchecked) || outage_is_open(service->prober_down)
+               ? 0
+               : service->counts[TALLY_ANSWERING];
+}
+
+bool verdicts_is_stranded(const struct checked_service *service)
+{
+    return service->lost_ms && service->counts[TALLY_SERVING] == 0;
 }
 
 /* Where passing an HTTP check means being the primary, a healthy replica fails it. */
 size_t verdicts_failed_count(const struct checked_service *service)
 {
     return service->counts[TALLY_UNHEALTHY] - service->counts[TALLY_OTHER_ROLE] -
-           (service->primaries >= 0 ? service->counts[TALLY_BAD_STATUS] : 0);
+           (service->primaries >= 0 ? service->counts[TALLY_DECLINED] : 0);
 }
 
 const char *verdicts_reason(const struct verdicts *verdicts, const char *service_key,

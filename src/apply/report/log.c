@@ -1,4 +1,4 @@
-#include "apply/observe/log.h"
+#include "apply/report/log.h"
 
 #include <inttypes.h>
 

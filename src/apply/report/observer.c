@@ -1,4 +1,4 @@
-#include "apply/observer.h"
+#include "apply/report/observer.h"
 
 static const struct observer **observers;
 static size_t count;

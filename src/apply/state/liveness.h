@@ -1,7 +1,7 @@
 /* What the stream tells of the stages before this one: whether they are alive, connected to the
  * API server, and through their first listing. */
-#ifndef APPLY_OBSERVE_LIVENESS_H
-#define APPLY_OBSERVE_LIVENESS_H
+#ifndef APPLY_STATE_LIVENESS_H
+#define APPLY_STATE_LIVENESS_H
 
 #include "stream/record.h"
 

@@ -1,4 +1,4 @@
-#include "apply/observe/liveness.h"
+#include "apply/state/liveness.h"
 
 #include "base/mem.h"
 

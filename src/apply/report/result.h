@@ -1,8 +1,8 @@
 /* Prints the RESULT record of each write, and tells the observers. */
-#ifndef APPLY_WRITE_REPORT_H
-#define APPLY_WRITE_REPORT_H
+#ifndef APPLY_REPORT_RESULT_H
+#define APPLY_REPORT_RESULT_H
 
-#include "apply/observer.h"
+#include "apply/report/observer.h"
 
 void report_result(struct report *report);
 

@@ -1,7 +1,7 @@
 /* The one way in which the metrics, the log, the recorder and the shadow learn what k8s-apply does.
- * An observer changes nothing that is written. */
-#ifndef APPLY_OBSERVER_H
-#define APPLY_OBSERVER_H
+ * An observer may raise an Event, but has no say in any other write, or in who leads. */
+#ifndef APPLY_REPORT_OBSERVER_H
+#define APPLY_REPORT_OBSERVER_H
 
 #include "apply/plan/attempt.h"
 

@@ -1,4 +1,4 @@
-#include "apply/write/report.h"
+#include "apply/report/result.h"
 
 #include "stage/stage.h"
 

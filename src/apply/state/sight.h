@@ -1,0 +1,21 @@
+/* Whether this replica sees the cluster as it is now. No I/O. */
+#ifndef APPLY_STATE_SIGHT_H
+#define APPLY_STATE_SIGHT_H
+
+#include "stream/view.h"
+
+/* Starts as { 0 }. A replica is blind while a watch that was running is down, and then until what
+ * follows from any new listing has been committed. A watch that is pending or forbidden has shown
+ * nothing that could be out of date, and so does not blind it. */
+struct sight {
+    struct view view;
+    enum { RELIST_NONE, RELIST_LISTING, RELIST_UNCOMMITTED } relist;
+    int64_t blind_since_ms; /* 0 while it is not blind */
+};
+
+/* Reads any record. */
+void sight_update(struct sight *sight, const struct record *record, int64_t now_ms);
+
+void sight_free(struct sight *sight);
+
+#endif

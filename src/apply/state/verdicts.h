@@ -1,0 +1,92 @@
+/* The latest STATUS of each Service that has opted in, and the latest VERDICT on each of its
+ * endpoints: for the election, the log and the metrics. No I/O. */
+#ifndef APPLY_STATE_VERDICTS_H
+#define APPLY_STATE_VERDICTS_H
+
+#include "apply/state/outage.h"
+#include "base/hash.h"
+#include "base/texts.h"
+#include "stream/record.h"
+
+enum tally {
+    TALLY_LISTED,
+    TALLY_POD,
+    TALLY_NODE,
+    TALLY_READY,
+    TALLY_SERVING, /* it is ready, and either answers or is not probed */
+    TALLY_HEALTHY,
+    TALLY_UNHEALTHY,  /* it has been probed, and fails */
+    TALLY_OTHER_ROLE, /* of those: it has the role that is not wanted, or its claim is not believed
+                       */
+    TALLY_DECLINED,   /* of those: it answers over HTTP, but not as wanted */
+    TALLY_ANSWERING,  /* its newest probe got a usable answer, whether yes or no */
+    TALLY_UNANSWERED, /* its newest probe did not */
+    TALLY_FLAPPING,   /* so its verdicts are damped, and may not tell of its newest probe */
+    TALLIES
+};
+
+struct verdict {
+    UT_hash_handle hh;
+    bool is[TALLIES];
+    struct outage outage;
+    char reason[32];
+    const char *address, *target; /* these point behind the key */
+    int64_t port;
+    char key[]; /* the address, and any port and uid, with spaces between */
+};
+
+struct checked_service {
+    UT_hash_handle hh;
+    struct verdict *verdicts;
+    size_t counts[TALLIES];
+
+    bool has_status, is_checked;
+    int64_t primaries;               /* -1 unless it has the role primary */
+    int64_t interval_ms, timeout_ms; /* of its probes, or 0 */
+    struct texts problems;           /* their reasons, each once */
+    struct outage unchecked, prober_down;
+
+    /* When an endpoint last stopped being ready, if that was for lack of an answer and no target
+     * has come back since. Otherwise 0. */
+    int64_t lost_ms;
+    char key[]; /* namespace/name */
+};
+
+/* Starts as { 0 }. */
+struct verdicts {
+    struct checked_service *services;
+    size_t healthy;         /* endpoints, in all of them */
+    int64_t health_balance; /* those that have begun to pass, less those that have begun to fail */
+
+    size_t prober_down_count; /* of Services */
+    struct outage prober_down;
+    int64_t stranded_ms; /* when a Service was last stranded */
+};
+
+/* Reads any record. */
+void verdicts_update(struct verdicts *verdicts, const struct record *record, int64_t now_ms);
+
+/* The Service "namespace/name", or NULL. */
+struct checked_service *verdicts_find(const struct verdicts *verdicts, const char *service);
+
+/* The skew of the Service's probes: see outage.h. */
+int64_t verdicts_skew_ms(const struct checked_service *service);
+
+/* Targets that give a usable answer. A Service that is unchecked or has no prober has none. */
+size_t verdicts_answer_count(const struct checked_service *service);
+
+/* Whether the Service has no endpoint left to serve it, and has lost the last for lack of an
+ * answer. */
+bool verdicts_is_stranded(const struct checked_service *service);
+
+/* Endpoints that fail their check, but not just because they have another role. */
+size_t verdicts_failed_count(const struct checked_service *service);
+
+/* Why an address of the Service "namespace/name" has just become ready, or stopped being so. NULL
+ * if that is not known, or is simply that it passes its check. */
+const char *verdicts_reason(const struct verdicts *verdicts, const char *service,
+                            const char *address, bool ready);
+
+void verdicts_free(struct verdicts *verdicts);
+
+#endif
