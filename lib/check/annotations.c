@@ -308,21 +308,11 @@ static const char *port_problem(const struct request *request, const struct serv
 /* Someone who gives a path and forgets the check would take an open port for a healthy server. */
 static void note_idle_settings(struct request *request, const struct check *check)
 {
-    const char *name = check_unused_setting(check, request->settings);
+    const char *sentence = check_unused_setting(check, request->settings);
 
-    if (!name)
-        return;
-    request_note(request,
-                 (struct problem){
-                     PROBLEM_UNUSED_ANNOTATION,
-                     strcmp(name, "two-primaries") == 0 ? OUR_PREFIX
-                         "two-primaries has no effect until " OUR_PREFIX "role is set to primary"
-                     : check->type->connects_only
-                         ? scratch_printf(OUR_PREFIX "%s has no effect until " OUR_PREFIX
-                                                     "check is set to http or the like",
-                                          name)
-                         : scratch_printf(OUR_PREFIX "%s has no effect on a %s check", name,
-                                          check->type->name) });
+    if (sentence)
+        request_note(request, (struct problem){ PROBLEM_UNUSED_ANNOTATION,
+                                                scratch_printf(OUR_PREFIX "%s", sentence) });
 }
 
 static bool read_check(struct request *request, const struct service *service)

@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "base/clock.h"
-#include "base/hash.h"
+#include "base/mem.h"
 #include "check/target.h"
 
 const struct check_type check_types[] = {
@@ -14,6 +14,9 @@ const struct check_type check_types[] = {
 #undef CHECK_TYPE
     { 0 }
 };
+
+static const char *const tls_words[] = { "off", "verify", "insecure", NULL };
+static const struct status_range default_statuses = { 200, 399 };
 
 const char *check_type_names(void)
 {
@@ -38,6 +41,11 @@ static int choose(const char *value, const char *const *words, struct error *err
     return -1;
 }
 
+static enum check_tls default_tls(const struct check_type *type)
+{
+    return type->needs_tls ? TLS_VERIFY : type->prefers_tls ? TLS_PREFERRED : TLS_OFF;
+}
+
 static bool read_type(const char *value, struct check *check, struct error *err)
 {
     check->probes_targets = check->probes_pods = strcasecmp(value, "none") != 0;
@@ -45,15 +53,13 @@ static bool read_type(const char *value, struct check *check, struct error *err)
         return true;
     while (check->type->name && strcasecmp(value, check->type->name) != 0)
         check->type++;
-    check->tls = check->type->needs_tls     ? TLS_VERIFY
-                 : check->type->prefers_tls ? TLS_PREFERRED
-                                            : TLS_OFF;
+    check->tls = default_tls(check->type);
     return check->type->name || error_set(err, "is not none, %s", check_type_names());
 }
 
 static bool read_tls(const char *value, struct check *check, struct error *err)
 {
-    const int choice = choose(value, (const char *[]){ "off", "verify", "insecure", NULL }, err);
+    const int choice = choose(value, tls_words, err);
 
     if (choice == TLS_OFF && check->type->needs_tls)
         return error_set(err, "contradicts the check https; \"insecure\" turns verification off");
@@ -192,15 +198,13 @@ static bool read_role(const char *value, struct check *check, struct error *err)
 
     if (choice < 0)
         return false;
-    if (check->type->reads_height)
-        return error_set(err, "does not apply to the nodes of a chain");
     check->role = choice == 0 ? ROLE_PRIMARY : ROLE_REPLICA;
     if (check->role == ROLE_REPLICA)
         return check->type->role_source == ROLE_FROM_SERVER ||
                error_set(err, "needs a check that asks a database");
-    check->max_ready = check->rise = 1;
-    check->all_down = ALL_DOWN_EMPTY;
-    return true;
+    check->rise = 1;
+    return check->type->role_source != ROLE_FROM_NOTHING ||
+           error_set(err, "needs a check that can tell the primary, such as postgres or http");
 }
 
 static bool read_sentinel_master(const char *value, struct check *check, struct error *err)
@@ -214,10 +218,25 @@ static bool read_sentinel_master(const char *value, struct check *check, struct 
 
 static bool read_two_primaries(const char *value, struct check *check, struct error *err)
 {
-    const int choice = choose(value, (const char *[]){ "keep", "none", NULL }, err);
+    const int choice = choose(value, (const char *[]){ "keep", "none", "newest", NULL }, err);
 
+    if (choice == TWO_PRIMARIES_NEWEST && !check->type->has_timelines)
+        return error_set(err, "needs the check postgres, whose timelines tell the newest");
     check->two_primaries = choice < 0 ? TWO_PRIMARIES_KEEP : (enum two_primaries)choice;
     return choice >= 0;
+}
+
+static bool read_accept_primary(const char *value, struct check *check, struct error *err)
+{
+    const char *slash = strchr(value, '/');
+    struct target place;
+
+    if (!slash || target_parse(scratch_copy(value, (size_t)(slash - value)), &place) ||
+        strspn(slash + 1, "0123456789abcdef") != CLAIM_DIGITS)
+        return error_set(err, "names no claim: copy the value from the Service's Event, or from "
+                              "ep-health --once");
+    check->accept_primary = xstrdup(value);
+    return true;
 }
 
 #define NUMBER(member, low, high) NULL, offsetof(struct check, member), low, high
@@ -242,7 +261,7 @@ static const struct setting {
     { "role", read_role },
     { "two-primaries", read_two_primaries },
     { "sentinel-master", read_sentinel_master },
-    { "forget-timeline", NUMBER(forget_timeline, 1, UINT32_MAX) },
+    { "accept-primary", read_accept_primary },
     { "interval", NUMBER(interval_ms, MIN_INTERVAL_MS, 86400000), true },
     { "timeout", NUMBER(timeout_ms, 10, 60000), true },
     { "rise", NUMBER(rise, 1, 100) },
@@ -285,7 +304,7 @@ bool check_read(const cJSON *given, struct check *check, struct error *err)
 {
     *check = (struct check){ .type = check_types,
                              .probes_targets = true,
-                             .statuses = { { 200, 399 } },
+                             .statuses = { default_statuses },
                              .status_count = 1,
                              .interval_ms = 2000,
                              .timeout_ms = 1000,
@@ -314,6 +333,7 @@ void check_free(struct check *check)
     free(check->name);
     free(check->profile);
     free(check->sentinel_master);
+    free(check->accept_primary);
     *check = (struct check){ 0 };
 }
 
@@ -322,43 +342,59 @@ const char *check_setting_name(size_t n)
     return n < COUNT_OF(settings) ? settings[n].name : NULL;
 }
 
-bool check_setting_is_for_prober(size_t n)
-{
-    return (span_starts_with(span_of(settings[n].name), "check-") &&
-            settings[n].read != read_port) ||
-           settings[n].read == read_profile || settings[n].read == read_role;
-}
-
 const char *check_unused_setting(const struct check *check, const cJSON *given)
 {
-    if (check->role != ROLE_PRIMARY && json_filled(given, "two-primaries"))
-        return "two-primaries";
-    for (size_t i = 0; i < COUNT_OF(settings); i++)
-        if (span_starts_with(span_of(settings[i].name), "check-") &&
-            settings[i].read != read_port && json_filled(given, settings[i].name) &&
-            !strstr(check->type->uses, settings[i].name))
-            return settings[i].name;
+    if (check->role == ROLE_PRIMARY && check->max_ready > 1)
+        return "max-ready has no effect under the role primary, where at most one server is ready";
+    for (const struct setting *one = settings; one < settings + COUNT_OF(settings); one++) {
+        if (!json_filled(given, one->name))
+            continue;
+        if (check->role != ROLE_PRIMARY &&
+            (one->read == read_two_primaries || one->read == read_accept_primary))
+            return scratch_printf("%s has no effect until role is set to primary", one->name);
+        if (!span_starts_with(span_of(one->name), "check-") || one->read == read_port ||
+            strstr(check->type->uses, one->name))
+            continue;
+        if (check->type->connects_only)
+            return scratch_printf("%s has no effect until check is set to http or the like",
+                                  one->name);
+        return scratch_printf("%s has no effect on a %s check", one->name, check->type->name);
+    }
     return NULL;
 }
 
-uint64_t check_probe_hash(const struct check *check)
+/* NULL for the default. */
+static const char *statuses_text(const struct check *check)
 {
-    const char *const texts[] = { check->port_name,
-                                  check->path,
-                                  check->host,
-                                  check->body,
-                                  check->service,
-                                  check->name,
-                                  check->profile,
-                                  check->sentinel_master,
-                                  role_name(check->role),
-                                  check->type ? check->type->name : NULL };
-    uint64_t hash = hash_number(hash_number(check->probes_targets + check->probes_pods, check->tls),
-                                check->port);
+    struct buf text = { 0 };
 
-    for (size_t i = 0; i < COUNT_OF(texts); i++)
-        hash = hash_text(hash_number(hash, i), texts[i]);
-    return hash_bytes(hash, check->statuses, check->status_count * sizeof check->statuses[0]);
+    if (check->status_count == 1 &&
+        memcmp(check->statuses, &default_statuses, sizeof default_statuses) == 0)
+        return NULL;
+    for (size_t i = 0; i < check->status_count; i++)
+        buf_printf(&text, "%s%u-%u", i > 0 ? "," : "", check->statuses[i].low,
+                   check->statuses[i].high);
+    return buf_to_scratch(&text);
+}
+
+const char *check_probe_settings(const struct check *check)
+{
+    struct buf out = { 0 };
+
+    json_open(&out, NULL, '{');
+    json_put_string(&out, "check-path", check->path);
+    json_put_string(&out, "check-host", check->host);
+    json_put_string(&out, "check-status", statuses_text(check));
+    json_put_string(&out, "check-body", check->body);
+    json_put_string(&out, "check-service", check->service);
+    json_put_string(&out, "check-tls",
+                    check->tls == default_tls(check->type) ? NULL : tls_words[check->tls]);
+    json_put_string(&out, "check-name", check->name);
+    json_put_string(&out, "profile", check->profile);
+    json_put_string(&out, "role", role_name(check->role));
+    json_put_string(&out, "sentinel-master", check->sentinel_master);
+    json_close(&out, '}');
+    return buf_to_scratch(&out);
 }
 
 bool check_accepts_status(const struct check *check, unsigned status)

@@ -46,11 +46,13 @@ enum check_tls {
     TLS_INSECURE,
     TLS_PREFERRED, /* unverified, and only if the server offers it */
 };
-enum two_primaries { TWO_PRIMARIES_KEEP, TWO_PRIMARIES_NONE };
+enum two_primaries { TWO_PRIMARIES_KEEP, TWO_PRIMARIES_NONE, TWO_PRIMARIES_NEWEST };
 enum lag_from { LAG_FROM_MEDIAN, LAG_FROM_HIGHEST };
 enum all_down { ALL_DOWN_KEEP, ALL_DOWN_EMPTY, ALL_DOWN_ALL };
 
 enum { MIN_INTERVAL_MS = 100, DEFAULT_MAX_LAG = 6, SENTINEL_PORT = 26379, MAX_STATUS_RANGES = 16 };
+
+enum { CLAIM_DIGITS = 8 }; /* of the hash in a value of accept-primary */
 
 struct status_range {
     uint16_t low, high;
@@ -66,7 +68,7 @@ struct check {
     char *sentinel_master; /* in a request to the prober, it means that the address is a Sentinel */
     enum role role;
     enum two_primaries two_primaries;
-    int64_t forget_timeline; /* 0 if not given */
+    char *accept_primary;
     struct status_range statuses[MAX_STATUS_RANGES];
     size_t status_count;
     int64_t interval_ms, timeout_ms, rise, fall, max_lag, max_ready; /* max_ready 0: no limit */
@@ -86,17 +88,15 @@ void check_free(struct check *check);
 /* The name of the nth setting, or NULL after the last. */
 const char *check_setting_name(size_t n);
 
-/* The first setting that is given but that this type of check does not read, or NULL. */
+/* A sentence, which starts with the name of a setting that is given and has no effect; or NULL. */
 const char *check_unused_setting(const struct check *check, const cJSON *given);
 
 /* All the types, listed as in a sentence. In scratch. */
 const char *check_type_names(void);
 
-/* Whether the nth setting shapes the bytes of a probe, and so is passed to the prober as it is. */
-bool check_setting_is_for_prober(size_t n);
-
-/* Changes with anything that can change the result of one probe. */
-uint64_t check_probe_hash(const struct check *check);
+/* The settings that shape the bytes of a probe, the implied ones too, as a JSON object in scratch.
+ */
+const char *check_probe_settings(const struct check *check);
 
 bool check_accepts_status(const struct check *check, unsigned status);
 

@@ -344,3 +344,11 @@ void json_put_tree(struct buf *b, const char *key, const cJSON *value)
     json_add_key(b, key);
     json_add_tree(b, value);
 }
+
+const char *json_print(const cJSON *value)
+{
+    struct buf text = { 0 };
+
+    json_add_tree(&text, value);
+    return buf_to_scratch(&text);
+}

@@ -54,6 +54,9 @@ void json_add_int(struct buf *b, int64_t number);
 void json_add_raw(struct buf *b, struct span json);
 void json_add_tree(struct buf *b, const cJSON *value);
 
+/* The same text by itself, in scratch. */
+const char *json_print(const cJSON *value);
+
 /* A constant key with its quotes and colon, for json_add_raw. It spares code that runs for every
  * pod the search for characters to escape. */
 #define JSON_KEY(name)                                                                             \

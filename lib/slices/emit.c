@@ -114,6 +114,7 @@ static void put_apply(const struct slice *slice)
         json_put_bool(out, "demoteFirst", true);
     if (slice_set->reconciler->rules.owns_annotations)
         json_put_bool(out, "ownsAnnotations", true);
+    basis_put(out, slice_set->basis);
     buf_add(out, ",\"object\":{\"apiVersion\":\"discovery.k8s.io/v1\",\"kind\":\"EndpointSlice\"");
     put_metadata(out, slice);
     json_put_string(out, "addressType", family_name(slice->group->family));
@@ -154,6 +155,24 @@ static void emit_unwanted(struct slice *slice)
     supersede(slice);
     emit_remove(slice->slice_set->reconciler->emitter, &id);
     slice->emitted = EMITTED_REMOVE;
+}
+
+void slice_set_put_after(const struct slice_set *slice_set, struct buf *out)
+{
+    const struct slice *slice;
+
+    json_open(out, "after", '[');
+    DL_FOREACH(slice_set->slices, slice) {
+        if (!slice->group)
+            continue;
+        json_open(out, NULL, '{');
+        json_put_string(out, "apiVersion", kinds[KIND_SLICE].api_version);
+        json_put_string(out, "kind", kinds[KIND_SLICE].name);
+        json_put_string(out, "namespace", slice_set->namespace);
+        json_put_string(out, "name", slice->name);
+        json_close(out, '}');
+    }
+    json_close(out, ']');
 }
 
 /* Also takes back a REMOVE that may not have been carried out yet. */

@@ -7,6 +7,7 @@
 #define SLICES_RECONCILER_H
 
 #include "k8s/endpoint.h"
+#include "k8s/stamp.h"
 #include "stream/emitter.h"
 
 struct reconciler; /* one job's slices */
@@ -70,6 +71,15 @@ void slice_set_sweep(struct slice_set *slice_set);
 
 /* Puts the trigger-time annotation on whatever the next flush writes. */
 void slice_set_stamp(struct slice_set *slice_set, const char *time);
+
+/* Gives this basis to every APPLY from now on. That causes none. */
+void slice_set_base_on(struct slice_set *slice_set, struct stamp basis);
+
+/* Has the next flush repeat the APPLY of the slice with this name, if it is wanted. */
+void slice_set_restate(struct slice_set *slice_set, const char *name);
+
+/* Adds the member "after" of an APPLY that must wait for the writes of these slices. */
+void slice_set_put_after(const struct slice_set *slice_set, struct buf *out);
 
 /* Whether a live slice has the template's owner. */
 bool slice_set_is_published(const struct slice_set *slice_set);

@@ -233,6 +233,22 @@ void slice_set_stamp(struct slice_set *slice_set, const char *time)
     slice_set_enqueue(slice_set);
 }
 
+void slice_set_base_on(struct slice_set *slice_set, struct stamp basis)
+{
+    slice_set->basis = basis;
+}
+
+void slice_set_restate(struct slice_set *slice_set, const char *name)
+{
+    struct slice *slice = slice_find(slice_set->reconciler, table_key(slice_set->namespace, name));
+
+    if (!slice || slice->slice_set != slice_set)
+        return;
+    slice->touched = true;
+    slice->emitted_template = ~slice_set->template_hash;
+    slice_set_enqueue(slice_set);
+}
+
 static struct entry *find_entry(const struct slice_set *slice_set, uint64_t id)
 {
     struct entry *entry;

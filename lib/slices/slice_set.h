@@ -80,6 +80,7 @@ struct slice_set {
 
     char *owner_uid, *labels, *annotations, *stamp;
     uint64_t labels_hash, template_hash;
+    struct stamp basis;
     unsigned placeholders;
     bool terminating, demote_first;
 

@@ -1,6 +1,9 @@
-#include "health/oneshot.h"
-#include "health/results/prober.h"
-#include "health/stream.h"
+#include <errno.h>
+#include <sys/random.h>
+
+#include "health/run/oneshot.h"
+#include "health/run/prober.h"
+#include "health/run/stream.h"
 #include "stage/stage.h"
 
 static const char *allowed;
@@ -42,8 +45,9 @@ static const struct program program = {
 
 int main(int argc, char **argv)
 {
-    static struct services all;
+    static struct monitor monitor;
     static struct recording recording;
+    struct context *context = &monitor.context;
     struct operands targets;
     struct error err;
 
@@ -54,16 +58,23 @@ int main(int argc, char **argv)
                  targets.items[0]);
     if (targets.count > 0)
         stage_init(STAGE_LAST);
-    if (allowed && !allow_parse(allowed, &all.allow, &err))
+    if (allowed && !allow_parse(allowed, &context->allow, &err))
         diag_die(EXIT_CONFIG, "--allow: %s", err.text);
     /* Whoever types the targets could also type --allow, and a recording says what was refused. */
-    all.allow.any |= !allowed && (targets.count > 0 || replay);
+    context->allow.any |= !allowed && (targets.count > 0 || replay);
 
-    recording = recording_source(!allowed);
-    all.source = replay ? &recording.source : prober_source(&all);
-    all.first_write = replay ? WRITE_AS_RECORDED : once ? WRITE_WHEN_SETTLED : WRITE_SOON;
+    context->now_ms = 1;
+    context->pace = replay ? PACE_RECORDED : once ? PACE_ONCE : PACE_LIVE;
+    if (replay) {
+        recording = recording_source(!allowed);
+        context->recorded = &recording.source;
+    } else {
+        if (getrandom(&context->last_series, sizeof context->last_series, 0) == -1)
+            diag_die(EXIT_TEMPORARY, "getrandom: %s", strerror(errno));
+        prober_init(&monitor);
+    }
     if (targets.count > 0)
-        oneshot_run(&all, targets);
+        oneshot_run(&monitor, targets);
     stage_refuse_terminal("k8s-watch | ep-compute | ep-health | k8s-apply");
-    stream_run(&all, replay ? &recording : NULL, options);
+    stream_run(&monitor, replay ? &recording : NULL, options);
 }

@@ -1,27 +1,51 @@
-/* The core of ep-health: CHECK records, results and the time go in, and APPLY, REMOVE, VERDICT and
- * EVENT records come out. It reads no clock and opens no socket. The owner sets now_ms and wall_ms
- * before each call, and the source of results calls backend_add_result and host_add_lookup. */
+/* The core of ep-health. Records, results and the time go in; records and requests for a prober
+ * come out. It reads no clock and opens no socket: the owner sets context.now_ms and
+ * context.wall_ms before each call. */
 #ifndef HEALTH_MONITOR_H
 #define HEALTH_MONITOR_H
 
-#include "health/state/service.h"
+#include "health/service/service.h"
 
-/* Takes a CHECK record. False if it is not one that ep-compute could have written. */
-bool monitor_update(struct services *all, const struct record *record, struct error *err);
+/* Of the Service that stands for targets on the command line. */
+#define NO_NAMESPACE "-"
+
+/* Starts as { 0 }, but for the members of the context that the owner sets. It must not move. */
+struct monitor {
+    struct context context;
+    struct checked_service *services;
+    struct published_object *published;
+    struct work_queue queue;
+    struct deadlines reminders;
+    size_t held_count; /* of the Services that wait for results */
+};
+
+/* Reads any record. False for a CHECK that ep-compute could not have written. */
+bool monitor_read(struct monitor *monitor, const struct record *record, struct error *err);
 
 /* Writes whatever has changed. Call only between changes. */
-void monitor_flush(struct services *all);
+void monitor_flush(struct monitor *monitor);
 
 /* When a flush is due even if nothing else happens, or INT64_MAX. */
-int64_t monitor_next_flush_ms(const struct services *all);
+int64_t monitor_next_flush_ms(const struct monitor *monitor);
 
-/* Turns to WRITE_WHEN_SETTLED. After the next flush, held_count is the number that are not done. */
-void monitor_wind_up(struct services *all);
+/* Has the next flush look at the Service NAMESPACE/NAME, if there is one. */
+void monitor_review(struct monitor *monitor, const char *key);
+
+/* Appends the next STOP, PROBE or RESOLVE messages for the prober. False if there are none. */
+bool monitor_put_request(struct monitor *monitor, struct buf *out);
+
+/* For a request of context.requests that has been sent. The second takes over the answer. */
+void monitor_take_result(struct monitor *monitor, struct request *request,
+                         const struct probe_report *report);
+void monitor_take_answer(struct monitor *monitor, struct request *request,
+                         struct lookup_report report);
+
+void monitor_set_prober_state(struct monitor *monitor, enum prober_state state);
+
+/* Turns from PACE_LIVE to PACE_ONCE. */
+void monitor_wind_up(struct monitor *monitor);
 
 /* Stops and forgets everything, but for what the owner set. It may write to the emitter. */
-void monitor_free(struct services *all);
-
-/* During a gap in the watch of slices, what is published is not known, and is not followed. */
-void monitor_set_slices_gap(struct services *all, bool has_gap);
+void monitor_free(struct monitor *monitor);
 
 #endif

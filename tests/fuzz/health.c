@@ -3,9 +3,7 @@
 #include "check/messages.h"
 #include "check/target.h"
 #include "fuzz.h"
-#include "health/monitor.h"
-#include "health/results/recording.h"
-#include "health/state/policy.h"
+#include "health/run/recording.h"
 #include "k8s/selector.h"
 #include "probe/protocols/protocol.h"
 
@@ -83,7 +81,7 @@ void fuzz_check(struct span input)
 
     if (!take_check(&input, &check))
         return;
-    check_probe_hash(&check);
+    check_probe_settings(&check);
     if (!check.type->reads_height)
         use_type(&check, "http");
     plain = check;
@@ -142,43 +140,50 @@ void fuzz_grpc(struct span input)
 
 enum { CANDIDATES = 8 };
 
-static void decide(const struct check *check, struct candidate **items)
-{
-    int64_t ready = 0;
-
-    policy_decide(check, (struct candidates){ items, CANDIDATES });
-    for (size_t i = 0; i < CANDIDATES; i++) {
-        struct candidate *one = items[i];
-
-        REQUIRE(!one->ready || (one->eligible && one->health.known));
-        ready += one->ready;
-        one->incumbent = one->ready;
-    }
-    REQUIRE(check->max_ready == 0 || ready <= check->max_ready);
-}
-
 /* Each byte is something that befalls one of eight newcomers, of which the last two are backups. */
 void fuzz_policy(struct span input)
 {
-    struct candidate all[CANDIDATES], *items[CANDIDATES];
+    static const enum reason reasons[] = { REASON_OK, REASON_TIMEOUT, REASON_OK, REASON_REPLICA,
+                                           REASON_AUTH };
+    struct observation seen[CANDIDATES];
+    struct candidate all[CANDIDATES];
+    struct memory memory = { 0 };
     struct check check;
 
     if (!take_check(&input, &check))
         return;
     for (size_t i = 0; i < CANDIDATES; i++) {
-        all[i] = (struct candidate){ .eligible = true, .backup = i >= CANDIDATES - 2 };
-        items[i] = &all[i];
+        seen[i] = observation_none();
+        all[i] = (struct candidate){ &seen[i],
+                                     { .name = scratch_printf("pod/%zu", i) },
+                                     .eligible = true,
+                                     .backup = i >= CANDIDATES - 2 };
     }
     for (size_t at = 0; at < input.len; at++) {
         const unsigned byte = (unsigned char)input.p[at];
-        struct candidate *one = &all[byte % CANDIDATES];
+        const enum reason reason = reasons[byte / CANDIDATES % COUNT_OF(reasons)];
+        const int64_t most = check.role == ROLE_PRIMARY ? 1 : check.max_ready;
+        struct decision decision;
+        int64_t ready = 0;
 
         if (byte >= 0xf0)
-            one->eligible = !one->eligible;
+            all[byte % CANDIDATES].eligible = !all[byte % CANDIDATES].eligible;
         else
-            one->health = health_after(one->health, byte & CANDIDATES, &check);
-        decide(&check, items);
+            observation_add(&seen[byte % CANDIDATES],
+                            &(struct result){ reason, reason == REASON_OK }, &check,
+                            1000 * (int64_t)(at + 1));
+        decision = decide(&check, &(struct observations){ all, CANDIDATES }, &memory);
+        memory = decision.memory;
+        for (size_t i = 0; i < CANDIDATES; i++) {
+            all[i].was_ready = decision.choices[i].ready;
+            REQUIRE(!all[i].was_ready || (all[i].eligible && seen[i].known &&
+                                          !(check.role != ROLE_NONE && seen[i].said_no)));
+            ready += all[i].was_ready;
+        }
+        REQUIRE(most == 0 || ready <= most);
     }
+    for (size_t i = 0; i < CANDIDATES; i++)
+        observation_clear(&seen[i]);
     check_free(&check);
 }
 
@@ -199,16 +204,17 @@ void fuzz_monitor(struct span input)
 {
     struct buf out = { 0 };
     struct recording recording = recording_source(false);
-    struct services all = { .source = &recording.source,
-                            .emitter = { .out = &out, .may_remove = true },
-                            .allow.any = true,
-                            .first_write = WRITE_AS_RECORDED };
+    struct monitor all = { { .pace = PACE_RECORDED,
+                             .recorded = &recording.source,
+                             .allow.any = true,
+                             .emitter = { .out = &out, .may_remove = true },
+                             .now_ms = 1 } };
     struct record record;
     struct error err;
 
     for (bool ok = true; ok && fuzz_record(&input, &record);) {
         if (record.type == RECORD_CHECK)
-            ok = monitor_update(&all, &record, &err);
+            ok = monitor_read(&all, &record, &err);
         else if (record.type == RECORD_VERDICT || record.type == RECORD_DNS)
             recording_add(&recording, &all, &record);
         if (ok && record.type != RECORD_CHECK)

@@ -55,7 +55,7 @@ static const char *ready(void)
 /* Returns the targets that are then ready. */
 static const char *report(int target, struct result result)
 {
-    service_report(replica_service(&replica), target, result);
+    replica_report(&replica, &replica_service(&replica)->targets, target, result);
     replica_flush(&replica, 10);
     return ready();
 }
@@ -69,7 +69,7 @@ static const char *round_of(struct result first, struct result second, struct re
 
 static const char *vote(int sentinel, struct result result)
 {
-    service_report(replica_service(&replica)->sentinels, sentinel, result);
+    replica_report(&replica, replica_service(&replica)->sentinels, sentinel, result);
     replica_flush(&replica, 10);
     return ready();
 }
@@ -84,6 +84,36 @@ static size_t events(const char *reason)
     return count;
 }
 
+static const char *unstamped(const char *slice)
+{
+    cJSON *json = json_tree(span_of(slice));
+
+    json_set(json_at(json, "metadata.annotations"), ANNOTATION_DECISION, NULL);
+    return json_print(json);
+}
+
+/* What it wants is written, and the watch shows that. Returns the slice. */
+static const char *echo(void)
+{
+    const char *slice = scratch_printf("%s", replica.slice);
+
+    replica_see(&replica, slice);
+    if (replica.lease)
+        replica_show(&replica, "live", scratch_printf("%s", replica.lease));
+    replica_flush(&replica, 10);
+    return slice;
+}
+
+static void resolve(int address)
+{
+    struct lookup_report lookup = { 0 };
+
+    answer_add(&lookup.answer, &(struct ip){ FAMILY_IPV4, { 192, 0, 2, (uint8_t)address } });
+    monitor_take_answer(&replica.monitor, &replica_service(&replica)->targets.names.hosts->request,
+                        lookup);
+    replica_flush(&replica, 10);
+}
+
 static int stop(void **state)
 {
     (void)state;
@@ -91,7 +121,7 @@ static int stop(void **state)
     return 0;
 }
 
-TEST(a_denial_counts_at_once_and_silence_takes_fall_probes)
+TEST(a_denial_counts_at_once_and_silence_is_reported_after_fall_probes)
 {
     begin(scratch_printf(PRIMARY, ""));
     assert_string_equal(round_of(passes, is_replica, is_replica), "1");
@@ -101,7 +131,8 @@ TEST(a_denial_counts_at_once_and_silence_takes_fall_probes)
     assert_string_equal(report(2, silence), "2");
     assert_int_equal(occurrences(&replica.out, "'failing':'timeout'"), 1);
     assert_string_equal(report(2, silence), "2");
-    assert_string_equal(report(2, silence), "");
+    assert_string_equal(report(2, silence), "2");
+    assert_int_equal(occurrences(&replica.out, "'reason':'all-down'"), 1);
 }
 
 TEST(a_claim_ends_the_wait_for_a_silent_primary_in_either_order)
@@ -129,34 +160,6 @@ TEST(a_second_claimant_is_a_warning_and_one_missed_probe_gives_it_nothing)
     assert_string_equal(report(2, is_replica), "1");
 }
 
-TEST(the_highest_timeline_wins_and_outlives_its_primary_and_a_restart)
-{
-    begin(scratch_printf(PRIMARY, ""));
-    round_of(on_timeline(7, 1), is_replica, is_replica);
-    assert_string_equal(report(2, on_timeline(7, 2)), "2");
-    for (int i = 0; i < 3; i++)
-        round_of(on_timeline(7, 1), silence, is_replica);
-    assert_string_equal(ready(), "");
-    assert_int_equal(events("StalePrimary"), 1);
-    restart(scratch_printf(PRIMARY, ""));
-    assert_string_equal(round_of(on_timeline(7, 1), silence, is_replica), "");
-    assert_true(occurrences(&replica.out, "forget-timeline: \\'2\\'") > 0);
-    edit(scratch_printf(PRIMARY, ",'forget-timeline':'2'"));
-    assert_string_equal(ready(), "1");
-    assert_string_equal(report(2, on_timeline(7, 2)), "2");
-}
-
-TEST(a_rebuilt_cluster_is_followed_but_not_one_that_ran_beside_ours)
-{
-    begin(scratch_printf(PRIMARY, ""));
-    assert_string_equal(round_of(on_timeline(7, 5), is_replica, on_timeline(8, 9)), "1");
-    for (int i = 0; i < 3; i++)
-        round_of(silence, silence, on_timeline(8, 9));
-    assert_string_equal(ready(), "");
-    assert_string_equal(report(2, on_timeline(9, 1)), "2");
-    assert_int_equal(events("NewCluster"), 1);
-}
-
 TEST(a_majority_of_the_sentinels_must_name_the_master)
 {
     const struct result first = { REASON_OK, .master = "192.0.2.1:5432" },
@@ -171,7 +174,8 @@ TEST(a_majority_of_the_sentinels_must_name_the_master)
     vote(3, silence);
     assert_string_equal(vote(3, silence), "2");
     assert_string_equal(vote(3, (struct result){ REASON_AUTH }), "2");
-    assert_string_equal(vote(3, silence), "");
+    assert_string_equal(vote(3, silence), "2");
+    assert_string_equal(vote(3, first), "1");
 }
 
 TEST(our_own_fault_withdraws_nothing_and_holds_nobody_up)
@@ -184,7 +188,8 @@ TEST(our_own_fault_withdraws_nothing_and_holds_nobody_up)
         assert_string_equal(round_of(refused, refused, refused), "1");
     assert_true(events("LoginRefused") > 0);
     assert_int_equal(occurrences(&replica.out, "'checked':false"), 1);
-    assert_string_equal(report(2, passes), "2");
+    assert_string_equal(round_of(refused, passes, refused), "1");
+    assert_string_equal(report(1, refused), "2");
 }
 
 TEST(a_drained_target_stays_probed_and_a_restart_wants_the_same)
@@ -198,10 +203,10 @@ TEST(a_drained_target_stays_probed_and_a_restart_wants_the_same)
     edit(drained);
     assert_string_equal(ready(), "1 3");
     assert_int_equal(events("TargetDrained"), 1);
-    before = scratch_printf("%s", replica.slice);
+    before = unstamped(replica.slice);
     restart(drained);
     round_of(passes, passes, passes);
-    assert_string_equal(replica.slice, before);
+    assert_string_equal(unstamped(replica.slice), before);
     assert_int_equal(events("TargetDrained"), 0);
     report(2, silence);
     assert_non_null(strstr(replica.slice, quoted("192.0.2.2\\':\\'timeout")));
@@ -232,7 +237,8 @@ TEST(newcomers_hold_up_no_failover)
         struct lookup_report lookup = { 0 };
 
         answer_add(&lookup.answer, &(struct ip){ FAMILY_IPV4, { 192, 0, 2, (uint8_t)i } });
-        host_add_lookup(replica_service(&replica)->hosts, lookup);
+        monitor_take_answer(&replica.monitor,
+                            &replica_service(&replica)->targets.names.hosts->request, lookup);
         replica_flush(&replica, 500);
         report(30, passes);
     }
@@ -249,7 +255,9 @@ TEST(a_stale_slice_moves_nothing)
     begin("'settings':{'max-ready':'1'}," THREE);
     round_of(passes, passes, silence);
     replica_see(&replica, replica.slice);
-    monitor_set_slices_gap(&replica.all, true);
+    replica_check(
+        &replica,
+        quoted("{'type':'GAP','apiVersion':'discovery.k8s.io/v1','kind':'EndpointSlice'}"));
     for (int i = 0; i < 3; i++)
         round_of(silence, passes, silence);
     replica_flush(&replica, 7000);
@@ -262,12 +270,12 @@ TEST(an_edit_waits_for_a_prober_that_is_away)
 {
     begin("'settings':{},'targets':['192.0.2.1']");
     report(1, passes);
-    replica.all.prober_state = PROBER_DOWN;
+    monitor_set_prober_state(&replica.monitor, PROBER_DOWN);
     edit("'settings':{},'targets':['192.0.2.2']");
     replica_flush(&replica, 60000);
     assert_string_equal(ready(), "1");
     assert_int_equal(events("ProberDown"), 1);
-    replica.all.prober_state = PROBER_UP;
+    monitor_set_prober_state(&replica.monitor, PROBER_UP);
     assert_string_equal(report(2, passes), "2");
 }
 
@@ -275,8 +283,8 @@ TEST(a_service_that_is_slowed_is_told_once)
 {
     begin("'settings':{},'targets':['192.0.2.1']");
     for (int i = 0; i < 10; i++) {
-        backend_add_result(
-            replica_service(&replica)->backends,
+        monitor_take_result(
+            &replica.monitor, &replica_service(&replica)->targets.backends.table->request,
             &(struct probe_report){ .result.passed = true, .throttled = i % 2 == 0 });
         replica_flush(&replica, 1000);
     }
@@ -286,27 +294,20 @@ TEST(a_service_that_is_slowed_is_told_once)
     assert_int_equal(occurrences(&replica.out, "'problems':[]"), 1);
 }
 
-TEST(a_lost_probe_after_a_restart_gives_another_cluster_nothing)
-{
-    begin(scratch_printf(PRIMARY, ""));
-    round_of(on_timeline(7, 5), silence, on_timeline(8, 1));
-    restart(scratch_printf(PRIMARY, ""));
-    assert_string_equal(round_of(silence, silence, on_timeline(8, 1)), "1");
-    assert_string_equal(round_of(on_timeline(7, 5), silence, on_timeline(8, 1)), "1");
-}
-
 TEST(one_hostname_makes_one_server_only_across_families)
 {
-    begin("'settings':{'role':'primary'},'targets':['db=192.0.2.1','db=192.0.2.2']");
-    assert_string_equal(round_of(passes, passes, silence), "1");
-    edit("'settings':{'role':'primary','two-primaries':'none'},'targets':['a=192.0.2.1','b=192.0.2."
+    begin("'settings':{'check':'http','role':'primary'},'targets':['db=192.0.2.1','db=192.0.2.2']");
+    assert_string_equal(round_of(passes, passes, silence), "");
+    edit("'settings':{'check':'http','role':'primary','two-primaries':'none'},'targets':['a=192.0."
+         "2.1','b=192.0.2."
          "2','a=2001:db8::1']");
-    service_report(replica_service(&replica), 2, (struct result){ REASON_STATUS });
-    service_report(replica_service(&replica), 1, passes);
-    service_report(replica_service(&replica), 0xb8, passes);
+    replica_report(&replica, &replica_service(&replica)->targets, 2,
+                   (struct result){ REASON_STATUS });
+    replica_report(&replica, &replica_service(&replica)->targets, 1, passes);
     replica_flush(&replica, 10);
-    for (const struct backend *one = replica_service(&replica)->backends; one; one = one->hh.next)
-        assert_int_equal(one->candidate.ready, strcmp(one->hostname, "a") == 0);
+    for (const struct backend *one = replica_service(&replica)->targets.backends.table; one;
+         one = one->hh.next)
+        assert_int_equal(one->choice.ready, strcmp(one->listings->hostname, "a") == 0);
 }
 
 TEST(sentinels_that_cannot_be_resolved_withdraw_nothing)
@@ -317,8 +318,9 @@ TEST(sentinels_that_cannot_be_resolved_withdraw_nothing)
     begin("'settings':{},'targets':['192.0.2.1']");
     report(1, passes);
     restart(want);
-    host_add_lookup(replica_service(&replica)->sentinels->hosts,
-                    (struct lookup_report){ .failed = ALL_FAMILIES, .error = "no answer" });
+    monitor_take_answer(&replica.monitor,
+                        &replica_service(&replica)->sentinels->names.hosts->request,
+                        (struct lookup_report){ .failed = ALL_FAMILIES, .error = "no answer" });
     replica_flush(&replica, 1000);
     assert_string_equal(report(1, passes), "1");
     assert_int_equal(events("LookupFailed"), 1);
@@ -342,17 +344,281 @@ TEST(a_standby_that_learns_of_a_target_late_follows_what_is_published)
     assert_string_equal(round_of(passes, passes, silence), "2");
 }
 
+#define AGENT "'settings':{'check':'http','role':'primary'}," THREE
+
+static const struct result declines = { REASON_STATUS }, refused = { REASON_CONNECTION_REFUSED };
+
+/* Leaves 2 as the primary, on timeline 2, with that published. */
+static void fail_over(void)
+{
+    begin(scratch_printf(PRIMARY, ""));
+    round_of(on_timeline(7, 1), is_replica, is_replica);
+    echo();
+    assert_string_equal(round_of(refused, on_timeline(7, 2), is_replica), "2");
+    echo();
+}
+
+TEST(a_refusal_names_the_server_the_reason_and_the_command_that_overrules_it)
+{
+    const char *value;
+
+    fail_over();
+    restart(scratch_printf(PRIMARY, ""));
+    for (int i = 0; i < 3; i++)
+        round_of(on_timeline(7, 1), refused, is_replica);
+    assert_string_equal(ready(), "");
+    assert_int_equal(events("StalePrimary"), 1);
+    value = strstr(replica.out.p,
+                   "192.0.2.1 gets no traffic: timeline 2 has been served. If it is the true "
+                   "primary, run: kubectl annotate --overwrite -n shop service db "
+                   "'endpoint-controller/accept-primary=");
+    assert_non_null(value);
+    value = strchr(value, '=') + 1;
+    edit(scratch_printf(
+        PRIMARY, scratch_printf(",'accept-primary':'%.*s'", (int)strcspn(value, "'"), value)));
+    assert_string_equal(ready(), "1");
+}
+
+TEST(the_lease_alone_keeps_the_memory_for_thirty_days_after_the_service_is_off)
+{
+    const int64_t day_ms = (int64_t)24 * 3600 * 1000;
+    const char *lease;
+
+    fail_over();
+    replica.monitor.context.wall_ms = 1000 * day_ms;
+    replica_act(&replica, "remove", "");
+    replica_flush(&replica, 10);
+    lease = scratch_printf("%s", replica.lease);
+    replica_stop(&replica);
+
+    replica_start(&replica, 1000);
+    replica_show(&replica, "live", lease);
+    replica.monitor.context.wall_ms = 1029 * day_ms;
+    replica_flush(&replica, 0);
+    assert_int_equal(occurrences(&replica.out, "'type':'REMOVE'"), 0);
+    edit(scratch_printf(PRIMARY ",'uid':'another'", ""));
+    assert_string_equal(round_of(on_timeline(7, 1), refused, is_replica), "");
+    assert_null(strstr(replica.lease, "unusedSince"));
+    replica_stop(&replica);
+
+    replica_start(&replica, 1000);
+    replica_show(&replica, "live", lease);
+    replica.monitor.context.wall_ms = 1029 * day_ms;
+    replica_flush(&replica, 0);
+    replica.monitor.context.wall_ms += day_ms;
+    replica_flush(&replica, day_ms);
+    assert_int_equal(occurrences(&replica.out, "'type':'REMOVE'"), 1);
+}
+
+TEST(a_cluster_that_takes_the_place_of_the_old_one_is_announced)
+{
+    begin(scratch_printf(PRIMARY, ""));
+    round_of(on_timeline(7, 5), silence, silence);
+    assert_string_equal(report(1, on_timeline(9, 1)), "1");
+    assert_int_equal(events("NewCluster"), 1);
+}
+
+TEST(an_old_copy_of_a_slice_undoes_nothing)
+{
+    const char *old, *lease;
+
+    begin(AGENT);
+    round_of(passes, declines, declines);
+    old = echo();
+    round_of(refused, passes, declines);
+    echo();
+    round_of(passes, passes, declines);
+    echo();
+    replica_see(&replica, old);
+    assert_string_equal(round_of(passes, passes, declines), "2");
+
+    lease = scratch_printf("%s", replica.lease);
+    replica_stop(&replica);
+    replica_start(&replica, 1000);
+    replica_see(&replica, old);
+    replica_show(&replica, "live", lease);
+    edit(AGENT);
+    assert_string_equal(round_of(passes, passes, declines), "2");
+}
+
+TEST(a_write_that_was_only_slow_stands_and_one_that_was_lost_is_dropped)
+{
+    const char *slow;
+    struct stamp basis;
+
+    begin(AGENT);
+    round_of(passes, declines, declines);
+    echo();
+    assert_string_equal(round_of(silence, passes, declines), "2");
+    slow = scratch_printf("%s", replica.slice);
+    assert_string_equal(round_of(passes, passes, declines), "1");
+    basis = service_outlet(replica_service(&replica), &replica.monitor.context).basis;
+    assert_false(basis_covers(
+        basis, stamp_parse(json_string(json_at(json_tree(span_of(slow)), "metadata.annotations"),
+                                       ANNOTATION_DECISION))));
+    replica_see(&replica, slow);
+    for (int i = 0; i < 5; i++)
+        assert_string_equal(round_of(passes, passes, declines), "2");
+}
+
+TEST(a_standby_whose_login_is_refused_follows_a_switchover)
+{
+    const struct result no_login = { REASON_AUTH };
+    const char *before, *after;
+
+    begin(scratch_printf(PRIMARY, ""));
+    round_of(on_timeline(7, 1), is_replica, is_replica);
+    before = echo();
+    round_of(is_replica, on_timeline(7, 2), is_replica);
+    after = echo();
+    replica_stop(&replica);
+    replica_start(&replica, 1000);
+    replica_see(&replica, before);
+    edit(scratch_printf(PRIMARY, ""));
+    round_of(on_timeline(7, 1), is_replica, is_replica);
+    round_of(no_login, no_login, no_login);
+    replica_see(&replica, after);
+    for (int i = 0; i < 5; i++)
+        assert_string_equal(round_of(no_login, no_login, no_login), "2");
+}
+
+#define POD(name, ready)                                                                           \
+    "{'name':'" name "','ports':[{'port':5432}],'endpoints':[{'addresses':['192.0.2.1'],"          \
+    "'conditions':{'ready':" ready "},'targetRef':{'kind':'Pod','name':'" name "','uid':'" name    \
+    "'}}]}"
+
+TEST(one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so)
+{
+    begin("'settings':{},'pods':[" POD("lost", "false") "," POD("successor", "true") "]");
+    assert_string_equal(ready(), "1");
+    assert_int_equal(offers_read(json_tree(span_of(replica.slice))).count, 1);
+    assert_non_null(strstr(replica.slice, "successor"));
+    edit("'settings':{},'targets':['db=192.0.2.1'],'pods':[" POD("lost", "false") "]");
+    assert_string_equal(report(1, passes), "1");
+    assert_int_equal(offers_read(json_tree(span_of(replica.slice))).count, 1);
+    edit("'settings':{},'drain':' db ','targets':['db=192.0.2.1'],'pods':[" POD("successor",
+                                                                                "true") "]");
+    assert_string_equal(ready(), "");
+}
+
+TEST(several_targets_on_one_host_have_one_sentinel)
+{
+    const struct result first = { REASON_OK, .master = "192.0.2.1:6380" };
+
+    begin("'settings':{'check':'redis','sentinel-master':'main'},'targets':['192.0.2.1:6380',"
+          "'192.0.2.1:6381','192.0.2.1:6382','192.0.2.2','192.0.2.3']");
+    assert_int_equal(HASH_COUNT(replica_service(&replica)->sentinels->backends.table), 3);
+    assert_non_null(
+        strstr(replica_service(&replica)->spec->targets.probe_settings, "\"role\":\"primary\""));
+    round_of(passes, is_replica, is_replica);
+    vote(2, silence);
+    vote(3, silence);
+    vote(1, first);
+    assert_false(replica_service(&replica)->targets.backends.table->choice.ready);
+    vote(2, first);
+    assert_true(replica_service(&replica)->targets.backends.table->choice.ready);
+}
+
+TEST(an_edit_makes_before_it_breaks)
+{
+    begin("'settings':{},'targets':['192.0.2.1']");
+    report(1, passes);
+    edit("'settings':{},'targets':['db.test']");
+    replica_flush(&replica, 5000);
+    assert_string_equal(ready(), "1");
+    resolve(1);
+    replica_flush(&replica, 5000);
+    assert_string_equal(ready(), "1");
+    resolve(2);
+    replica_flush(&replica, 5000);
+    assert_string_equal(ready(), "1");
+    assert_string_equal(report(2, passes), "2");
+    edit("'settings':{},'targets':['192.0.2.3']");
+    replica_flush(&replica, EDIT_GRACE_MS);
+    assert_string_equal(ready(), "2");
+    replica_flush(&replica, 1000);
+    assert_string_equal(ready(), "");
+}
+
+TEST(targets_that_were_replaced_while_endpipe_was_down_stay_until_the_new_have_a_verdict)
+{
+    begin("'settings':{},'targets':['192.0.2.1']");
+    report(1, passes);
+    restart("'settings':{},'targets':['192.0.2.2']");
+    replica_flush(&replica, 5000);
+    assert_null(replica.slice);
+    assert_string_equal(report(2, passes), "2");
+}
+
+TEST(the_order_of_names_causes_no_write_at_a_restart)
+{
+    const char *both = "'settings':{'check':'none'},'targets':['a.test','b.test']", *before;
+    struct lookup_report lookup = { 0 };
+
+    begin("'settings':{'check':'none'},'targets':['b.test']");
+    resolve(2);
+    edit(both);
+    answer_add(&lookup.answer, &(struct ip){ FAMILY_IPV4, { 192, 0, 2, 1 } });
+    monitor_take_answer(&replica.monitor,
+                        &host_find(&replica_service(&replica)->targets.names, "a.test")->request,
+                        lookup);
+    replica_flush(&replica, 10);
+    assert_string_equal(ready(), "1 2");
+    before = unstamped(replica.slice);
+    restart(both);
+    assert_string_equal(unstamped(replica.slice), before);
+}
+
+TEST(the_endpoints_of_a_dual_stack_service_list_its_first_family)
+{
+    const char *endpoints;
+
+    replica_start(&replica, 1000);
+    replica_check(
+        &replica,
+        quoted("{'type':'CHECK','action':'want','namespace':'shop','service':'db','twin':true,"
+               "'families':['IPv4','IPv6'],'firstFamily':'IPv6','ports':[{'port':80}],"
+               "'settings':{'check':'none'},'targets':['192.0.2.1','2001:db8::1']}"));
+    replica_flush(&replica, 0);
+    endpoints = strstr(replica.out.p, "\"kind\":\"Endpoints\"");
+    endpoints = scratch_copy(endpoints, strcspn(endpoints, "\n"));
+    assert_non_null(strstr(endpoints, "2001:db8::1"));
+    assert_null(strstr(endpoints, "192.0.2.1"));
+}
+
+TEST(past_the_limit_the_published_addresses_have_first_claim)
+{
+    begin("'settings':{'check':'none'},'targets':['192.0.2.3']");
+    restart("'settings':{'check':'none'},'addressLimit':2," THREE);
+    assert_string_equal(ready(), "1 3");
+    assert_int_equal(events("LimitExceeded"), 1);
+}
+
+TEST(allow_holds_for_a_service_that_cannot_be_checked)
+{
+    struct error err;
+    const char *slice;
+
+    begin("'settings':{'check':'none'}," THREE);
+    slice = echo();
+    replica_stop(&replica);
+    replica_start(&replica, 1000);
+    assert_true(allow_parse("192.0.2.2/31", &replica.monitor.context.allow, &err));
+    replica_act(&replica, "leave", "");
+    replica_see(&replica, slice);
+    replica_flush(&replica, 0);
+    assert_string_equal(ready(), "2 3");
+    allow_free(&replica.monitor.context.allow);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(a_denial_counts_at_once_and_silence_takes_fall_probes, stop),
+        cmocka_unit_test_teardown(a_denial_counts_at_once_and_silence_is_reported_after_fall_probes,
+                                  stop),
         cmocka_unit_test_teardown(a_claim_ends_the_wait_for_a_silent_primary_in_either_order, stop),
         cmocka_unit_test_teardown(
             a_second_claimant_is_a_warning_and_one_missed_probe_gives_it_nothing, stop),
-        cmocka_unit_test_teardown(the_highest_timeline_wins_and_outlives_its_primary_and_a_restart,
-                                  stop),
-        cmocka_unit_test_teardown(a_rebuilt_cluster_is_followed_but_not_one_that_ran_beside_ours,
-                                  stop),
         cmocka_unit_test_teardown(a_majority_of_the_sentinels_must_name_the_master, stop),
         cmocka_unit_test_teardown(our_own_fault_withdraws_nothing_and_holds_nobody_up, stop),
         cmocka_unit_test_teardown(a_drained_target_stays_probed_and_a_restart_wants_the_same, stop),
@@ -361,11 +627,31 @@ int main(void)
         cmocka_unit_test_teardown(a_stale_slice_moves_nothing, stop),
         cmocka_unit_test_teardown(an_edit_waits_for_a_prober_that_is_away, stop),
         cmocka_unit_test_teardown(a_service_that_is_slowed_is_told_once, stop),
-        cmocka_unit_test_teardown(a_lost_probe_after_a_restart_gives_another_cluster_nothing, stop),
         cmocka_unit_test_teardown(one_hostname_makes_one_server_only_across_families, stop),
         cmocka_unit_test_teardown(sentinels_that_cannot_be_resolved_withdraw_nothing, stop),
         cmocka_unit_test_teardown(a_standby_that_learns_of_a_target_late_follows_what_is_published,
                                   stop),
+        cmocka_unit_test_teardown(
+            a_refusal_names_the_server_the_reason_and_the_command_that_overrules_it, stop),
+        cmocka_unit_test_teardown(
+            the_lease_alone_keeps_the_memory_for_thirty_days_after_the_service_is_off, stop),
+        cmocka_unit_test_teardown(a_cluster_that_takes_the_place_of_the_old_one_is_announced, stop),
+        cmocka_unit_test_teardown(an_old_copy_of_a_slice_undoes_nothing, stop),
+        cmocka_unit_test_teardown(
+            a_write_that_was_only_slow_stands_and_one_that_was_lost_is_dropped, stop),
+        cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
+        cmocka_unit_test_teardown(
+            one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),
+        cmocka_unit_test_teardown(several_targets_on_one_host_have_one_sentinel, stop),
+        cmocka_unit_test_teardown(an_edit_makes_before_it_breaks, stop),
+        cmocka_unit_test_teardown(
+            targets_that_were_replaced_while_endpipe_was_down_stay_until_the_new_have_a_verdict,
+            stop),
+        cmocka_unit_test_teardown(the_order_of_names_causes_no_write_at_a_restart, stop),
+        cmocka_unit_test_teardown(the_endpoints_of_a_dual_stack_service_list_its_first_family,
+                                  stop),
+        cmocka_unit_test_teardown(past_the_limit_the_published_addresses_have_first_claim, stop),
+        cmocka_unit_test_teardown(allow_holds_for_a_service_that_cannot_be_checked, stop),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -151,6 +151,8 @@ void check_put_want(const struct job_context *context, const struct service *ser
     json_put_bool(out, "terminating", service->terminating);
     json_put_bool(out, "twin", service->selector.count == 0);
     families_put(out, "families", service->families);
+    if (service->first_family != FAMILY_COUNT)
+        json_put_string(out, "firstFamily", family_name(service->first_family));
     put_ports(out, service, preset != NULL);
     put_settings(out, request->settings);
     put_targets(out, "targets", &request->targets);

@@ -1,0 +1,225 @@
+#include "health/decide/bars.h"
+
+#include "base/mem.h"
+
+/* For this long, two servers may both claim the role because one is handing it to the other. */
+enum { HANDOVER_MS = 10000 };
+
+static bool answers_as_replica(const struct server *server)
+{
+    return observation_answers_no(server->lead->seen) && candidate_is_current(server->lead) &&
+           reason_evidence(server->lead->seen->latest) == EVIDENCE_OTHER_ROLE;
+}
+
+static bool is_of_other_cluster(const struct contest *contest, const struct server *server)
+{
+    return lineage_is_of_other_cluster(&server->report->lineage, &contest->memory.lineage);
+}
+
+static const struct server *named_source(const struct contest *contest,
+                                         const struct server *replica)
+{
+    return answers_as_replica(replica) && replica->report->replicating == TRI_TRUE
+               ? servers_find(&contest->servers, contest->all, replica->report->source)
+               : NULL;
+}
+
+/* A replica that does not name a listed server is taken to follow the only one that it could. */
+static const struct server *only_possible_source(const struct contest *contest,
+                                                 const struct server *replica)
+{
+    const struct server *source = NULL;
+
+    FOR_EACH_SERVER(server, &contest->servers) {
+        if (!server->passes ||
+            lineage_is_of_other_cluster(&replica->report->lineage, &server->report->lineage))
+            continue;
+        if (source)
+            return NULL;
+        source = server;
+    }
+    return source;
+}
+
+/* A replica that cannot tell whether it replicates must show it by its data, if it can show that.
+ */
+static bool follows_primary(const struct contest *contest, const struct server *replica)
+{
+    const struct self_report *report = replica->report;
+    const struct server *source = named_source(contest, replica);
+
+    if (!answers_as_replica(replica) || report->replicating == TRI_FALSE)
+        return false;
+    if (!source)
+        source = only_possible_source(contest, replica);
+    return source && source->past & PAST_PRIMARY &&
+           (report->replicating == TRI_TRUE || !lineage_has_history(&report->lineage) ||
+            lineage_reaches(&report->lineage, &contest->memory.lineage));
+}
+
+/* An agent such as Patroni knows more than endpipe does, so under its check any no from a rival
+ * ends the bar. Only an answer of its own shows that a former primary has become a replica. */
+static unsigned bars_lifted(const struct contest *contest, const struct server *server)
+{
+    if (server_is_database(server, contest->settings))
+        return follows_primary(contest, server) ? PAST_BARS : 0;
+    if (!candidate_said_no(server->lead))
+        return 0;
+    return observation_answers_no(server->lead->seen) ? PAST_BARS : PAST_RIVAL | PAST_PASSED_OVER;
+}
+
+void bars_learn_from_replicas(struct contest *contest)
+{
+    FOR_EACH_SERVER(server, &contest->servers) {
+        const struct observation *seen = server->lead->seen;
+        const struct server *source = named_source(contest, server);
+
+        server->past &= ~bars_lifted(contest, server);
+        if (source && source->past & PAST_PRIMARY)
+            server->past |= PAST_FOLLOWER;
+        else if (source && !source->passes)
+            server->past &= ~(unsigned)PAST_FOLLOWER;
+        if (!seen->report || !lineage_is_known(&seen->report->lineage))
+            continue;
+        if (is_of_other_cluster(contest, server))
+            server->past &= ~(unsigned)PAST_HOLDER;
+        else if (lineage_is_known(&contest->memory.lineage))
+            server->past |= PAST_HOLDER;
+    }
+}
+
+/* For how long both have been seen to pass. It is above 0 only if the first to claim the role has
+ * repeated its claim since the second began. */
+static int64_t overlap_ms(const struct observation *a, const struct observation *b)
+{
+    if (a->passed_ms == INT64_MAX && b->passed_ms == INT64_MAX)
+        return 0; /* neither is probed */
+    return (a->passed_ms < b->passed_ms ? a->passed_ms : b->passed_ms) -
+           (a->passing_since_ms > b->passing_since_ms ? a->passing_since_ms : b->passing_since_ms);
+}
+
+static void mark_rivals(struct contest *contest, const struct server *primary)
+{
+    FOR_EACH_SERVER(server, &contest->servers) {
+        const int64_t allowed_ms = server->past & PAST_FORMER ? 0 : HANDOVER_MS;
+
+        if (server == primary || !server->claims || is_of_other_cluster(contest, server) ||
+            overlap_ms(server->lead->seen, primary->lead->seen) <= allowed_ms)
+            continue;
+        server->past |= PAST_RIVAL;
+        server->remembered_instance = server->instance;
+    }
+}
+
+/* Whether every server has said yes or no to a probe that began after that time. */
+static bool all_are_heard_since(const struct contest *contest, int64_t since_ms)
+{
+    FOR_EACH_SERVER(server, &contest->servers) {
+        const struct observation *seen = server->lead->seen;
+
+        if (reason_says(seen->latest) == SAYS_UNKNOWN || !candidate_is_current(server->lead) ||
+            seen->counted_ms < since_ms)
+            return false;
+    }
+    return true;
+}
+
+/* Whether the last primary, or a replica that followed that one directly, now follows this server.
+ * A drill brings neither about. A source that is only inferred counts once every server has been
+ * heard since, because one that has not could be the true source. */
+static bool has_taken_over(const struct contest *contest, const struct server *claimant)
+{
+    FOR_EACH_SERVER(server, &contest->servers) {
+        const struct server *source;
+
+        if (!(server->past & (PAST_PRIMARY | PAST_FOLLOWER)) || !answers_as_replica(server) ||
+            server->report->replicating != TRI_TRUE)
+            continue;
+        source = named_source(contest, server);
+        if (!source && server->past & PAST_PRIMARY &&
+            all_are_heard_since(contest, server->lead->seen->report_since_ms))
+            source = only_possible_source(contest, server);
+        if (source == claimant)
+            return true;
+    }
+    return false;
+}
+
+/* Whether another listed server held the remembered cluster at its last answer, with writes that
+ * this one is not known to have. */
+static bool another_holds_more(const struct contest *contest, const struct server *claimant)
+{
+    FOR_EACH_SERVER(server, &contest->servers)
+        if (server != claimant && server->past & PAST_HOLDER &&
+            !lineage_reaches(&claimant->report->lineage, &server->report->lineage))
+            return true;
+    return contest->waits;
+}
+
+/* Whether the host name that led to the last primary now leads to this server in its place. */
+static bool has_taken_the_name(const struct contest *contest, const struct server *claimant)
+{
+    const char *host = contest->memory.host;
+
+    FOR_EACH_SERVER(server, &contest->servers)
+        if (server->past & PAST_PRIMARY && text_equal(server->lead->place.host, host))
+            return false;
+    return host && text_equal(claimant->lead->place.host, host);
+}
+
+bool claim_wins_by_timeline(const struct contest *contest, const struct server *server)
+{
+    const struct lineage *claimed = &server->report->lineage, *last = &contest->memory.lineage;
+
+    return contest->settings->two_primaries == TWO_PRIMARIES_NEWEST &&
+           !(server->past & PAST_PASSED_OVER) && last->cluster &&
+           claimed->cluster == last->cluster && claimed->timeline > last->timeline;
+}
+
+/* The bars that only a database's own account of its data can show. */
+static enum bar bar_by_lineage(const struct contest *contest, const struct server *server)
+{
+    const struct lineage *claimed = &server->report->lineage, *last = &contest->memory.lineage;
+    const bool can_compare = lineage_has_history(claimed) && lineage_has_history(last);
+    const bool has_restarted = server->instance && server->remembered_instance &&
+                               server->instance != server->remembered_instance;
+
+    if (claimed->timeline && claimed->timeline < last->timeline)
+        return BAR_LOWER_TIMELINE;
+    if (lineage_reaches(claimed, last))
+        return BAR_NONE;
+    if (server->past & PAST_FORMER && (can_compare || !has_taken_the_name(contest, server)))
+        return BAR_FORMER_PRIMARY;
+    if (server->past & PAST_PRIMARY && can_compare && has_restarted &&
+        another_holds_more(contest, server))
+        return BAR_LOST_WRITES;
+    return BAR_NONE;
+}
+
+static enum bar bar_of(const struct contest *contest, const struct server *server)
+{
+    const bool is_database = server_is_database(server, contest->settings);
+    enum bar bar = BAR_NONE;
+
+    if (contest->has_majority)
+        return server == contest->named ? BAR_NONE : BAR_NOT_NAMED;
+    if (contest->settings->sentinel_master && !(server->past & PAST_PRIMARY))
+        return BAR_NOT_NAMED;
+    if (is_database && has_taken_over(contest, server))
+        return BAR_NONE;
+    if (is_of_other_cluster(contest, server))
+        return another_holds_more(contest, server) ? BAR_OTHER_CLUSTER : BAR_NONE;
+    if (is_database)
+        bar = bar_by_lineage(contest, server);
+    if (bar == BAR_NONE && server->past & PAST_RIVAL && !claim_wins_by_timeline(contest, server))
+        return BAR_RIVAL;
+    return bar;
+}
+
+void bars_judge_claims(struct contest *contest, const struct server *primary)
+{
+    if (primary && !primary->drained && (!primary->passes || bar_of(contest, primary) == BAR_NONE))
+        mark_rivals(contest, primary);
+    FOR_EACH_SERVER(server, &contest->servers)
+        server->bar = server->passes ? bar_of(contest, server) : BAR_NONE;
+}

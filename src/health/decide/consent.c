@@ -1,0 +1,63 @@
+#include "health/decide/consent.h"
+
+#include <inttypes.h>
+
+#include "base/hash.h"
+#include "check/target.h"
+
+static const char *address_part(const struct candidate *one)
+{
+    return scratch_printf(
+        "%s/", target_format(&(struct target){ NULL, one->place.addr, one->place.probe_port }));
+}
+
+static const char *claim_part(const struct candidate *one)
+{
+    const struct self_report none = { 0 }, *report = one->seen->report ? one->seen->report : &none;
+    const uint64_t hash = hash_number(hash_number(report->instance, report->lineage.cluster),
+                                      report->lineage.timeline);
+
+    return scratch_printf("%s%0*" PRIx32, address_part(one), CLAIM_DIGITS, (uint32_t)hash);
+}
+
+const char *consent_for(const struct candidate *claimant, const struct memory *memory)
+{
+    const char *claim = claim_part(claimant);
+
+    return memory->consent_count ? scratch_printf("%s/%" PRId64, claim, memory->consent_count)
+                                 : claim;
+}
+
+bool consent_is_unused(const char *value, const struct memory *memory)
+{
+    const uint64_t hash = hash_text(0, value);
+
+    if (!value)
+        return false;
+    if (strchr(value, '/') != strrchr(value, '/'))
+        return strtoll(strrchr(value, '/') + 1, NULL, 10) == memory->consent_count;
+    for (size_t i = 0; i < MAX_CONSENTS_REMEMBERED; i++)
+        if (memory->consents[i] == hash)
+            return false;
+    return true;
+}
+
+bool consent_names_address(const char *value, const struct candidate *one)
+{
+    return span_starts_with(span_of(value), address_part(one));
+}
+
+bool consent_names_claim(const char *value, const struct candidate *one)
+{
+    return span_starts_with(span_of(value), claim_part(one));
+}
+
+/* A value with a number is used up by the count alone, and so takes no room in the list. */
+void consent_use_up(const char *value, struct memory *memory)
+{
+    memory->consent_count++;
+    if (!consent_is_unused(value, memory))
+        return;
+    memmove(memory->consents + 1, memory->consents, sizeof memory->consents - sizeof(uint64_t));
+    memory->consents[0] = hash_text(0, value);
+}

@@ -1,0 +1,11 @@
+/* The policies for a Service of which several servers may be ready. */
+#ifndef HEALTH_DECIDE_POOL_H
+#define HEALTH_DECIDE_POOL_H
+
+#include "health/decide/decide.h"
+
+/* The choices start as 0. "Waits" is true until every target has been probed once. */
+void pool_decide(const struct check *settings, const struct observations *all, bool waits,
+                 struct choice *choices);
+
+#endif

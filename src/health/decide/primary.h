@@ -1,0 +1,13 @@
+/* The policies for a Service with the role primary. endpipe never forks a database's history: it
+ * would rather have no primary than the wrong one. But routine work needs no human. */
+#ifndef HEALTH_DECIDE_PRIMARY_H
+#define HEALTH_DECIDE_PRIMARY_H
+
+#include "health/decide/decide.h"
+
+/* The decision starts with empty choices and the present memory. "Waits" is true until every target
+ * has been probed once. */
+void primary_decide(const struct check *settings, const struct observations *all, bool waits,
+                    struct decision *decision);
+
+#endif

@@ -1,0 +1,174 @@
+#include "health/decide/servers.h"
+
+#include "base/mem.h"
+#include "check/target.h"
+
+static bool passes_now(const struct candidate *one)
+{
+    return observation_passes(one->seen) && candidate_is_current(one);
+}
+
+static bool answers_now(const struct candidate *one)
+{
+    return reason_is_answer(one->seen->latest) && candidate_is_current(one);
+}
+
+static uint64_t instance_of(const struct candidate *one)
+{
+    return one->seen->report && answers_now(one) ? one->seen->report->instance : 0;
+}
+
+static bool is_address_of(const struct server *server, const struct candidate *one)
+{
+    const uint64_t instance = instance_of(one);
+
+    if (instance && server->instance)
+        return instance == server->instance;
+    return one->server && one->server == server->lead->server;
+}
+
+static bool speaks_better(const struct candidate *one, const struct candidate *lead)
+{
+    if (passes_now(one) != passes_now(lead))
+        return passes_now(one);
+    if (answers_now(one) != answers_now(lead))
+        return answers_now(one);
+    return one->seen->counted_ms > lead->seen->counted_ms;
+}
+
+static struct server *join(struct servers *servers, const struct candidate *one)
+{
+    static const struct self_report silence = { 0 };
+    struct server *server = servers->items;
+
+    while (server < servers->items + servers->count && !is_address_of(server, one))
+        server++;
+    if (server == servers->items + servers->count)
+        servers->items[servers->count++] =
+            (struct server){ .lead = one, .backup = true, .drained = true };
+    if (speaks_better(one, server->lead))
+        server->lead = one;
+    server->report = server->lead->seen->report ? server->lead->seen->report : &silence;
+    server->instance = instance_of(server->lead);
+    server->passes |= passes_now(one);
+    server->claims |= passes_now(one) && !one->drained;
+    server->can_serve |= passes_now(one) && one->eligible && one->seen->up;
+    server->was_ready |= one->was_ready;
+    server->backup &= one->backup;
+    server->drained &= one->drained;
+    return server;
+}
+
+static struct server *reporting(const struct servers *servers, uint64_t instance)
+{
+    FOR_EACH_SERVER(server, servers)
+        if (instance && server->instance == instance)
+            return server;
+    return NULL;
+}
+
+static void inherit(struct server *server, const struct remembered_server *known)
+{
+    server->past |= known->past;
+    if (!server->remembered_instance || known->instance == server->instance)
+        server->remembered_instance = known->instance;
+}
+
+/* An instance that nobody reports has restarted, or is silent, so its name decides. But a server
+ * that is known by its own instance takes no other's past with an address that it has taken over.
+ */
+static void recall(struct servers *servers, const struct observations *all,
+                   const struct memory *memory)
+{
+    bool *is_named = scratch_array(all->count + 1, sizeof *is_named);
+
+    for (size_t k = 0; k < memory->server_count; k++) {
+        struct server *server = reporting(servers, memory->servers[k].instance);
+
+        if (server)
+            inherit(server, &memory->servers[k]);
+    }
+    for (size_t i = 0; i < all->count; i++)
+        is_named[i] = servers->of_candidate[i]->remembered_instance != 0;
+    for (size_t k = 0; k < memory->server_count; k++) {
+        const struct remembered_server *known = &memory->servers[k];
+        bool is_listed = reporting(servers, known->instance) != NULL;
+
+        for (size_t i = 0; i < all->count && !is_listed; i++) {
+            is_listed = !is_named[i] && strcmp(all->items[i].place.name, known->name) == 0;
+            if (is_listed)
+                inherit(servers->of_candidate[i], known);
+            is_named[i] |= is_listed;
+        }
+        if (!is_listed)
+            servers->absent[servers->absent_count++] = *known;
+    }
+}
+
+struct servers servers_identify(const struct observations *all, const struct memory *memory)
+{
+    struct servers servers = {
+        .items = scratch_array(all->count + 1, sizeof *servers.items),
+        .of_candidate = scratch_array(all->count + 1, sizeof(struct server *)),
+        .absent = scratch_array(memory->server_count + 1, sizeof *servers.absent),
+    };
+
+    for (size_t i = 0; i < all->count; i++)
+        servers.of_candidate[i] = join(&servers, &all->items[i]);
+    recall(&servers, all, memory);
+    return servers;
+}
+
+static void add(struct memory *memory, struct remembered_server server, unsigned wanted)
+{
+    for (size_t i = 0; i < memory->server_count; i++)
+        if (memory->servers[i].instance == server.instance &&
+            strcmp(memory->servers[i].name, server.name) == 0)
+            return;
+    if (server.past & wanted && memory->server_count < MAX_SERVERS_REMEMBERED)
+        memory->servers[memory->server_count++] = server;
+}
+
+/* There is only so much room, so the primary comes first, then the bars, and then the rest. */
+void servers_remember(const struct servers *servers, const struct observations *all,
+                      struct memory *memory)
+{
+    const unsigned turns[] = { PAST_PRIMARY, PAST_BARS, ~0U };
+
+    memory->servers = scratch_array(MAX_SERVERS_REMEMBERED, sizeof *memory->servers);
+    memory->server_count = 0;
+    for (size_t turn = 0; turn < COUNT_OF(turns); turn++) {
+        for (size_t i = 0; i < all->count; i++)
+            add(memory,
+                (struct remembered_server){ all->items[i].place.name,
+                                            servers->of_candidate[i]->remembered_instance,
+                                            servers->of_candidate[i]->past },
+                turns[turn]);
+        for (size_t k = 0; k < servers->absent_count; k++)
+            add(memory, servers->absent[k], turns[turn] & (PAST_PRIMARY | PAST_BARS));
+    }
+}
+
+/* A pod announces itself as POD.SERVICE.NAMESPACE.svc and so on. */
+static bool is_at(const struct place *place, const struct target *named)
+{
+    if (named->port != place->port && named->port != place->probe_port)
+        return false;
+    if (!named->name)
+        return memcmp(&named->addr, &place->addr, sizeof place->addr) == 0;
+    return text_equal(named->name, place->host) ||
+           span_is((struct span){ named->name, strcspn(named->name, ".") }, place->pod);
+}
+
+struct server *servers_find(const struct servers *servers, const struct observations *all,
+                            const char *host_and_port)
+{
+    struct target named;
+
+    if (!host_and_port || target_parse(host_and_port, &named))
+        return NULL;
+    for (size_t i = 0; i < all->count; i++)
+        if (is_at(&all->items[i].place, &named))
+            return servers->of_candidate[i];
+    return NULL;
+}

@@ -1,0 +1,31 @@
+/* Puts a Service's backends into its slices. All of this takes effect at the next reconciler_flush.
+ */
+#ifndef HEALTH_EMIT_SLICES_H
+#define HEALTH_EMIT_SLICES_H
+
+#include "health/sources/group.h"
+#include "slices/reconciler.h"
+
+/* What the slices' annotations keep for the next start. Texts are borrowed, and may be NULL. */
+struct slice_notes {
+    const char *answers, *memory;
+    bool has_noted_drained; /* once there has been such a note, there must always be one */
+};
+
+/* Whether it is published at all, ready or not. */
+static inline bool backend_is_published(const struct backend *backend)
+{
+    return !backend->gone && backend->refusal == REASON_OK && backend->seen.known;
+}
+
+/* As it is to be published. Texts are borrowed from the backend, or in scratch. */
+struct endpoint backend_endpoint(const struct backend *backend, enum hints hints);
+
+/* Returns whether the slices now note drained addresses. */
+bool slices_set_template(struct slice_set *slices, const struct service_spec *spec,
+                         struct backends *backends, struct slice_notes notes);
+
+/* Adds, changes or drops its endpoint. */
+void slices_put(struct slice_set *slices, const struct backend *backend, enum hints hints);
+
+#endif

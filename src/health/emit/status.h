@@ -1,0 +1,21 @@
+/* The STATUS record of a Service, and an Event for each problem as it begins. */
+#ifndef HEALTH_EMIT_STATUS_H
+#define HEALTH_EMIT_STATUS_H
+
+#include "health/emit/problems.h"
+
+/* Starts as { 0 }. */
+struct printed_status {
+    uint64_t hash;       /* of the last record; 0 if there was none */
+    uint64_t *announced; /* hashes of the messages of its findings */
+    size_t count;
+};
+
+/* "Given" is the JSON of the problems in the last CHECK record, which have had their Events. */
+void status_emit(struct printed_status *printed, const struct outlet *outlet, const char *given,
+                 const struct findings *findings);
+
+/* The Service is deleted, or has opted out. */
+void status_emit_gone(struct printed_status *printed, const struct outlet *outlet);
+
+#endif

@@ -1,0 +1,25 @@
+/* --allow and share-with hold even for a Service that cannot be checked. Its objects stay as they
+ * are, except that the endpoints which those two forbid are taken out. */
+#ifndef HEALTH_EMIT_WITHDRAWALS_H
+#define HEALTH_EMIT_WITHDRAWALS_H
+
+#include "check/allow.h"
+#include "health/emit/outlet.h"
+
+/* Starts as { 0 }. */
+struct withdrawals {
+    struct withdrawal *list;
+    char *shared_by; /* as from list_words: the namespaces whose pods and Nodes may stay */
+};
+
+/* Takes a live slice or Endpoints object of ours, or NULL if the one with that identity has gone.
+ */
+void withdrawals_see(struct withdrawals *all, const struct identity *id, const cJSON *json,
+                     const struct allow *allow);
+
+void withdrawals_emit(struct withdrawals *all, const struct outlet *outlet);
+
+/* The objects are wanted in some other way from now on, so nothing more is said about them. */
+void withdrawals_free(struct withdrawals *all);
+
+#endif

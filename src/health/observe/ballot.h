@@ -1,0 +1,34 @@
+/* Counts the votes of an authority: the Sentinels, which each name a master. */
+#ifndef HEALTH_OBSERVE_BALLOT_H
+#define HEALTH_OBSERVE_BALLOT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* A member is known by a hash of its name. */
+struct seats {
+    const uint64_t *members;
+    size_t count;
+};
+
+struct vote {
+    uint64_t member;    /* two addresses of one member have one vote between them */
+    const char *master; /* HOST:PORT, or NULL if it names none now */
+    int64_t at_ms;
+};
+
+/* Borrows from the votes, and is otherwise in scratch. */
+struct ballot {
+    const char *master;   /* that a majority of the seats names, or NULL */
+    int64_t at_ms;        /* since when a majority has said so anew */
+    struct seats present; /* all members that are listed now */
+    bool present_agree;   /* a majority of those names the master too */
+};
+
+/* The seats are those of the members that were known when the last primary was chosen; with none,
+ * every member has one. Any other member votes only in a seat whose member is no longer listed. So
+ * neither a list that shrinks nor one that grows can make a minority a majority. */
+struct ballot ballot_count(const struct vote *votes, size_t count, struct seats seats);
+
+#endif

@@ -1,0 +1,50 @@
+#include "health/observe/requests.h"
+
+#include "check/messages.h"
+
+static uint64_t hash_of(int64_t id)
+{
+    return hash_number(0, (uint64_t)id);
+}
+
+void request_open(struct request *request, const struct requester *by, bool is_lookup)
+{
+    request_close(request);
+    *request = (struct request){ .id = ++by->requests->last_id, .by = by, .is_lookup = is_lookup };
+    hashset_add(&by->requests->by_id, hash_of(request->id), request);
+    work_add(&by->requests->unsent, &request->unsent);
+}
+
+void request_close(struct request *request)
+{
+    struct requests *requests = request->id ? request->by->requests : NULL;
+
+    if (!requests)
+        return;
+    if (request->due_ms)
+        stop_request_put(&requests->stops, request->id);
+    work_remove(&requests->unsent, &request->unsent);
+    hashset_remove(&requests->by_id, hash_of(request->id), request);
+    *request = (struct request){ 0 };
+}
+
+struct request *requests_find(const struct requests *requests, int64_t id)
+{
+    struct request *request;
+
+    for (size_t at = 0; (request = hashset_find(&requests->by_id, hash_of(id), &at));)
+        if (request->id == id)
+            break;
+    return request;
+}
+
+void requests_resend(struct requests *requests)
+{
+    struct request *request;
+
+    buf_free(&requests->stops);
+    for (size_t at = 0; (request = hashset_next(&requests->by_id, &at));) {
+        request->due_ms = 0;
+        work_add(&requests->unsent, &request->unsent);
+    }
+}

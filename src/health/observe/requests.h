@@ -1,0 +1,43 @@
+/* The probes and lookups that are wanted now, each under an id. Whoever has a prober sends them. */
+#ifndef HEALTH_OBSERVE_REQUESTS_H
+#define HEALTH_OBSERVE_REQUESTS_H
+
+#include "base/buf.h"
+#include "base/hashset.h"
+#include "base/workqueue.h"
+#include "check/reason.h"
+
+/* To embed in what is probed or looked up. Starts as { 0 }. */
+struct request {
+    int64_t id;     /* 0 while nothing is asked */
+    int64_t due_ms; /* when the next result is expected; 0 until the request is sent */
+    struct work unsent;
+    const struct requester *by;
+    bool is_lookup;
+};
+
+/* Starts as { 0 }. */
+struct requests {
+    struct hashset by_id;
+    int64_t last_id;
+    struct work_queue unsent;
+    struct buf stops;                /* the STOP messages that have yet to be sent */
+    uint64_t outcomes[REASON_COUNT]; /* how many probes have ended in each way */
+};
+
+/* One group's access to the requests, and the means by which a result finds its way back. */
+struct requester {
+    struct requests *requests;
+    struct work *service; /* the place of the group's Service in the queue for the next flush */
+};
+
+void request_open(struct request *request, const struct requester *by, bool is_lookup);
+void request_close(struct request *request); /* takes one that is not open */
+
+/* NULL unless that request is open. */
+struct request *requests_find(const struct requests *requests, int64_t id);
+
+/* The prober has been replaced, so every request is to be sent again. */
+void requests_resend(struct requests *requests);
+
+#endif

@@ -1,0 +1,141 @@
+#include "health/published/remembered.h"
+
+#include "base/clock.h"
+#include "health/published/published.h"
+
+enum { FIRST_PAUSE_MS = 10000, LONGEST_PAUSE_MS = 600000, KEPT_DAYS = 30 };
+
+static const cJSON *json_of(const char *text)
+{
+    return json_tree(span_of(text));
+}
+
+struct memory remembered_present(const struct remembered *kept)
+{
+    return memory_read(json_of(kept->present));
+}
+
+struct memory remembered_published(const struct remembered *kept)
+{
+    return memory_read(json_of(kept->published));
+}
+
+static int64_t revision_of(const cJSON *json)
+{
+    const int64_t revision = json_int(json, "revision", 0);
+
+    return revision > 0 && revision < INT32_MAX ? revision : 0;
+}
+
+static int64_t unused_since_ms(const cJSON *json)
+{
+    int64_t since_ms = 0;
+
+    time_parse(json_text(json, "unusedSince"), &since_ms);
+    return since_ms;
+}
+
+/* In scratch. A revision of 0 is left out, and so is such a time. */
+static const char *text_of(const struct memory *memory, int64_t revision, int64_t unused_ms)
+{
+    struct buf text = { 0 };
+
+    json_open(&text, NULL, '{');
+    if (revision)
+        json_put_int(&text, "revision", revision);
+    json_put_string(&text, "unusedSince", unused_ms ? time_format(unused_ms) : NULL);
+    memory_put(&text, memory);
+    json_close(&text, '}');
+    return buf_to_scratch(&text);
+}
+
+/* A choice of a primary outweighs any number of lesser changes that did not know of it. Copies of
+ * ANNOTATION_PRIMARY have no revision, and only their timeline can tell. */
+static bool is_newer(const cJSON *json, const cJSON *than)
+{
+    const struct memory memory = memory_read(json), other = memory_read(than);
+
+    if (!than || memory.moves != other.moves)
+        return !than || memory.moves > other.moves;
+    if (revision_of(json) || revision_of(than))
+        return revision_of(json) > revision_of(than);
+    return memory.lineage.timeline > other.lineage.timeline;
+}
+
+bool remembered_see(struct remembered *kept, const cJSON *annotations, bool is_foreign)
+{
+    const char *whole = json_filled(annotations, ANNOTATION_MEMORY);
+    const char *text = whole ? whole : json_filled(annotations, ANNOTATION_PRIMARY);
+    const cJSON *json = text ? json_parse(span_of(text), NULL) : NULL;
+    struct memory seen, present;
+
+    if (!cJSON_IsObject(json) || !is_newer(json, json_of(kept->published)))
+        return false;
+    seen = memory_read(json);
+    present = remembered_present(kept);
+    text_replace(&kept->published, text_of(&seen, revision_of(json), unused_since_ms(json)));
+    if (is_foreign)
+        remembered_revert(kept);
+    return is_foreign && memory_hash(&seen) != memory_hash(&present);
+}
+
+void remembered_revert(struct remembered *kept)
+{
+    text_replace(&kept->present, kept->published);
+    text_replace(&kept->stated, kept->published);
+}
+
+static void state(struct remembered *kept, const struct memory *memory, int64_t unused_ms)
+{
+    const int64_t ours = revision_of(json_of(kept->stated));
+    const int64_t theirs = revision_of(json_of(kept->published));
+
+    text_replace(&kept->stated, text_of(memory, (ours > theirs ? ours : theirs) + 1, unused_ms));
+}
+
+bool remembered_keep(struct remembered *kept, const struct memory *memory, bool primary_passes,
+                     int64_t now_ms)
+{
+    const struct memory stated = memory_read(json_of(kept->stated));
+    const bool has_moved_on = memory->lineage.position != stated.lineage.position ||
+                              !text_equal(memory->lineage.gtids, stated.lineage.gtids);
+
+    if (!kept->present && memory->server_count == 0)
+        return false;
+    text_replace(&kept->present, text_of(memory, 0, 0));
+    if (memory->moves != stated.moves) {
+        kept->position_due_ms = kept->position_pause_ms = 0;
+    } else if (has_moved_on && (!primary_passes || now_ms >= kept->position_due_ms)) {
+        kept->position_pause_ms =
+            kept->position_pause_ms ? 2 * kept->position_pause_ms : FIRST_PAUSE_MS;
+        if (kept->position_pause_ms > LONGEST_PAUSE_MS)
+            kept->position_pause_ms = LONGEST_PAUSE_MS;
+        kept->position_due_ms = now_ms + kept->position_pause_ms;
+    } else if (memory_hash(memory) == memory_hash(&stated)) {
+        return false;
+    }
+    state(kept, memory, 0);
+    return true;
+}
+
+int64_t remembered_expiry_ms(struct remembered *kept, bool is_enabled, int64_t wall_ms)
+{
+    const cJSON *stated = json_of(kept->stated);
+    int64_t since_ms = unused_since_ms(stated);
+
+    if (stated && (is_enabled ? since_ms : !since_ms && wall_ms)) {
+        const struct memory memory = remembered_present(kept);
+
+        since_ms = is_enabled ? 0 : wall_ms;
+        state(kept, &memory, since_ms);
+    }
+    return since_ms ? since_ms + (int64_t)KEPT_DAYS * 24 * 3600 * 1000 : 0;
+}
+
+void remembered_free(struct remembered *kept)
+{
+    free(kept->present);
+    free(kept->stated);
+    free(kept->published);
+    *kept = (struct remembered){ 0 };
+}

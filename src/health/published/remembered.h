@@ -1,0 +1,39 @@
+/* The versions of one Service's memory. Each is the JSON of ANNOTATION_MEMORY, or NULL. */
+#ifndef HEALTH_PUBLISHED_REMEMBERED_H
+#define HEALTH_PUBLISHED_REMEMBERED_H
+
+#include "health/decide/memory.h"
+
+/* Starts as { 0 }. */
+struct remembered {
+    char *present;   /* what the next decision starts from */
+    char *stated;    /* what this replica wants written */
+    char *published; /* the newest that has been seen in the cluster */
+
+    /* A busy primary's log moves all the time, so its position is stated ever more seldom. */
+    int64_t position_due_ms, position_pause_ms;
+};
+
+struct memory remembered_present(const struct remembered *kept);
+struct memory remembered_published(const struct remembered *kept);
+
+/* Takes the memory in a live object's annotations. One that is newer than all before it, and comes
+ * from another series of decisions, replaces the present one. Returns whether the two differed in
+ * more than the position. */
+bool remembered_see(struct remembered *kept, const cJSON *annotations, bool is_foreign);
+
+/* Goes back to what is published. */
+void remembered_revert(struct remembered *kept);
+
+/* Takes the memory that a decision has left, and reports whether another is now stated. Once the
+ * primary has stopped passing, its last position is stated at once. */
+bool remembered_keep(struct remembered *kept, const struct memory *memory, bool primary_passes,
+                     int64_t now_ms);
+
+/* Notes whether the Service is enabled. Returns when the memory ends on the wall clock, or 0 if it
+ * is in use. Once it has ended, the caller frees it. */
+int64_t remembered_expiry_ms(struct remembered *kept, bool is_enabled, int64_t wall_ms);
+
+void remembered_free(struct remembered *kept);
+
+#endif

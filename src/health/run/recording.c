@@ -1,0 +1,222 @@
+#include "health/run/recording.h"
+
+/* A record may come before the CHECK that it belongs to, so each is kept under its key. */
+struct recorded {
+    UT_hash_handle hh;
+    char *record;             /* JSON */
+    int64_t passing_since_ms; /* these two as in struct observation */
+    bool turned_from_no;
+    char key[];
+};
+
+static const char *verdict_key(const char *service, const char *address, int64_t port,
+                               const char *uid)
+{
+    return scratch_printf("%s %s %d %s", service, address, (int)port, uid ? uid : "");
+}
+
+static const char *name_key(const char *service, const char *name)
+{
+    return scratch_printf("%s %s", service, name);
+}
+
+static struct recorded *find(const struct recording *recording, const char *key)
+{
+    struct recorded *recorded;
+
+    HASH_FIND_STR(recording->records, key, recorded);
+    return recorded;
+}
+
+static const cJSON *json_of(const struct recorded *recorded)
+{
+    return recorded ? json_tree(span_of(recorded->record)) : NULL;
+}
+
+static void forget(struct recording *recording, struct recorded *recorded)
+{
+    HASH_DEL(recording->records, recorded);
+    free(recorded->record);
+    free(recorded);
+}
+
+void recording_free(struct recording *recording)
+{
+    while (recording->records)
+        forget(recording, recording->records);
+}
+
+/* What the probes added up to, whatever a policy made of that. */
+static enum reason cause_in(const cJSON *verdict)
+{
+    const char *word = json_filled(verdict, "cause");
+    const enum reason cause = reason_named(word ? word : json_text(verdict, "reason"));
+
+    if (cause <= REASON_FALLING)
+        return cause;
+    return cause == REASON_STALE_PRIMARY || cause == REASON_NOT_MASTER ||
+                   json_tristate(verdict, "healthy") == TRI_TRUE
+               ? REASON_OK
+               : REASON_TIMEOUT;
+}
+
+static enum reason latest_in(const cJSON *verdict, enum reason cause)
+{
+    const char *word = json_filled(verdict, "latest") ? json_filled(verdict, "latest")
+                                                      : json_text(verdict, "failing");
+
+    if (reason_ends_a_probe(reason_named(word)))
+        return reason_named(word);
+    if (reason_ends_a_probe(cause) || cause == REASON_UNPROBED)
+        return cause;
+    return cause == REASON_RISING ? REASON_OK : REASON_TIMEOUT;
+}
+
+/* A VERDICT holds until the next, so it is as new as a probe of this moment. Its texts are left
+ * out. A target that fails but is still healthy keeps its place: only the recorded run could tell
+ * how its probes fell among those of the others. */
+static struct observation observation_in(const cJSON *verdict, int64_t now_ms)
+{
+    const enum tristate healthy = json_tristate(verdict, "healthy");
+    const enum reason cause = cause_in(verdict),
+                      failing = reason_named(json_text(verdict, "failing"));
+    const bool is_superseded = reason_named(json_text(verdict, "reason")) == REASON_SUPERSEDED;
+    struct observation seen = {
+        .known = healthy != TRI_UNSET,
+        .up = healthy == TRI_TRUE || cause == REASON_OK,
+        .probed = cause != REASON_UNPROBED && !reason_is_our_fault(cause),
+        .latest = latest_in(verdict, cause),
+        .failing = reason_ends_a_probe(failing) ? failing : REASON_OK,
+        .shortages = UINT8_MAX,
+        .cause = { .reason = cause,
+                   .has_height = json_get(verdict, "height") != NULL,
+                   .height = json_int(verdict, "height", 0),
+                   .server.lineage.timeline = (uint32_t)json_int(verdict, "timeline", 0) },
+    };
+
+    seen.passing = seen.latest == REASON_OK ||
+                   (seen.up && seen.probed && seen.failing == REASON_OK && cause != REASON_FALLING);
+    seen.said_no = json_tristate(verdict, "saidNo") == TRI_TRUE ||
+                   (!seen.up && !seen.passing && reason_is_answer(cause));
+    seen.counted_ms = seen.probed && !reason_is_our_fault(seen.latest) ? now_ms : 0;
+    seen.denied_ms = seen.said_no ? now_ms : 0;
+    if (observation_passes(&seen)) {
+        seen.passed_ms = now_ms;
+    } else if (seen.latest != REASON_UNPROBED) {
+        seen.missed_ms = now_ms;
+        seen.misses = seen.up && !is_superseded ? 0 : UINT8_MAX;
+    }
+    return seen;
+}
+
+void recording_add(struct recording *recording, struct monitor *monitor,
+                   const struct record *record)
+{
+    const cJSON *said = record_extras(record);
+    const char *service_key = table_key(json_text(said, "namespace"), json_text(said, "service"));
+    const char *key = record->type == RECORD_DNS
+                          ? name_key(service_key, json_text(said, "name"))
+                          : verdict_key(service_key, json_text(said, "address"),
+                                        json_int(said, "port", 0), json_text(said, "uid"));
+    struct recorded *recorded = find(recording, key);
+    const struct observation before = observation_in(json_of(recorded), 0),
+                             now = observation_in(said, 0);
+
+    if (!recorded) {
+        recorded = xcalloc(1, sizeof *recorded + strlen(key) + 1);
+        stpcpy(recorded->key, key);
+        TABLE_ADD(recording->records, recorded->key, recorded);
+    }
+    if (!now.up && !now.passing) {
+        recorded->passing_since_ms = 0;
+    } else if (!recorded->passing_since_ms && now.passing) {
+        recorded->passing_since_ms = monitor->context.now_ms;
+        recorded->turned_from_no = observation_answers_no(&before);
+    }
+    free(recorded->record);
+    recorded->record = span_dup(record->line);
+    if (text_equal(json_string(said, "state"), "gone"))
+        forget(recording, recorded);
+    monitor_review(monitor, service_key);
+}
+
+static void recall_names(const struct recording *recording, const char *service,
+                         struct names *names)
+{
+    for (struct host *host = names->hosts; host; host = host->hh.next) {
+        const cJSON *dns = json_of(find(recording, name_key(service, host->name)));
+
+        if (!dns)
+            continue;
+        host_set_records(names, host, srv_records_from(json_array(dns, "records")));
+        host_set_answer(names, host, answer_read(json_array(dns, "addresses")),
+                        json_string(dns, "error"));
+    }
+}
+
+static void recall_verdict(struct backend *backend, const struct recorded *recorded, int64_t now_ms)
+{
+    const cJSON *verdict = json_of(recorded);
+    const struct self_report report = self_report_read(verdict);
+    struct observation *seen = &backend->seen;
+
+    observation_clear(seen);
+    *seen = observation_in(verdict, now_ms);
+    seen->passing_since_ms = recorded->passing_since_ms;
+    seen->turned_from_no = recorded->turned_from_no;
+    if (report.role != ROLE_NONE || lineage_is_known(&report.lineage))
+        observation_keep_report(seen, &report);
+    if (reason_named(json_text(verdict, "reason")) == seen->cause.reason)
+        seen->recorded_detail = xstrdup(json_string(verdict, "detail"));
+}
+
+/* Where a VERDICT does not say whom the Sentinels name, it is the target that is ready. */
+static void recall_ballot(const struct backend *backend, const cJSON *verdict,
+                          struct ballot *ballot)
+{
+    if (json_filled(verdict, "master"))
+        ballot->master = json_filled(verdict, "master");
+    else if (!ballot->master && text_equal(json_string(verdict, "state"), "ready"))
+        ballot->master = target_format(
+            &(struct target){ NULL, backend->addr, first_port(backend_ports(backend)) });
+}
+
+/* The recorded run wrote nothing before its first verdict, and slices' names follow from that. */
+static bool recall(struct recorded_source *source, const char *service, struct group *targets,
+                   const struct group_surroundings *around, struct ballot *ballot)
+{
+    const struct recording *recording = OWNER_OF(source, struct recording, source);
+    bool has_verdict = false, needs_verdict;
+
+    for (recall_names(recording, service, &targets->names); targets->names.moved;
+         recall_names(recording, service, &targets->names))
+        group_update(targets, around); /* SRV records may lead to further names */
+    needs_verdict = !names_are_known(&targets->names);
+    ballot->at_ms = around->now_ms;
+    for (struct backend *backend = targets->backends.table; backend; backend = backend->hh.next) {
+        const struct listing *lead = backend->listings;
+        const struct recorded *recorded =
+            find(recording, verdict_key(service, ip_format(&backend->addr).text, lead->own_port,
+                                        listing_endpoint(lead).target.uid));
+        const cJSON *verdict = json_of(recorded);
+        const bool was_refused = reason_named(json_text(verdict, "reason")) == REASON_NOT_ALLOWED;
+
+        has_verdict |= recorded != NULL;
+        needs_verdict |= backend->request.id || (!lead->endpoint && recording->has_refusals);
+        if (was_refused && recording->has_refusals) {
+            backend->refusal = REASON_NOT_ALLOWED;
+            backend->choice = (struct choice){ 0 };
+        } else if (recorded && !was_refused && backend->request.id) {
+            recall_verdict(backend, recorded, around->now_ms);
+        }
+        if (recorded && targets->spec->check.sentinel_master)
+            recall_ballot(backend, verdict, ballot);
+        backend_touch(&targets->backends, backend);
+    }
+    return has_verdict || !needs_verdict;
+}
+
+struct recording recording_source(bool has_refusals)
+{
+    return (struct recording){ { recall }, has_refusals };
+}

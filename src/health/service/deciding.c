@@ -1,0 +1,178 @@
+#include "health/service/deciding.h"
+
+static bool is_good(const struct backend *backend)
+{
+    return !backend->gone && backend->choice.ready && backend_is_eligible(backend) &&
+           backend->seen.up && backend->seen.passing;
+}
+
+/* With a witness, only the backends that have changed need a look, however large the Service is. */
+static struct decided gather(struct checked_service *service)
+{
+    struct backends *all = &service->targets.backends;
+    struct backend *witness = service->witness;
+    struct decided decided = { .is_whole =
+                                   !witness || !is_good(witness) ||
+                                   !decides_separately(&service->targets.spec->check,
+                                                       service->targets.listed.has_backups) };
+    struct backend_list *list = &decided.backends;
+
+    list->items =
+        scratch_array((decided.is_whole ? HASH_COUNT(all->table) : all->changed.count) + 1,
+                      sizeof(struct backend *));
+    if (decided.is_whole) {
+        backends_sort(all);
+        for (struct backend *backend = all->table; backend; backend = backend->hh.next)
+            list->items[list->count++] = backend;
+        return decided;
+    }
+    for (size_t i = 0; i < all->changed.count; i++)
+        if (!all->changed.items[i]->gone)
+            list->items[list->count++] = all->changed.items[i];
+    if (!witness->changed)
+        list->items[list->count++] = witness;
+    return decided;
+}
+
+/* An address that --allow refuses is not probed, and so is no candidate at all. */
+static struct backend_list allowed_of(struct backend_list all)
+{
+    struct backend_list allowed = { scratch_array(all.count + 1, sizeof(struct backend *)) };
+
+    for (size_t i = 0; i < all.count; i++)
+        if (all.items[i]->refusal == REASON_OK)
+            allowed.items[allowed.count++] = all.items[i];
+    return allowed;
+}
+
+static struct observations observe(const struct checked_service *service,
+                                   struct backend_list backends, struct ballot ballot)
+{
+    const struct group *targets = &service->targets;
+    struct candidate *items = scratch_array(backends.count + 1, sizeof *items);
+    const bool names_pending = !names_are_known(&targets->names);
+    const bool awaits_sentinels =
+        service->sentinels && !ballot.master && !group_has_results(service->sentinels);
+
+    for (size_t i = 0; i < backends.count; i++)
+        items[i] = group_candidate(targets, backends.items[i]);
+    return (struct observations){
+        .items = items,
+        .count = backends.count,
+        .first_names_pending = (service->hold.is_starting && names_pending) || awaits_sentinels,
+        .new_names_pending = names_pending,
+        .ballot = ballot,
+        .settings_ms = service->settings_ms,
+    };
+}
+
+static bool has_same_ready(const struct decision *decision, const struct observations *all)
+{
+    for (size_t i = 0; i < all->count; i++)
+        if (decision->choices[i].ready != all->items[i].was_ready)
+            return false;
+    return true;
+}
+
+/* The same observations, but with each address standing as it is published. */
+static struct observations as_published(struct observations all, struct backend_list backends,
+                                        struct published_scope scope)
+{
+    struct candidate *items = scratch_array(all.count + 1, sizeof *items);
+
+    for (size_t i = 0; i < all.count; i++) {
+        const struct backend *backend = backends.items[i];
+        const struct published_state state =
+            published_state(scope, &backend->addr, listing_endpoint(backend->listings).target.uid,
+                            backend_ports(backend));
+
+        items[i] = all.items[i];
+        items[i].was_ready = state.ready && backend->seen.known;
+        items[i].was_serving = state.ready || state.serving;
+    }
+    all.items = items;
+    return all;
+}
+
+static bool serves_a_claimant(const struct decision *decision, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (decision->choices[i].ready && decision->choices[i].contends)
+            return true;
+    return false;
+}
+
+/* A decision counts only once it is published: a standby's never is, and a leader's write may be
+ * lost. So if what is published would stand by itself, this replica goes back to it. It does so in
+ * a new series, so that k8s-apply does not undo a write that was only slow.
+ *
+ * While the watch is down, that would hold up every later write. So it is then done only to keep a
+ * published primary that is passing. Returns whether the decision has been replaced. */
+static bool return_to_published(const struct checked_service *service, struct backend_list backends,
+                                const struct observations *observations, struct decision *decision,
+                                const struct context *context)
+{
+    const struct published_scope scope = service_scope(service);
+    const struct published_summary summary = published_summary(scope);
+    const bool is_current =
+        view_of(&context->view, scope.kind, service->namespace).state != VIEW_STALE;
+    struct observations published;
+    struct decision standing;
+    struct memory memory;
+
+    if (!summary.exists || summary.has_old_copy)
+        return false;
+    memory = remembered_published(&service->remembered);
+    published = as_published(*observations, backends, scope);
+    if (has_same_ready(decision, &published) && decision->memory.moves == memory.moves)
+        return false;
+    standing = decide(&service->targets.spec->check, &published, &memory);
+    if (!has_same_ready(&standing, &published) || standing.memory.moves != memory.moves ||
+        !(is_current || serves_a_claimant(&standing, backends.count)))
+        return false;
+    *decision = standing;
+    return true;
+}
+
+static void keep_choices(struct checked_service *service, struct backend_list backends,
+                         const struct choice *choices, bool is_whole)
+{
+    const bool round_is_over = is_whole && group_has_results(&service->targets);
+
+    service->witness = NULL;
+    for (size_t i = 0; i < backends.count; i++) {
+        struct backend *backend = backends.items[i];
+
+        if (choices[i].ready != backend->choice.ready ||
+            choices[i].serving != backend->choice.serving)
+            backend_touch(&service->targets.backends, backend);
+        backend->choice = choices[i];
+        backend->newcomer &= !round_is_over;
+        if (!service->witness && is_good(backend))
+            service->witness = backend;
+    }
+}
+
+struct decided service_decide(struct checked_service *service, struct ballot ballot,
+                              struct context *context)
+{
+    struct decided decided = gather(service);
+    const struct backend_list allowed = allowed_of(decided.backends);
+    const struct observations observations = observe(service, allowed, ballot);
+    const struct memory before = remembered_present(&service->remembered);
+    struct decision decision = decide(&service->targets.spec->check, &observations, &before);
+
+    if (decided.is_whole &&
+        return_to_published(service, allowed, &observations, &decision, context)) {
+        remembered_revert(&service->remembered);
+        service_begin_series(service, context);
+        service->printed.template_is_stale = true;
+    }
+    keep_choices(service, allowed, decision.choices, decided.is_whole);
+    if (service->targets.spec->check.role == ROLE_PRIMARY)
+        service->printed.template_is_stale |= remembered_keep(
+            &service->remembered, &decision.memory, service->witness != NULL, context->now_ms);
+    decided.memory = decision.memory;
+    decided.is_new_cluster = lineage_is_of_other_cluster(&decision.memory.lineage, &before.lineage);
+    return decided;
+}

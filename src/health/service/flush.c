@@ -1,0 +1,353 @@
+#include "health/service/flush.h"
+
+#include "health/emit/names.h"
+#include "health/emit/slices.h"
+#include "health/service/deciding.h"
+
+enum {
+    GATHER_MS = 300,       /* how long a start or an edit waits for its first results */
+    FIRST_PROBES_A_MS = 5, /* the pace at which ep-probe begins */
+    SLOWED_MS = 60000,     /* without a late result, before that problem is over */
+};
+
+/* One flush of one Service. */
+struct pass {
+    struct checked_service *service;
+    struct context *context;
+    struct ballot ballot;
+    bool is_recalled; /* a recording has what the first decision needs */
+    int64_t next_ms;
+};
+
+static void remind(struct pass *pass, int64_t at_ms)
+{
+    if (at_ms > pass->context->now_ms && at_ms < pass->next_ms)
+        pass->next_ms = at_ms;
+}
+
+static struct coverage memory_coverage(const struct context *context)
+{
+    return context->rules.memory_namespace
+               ? view_of(&context->view, KIND_LEASE, context->rules.memory_namespace)
+               : (struct coverage){ VIEW_UNWATCHED };
+}
+
+static void update_sentinels(struct pass *pass, struct group_surroundings around)
+{
+    struct checked_service *service = pass->service;
+
+    around.published = (struct published_scope){ 0 };
+    group_update(service->sentinels, &around);
+    backends_forget_changes(&service->sentinels->backends);
+    pass->ballot = group_ballot(service->sentinels, remembered_present(&service->remembered).seats);
+}
+
+/* A hold is renewed only once it has ended, so that no run of edits can prolong it. At a start, the
+ * first probes of all Services share one pace. */
+static void update_sources(struct pass *pass)
+{
+    struct checked_service *service = pass->service;
+    struct context *context = pass->context;
+    struct group *targets = &service->targets;
+    const bool is_edited = targets->is_edited || targets->names.moved;
+    const struct group_surroundings around = { &context->allow,
+                                               service_scope(service),
+                                               service->series,
+                                               service->hold.is_starting,
+                                               context->prober_state == PROBER_UP,
+                                               context->now_ms };
+    const size_t asked = group_update(targets, &around);
+
+    context->asked_count += asked;
+    if (is_edited && !service->hold.is_held && (asked > 0 || !names_are_known(&targets->names)))
+        service->hold.until_ms =
+            context->now_ms + GATHER_MS +
+            (int64_t)(service->hold.is_starting ? context->asked_count : asked) / FIRST_PROBES_A_MS;
+    service->printed.template_is_stale |= is_edited;
+    if (service->sentinels)
+        update_sentinels(pass, around);
+    if (context->recorded)
+        pass->is_recalled = context->recorded->recall(context->recorded, service->key, targets,
+                                                      &around, &pass->ballot);
+    remind(pass, targets->leave_ms);
+}
+
+/* With no --allow at all, it has more likely been forgotten than narrowed to nothing. */
+static bool lacks_allow(const struct checked_service *service, const struct allow *allow)
+{
+    if (allow->any || allow->count > 0 || !service->published.objects)
+        return false;
+    for (size_t i = 0; i < service->targets.backends.changed.count; i++) {
+        const struct backend *one = service->targets.backends.changed.items[i];
+
+        if (!one->gone && one->refusal == REASON_NOT_ALLOWED &&
+            published_state(service_scope(service), &one->addr,
+                            listing_endpoint(one->listings).target.uid, backend_ports(one))
+                .listed)
+            return true;
+    }
+    return false;
+}
+
+/* The targets were replaced while endpipe was not running, so a write now would break first. */
+static bool would_empty(const struct checked_service *service)
+{
+    for (const struct backend *one = service->targets.backends.table; one; one = one->hh.next)
+        if (one->choice.ready || one->seen.passing)
+            return false;
+    return published_summary(service_scope(service)).has_ready;
+}
+
+static bool has_results(const struct pass *pass)
+{
+    const struct checked_service *service = pass->service;
+
+    return group_has_results(&service->targets) &&
+           (!service->sentinels || pass->ballot.master || group_has_results(service->sentinels));
+}
+
+static bool must_wait_live(struct pass *pass)
+{
+    struct checked_service *service = pass->service;
+    const struct context *context = pass->context;
+    struct hold *hold = &service->hold;
+    const int64_t grace_ends_ms = hold->began_ms + EDIT_GRACE_MS;
+
+    if (hold->is_starting && service->spec->targets.check.role == ROLE_PRIMARY &&
+        memory_coverage(context).state == VIEW_PENDING)
+        return true;
+    /* What is published may be these names' addresses. */
+    if (hold->is_starting && service->published.objects &&
+        !names_are_known(&service->targets.names))
+        return true;
+    if (!hold->until_ms || has_results(pass))
+        return false;
+    if (hold->is_starting && would_empty(service) &&
+        (context->now_ms < grace_ends_ms || context->prober_state != PROBER_UP)) {
+        remind(pass, grace_ends_ms);
+        return true;
+    }
+    remind(pass, hold->until_ms);
+    return context->now_ms < hold->until_ms;
+}
+
+static bool must_wait(struct pass *pass)
+{
+    const struct checked_service *service = pass->service;
+
+    if (pass->context->pace == PACE_RECORDED)
+        return service->hold.is_starting && !pass->is_recalled;
+    if (pass->context->pace == PACE_ONCE)
+        return !group_is_settled(&service->targets) ||
+               (service->sentinels && !group_is_settled(service->sentinels));
+    return must_wait_live(pass);
+}
+
+static void emit_template(struct checked_service *service, const struct context *context)
+{
+    const struct published_summary live = published_summary(service_scope(service));
+    struct printed *printed = &service->printed;
+    const char *answers = names_note(&service->targets.names, &context->allow,
+                                     live.answers ? live.answers : printed->answers);
+
+    if (answers != printed->answers)
+        text_replace(&printed->answers, answers);
+    if (printed->slices)
+        printed->notes_drained = slices_set_template(
+            printed->slices, service->spec, &service->targets.backends,
+            (struct slice_notes){ answers, service->remembered.stated,
+                                  printed->notes_drained || live.notes_drained });
+    printed->template_is_stale = false;
+    printed->endpoints_are_stale = true;
+}
+
+static void emit_backends(struct checked_service *service, const struct outlet *outlet)
+{
+    const struct backend_list changed = service->targets.backends.changed;
+    const struct scratch_mark mark = scratch_mark();
+    struct printed *printed = &service->printed;
+
+    verdicts_emit_gone(&printed->verdicts, outlet, changed, reason_sentence(REASON_REMOVED));
+    for (int turn_of_gone = 1; turn_of_gone >= 0; turn_of_gone--) {
+        for (size_t i = 0; i < changed.count; i++, scratch_release(mark)) {
+            const struct backend *backend = changed.items[i];
+
+            if (backend->gone != turn_of_gone)
+                continue;
+            if (printed->slices)
+                slices_put(printed->slices, backend, service->spec->hints);
+            printed->endpoints_are_stale = true;
+            printed->template_is_stale |= backend->drained;
+            printed->status_is_stale |=
+                backend->gone || backend->refusal != REASON_OK ||
+                (backend->seen.latest != REASON_OK && backend->seen.latest != REASON_UNCHECKED) ||
+                backend->seen.cause.reason == REASON_FLAPPING || printed->status.count > 0;
+        }
+    }
+}
+
+/* Slices are written before the Endpoints, and Service by Service, so that little is held at a
+ * time. */
+static void publish(struct pass *pass)
+{
+    struct checked_service *service = pass->service;
+    struct context *context = pass->context;
+    struct printed *printed = &service->printed;
+    const struct decided decided = service_decide(service, pass->ballot, context);
+    const struct outlet outlet = service_outlet(service, context);
+
+    if (service->targets.names.has_news)
+        names_emit(&service->targets.names, &outlet);
+    printed->status_is_stale |= decided.is_whole || service->targets.names.has_news;
+    service->targets.names.has_news = false;
+    emit_backends(service, &outlet);
+    if (printed->template_is_stale)
+        emit_template(service, context);
+    verdicts_emit(&printed->verdicts, &outlet, decided.backends,
+                  &(struct verdict_context){ &service->spec->targets.check, &decided.memory,
+                                             pass->ballot.master },
+                  printed->slices);
+    backends_forget_changes(&service->targets.backends);
+    if (decided.is_new_cluster)
+        outlet_event(&outlet,
+                     (struct event_text){ true, "NewCluster",
+                                          "the primary is of another database cluster than "
+                                          "the last one, whose servers are barred from now on" });
+    if (printed->slices)
+        slice_set_base_on(printed->slices, outlet.basis);
+    reconciler_flush(context->reconciler);
+    if (printed->endpoints_are_stale)
+        endpoints_emit(
+            &printed->endpoints, &outlet,
+            &(struct endpoints_input){
+                service->spec, &service->targets.backends,
+                published_of_kind(&service->published, KIND_ENDPOINTS), printed->answers,
+                context->pace == PACE_ONCE || (service_scope(service).kind == KIND_SLICE) });
+    printed->endpoints_are_stale = false;
+    service->hold.is_starting &= !names_are_known(&service->targets.names);
+}
+
+static void flush_checked(struct pass *pass)
+{
+    struct checked_service *service = pass->service;
+
+    update_sources(pass);
+    if (lacks_allow(service, &pass->context->allow)) {
+        service_stop_checking(service, SERVICE_UNMANAGED, pass->context);
+        service->lacks_allow = true;
+        return;
+    }
+    service->hold.is_held = must_wait(pass);
+    if (service->hold.is_held)
+        return;
+    service->hold.until_ms = 0;
+    publish(pass);
+}
+
+static void flush_unchecked(struct checked_service *service, struct context *context)
+{
+    const struct outlet outlet = service_outlet(service, context);
+
+    reconciler_flush(context->reconciler);
+    endpoints_withdraw(&service->printed.endpoints, &outlet,
+                       service->mode == SERVICE_REMOVED && !context->rules.is_cosmos
+                           ? published_of_kind(&service->published, KIND_ENDPOINTS)
+                           : NULL);
+    withdrawals_emit(&service->printed.withdrawals, &outlet);
+}
+
+static void flush_memory(struct pass *pass)
+{
+    struct checked_service *service = pass->service;
+    struct context *context = pass->context;
+    const int64_t expiry_ms =
+        remembered_expiry_ms(&service->remembered, service->is_enabled, context->wall_ms);
+    const struct outlet outlet = service_outlet(service, context);
+
+    if (expiry_ms && context->wall_ms >= expiry_ms)
+        remembered_free(&service->remembered);
+    else if (expiry_ms && context->wall_ms)
+        remind(pass, context->now_ms + expiry_ms - context->wall_ms);
+    if (coverage_is_listed(memory_coverage(context)) && !service->hold.is_held)
+        lease_emit(&service->printed.lease, &outlet,
+                   &(struct lease_input){ context->rules.memory_namespace,
+                                          service->remembered.stated,
+                                          published_of_kind(&service->published, KIND_LEASE),
+                                          service->printed.slices });
+}
+
+static struct findings find_problems(const struct pass *pass, const struct outlet *outlet)
+{
+    const struct checked_service *service = pass->service;
+    const struct coverage leases = memory_coverage(pass->context);
+    const struct memory memory = remembered_present(&service->remembered);
+    struct findings findings = { .primaries = -1 };
+
+    if (service->lacks_allow)
+        findings_add(
+            &findings, PROBLEM_NOTHING_ALLOWED,
+            "endpipe runs with no --allow, so nothing is checked, and the endpoints are left "
+            "as they are; its operator must set --allow (ENDPIPE_ALLOW) to the targets' ranges");
+    if (service->mode != SERVICE_CHECKED)
+        return findings;
+    findings = problems_find(
+        &(struct problems_input){ &service->targets,
+                                  service->sentinels,
+                                  outlet,
+                                  { &service->spec->targets.check, &memory, pass->ballot.master },
+                                  !service->hold.is_held,
+                                  pass->context->prober_state == PROBER_DOWN });
+    if (findings.primaries >= 0 && leases.state == VIEW_FORBIDDEN)
+        findings_add(
+            &findings, PROBLEM_CANNOT_REMEMBER,
+            scratch_printf("which servers are barred is kept only on the Service's slices, "
+                           "and is lost with them: %s",
+                           leases.reason));
+    if (service->slowed_until_ms)
+        findings_add(&findings, PROBLEM_PROBES_SLOWED,
+                     scratch_printf("its probes or lookups come late, because it or its namespace "
+                                    "asks for more than a fair share; %s",
+                                    problem_advice(PROBLEM_PROBES_SLOWED)));
+    return findings;
+}
+
+static void flush_status(struct pass *pass)
+{
+    struct checked_service *service = pass->service;
+    struct printed *printed = &service->printed;
+    const struct outlet outlet = service_outlet(service, pass->context);
+    struct findings findings;
+
+    if (service->slowed_until_ms && service->slowed_until_ms <= pass->context->now_ms) {
+        service->slowed_until_ms = 0;
+        printed->status_is_stale = true;
+    }
+    remind(pass, service->slowed_until_ms);
+    if (!service->is_enabled) {
+        status_emit_gone(&printed->status, &outlet);
+    } else if (printed->status_is_stale &&
+               (!service->hold.is_held || pass->context->pace == PACE_LIVE)) {
+        findings = find_problems(pass, &outlet);
+        status_emit(&printed->status, &outlet, service->given_problems, &findings);
+        printed->status_is_stale = service->hold.is_held; /* some problems show only later */
+    }
+}
+
+int64_t service_flush(struct checked_service *service, struct context *context)
+{
+    struct pass pass = { service, context, .next_ms = INT64_MAX };
+
+    if (service->mode == SERVICE_CHECKED)
+        flush_checked(&pass);
+    if (service->mode != SERVICE_CHECKED)
+        flush_unchecked(service, context);
+    flush_memory(&pass);
+    flush_status(&pass);
+    return pass.next_ms;
+}
+
+void service_slow_down(struct checked_service *service, int64_t now_ms)
+{
+    service->printed.status_is_stale |= !service->slowed_until_ms;
+    service->slowed_until_ms = now_ms + SLOWED_MS;
+}

@@ -1,0 +1,259 @@
+#include "health/service/service.h"
+
+#include "health/sources/members.h"
+#include "k8s/subsets.h"
+
+struct checked_service *service_new(const char *key, struct context *context)
+{
+    struct checked_service *service = xcalloc(1, sizeof *service + strlen(key) + 1);
+
+    stpcpy(service->key, key);
+    service->namespace = span_dup((struct span){ key, strcspn(key, "/") });
+    service->name = service->key + strlen(service->namespace) + 1;
+    service->targets.requester = (struct requester){ &context->requests, &service->work };
+    service_begin_series(service, context);
+    return service;
+}
+
+void service_free(struct checked_service *service)
+{
+    if (service->printed.slices)
+        slice_set_close(service->printed.slices);
+    withdrawals_free(&service->printed.withdrawals);
+    remembered_free(&service->remembered);
+    service_spec_free(service->spec);
+    free(service->printed.answers);
+    free(service->given_problems);
+    free(service->namespace);
+    free(service);
+}
+
+void service_begin_series(struct checked_service *service, struct context *context)
+{
+    do
+        service->series = ++context->last_series;
+    while (!service->series);
+}
+
+struct outlet service_outlet(const struct checked_service *service, struct context *context)
+{
+    return (struct outlet){ .emitter = &context->emitter,
+                            .namespace = service->namespace,
+                            .name = service->name,
+                            .uid = service->spec ? service->spec->uid : "",
+                            .manager = context->rules.manager,
+                            .basis = { service->published.highest_number, service->series },
+                            .wall_ms = context->wall_ms };
+}
+
+struct published_scope service_scope(const struct checked_service *service)
+{
+    return published_scope(&service->published, service->spec->uid,
+                           service->spec->endpoints != ENDPOINTS_UNWANTED);
+}
+
+static void drop_sentinels(struct checked_service *service)
+{
+    if (!service->sentinels)
+        return;
+    group_clear(service->sentinels);
+    backends_forget_changes(&service->sentinels->backends);
+    free(service->sentinels);
+    service->sentinels = NULL;
+}
+
+void service_stop_checking(struct checked_service *service, enum service_mode mode,
+                           struct context *context)
+{
+    const struct outlet outlet = service_outlet(service, context);
+    struct printed *printed = &service->printed;
+
+    drop_sentinels(service);
+    group_clear(&service->targets);
+    for (size_t i = 0; printed->slices && i < service->targets.backends.changed.count; i++)
+        slice_set_drop(printed->slices, service->targets.backends.changed.items[i]->id);
+    verdicts_emit_gone(&printed->verdicts, &outlet, service->targets.backends.changed,
+                       mode == SERVICE_REMOVED
+                           ? "the Service is gone, or has opted out"
+                           : "no longer checked: a bad setting leaves the endpoints as they are");
+    backends_forget_changes(&service->targets.backends);
+    service->witness = NULL;
+    service->hold = (struct hold){ 0 };
+    service->mode = mode;
+    printed->status_is_stale = true;
+    if (context->rules.is_cosmos)
+        return;
+    if (!printed->slices)
+        printed->slices = slice_set_open(context->reconciler, service->namespace, service->name);
+    (mode == SERVICE_REMOVED ? slice_set_remove : slice_set_leave)(printed->slices);
+}
+
+static bool want(struct checked_service *service, const cJSON *record, struct context *context,
+                 struct error *err)
+{
+    struct service_spec *spec = service_spec_read(record, &context->rules, err),
+                        *before = service->spec;
+    const bool lists_changed = spec && before && spec->lists_hash != before->lists_hash;
+
+    if (!spec)
+        return false;
+    if (service->mode != SERVICE_CHECKED || strcmp(spec->uid, before->uid) != 0) {
+        if (service->mode == SERVICE_CHECKED)
+            service_stop_checking(service, SERVICE_REMOVED, context);
+        service_stop_checking(service, SERVICE_UNMANAGED, context);
+        service->hold = (struct hold){ .is_starting = true, .began_ms = context->now_ms };
+    }
+    if (!before ||
+        !text_equal(spec->targets.check.accept_primary, before->targets.check.accept_primary))
+        service->settings_ms = context->now_ms;
+    service->mode = SERVICE_CHECKED;
+    service->spec = spec;
+    service->printed.template_is_stale = true;
+    group_set_spec(&service->targets, &spec->targets, record, lists_changed);
+    if (!spec->sentinels || context->recorded) {
+        drop_sentinels(service);
+    } else {
+        if (!service->sentinels)
+            service->sentinels = xcalloc(1, sizeof *service->sentinels);
+        service->sentinels->requester = service->targets.requester;
+        group_set_spec(service->sentinels, spec->sentinels, record, lists_changed);
+    }
+    service_spec_free(before);
+    return true;
+}
+
+static void update_member(struct checked_service *service, enum source source, const cJSON *record)
+{
+    if (service->mode == SERVICE_CHECKED)
+        members_update(&service->targets.backends, service->targets.spec, source, record);
+    if (service->sentinels)
+        members_update(&service->sentinels->backends, service->sentinels->spec, source, record);
+}
+
+bool service_update(struct checked_service *service, const cJSON *record, struct context *context,
+                    struct error *err)
+{
+    static const char *const member_actions[] = {
+        [SOURCE_BORROWED] = "borrowed", [SOURCE_NODE] = "node", [SOURCE_POD] = "pod"
+    };
+    const char *action = json_text(record, "action");
+    struct withdrawals *withdrawals = &service->printed.withdrawals;
+
+    for (enum source source = SOURCE_BORROWED; source <= SOURCE_POD; source++) {
+        if (strcmp(action, member_actions[source]) == 0) {
+            update_member(service, source, record);
+            return true;
+        }
+    }
+    service->is_enabled = strcmp(action, "remove") != 0;
+    service->lacks_allow = false;
+    service->printed.status_is_stale = true;
+    text_replace(&service->given_problems, json_print(json_array(record, "problems")));
+    if (strcmp(action, "leave") == 0)
+        text_replace(&withdrawals->shared_by,
+                     list_words(json_array(record, "sharedBy")
+                                    ? json_print(json_array(record, "sharedBy"))
+                                    : ""));
+    else
+        withdrawals_free(withdrawals);
+    if (strcmp(action, "want") == 0)
+        return want(service, record, context, err);
+    if (strcmp(action, "leave") != 0 && service->is_enabled)
+        return error_set(err, "\"%.40s\" is no known action", action);
+    service_stop_checking(service, service->is_enabled ? SERVICE_UNMANAGED : SERVICE_REMOVED,
+                          context);
+    return true;
+}
+
+static struct backend *backend_offered(const struct backends *backends, const struct offer *offer)
+{
+    struct ip addr;
+
+    for (size_t i = 0; i <= offer->ports.count && ip_parse(offer->endpoint.address, &addr); i++) {
+        struct backend *backend = backend_find(
+            backends, &addr, i < offer->ports.count ? (uint16_t)offer->ports.items[i].number : 0);
+
+        if (backend && backend->probe_hash && backend->refusal == REASON_OK)
+            return backend;
+    }
+    return NULL;
+}
+
+/* The newer knowledge wins. Where a newer decision differs from this replica's, it is taken over,
+ * and only a probe that begins from now on can overturn it. Returns whether any differed. */
+static bool adopt_endpoints(struct checked_service *service, const struct published_object *object,
+                            const cJSON *json, int64_t now_ms)
+{
+    const struct published_scope scope = service_scope(service);
+    const struct offers offers = offers_read(json);
+    struct backends *backends = &service->targets.backends;
+    bool differed = false;
+
+    for (size_t i = 0; i < offers.count && published_scope_has(scope, object); i++) {
+        struct backend *backend = backend_offered(backends, &offers.items[i]);
+        struct published_state state = { 0 };
+
+        if (backend && (object->is_news || !backend->seen.known))
+            state = published_state(scope, &backend->addr,
+                                    listing_endpoint(backend->listings).target.uid,
+                                    backend_ports(backend));
+        if (!state.listed || (backend->seen.known && state.ready == backend->choice.ready))
+            continue;
+        if (!backend->seen.known)
+            backend_inherit(backend, state);
+        backend->choice = (struct choice){ state.ready, state.ready || state.serving };
+        backend->adopted_ms = now_ms;
+        backend_touch(backends, backend);
+        differed = true;
+    }
+    return differed;
+}
+
+/* Another memory changes what every result means, so none that is older counts. */
+static void adopt_memory(struct checked_service *service, int64_t now_ms)
+{
+    struct backends *backends = &service->targets.backends;
+
+    for (struct backend *backend = backends->table; backend; backend = backend->hh.next) {
+        backend->adopted_ms = now_ms;
+        backend_touch(backends, backend);
+    }
+}
+
+/* k8s-apply holds a write back until it is asked for by someone who has seen the live object. */
+static void restate(struct printed *printed, const struct identity *id)
+{
+    if (id->kind == KIND_SLICE && printed->slices)
+        slice_set_restate(printed->slices, id->name);
+    if (id->kind == KIND_ENDPOINTS && printed->endpoints.want.state == WANT_APPLIED)
+        printed->endpoints.want.hash = 0;
+    if (id->kind == KIND_LEASE)
+        printed->lease.hash = 0;
+}
+
+void service_see(struct checked_service *service, const struct identity *id,
+                 const struct published_object *object, const cJSON *json, struct context *context)
+{
+    struct printed *printed = &service->printed;
+    const bool is_foreign = object && object->stamp.series != service->series;
+    const char *stated =
+        scratch_printf("%s", service->remembered.stated ? service->remembered.stated : "");
+    bool differed =
+        remembered_see(&service->remembered, json_at(json, "metadata.annotations"), is_foreign);
+
+    if (differed)
+        adopt_memory(service, context->now_ms);
+    if (is_foreign && service->mode == SERVICE_CHECKED)
+        differed |= adopt_endpoints(service, object, json, context->now_ms);
+    if (differed)
+        service_begin_series(service, context);
+    if (is_foreign && object->stamp.series)
+        restate(printed, id);
+    if (service->mode == SERVICE_UNMANAGED && service->is_enabled && id->kind != KIND_LEASE &&
+        (!object || id->kind == KIND_SLICE || object->is_ours || context->rules.is_cosmos))
+        withdrawals_see(&printed->withdrawals, id, json, &context->allow);
+    printed->template_is_stale |=
+        service->remembered.stated && strcmp(stated, service->remembered.stated) != 0;
+    printed->endpoints_are_stale |= printed->endpoints.want.state != WANT_APPLIED ||
+                                    !printed->endpoints.want.hash || context->rules.is_cosmos;
+}

@@ -1,0 +1,139 @@
+/* A table of backends. One address and port is one backend, whichever sources list it. */
+#ifndef HEALTH_SOURCES_BACKENDS_H
+#define HEALTH_SOURCES_BACKENDS_H
+
+#include "health/decide/decide.h"
+#include "health/observe/heights.h"
+#include "health/observe/requests.h"
+#include "health/published/published.h"
+
+/* Where several list one backend, the later of these describes it. */
+enum source { SOURCE_LISTED, SOURCE_BORROWED, SOURCE_NODE, SOURCE_POD };
+
+#define SOURCE_BIT(source) (1U << (source))
+
+/* The order of a Service's list: targets, pods, Nodes, backups. An item may have many addresses. */
+enum rank_group { RANK_TARGETS, RANK_PODS, RANK_NODES, RANK_BACKUPS };
+
+static inline uint64_t listing_rank(enum rank_group group, size_t item, size_t address)
+{
+    return (uint64_t)group << 48 | (uint64_t)item << 24 | address;
+}
+
+enum listing_state {
+    LISTING_STANDS,
+    LISTING_NEW,    /* since its backend was last settled */
+    LISTING_MARKED, /* it ends at the next sweep, unless it is put again */
+    LISTING_ENDED,
+    LISTING_REPLACED, /* an edit has ended it, so it may stay until what replaces it is probed */
+};
+
+/* One source's mention of a backend. It owns its texts, each of which may be NULL. */
+struct listing {
+    struct listing *next; /* of the same backend */
+    struct backend *backend;
+    uint64_t key;                     /* by which its source knows it */
+    uint64_t rank;                    /* its place in the Service's list */
+    uint64_t server;                  /* as in struct candidate */
+    char *name;                       /* of its host, its pod or its Node */
+    char *hostname;                   /* that the list gives it */
+    char *from;                       /* NAMESPACE/NAME of the Service that it is borrowed from */
+    struct packed_endpoint *endpoint; /* as it would be with no check; NULL if it is listed */
+    struct port_set *ports;
+    enum source source;
+    enum listing_state state;
+    uint16_t own_port; /* that the list gives it, or 0 */
+    bool backup;
+    bool ready; /* as far as its source goes */
+};
+
+struct backend {
+    UT_hash_handle hh;
+    uint64_t id; /* a hash of its address and its first port */
+    struct ip addr;
+    struct listing *listings; /* the first describes it */
+
+    /* Worked out from the listings, and the Service's settings. */
+    bool backup, drained;
+    bool newcomer;       /* as in struct candidate */
+    enum reason refusal; /* REASON_OK if --allow lets it be used */
+    uint64_t probe_hash; /* of what is asked of the prober; 0 until it has been settled once */
+    int64_t leaves_ms;   /* if it is listed no more, but still stays: until when at most */
+
+    struct request request;
+    struct observation seen;
+    struct height *height; /* NULL unless its check reads heights */
+
+    struct choice choice;             /* the last decision */
+    int64_t adopted_ms;               /* as in struct candidate */
+    struct published_state inherited; /* how it was published when it joined */
+
+    bool changed, gone;
+};
+
+struct backend_list {
+    struct backend **items;
+    size_t count, room;
+};
+
+/* Starts as { 0 }. */
+struct backends {
+    struct backend *table;
+    struct hashset listings;     /* by key, those that have not ended */
+    struct backend_list changed; /* since the last decision; those that are gone too */
+    struct port_set *port_sets;
+    bool unsorted;
+};
+
+/* Adds or changes the listing with the draft's key, copying its texts. The endpoint may be NULL. */
+void backends_put(struct backends *all, const struct listing *draft, const struct ip *addr,
+                  struct ports ports, const struct endpoint *endpoint);
+void backends_drop(struct backends *all, uint64_t key);
+
+/* To state some SOURCE_BITs anew: mark them, put each listing that stays, and sweep. The listings
+ * of the sources in "replaced" end as LISTING_REPLACED. */
+void backends_mark(struct backends *all, unsigned sources);
+void backends_sweep(struct backends *all, unsigned replaced);
+
+struct backend *backend_find(const struct backends *all, const struct ip *addr, uint16_t port);
+
+/* Has the next decision look at it. */
+void backend_touch(struct backends *all, struct backend *backend);
+
+/* Frees the listings that have ended, and puts first the one that describes it. If all have ended,
+ * it frees none and returns false. */
+bool backend_settle(struct backends *all, struct backend *backend, const struct check *check);
+
+/* For one that has no verdict: what is published stands until rise or fall overturns it. */
+void backend_inherit(struct backend *backend, struct published_state state);
+
+/* It stays among the changed until backends_forget_changes frees it. */
+void backend_remove(struct backends *all, struct backend *backend);
+void backends_forget_changes(struct backends *all);
+
+/* Into the order of the Service's list. */
+void backends_sort(struct backends *all);
+
+bool listing_is_probed(const struct listing *listing, const struct check *check);
+
+/* As its source gives it; all 0 for a listed address. Borrows from the listing. */
+struct endpoint listing_endpoint(const struct listing *listing);
+
+static inline struct ports backend_ports(const struct backend *backend)
+{
+    return port_set_ports(backend->listings->ports);
+}
+
+/* Whether it may become ready: it is allowed and not drained, and its source calls it ready. */
+static inline bool backend_is_eligible(const struct backend *backend)
+{
+    return backend->refusal == REASON_OK && !backend->drained && backend->listings->ready;
+}
+
+/* ADDRESS, or ADDRESS:PORT if it has a port of its own. In scratch. */
+const char *backend_title(const struct backend *backend);
+
+/* Whether the words, as from list_words, give its address or any of its names. */
+bool backend_is_named_in(const struct backend *backend, const char *words);
+
+#endif

@@ -1,0 +1,64 @@
+/* The host names and SRV names in a list of targets, and what they resolve to. */
+#ifndef HEALTH_SOURCES_NAMES_H
+#define HEALTH_SOURCES_NAMES_H
+
+#include "check/messages.h"
+#include "health/observe/requests.h"
+#include "health/spec/service_spec.h"
+
+struct host {
+    UT_hash_handle hh;
+    struct request request;
+    unsigned families;    /* the FAMILY_BITs that are asked for */
+    struct answer answer; /* the addresses in use */
+    char *records;        /* of an SRV name, in their place: a JSON object, or NULL */
+    char *error;          /* NULL if the last lookup went well */
+    unsigned denials;     /* "no such name", in a row */
+    int64_t added_ms;
+    bool known; /* answered, or remembered from before a restart */
+    bool answered, marked;
+    uint64_t printed; /* a hash of the last DNS record, for emit/names.c */
+    char name[];
+};
+
+/* Starts as { 0 }. */
+struct names {
+    struct host *hosts;
+    bool moved;    /* some addresses or records have changed, since the owner cleared this */
+    bool has_news; /* or at least an error has */
+};
+
+/* In scratch, with the best priority first. */
+struct srv_records {
+    const struct srv_record *items;
+    size_t count;
+};
+
+struct srv_records host_records(const struct host *host);
+struct srv_records srv_records_from(const cJSON *array);
+
+struct host *host_find(const struct names *names, const char *name);
+
+/* Keeps the names that the list has, directly or through SRV records, and no others. Those that are
+ * new are looked up, and start from the addresses in "remembered", which is JSON or NULL. */
+void names_follow(struct names *names, const struct group_spec *spec, const struct requester *by,
+                  const char *remembered, int64_t now_ms);
+void names_free(struct names *names);
+
+/* The result of one lookup, whose answer it takes over. After a failure the last answer stands. */
+void host_add_lookup(struct names *names, struct host *host, struct lookup_report report);
+
+/* These set what is in use. The first takes over the answer. */
+void host_set_answer(struct names *names, struct host *host, struct answer answer,
+                     const char *error);
+void host_set_records(struct names *names, struct host *host, struct srv_records records);
+
+/* Whether every name has addresses to start from or has been looked up, and whether every name has
+ * been looked up. */
+bool names_are_known(const struct names *names);
+bool names_are_answered(const struct names *names);
+
+/* Whether a name that was added since that time may still turn out to have addresses. */
+bool names_are_awaited(const struct names *names, int64_t since_ms);
+
+#endif

@@ -1,0 +1,539 @@
+/* The rules of the primary, as tests of decide. The servers are A, B and C, at 192.0.2.1, .2 and
+ * .3. The memory goes through its JSON after each decision. */
+#include "unit.h"
+
+#include "health/decide/consent.h"
+
+enum { A, B, C, SERVERS, OURS = 7, OTHER = 8 };
+
+static struct check check;
+static struct observation seen[SERVERS];
+static struct candidate servers[SERVERS];
+static struct observations all;
+static struct decision last;
+static int64_t now_ms;
+
+static const struct result silent = { REASON_TIMEOUT }, refused = { REASON_CONNECTION_REFUSED },
+                           full = { REASON_FULL }, no_login = { REASON_AUTH },
+                           passes = { REASON_OK }, declines = { REASON_STATUS };
+
+static struct result primary(uint64_t cluster, uint32_t timeline, uint64_t position)
+{
+    return (struct result){ REASON_OK, .server = { ROLE_PRIMARY,
+                                                   .lineage = { cluster, timeline, position } } };
+}
+
+static struct result on(uint32_t timeline)
+{
+    return primary(OURS, timeline, (uint64_t)100 * timeline);
+}
+
+static struct result with_gtids(const char *gtids, uint64_t instance)
+{
+    return (struct result){ REASON_OK, .server = { ROLE_PRIMARY, instance, { .gtids = gtids } } };
+}
+
+static struct result as_instance(struct result result, uint64_t instance)
+{
+    result.server.instance = instance;
+    return result;
+}
+
+/* The source is a server, or -1 if the replica does not name it. */
+static struct result replica(enum tristate replicating, int source)
+{
+    return (struct result){
+        REASON_REPLICA,
+        .server = { ROLE_REPLICA, .lineage = { OURS, 0, 100 }, .replicating = replicating,
+                    .source = source < 0 ? NULL : scratch_printf("192.0.2.%d:5432", source + 1) }
+    };
+}
+
+#define STREAMING replica(TRI_TRUE, -1)
+#define DETACHED replica(TRI_FALSE, -1)
+
+static void configure(const char *settings)
+{
+    struct error err;
+
+    check_free(&check);
+    assert_true(
+        check_read(json_tree(span_of(quoted(scratch_printf("{'role':'primary',%s}", settings)))),
+                   &check, &err));
+    all.settings_ms = now_ms;
+}
+
+/* Only the memory and what is published outlive it. */
+static void restart(void)
+{
+    for (int i = A; i < SERVERS; i++) {
+        observation_clear(&seen[i]);
+        if (servers[i].was_ready)
+            observation_assume(&seen[i], true);
+    }
+}
+
+static void begin(const char *settings)
+{
+    for (int i = A; i < SERVERS; i++)
+        servers[i] = (struct candidate){ &seen[i],
+                                         { { FAMILY_IPV4, { 192, 0, 2, (uint8_t)(i + 1) } },
+                                           5432,
+                                           5432,
+                                           .name = scratch_printf("192.0.2.%d:5432", i + 1) },
+                                         .eligible = true };
+    restart();
+    all = (struct observations){ servers, SERVERS };
+    last = (struct decision){ 0 };
+    configure(settings);
+}
+
+#define POSTGRES "'check':'postgres'"
+
+/* Decides, and returns the letters of those that are then ready. */
+static const char *ready(void)
+{
+    struct buf text = { 0 };
+
+    json_open(&text, NULL, '{');
+    memory_put(&text, &last.memory);
+    json_close(&text, '}');
+    last.memory = memory_read(json_tree(span_of(buf_to_scratch(&text))));
+    last = decide(&check, &all, &last.memory);
+    for (size_t i = A; i < all.count; i++)
+        if ((servers[i].was_ready = servers[i].was_serving = last.choices[i].ready))
+            buf_add_char(&text, (char)('A' + i));
+    return buf_to_scratch(&text);
+}
+
+static const char *says(int server, struct result result)
+{
+    ready(); /* a decision may borrow from the observation that is about to change */
+    last.memory.lineage.gtids =
+        last.memory.lineage.gtids ? scratch_printf("%s", last.memory.lineage.gtids) : NULL;
+    result.passed = result.reason == REASON_OK;
+    observation_add(&seen[server], &result, &check, now_ms += 500);
+    return ready();
+}
+
+/* That many rounds, of a second and a half each. */
+static const char *rounds(int count, struct result a, struct result b, struct result c)
+{
+    for (int i = 0; i < count; i++) {
+        says(A, a);
+        says(B, b);
+        says(C, c);
+    }
+    return ready();
+}
+
+static void drain(int server, bool drained)
+{
+    servers[server].drained = drained;
+    servers[server].eligible = !drained;
+    if (!drained)
+        observation_begin_claim(&seen[server], now_ms);
+}
+
+static const char *accepting(int server)
+{
+    return scratch_printf(POSTGRES ",'accept-primary':'%s'",
+                          consent_for(&servers[server], &last.memory));
+}
+
+/* A served, died, and B was promoted. */
+static void fail_over_to_b(void)
+{
+    assert_string_equal(rounds(1, on(1), STREAMING, STREAMING), "A");
+    assert_string_equal(rounds(1, refused, on(2), STREAMING), "B");
+    rounds(3, refused, on(2), STREAMING);
+}
+
+TEST(a_no_counts_at_once_and_a_refusal_after_fall_probes)
+{
+    begin(POSTGRES);
+    assert_string_equal(rounds(1, on(1), STREAMING, STREAMING), "A");
+    assert_string_equal(says(A, (struct result){ REASON_STARTING }), "");
+    assert_string_equal(says(A, on(1)), "A");
+    assert_string_equal(rounds(2, refused, DETACHED, DETACHED), "A");
+    assert_string_equal(says(A, refused), "");
+    assert_string_equal(says(A, silent), "");
+}
+
+TEST(unknown_alone_empties_nothing_unless_the_owner_says_so)
+{
+    const struct result unknowns[] = { silent, full, no_login, { REASON_UNTRUSTED } };
+
+    for (size_t i = 0; i < COUNT_OF(unknowns); i++) {
+        begin(POSTGRES);
+        rounds(1, on(1), STREAMING, STREAMING);
+        assert_string_equal(rounds(10, unknowns[i], STREAMING, STREAMING), "A");
+        assert_string_equal(says(B, on(2)), "B");
+    }
+    begin(POSTGRES ",'all-down':'empty'");
+    rounds(1, on(1), STREAMING, STREAMING);
+    assert_string_equal(rounds(3, silent, STREAMING, STREAMING), "");
+}
+
+TEST(the_first_choice_does_not_depend_on_who_answers_first)
+{
+    begin(POSTGRES);
+    servers[B].backup = true;
+    assert_string_equal(says(B, primary(OTHER, 9, 1)), "");
+    assert_string_equal(says(C, refused), "");
+    assert_string_equal(says(A, silent), "");
+    assert_string_equal(says(A, on(1)), "A");
+
+    begin(POSTGRES);
+    assert_string_equal(rounds(9, on(1), on(2), STREAMING), "");
+
+    begin(POSTGRES);
+    servers[B].was_ready = true;
+    restart();
+    assert_string_equal(rounds(1, on(2), on(1), STREAMING), "B");
+}
+
+TEST(max_ready_makes_no_second_primary)
+{
+    begin("'check':'http','max-ready':'3','all-down':'all'");
+    rounds(1, passes, declines, declines);
+    assert_string_equal(rounds(2, passes, passes, passes), "A");
+    assert_string_equal(rounds(4, silent, silent, silent), "A");
+}
+
+TEST(a_drill_moves_nothing_and_its_copy_stays_barred)
+{
+    begin(POSTGRES);
+    rounds(1, on(1), STREAMING, STREAMING);
+    assert_string_equal(rounds(10, on(1), on(2), STREAMING), "A");
+    assert_int_equal(last.choices[B].bar, BAR_RIVAL);
+    assert_int_equal(last.memory.lineage.timeline, 1);
+    restart();
+    assert_string_equal(rounds(5, refused, on(2), replica(TRI_TRUE, B)), "");
+    assert_string_equal(rounds(1, on(1), refused, STREAMING), "A");
+    rounds(1, on(1), STREAMING, STREAMING);
+    assert_string_equal(rounds(1, silent, on(2), DETACHED), "B");
+}
+
+TEST(one_lost_probe_gives_a_standing_claimant_nothing)
+{
+    begin(POSTGRES);
+    rounds(1, on(1), STREAMING, STREAMING);
+    rounds(2, on(1), on(2), STREAMING);
+    assert_string_equal(rounds(2, silent, on(2), STREAMING), "A");
+    assert_string_equal(says(A, silent), "B");
+}
+
+TEST(the_first_to_be_heard_after_a_partition_does_not_win)
+{
+    begin(POSTGRES);
+    rounds(1, on(1), STREAMING, STREAMING);
+    rounds(5, silent, silent, silent);
+    assert_string_equal(says(B, on(2)), "A");
+    assert_string_equal(says(A, on(1)), "A");
+}
+
+TEST(a_drained_claim_moves_nothing_and_changes_no_memory)
+{
+    begin(POSTGRES ",'two-primaries':'none'");
+    rounds(1, on(1), STREAMING, STREAMING);
+    drain(B, true);
+    assert_string_equal(rounds(20, on(1), on(2), STREAMING), "A");
+    assert_string_equal(rounds(3, refused, on(2), DETACHED), "");
+    drain(B, false);
+    assert_string_equal(rounds(2, refused, on(2), DETACHED), "B");
+}
+
+TEST(a_slow_switchover_ends_when_the_old_primary_or_its_replica_follows)
+{
+    begin(POSTGRES);
+    rounds(1, on(1), STREAMING, STREAMING);
+    rounds(10, on(1), on(2), STREAMING);
+    assert_string_equal(rounds(2, DETACHED, on(2), STREAMING), "");
+    assert_string_equal(says(A, STREAMING), "");
+    assert_string_equal(rounds(1, STREAMING, on(2), STREAMING), "B");
+
+    begin(POSTGRES);
+    rounds(1, on(1), STREAMING, replica(TRI_TRUE, A));
+    rounds(10, on(1), on(2), replica(TRI_TRUE, A));
+    assert_string_equal(rounds(4, refused, on(2), DETACHED), "");
+    assert_string_equal(says(C, replica(TRI_TRUE, B)), "B");
+}
+
+TEST(a_source_is_inferred_only_once_every_server_has_been_heard)
+{
+    begin(POSTGRES);
+    fail_over_to_b();
+    assert_string_equal(rounds(5, on(1), STREAMING, silent), "");
+
+    begin(POSTGRES);
+    fail_over_to_b();
+    rounds(2, on(1), on(2), STREAMING);
+    assert_string_equal(says(B, STREAMING), "");
+    assert_string_equal(says(A, on(1)), "");
+    assert_string_equal(says(C, on(3)), "C");
+}
+
+TEST(a_former_primary_is_barred_under_every_setting_and_moves_nothing)
+{
+    const char *const settings[] = { "keep", "none", "newest" };
+
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        begin(scratch_printf(POSTGRES ",'two-primaries':'%s'", settings[i]));
+        servers[B].backup = true;
+        fail_over_to_b();
+        assert_string_equal(rounds(3, on(1), on(2), STREAMING), "B");
+        rounds(3, on(1), refused, DETACHED);
+        restart();
+        assert_string_equal(rounds(5, on(1), refused, DETACHED), "");
+        assert_int_equal(last.choices[A].bar, BAR_LOWER_TIMELINE);
+    }
+}
+
+TEST(a_former_primary_returns_if_its_history_reaches_its_successors)
+{
+    begin(POSTGRES);
+    rounds(1, primary(OURS, 1, 100), refused, refused);
+    assert_string_equal(rounds(4, refused, primary(OURS, 1, 200), refused), "B");
+    assert_string_equal(rounds(4, primary(OURS, 1, 199), refused, refused), "");
+    assert_int_equal(last.choices[A].bar, BAR_FORMER_PRIMARY);
+    assert_string_equal(says(A, primary(OURS, 1, 200)), "A");
+}
+
+TEST(a_former_primary_with_no_history_returns_by_following_or_with_the_name)
+{
+    const struct result claims = { REASON_OK, .server.role = ROLE_PRIMARY },
+                        read_only = { REASON_REPLICA, .server.role = ROLE_REPLICA };
+
+    begin("'check':'mysql'");
+    rounds(1, claims, read_only, refused);
+    assert_string_equal(rounds(4, refused, claims, refused), "B");
+    assert_string_equal(rounds(4, claims, read_only, refused), "");
+    rounds(2, read_only, claims, refused);
+    assert_string_equal(rounds(1, claims, read_only, refused), "A");
+
+    servers[A].place.host = "db.test";
+    ready();
+    servers[A].place.host = NULL;
+    servers[B].place.host = "db.test";
+    assert_string_equal(rounds(1, read_only, claims, refused), "B");
+}
+
+TEST(an_empty_rebuild_is_barred_while_a_listed_server_holds_the_data)
+{
+    begin(POSTGRES);
+    rounds(1, on(1), STREAMING, refused);
+    assert_string_equal(says(A, primary(OTHER, 1, 5)), "");
+    assert_int_equal(last.choices[A].bar, BAR_OTHER_CLUSTER);
+    restart();
+    assert_string_equal(rounds(10, primary(OTHER, 1, 5), silent, refused), "");
+    assert_string_equal(says(B, on(2)), "B");
+
+    begin(POSTGRES);
+    rounds(1, on(4), refused, refused);
+    assert_string_equal(says(A, primary(OTHER, 1, 5)), "A");
+}
+
+TEST(a_primary_that_comes_back_with_less_than_its_replica_is_barred)
+{
+    struct result holder = with_gtids("0-1-90", 2);
+
+    holder.reason = REASON_REPLICA;
+    holder.server.role = ROLE_REPLICA;
+    begin("'check':'mysql'");
+    rounds(1, with_gtids("0-1-90", 1), holder, refused);
+    assert_string_equal(says(A, with_gtids("0-1-4", 11)), "");
+    assert_int_equal(last.choices[A].bar, BAR_LOST_WRITES);
+    assert_string_equal(says(A, with_gtids("0-1-90", 12)), "A");
+}
+
+TEST(two_poolers_before_one_instance_are_one_server)
+{
+    begin(POSTGRES ",'two-primaries':'none'");
+    assert_string_equal(rounds(10, as_instance(on(1), 1), as_instance(on(1), 1), STREAMING), "AB");
+    assert_string_equal(rounds(3, silent, as_instance(on(1), 1), STREAMING), "B");
+    assert_string_equal(rounds(2, as_instance(on(1), 2), as_instance(on(1), 2), STREAMING), "AB");
+}
+
+TEST(a_pod_keeps_its_past_at_a_new_address)
+{
+    const struct result claims = { REASON_OK, .server.role = ROLE_PRIMARY };
+
+    begin("'check':'redis'");
+    servers[A].place.name = "pod/shop/db-0";
+    rounds(1, claims, DETACHED, refused);
+    assert_string_equal(rounds(3, refused, claims, refused), "B");
+    servers[A].place.name = "192.0.2.1:5432";
+    servers[C].place.name = "pod/shop/db-0";
+    assert_string_equal(rounds(5, refused, refused, claims), "");
+}
+
+TEST(under_an_agent_only_a_rival_is_barred_and_only_until_it_says_no)
+{
+    begin("'check':'http'");
+    rounds(1, passes, declines, declines);
+    assert_string_equal(rounds(3, refused, passes, declines), "B");
+    assert_string_equal(rounds(4, passes, refused, declines), "A");
+    rounds(2, passes, passes, declines);
+    assert_string_equal(rounds(4, refused, passes, declines), "");
+    says(B, declines);
+    assert_string_equal(says(B, passes), "B");
+}
+
+TEST(none_serves_nobody_while_a_rival_claims_and_newest_follows_it)
+{
+    begin(POSTGRES ",'two-primaries':'none'");
+    rounds(1, on(1), STREAMING, STREAMING);
+    assert_string_equal(rounds(10, on(1), on(2), STREAMING), "");
+    configure(POSTGRES ",'two-primaries':'newest'");
+    assert_string_equal(ready(), "B");
+    assert_string_equal(rounds(10, on(1), on(2), primary(OTHER, 9, 1)), "B");
+}
+
+TEST(consent_names_one_claim_and_is_used_once)
+{
+    const char *consent;
+
+    begin(POSTGRES);
+    fail_over_to_b();
+    assert_string_equal(rounds(3, on(1), refused, DETACHED), "");
+    consent = accepting(A);
+    configure(consent);
+    assert_string_equal(ready(), "A");
+    assert_string_equal(rounds(1, silent, refused, on(2)), "C");
+    restart();
+    assert_string_equal(rounds(5, on(1), refused, refused), "");
+    assert_string_not_equal(accepting(A), consent);
+    configure(accepting(A));
+    assert_string_equal(ready(), "A");
+    assert_string_equal(rounds(4, silent, refused, on(3)), "C");
+    configure(consent);
+    assert_string_equal(rounds(5, on(1), refused, refused), "");
+}
+
+TEST(consent_that_comes_too_late_does_not_wait_for_the_next_drill)
+{
+    const char *consent;
+
+    begin("'check':'http'");
+    rounds(1, passes, declines, declines);
+    rounds(1, passes, passes, declines);
+    consent = scratch_printf("'check':'http','accept-primary':'%s'",
+                             consent_for(&servers[B], &last.memory));
+    rounds(1, passes, declines, declines);
+    configure(consent);
+    rounds(1, passes, declines, declines);
+    assert_string_equal(rounds(3, passes, passes, declines), "A");
+}
+
+TEST(consent_settles_a_dispute_but_does_not_beat_drain)
+{
+    begin(POSTGRES ",'two-primaries':'none'");
+    assert_string_equal(rounds(2, on(1), on(1), STREAMING), "");
+    drain(B, true);
+    assert_string_equal(ready(), "A");
+    configure(scratch_printf("%s,'two-primaries':'none'", accepting(B)));
+    assert_string_equal(rounds(2, on(1), on(1), STREAMING), "A");
+    drain(B, false);
+    assert_string_equal(rounds(10, on(1), on(1), STREAMING), "B");
+}
+
+TEST(only_a_majority_of_the_sentinels_chooses_or_displaces)
+{
+    const struct result master = { REASON_OK, .server.role = ROLE_PRIMARY };
+
+    begin("'check':'redis','sentinel-master':'main'");
+    assert_string_equal(rounds(2, master, DETACHED, DETACHED), "");
+    all.ballot = (struct ballot){ "192.0.2.1:5432" };
+    assert_string_equal(ready(), "A");
+    all.ballot.master = NULL;
+    assert_string_equal(rounds(10, master, master, DETACHED), "A");
+    assert_string_equal(rounds(4, refused, master, DETACHED), "");
+    assert_string_equal(says(A, master), "A");
+    all.ballot.master = "192.0.2.3:5432";
+    assert_string_equal(ready(), "");
+    all.ballot.master = "192.0.2.2:5432";
+    assert_string_equal(ready(), "B");
+}
+
+static const char *elected(struct seats seats, const char *votes)
+{
+    struct vote *items = scratch_array(strlen(votes), sizeof *items);
+    const char *master;
+    size_t count = 0;
+
+    for (const char *p = votes; *p; p += p[2] ? 3 : 2)
+        items[count++] =
+            (struct vote){ (uint64_t)(p[0] - '0'), p[1] == '-' ? NULL : scratch_copy(p + 1, 1) };
+    master = ballot_count(items, count, seats).master;
+    return master ? master : "";
+}
+
+/* A vote is a member's digit, and the letter that it names. */
+TEST(a_majority_is_counted_among_the_members_known_at_the_last_choice)
+{
+    const struct seats none = { 0 }, three = { (uint64_t[]){ 1, 2, 3 }, 3 };
+
+    assert_string_equal(elected(none, "1a 2a 3b"), "a");
+    assert_string_equal(elected(none, "1a 1a 2b 3-"), "");
+    assert_string_equal(elected(three, "1b"), "");
+    assert_string_equal(elected(three, "1a 2a 3- 4b 5b 6b 7b"), "a");
+    assert_string_equal(elected(three, "4b 5b 6-"), "b");
+    assert_string_equal(elected(three, "4a 5a 6b 7b"), "");
+}
+
+TEST(no_probe_that_is_older_than_an_adopted_decision_overturns_it)
+{
+    begin("'check':'http'");
+    rounds(1, passes, declines, declines);
+    last.memory.servers = (struct remembered_server[]){ { "192.0.2.2:5432", 0, PAST_PRIMARY } };
+    last.memory.server_count = 1;
+    servers[A].was_ready = false;
+    servers[B].was_ready = true;
+    servers[A].adopted_ms = servers[B].adopted_ms = now_ms + 1;
+    assert_string_equal(ready(), "B");
+    assert_string_equal(rounds(5, no_login, no_login, no_login), "B");
+    assert_string_equal(rounds(1, passes, declines, declines), "A");
+}
+
+static int forget(void **state)
+{
+    (void)state;
+    for (int i = A; i < SERVERS; i++)
+        observation_clear(&seen[i]);
+    check_free(&check);
+    return 0;
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_no_counts_at_once_and_a_refusal_after_fall_probes),
+        cmocka_unit_test(unknown_alone_empties_nothing_unless_the_owner_says_so),
+        cmocka_unit_test(the_first_choice_does_not_depend_on_who_answers_first),
+        cmocka_unit_test(max_ready_makes_no_second_primary),
+        cmocka_unit_test(a_drill_moves_nothing_and_its_copy_stays_barred),
+        cmocka_unit_test(one_lost_probe_gives_a_standing_claimant_nothing),
+        cmocka_unit_test(the_first_to_be_heard_after_a_partition_does_not_win),
+        cmocka_unit_test(a_drained_claim_moves_nothing_and_changes_no_memory),
+        cmocka_unit_test(a_slow_switchover_ends_when_the_old_primary_or_its_replica_follows),
+        cmocka_unit_test(a_source_is_inferred_only_once_every_server_has_been_heard),
+        cmocka_unit_test(a_former_primary_is_barred_under_every_setting_and_moves_nothing),
+        cmocka_unit_test(a_former_primary_returns_if_its_history_reaches_its_successors),
+        cmocka_unit_test(a_former_primary_with_no_history_returns_by_following_or_with_the_name),
+        cmocka_unit_test(an_empty_rebuild_is_barred_while_a_listed_server_holds_the_data),
+        cmocka_unit_test(a_primary_that_comes_back_with_less_than_its_replica_is_barred),
+        cmocka_unit_test(two_poolers_before_one_instance_are_one_server),
+        cmocka_unit_test(a_pod_keeps_its_past_at_a_new_address),
+        cmocka_unit_test(under_an_agent_only_a_rival_is_barred_and_only_until_it_says_no),
+        cmocka_unit_test(none_serves_nobody_while_a_rival_claims_and_newest_follows_it),
+        cmocka_unit_test(consent_names_one_claim_and_is_used_once),
+        cmocka_unit_test(consent_that_comes_too_late_does_not_wait_for_the_next_drill),
+        cmocka_unit_test(consent_settles_a_dispute_but_does_not_beat_drain),
+        cmocka_unit_test(only_a_majority_of_the_sentinels_chooses_or_displaces),
+        cmocka_unit_test(a_majority_is_counted_among_the_members_known_at_the_last_choice),
+        cmocka_unit_test(no_probe_that_is_older_than_an_adopted_decision_overturns_it),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, forget);
+}
