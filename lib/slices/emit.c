@@ -1,6 +1,6 @@
 #include "slices/emit.h"
 
-#include "k8s/labels.h"
+#include "k8s/connections.h"
 
 enum { MAX_REASONS_BYTES = 64 << 10 }; /* a quarter of what the server takes in annotations */
 
@@ -69,18 +69,33 @@ static const char *reasons_of(const struct slice *slice)
     return buf_to_scratch(&reasons);
 }
 
+/* The value of ANNOTATION_CONNECTIONS, in scratch. NULL if no entry has a word. */
+static const char *connections_of(const struct slice *slice)
+{
+    struct buf words = { 0 };
+
+    for (size_t i = 0; i < slice->entries.count; i++) {
+        const struct entry *entry = slice->entries.items[i];
+
+        if (entry->connections)
+            json_put_string(&words, endpoint_unpack(entry->endpoint).address, entry->connections);
+    }
+    return words.len ? scratch_printf("{%s}", buf_to_scratch(&words)) : NULL;
+}
+
 static void put_annotations(struct buf *out, const struct slice *slice)
 {
     const struct slice_set *slice_set = slice->slice_set;
-    const char *reasons = reasons_of(slice);
+    const char *reasons = reasons_of(slice), *connections = connections_of(slice);
 
-    if (!slice_set->annotations && !slice_set->stamp && !reasons)
+    if (!slice_set->annotations && !slice_set->stamp && !reasons && !connections)
         return;
     json_open(out, "annotations", '{');
     if (slice_set->annotations)
         buf_append(out, slice_set->annotations + 1, strlen(slice_set->annotations) - 2);
     json_put_string(out, ANNOTATION_TRIGGER_TIME, slice_set->stamp);
     json_put_string(out, ANNOTATION_REASONS, reasons);
+    json_put_string(out, ANNOTATION_CONNECTIONS, connections);
     json_close(out, '}');
 }
 
@@ -114,6 +129,8 @@ static void put_apply(const struct slice *slice)
         json_put_bool(out, "demoteFirst", true);
     if (slice_set->reconciler->rules.owns_annotations)
         json_put_bool(out, "ownsAnnotations", true);
+    if (slice->notes_connections && !connections_of(slice))
+        buf_add(out, ",\"unset\":[\"" ANNOTATION_CONNECTIONS "\"]");
     basis_put(out, slice_set->basis);
     buf_add(out, ",\"object\":{\"apiVersion\":\"discovery.k8s.io/v1\",\"kind\":\"EndpointSlice\"");
     put_metadata(out, slice);
@@ -132,8 +149,12 @@ static void put_apply(const struct slice *slice)
 
 static void emit_wanted(struct slice *slice)
 {
-    const uint64_t layout = wanted_layout(slice), template = slice->slice_set->template_hash;
+    const char *connections = connections_of(slice);
+    const uint64_t layout = wanted_layout(slice);
+    uint64_t template;
 
+    slice->notes_connections |= connections != NULL;
+    template = hash_text(slice->slice_set->template_hash + slice->notes_connections, connections);
     slice->dirty = slice->touched = false;
     if (slice->emitted == EMITTED_APPLY && slice->emitted_layout == layout &&
         slice->emitted_template == template)

@@ -1,6 +1,6 @@
 #include "slices/slice_set.h"
 
-#include "k8s/labels.h"
+#include "k8s/connections.h"
 #include "slices/emit.h"
 #include "slices/layout.h"
 #include "json/scan.h"
@@ -226,6 +226,9 @@ static void update_live(struct reconciler *reconciler, struct slice *slice, cons
     slice->live = live;
     if (!slice_set)
         return;
+    if (!slice->notes_connections &&
+        json_get(json_get(metadata, "annotations"), ANNOTATION_CONNECTIONS))
+        slice->notes_connections = slice->touched = true;
     slice->live->foreign = !slice_is_own_write(slice);
     if (slice->group && slice->group->family != slice->live->family)
         slice_evict(slice); /* addressType cannot be changed back */

@@ -65,6 +65,9 @@ void slice_set_drop(struct slice_set *slice_set, uint64_t id);
 /* Why that endpoint is not ready, or NULL. It goes with its slice's next write, and causes none. */
 void slice_set_explain(struct slice_set *slice_set, uint64_t id, const char *reason);
 
+/* That endpoint's word in ANNOTATION_CONNECTIONS: a constant, or NULL. A change causes a write. */
+void slice_set_note_connections(struct slice_set *slice_set, uint64_t id, const char *word);
+
 /* To state the whole set anew: mark, put every endpoint, and sweep away the others. */
 void slice_set_mark(struct slice_set *slice_set);
 void slice_set_sweep(struct slice_set *slice_set);

@@ -245,7 +245,7 @@ void slice_set_restate(struct slice_set *slice_set, const char *name)
     if (!slice || slice->slice_set != slice_set)
         return;
     slice->touched = true;
-    slice->emitted_template = ~slice_set->template_hash;
+    slice->emitted_template = 0;
     slice_set_enqueue(slice_set);
 }
 
@@ -310,6 +310,18 @@ void slice_set_explain(struct slice_set *slice_set, uint64_t id, const char *rea
 
     if (entry)
         text_replace(&entry->reason, reason);
+}
+
+void slice_set_note_connections(struct slice_set *slice_set, uint64_t id, const char *word)
+{
+    struct entry *entry = find_entry(slice_set, id);
+
+    if (!entry || entry->connections == word)
+        return;
+    entry->connections = word;
+    if (entry->slice)
+        entry->slice->touched = true;
+    slice_set_enqueue(slice_set);
 }
 
 uint64_t slice_set_hint(const struct slice_set *slice_set, uint64_t id)

@@ -23,7 +23,8 @@ struct entry {
     struct port_group *group; /* NULL once dropped; the flush then frees it */
     struct slice *slice;      /* that lists it; NULL if it is unassigned */
     struct packed_endpoint *endpoint;
-    char *reason; /* why it is not ready, or NULL */
+    char *reason;            /* why it is not ready, or NULL */
+    const char *connections; /* its word in ANNOTATION_CONNECTIONS, or NULL */
     bool marked;
 };
 
@@ -59,8 +60,9 @@ struct slice {
     struct port_group *group; /* NULL if it is not wanted */
     char *ports;              /* JSON in the live slice's order, or NULL for the group's */
     struct entries entries;
-    bool dirty;   /* it needs a write anyway, so it is the first to take more */
-    bool touched; /* it may differ from what was emitted */
+    bool dirty;             /* it needs a write anyway, so it is the first to take more */
+    bool notes_connections; /* it has had ANNOTATION_CONNECTIONS, which must be unset by name */
+    bool touched;           /* it may differ from what was emitted */
 
     enum { EMITTED_NOTHING, EMITTED_APPLY, EMITTED_REMOVE } emitted;
     uint64_t emitted_layout, emitted_template;

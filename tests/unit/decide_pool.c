@@ -4,9 +4,12 @@
 #include "health/decide/decide.h"
 #include "health/observe/heights.h"
 
+/* After pool: 1 or 0 for each candidate, whether its connections are closed. */
+static char *closed;
+
 /* A letter for each candidate: u is up, d down by silence, r down by saying that it has the other
- * role, l down by lag, f up but failing, and n not yet probed. A capital is ready now, and those
- * after a slash are backups. Returns 1 or 0 for each: whether it is ready. */
+ * role, l down by lag, x down by being full, f up but failing, and n not yet probed. A capital is
+ * ready now, and those after a slash are backups. Returns 1 or 0 for each: whether it is ready. */
 static const char *pool(struct check check, const char *letters)
 {
     struct candidate *items = scratch_array(strlen(letters), sizeof *items);
@@ -19,6 +22,7 @@ static const char *pool(struct check check, const char *letters)
         const enum reason reason = c == 'u'   ? REASON_OK
                                    : c == 'n' ? REASON_UNPROBED
                                    : c == 'r' ? REASON_PRIMARY
+                                   : c == 'x' ? REASON_FULL
                                    : c == 'l' ? REASON_LAG
                                               : REASON_TIMEOUT;
         struct observation *seen = scratch_alloc(sizeof *seen);
@@ -37,6 +41,9 @@ static const char *pool(struct check check, const char *letters)
                                 .backup = memchr(letters, '/', (size_t)(p - letters)) != NULL };
     }
     decision = decide(&check, &(struct observations){ items, count }, &(struct memory){ 0 });
+    closed = scratch_array(count + 1, 1);
+    for (size_t i = 0; i < count; i++)
+        closed[i] = decision.choices[i].connections == CONNECTIONS_CLOSE ? '1' : '0';
     for (size_t i = 0; i < count; i++)
         ready[i] = decision.choices[i].ready ? '1' : '0';
     return ready;
@@ -94,6 +101,18 @@ TEST(max_ready_prefers_the_incumbent_and_then_the_order_of_the_list)
     assert_string_equal(pool((struct check){ .max_ready = 1 }, "fDu"), "001");
 }
 
+TEST(connections_are_closed_only_after_a_no_or_for_a_successor)
+{
+    pool((struct check){ .all_down = ALL_DOWN_EMPTY }, "DXL");
+    assert_string_equal(closed, "001");
+    pool((struct check){ 0 }, "DXU");
+    assert_string_equal(closed, "100");
+    pool((struct check){ .max_ready = 1 }, "Xu");
+    assert_string_equal(closed, "10");
+    pool((struct check){ 0 }, "X/u");
+    assert_string_equal(closed, "10");
+}
+
 TEST(lag_is_measured_from_the_median_or_the_highest)
 {
     int64_t heights[] = { 900, 100, 105 };
@@ -119,6 +138,7 @@ int main(void)
         cmocka_unit_test(no_setting_keeps_a_target_that_has_the_other_role_or_lags),
         cmocka_unit_test(a_backup_serves_only_when_no_main_target_can),
         cmocka_unit_test(max_ready_prefers_the_incumbent_and_then_the_order_of_the_list),
+        cmocka_unit_test(connections_are_closed_only_after_a_no_or_for_a_successor),
         cmocka_unit_test(lag_is_measured_from_the_median_or_the_highest),
     };
 

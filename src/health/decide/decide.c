@@ -1,6 +1,7 @@
 #include "health/decide/decide.h"
 
 #include "base/mem.h"
+#include "health/decide/closing.h"
 #include "health/decide/pool.h"
 #include "health/decide/primary.h"
 
@@ -23,6 +24,7 @@ struct decision decide(const struct check *settings, const struct observations *
         primary_decide(settings, observations, waits, &decision);
     else
         pool_decide(settings, observations, waits, decision.choices);
+    closing_decide(settings, observations, decision.choices);
     return decision;
 }
 

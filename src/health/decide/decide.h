@@ -1,13 +1,15 @@
 /* Which of a Service's addresses are ready. The decision is a pure function of the settings, the
  * observations and the memory: it reads no clock, and changes none of them.
  *
- * pool.c decides for most Services, and primary.c for those with the role primary. */
+ * pool.c decides for most Services, and primary.c for those with the role primary. closing.c then
+ * says whose open connections are wrong. */
 #ifndef HEALTH_DECIDE_DECIDE_H
 #define HEALTH_DECIDE_DECIDE_H
 
 #include "base/ip.h"
 #include "health/decide/memory.h"
 #include "health/observe/observation.h"
+#include "k8s/connections.h"
 
 /* Where a server can be reached, and what it is called. */
 struct place {
@@ -25,13 +27,16 @@ struct candidate {
     struct place place; /* set only under the role primary */
     uint64_t server;    /* the addresses of one pod, Node or host share this, unless it is 0 */
     bool backup, drained;
-    bool eligible;    /* allowed, not drained, and ready as far as Kubernetes goes */
-    bool terminating; /* and still serving, as far as Kubernetes goes */
-    bool newcomer;    /* it joined after the first round of probes, which does not wait for it */
+    bool eligible; /* allowed, not drained, and ready as far as Kubernetes goes */
+    bool terminating;
+    bool winds_down; /* it terminates, and is still serving as far as Kubernetes goes */
+    enum connections source_connections; /* as its pod, Node or other Service implies or says */
+    bool newcomer; /* it joined after the first round of probes, which does not wait for it */
 
     /* How it stands now. If that was taken from a newer decision than this replica's own, then
      * adopted_ms says when, and no probe that began earlier may change it. */
     bool was_ready, was_serving;
+    enum connections connections;
     int64_t adopted_ms;
 };
 
@@ -61,6 +66,7 @@ struct choice {
     bool contends;    /* it claims to be the primary, and is not just a moment out of date */
     enum reason rule; /* REASON_OK, unless a policy has overridden its health */
     enum bar bar;
+    enum connections connections;
 };
 
 /* In scratch. */

@@ -127,7 +127,7 @@ static void choose_last_resorts(const struct pool *pool)
         for (size_t i = 0; i < pool->count; i++) {
             const struct candidate *one = &pool->items[i];
 
-            if (!one->terminating || one->was_ready != turn_of_ready || !one->seen->up ||
+            if (!one->winds_down || one->was_ready != turn_of_ready || !one->seen->up ||
                 one->drained || (!one->was_serving && (max_ready > 0 || one->backup)))
                 continue;
             if (one->server != last_server && slots-- <= 0)

@@ -261,7 +261,7 @@ static struct choice choose_address(const struct contest *contest, const struct 
     struct choice choice = { .ready = one->eligible && (one->was_ready ? stays : enters) };
 
     choice.serving =
-        choice.ready || (one->terminating && one->was_serving && stays && !one->drained);
+        choice.ready || (one->winds_down && one->was_serving && stays && !one->drained);
     if (choice.ready != seen->up && is_current)
         choice.rule = !choice.ready ? REASON_WAITING : seen->passing ? REASON_OK : REASON_ALL_DOWN;
     return choice;

@@ -21,7 +21,7 @@ struct endpoint backend_endpoint(const struct backend *backend, enum hints hints
     return endpoint;
 }
 
-static const char *drained_note(struct backends *backends)
+const char *slices_drained_note(struct backends *backends)
 {
     struct buf addresses = { 0 };
 
@@ -52,16 +52,14 @@ static void annotate(cJSON *annotations, const char *key, const char *value)
     json_set(annotations, key, value ? cJSON_CreateString(value) : NULL);
 }
 
-bool slices_set_template(struct slice_set *slices, const struct service_spec *spec,
-                         struct backends *backends, struct slice_notes notes)
+void slices_set_template(struct slice_set *slices, const struct service_spec *spec,
+                         struct slice_notes notes)
 {
     const struct check *check = &spec->targets.check;
-    const char *drained = spec->targets.drain ? drained_note(backends) : "";
-    const bool notes_drained = *drained || notes.has_noted_drained;
     cJSON *annotations = cJSON_CreateObject();
 
     annotate(annotations, ANNOTATION_RESOLVED, notes.answers);
-    annotate(annotations, ANNOTATION_DRAINED, notes_drained ? drained : NULL);
+    annotate(annotations, ANNOTATION_DRAINED, notes.drained);
     if (check->role == ROLE_PRIMARY) {
         annotate(annotations, ANNOTATION_PRIMARY, timeline_note(notes.memory));
         annotate(annotations, ANNOTATION_MEMORY, notes.memory);
@@ -74,15 +72,19 @@ bool slices_set_template(struct slice_set *slices, const struct service_spec *sp
                                .terminating = spec->terminating,
                                .demote_first = check->max_ready > 0 || check->role == ROLE_PRIMARY,
                            });
-    return notes_drained;
 }
 
-void slices_put(struct slice_set *slices, const struct backend *backend, enum hints hints)
+void slices_put(struct slice_set *slices, const struct backend *backend, enum hints hints,
+                const char *drained)
 {
     if (backend_is_published(backend)) {
         const struct endpoint endpoint = backend_endpoint(backend, hints);
+        const enum connections word = backend->choice.connections;
+        const bool is_implied =
+            word == connections_word((struct connection_notes){ NULL, drained }, &endpoint);
 
         slice_set_put(slices, backend->id, &endpoint, backend_ports(backend));
+        slice_set_note_connections(slices, backend->id, is_implied ? NULL : connections_name(word));
     } else {
         slice_set_drop(slices, backend->id);
     }

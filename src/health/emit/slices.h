@@ -8,8 +8,7 @@
 
 /* What the slices' annotations keep for the next start. Texts are borrowed, and may be NULL. */
 struct slice_notes {
-    const char *answers, *memory;
-    bool has_noted_drained; /* once there has been such a note, there must always be one */
+    const char *answers, *drained, *memory;
 };
 
 /* Whether it is published at all, ready or not. */
@@ -21,11 +20,14 @@ static inline bool backend_is_published(const struct backend *backend)
 /* As it is to be published. Texts are borrowed from the backend, or in scratch. */
 struct endpoint backend_endpoint(const struct backend *backend, enum hints hints);
 
-/* Returns whether the slices now note drained addresses. */
-bool slices_set_template(struct slice_set *slices, const struct service_spec *spec,
-                         struct backends *backends, struct slice_notes notes);
+/* The value of ANNOTATION_DRAINED, in scratch. */
+const char *slices_drained_note(struct backends *backends);
 
-/* Adds, changes or drops its endpoint. */
-void slices_put(struct slice_set *slices, const struct backend *backend, enum hints hints);
+void slices_set_template(struct slice_set *slices, const struct service_spec *spec,
+                         struct slice_notes notes);
+
+/* Adds, changes or drops its endpoint. "Drained" is that of the template. */
+void slices_put(struct slice_set *slices, const struct backend *backend, enum hints hints,
+                const char *drained);
 
 #endif

@@ -1,6 +1,5 @@
 #include "health/published/published.h"
 
-#include "check/target.h"
 #include "k8s/subsets.h"
 
 #define LEASE_PREFIX "primary."
@@ -35,10 +34,10 @@ static int by_key(const void *left, const void *right)
     return (a->key > b->key) - (a->key < b->key);
 }
 
-static void read_endpoints(struct published_object *object, const cJSON *json, const char *drained)
+static void read_endpoints(struct published_object *object, const cJSON *json,
+                           struct connection_notes notes)
 {
     const struct offers offers = offers_read(json);
-    const char *words = drained ? list_words(drained) : NULL;
     struct port_set *ports = NULL;
     const struct port *ports_read_from = NULL;
 
@@ -56,7 +55,8 @@ static void read_endpoints(struct published_object *object, const cJSON *json, c
         ports_read_from = offer->ports.items;
         object->endpoints[object->endpoint_count++] = (struct published_endpoint){
             endpoint_key(&addr, endpoint->target.uid), ports, endpoint_is_ready(endpoint),
-            endpoint->serving == TRI_TRUE || (words && list_has_word(words, endpoint->address))
+            endpoint->serving == TRI_TRUE || connection_notes_drain(notes, endpoint->address),
+            connections_word(notes, endpoint)
         };
     }
     qsort(object->endpoints, object->endpoint_count, sizeof *object->endpoints, by_key);
@@ -89,7 +89,7 @@ struct published_object *published_add(struct published_object **table, struct p
 {
     const cJSON *metadata = json_get(json, "metadata"), *labels = json_get(metadata, "labels");
     const cJSON *annotations = json_get(metadata, "annotations");
-    const char *key = object_key(id), *drained = json_string(annotations, ANNOTATION_DRAINED);
+    const char *key = object_key(id);
     struct published_object *object = xcalloc(1, sizeof *object + strlen(key) + 1);
     struct published_object *before = published_find(*table, id);
     const int64_t at_least = before                   ? before->highest_number
@@ -111,8 +111,8 @@ struct published_object *published_add(struct published_object **table, struct p
     object->has_job = json_get(labels, LABEL_JOB) != NULL;
     object->is_ours = text_equal(json_string(labels, LABEL_JOB), "targets") &&
                       text_equal(json_string(labels, LABEL_ENDPOINTS_MANAGER), manager);
-    object->notes_drained = drained != NULL;
-    read_endpoints(object, json, drained);
+    object->notes_drained = json_string(annotations, ANNOTATION_DRAINED) != NULL;
+    read_endpoints(object, json, connection_notes_read(annotations));
     if (object->stamp.number > list->highest_number)
         list->highest_number = object->stamp.number;
     DL_APPEND(list->objects, object);
@@ -208,6 +208,7 @@ struct published_state published_state(struct published_scope scope, const struc
             state.listed = true;
             state.ready |= object->endpoints[i].ready;
             state.serving |= object->endpoints[i].serving;
+            state.connections = object->endpoints[i].connections;
             state.series = object->stamp.series;
         }
     }

@@ -4,6 +4,7 @@
 #define HEALTH_PUBLISHED_PUBLISHED_H
 
 #include "health/spec/port_set.h"
+#include "k8s/connections.h"
 #include "k8s/object.h"
 #include "k8s/stamp.h"
 
@@ -13,14 +14,11 @@
 /* A PostgreSQL cluster, and the timeline of its last primary. It is a small part of the memory. */
 #define ANNOTATION_PRIMARY OUR_PREFIX "primary"
 
-/* The drained addresses that are healthy. It keeps their health through a restart, and causes the
- * write by which ep-disconnect learns that one has gone down. */
-#define ANNOTATION_DRAINED OUR_PREFIX "drained"
-
 struct published_endpoint {
     uint64_t key; /* a hash of its address and its pod */
     struct port_set *ports;
     bool ready, serving;
+    enum connections connections;
 };
 
 struct published_object {
@@ -81,7 +79,8 @@ struct published_summary published_summary(struct published_scope scope);
 
 struct published_state {
     bool listed, ready;
-    bool serving;    /* or drained and healthy */
+    bool serving; /* or drained and healthy */
+    enum connections connections;
     uint64_t series; /* of the write that it is in */
 };
 

@@ -89,6 +89,7 @@ static struct observations as_published(struct observations all, struct backend_
         items[i] = all.items[i];
         items[i].was_ready = state.ready && backend->seen.known;
         items[i].was_serving = state.ready || state.serving;
+        items[i].connections = state.listed ? state.connections : items[i].connections;
     }
     all.items = items;
     return all;
@@ -144,7 +145,8 @@ static void keep_choices(struct checked_service *service, struct backend_list ba
         struct backend *backend = backends.items[i];
 
         if (choices[i].ready != backend->choice.ready ||
-            choices[i].serving != backend->choice.serving)
+            choices[i].serving != backend->choice.serving ||
+            choices[i].connections != backend->choice.connections)
             backend_touch(&service->targets.backends, backend);
         backend->choice = choices[i];
         backend->newcomer &= !round_is_over;

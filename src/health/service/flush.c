@@ -143,22 +143,39 @@ static bool must_wait(struct pass *pass)
     return must_wait_live(pass);
 }
 
+/* Once there has been a note of drained addresses there is always one, if only an empty one: an
+ * annotation that is merely left out would stay. */
 static void emit_template(struct checked_service *service, const struct context *context)
 {
     const struct published_summary live = published_summary(service_scope(service));
+    struct backends *backends = &service->targets.backends;
     struct printed *printed = &service->printed;
     const char *answers = names_note(&service->targets.names, &context->allow,
                                      live.answers ? live.answers : printed->answers);
+    const char *drained = service->spec->targets.drain ? slices_drained_note(backends) : "";
 
     if (answers != printed->answers)
         text_replace(&printed->answers, answers);
+    if ((*drained || printed->drained || live.notes_drained) &&
+        text_replace(&printed->drained, drained))
+        for (struct backend *backend = backends->table; backend; backend = backend->hh.next)
+            backend_touch(backends, backend);
     if (printed->slices)
-        printed->notes_drained = slices_set_template(
-            printed->slices, service->spec, &service->targets.backends,
-            (struct slice_notes){ answers, service->remembered.stated,
-                                  printed->notes_drained || live.notes_drained });
+        slices_set_template(
+            printed->slices, service->spec,
+            (struct slice_notes){ answers, printed->drained, service->remembered.stated });
     printed->template_is_stale = false;
     printed->endpoints_are_stale = true;
+}
+
+static bool drain_has_changed(const struct checked_service *service)
+{
+    const struct backend_list changed = service->targets.backends.changed;
+
+    for (size_t i = 0; service->spec->targets.drain && i < changed.count; i++)
+        if (changed.items[i]->drained)
+            return true;
+    return false;
 }
 
 static void emit_backends(struct checked_service *service, const struct outlet *outlet)
@@ -175,9 +192,8 @@ static void emit_backends(struct checked_service *service, const struct outlet *
             if (backend->gone != turn_of_gone)
                 continue;
             if (printed->slices)
-                slices_put(printed->slices, backend, service->spec->hints);
+                slices_put(printed->slices, backend, service->spec->hints, printed->drained);
             printed->endpoints_are_stale = true;
-            printed->template_is_stale |= backend->drained;
             printed->status_is_stale |=
                 backend->gone || backend->refusal != REASON_OK ||
                 (backend->seen.latest != REASON_OK && backend->seen.latest != REASON_UNCHECKED) ||
@@ -200,9 +216,9 @@ static void publish(struct pass *pass)
         names_emit(&service->targets.names, &outlet);
     printed->status_is_stale |= decided.is_whole || service->targets.names.has_news;
     service->targets.names.has_news = false;
-    emit_backends(service, &outlet);
-    if (printed->template_is_stale)
+    if (printed->template_is_stale || drain_has_changed(service))
         emit_template(service, context);
+    emit_backends(service, &outlet);
     verdicts_emit(&printed->verdicts, &outlet, decided.backends,
                   &(struct verdict_context){ &service->spec->targets.check, &decided.memory,
                                              pass->ballot.master },

@@ -23,6 +23,7 @@ void service_free(struct checked_service *service)
     remembered_free(&service->remembered);
     service_spec_free(service->spec);
     free(service->printed.answers);
+    free(service->printed.drained);
     free(service->given_problems);
     free(service->namespace);
     free(service);
@@ -197,11 +198,12 @@ static bool adopt_endpoints(struct checked_service *service, const struct publis
             state = published_state(scope, &backend->addr,
                                     listing_endpoint(backend->listings).target.uid,
                                     backend_ports(backend));
-        if (!state.listed || (backend->seen.known && state.ready == backend->choice.ready))
+        if (!state.listed || (backend->seen.known && state.ready == backend->choice.ready &&
+                              state.connections == backend->choice.connections))
             continue;
         if (!backend->seen.known)
             backend_inherit(backend, state);
-        backend->choice = (struct choice){ state.ready, state.ready || state.serving };
+        backend->choice = choice_published(state);
         backend->adopted_ms = now_ms;
         backend_touch(backends, backend);
         differed = true;

@@ -64,7 +64,7 @@ struct hold {
 struct printed {
     struct slice_set *slices; /* NULL where no slices are written */
     char *answers;            /* the value of ANNOTATION_RESOLVED, or NULL */
-    bool notes_drained;
+    char *drained;            /* that of ANNOTATION_DRAINED, or NULL */
     struct printed_verdicts verdicts;
     struct printed_endpoints endpoints;
     struct printed_want lease;

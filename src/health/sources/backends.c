@@ -99,6 +99,7 @@ void backends_put(struct backends *all, const struct listing *draft, const struc
     listing->server = draft->server;
     listing->own_port = draft->own_port;
     listing->backup = draft->backup;
+    listing->connections = draft->connections;
     listing->ready = !endpoint || endpoint_is_ready(endpoint);
     text_replace(&listing->name, draft->name);
     text_replace(&listing->hostname, draft->hostname);
@@ -224,7 +225,7 @@ void backend_inherit(struct backend *backend, struct published_state state)
 {
     backend->newcomer = false;
     backend->inherited = state;
-    backend->choice = (struct choice){ state.ready, state.ready || state.serving };
+    backend->choice = choice_published(state);
     backend->seen.known = true;
     backend->seen.up = backend->choice.serving;
 }

@@ -44,7 +44,8 @@ struct listing {
     enum listing_state state;
     uint16_t own_port; /* that the list gives it, or 0 */
     bool backup;
-    bool ready; /* as far as its source goes */
+    bool ready; /* these two as far as its source goes */
+    enum connections connections;
 };
 
 struct backend {
@@ -103,6 +104,12 @@ void backend_touch(struct backends *all, struct backend *backend);
 /* Frees the listings that have ended, and puts first the one that describes it. If all have ended,
  * it frees none and returns false. */
 bool backend_settle(struct backends *all, struct backend *backend, const struct check *check);
+
+static inline struct choice choice_published(struct published_state state)
+{
+    return (struct choice){ state.ready, state.ready || state.serving,
+                            .connections = state.connections };
+}
 
 /* For one that has no verdict: what is published stands until rise or fall overturns it. */
 void backend_inherit(struct backend *backend, struct published_state state);

@@ -42,6 +42,7 @@ static void inherit(struct backend *backend, const struct group_surroundings *ar
             published_state(around->published, &backend->addr,
                             listing_endpoint(backend->listings).target.uid, backend_ports(backend));
     backend->newcomer = !around->is_starting;
+    backend->choice.connections = backend->newcomer ? CONNECTIONS_CLOSE : CONNECTIONS_KEEP;
     if (state.listed &&
         (around->is_starting || (state.series && state.series != around->own_series)))
         backend_inherit(backend, state);
@@ -337,10 +338,13 @@ struct candidate group_candidate(const struct group *group, const struct backend
         .backup = backend->backup,
         .drained = backend->drained,
         .eligible = backend_is_eligible(backend),
-        .terminating = endpoint.terminating == TRI_TRUE && endpoint.serving == TRI_TRUE,
+        .terminating = endpoint.terminating == TRI_TRUE,
+        .source_connections = lead->connections,
+        .winds_down = endpoint.terminating == TRI_TRUE && endpoint.serving == TRI_TRUE,
         .newcomer = backend->newcomer,
         .was_ready = backend->choice.ready,
         .was_serving = backend->choice.serving,
+        .connections = backend->choice.connections,
         .adopted_ms = backend->adopted_ms,
     };
 

@@ -1,11 +1,14 @@
 #include "health/sources/members.h"
 
-static void put(struct backends *backends, const struct listing *draft, struct ports ports,
-                const cJSON *json)
+/* The word on its connections may be NULL. */
+static void put(struct backends *backends, struct listing *draft, struct ports ports,
+                const cJSON *json, const char *connections)
 {
     const struct endpoint endpoint = json ? endpoint_read(json) : (struct endpoint){ 0 };
     struct ip addr;
 
+    draft->connections =
+        connections_named(connections, connections_word((struct connection_notes){ 0 }, &endpoint));
     if (json && ip_parse(endpoint.address, &addr))
         backends_put(backends, draft, &addr, ports, &endpoint);
     else
@@ -23,7 +26,7 @@ static void update_named(struct backends *backends, struct listing draft, struct
         by_family[strchr(endpoint_read(json).address, ':') ? FAMILY_IPV6 : FAMILY_IPV4] = json;
     for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
         draft.key = hash_number(draft.server, family);
-        put(backends, &draft, ports, by_family[family]);
+        put(backends, &draft, ports, by_family[family], NULL);
     }
 }
 
@@ -38,7 +41,7 @@ static void update_borrowed(struct backends *backends, const struct group_spec *
     draft.rank = listing_rank(draft.backup ? RANK_BACKUPS : RANK_TARGETS, item, 0);
     draft.key = hash_text(hash_text(hash_number(item, first_port(ports)), draft.from), address);
     if (draft.from && strchr(draft.from, '/'))
-        put(backends, &draft, ports, json);
+        put(backends, &draft, ports, json, json_string(member, "connections"));
 }
 
 void members_update(struct backends *backends, const struct group_spec *spec, enum source source,

@@ -1,0 +1,10 @@
+/* Whose open connections are known to be wrong, once it has been decided who is ready. */
+#ifndef HEALTH_DECIDE_CLOSING_H
+#define HEALTH_DECIDE_CLOSING_H
+
+#include "health/decide/decide.h"
+
+void closing_decide(const struct check *settings, const struct observations *all,
+                    struct choice *choices);
+
+#endif
