@@ -1,54 +1,11 @@
 #!/usr/bin/env bats
-# The recipes in docs/databases.md, with the real servers behind kube-proxy and ep-disconnect.
+# Routine work with the recipes in docs/databases.md: the Service follows it with no human.
 
 load ../helpers/common
 load ../helpers/traffic
 load ../helpers/databases
 load ../helpers/failovers
-
-A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
-
-setup_file() {
-    cluster_up
-    cluster start-proxy
-}
-
-teardown_file() { cluster_down; }
-
-setup() {
-    common_setup
-    export PROBE_PASSWORD=example
-    mkdir profiles
-    recipe 'Before you start' | sed "s/\[default\]/[$NS]/" >profiles/db.yaml
-    start disconnect "$PIPELINES/disconnect" --namespace "$NS"
-    start_pipeline
-}
-
-# The client goes first, since PostgreSQL's shutdown waits for it.
-teardown() {
-    if [[ -f client.pid ]]; then stop client; fi
-    common_teardown
-}
-
-start_pipeline() {
-    local words
-    read -ra words < <(recipe 'Before you start' 2)
-    start pipeline "$PIPELINES/${words[0]#endpipe-}" "${words[@]:1}" --namespace "$NS"
-}
-
-# serve HEADING SERVICE KIND PORT: applies that recipe, and starts a client of the primary at $A.
-serve() {
-    make_table "$3" $A
-    recipe "$1" | sed "${EDIT:-}" | kubectl -n "$NS" create -f -
-    eventually prints $A ready_in "$2"
-    watch_slices "$2"
-    start_client client "$3" "$(cluster_ip "$2")" "$4"
-}
-
-# The addresses that have been ready, in turn. Two at once would be joined by a plus sign.
-primaries_so_far() { ready_versions | tr ' ' + | grep . | uniq | xargs; }
-
-has_event() { api "/api/v1/namespaces/$NS/events" | jq -e --arg reason "$1" 'any(.items[]; .reason == $reason)'; }
+load ../helpers/primaries
 
 @test "Patroni: a pooled client follows a switchover, and leaves a primary whose Patroni is killed" {
     patroni_new $A $B
@@ -68,50 +25,88 @@ has_event() { api "/api/v1/namespaces/$NS/events" | jq -e --arg reason "$1" 'any
     assert_equal "$(primaries_so_far)" "$A $B $A"
 }
 
-@test "streaming replication: a stale primary gets nothing, though the true one is down and endpipe restarts" {
-    postgres_new $A
-    postgres_standby $B $A
-    serve 'PostgreSQL with streaming replication' pg-primary postgres 5432
-    eventually prints $B ready_in pg-replicas
+@test "streaming replication: a failover, a failback and a restart lose no write" {
+    serve_postgres
     follow databases 'PostgreSQL with streaming replication' 2
-
-    postgres_sql $B 'SELECT pg_promote()'
-    eventually writes_to client postgres $B
-    eventually prints $B ready_in pg-primary
-    eventually has_event StalePrimary
-
-    postgres_stop $B
-    eventually prints '' ready_in pg-primary
-    stop pipeline
-    postgres_sql $A 'ALTER SYSTEM SET log_connections = on' 'SELECT pg_reload_conf()'
-    start_pipeline
-    eventually awk '/authorized: user=probe/ { probes++ } END { exit probes < 10 }' $A.err
-    postgres_start $B
-    eventually writes_to client postgres $B
-    assert_equal "$(primaries_so_far)" "$A $B"
+    postgres_switchover $A $B
+    client_reaches $B
+    postgres_follow $A $B
+    postgres_switchover $B $A
+    client_reaches $A
+    postgres_follow $B $A
+    postgres_stop $A
+    postgres_start $A
+    has_every_write $A
+    assert_equal "$(primaries_so_far)" "$A $B $A"
 }
 
-@test "a PostgreSQL cluster that is made anew gets traffic, though its timeline is lower" {
+@test "streaming replication: after a crash, the standby is served, and the rebuilt primary can return" {
+    serve_postgres
+    stop $A QUIT || true
+    postgres_sql $B 'SELECT pg_promote()'
+    client_reaches $B
+    postgres_standby $A $B
+    postgres_switchover $B $A
+    client_reaches $A
+    assert_equal "$(primaries_so_far)" "$A $B $A"
+}
+
+@test "a PostgreSQL cluster that is made anew on its only server gets traffic, though its timeline is lower" {
     postgres_new $B
     postgres_standby $A $B
     eventually postgres_sql $A 'SELECT pg_promote()'
     postgres_stop $B
-    serve 'PostgreSQL with streaming replication' pg-primary postgres 5432
+    serve "$STREAMING" pg-primary postgres 5432
     postgres_stop $A
-    postgres_new $C
-    make_table postgres $C
-    eventually writes_to client postgres $C
-    assert_equal "$(primaries_so_far)" "$A $C"
+    eventually prints '' ready_in pg-primary
+    rm -r $A
+    postgres_new $A
+    make_table postgres $A
+    client_reaches $A
+}
+
+@test "two PgBouncers before one instance are one server, and either can carry the client" {
+    local first=192.0.2.21 second=192.0.2.22
+    postgres_new $A
+    pgbouncer_start $first $A
+    POOLER_SESSION=timezone=Asia/Tokyo pgbouncer_start $second $A
+    EDIT="s/targets: .*/targets: $first, $second/; /^---/,\$d" VIA="$first $second" serve "$STREAMING" pg-primary postgres 5432
+    await_writes 120 # longer than a rival may claim the role
+    stop $first KILL || true
+    eventually prints $second ready_in pg-primary
+    eventually writes_to client postgres $A
+    pgbouncer_start $first $A
+    eventually prints "$first $second" ready_in pg-primary
+    stop $second KILL || true
+    eventually prints $first ready_in pg-primary
+    has_every_write $A
+    refute warning TwoPrimaries
+    refute warning StalePrimary
+}
+
+@test "a ca-file that does not cover the primary's certificate is a warning, and costs the client nothing" {
+    server_certificate $A
+    cp ca.crt profiles/
+    echo 'ca-file: ca.crt' >>profiles/db.yaml
+    postgres_new $A ssl=on ssl_cert_file="$PWD/server.crt" ssl_key_file="$PWD/server.key"
+    serve "$STREAMING" pg-primary postgres 5432
+    kubectl -n "$NS" delete service pg-replicas
+    (mkdir other && cd other && server_certificate $A && mv ca.crt ../profiles/)
+    eventually warning BadProfile ca-file
+    eventually awk '/could not accept SSL connection/ { probes++ } END { exit probes < 8 }' $A.err
+    has_every_write $A
+    assert_equal "$(ready_versions | uniq)" $A
+    assert_equal "$(sed -n '/acknowledged/,$p' client.out | cut -d ' ' -f 3 | uniq)" acknowledged
 }
 
 @test "PostgreSQL in pods: the Service follows a promotion" {
     postgres_new $A
     postgres_standby $B $A
     { pod pg-1 $A && pod pg-2 $B; } | put
-    EDIT='s/targets: .*/selector: app=pg/' serve 'PostgreSQL with streaming replication' pg-primary postgres 5432
+    EDIT='s/targets: .*/selector: app=pg/' serve "$STREAMING" pg-primary postgres 5432
     eventually prints $B ready_in pg-replicas
-    postgres_sql $B 'SELECT pg_promote()'
-    eventually writes_to client postgres $B
+    postgres_switchover $A $B
+    has_every_write $B
     assert_equal "$(primaries_so_far)" "$A $B"
 }
 
@@ -130,17 +125,32 @@ has_event() { api "/api/v1/namespaces/$NS/events" | jq -e --arg reason "$1" 'any
     assert_equal "$(primaries_so_far)" "$A $new"
 }
 
-@test "MariaDB: a pooled client follows a promotion, and a second writable server is a warning" {
+@test "Redis with no Sentinel: a failover and a failback lose no write" {
+    redis_start $A
+    redis_start $B --replicaof $A 6379
+    eventually redis_is_linked $B
+    EDIT=/sentinel-master/d serve 'Redis and Valkey with Sentinel' redis-primary redis 6379
+    redis-cli -e -h $A failover to $B 6379
+    client_reaches $B
+    eventually redis_is_linked $A
+    await_writes 30 # for the prober to see the former master follow
+    redis-cli -e -h $B failover to $A 6379
+    client_reaches $A
+    has_every_write $A
+    assert_equal "$(primaries_so_far)" "$A $B $A"
+}
+
+@test "MariaDB: a failover and a failback lose no write, and a second writable server is a warning" {
     mysql_new $A
     mysql_new $B
     mysql_follow $B $A
     serve 'MySQL and MariaDB' mysql-primary mysql 3306
     mysql_switchover $A $B
-    eventually prints $B ready_in mysql-primary
-    eventually writes_to client mysql $B
-    mysql_sql $A 'SET GLOBAL read_only = 0'
-    eventually has_event TwoPrimaries
-    stop client
-    assert_equal "$(client_report client mysql $B | jq -c '[.lost, .stranded]')" '[0,0]'
-    assert_equal "$(primaries_so_far)" "$A $B"
+    client_reaches $B
+    mysql_switchover $B $A
+    client_reaches $A
+    mysql_sql $B 'SET GLOBAL read_only = 0'
+    eventually warning TwoPrimaries
+    has_every_write $A
+    assert_equal "$(primaries_so_far)" "$A $B $A"
 }

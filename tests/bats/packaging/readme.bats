@@ -71,6 +71,7 @@ answers_as_shown() {
     "${TYPED[@]}"
     NS=default eventually prints 192.0.2.11 ready_in pg-primary
     eventually answers_as_shown "$story" 4
+    postgres_stop 192.0.2.11
     postgres_sql 192.0.2.12 'SELECT pg_promote()'
     NS=default eventually prints 192.0.2.12 ready_in pg-primary
 }

@@ -5,6 +5,7 @@
 
 load ../../helpers/common
 load ../../helpers/health
+load ../../helpers/databases
 
 RELEASE=$FIXTURES/release-0.1.0
 
@@ -86,4 +87,40 @@ register() {
     assert_output --partial '"192.0.2.31"'
     run -0 "$COPIED/why" --json targets/db
     assert_output --partial connection-refused
+}
+
+# restore_failed_over CLUSTER: puts the Service pg-primary and its objects into $NS, as if the release
+# had seen the PostgreSQL cluster with that system identifier.
+restore_failed_over() {
+    local objects
+    objects=$(sed -E "s/failed-over/$NS/g; s/(cluster[^0-9]{5})[0-9]+/\\1$1/" "$RELEASE/failed-over.ndjson")
+    head -n 1 <<<"$objects" | put
+    tail -n +2 <<<"$objects" | jq -c --arg uid "$(api "/api/v1/namespaces/$NS/services/pg-primary" | jq -r .metadata.uid)" \
+        '.metadata.ownerReferences[0].uid = $uid' | put
+}
+
+@test "the release's memory of a timeline is taken over with no write, and still bars a lower one" {
+    local old=192.0.2.11 new=192.0.2.12 cluster
+    postgres_new $old
+    postgres_standby $new $old
+    eventually postgres_sql $new 'SELECT pg_promote()'
+    cluster=$(postgres_sql $old 'SELECT system_identifier FROM pg_control_system()')
+    run_once() {
+        db_profile db
+        restore_failed_over "$cluster"
+        kubectl -n "$NS" annotate service pg-primary endpoint-controller/timeout=20s
+        "$PIPELINES/targets" --once --namespace "$NS" --profiles profiles >run.out 2>run.err
+    }
+
+    run_once
+    assert_equal "$(records RESULT run.out | grep -v '"kind":"Lease"')" ""
+    prints $new ready_in pg-primary
+
+    # Here the true primary has died during the upgrade, and the released slice is all that is known.
+    postgres_stop $new
+    NS=$NS-unseen
+    namespace "$NS" | put
+    run_once
+    grep "$old gets no traffic: timeline 2 has been served" run.err
+    prints '' ready_in pg-primary
 }

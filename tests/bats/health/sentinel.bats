@@ -1,0 +1,37 @@
+#!/usr/bin/env bats
+# sentinel-master with real Sentinels. Their masters stay up, so none of them starts a failover.
+
+load ../../helpers/common
+load ../../helpers/health
+load ../../helpers/databases
+
+A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
+
+# redis_service KEY=VALUE...
+redis_service() { checked db check=redis sentinel-master=cache timeout=20s "$@" '.spec.ports[0].targetPort = 6379'; }
+
+@test "sentinel-master implies the role, so a replica that a Sentinel names is not ready" {
+    redis_start $A
+    redis_start $B --replicaof $A 6379
+    eventually redis_is_linked $B
+    sentinel_start $C $B
+    prints $B sentinel_master $C
+    redis_service "targets=$A,$B" sentinels=$C | settled >named.out
+    prints "$(lines_of "$A not-ready not-master" "$B not-ready replica")" verdicts <named.out
+    prints '' ready <named.out
+
+    redis-cli -e -h $B replicaof no one
+    redis_service "targets=$A,$B" sentinels=$C | settled >promoted.out
+    prints $B ready <promoted.out
+}
+
+@test "a host with several targets has one Sentinel, and so one vote" {
+    redis_start $A
+    redis_start $B
+    redis_start $C
+    sentinel_start $A $A
+    sentinel_start $B $B
+    sentinel_start $C $B
+    redis_service "targets=$A:6379,$A:6380,$A:6381,$B,$C" | settled >votes.out
+    prints $B ready <votes.out
+}
