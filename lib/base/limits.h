@@ -26,6 +26,7 @@ enum {
 enum {
     MAX_TARGETS = 1000,          /* of one Service, backups and names' addresses included */
     MAX_ADDRESSES_A_NAME = 128,  /* of both families */
+    MAX_UNUSED_MEMORIES = 500,   /* of primaries, for one namespace's Services that are gone */
     MAX_SELECTOR_TERMS = 256,    /* and values in one set */
     MAX_SETTING_BYTES = 1024,    /* of one check annotation */
     MAX_PROBE_BYTES = 1 << 20,   /* of an HTTP reply's head, or a whole send-expect reply */

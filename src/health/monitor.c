@@ -119,8 +119,29 @@ bool monitor_read(struct monitor *monitor, const struct record *record, struct e
     return true;
 }
 
+/* A namespace that keeps making and deleting Services must not fill endpipe's memory, or its
+ * namespace with Leases. So past a limit, the memory that would end first ends now. */
+static void limit_unused_memories(struct monitor *monitor, const char *namespace)
+{
+    struct checked_service *oldest = NULL;
+    size_t count = 0;
+
+    for (struct checked_service *one = monitor->services; one; one = one->hh.next) {
+        if (!one->remembered.expiry_ms || strcmp(one->namespace, namespace) != 0)
+            continue;
+        count++;
+        if (!oldest || one->remembered.expiry_ms < oldest->remembered.expiry_ms)
+            oldest = one;
+    }
+    if (count <= MAX_UNUSED_MEMORIES)
+        return;
+    remembered_free(&oldest->remembered);
+    work_add(&monitor->queue, &oldest->work);
+}
+
 static void flush(struct monitor *monitor, struct checked_service *service)
 {
+    const bool was_unused = service->remembered.expiry_ms != 0;
     const int64_t next_ms = service_flush(service, &monitor->context);
 
     if (next_ms == INT64_MAX)
@@ -129,9 +150,12 @@ static void flush(struct monitor *monitor, struct checked_service *service)
         deadline_set(&monitor->reminders, &service->reminder, next_ms);
     monitor->held_count = monitor->held_count + service->hold.is_held - service->is_counted_held;
     service->is_counted_held = service->hold.is_held;
+    if (!was_unused && service->remembered.expiry_ms)
+        limit_unused_memories(monitor, service->namespace);
     if (service->is_enabled || service->published.objects || service->remembered.stated)
         return;
     HASH_DEL(monitor->services, service);
+    work_remove(&monitor->queue, &service->work);
     deadline_clear(&monitor->reminders, &service->reminder);
     service_free(service);
 }

@@ -351,6 +351,7 @@ TEST(two_poolers_before_one_instance_are_one_server)
 {
     begin(POSTGRES ",'two-primaries':'none'");
     assert_string_equal(rounds(10, as_instance(on(1), 1), as_instance(on(1), 1), STREAMING), "AB");
+    assert_string_equal(says(A, silent), "AB");
     assert_string_equal(rounds(3, silent, as_instance(on(1), 1), STREAMING), "B");
     assert_string_equal(rounds(2, as_instance(on(1), 2), as_instance(on(1), 2), STREAMING), "AB");
 }

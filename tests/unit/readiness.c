@@ -410,6 +410,24 @@ TEST(the_lease_alone_keeps_the_memory_for_thirty_days_after_the_service_is_off)
     assert_int_equal(occurrences(&replica.out, "'type':'REMOVE'"), 1);
 }
 
+TEST(a_namespace_cannot_pile_up_unused_memories)
+{
+    replica_start(&replica, 1000);
+    for (int i = 0; i <= MAX_UNUSED_MEMORIES; i++) {
+        replica.monitor.context.wall_ms = 1000000 + i;
+        replica_show(&replica, "live",
+                     quoted(scratch_printf(
+                         "{'apiVersion':'coordination.k8s.io/v1','kind':'Lease','metadata':{"
+                         "'namespace':'endpipe','name':'primary.shop.db%d','annotations':{"
+                         "'" ANNOTATION_MEMORY "':'{}'}}}",
+                         i)));
+        assert_int_equal(occurrences(&replica.out, "'type':'REMOVE'"), 0);
+        replica_flush(&replica, 1);
+    }
+    assert_int_equal(occurrences(&replica.out, "'type':'REMOVE'"), 1);
+    assert_non_null(strstr(strstr(replica.out.p, "REMOVE"), "primary.shop.db0"));
+}
+
 TEST(a_cluster_that_takes_the_place_of_the_old_one_is_announced)
 {
     begin(scratch_printf(PRIMARY, ""));
@@ -696,6 +714,7 @@ int main(void)
             a_refusal_names_the_server_the_reason_and_the_command_that_overrules_it, stop),
         cmocka_unit_test_teardown(
             the_lease_alone_keeps_the_memory_for_thirty_days_after_the_service_is_off, stop),
+        cmocka_unit_test_teardown(a_namespace_cannot_pile_up_unused_memories, stop),
         cmocka_unit_test_teardown(a_cluster_that_takes_the_place_of_the_old_one_is_announced, stop),
         cmocka_unit_test_teardown(an_old_copy_of_a_slice_undoes_nothing, stop),
         cmocka_unit_test_teardown(

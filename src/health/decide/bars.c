@@ -125,8 +125,8 @@ static bool all_are_heard_since(const struct contest *contest, int64_t since_ms)
 }
 
 /* Whether the last primary, or a replica that followed that one directly, now follows this server.
- * A drill brings neither about. A source that is only inferred counts once every server has been
- * heard since, because one that has not could be the true source. */
+ * A drill points neither of them at its copy. A source that is only inferred counts once every
+ * server has been heard since, because one that has not could be the true source. */
 static bool has_taken_over(const struct contest *contest, const struct server *claimant)
 {
     FOR_EACH_SERVER(server, &contest->servers) {
@@ -146,14 +146,14 @@ static bool has_taken_over(const struct contest *contest, const struct server *c
 }
 
 /* Whether another listed server held the remembered cluster at its last answer, with writes that
- * this one is not known to have. */
+ * this one is not known to have. Until the first round is over, one may yet turn out to. */
 static bool another_holds_more(const struct contest *contest, const struct server *claimant)
 {
     FOR_EACH_SERVER(server, &contest->servers)
         if (server != claimant && server->past & PAST_HOLDER &&
             !lineage_reaches(&claimant->report->lineage, &server->report->lineage))
             return true;
-    return contest->waits;
+    return contest->is_first_round;
 }
 
 /* Whether the host name that led to the last primary now leads to this server in its place. */

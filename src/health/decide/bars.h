@@ -8,7 +8,7 @@
 struct contest {
     const struct check *settings;
     const struct observations *all;
-    bool waits; /* the first round of probes is not over */
+    bool is_first_round; /* the first round of probes is not over */
     struct servers servers;
     struct memory memory;
     struct server *named; /* by a majority of the Sentinels; NULL if none, or if it is not listed */

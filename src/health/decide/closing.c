@@ -31,8 +31,8 @@ static bool has_said_no(const struct candidate *one)
 /* A connection is closed when its endpoint has said no or is barred, or another is ready in its
  * place. It is never closed for being drained, or for being silent or full with no successor. A
  * full server is serving the clients that it has, so the rest of a pool is no successor to it. */
-static enum connections word_for(const struct check *settings, const struct candidate *one,
-                                 const struct choice *choice, struct successors successors)
+static enum connections connections_of(const struct check *settings, const struct candidate *one,
+                                       const struct choice *choice, struct successors successors)
 {
     const bool is_full = reason_evidence(one->seen->latest) == EVIDENCE_FULL;
     const bool was_closed = one->connections == CONNECTIONS_CLOSE;
@@ -57,5 +57,5 @@ void closing_decide(const struct check *settings, const struct observations *all
     const struct successors successors = successors_in(settings, all, choices);
 
     for (size_t i = 0; i < all->count; i++)
-        choices[i].connections = word_for(settings, &all->items[i], &choices[i], successors);
+        choices[i].connections = connections_of(settings, &all->items[i], &choices[i], successors);
 }

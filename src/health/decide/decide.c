@@ -16,14 +16,14 @@ static bool first_round_is_open(const struct observations *all)
 struct decision decide(const struct check *settings, const struct observations *observations,
                        const struct memory *memory)
 {
-    const bool waits = first_round_is_open(observations);
+    const bool is_first_round = first_round_is_open(observations);
     struct decision decision = { scratch_array(observations->count + 1, sizeof(struct choice)),
                                  *memory };
 
     if (settings->role == ROLE_PRIMARY)
-        primary_decide(settings, observations, waits, &decision);
+        primary_decide(settings, observations, is_first_round, &decision);
     else
-        pool_decide(settings, observations, waits, decision.choices);
+        pool_decide(settings, observations, is_first_round, decision.choices);
     closing_decide(settings, observations, decision.choices);
     return decision;
 }

@@ -33,7 +33,7 @@ struct candidate {
     enum connections source_connections; /* as its pod, Node or other Service implies or says */
     bool newcomer; /* it joined after the first round of probes, which does not wait for it */
 
-    /* How it stands now. If that was taken from a newer decision than this replica's own, then
+    /* How it stands now. If that was taken from a newer decision than this ep-health's own, then
      * adopted_ms says when, and no probe that began earlier may change it. */
     bool was_ready, was_serving;
     enum connections connections;

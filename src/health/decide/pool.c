@@ -5,7 +5,7 @@ struct pool {
     const struct candidate *items;
     struct choice *choices;
     size_t count;
-    bool waits;
+    bool is_first_round;
 };
 
 /* Step 1. An address that is ready stays so until it falls. One that is not becomes so when it is
@@ -15,7 +15,8 @@ static void follow_health(const struct pool *pool)
 {
     for (size_t i = 0; i < pool->count; i++) {
         const struct candidate *one = &pool->items[i];
-        const bool must_wait = pool->waits && (one->backup || pool->settings->max_ready > 0);
+        const bool must_wait =
+            pool->is_first_round && (one->backup || pool->settings->max_ready > 0);
         struct choice *choice = &pool->choices[i];
 
         if (!one->eligible)
@@ -44,7 +45,7 @@ static bool may_be_kept(const struct pool *pool, const struct candidate *one)
  * would be dropped one by one, and only the last would be kept. Returns whether it applies. */
 static bool keep_while_all_fail(const struct pool *pool)
 {
-    bool opens = pool->settings->all_down == ALL_DOWN_ALL && !pool->waits;
+    bool opens = pool->settings->all_down == ALL_DOWN_ALL && !pool->is_first_round;
 
     if (pool->settings->all_down == ALL_DOWN_EMPTY)
         return false;
@@ -75,7 +76,7 @@ static void prefer_main_targets(const struct pool *pool)
 
     for (size_t i = 0; i < pool->count; i++)
         has_main |= pool->choices[i].ready && !pool->items[i].backup;
-    for (size_t i = 0; i < pool->count && has_main && !pool->waits; i++)
+    for (size_t i = 0; i < pool->count && has_main && !pool->is_first_round; i++)
         if (pool->items[i].backup && pool->items[i].eligible)
             withhold(pool, i, REASON_BACKUP);
 }
@@ -138,15 +139,15 @@ static void choose_last_resorts(const struct pool *pool)
     }
 }
 
-void pool_decide(const struct check *settings, const struct observations *all, bool waits,
+void pool_decide(const struct check *settings, const struct observations *all, bool is_first_round,
                  struct choice *choices)
 {
-    const struct pool pool = { settings, all->items, choices, all->count, waits };
+    const struct pool pool = { settings, all->items, choices, all->count, is_first_round };
 
     follow_health(&pool);
     if (!keep_while_all_fail(&pool))
         prefer_main_targets(&pool);
-    if (settings->max_ready > 0 && !waits)
+    if (settings->max_ready > 0 && !is_first_round)
         limit_ready(&pool);
     choose_last_resorts(&pool);
 }

@@ -12,8 +12,8 @@ static bool remembers_a_primary(const struct memory *memory)
     return false;
 }
 
-/* Step 1. With no memory of a primary, it is the one server that is published. If a cluster is
- * remembered without its servers, any of them may hold it until it says otherwise. */
+/* Step 1. With no memory of a primary, it is the one server that is published. If the memory has a
+ * cluster but no servers, every listed server is assumed to hold that cluster until it answers. */
 static void start_from_published(struct contest *contest)
 {
     const struct memory *memory = &contest->memory;
@@ -114,7 +114,7 @@ static bool gives_way(const struct contest *contest, const struct server *primar
     if (primary->passes || !candidate_is_current(primary->lead))
         return false;
     if (observation_answers_no(old) || (claimant->was_ready && !primary->was_ready) ||
-        (old->misses > 0 && new->turned_from_no &&new->passing_since_ms >= old->passed_ms))
+        (old->misses > 0 && new->was_promoted &&new->passing_since_ms >= old->passed_ms))
         return true;
     return old->misses >= contest->settings->fall && old->missed_ms >= new->passing_since_ms;
 }
@@ -164,7 +164,7 @@ static struct server *choose_successor(const struct contest *contest, const stru
             is_tie |= precedence(contest, server) == precedence(contest, best);
         }
     }
-    if (!best || is_tie || !best->can_serve || contest->waits ||
+    if (!best || is_tie || !best->can_serve || contest->is_first_round ||
         must_wait_for_others(contest, best))
         return NULL;
     return !primary || gives_way(contest, primary, best) ? best : NULL;
@@ -221,9 +221,9 @@ static void install(struct contest *contest, struct server *successor)
     take_seats(contest);
 }
 
-/* Step 8. What the primary says while it is accepted is what later claims are measured against. An
- * answer that is older than the memory is not. The seats follow the authority's members for as long
- * as the old and the new agree, but never become fewer. */
+/* Step 8. Later claims are measured against what the accepted primary says now, unless that answer
+ * is older than the memory. The remembered set of voting Sentinels is brought up to date while both
+ * it and the present set name the primary, but it never shrinks. */
 static void follow_primary(struct contest *contest, struct server *primary)
 {
     const struct lineage *claimed = &primary->report->lineage;
@@ -257,7 +257,8 @@ static struct choice choose_address(const struct contest *contest, const struct 
     const bool keeps = contest->settings->all_down != ALL_DOWN_EMPTY && !primary->can_serve;
     const bool stays =
         !is_current || (!candidate_said_no(one) && (seen->up || seen->passing || keeps));
-    const bool enters = is_current && seen->up && observation_passes(seen) && !contest->waits;
+    const bool enters =
+        is_current && seen->up && observation_passes(seen) && !contest->is_first_round;
     struct choice choice = { .ready = one->eligible && (one->was_ready ? stays : enters) };
 
     choice.serving =
@@ -287,7 +288,7 @@ static enum reason why_not_primary(const struct server *server, const struct can
 static bool contends(const struct contest *contest, const struct server *claimant)
 {
     FOR_EACH_SERVER(server, &contest->servers)
-        if (server != claimant && server->claims && server->lead->seen->turned_from_no &&
+        if (server != claimant && server->claims && server->lead->seen->was_promoted &&
             server->lead->seen->passing_since_ms > claimant->lead->seen->passed_ms)
             return false;
     return claimant->claims;
@@ -300,7 +301,8 @@ static bool is_undecided(const struct contest *contest, const struct server *pri
 {
     if (!server->was_ready || server->past & PAST_BARS)
         return false;
-    return primary ? !primary->was_ready && !primary->claims : contest->waits || claimants == 0;
+    return primary ? !primary->was_ready && !primary->claims
+                   : contest->is_first_round || claimants == 0;
 }
 
 /* A majority that names another server withdraws the primary, even a silent one. A bar is not
@@ -322,7 +324,7 @@ static void publish(const struct contest *contest, const struct server *primary,
             server->bar == BAR_NONE && !is_withheld &&
             (!contest->has_majority || server == contest->named)) {
             *choice = choose_address(contest, server, one);
-        } else if (contest->waits && server->passes && !one->was_ready) {
+        } else if (contest->is_first_round && server->passes && !one->was_ready) {
             choice->rule = REASON_WAITING;
         } else {
             choice->rule = why_not_primary(server, one, claimants);
@@ -332,11 +334,11 @@ static void publish(const struct contest *contest, const struct server *primary,
     }
 }
 
-void primary_decide(const struct check *settings, const struct observations *all, bool waits,
-                    struct decision *decision)
+void primary_decide(const struct check *settings, const struct observations *all,
+                    bool is_first_round, struct decision *decision)
 {
-    struct contest contest = { settings, all, waits, servers_identify(all, &decision->memory),
-                               decision->memory };
+    struct contest contest = { settings, all, is_first_round,
+                               servers_identify(all, &decision->memory), decision->memory };
     struct server *primary, *successor;
 
     start_from_published(&contest);

@@ -5,9 +5,9 @@
 
 #include "health/decide/decide.h"
 
-/* The decision starts with empty choices and the present memory. "Waits" is true until every target
- * has been probed once. */
-void primary_decide(const struct check *settings, const struct observations *all, bool waits,
-                    struct decision *decision);
+/* The decision starts with empty choices and the present memory. The first round lasts until every
+ * target has been probed once. */
+void primary_decide(const struct check *settings, const struct observations *all,
+                    bool is_first_round, struct decision *decision);
 
 #endif

@@ -18,13 +18,13 @@ static uint64_t instance_of(const struct candidate *one)
     return one->seen->report && answers_now(one) ? one->seen->report->instance : 0;
 }
 
+/* An address that has missed a probe still belongs to the instance that it last led to. */
 static bool is_address_of(const struct server *server, const struct candidate *one)
 {
-    const uint64_t instance = instance_of(one);
-
-    if (instance && server->instance)
-        return instance == server->instance;
-    return one->server && one->server == server->lead->server;
+    if (server->instance && one->seen->report && one->seen->report->instance == server->instance)
+        return true;
+    return !(server->instance && instance_of(one)) && one->server &&
+           one->server == server->lead->server;
 }
 
 static bool speaks_better(const struct candidate *one, const struct candidate *lead)
@@ -80,7 +80,7 @@ static void inherit(struct server *server, const struct remembered_server *known
 static void recall(struct servers *servers, const struct observations *all,
                    const struct memory *memory)
 {
-    bool *is_named = scratch_array(all->count + 1, sizeof *is_named);
+    bool *has_past = scratch_array(all->count + 1, sizeof *has_past);
 
     for (size_t k = 0; k < memory->server_count; k++) {
         struct server *server = reporting(servers, memory->servers[k].instance);
@@ -89,16 +89,16 @@ static void recall(struct servers *servers, const struct observations *all,
             inherit(server, &memory->servers[k]);
     }
     for (size_t i = 0; i < all->count; i++)
-        is_named[i] = servers->of_candidate[i]->remembered_instance != 0;
+        has_past[i] = servers->of_candidate[i]->remembered_instance != 0;
     for (size_t k = 0; k < memory->server_count; k++) {
         const struct remembered_server *known = &memory->servers[k];
         bool is_listed = reporting(servers, known->instance) != NULL;
 
         for (size_t i = 0; i < all->count && !is_listed; i++) {
-            is_listed = !is_named[i] && strcmp(all->items[i].place.name, known->name) == 0;
+            is_listed = !has_past[i] && strcmp(all->items[i].place.name, known->name) == 0;
             if (is_listed)
                 inherit(servers->of_candidate[i], known);
-            is_named[i] |= is_listed;
+            has_past[i] |= is_listed;
         }
         if (!is_listed)
             servers->absent[servers->absent_count++] = *known;
@@ -113,8 +113,10 @@ struct servers servers_identify(const struct observations *all, const struct mem
         .absent = scratch_array(memory->server_count + 1, sizeof *servers.absent),
     };
 
-    for (size_t i = 0; i < all->count; i++)
-        servers.of_candidate[i] = join(&servers, &all->items[i]);
+    for (int turn_of_answering = 1; turn_of_answering >= 0; turn_of_answering--)
+        for (size_t i = 0; i < all->count; i++)
+            if (answers_now(&all->items[i]) == turn_of_answering)
+                servers.of_candidate[i] = join(&servers, &all->items[i]);
     recall(&servers, all, memory);
     return servers;
 }

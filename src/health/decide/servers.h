@@ -9,7 +9,8 @@
 #include "health/decide/decide.h"
 
 struct server {
-    /* The address that speaks for it: one that passes, else one that answers, else the first. */
+    /* The address that speaks for it: one that passes, else one that answers; of those, the last
+     * probed. */
     const struct candidate *lead;
     const struct self_report *report; /* from its last answer; all 0 if there is none */
     uint64_t instance;                /* that it reports now, or 0 */

@@ -21,7 +21,7 @@ struct vote {
 /* Borrows from the votes, and is otherwise in scratch. */
 struct ballot {
     const char *master;   /* that a majority of the seats names, or NULL */
-    int64_t at_ms;        /* since when a majority has said so anew */
+    int64_t at_ms;        /* when the oldest vote of the newest such majority was cast */
     struct seats present; /* all members that are listed now */
     bool present_agree;   /* a majority of those names the master too */
 };

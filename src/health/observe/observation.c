@@ -153,7 +153,7 @@ static void note_pass(struct observation *seen, int64_t began_ms, int64_t now_ms
 {
     if (!seen->passing_since_ms) {
         seen->passing_since_ms = now_ms;
-        seen->turned_from_no = observation_answers_no(seen);
+        seen->was_promoted = observation_answers_no(seen);
     }
     seen->passed_ms = began_ms;
     seen->misses = seen->denials = 0;

@@ -118,7 +118,7 @@ bool remembered_keep(struct remembered *kept, const struct memory *memory, bool 
     return true;
 }
 
-int64_t remembered_expiry_ms(struct remembered *kept, bool is_enabled, int64_t wall_ms)
+void remembered_age(struct remembered *kept, bool is_enabled, int64_t wall_ms)
 {
     const cJSON *stated = json_of(kept->stated);
     int64_t since_ms = unused_since_ms(stated);
@@ -129,7 +129,9 @@ int64_t remembered_expiry_ms(struct remembered *kept, bool is_enabled, int64_t w
         since_ms = is_enabled ? 0 : wall_ms;
         state(kept, &memory, since_ms);
     }
-    return since_ms ? since_ms + (int64_t)KEPT_DAYS * 24 * 3600 * 1000 : 0;
+    kept->expiry_ms = since_ms ? since_ms + (int64_t)KEPT_DAYS * 24 * 3600 * 1000 : 0;
+    if (kept->expiry_ms && wall_ms >= kept->expiry_ms)
+        remembered_free(kept);
 }
 
 void remembered_free(struct remembered *kept)

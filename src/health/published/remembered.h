@@ -12,6 +12,8 @@ struct remembered {
 
     /* A busy primary's log moves all the time, so its position is stated ever more seldom. */
     int64_t position_due_ms, position_pause_ms;
+
+    int64_t expiry_ms; /* on the wall clock; 0 while the memory is in use */
 };
 
 struct memory remembered_present(const struct remembered *kept);
@@ -30,9 +32,8 @@ void remembered_revert(struct remembered *kept);
 bool remembered_keep(struct remembered *kept, const struct memory *memory, bool primary_passes,
                      int64_t now_ms);
 
-/* Notes whether the Service is enabled. Returns when the memory ends on the wall clock, or 0 if it
- * is in use. Once it has ended, the caller frees it. */
-int64_t remembered_expiry_ms(struct remembered *kept, bool is_enabled, int64_t wall_ms);
+/* Notes whether the Service is enabled, and frees a memory that has been unused for too long. */
+void remembered_age(struct remembered *kept, bool is_enabled, int64_t wall_ms);
 
 void remembered_free(struct remembered *kept);
 

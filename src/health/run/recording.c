@@ -5,7 +5,7 @@ struct recorded {
     UT_hash_handle hh;
     char *record;             /* JSON */
     int64_t passing_since_ms; /* these two as in struct observation */
-    bool turned_from_no;
+    bool was_promoted;
     char key[];
 };
 
@@ -131,7 +131,7 @@ void recording_add(struct recording *recording, struct monitor *monitor,
         recorded->passing_since_ms = 0;
     } else if (!recorded->passing_since_ms && now.passing) {
         recorded->passing_since_ms = monitor->context.now_ms;
-        recorded->turned_from_no = observation_answers_no(&before);
+        recorded->was_promoted = observation_answers_no(&before);
     }
     free(recorded->record);
     recorded->record = span_dup(record->line);
@@ -163,7 +163,7 @@ static void recall_verdict(struct backend *backend, const struct recorded *recor
     observation_clear(seen);
     *seen = observation_in(verdict, now_ms);
     seen->passing_since_ms = recorded->passing_since_ms;
-    seen->turned_from_no = recorded->turned_from_no;
+    seen->was_promoted = recorded->was_promoted;
     if (report.role != ROLE_NONE || lineage_is_known(&report.lineage))
         observation_keep_report(seen, &report);
     if (reason_named(json_text(verdict, "reason")) == seen->cause.reason)

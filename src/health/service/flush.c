@@ -276,14 +276,11 @@ static void flush_memory(struct pass *pass)
 {
     struct checked_service *service = pass->service;
     struct context *context = pass->context;
-    const int64_t expiry_ms =
-        remembered_expiry_ms(&service->remembered, service->is_enabled, context->wall_ms);
     const struct outlet outlet = service_outlet(service, context);
 
-    if (expiry_ms && context->wall_ms >= expiry_ms)
-        remembered_free(&service->remembered);
-    else if (expiry_ms && context->wall_ms)
-        remind(pass, context->now_ms + expiry_ms - context->wall_ms);
+    remembered_age(&service->remembered, service->is_enabled, context->wall_ms);
+    if (service->remembered.expiry_ms && context->wall_ms)
+        remind(pass, context->now_ms + service->remembered.expiry_ms - context->wall_ms);
     if (coverage_is_listed(memory_coverage(context)) && !service->hold.is_held)
         lease_emit(&service->printed.lease, &outlet,
                    &(struct lease_input){ context->rules.memory_namespace,
