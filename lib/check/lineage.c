@@ -122,17 +122,28 @@ static bool gtids_share_a_source(const char *set, const char *earlier)
     return had.count == 0;
 }
 
+/* One decision compares many sets, so each comparison gives its scratch back. */
+static bool compare_gtids(bool (*holds)(const char *set, const char *other),
+                          const struct lineage *lineage, const struct lineage *other)
+{
+    const struct scratch_mark mark = scratch_mark();
+    const bool result = holds(lineage->gtids, other->gtids);
+
+    scratch_release(mark);
+    return result;
+}
+
 bool lineage_is_of_other_cluster(const struct lineage *lineage, const struct lineage *other)
 {
     if (lineage->gtids && other->gtids)
-        return !gtids_share_a_source(lineage->gtids, other->gtids);
+        return !compare_gtids(gtids_share_a_source, lineage, other);
     return lineage->cluster && other->cluster && lineage->cluster != other->cluster;
 }
 
 bool lineage_reaches(const struct lineage *lineage, const struct lineage *goal)
 {
     if (lineage->gtids && goal->gtids)
-        return gtids_contain(lineage->gtids, goal->gtids);
+        return compare_gtids(gtids_contain, lineage, goal);
     return lineage->cluster && lineage->cluster == goal->cluster && lineage_has_history(goal) &&
            lineage->timeline >= goal->timeline && lineage->position >= goal->position;
 }

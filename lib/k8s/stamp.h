@@ -14,7 +14,7 @@
 
 /* Both are 0 for an object that has no stamp, and for an APPLY that has no basis. */
 struct stamp {
-    int64_t number; /* in a basis, the highest that had been seen among the Service's objects */
+    int64_t number; /* in a basis, the highest that the object had been seen with */
     uint64_t series;
 };
 

@@ -131,7 +131,9 @@ static void put_apply(const struct slice *slice)
         json_put_bool(out, "ownsAnnotations", true);
     if (slice->notes_connections && !connections_of(slice))
         buf_add(out, ",\"unset\":[\"" ANNOTATION_CONNECTIONS "\"]");
-    basis_put(out, slice_set->basis);
+    basis_put(out,
+              (struct stamp){ slice->basis_number ? slice->basis_number : slice_set->basis.number,
+                              slice_set->basis.series });
     buf_add(out, ",\"object\":{\"apiVersion\":\"discovery.k8s.io/v1\",\"kind\":\"EndpointSlice\"");
     put_metadata(out, slice);
     json_put_string(out, "addressType", family_name(slice->group->family));

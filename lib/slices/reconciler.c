@@ -206,8 +206,12 @@ static void update_live(struct reconciler *reconciler, struct slice *slice, cons
 {
     const cJSON *metadata = json_get(json, "metadata");
     struct slice_set *slice_set = NULL;
+    const struct stamp stamp =
+        stamp_parse(json_string(json_get(metadata, "annotations"), ANNOTATION_DECISION));
     struct live_slice *live;
 
+    if (stamp.number > slice->newest.number)
+        slice->newest = stamp;
     if (reconciler_claims(&reconciler->rules, metadata))
         slice_set = slice_set_for(reconciler, namespace,
                                   json_text(json_get(metadata, "labels"), LABEL_SERVICE_NAME));

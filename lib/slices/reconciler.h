@@ -75,11 +75,10 @@ void slice_set_sweep(struct slice_set *slice_set);
 /* Puts the trigger-time annotation on whatever the next flush writes. */
 void slice_set_stamp(struct slice_set *slice_set, const char *time);
 
-/* Gives this basis to every APPLY from now on. That causes none. */
+/* Says that the endpoints now take account of the live slices. Each APPLY from now on has this
+ * series as its basis, with the number of its slice, or with the one given if the slice is new. The
+ * APPLY of a slice that another series has written is repeated. */
 void slice_set_base_on(struct slice_set *slice_set, struct stamp basis);
-
-/* Has the next flush repeat the APPLY of the slice with this name, if it is wanted. */
-void slice_set_restate(struct slice_set *slice_set, const char *name);
 
 /* Adds the member "after" of an APPLY that must wait for the writes of these slices. */
 void slice_set_put_after(const struct slice_set *slice_set, struct buf *out);

@@ -235,18 +235,17 @@ void slice_set_stamp(struct slice_set *slice_set, const char *time)
 
 void slice_set_base_on(struct slice_set *slice_set, struct stamp basis)
 {
+    struct slice *slice;
+
     slice_set->basis = basis;
-}
-
-void slice_set_restate(struct slice_set *slice_set, const char *name)
-{
-    struct slice *slice = slice_find(slice_set->reconciler, table_key(slice_set->namespace, name));
-
-    if (!slice || slice->slice_set != slice_set)
-        return;
-    slice->touched = true;
-    slice->emitted_template = 0;
-    slice_set_enqueue(slice_set);
+    DL_FOREACH(slice_set->slices, slice) {
+        if (slice->newest.number > slice->basis_number && slice->newest.series != basis.series) {
+            slice->touched = true;
+            slice->emitted_template = 0;
+            slice_set_enqueue(slice_set);
+        }
+        slice->basis_number = slice->newest.number;
+    }
 }
 
 static struct entry *find_entry(const struct slice_set *slice_set, uint64_t id)

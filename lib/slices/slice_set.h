@@ -56,6 +56,8 @@ struct slice {
     struct slice_set *slice_set; /* NULL if it is not ours */
     bool exists;
     struct live_slice *live;
+    struct stamp newest;  /* the one with the highest number that it has been seen with */
+    int64_t basis_number; /* that number, as of the last slice_set_base_on */
 
     struct port_group *group; /* NULL if it is not wanted */
     char *ports;              /* JSON in the live slice's order, or NULL for the group's */

@@ -347,6 +347,40 @@ TEST(a_primary_that_comes_back_with_less_than_its_replica_is_barred)
     assert_string_equal(says(A, with_gtids("0-1-90", 12)), "A");
 }
 
+TEST(a_replica_that_still_names_a_rebuilt_primary_lifts_no_bar)
+{
+    begin(POSTGRES);
+    rounds(2, on(1), replica(TRI_TRUE, A), refused);
+    assert_string_equal(rounds(3, primary(OTHER, 1, 5), replica(TRI_TRUE, A), refused), "");
+    assert_string_equal(says(B, on(2)), "B");
+}
+
+TEST(a_postgres_that_was_rolled_back_stays_barred_as_its_log_grows)
+{
+    begin(POSTGRES);
+    rounds(2, as_instance(on(1), 1), STREAMING, refused);
+    assert_string_equal(says(A, as_instance(primary(OURS, 1, 50), 2)), "");
+    assert_string_equal(rounds(3, as_instance(primary(OURS, 1, 500), 2), DETACHED, refused), "");
+}
+
+TEST(one_lost_probe_settles_no_tie)
+{
+    begin(POSTGRES);
+    rounds(2, on(1), on(1), refused);
+    assert_string_equal(rounds(2, silent, on(1), refused), "");
+    assert_string_equal(says(A, silent), "B");
+}
+
+TEST(the_primary_that_the_owner_passed_over_does_not_come_back)
+{
+    begin(POSTGRES);
+    fail_over_to_b();
+    rounds(3, on(1), refused, DETACHED);
+    configure(scratch_printf("%s,'two-primaries':'newest'", accepting(A)));
+    assert_string_equal(rounds(2, on(1), silent, DETACHED), "A");
+    assert_string_equal(rounds(4, refused, on(2), DETACHED), "");
+}
+
 TEST(two_poolers_before_one_instance_are_one_server)
 {
     begin(POSTGRES ",'two-primaries':'none'");
@@ -407,6 +441,7 @@ TEST(consent_names_one_claim_and_is_used_once)
     assert_string_not_equal(accepting(A), consent);
     configure(accepting(A));
     assert_string_equal(ready(), "A");
+    rounds(1, on(1), refused, STREAMING);
     assert_string_equal(rounds(4, silent, refused, on(3)), "C");
     configure(consent);
     assert_string_equal(rounds(5, on(1), refused, refused), "");
@@ -524,6 +559,10 @@ int main(void)
         cmocka_unit_test(a_former_primary_with_no_history_returns_by_following_or_with_the_name),
         cmocka_unit_test(an_empty_rebuild_is_barred_while_a_listed_server_holds_the_data),
         cmocka_unit_test(a_primary_that_comes_back_with_less_than_its_replica_is_barred),
+        cmocka_unit_test(a_replica_that_still_names_a_rebuilt_primary_lifts_no_bar),
+        cmocka_unit_test(a_postgres_that_was_rolled_back_stays_barred_as_its_log_grows),
+        cmocka_unit_test(one_lost_probe_settles_no_tie),
+        cmocka_unit_test(the_primary_that_the_owner_passed_over_does_not_come_back),
         cmocka_unit_test(two_poolers_before_one_instance_are_one_server),
         cmocka_unit_test(a_pod_keeps_its_past_at_a_new_address),
         cmocka_unit_test(under_an_agent_only_a_rival_is_barred_and_only_until_it_says_no),

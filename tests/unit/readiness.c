@@ -92,6 +92,12 @@ static const char *unstamped(const char *slice)
     return json_print(json);
 }
 
+static struct stamp stamp_in(const char *slice)
+{
+    return stamp_parse(json_string(json_at(json_tree(span_of(slice)), "metadata.annotations"),
+                                   ANNOTATION_DECISION));
+}
+
 /* What it wants is written, and the watch shows that. Returns the slice. */
 static const char *echo(void)
 {
@@ -470,13 +476,26 @@ TEST(a_write_that_was_only_slow_stands_and_one_that_was_lost_is_dropped)
     assert_string_equal(round_of(silence, passes, declines), "2");
     slow = scratch_printf("%s", replica.slice);
     assert_string_equal(round_of(passes, passes, declines), "1");
-    basis = service_outlet(replica_service(&replica), &replica.monitor.context).basis;
-    assert_false(basis_covers(
-        basis, stamp_parse(json_string(json_at(json_tree(span_of(slow)), "metadata.annotations"),
-                                       ANNOTATION_DECISION))));
+    basis = stamp_in(replica.slice);
+    basis.number--;
+    assert_false(basis_covers(basis, stamp_in(slow)));
     replica_see(&replica, slow);
     for (int i = 0; i < 5; i++)
         assert_string_equal(round_of(passes, passes, declines), "2");
+}
+
+TEST(a_slice_that_another_replica_wrote_is_wanted_again_on_that_basis_whatever_is_flushed_first)
+{
+    char *theirs;
+
+    begin("'settings':{'check':'none'}," THREE);
+    theirs = quoted(replica.slice);
+    memcpy(strstr(strstr(theirs, ANNOTATION_DECISION), "\":\"") + 3, "7 f", 3);
+    replica_check(&replica, quoted("{'type':'CHECK','action':'want','namespace':'shop','service':'"
+                                   "other','settings':{'check':'none'}}"));
+    replica_see(&replica, theirs);
+    replica_flush(&replica, 10);
+    assert_int_equal(stamp_in(replica.slice).number, 8);
 }
 
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
@@ -550,6 +569,7 @@ TEST(an_edit_makes_before_it_breaks)
     resolve(2);
     replica_flush(&replica, 5000);
     assert_string_equal(ready(), "1");
+    assert_string_equal(report(2, (struct result){ REASON_AUTH }), "1");
     assert_string_equal(report(2, passes), "2");
     edit("'settings':{},'targets':['192.0.2.3']");
     replica_flush(&replica, EDIT_GRACE_MS);
@@ -719,6 +739,9 @@ int main(void)
         cmocka_unit_test_teardown(an_old_copy_of_a_slice_undoes_nothing, stop),
         cmocka_unit_test_teardown(
             a_write_that_was_only_slow_stands_and_one_that_was_lost_is_dropped, stop),
+        cmocka_unit_test_teardown(
+            a_slice_that_another_replica_wrote_is_wanted_again_on_that_basis_whatever_is_flushed_first,
+            stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

@@ -129,11 +129,14 @@ static bool all_are_heard_since(const struct contest *contest, int64_t since_ms)
  * server has been heard since, because one that has not could be the true source. */
 static bool has_taken_over(const struct contest *contest, const struct server *claimant)
 {
+    if (claimant->past & PAST_PRIMARY)
+        return false; /* a replica may not have noticed yet that its source has been replaced */
     FOR_EACH_SERVER(server, &contest->servers) {
         const struct server *source;
 
         if (!(server->past & (PAST_PRIMARY | PAST_FOLLOWER)) || !answers_as_replica(server) ||
-            server->report->replicating != TRI_TRUE)
+            server->report->replicating != TRI_TRUE ||
+            lineage_is_of_other_cluster(&server->report->lineage, &claimant->report->lineage))
             continue;
         source = named_source(contest, server);
         if (!source && server->past & PAST_PRIMARY &&
@@ -186,6 +189,8 @@ static enum bar bar_by_lineage(const struct contest *contest, const struct serve
 
     if (claimed->timeline && claimed->timeline < last->timeline)
         return BAR_LOWER_TIMELINE;
+    if (server->past & PAST_ROLLED_BACK)
+        return BAR_LOST_WRITES;
     if (lineage_reaches(claimed, last))
         return BAR_NONE;
     if (server->past & PAST_FORMER && (can_compare || !has_taken_the_name(contest, server)))
@@ -220,6 +225,13 @@ void bars_judge_claims(struct contest *contest, const struct server *primary)
 {
     if (primary && !primary->drained && (!primary->passes || bar_of(contest, primary) == BAR_NONE))
         mark_rivals(contest, primary);
-    FOR_EACH_SERVER(server, &contest->servers)
+    FOR_EACH_SERVER(server, &contest->servers) {
         server->bar = server->passes ? bar_of(contest, server) : BAR_NONE;
+
+        /* PostgreSQL's log grows past the remembered position by itself, with other writes in it.
+         */
+        if (server->bar == BAR_LOST_WRITES && server->report->lineage.cluster &&
+            !contest->is_first_round)
+            server->past |= PAST_ROLLED_BACK;
+    }
 }

@@ -1,8 +1,9 @@
 /* The owner's word: a value of accept-primary, ADDRESS:PORT/HASH or ADDRESS:PORT/HASH/NUMBER.
  *
  * The hash names one claim: that of one running server, on one timeline of one cluster. A value is
- * used once, so one that stays in the annotation is harmless. The number lets the same claim be
- * accepted again, and is how many values had been used when this one was given out. */
+ * used once, so one that stays in the annotation is harmless. So that the same claim can be
+ * accepted again, a Service that has used two values gives out ones that end in "/2", and takes no
+ * other number. */
 #ifndef HEALTH_DECIDE_CONSENT_H
 #define HEALTH_DECIDE_CONSENT_H
 

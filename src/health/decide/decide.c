@@ -10,7 +10,7 @@ static bool first_round_is_open(const struct observations *all)
     for (size_t i = 0; i < all->count; i++)
         if (candidate_is_unprobed(&all->items[i]) && !all->items[i].newcomer)
             return true;
-    return all->first_names_pending;
+    return all->first_round_lacks_answers;
 }
 
 struct decision decide(const struct check *settings, const struct observations *observations,

@@ -43,10 +43,11 @@ struct candidate {
 struct observations {
     const struct candidate *items; /* in the order of the Service's list */
     size_t count;
-    bool first_names_pending; /* a name of the first round has yet to be resolved */
-    bool new_names_pending;   /* so has one that joined later */
-    struct ballot ballot;     /* of the Sentinels, if there are any */
-    int64_t settings_ms;      /* when the present value of accept-primary was first seen */
+    bool
+        first_round_lacks_answers; /* a name has yet to be resolved, or the Sentinels to be heard */
+    bool new_names_pending;        /* a name that joined later has yet to be resolved */
+    struct ballot ballot;          /* of the Sentinels, if there are any */
+    int64_t settings_ms;           /* when the present value of accept-primary was first seen */
 };
 
 /* Why a server's claim to be the primary is refused. */
@@ -73,6 +74,7 @@ struct choice {
 struct decision {
     struct choice *choices; /* one for each candidate */
     struct memory memory;   /* the next one */
+    bool primary_passes;    /* the remembered primary passed its newest probe, ready or not */
 };
 
 struct decision decide(const struct check *settings, const struct observations *observations,

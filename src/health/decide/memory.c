@@ -7,8 +7,8 @@
 enum { MAX_NAME_BYTES = 400 };
 
 /* In the order of the bits of enum past. */
-static const char *const past_names[] = { "primary",    "former",   "rival",
-                                          "passedOver", "follower", "holder" };
+static const char *const past_names[] = { "primary",  "former", "rival",     "passedOver",
+                                          "follower", "holder", "rolledBack" };
 
 static uint64_t hash_in(const cJSON *text)
 {

@@ -16,8 +16,9 @@ enum past {
     PAST_PASSED_OVER = 1 << 3, /* it is a rival, and the owner has chosen another */
     PAST_FOLLOWER = 1 << 4,    /* it has named the last primary as its source */
     PAST_HOLDER = 1 << 5,      /* it held the last primary's cluster at its last answer */
+    PAST_ROLLED_BACK = 1 << 6, /* it was the primary, and came back with fewer writes */
 
-    PAST_BARS = PAST_FORMER | PAST_RIVAL | PAST_PASSED_OVER,
+    PAST_BARS = PAST_FORMER | PAST_RIVAL | PAST_PASSED_OVER | PAST_ROLLED_BACK,
 };
 
 struct remembered_server {

@@ -63,11 +63,16 @@ static void hear_authority(struct contest *contest, const struct server *primary
     contest->named = servers_find(&contest->servers, contest->all, ballot->master);
 }
 
+/* The last primary has none of the writes that the accepted server will take, however far its own
+ * history goes, so it is passed over even if it is silent or not listed. */
 static void overrule_others(struct contest *contest, const struct server *accepted)
 {
     FOR_EACH_SERVER(server, &contest->servers)
-        if (server != accepted && server->claims)
+        if (server != accepted && (server->claims || server->past & PAST_PRIMARY))
             server->past |= PAST_RIVAL | PAST_PASSED_OVER;
+    for (size_t i = 0; i < contest->servers.absent_count; i++)
+        if (contest->servers.absent[i].past & PAST_PRIMARY)
+            contest->servers.absent[i].past |= PAST_RIVAL | PAST_PASSED_OVER;
     if (contest->has_majority && accepted != contest->named) {
         contest->memory.overruled = hash_text(0, contest->all->ballot.master);
         contest->has_majority = false;
@@ -106,7 +111,7 @@ static struct server *hear_owner(struct contest *contest)
 static bool gives_way(const struct contest *contest, const struct server *primary,
                       const struct server *claimant)
 {
-    const struct observation *old = primary->lead->seen, *new = claimant->lead->seen;
+    const struct observation *old = primary->lead->seen, *claim = claimant->lead->seen;
 
     if (primary->drained || primary->bar != BAR_NONE || claimant == contest->named ||
         claim_wins_by_timeline(contest, claimant))
@@ -114,23 +119,28 @@ static bool gives_way(const struct contest *contest, const struct server *primar
     if (primary->passes || !candidate_is_current(primary->lead))
         return false;
     if (observation_answers_no(old) || (claimant->was_ready && !primary->was_ready) ||
-        (old->misses > 0 && new->was_promoted &&new->passing_since_ms >= old->passed_ms))
+        (old->misses > 0 && claim->was_promoted && claim->passing_since_ms >= old->passed_ms))
         return true;
-    return old->misses >= contest->settings->fall && old->missed_ms >= new->passing_since_ms;
+    return old->misses >= contest->settings->fall && old->missed_ms >= claim->passing_since_ms;
 }
 
-/* Whether a server that has not been heard yet could still change the choice of this one: another
- * that joined with it, or a target that has not been given up, if this one is a backup. */
+/* Whether the choice of this claimant could still depend on who answers first. It could while
+ * another server that joined with it is unprobed; while another claimant has only missed a probe or
+ * two; and, if it is a backup and the first choice, while a target has. */
 static bool must_wait_for_others(const struct contest *contest, const struct server *claimant)
 {
-    const bool is_first_choice = !remembers_a_primary(&contest->memory);
+    const bool is_first_backup = claimant->backup && !remembers_a_primary(&contest->memory);
 
     for (size_t i = 0; i < contest->all->count; i++) {
         const struct candidate *one = &contest->all->items[i];
+        const struct server *server = contest->servers.of_candidate[i];
 
-        if ((claimant->lead->newcomer && candidate_is_unprobed(one)) ||
-            (is_first_choice && claimant->backup && one->eligible && !one->backup &&
-             observation_is_in_doubt(one->seen, contest->settings)))
+        if (claimant->lead->newcomer && candidate_is_unprobed(one))
+            return true;
+        if (!one->eligible || server->passes || server->past & (PAST_PRIMARY | PAST_BARS) ||
+            !observation_is_in_doubt(one->seen, contest->settings))
+            continue;
+        if (one->seen->passing_since_ms || (is_first_backup && !one->backup))
             return true;
     }
     return claimant->lead->newcomer && contest->all->new_names_pending;
@@ -221,27 +231,36 @@ static void install(struct contest *contest, struct server *successor)
     take_seats(contest);
 }
 
-/* Step 8. Later claims are measured against what the accepted primary says now, unless that answer
- * is older than the memory. The remembered set of voting Sentinels is brought up to date while both
- * it and the present set name the primary, but it never shrinks. */
+/* Whether what the primary says of its data replaces what is remembered. An answer that is only
+ * older than the memory does not. */
+static bool renews_lineage(const struct server *primary, const struct lineage *remembered)
+{
+    const struct lineage *claimed = &primary->report->lineage;
+    const bool has_restarted = primary->instance != primary->remembered_instance;
+
+    return lineage_reaches(claimed, remembered) ||
+           (primary->claims && lineage_is_known(claimed) &&
+            (has_restarted || !lineage_has_history(remembered) ||
+             lineage_is_of_other_cluster(claimed, remembered)));
+}
+
+/* Step 8. Later claims are measured against what the accepted primary says now. */
 static void follow_primary(struct contest *contest, struct server *primary)
 {
     const struct lineage *claimed = &primary->report->lineage;
     struct memory *memory = &contest->memory;
-    const bool is_same_run = primary->instance == primary->remembered_instance;
 
     if (primary->drained || primary->bar != BAR_NONE || primary->report->role == ROLE_REPLICA)
         return;
-    if (lineage_reaches(claimed, &memory->lineage) ||
-        (primary->claims && lineage_is_known(claimed) &&
-         (!is_same_run || !lineage_is_known(&memory->lineage) ||
-          lineage_is_of_other_cluster(claimed, &memory->lineage))))
+    if (renews_lineage(primary, &memory->lineage))
         memory->lineage = *claimed;
     if (!primary->claims)
         return;
     primary->remembered_instance = primary->instance;
     primary->past |= lineage_is_known(claimed) ? PAST_HOLDER : 0;
     memory->host = primary->lead->place.host;
+
+    /* The remembered Sentinels become the present ones while both agree, but never fewer. */
     if (primary == contest->named && contest->all->ballot.present_agree &&
         contest->all->ballot.present.count >= memory->seats.count)
         take_seats(contest);
@@ -358,4 +377,5 @@ void primary_decide(const struct check *settings, const struct observations *all
     servers_remember(&contest.servers, all, &contest.memory);
     publish(&contest, primary, decision);
     decision->memory = contest.memory;
+    decision->primary_passes = primary && primary->passes;
 }

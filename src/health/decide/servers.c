@@ -74,9 +74,8 @@ static void inherit(struct server *server, const struct remembered_server *known
         server->remembered_instance = known->instance;
 }
 
-/* An instance that nobody reports has restarted, or is silent, so its name decides. But a server
- * that is known by its own instance takes no other's past with an address that it has taken over.
- */
+/* First each remembered instance is matched with the server that reports it. What is left has
+ * restarted or is silent, and is matched by name, with a server that has no past yet. */
 static void recall(struct servers *servers, const struct observations *all,
                    const struct memory *memory)
 {

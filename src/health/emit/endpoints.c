@@ -99,7 +99,7 @@ static void apply(struct printed_want *want, const struct outlet *outlet,
     put_object(&object, outlet, input, subsets);
     hash = hash_bytes(input->spec->terminating, object.p, object.len);
     if (want->state != WANT_APPLIED || hash != want->hash) {
-        struct buf *out = outlet_begin_apply(outlet);
+        struct buf *out = outlet_begin_apply(outlet, input->live ? input->live->highest_number : 0);
 
         if (input->spec->terminating)
             json_put_bool(out, "updateOnly", true);

@@ -4,7 +4,7 @@
 static void apply(const struct outlet *outlet, const struct lease_input *input,
                   const struct identity *id)
 {
-    struct buf *out = outlet_begin_apply(outlet);
+    struct buf *out = outlet_begin_apply(outlet, input->live ? input->live->highest_number : 0);
 
     if (input->slices)
         slice_set_put_after(input->slices, out);

@@ -20,10 +20,10 @@ struct buf *outlet_begin(const struct outlet *outlet, enum record_type type)
     return out;
 }
 
-struct buf *outlet_begin_apply(const struct outlet *outlet)
+struct buf *outlet_begin_apply(const struct outlet *outlet, int64_t number)
 {
     struct buf *out = emit_begin(outlet->emitter, RECORD_APPLY);
 
-    basis_put(out, outlet->basis);
+    basis_put(out, (struct stamp){ number, outlet->series });
     return out;
 }

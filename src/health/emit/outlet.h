@@ -12,8 +12,8 @@ struct outlet {
     const char *namespace, *name;
     const char *uid; /* "" if it is not known */
     const char *manager;
-    struct stamp basis; /* of every APPLY */
-    int64_t wall_ms;    /* 0 if it is not known */
+    uint64_t series; /* of the decisions that are written */
+    int64_t wall_ms; /* 0 if it is not known */
 };
 
 void outlet_event(const struct outlet *outlet, struct event_text event);
@@ -27,7 +27,7 @@ static inline void outlet_problem(const struct outlet *outlet, enum problem_type
 /* Begins a VERDICT, STATUS or DNS record, which emit_end ends. */
 struct buf *outlet_begin(const struct outlet *outlet, enum record_type type);
 
-/* Begins an APPLY. */
-struct buf *outlet_begin_apply(const struct outlet *outlet);
+/* Begins an APPLY for an object whose stamp has been seen with that number, or 0. */
+struct buf *outlet_begin_apply(const struct outlet *outlet, int64_t number);
 
 #endif

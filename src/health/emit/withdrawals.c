@@ -6,7 +6,8 @@
 struct withdrawal {
     struct withdrawal *next;
     enum kind kind;
-    char *object; /* what is wanted of it, as JSON; NULL if it is to be released */
+    char *object;   /* what is wanted of it, as JSON; NULL if it is to be released */
+    int64_t number; /* of its stamp */
     bool is_printed;
     char name[];
 };
@@ -95,6 +96,8 @@ void withdrawals_see(struct withdrawals *all, const struct identity *id, const c
         LL_APPEND(all->list, one);
     }
     text_replace(&one->object, object);
+    one->number =
+        stamp_parse(json_string(json_at(json, "metadata.annotations"), ANNOTATION_DECISION)).number;
     one->is_printed = false;
 }
 
@@ -116,7 +119,7 @@ void withdrawals_emit(struct withdrawals *all, const struct outlet *outlet)
             emit_release(outlet->emitter, &id);
             forget(all, one);
         } else if (!one->is_printed) {
-            struct buf *out = outlet_begin_apply(outlet);
+            struct buf *out = outlet_begin_apply(outlet, one->number);
 
             json_put_bool(out, "updateOnly", true);
             json_put_raw(out, "object", span_of(one->object));

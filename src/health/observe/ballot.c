@@ -35,21 +35,36 @@ static struct seats keep_one_each(struct vote *votes, size_t count)
     return present;
 }
 
-/* The vote that completes a majority for this master, counting from the newest; or NULL. */
-static const struct vote *deciding_vote(const struct vote *votes, struct seats present,
-                                        struct seats seats, const char *master)
+/* Who of the present members has a seat, and how many seats are left for the others. */
+struct seating {
+    const bool *is_seated;
+    size_t total, vacant;
+};
+
+static struct seating seating_of(struct seats present, struct seats seats)
 {
-    size_t vacant = seats.count, ayes = 0;
+    bool *is_seated = scratch_array(present.count + 1, sizeof *is_seated);
+    struct seating seating = { is_seated, seats.count ? seats.count : present.count };
 
-    for (size_t i = 0; i < present.count; i++)
-        vacant -= has_seat(seats, votes[i].member);
+    seating.vacant = seating.total;
     for (size_t i = 0; i < present.count; i++) {
-        const bool is_seated = has_seat(seats, votes[i].member);
+        is_seated[i] = seating.vacant > 0 && (!seats.count || has_seat(seats, present.members[i]));
+        seating.vacant -= is_seated[i];
+    }
+    return seating;
+}
 
-        if (!text_equal(votes[i].master, master) || (!is_seated && vacant == 0))
+/* The vote that completes a majority for this master, counting from the newest; or NULL. */
+static const struct vote *deciding_vote(const struct vote *votes, size_t count,
+                                        struct seating seating, const char *master)
+{
+    size_t ayes = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        if (!text_equal(votes[i].master, master) || (!seating.is_seated[i] && seating.vacant == 0))
             continue;
-        vacant -= !is_seated;
-        if (++ayes * 2 > seats.count)
+        seating.vacant -= !seating.is_seated[i];
+        if (++ayes * 2 > seating.total)
             return &votes[i];
     }
     return NULL;
@@ -59,15 +74,19 @@ struct ballot ballot_count(const struct vote *given, size_t count, struct seats 
 {
     struct vote *votes = scratch_array(count + 1, sizeof *votes);
     struct ballot ballot = { 0 };
+    struct seating seating;
 
     for (size_t i = 0; i < count; i++)
         votes[i] = given[i];
     ballot.present = keep_one_each(votes, count);
-    for (size_t i = 0; i < ballot.present.count && votes[i].master; i++) {
-        const struct vote *deciding = deciding_vote(
-            votes, ballot.present, seats.count ? seats : ballot.present, votes[i].master);
+    count = ballot.present.count;
+    seating = seating_of(ballot.present, seats);
+    for (size_t i = 0; i < count && votes[i].master; i++) {
+        const struct vote *deciding = text_equal(votes[i].master, ballot.master)
+                                          ? NULL
+                                          : deciding_vote(votes, count, seating, votes[i].master);
 
-        if (!deciding || text_equal(deciding->master, ballot.master))
+        if (!deciding)
             continue;
         if (ballot.master) /* two groups of newcomers each claim the vacant seats */
             return (struct ballot){ .present = ballot.present };
@@ -75,6 +94,7 @@ struct ballot ballot_count(const struct vote *given, size_t count, struct seats 
         ballot.at_ms = deciding->at_ms;
     }
     ballot.present_agree =
-        ballot.master && deciding_vote(votes, ballot.present, ballot.present, ballot.master);
+        ballot.master &&
+        deciding_vote(votes, count, seating_of(ballot.present, (struct seats){ 0 }), ballot.master);
     return ballot;
 }

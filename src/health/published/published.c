@@ -113,8 +113,6 @@ struct published_object *published_add(struct published_object **table, struct p
                       text_equal(json_string(labels, LABEL_ENDPOINTS_MANAGER), manager);
     object->notes_drained = json_string(annotations, ANNOTATION_DRAINED) != NULL;
     read_endpoints(object, json, connection_notes_read(annotations));
-    if (object->stamp.number > list->highest_number)
-        list->highest_number = object->stamp.number;
     DL_APPEND(list->objects, object);
     TABLE_ADD(*table, object->key, object);
     return object;

@@ -41,8 +41,8 @@ struct published_object {
 struct published {
     struct published_object *objects;
     struct port_set *port_sets;
-    int64_t highest_number; /* of the stamps that have been seen */
-    int64_t highest_gone;   /* of the slices that have been deleted, and so could be restored */
+    int64_t
+        highest_gone; /* of the stamps of slices that have been deleted, and so could be restored */
 };
 
 /* The name of the Service that a slice, an Endpoints object or a Lease stands for, as

@@ -59,7 +59,8 @@ static struct observations observe(const struct checked_service *service,
     return (struct observations){
         .items = items,
         .count = backends.count,
-        .first_names_pending = (service->hold.is_starting && names_pending) || awaits_sentinels,
+        .first_round_lacks_answers =
+            (service->hold.is_starting && names_pending) || awaits_sentinels,
         .new_names_pending = names_pending,
         .ballot = ballot,
         .settings_ms = service->settings_ms,
@@ -173,7 +174,7 @@ struct decided service_decide(struct checked_service *service, struct ballot bal
     keep_choices(service, allowed, decision.choices, decided.is_whole);
     if (service->targets.spec->check.role == ROLE_PRIMARY)
         service->printed.template_is_stale |= remembered_keep(
-            &service->remembered, &decision.memory, service->witness != NULL, context->now_ms);
+            &service->remembered, &decision.memory, decision.primary_passes, context->now_ms);
     decided.memory = decision.memory;
     decided.is_new_cluster = lineage_is_of_other_cluster(&decision.memory.lineage, &before.lineage);
     return decided;

@@ -114,8 +114,10 @@ static bool must_wait_live(struct pass *pass)
     const int64_t grace_ends_ms = hold->began_ms + EDIT_GRACE_MS;
 
     if (hold->is_starting && service->spec->targets.check.role == ROLE_PRIMARY &&
-        memory_coverage(context).state == VIEW_PENDING)
+        memory_coverage(context).state == VIEW_PENDING && context->now_ms < grace_ends_ms) {
+        remind(pass, grace_ends_ms);
         return true;
+    }
     /* What is published may be these names' addresses. */
     if (hold->is_starting && service->published.objects &&
         !names_are_known(&service->targets.names))
@@ -230,7 +232,8 @@ static void publish(struct pass *pass)
                                           "the primary is of another database cluster than "
                                           "the last one, whose servers are barred from now on" });
     if (printed->slices)
-        slice_set_base_on(printed->slices, outlet.basis);
+        slice_set_base_on(printed->slices,
+                          (struct stamp){ service->published.highest_gone, service->series });
     reconciler_flush(context->reconciler);
     if (printed->endpoints_are_stale)
         endpoints_emit(
@@ -310,12 +313,12 @@ static struct findings find_problems(const struct pass *pass, const struct outle
                                   { &service->spec->targets.check, &memory, pass->ballot.master },
                                   !service->hold.is_held,
                                   pass->context->prober_state == PROBER_DOWN });
-    if (findings.primaries >= 0 && leases.state == VIEW_FORBIDDEN)
-        findings_add(
-            &findings, PROBLEM_CANNOT_REMEMBER,
-            scratch_printf("which servers are barred is kept only on the Service's slices, "
-                           "and is lost with them: %s",
-                           leases.reason));
+    if (findings.primaries >= 0 && (leases.state == VIEW_FORBIDDEN ||
+                                    (leases.state == VIEW_PENDING && !service->hold.is_held)))
+        findings_add(&findings, PROBLEM_CANNOT_REMEMBER,
+                     scratch_printf("which servers are barred is kept only on the Service's "
+                                    "slices, as of their last write: %s",
+                                    leases.reason));
     if (service->slowed_until_ms)
         findings_add(&findings, PROBLEM_PROBES_SLOWED,
                      scratch_printf("its probes or lookups come late, because it or its namespace "

@@ -43,7 +43,7 @@ struct outlet service_outlet(const struct checked_service *service, struct conte
                             .name = service->name,
                             .uid = service->spec ? service->spec->uid : "",
                             .manager = context->rules.manager,
-                            .basis = { service->published.highest_number, service->series },
+                            .series = service->series,
                             .wall_ms = context->wall_ms };
 }
 
@@ -222,11 +222,10 @@ static void adopt_memory(struct checked_service *service, int64_t now_ms)
     }
 }
 
-/* k8s-apply holds a write back until it is asked for by someone who has seen the live object. */
+/* k8s-apply holds a write back until it is asked for by someone who has seen the live object. The
+ * reconciler does the same for slices. */
 static void restate(struct printed *printed, const struct identity *id)
 {
-    if (id->kind == KIND_SLICE && printed->slices)
-        slice_set_restate(printed->slices, id->name);
     if (id->kind == KIND_ENDPOINTS && printed->endpoints.want.state == WANT_APPLIED)
         printed->endpoints.want.hash = 0;
     if (id->kind == KIND_LEASE)

@@ -179,9 +179,11 @@ static bool describes_better(const struct listing *one, const struct listing *ot
 /* A pod or Node that was made anew at the same address is another server. */
 static bool is_remade(const struct listing *before, const struct listing *now)
 {
-    const char *old = listing_endpoint(before).target.uid, *new = listing_endpoint(now).target.uid;
+    const char *old = listing_endpoint(before).target.uid,
+               *present = listing_endpoint(now).target.uid;
 
-    return has_ended(before) && now->state == LISTING_NEW && old && new &&strcmp(old, new) != 0;
+    return has_ended(before) && now->state == LISTING_NEW && old && present &&
+           strcmp(old, present) != 0;
 }
 
 static void forget_probes(struct backend *backend)

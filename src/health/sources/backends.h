@@ -59,7 +59,8 @@ struct backend {
     bool newcomer;       /* as in struct candidate */
     enum reason refusal; /* REASON_OK if --allow lets it be used */
     uint64_t probe_hash; /* of what is asked of the prober; 0 until it has been settled once */
-    int64_t leaves_ms;   /* if it is listed no more, but still stays: until when at most */
+    int64_t joined_ms;
+    int64_t leaves_ms; /* if it is listed no more, but still stays: until when at most */
 
     struct request request;
     struct observation seen;

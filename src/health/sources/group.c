@@ -41,6 +41,7 @@ static void inherit(struct backend *backend, const struct group_surroundings *ar
         state =
             published_state(around->published, &backend->addr,
                             listing_endpoint(backend->listings).target.uid, backend_ports(backend));
+    backend->joined_ms = around->now_ms;
     backend->newcomer = !around->is_starting;
     backend->choice.connections = backend->newcomer ? CONNECTIONS_CLOSE : CONNECTIONS_KEEP;
     if (state.listed &&
@@ -121,7 +122,8 @@ static bool may_stay(struct group *group, struct backend *backend, int64_t now_m
 static bool awaits_newcomers(const struct group *group, int64_t now_ms)
 {
     for (const struct backend *one = group->backends.table; one; one = one->hh.next)
-        if (one->request.id && !one->seen.known && one->seen.latest == REASON_UNPROBED)
+        if (one->request.id && !one->seen.known &&
+            (one->seen.latest == REASON_UNPROBED || one->joined_ms >= now_ms - EDIT_GRACE_MS))
             return true;
     return names_are_awaited(&group->names, now_ms - EDIT_GRACE_MS);
 }
