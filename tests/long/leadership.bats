@@ -191,7 +191,7 @@ fail_over() {
     eventually redis_is_linked "$B"
     db_profile db 'user: probe' 'password: wrong' && mv profiles wrong-profiles
     db_profile db 'user: probe' 'password: good'
-    checked db check=redis check-port=6379 check-profile=db role=primary interval=500ms timeout=3s "targets=$A, $B" | create
+    checked db check=redis check-port=6379 profile=db role=primary interval=500ms timeout=3s "targets=$A, $B" | create
     checker one --profiles profiles
     eventually prints "$A" ready_in db
     checker two --profiles wrong-profiles
