@@ -411,6 +411,22 @@ TEST(a_leader_that_cannot_check_a_service_hands_over_unless_nobody_can)
     assert_string_equal(after(10), "two/1");
 }
 
+TEST(a_standby_whose_login_is_refused_leads_only_if_it_still_gets_more_answers)
+{
+    begin();
+    for (int target = 1; target <= 2; target++) {
+        verdict(&two, "db", target, READY ",'latest':'auth'");
+        verdict(&one, "web", target, SILENT);
+        verdict(&two, "web", target, UP);
+    }
+    tell(&two, UNCHECKED);
+    now_ms += 2000;
+    assert_string_equal(after(30), "one/0");
+    verdict(&one, "web", 3, SILENT);
+    verdict(&two, "web", 3, UP);
+    assert_string_equal(after(3), "two/1");
+}
+
 TEST(a_leader_that_never_gets_to_list_the_pods_of_a_namespace_hands_over)
 {
     begin();
@@ -599,6 +615,7 @@ int main(void)
         cmocka_unit_test(a_target_that_fails_for_all_moves_nothing_however_long_its_interval),
         cmocka_unit_test(a_refused_login_is_no_usable_answer_but_a_no_is_one),
         cmocka_unit_test(a_leader_that_cannot_check_a_service_hands_over_unless_nobody_can),
+        cmocka_unit_test(a_standby_whose_login_is_refused_leads_only_if_it_still_gets_more_answers),
         cmocka_unit_test(a_leader_that_never_gets_to_list_the_pods_of_a_namespace_hands_over),
         cmocka_unit_test(a_standby_that_cannot_list_some_pods_does_not_know_that_it_is_better),
         cmocka_unit_test(a_watch_of_the_memory_that_is_pending_or_forbidden_is_no_trouble),

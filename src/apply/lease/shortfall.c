@@ -77,10 +77,12 @@ static void add_service(struct lacks *lacks, const struct checked_service *servi
     const int64_t wait_ms = confirmation_ms(service, own);
     struct lack lack = { service->key, service->key, namespace_in(service->key) };
 
-    /* Each replica has a prober of its own, so there is no skew to wait for. */
+    /* Each replica has a prober of its own, so there is no skew to wait for. A Service that is
+     * unchecked because every probe fails on our side is named target by target. */
     if (outage_is_recent(service->prober_down, verdicts_skew_ms(service), own.now_ms))
         lack.since_ms = service->prober_down.began_ms;
-    else if (outage_is_confirmed(service->unchecked, own.retry_ms, own.now_ms))
+    else if (service->counts[TALLY_UNANSWERED] == 0 &&
+             outage_is_confirmed(service->unchecked, verdicts_skew_ms(service), own.now_ms))
         lack.since_ms = service->unchecked.began_ms;
     if (lack.since_ms) {
         add_lack(lacks, lack);

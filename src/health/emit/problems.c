@@ -204,7 +204,10 @@ static void find_in_drain(struct findings *findings, const struct group *group)
 struct findings problems_find(const struct problems_input *input)
 {
     const struct group *targets = input->targets;
-    struct findings findings = { .is_checked = true, .primaries = -1 };
+    struct findings findings = { .is_checked = true,
+                                 .primaries = -1,
+                                 .interval_ms = input->context.check->interval_ms,
+                                 .timeout_ms = input->context.check->timeout_ms };
 
     find_in_group(&findings, targets, "");
     if (input->sentinels)

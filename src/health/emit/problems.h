@@ -16,6 +16,7 @@ struct findings {
     size_t count;
     bool is_checked;   /* results are coming in, or none is needed */
     int64_t primaries; /* how many servers claim the role; -1 unless the Service has it */
+    int64_t interval_ms, timeout_ms; /* of its probes; 0 if it has no settings in force */
 };
 
 void findings_add(struct findings *findings, enum problem_type type, const char *message);

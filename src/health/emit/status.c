@@ -37,6 +37,10 @@ void status_emit(struct printed_status *printed, const struct outlet *outlet, co
     json_close(&members, ']');
     if (findings->primaries >= 0)
         json_put_int(&members, "primaries", findings->primaries);
+    if (findings->interval_ms) {
+        json_put_int(&members, "intervalMs", findings->interval_ms);
+        json_put_int(&members, "timeoutMs", findings->timeout_ms);
+    }
     hash = hash_bytes(0, members.p, members.len);
     if (hash != printed->hash) {
         json_add_raw(outlet_begin(outlet, RECORD_STATUS), buf_span(&members));
