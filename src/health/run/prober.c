@@ -19,7 +19,7 @@ enum {
     STALL_MS = 3000,        /* without a turn of our own loop: what has piled up is stale */
     RESTART_CAP_MS = 10000,
     COMPLAINT_MS = 60000,
-    SINGLE_RUN_RESTARTS = 3,
+    TOO_MANY_FAILURES = 3,      /* of probers in a row that each ran only briefly */
     SINGLE_RUN_SHORTAGES = 100, /* in a row, for one backend */
 };
 
@@ -69,9 +69,11 @@ static void restart_later(const char *why)
 {
     if (!is_single_run() && clock_now_ms() - prober.started_ms > RESTART_CAP_MS)
         prober.failures = 0;
-    if (++prober.failures >= SINGLE_RUN_RESTARTS && is_single_run())
+    if (++prober.failures >= TOO_MANY_FAILURES && is_single_run())
         diag_die(EXIT_TEMPORARY, "the prober %s", why);
-    set_state(prober.context->prober_state == PROBER_UP ? PROBER_RESTARTING : PROBER_DOWN);
+    set_state(prober.context->prober_state == PROBER_UP && prober.failures < TOO_MANY_FAILURES
+                  ? PROBER_RESTARTING
+                  : PROBER_DOWN);
     diag_warn("the prober %s; no verdict changes until it has been started again", why);
     timer_start(&prober.restart, backoff_ms(prober.failures, RESTART_CAP_MS));
 }
