@@ -175,6 +175,8 @@ fail_over() {
     eventually prints "$A" ready_in db
     eventually has_probed two 1
     log_db
+    start copies k8s-watch endpoints
+    eventually grep -q SYNCED copies.out
     slow_writes endpointslices 10
     unanswer "$A" primary && answer "$B" primary
     eventually grep -q "\"address\":\"$B\".*\"state\":\"ready\"" one.out
@@ -182,6 +184,7 @@ fail_over() {
     eventually -t 60 prints "$B" ready_in db
     sleep 35 # time for three more writes
     assert_equal "$(primaries | sed 's/ none//g') $(transitions)" "$A $B 0"
+    assert_equal "$(jq -r '.object.subsets[]?.addresses[]?.ip' copies.out | uniq | paste -sd ' ')" "$A $B"
 }
 
 @test "a standby whose login is refused changes nothing when it comes to lead after a switchover" {

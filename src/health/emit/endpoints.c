@@ -103,6 +103,10 @@ static void apply(struct printed_want *want, const struct outlet *outlet,
 
         if (input->spec->terminating)
             json_put_bool(out, "updateOnly", true);
+        /* Only the slices' write makes a choice of primary final, so the copy must not run ahead.
+         */
+        if (input->slices && input->spec->targets.check.role == ROLE_PRIMARY)
+            slice_set_put_after(input->slices, out);
         json_put_raw(out, "object", buf_span(&object));
         emit_end(outlet->emitter);
     }

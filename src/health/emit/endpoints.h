@@ -4,6 +4,7 @@
 
 #include "health/emit/outlet.h"
 #include "health/sources/group.h"
+#include "slices/reconciler.h"
 
 /* What was last said about one object. Starts as { 0 }. */
 struct printed_want {
@@ -21,6 +22,7 @@ struct endpoints_input {
     struct backends *backends;
     const struct published_object *live; /* or NULL */
     const char *answers;                 /* the value of ANNOTATION_RESOLVED, or NULL */
+    const struct slice_set *slices;      /* or NULL */
     bool slices_serve; /* they are live, or are written in the same, only, change */
 };
 

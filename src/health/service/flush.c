@@ -238,10 +238,11 @@ static void publish(struct pass *pass)
     if (printed->endpoints_are_stale)
         endpoints_emit(
             &printed->endpoints, &outlet,
-            &(struct endpoints_input){
-                service->spec, &service->targets.backends,
-                published_of_kind(&service->published, KIND_ENDPOINTS), printed->answers,
-                context->pace == PACE_ONCE || (service_scope(service).kind == KIND_SLICE) });
+            &(struct endpoints_input){ service->spec, &service->targets.backends,
+                                       published_of_kind(&service->published, KIND_ENDPOINTS),
+                                       printed->answers, printed->slices,
+                                       context->pace == PACE_ONCE ||
+                                           (service_scope(service).kind == KIND_SLICE) });
     printed->endpoints_are_stale = false;
     service->hold.is_starting &= !names_are_known(&service->targets.names);
 }
