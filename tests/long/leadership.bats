@@ -178,12 +178,14 @@ fail_over() {
     start copies k8s-watch endpoints
     eventually grep -q SYNCED copies.out
     slow_writes endpointslices 10
-    unanswer "$A" primary && answer "$B" primary
+    answer "$B" primary # first, so that the one write that is held up is the move itself
+    eventually grep -q '"reason":"two-primaries"' one.out
+    unanswer "$A" primary
     eventually grep -q "\"address\":\"$B\".*\"state\":\"ready\"" one.out
     answer "$A" primary
     eventually -t 60 prints "$B" ready_in db
     sleep 35 # time for three more writes
-    assert_equal "$(primaries | sed 's/ none//g') $(transitions)" "$A $B 0"
+    assert_equal "$(primaries) $(transitions)" "$A $B 0"
     assert_equal "$(jq -r '.object.subsets[]?.addresses[]?.ip' copies.out | uniq | paste -sd ' ')" "$A $B"
 }
 
