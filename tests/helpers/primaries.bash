@@ -2,9 +2,9 @@
 # For tests of a Service for a database's primary, with the real servers behind kube-proxy and
 # ep-disconnect. Load it after traffic, databases and failovers. The Services are the recipes of
 # docs/databases.md, and the judge is a client that writes through one all the time.
+# The test file names their first two targets A and B.
 
-A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
-export A B C STREAMING='PostgreSQL with streaming replication'
+export STREAMING='PostgreSQL with streaming replication'
 
 setup_file() {
     cluster_up
@@ -38,7 +38,7 @@ start_pipeline() {
 # client of the primary at $A, or at $VIA if a pooler stands before it.
 serve() {
     SERVICE=$2 KIND=$3
-    make_table "$KIND" $A
+    make_table "$KIND" "$A"
     recipe "$1" | sed "${EDIT:-}" | kubectl -n "$NS" create -f -
     eventually prints "${VIA:-$A}" ready_in "$SERVICE"
     watch_slices "$SERVICE"
@@ -47,10 +47,10 @@ serve() {
 
 # serve_postgres: a primary at $A and its standby at $B. Both log each connection.
 serve_postgres() {
-    postgres_new $A log_connections=on
-    postgres_standby $B $A log_connections=on
+    postgres_new "$A" log_connections=on
+    postgres_standby "$B" "$A" log_connections=on
     serve "$STREAMING" pg-primary postgres 5432
-    eventually prints $B ready_in pg-replicas
+    eventually prints "$B" ready_in pg-replicas
     kubectl -n "$NS" delete service pg-replicas # so that every probe that is logged is pg-primary's
 }
 

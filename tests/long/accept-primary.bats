@@ -7,6 +7,8 @@ load ../helpers/databases
 load ../helpers/failovers
 load ../helpers/primaries
 
+A=192.0.2.11 B=192.0.2.12
+
 @test "the Event's command accepts a former primary, and left in place it does not spoil the next failover" {
     local kept
     serve_postgres

@@ -7,6 +7,8 @@ load ../helpers/databases
 load ../helpers/failovers
 load ../helpers/primaries
 
+A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
+
 @test "Patroni: a pooled client follows a switchover, and leaves a primary whose Patroni is killed" {
     patroni_new $A $B
     serve Patroni pg-primary postgres 5432

@@ -7,6 +7,8 @@ load ../helpers/databases
 load ../helpers/failovers
 load ../helpers/primaries
 
+A=192.0.2.11 B=192.0.2.12
+
 @test "a replica that is promoted for a drill gets nothing, even while the primary restarts" {
     local copied
     serve_postgres
@@ -55,6 +57,28 @@ load ../helpers/primaries
     has_every_write $B
     prints 0 write_count $A
     assert_equal "$(primaries_so_far)" "$A $B"
+}
+
+@test "a PostgreSQL primary that comes back from an old copy gets nothing, however far its log then grows" {
+    local kept
+    serve_postgres
+    pg_basebackup -D old-copy -h $A -U admin --checkpoint=fast --no-sync --no-manifest
+    for _ in 1 2 3; do await_writes 2 && postgres_sql $A 'SELECT pg_switch_wal()'; done
+    await_probes 2 $A
+    await_probes 2 $B
+    postgres_stop $A
+    postgres_stop $B # so that it does not try to follow the old copy
+    rm -r $A && mv old-copy $A
+    postgres_start $A log_connections=on
+    eventually warning StalePrimary "$A"
+    kept=$(write_count $A)
+    for _ in {1..8}; do postgres_sql $A 'CREATE TEMP TABLE filler ()' 'SELECT pg_switch_wal()'; done
+    await_probes 5 $A
+    prints '' ready_in pg-primary
+    postgres_start $B primary_conninfo=
+    eventually postgres_sql $B 'SELECT pg_promote()'
+    has_every_write $B
+    prints "$kept" write_count $A
 }
 
 @test "a MariaDB primary that comes back empty gets nothing, and its promoted replica gets the client" {

@@ -381,6 +381,56 @@ TEST(the_primary_that_the_owner_passed_over_does_not_come_back)
     assert_string_equal(rounds(4, refused, on(2), DETACHED), "");
 }
 
+TEST(a_rebuilt_mariadb_does_not_regain_its_writes_by_making_others)
+{
+    struct result holder = with_gtids("0-1-90", 2);
+
+    holder.reason = REASON_REPLICA;
+    holder.server.role = ROLE_REPLICA;
+    begin("'check':'mysql'");
+    rounds(1, with_gtids("0-1-90", 1), holder, refused);
+    assert_string_equal(says(A, with_gtids("", 11)), "");
+    restart();
+    assert_string_equal(rounds(4, with_gtids("0-1-95", 11), holder, refused), "");
+    assert_string_equal(says(A, with_gtids("0-1-95", 12)), "");
+    configure(scratch_printf("'check':'mysql','accept-primary':'%s'",
+                             consent_for(&servers[A], &last.memory)));
+    assert_string_equal(rounds(2, with_gtids("0-1-95", 12), holder, refused), "A");
+    assert_string_equal(rounds(2, with_gtids("0-1-96", 13), holder, refused), "A");
+}
+
+TEST(a_former_primary_catches_up_by_its_gtids_but_not_by_its_position)
+{
+    begin(POSTGRES);
+    fail_over_to_b();
+    assert_string_equal(rounds(4, as_instance(primary(OURS, 2, 150), 1), refused, refused), "");
+    assert_string_equal(rounds(4, as_instance(primary(OURS, 2, 250), 1), refused, refused), "");
+
+    begin("'check':'mysql'");
+    rounds(1, with_gtids("0-1-5", 1), refused, refused);
+    assert_string_equal(rounds(4, refused, with_gtids("0-1-5,0-2-9", 2), refused), "B");
+    assert_string_equal(rounds(4, with_gtids("0-1-20", 1), refused, refused), "");
+    assert_string_equal(says(A, with_gtids("0-1-20,0-2-9", 1)), "A");
+}
+
+TEST(no_former_primary_reaches_a_successor_that_told_no_history)
+{
+    begin("'check':'mysql'");
+    rounds(1, with_gtids("0-1-5", 1), refused, refused);
+    assert_string_equal(rounds(4, refused, with_gtids(NULL, 2), refused), "B");
+    assert_string_equal(rounds(4, with_gtids("0-1-5", 11), refused, refused), "");
+    assert_int_equal(last.choices[A].bar, BAR_FORMER_PRIMARY);
+}
+
+TEST(a_history_that_the_primary_tells_late_is_remembered)
+{
+    begin(POSTGRES);
+    rounds(1, as_instance(primary(OURS, 0, 0), 1), refused, refused);
+    says(A, as_instance(on(2), 1));
+    assert_string_equal(rounds(4, refused, on(1), refused), "");
+    assert_int_equal(last.choices[B].bar, BAR_LOWER_TIMELINE);
+}
+
 TEST(two_poolers_before_one_instance_are_one_server)
 {
     begin(POSTGRES ",'two-primaries':'none'");
@@ -563,6 +613,10 @@ int main(void)
         cmocka_unit_test(a_postgres_that_was_rolled_back_stays_barred_as_its_log_grows),
         cmocka_unit_test(one_lost_probe_settles_no_tie),
         cmocka_unit_test(the_primary_that_the_owner_passed_over_does_not_come_back),
+        cmocka_unit_test(a_rebuilt_mariadb_does_not_regain_its_writes_by_making_others),
+        cmocka_unit_test(a_former_primary_catches_up_by_its_gtids_but_not_by_its_position),
+        cmocka_unit_test(no_former_primary_reaches_a_successor_that_told_no_history),
+        cmocka_unit_test(a_history_that_the_primary_tells_late_is_remembered),
         cmocka_unit_test(two_poolers_before_one_instance_are_one_server),
         cmocka_unit_test(a_pod_keeps_its_past_at_a_new_address),
         cmocka_unit_test(under_an_agent_only_a_rival_is_barred_and_only_until_it_says_no),

@@ -190,7 +190,7 @@ static enum bar bar_by_lineage(const struct contest *contest, const struct serve
     if (claimed->timeline && claimed->timeline < last->timeline)
         return BAR_LOWER_TIMELINE;
     if (server->past & PAST_ROLLED_BACK)
-        return BAR_LOST_WRITES;
+        return server->past & PAST_FORMER ? BAR_FORMER_PRIMARY : BAR_LOST_WRITES;
     if (lineage_reaches(claimed, last))
         return BAR_NONE;
     if (server->past & PAST_FORMER && (can_compare || !has_taken_the_name(contest, server)))
@@ -221,17 +221,43 @@ static enum bar bar_of(const struct contest *contest, const struct server *serve
     return bar;
 }
 
+/* A log grows with its server's own writes too. So if a server has claimed the role since it was
+ * seen to lack writes, and now reaches the remembered history, it has other writes in their place.
+ */
+static bool has_written_past_the_gap(const struct contest *contest, const struct server *server)
+{
+    return server->claims && server->instance && server->instance == server->lacking_instance &&
+           lineage_reaches(&server->report->lineage, &contest->memory.lineage);
+}
+
+/* A GTID names the server that wrote it, so a former primary's own writes cannot pass for its
+ * successor's. Those of a server that was rebuilt under its old id can pass for lost ones. */
+static void note_lacking_writes(const struct contest *contest, struct server *server)
+{
+    const struct lineage *claimed = &server->report->lineage;
+
+    if (answers_as_replica(server) || (server->claims && server->bar == BAR_NONE))
+        server->lacking_instance = 0;
+    if (contest->is_first_round)
+        return;
+    /* PostgreSQL's log grows by itself, even in a restart. */
+    if (server->bar == BAR_LOST_WRITES && claimed->cluster)
+        server->past |= PAST_ROLLED_BACK;
+    else if (server->claims && lineage_has_history(claimed) &&
+             (server->bar == BAR_LOST_WRITES || server->bar == BAR_OTHER_CLUSTER ||
+              (server->bar == BAR_FORMER_PRIMARY && !claimed->gtids)))
+        server->lacking_instance = server->instance;
+}
+
 void bars_judge_claims(struct contest *contest, const struct server *primary)
 {
+    FOR_EACH_SERVER(server, &contest->servers)
+        if (has_written_past_the_gap(contest, server))
+            server->past |= PAST_ROLLED_BACK;
     if (primary && !primary->drained && (!primary->passes || bar_of(contest, primary) == BAR_NONE))
         mark_rivals(contest, primary);
     FOR_EACH_SERVER(server, &contest->servers) {
         server->bar = server->passes ? bar_of(contest, server) : BAR_NONE;
-
-        /* PostgreSQL's log grows past the remembered position by itself, with other writes in it.
-         */
-        if (server->bar == BAR_LOST_WRITES && server->report->lineage.cluster &&
-            !contest->is_first_round)
-            server->past |= PAST_ROLLED_BACK;
+        note_lacking_writes(contest, server);
     }
 }

@@ -73,7 +73,9 @@ struct memory memory_read(const cJSON *json)
     read_hashes(json_array(json, "consents"), memory.consents, MAX_CONSENTS_REMEMBERED);
     cJSON_ArrayForEach(item, json_array(json, "servers")) {
         struct remembered_server server = { name_in(item, "name"),
-                                            hash_in(json_get(item, "instance")) };
+                                            hash_in(json_get(item, "instance")),
+                                            .lacking_instance =
+                                                hash_in(json_get(item, "lacking")) };
 
         for (size_t bit = 0; bit < COUNT_OF(past_names); bit++)
             server.past |= (unsigned)(json_tristate(item, past_names[bit]) == TRI_TRUE) << bit;
@@ -93,6 +95,7 @@ void memory_put(struct buf *out, const struct memory *memory)
         json_open(out, NULL, '{');
         json_put_string(out, "name", memory->servers[i].name);
         json_put_string(out, "instance", hash_text_of(memory->servers[i].instance));
+        json_put_string(out, "lacking", hash_text_of(memory->servers[i].lacking_instance));
         for (size_t bit = 0; bit < COUNT_OF(past_names); bit++)
             if (memory->servers[i].past & 1U << bit)
                 json_put_bool(out, past_names[bit], true);
@@ -115,7 +118,8 @@ uint64_t memory_hash(const struct memory *memory)
     uint64_t hash = hash_text(hash_bytes(0, numbers, sizeof numbers), memory->host);
 
     for (size_t i = 0; i < memory->server_count; i++)
-        hash += hash_text(hash_number(memory->servers[i].instance, memory->servers[i].past),
+        hash += hash_text(hash_number(memory->servers[i].instance, memory->servers[i].past) ^
+                              memory->servers[i].lacking_instance,
                           memory->servers[i].name);
     for (size_t i = 0; i < memory->seats.count; i++)
         hash += memory->seats.members[i];

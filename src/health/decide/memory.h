@@ -16,7 +16,7 @@ enum past {
     PAST_PASSED_OVER = 1 << 3, /* it is a rival, and the owner has chosen another */
     PAST_FOLLOWER = 1 << 4,    /* it has named the last primary as its source */
     PAST_HOLDER = 1 << 5,      /* it held the last primary's cluster at its last answer */
-    PAST_ROLLED_BACK = 1 << 6, /* it was the primary, and came back with fewer writes */
+    PAST_ROLLED_BACK = 1 << 6, /* it lacks writes, however far its log has got */
 
     PAST_BARS = PAST_FORMER | PAST_RIVAL | PAST_PASSED_OVER | PAST_ROLLED_BACK,
 };
@@ -25,6 +25,7 @@ struct remembered_server {
     const char *name;  /* pod/NAME, node/NAME or ADDRESS:PORT */
     uint64_t instance; /* as it last reported, or 0 */
     unsigned past;
+    uint64_t lacking_instance; /* the one that claimed the role while it lacked writes, or 0 */
 };
 
 /* All 0 if nothing is remembered. */

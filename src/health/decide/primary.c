@@ -225,9 +225,12 @@ static void install(struct contest *contest, struct server *successor)
         consent_use_up(contest->settings->accept_primary, memory);
     successor->past = PAST_PRIMARY;
     successor->bar = BAR_NONE;
+    successor->lacking_instance = 0;
     memory->moves++;
-    if (lineage_is_known(&successor->report->lineage))
-        memory->lineage = successor->report->lineage;
+    /* No history reaches the writes of a primary that tells none, so only the cluster is kept. */
+    memory->lineage = lineage_is_known(&successor->report->lineage)
+                          ? successor->report->lineage
+                          : (struct lineage){ .cluster = memory->lineage.cluster };
     take_seats(contest);
 }
 

@@ -70,6 +70,8 @@ static struct server *reporting(const struct servers *servers, uint64_t instance
 static void inherit(struct server *server, const struct remembered_server *known)
 {
     server->past |= known->past;
+    if (known->lacking_instance)
+        server->lacking_instance = known->lacking_instance;
     if (!server->remembered_instance || known->instance == server->instance)
         server->remembered_instance = known->instance;
 }
@@ -141,9 +143,9 @@ void servers_remember(const struct servers *servers, const struct observations *
     for (size_t turn = 0; turn < COUNT_OF(turns); turn++) {
         for (size_t i = 0; i < all->count; i++)
             add(memory,
-                (struct remembered_server){ all->items[i].place.name,
-                                            servers->of_candidate[i]->remembered_instance,
-                                            servers->of_candidate[i]->past },
+                (struct remembered_server){
+                    all->items[i].place.name, servers->of_candidate[i]->remembered_instance,
+                    servers->of_candidate[i]->past, servers->of_candidate[i]->lacking_instance },
                 turns[turn]);
         for (size_t k = 0; k < servers->absent_count; k++)
             add(memory, servers->absent[k], turns[turn] & (PAST_PRIMARY | PAST_BARS));

@@ -14,8 +14,8 @@ struct server {
     const struct candidate *lead;
     const struct self_report *report; /* from its last answer; all 0 if there is none */
     uint64_t instance;                /* that it reports now, or 0 */
-    uint64_t remembered_instance;
-    unsigned past; /* bits of enum past */
+    uint64_t remembered_instance, lacking_instance; /* as in struct remembered_server */
+    unsigned past;                                  /* bits of enum past */
 
     bool passes;    /* its newest probe passed */
     bool claims;    /* that, and it is not drained: only such a claim can move anything */
@@ -52,8 +52,10 @@ static inline bool server_is_database(const struct server *server, const struct 
            server->lead->seen->latest != REASON_UNCHECKED;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): "server" is a declaration
 #define FOR_EACH_SERVER(server, servers)                                                           \
     for (struct server *server = (servers)->items; server < (servers)->items + (servers)->count;   \
-         server++) // NOLINT(bugprone-macro-parentheses): "server" is a declaration
+         server++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif
