@@ -9,6 +9,14 @@ void texts_add(struct texts *list, const char *text)
     list->items[list->count] = NULL;
 }
 
+bool texts_have(const struct texts *list, const char *text)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (text_equal(list->items[i], text))
+            return true;
+    return false;
+}
+
 void texts_free(struct texts *list)
 {
     for (size_t i = 0; i < list->count; i++)

@@ -2,6 +2,7 @@
 #ifndef BASE_TEXTS_H
 #define BASE_TEXTS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 /* A list of texts that it owns. Unless it is empty, a NULL follows the last. */
@@ -11,6 +12,8 @@ struct texts {
 };
 
 void texts_add(struct texts *list, const char *text);
+
+bool texts_have(const struct texts *list, const char *text);
 
 void texts_free(struct texts *list);
 

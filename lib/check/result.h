@@ -32,6 +32,8 @@ struct self_report self_report_read(const cJSON *object);
 struct result {
     enum reason reason;
     bool passed, has_height;
+    /* The server needs a secret, now or at a later login, that the profile may not send it. */
+    bool needs_consent;
     uint16_t port;
     uint32_t latency_us;
     int32_t status; /* of HTTP or of gRPC, as the reason says; 0 if there is none */

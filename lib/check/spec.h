@@ -24,11 +24,10 @@ struct check_type {
     bool is_datagram;   /* over UDP */
     bool needs_tls;
     bool prefers_tls; /* the protocol negotiates TLS, so by default it is used where offered */
-    const char *default_path;   /* NULL unless it makes an HTTP/1 request */
-    const char *fixed_method;   /* of that request; NULL if the profile may choose */
-    bool sends_headers;         /* those of the profile */
-    bool sends_password_itself; /* whatever the server asks for */
-    bool runs_script;           /* the steps of the profile */
+    const char *default_path; /* NULL unless it makes an HTTP/1 request */
+    const char *fixed_method; /* of that request; NULL if the profile may choose */
+    bool sends_headers;       /* those of the profile */
+    bool runs_script;         /* the steps of the profile */
 
     /* What it learns. */
     enum role_source role_source;

@@ -6,7 +6,7 @@
 
 #define PASSWORD "a-password-that-must-not-travel"
 
-enum { WITH_PROFILE = 1 << 2, WANTS_PRIMARY = 1 << 3, ASKS_SENTINEL = 1 << 4 };
+enum { WITH_PROFILE = 1 << 2, WANTS_PRIMARY = 1 << 3, ASKS_SENTINEL = 1 << 4, WITHHOLDS = 1 << 5 };
 
 static bool has_sent_password(const struct exchange *exchange)
 {
@@ -23,10 +23,10 @@ static void require_address(const char *text)
 
 /* Returns the reason and the server's report as one text, in scratch. */
 static const char *read_reply(const struct check *check, const struct profile *profile,
-                              struct span rest, size_t piece)
+                              enum clearance clearance, struct span rest, size_t piece)
 {
     const struct protocol *protocol = protocol_of(check);
-    struct exchange *exchange = exchange_new(check, profile, "192.0.2.1");
+    struct exchange *exchange = exchange_new(check, profile, clearance, "192.0.2.1");
     enum progress progress = PROGRESS_MORE;
     struct buf outcome = { 0 };
     struct result result;
@@ -38,8 +38,9 @@ static const char *read_reply(const struct check *check, const struct profile *p
 
         progress = protocol->receive(exchange, (struct span){ rest.p, len });
         rest = (struct span){ rest.p + len, rest.len - len };
-        /* Only Redis's protocol sends the password itself with no TLS. */
-        REQUIRE(exchange->is_encrypted || !protocol->resume || !has_sent_password(exchange));
+        REQUIRE(clearance == CLEARANCE_CONSENTED ||
+                (clearance == CLEARANCE_ONCE_VERIFIED && exchange->is_encrypted) ||
+                !has_sent_password(exchange));
         if (progress == PROGRESS_START_TLS) {
             REQUIRE(negotiates);
             exchange->is_encrypted = true;
@@ -66,6 +67,7 @@ static void fuzz_database(const char *type, struct span input)
     static const struct profile profile = { .user = "probe", .password = PASSWORD };
     struct check check = { .type = check_types };
     const struct profile *login;
+    enum clearance clearance;
     unsigned choice;
 
     if (input.len == 0)
@@ -78,8 +80,11 @@ static void fuzz_database(const char *type, struct span input)
     check.role = choice & WANTS_PRIMARY ? ROLE_PRIMARY : ROLE_NONE;
     check.sentinel_master = choice & ASKS_SENTINEL ? "cache" : NULL;
     login = choice & WITH_PROFILE ? &profile : NULL;
-    REQUIRE(text_equal(read_reply(&check, login, input, input.len),
-                       read_reply(&check, login, input, input.len % 7 + 1)));
+    clearance = choice & WITHHOLDS        ? CLEARANCE_NONE
+                : check.tls == TLS_VERIFY ? CLEARANCE_ONCE_VERIFIED
+                                          : CLEARANCE_CONSENTED;
+    REQUIRE(text_equal(read_reply(&check, login, clearance, input, input.len),
+                       read_reply(&check, login, clearance, input, input.len % 7 + 1)));
 }
 
 void fuzz_postgres(struct span input)

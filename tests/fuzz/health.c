@@ -62,7 +62,7 @@ static void use_type(struct check *check, const char *name)
 
 static size_t head_lines(const struct check *check)
 {
-    struct exchange *exchange = exchange_new(check, NULL, "192.0.2.1");
+    struct exchange *exchange = exchange_new(check, NULL, CLEARANCE_NONE, "192.0.2.1");
     size_t count = 0, spaces = 0;
 
     for (const char *p = exchange->out.p; strncmp(p, "\r\n\r\n", 4) != 0; p++) {
@@ -100,7 +100,7 @@ static struct span next_piece(struct span *rest, size_t size)
 
 static struct result read_reply(const struct check *check, struct span rest, size_t piece)
 {
-    struct exchange *exchange = exchange_new(check, NULL, "192.0.2.1");
+    struct exchange *exchange = exchange_new(check, NULL, CLEARANCE_NONE, "192.0.2.1");
     enum progress progress = PROGRESS_MORE;
     struct result result;
 

@@ -38,7 +38,7 @@ void fuzz_profile(struct span input)
         return;
     }
     REQUIRE(profile->namespaces.count > 0 && (profile->addresses.count || profile->addresses.any));
-    exchange = exchange_new(&check, profile, "192.0.2.1");
+    exchange = exchange_new(&check, profile, CLEARANCE_CONSENTED, "192.0.2.1");
     for (const char *p = exchange->out.p; *p; p++)
         lines += *p == '\n';
     REQUIRE(lines <= OWN_LINES + profile->header_names.count);
@@ -57,7 +57,7 @@ void fuzz_dns(struct span input)
     if (input.len < 2)
         return;
     check.name = *input.p & 1 ? "db.test" : NULL;
-    exchange = exchange_new(&check, NULL, "192.0.2.1");
+    exchange = exchange_new(&check, NULL, CLEARANCE_NONE, "192.0.2.1");
     reply = memcpy(xmalloc(input.len), input.p, input.len);
     memcpy(reply, exchange->out.p, 2);
     REQUIRE(protocol_of(&check)->receive(exchange, (struct span){ reply, input.len }) ==
@@ -72,7 +72,7 @@ void fuzz_dns(struct span input)
 static const char *transcript(const struct profile *profile, struct span reply, size_t piece)
 {
     const struct check check = check_of_type("send-expect");
-    struct exchange *exchange = exchange_new(&check, profile, "192.0.2.1");
+    struct exchange *exchange = exchange_new(&check, profile, CLEARANCE_CONSENTED, "192.0.2.1");
     enum progress progress = PROGRESS_MORE;
     const char *text;
 

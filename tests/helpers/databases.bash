@@ -11,11 +11,14 @@ PROBE_PASSWORD='pass wörd,=%s'
 # PostgreSQL will not run as root. In a user namespace it has another name and the same files.
 AS_POSTGRES=(unshare --user --map-user=postgres --map-group=postgres)
 
-# db_profile NAME [LINE]...: writes profiles/NAME.yaml, for the user "probe" unless there are lines.
+# The lines that let a profile's password go to the tests' servers, most of which have no certificate.
+DB_CONSENT=('send-unverified: true' 'checks: [postgres, mysql, redis]' 'ports: [3306, 5432, 6379, 6380, 6432, 26379]')
+
+# db_profile NAME [LINE]...: writes profiles/NAME.yaml. With no lines it is for the user "probe", and consents.
 db_profile() {
     local name=$1
     shift
-    (($#)) || set -- 'user: probe' "password: '$PROBE_PASSWORD'"
+    (($#)) || set -- 'user: probe' "password: '$PROBE_PASSWORD'" "${DB_CONSENT[@]}"
     mkdir -p profiles
     printf '%s\n' "namespaces: [${NS:-default}]" 'addresses: [192.0.2.0/24]' "$@" >"profiles/$name.yaml"
 }
@@ -205,6 +208,14 @@ finds() {
     assert_line -n 1 --regexp "^$2:$PORT +[a-z]+ +$1 "
     refute_output --partial "$PROBE_PASSWORD"
     if [[ $1 == ok ]]; then assert_success; else assert_failure; fi
+}
+
+# warns_of_consent REASON ADDRESS [OPTION]...: as finds, after a warning that gives the lines to add.
+warns_of_consent() {
+    run --separate-stderr ep-health --once --timeout 20s --profiles profiles --check "$CHECK" "${@:3}" "$2:$PORT"
+    assert_line -n 1 --regexp "^$2:$PORT +[a-z]+ +$1 "
+    # shellcheck disable=SC2154 # run sets it
+    assert_regex "$stderr" "\"send-unverified: true\", \"checks: .$CHECK.\" and \"ports: .$PORT.\""
 }
 
 # reports ADDRESS FILTER: for tests. Applies a jq filter to the prober's own RESULT for the check $CHECK

@@ -8,6 +8,11 @@ profile() {
     mv profiles/.new "profiles/$1.yaml"
 }
 
+# consenting NAME [LINE]...: a profile whose headers and steps may go to the tests' servers unverified.
+consenting() {
+    profile "$@" 'send-unverified: true' 'checks: [http, grpc, send-expect]' 'ports: [6379, 6380, 8081, 8082, 9000]'
+}
+
 # request CHECK ADDRESS:PORT [SETTING=VALUE]...: a PROBE. The words "tenant", "name", "intervalMs"
 # and "timeoutMs" set members of the request instead. Values are the insides of JSON strings.
 request() {

@@ -11,7 +11,7 @@ A=192.0.2.11 B=192.0.2.12
 setup() {
     common_setup
     db_profile good
-    db_profile wrong 'user: probe' 'password: wrong'
+    db_profile wrong 'user: probe' 'password: wrong' "${DB_CONSENT[@]}"
 }
 
 @test "Galera: a node passes only while it is Synced" {
@@ -72,10 +72,13 @@ oracle_new() {
     need_mysql
     export CHECK=mysql PORT=3306
     sql() { oracle_sql $A "$1"; }
+    db_profile cautious 'user: probe' "password: '$PROBE_PASSWORD'"
     oracle_new $A
     for tls in off insecure; do
         sql 'FLUSH PRIVILEGES' # empties the cache
+        warns_of_consent profile $A --profile cautious --check-tls $tls
         finds ok $A --profile good --role primary --check-tls $tls
+        warns_of_consent ok $A --profile cautious --check-tls $tls
         finds ok $A --profile good --role primary --check-tls $tls
         finds auth $A --profile wrong --check-tls $tls
         for _ in 1 2 3; do finds ok $A --check-tls $tls; done
@@ -137,6 +140,6 @@ oracle_new() {
     finds auth $A --profile wrong
     finds replica $B --role primary
     finds ok $B --role replica
-    db_profile good 'user: default' 'password: any'
+    db_profile good 'user: default' 'password: any' "${DB_CONSENT[@]}"
     prints "[true,\"$A:6379\"]" reports $B '[.replicating, .source]'
 }

@@ -194,8 +194,8 @@ fail_over() {
     redis_start "$A" "${user[@]}"
     redis_start "$B" "${user[@]}" --replicaof "$A" 6379
     eventually redis_is_linked "$B"
-    db_profile db 'user: probe' 'password: wrong' && mv profiles wrong-profiles
-    db_profile db 'user: probe' 'password: good'
+    db_profile db 'user: probe' 'password: wrong' "${DB_CONSENT[@]}" && mv profiles wrong-profiles
+    db_profile db 'user: probe' 'password: good' "${DB_CONSENT[@]}"
     checked db check=redis check-port=6379 profile=db role=primary interval=500ms timeout=3s "targets=$A, $B" | create
     checker one --profiles profiles
     eventually prints "$A" ready_in db

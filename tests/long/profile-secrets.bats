@@ -12,7 +12,7 @@ A=192.0.2.11 MARKER=zq7marker
 # Every field holds the marker, and so does every way to break a file.
 marked_profiles() {
     local common=("user: user-$MARKER" "database: database-$MARKER" "method: GET"
-        "checks: [http, grpc, send-expect, redis, postgres]"
+        "checks: [http, grpc, send-expect, redis, postgres]" "ports: [8080, 9001, 9002, 9003, 9004]" "send-unverified: true"
         "headers: {Authorization: Bearer header-$MARKER, X-name-$MARKER: x}"
         "steps: [{send: \"send-$MARKER\\r\\n\"}, {expect: expect-$MARKER}]")
     profile inline "password: inline-$MARKER" "${common[@]}"

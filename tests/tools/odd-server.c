@@ -3,7 +3,10 @@
  * them, and the connection is closed after the last. Texts take \r, \n, \t and \0.
  *
  *     read            up to the end of the request's head
+ *     skip N          reads that many bytes
+ *     keep FILE       reads once, and appends what came to the file
  *     say TEXT
+ *     hex DIGITS      says these bytes
  *     repeat N TEXT   says it N times; 0 is for ever
  *     drip TEXT       says it a byte at a time
  *     sleep MS
@@ -17,6 +20,7 @@
  *     clear           goes on without TLS
  */
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <openssl/ssl.h>
 #include <poll.h>
@@ -63,6 +67,37 @@ static void read_request(void)
     for (int line_ends = 0; line_ends < 2 && hear(&byte);)
         if (byte != '\r')
             line_ends = byte == '\n' ? line_ends + 1 : 0;
+}
+
+static void skip(long count)
+{
+    char byte;
+
+    while (count-- > 0 && hear(&byte))
+        continue;
+}
+
+static void keep(const char *path)
+{
+    char bytes[BATCH_BYTES];
+    const ssize_t len =
+        tls ? SSL_read(tls, bytes, sizeof bytes) : read(client, bytes, sizeof bytes);
+    const int fd = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
+
+    if (len <= 0 || write(fd, bytes, (size_t)len) != len)
+        _exit(0);
+    close(fd);
+}
+
+static void say_hex(const char *digits)
+{
+    long len = 0;
+    unsigned char *bytes = OPENSSL_hexstr2buf(digits, &len);
+
+    if (!bytes)
+        diag_die(EXIT_CONFIG, "\"%s\" is not pairs of hexadecimal digits", digits);
+    say((const char *)bytes, (size_t)len);
+    OPENSSL_free(bytes);
 }
 
 static void repeat(char *argument)
@@ -135,6 +170,12 @@ static void take_step(const char *verb, char *argument)
 
     if (strcmp(verb, "read") == 0)
         read_request();
+    else if (strcmp(verb, "skip") == 0)
+        skip(strtol(argument, NULL, 10));
+    else if (strcmp(verb, "keep") == 0)
+        keep(argument);
+    else if (strcmp(verb, "hex") == 0)
+        say_hex(argument);
     else if (strcmp(verb, "say") == 0)
         say(text.p, text.len);
     else if (strcmp(verb, "repeat") == 0)

@@ -17,7 +17,7 @@ static enum reason verdict(const char *name, bool same_id, struct span reply)
 
     while (!check.type->is_datagram)
         check.type++;
-    exchange = exchange_new(&check, NULL, "");
+    exchange = exchange_new(&check, NULL, CLEARANCE_NONE, "");
     buf_add_char(&datagram, exchange->out.p[0]);
     buf_add_char(&datagram, (char)(exchange->out.p[1] ^ !same_id));
     buf_add_span(&datagram, reply);

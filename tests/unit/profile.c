@@ -1,5 +1,5 @@
 /* The reader of profiles, and the rules on who may use one. */
-#include "probe/profiles/profile_rules.h"
+#include "probe/profiles/secrets.h"
 #include "unit.h"
 
 #define HEAD "namespaces: [shop]\naddresses: [192.0.2.0/28, '2001:db8::/64']\n"
@@ -84,6 +84,9 @@ TEST(an_error_names_the_cause_and_quotes_nothing)
         { HEAD "ca-file: a", "ca-file: the file holds no certificate" },
         { HEAD "key-file: a", "key-file: the file holds no private key" },
         { HEAD "tls: off", "only value is verify" },
+        { HEAD "send-unverified: SECRET", "must be true or false" },
+        { HEAD "send-unverified: true\nchecks: redis", "needs checks and ports" },
+        { HEAD "send-unverified: true\nports: 6379", "needs checks and ports" },
         { HEAD "ports: [80, 1.5]", "ports: item 2 is not" },
         { HEAD "checks: [SECRET]", "checks: item 1 is not" },
         { HEAD "method: GET /SECRET", "method: it must be one word" },
@@ -144,19 +147,18 @@ TEST(a_tenant_is_held_to_the_limits_of_the_profile)
         { "", "{}", "addresses", .address = "192.0.2.16" },
         { "checks: [postgres]", "{'check':'redis'}", "checks" },
         { "checks: [Redis]\nports: [81, '80']", "{'check':'redis'}", NULL },
-        { "database: a", "{'check':'redis'}", "set its checks" },
-        { "database: a", "{'check':'mysql'}", NULL },
-        { "database: a\nchecks: redis", "{'check':'redis'}", NULL },
         { "ports: 5432", "{}", "ports" },
         { "tls: verify", HTTP(",'check-tls':'insecure'"), "insecure" },
-        { TOKEN, HTTP(",'check-path':'/healthz'"), NULL },
+        { TOKEN, HTTP(",'check-path':'/healthz'"), "paths must list /healthz" },
+        { TOKEN, HTTP(",'check-path':'/'"), NULL },
+        { TOKEN "paths: /healthz", HTTP(",'check-path':'/healthz'"), NULL },
         { TOKEN "paths: /healthz", HTTP(",'check-path':'/healthz/../admin'"), "paths" },
         { TOKEN "paths: /healthz", HTTP(""), "paths must list /" },
         { TOKEN, HTTP(",'check-body':'a'"), "check-body" },
         { TOKEN "paths: /", HTTP(",'check-body':'a'"), NULL },
         { "headers: {User-Agent: a}", HTTP(",'check-body':'a','check-host':'a.test'"), NULL },
         { "method: DELETE", HTTP(",'check-path':'/a'"), "not a GET" },
-        { TOKEN, "{'check':'ethereum','check-path':'/a'}", "not a GET" },
+        { TOKEN, "{'check':'ethereum','check-path':'/a'}", "paths must list /a" },
         { TOKEN, "{'check':'ethereum'}", NULL },
         { TOKEN, HTTP(",'check-host':'mine.test'"), "hosts must list mine.test" },
         { TOKEN, HTTP(",'check-host':'192.0.2.12'"), "hosts" },
@@ -195,6 +197,58 @@ TEST(a_profile_that_verifies_leaves_no_check_in_the_clear)
     profile_release(profile);
 }
 
+#define ANYWHERE "namespaces: [shop]\naddresses: any\n"
+#define CONSENT(value) "send-unverified: " value "\nchecks: redis\nports: 80\n"
+#define REDIS(more) "{'check':'redis'" more "}"
+#define VERIFY ",'check-tls':'verify'"
+
+TEST(a_secret_needs_consent_or_a_certificate_for_a_name_that_the_operator_chose)
+{
+    static const struct {
+        const char *yaml, *settings;
+        enum clearance clearance;
+        const char *name;
+        uint16_t other_port;
+    } rows[] = {
+        { HEAD, REDIS(""), CLEARANCE_NONE },
+        { HEAD, REDIS(",'check-tls':'insecure'"), CLEARANCE_NONE },
+        { HEAD, "{'check':'mysql'}", CLEARANCE_NONE },
+        { HEAD, REDIS(VERIFY), CLEARANCE_ONCE_VERIFIED },
+        { HEAD "tls: verify", REDIS(",'check-tls':'off'"), CLEARANCE_ONCE_VERIFIED },
+        { HEAD "tls: verify", REDIS(",'check-tls':'insecure'"), CLEARANCE_NONE }, /* by hand */
+        { HEAD, REDIS(VERIFY ",'check-host':'mine.test'"), CLEARANCE_NONE },
+        { HEAD, REDIS(VERIFY ",'check-host':'198.51.100.1'"), CLEARANCE_NONE },
+        { HEAD "tls: verify", REDIS(""), CLEARANCE_NONE, .name = "mine.test" },
+        { HEAD "hosts: db.test", REDIS(VERIFY), CLEARANCE_ONCE_VERIFIED, .name = "db.test" },
+        { HEAD "hosts: db.test", REDIS(""), CLEARANCE_NONE, .name = "db.test" },
+        { ANYWHERE "hosts: db.test", REDIS(VERIFY), CLEARANCE_NONE },
+        { ANYWHERE "hosts: 192.0.2.11", REDIS(VERIFY), CLEARANCE_ONCE_VERIFIED },
+        { "namespaces: shop\naddresses: 0.0.0.0/0", REDIS(VERIFY), CLEARANCE_NONE },
+        { HEAD CONSENT("true"), REDIS(""), CLEARANCE_CONSENTED },
+        { HEAD CONSENT("'true'"), REDIS(""), CLEARANCE_CONSENTED },
+        { HEAD CONSENT("false"), REDIS(""), CLEARANCE_NONE },
+        { HEAD CONSENT("true"), "{'check':'mysql'}", CLEARANCE_NONE },
+        { HEAD CONSENT("true"), REDIS(""), CLEARANCE_NONE, .other_port = 81 },
+    };
+
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        struct profile *profile = parsed(rows[i].yaml);
+        struct check check;
+        struct profile_use use = { .check = &check,
+                                   .tenant = "",
+                                   .name = rows[i].name,
+                                   .port = rows[i].other_port ? rows[i].other_port : 80 };
+        struct error err;
+
+        assert_true(ip_parse("192.0.2.11", &use.addr));
+        assert_true(check_read(json_parse(span_of(quoted(rows[i].settings)), NULL), &check, &err));
+        if (secrets_clearance(profile, &use) != rows[i].clearance)
+            fail_msg("%s with %s", rows[i].yaml, rows[i].settings);
+        check_free(&check);
+        profile_release(profile);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -203,6 +257,8 @@ int main(void)
         cmocka_unit_test(a_tenant_is_held_to_the_limits_of_the_profile),
         cmocka_unit_test(by_hand_only_the_addresses_apply),
         cmocka_unit_test(a_profile_that_verifies_leaves_no_check_in_the_clear),
+        cmocka_unit_test(
+            a_secret_needs_consent_or_a_certificate_for_a_name_that_the_operator_chose),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

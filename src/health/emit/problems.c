@@ -1,6 +1,7 @@
 #include "health/emit/problems.h"
 
 #include "health/decide/consent.h"
+#include "health/emit/unverified.h"
 
 enum { MAX_DRAIN_ITEMS_CHECKED = 20, MAX_CLAIMS_NAMED = 4 };
 
@@ -208,10 +209,13 @@ struct findings problems_find(const struct problems_input *input)
                                  .primaries = -1,
                                  .interval_ms = input->context.check->interval_ms,
                                  .timeout_ms = input->context.check->timeout_ms };
+    const char *unverified = unverified_warning(targets, input->sentinels);
 
     find_in_group(&findings, targets, "");
     if (input->sentinels)
         find_in_group(&findings, input->sentinels, "the Sentinel ");
+    if (unverified)
+        findings_add(&findings, PROBLEM_UNVERIFIED_SERVER, unverified);
     if (targets->listed.overflows)
         findings_add(
             &findings, PROBLEM_LIMIT_EXCEEDED,

@@ -189,6 +189,8 @@ void observation_add(struct observation *seen, const struct result *result,
         seen->missed_ms = began_ms;
     }
     seen->latest = result->reason;
+    if (result->needs_consent || reason_is_answer(result->reason) || result->reason == REASON_AUTH)
+        seen->needs_consent = result->needs_consent;
     text_replace(&seen->trouble_note, is_trouble ? result->note : NULL);
     if (!result->passed && reason_says(result->reason) == SAYS_NO) {
         count_up(&seen->denials);

@@ -22,6 +22,8 @@ struct observation {
     uint8_t denials;     /* those of them that ended with a no */
     uint8_t shortages;   /* results in a row with the reason "local" */
 
+    bool needs_consent; /* as in struct result; only an answer from the server clears it */
+
     /* When the newest probe of each sort began, or 0. */
     int64_t passed_ms;
     int64_t missed_ms;  /* anything but a pass */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "health/decide/consent.h"
+#include "health/emit/unverified.h"
 #include "health/run/prober.h"
 #include "stage/loop.h"
 #include "stage/stage.h"
@@ -149,8 +150,11 @@ static bool put_table(const struct checked_service *service)
     const struct backend *backend;
     const struct host *host;
     int width = wider(0, "ADDRESS");
+    const char *unverified = unverified_warning(&service->targets, service->sentinels);
     bool all_healthy = true;
 
+    if (unverified)
+        diag_warn("%s", unverified);
     for (backend = service->targets.backends.table; backend; backend = backend->hh.next)
         width = wider(width, backend_title(backend));
     for (host = service->targets.names.hosts; host; host = host->hh.next)

@@ -172,7 +172,8 @@ static bool add_to_observation(struct group *group, struct backend *backend,
     if (check->role != ROLE_PRIMARY && !check->sentinel_master && before.up == now->up &&
         before.latest == now->latest && before.cause.reason == now->cause.reason &&
         before.said_no == now->said_no && before.settled == now->settled &&
-        !reason_is_our_fault(now->latest) && before.counted_ms >= backend->adopted_ms)
+        before.needs_consent == now->needs_consent && !reason_is_our_fault(now->latest) &&
+        before.counted_ms >= backend->adopted_ms)
         return false;
     backend_touch(&group->backends, backend);
     return true;

@@ -11,7 +11,7 @@
 #include "check/target.h"
 #include "probe/connection/conn.h"
 #include "probe/profiles/profile_dir.h"
-#include "probe/profiles/profile_rules.h"
+#include "probe/profiles/secrets.h"
 #include "probe/protocols/protocol.h"
 #include "probe/timing/timer.h"
 #include "stage/loop.h"
@@ -29,6 +29,7 @@ struct probe {
     struct probe_plan plan;
     struct profile *profile; /* NULL if the check names none */
     struct check check;      /* with a profile, plan.check points to this amended copy */
+    enum clearance clearance;
     struct coarse_timer deadline;
     struct conn conn;
     struct certificate_fault certificate; /* of a protocol that goes on in spite of one */
@@ -120,6 +121,7 @@ static void finish(struct probe *probe, struct result result)
     if (prober->last_was_void)
         result = (struct result){ .reason = REASON_LOCAL, .note = "ep-probe was held up" };
     result.passed = result.reason == REASON_OK;
+    result.needs_consent |= probe->exchange && probe->exchange->needs_consent;
     if (probe->plan.check->lenient && probe->ports_tried > probe->plan.open_port_count &&
         !result.passed && !reason_is_our_fault(result.reason)) {
         result.reason = REASON_NO_HEIGHT;
@@ -219,7 +221,7 @@ static void begin_exchange(struct probe *probe)
     } else {
         authority = target_format(&host);
     }
-    probe->exchange = exchange_new(check, probe->profile, authority);
+    probe->exchange = exchange_new(check, probe->profile, probe->clearance, authority);
     probe->conn.closes_gently = protocol_of(check)->closes_gently;
     if (probe->exchange->is_encrypted)
         start_tls(probe);
@@ -388,13 +390,21 @@ static bool take_profile(struct probe *probe)
                                      .addr = probe->plan.addr,
                                      .name = probe->plan.name,
                                      .port = probe->plan.port };
+    bool needs_consent = false;
     const char *refusal;
     struct error err;
 
     probe->profile = profile_dir_get(check->profile, probe->began_us / 1000, &err);
     refusal = probe->profile ? profile_refusal(probe->profile, &use) : err.text;
+    if (!refusal) {
+        probe->clearance = secrets_clearance(probe->profile, &use);
+        needs_consent = probe->clearance == CLEARANCE_NONE &&
+                        secrets_open_the_exchange(probe->profile, check->type);
+        refusal = needs_consent ? SECRET_WITHHELD : NULL;
+    }
     if (refusal) {
         finish(probe, (struct result){ .reason = REASON_PROFILE,
+                                       .needs_consent = needs_consent,
                                        .note = scratch_printf("%s: %s", check->profile, refusal) });
     } else {
         probe->check = *check;

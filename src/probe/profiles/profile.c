@@ -333,6 +333,15 @@ static bool read_tls(const struct parser *p, const cJSON *value)
            error_set(p->err, "its only value is verify");
 }
 
+static bool read_send_unverified(const struct parser *p, const cJSON *value)
+{
+    const char *quoted = cJSON_GetStringValue(value);
+
+    p->profile->sends_unverified = cJSON_IsTrue(value) || text_equal(quoted, "true");
+    return p->profile->sends_unverified || cJSON_IsFalse(value) || text_equal(quoted, "false") ||
+           error_set(p->err, "it must be true or false");
+}
+
 /* Without a passphrase of our own, OpenSSL would ask for one at the terminal. */
 static char no_passphrase[] = "";
 
@@ -419,6 +428,7 @@ static const struct key {
     { "method", read_method },
     { "headers", read_headers },
     { "tls", read_tls },
+    { "send-unverified", read_send_unverified },
     { "ca-file", read_ca_file },
     { "cert-file", read_cert_file },
     { "key-file", read_key_file },
@@ -467,6 +477,9 @@ static bool keys_agree(const struct parser *p, const cJSON *document)
         return error_set(p->err, "addresses is required, to say where it may be sent");
     if (json_get(document, "password") && json_get(document, "password-file"))
         return error_set(p->err, "it has both password and password-file");
+    if (profile->sends_unverified && (profile->checks.count == 0 || profile->ports.count == 0))
+        return error_set(p->err, "send-unverified needs checks and ports beside it, to say where "
+                                 "the secrets may go");
     if (!profile->certificate != !profile->key)
         return error_set(p->err, "cert-file and key-file need each other");
     return !profile->key || X509_check_private_key(profile->certificate, profile->key) ||
@@ -546,12 +559,17 @@ const char *profile_header(const struct profile *profile, const char *name)
 }
 
 /* Any header may hold a token, but for those that every probe sends in some form. */
-bool profile_has_http_credentials(const struct profile *profile)
+bool profile_has_secret_header(const struct profile *profile)
 {
     static const char *const ordinary[] = { "Host", "User-Agent", "Accept", "Content-Type", NULL };
 
     for (size_t i = 0; profile && i < profile->header_names.count; i++)
         if (!is_one_of(profile->header_names.items[i], ordinary))
             return true;
-    return profile && profile->certificate;
+    return false;
+}
+
+bool profile_has_http_credentials(const struct profile *profile)
+{
+    return profile && (profile->certificate || profile_has_secret_header(profile));
 }

@@ -21,7 +21,8 @@ struct profile {
     struct profile_step *steps;
     size_t step_count;
 
-    bool must_verify; /* the server's certificate */
+    bool sends_unverified; /* see secrets.h */
+    bool must_verify;      /* the server's certificate */
     X509_STORE *authorities;
     X509 *certificate;
     STACK_OF(X509) * chain;
@@ -48,6 +49,7 @@ void profile_release(struct profile *profile);
 
 /* These take NULL for a check that has no profile. */
 const char *profile_header(const struct profile *profile, const char *name);
-bool profile_has_http_credentials(const struct profile *profile);
+bool profile_has_secret_header(const struct profile *profile);
+bool profile_has_http_credentials(const struct profile *profile); /* that, or a certificate */
 
 #endif

@@ -3,14 +3,6 @@
 #include "base/mem.h"
 #include "check/target.h"
 
-static bool lists(const struct texts *list, const char *text)
-{
-    for (size_t i = 0; i < list->count; i++)
-        if (text_equal(list->items[i], text))
-            return true;
-    return false;
-}
-
 static bool is_http1(const struct check *check)
 {
     return check->type->default_path != NULL;
@@ -23,8 +15,7 @@ static const char *method_of(const struct profile *profile, const struct check *
     return profile->method ? profile->method : "GET";
 }
 
-/* The host that goes into the Host header and the TLS handshake, if it is not the address. */
-static const char *host_of(const struct profile_use *use)
+const char *profile_use_host(const struct profile_use *use)
 {
     struct target host = { .name = use->name, .addr = use->addr };
 
@@ -38,18 +29,18 @@ static const char *host_of(const struct profile_use *use)
 /* A server that is shared passes a request on by its host, perhaps to the tenant's own pod. */
 static const char *host_refusal(const struct profile *profile, const struct profile_use *use)
 {
-    const char *host = host_of(use);
+    const char *host = profile_use_host(use);
     const bool must_be_listed = profile->hosts.count > 0 || (use->check->type->sends_headers &&
                                                              profile_has_http_credentials(profile));
 
-    if (!host || !must_be_listed || lists(&profile->hosts, host))
+    if (!host || !must_be_listed || texts_have(&profile->hosts, host))
         return NULL;
     return scratch_printf("its hosts must list %s, %s", host,
                           use->check->host ? "the check-host" : "the name of the target");
 }
 
-/* Unless the operator names the paths, a tenant gets no more than the status of a harmless request:
- * check-body could spell out a page one guess at a time. */
+/* With credentials the operator names the paths. A shared server may pass one path on to the
+ * tenant's own pod, and check-body could spell out a page one guess at a time. */
 static const char *path_refusal(const struct profile *profile, const struct check *check)
 {
     const char *method = method_of(profile, check);
@@ -59,10 +50,13 @@ static const char *path_refusal(const struct profile *profile, const struct chec
     const bool has_credentials = profile_has_http_credentials(profile);
 
     if (profile->paths.count > 0)
-        return lists(&profile->paths, path) ? NULL : scratch_printf("its paths must list %s", path);
+        return texts_have(&profile->paths, path) ? NULL
+                                                 : scratch_printf("its paths must list %s", path);
     if (check->body && has_credentials)
         return "it has credentials, so check-body needs the path to be listed in its paths";
-    if (check->path && !is_safe && (has_credentials || !check->type->reads_height))
+    if (has_credentials && !text_equal(path, check->type->default_path))
+        return scratch_printf("it has credentials, so its paths must list %s", path);
+    if (check->path && !is_safe && !check->type->reads_height)
         return "the request is not a GET, so check-path must be listed in its paths";
     return NULL;
 }
@@ -72,13 +66,10 @@ static const char *tenant_refusal(const struct profile *profile, const struct pr
     const struct check *check = use->check;
     const char *refusal;
 
-    if (profile->checks.count > 0 && !lists(&profile->checks, check->type->name))
+    if (profile->checks.count > 0 && !texts_have(&profile->checks, check->type->name))
         return scratch_printf("its checks do not include %s", check->type->name);
-    /* Redis has no use for a database, and is sent the password itself. */
-    if (profile->checks.count == 0 && profile->database && check->type->sends_password_itself)
-        return "it has a database, so set its checks to include redis if that is meant";
     if (use->port && profile->ports.count > 0 &&
-        !lists(&profile->ports, scratch_printf("%u", use->port)))
+        !texts_have(&profile->ports, scratch_printf("%u", use->port)))
         return scratch_printf("its ports do not include %u", use->port);
     if (profile->must_verify && check->tls == TLS_INSECURE)
         return "it has the server verified, so check-tls cannot be insecure";
@@ -104,7 +95,7 @@ const char *profile_refusal(const struct profile *profile, const struct profile_
     const bool by_hand = !*use->tenant;
     const char *refusal;
 
-    if (!by_hand && !lists(&profile->namespaces, use->tenant))
+    if (!by_hand && !texts_have(&profile->namespaces, use->tenant))
         return scratch_printf("its namespaces do not include %s", use->tenant);
     if (allow_verdict(&profile->addresses, &use->addr) != REASON_OK)
         return scratch_printf("its addresses do not cover %s", ip_format(&use->addr).text);

@@ -16,6 +16,10 @@ struct profile_use {
     uint16_t port;    /* or 0 */
 };
 
+/* The host that goes into the Host header and the TLS handshake, in scratch; or NULL if that is the
+ * address itself. */
+const char *profile_use_host(const struct profile_use *use);
+
 /* NULL if it may; else why not, as a constant or in scratch. */
 const char *profile_refusal(const struct profile *profile, const struct profile_use *use);
 

@@ -157,9 +157,20 @@ static const struct profile *login_of(const struct mysql *mysql)
     return profile && mysql->failure.reason == REASON_OK ? profile : &none;
 }
 
-static const char *password_to_send(const struct mysql *mysql)
+static const char *password_for_proof(const struct mysql *mysql)
 {
-    return login_of(mysql)->password ? login_of(mysql)->password : "";
+    return login_of(mysql)->password ? exchange_password_for_proof(&mysql->exchange) : "";
+}
+
+/* A login whose password is withheld goes on with an empty one, so that the handshake ends. */
+static const char *password_to_reveal(struct mysql *mysql)
+{
+    const char *password =
+        login_of(mysql)->password ? exchange_reveal_password(&mysql->exchange) : "";
+
+    if (!password)
+        fail_later(mysql, REASON_PROFILE, SECRET_WITHHELD);
+    return password ? password : "";
 }
 
 static enum progress not_mysql(struct mysql *mysql)
@@ -179,9 +190,9 @@ static void add_capabilities(const struct mysql *mysql, struct buf *body)
 static void add_scramble(const struct mysql *mysql, struct buf *out)
 {
     if (mysql->uses_sha2)
-        mysql_sha2_answer(password_to_send(mysql), &mysql->nonce, out);
+        mysql_sha2_answer(password_for_proof(mysql), &mysql->nonce, out);
     else
-        mysql_native_answer(password_to_send(mysql), &mysql->nonce, out);
+        mysql_native_answer(password_for_proof(mysql), &mysql->nonce, out);
 }
 
 static void send_login(struct exchange *exchange)
@@ -274,8 +285,8 @@ static enum progress switch_plugin(struct mysql *mysql, struct wire packet)
             return not_mysql(mysql);
         memcpy(mysql->nonce.bytes, nonce.p, nonce.len);
         add_scramble(mysql, &answer);
-    } else if (span_is(plugin, "mysql_clear_password") && tls_is_required(mysql->exchange.check)) {
-        wire_add_string(&answer, password_to_send(mysql));
+    } else if (span_is(plugin, "mysql_clear_password")) {
+        wire_add_string(&answer, password_to_reveal(mysql));
     } else {
         if (login_of(mysql)->password)
             fail_later(mysql, REASON_AUTH,
@@ -287,8 +298,8 @@ static enum progress switch_plugin(struct mysql *mysql, struct wire packet)
     return PROGRESS_MORE;
 }
 
-/* Until caching_sha2_password has an account in its cache, it needs the password itself. That goes
- * only under TLS or under the server's RSA key. */
+/* Until caching_sha2_password has an account in its cache, it needs the password itself. Without
+ * TLS that goes under the server's RSA key, which hides nothing from the server that chose it. */
 static enum progress continue_plugin(struct mysql *mysql, struct span data)
 {
     struct buf answer = { 0 };
@@ -296,13 +307,13 @@ static enum progress continue_plugin(struct mysql *mysql, struct span data)
     if (mysql->uses_sha2 && span_is(data, SHA2_ACCEPTED))
         return PROGRESS_MORE;
     if (mysql->step == STEP_RSA_KEY) {
-        if (!mysql_rsa_answer(password_to_send(mysql), &mysql->nonce, data, &answer))
+        if (!mysql_rsa_answer(password_to_reveal(mysql), &mysql->nonce, data, &answer))
             fail_later(mysql, REASON_PROFILE, "the server has neither TLS nor a usable RSA key");
         mysql->step = STEP_LOGIN;
     } else if (!mysql->uses_sha2 || !span_is(data, SHA2_WANTS_PASSWORD)) {
         add_number(&answer, 0, 1);
     } else if (mysql->exchange.is_encrypted) {
-        wire_add_string(&answer, password_to_send(mysql));
+        wire_add_string(&answer, password_to_reveal(mysql));
     } else {
         buf_add(&answer, SHA2_WANTS_KEY);
         mysql->step = STEP_RSA_KEY;
@@ -356,6 +367,9 @@ static enum progress read_login_reply(struct mysql *mysql, uint32_t type, struct
         return continue_plugin(mysql, packet.rest);
     if (type != PACKET_OK)
         return not_mysql(mysql);
+    /* The cache is empty after a restart or a failover, so the warning must come before one. */
+    if (mysql->uses_sha2)
+        exchange_foresee_revealing(&mysql->exchange);
     return send_queries(mysql);
 }
 

@@ -155,8 +155,8 @@ static enum progress continue_scram(struct postgres *postgres, struct span chall
 {
     struct exchange *exchange = &postgres->exchange;
     struct buf body = { 0 };
-    const enum scram_outcome outcome =
-        scram_final_message(&postgres->scram, password_of(exchange), challenge, &body);
+    const enum scram_outcome outcome = scram_final_message(
+        &postgres->scram, exchange_password_for_proof(exchange), challenge, &body);
 
     if (outcome == SCRAM_MALFORMED)
         return not_postgres(exchange);
@@ -172,21 +172,22 @@ static enum progress continue_scram(struct postgres *postgres, struct span chall
 static enum progress start_login(struct postgres *postgres, uint32_t request, struct wire message)
 {
     struct exchange *exchange = &postgres->exchange;
-    const char *password = password_of(exchange);
+    const char *password;
     struct buf answer = { 0 };
 
-    if (!password)
+    if (!has_password(exchange))
         return conclude_refused(exchange, REASON_PROFILE,
                                 "the server asks for a password, and the profile has none");
     if (request == AUTH_SASL)
         return start_scram(postgres, message);
-    if (request == AUTH_CLEARTEXT && !tls_is_required(exchange->check))
-        return conclude(exchange, REASON_PROFILE,
-                        "the server asks for the password itself, which needs check-tls");
+    if (request != AUTH_CLEARTEXT && request != AUTH_MD5)
+        return unsupported_method(exchange);
+    password = exchange_reveal_password(exchange);
+    if (!password)
+        return conclude(exchange, REASON_PROFILE, SECRET_WITHHELD);
     if (request == AUTH_CLEARTEXT)
         send_text(exchange, 'p', password);
-    else if (request == AUTH_MD5 &&
-             postgres_md5_answer(user_of(exchange), password, wire_bytes(&message, 4), &answer))
+    else if (postgres_md5_answer(user_of(exchange), password, wire_bytes(&message, 4), &answer))
         send_text(exchange, 'p', buf_to_scratch(&answer));
     else
         return unsupported_method(exchange);

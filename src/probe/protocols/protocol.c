@@ -14,19 +14,42 @@ const struct protocol *protocol_of(const struct check *check)
 }
 
 struct exchange *exchange_new(const struct check *check, const struct profile *profile,
-                              const char *authority)
+                              enum clearance clearance, const char *authority)
 {
     const struct protocol *protocol = protocol_of(check);
     struct exchange *exchange = xcalloc(1, protocol->size ? protocol->size : sizeof *exchange);
 
     exchange->check = check;
     exchange->profile = profile;
+    exchange->clearance = clearance;
     exchange->is_encrypted =
         check->tls != TLS_OFF && !protocol->resume && !check->type->is_datagram;
     exchange->result.reason = REASON_BAD_REPLY; /* so that nothing passes by oversight */
     if (protocol->begin)
         protocol->begin(exchange, authority);
     return exchange;
+}
+
+const char *exchange_password_for_proof(const struct exchange *exchange)
+{
+    return exchange->profile ? exchange->profile->password : NULL;
+}
+
+void exchange_foresee_revealing(struct exchange *exchange)
+{
+    if (exchange_password_for_proof(exchange) && exchange->clearance == CLEARANCE_NONE)
+        exchange->needs_consent = true;
+}
+
+const char *exchange_reveal_password(struct exchange *exchange)
+{
+    const bool is_verified = exchange->clearance == CLEARANCE_ONCE_VERIFIED &&
+                             exchange->is_encrypted && !exchange->distrusts_server;
+
+    exchange_foresee_revealing(exchange);
+    return is_verified || exchange->clearance == CLEARANCE_CONSENTED
+               ? exchange_password_for_proof(exchange)
+               : NULL;
 }
 
 void exchange_closed(struct exchange *exchange)

@@ -16,7 +16,7 @@
 
 #include "check/result.h"
 #include "check/spec.h"
-#include "probe/profiles/profile.h"
+#include "probe/profiles/secrets.h"
 
 /* One conversation with a target. A protocol that keeps more makes this its struct's first member,
  * and finds that struct with OWNER_OF.
@@ -24,6 +24,8 @@
 struct exchange {
     const struct check *check;
     const struct profile *profile; /* NULL if the check names none */
+    enum clearance clearance;      /* for the profile's secrets */
+    bool needs_consent;            /* as in struct result, but it outlasts any other outcome */
     bool is_encrypted;             /* TLS has been started */
     bool distrusts_server;         /* see resumes_untrusted */
     struct buf out;                /* the protocol appends what is to be sent */
@@ -89,9 +91,20 @@ struct protocol {
 const struct protocol *protocol_of(const struct check *check);
 
 /* Begins an exchange in the check's protocol. Borrows the check and the profile until
- * exchange_free. */
+ * exchange_free. If secrets_open_the_exchange, the caller must have clearance. */
 struct exchange *exchange_new(const struct check *check, const struct profile *profile,
-                              const char *authority);
+                              enum clearance clearance, const char *authority);
+
+/* The profile's password, or NULL. It may be sent only as a proof that does not reveal it. */
+const char *exchange_password_for_proof(const struct exchange *exchange);
+
+/* The profile's password, to send as it is or as its MD5. NULL if there is none, or if this server
+ * may not have it. */
+const char *exchange_reveal_password(struct exchange *exchange);
+
+/* The server has spared this login, but will ask for the password itself at a later one. */
+void exchange_foresee_revealing(struct exchange *exchange);
+
 void exchange_closed(struct exchange *exchange);
 void exchange_free(struct exchange *exchange); /* takes NULL */
 

@@ -47,29 +47,31 @@ static enum step first_question(const struct check *check)
     return check->sentinel_master ? STEP_MASTER_HOST : STEP_PONG;
 }
 
-static void ask(struct redis *redis, bool with_password)
+/* The password may be NULL. */
+static void ask(struct redis *redis, const char *password)
 {
     struct exchange *exchange = &redis->exchange;
     const char *master_name = exchange->check->sentinel_master;
 
-    if (with_password)
-        send_command(exchange, "AUTH", exchange->profile->user, exchange->profile->password);
+    if (password)
+        send_command(exchange, "AUTH", exchange->profile->user, password);
     if (master_name) {
         send_command(exchange, "SENTINEL", "get-master-addr-by-name", master_name);
     } else {
         send_command(exchange, "PING", NULL, NULL); /* ROLE is answered even while loading */
         send_command(exchange, "ROLE", NULL, NULL);
     }
-    redis->sent_password = with_password;
-    redis->step = with_password ? STEP_AUTH : first_question(exchange->check);
+    redis->sent_password = password != NULL;
+    redis->step = password ? STEP_AUTH : first_question(exchange->check);
 }
 
 /* Sentinels often have no password where their servers have one, so they get it only if they ask.
- */
+ * A server from which it is withheld is still asked, since it may need none. */
 static void begin(struct exchange *exchange, const char *authority)
 {
     (void)authority;
-    ask(redis_of(exchange), password_of(exchange) && !exchange->check->sentinel_master);
+    ask(redis_of(exchange),
+        exchange->check->sentinel_master ? NULL : exchange_reveal_password(exchange));
 }
 
 static enum progress not_redis(struct exchange *exchange)
@@ -91,14 +93,17 @@ static enum progress read_password_demand(struct redis *redis)
 {
     static const char note[] = "the server asks for a password, and no profile gives one";
     struct exchange *exchange = &redis->exchange;
+    const char *password;
 
     if (redis->sent_password)
         return conclude(exchange, REASON_AUTH, "the user or the password is wrong");
-    if (!exchange->check->sentinel_master)
-        return conclude_refused(exchange, REASON_PROFILE, note);
-    if (!password_of(exchange))
-        return conclude(exchange, REASON_PROFILE, note);
-    ask(redis, true);
+    if (!has_password(exchange))
+        return exchange->check->sentinel_master ? conclude(exchange, REASON_PROFILE, note)
+                                                : conclude_refused(exchange, REASON_PROFILE, note);
+    password = exchange_reveal_password(exchange);
+    if (!password)
+        return conclude(exchange, REASON_PROFILE, SECRET_WITHHELD);
+    ask(redis, password);
     return PROGRESS_MORE;
 }
 

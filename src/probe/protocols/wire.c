@@ -113,7 +113,7 @@ bool tls_is_required(const struct check *check)
     return check->tls == TLS_VERIFY || check->tls == TLS_INSECURE;
 }
 
-const char *password_of(const struct exchange *exchange)
+bool has_password(const struct exchange *exchange)
 {
-    return exchange->profile ? exchange->profile->password : NULL;
+    return exchange_password_for_proof(exchange) != NULL;
 }

@@ -64,7 +64,6 @@ enum progress conclude_refused(struct exchange *exchange, enum reason reason, co
 /* Whether check-tls asks for TLS, so that a server without it fails. */
 bool tls_is_required(const struct check *check);
 
-/* The profile's password, or NULL. */
-const char *password_of(const struct exchange *exchange);
+bool has_password(const struct exchange *exchange);
 
 #endif

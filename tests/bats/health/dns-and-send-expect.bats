@@ -46,9 +46,9 @@ A=192.0.2.11
         --tls-cert-file profiles/db.crt --tls-key-file profiles/db.key --requirepass good
     eventually listens 6379 && eventually listens 6380
     local rest='{expect: "+OK"}, {send: "PING\r\n"}, {expect: "+PONG"}, {send: "QUIT\r\n"}'
-    profile good "steps: [{send: \"AUTH good\\r\\n\"}, $rest]"
+    consenting good "steps: [{send: \"AUTH good\\r\\n\"}, $rest]"
     profile tls 'ca-file: ca.crt' "steps: [{send: \"AUTH good\\r\\n\"}, $rest]"
-    profile stale "steps: [{send: \"AUTH stale\\r\\nQUIT\\r\\n\"}, $rest]"
+    consenting stale "steps: [{send: \"AUTH stale\\r\\nQUIT\\r\\n\"}, $rest]"
     profile waits 'steps: [{expect: hello}]'
     profile stepless 'user: probe'
     run -0 ask < <(
@@ -73,7 +73,7 @@ END
 
 @test "send-expect waits for a greeting, sends any bytes, and says goodbye" {
     raw_server 9000 'printf 22; sleep .1; printf "0 hi\r\n"; head -c 4 >got; printf "\0\377"; cat >goodbye'
-    profile mail 'steps: [{expect: "220 "}, {send: "a\0"}, {send-binary: FF 0a}, {expect-binary: 00ff}, {send: QUIT}]'
+    consenting mail 'steps: [{expect: "220 "}, {send: "a\0"}, {send-binary: FF 0a}, {expect-binary: 00ff}, {send: QUIT}]'
     run -0 ask < <(request send-expect $A:9000 profile=mail)
     assert_output ok
     assert_equal "$(od -An -tx1 got)" ' 61 00 ff 0a'

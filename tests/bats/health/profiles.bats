@@ -16,7 +16,7 @@ guarded_backends() {
 
 @test "a profile's method and headers are sent, each once, and a reply to HEAD has no body" {
     raw_server 9000 'sed "/^\r/q" >>asked; printf "HTTP/1.1 200 OK\r\nContent-Length: 50\r\n\r\n"; cat >/dev/null'
-    profile web 'method: HEAD' 'headers:' '  Authorization: |' '    Bearer a%s"b' '  user-agent: mine' '  Host: app.test'
+    consenting web 'paths: /healthz' 'method: HEAD' 'headers:' '  Authorization: |' '    Bearer a%s"b' '  user-agent: mine' '  Host: app.test'
     run -0 ask < <(request http $A:9000 profile=web check-path=/healthz)
     assert_output ok
     assert_equal "$(tr -d '\r' <asked)" "$(lines_of 'HEAD /healthz HTTP/1.1' 'Accept: */*' 'Connection: close' \
@@ -25,7 +25,7 @@ guarded_backends() {
 
 @test "refused credentials are our fault, and a 401 without any is the target's" {
     guarded_backends
-    for token in good stale banned; do profile $token "headers: {Authorization: Bearer $token}"; done
+    for token in good stale banned; do consenting $token "headers: {Authorization: Bearer $token}"; done
     profile bare 'method: HEAD'
     run -0 ask < <(for name in good stale banned bare; do request http $A:8081 profile=$name; done
         request http $A:8081 profile=stale check-status=401)
@@ -34,7 +34,7 @@ guarded_backends() {
 
 @test "by hand, a profile needs no namespace, but keeps to its addresses" {
     guarded_backends
-    profile web 'headers: {Authorization: Bearer good}' 'paths: /other'
+    consenting web 'headers: {Authorization: Bearer good}' 'paths: /other'
     probe 0 --profiles profiles --profile web --check http --check-body fine $A:8081
     run ! ep-health --once --profiles profiles --profile web --check http $OUTSIDE:8081
     assert_output --partial "web: its addresses do not cover $OUTSIDE"
@@ -44,7 +44,7 @@ guarded_backends() {
 @test "gRPC carries the headers too, and UNAUTHENTICATED is our fault" {
     backends 'server { listen 8082 http2; add_header grpc-status $code;
         set $code 16; if ($http_authorization = "Bearer good") { set $code 12; } return 200; }'
-    for token in good stale; do profile $token "headers: {Authorization: Bearer $token, Host: app.test}"; done
+    for token in good stale; do consenting $token "headers: {Authorization: Bearer $token, Host: app.test}"; done
     run -0 ask < <(request grpc $A:8082 profile=good && request grpc $A:8082 profile=stale && request grpc $A:8082)
     assert_output "$(lines_of 'not-serving: the server has no health service' auth not-serving)"
     grep 'Health/Check 200 app.test' access.log
@@ -55,13 +55,13 @@ guarded_backends() {
     awk '/^\.Ed/ { file = "" } file { gsub(/\\e/, "\\"); print >file } /^\.Bd/ { file = "profiles/" ++n ".yaml" }' \
         "$ROOT/man/endpipe-profiles.5"
     run -0 ask < <(request postgres $A:5432 profile=1 && request http $A:8443 profile=2 check-path=/healthz &&
-        request send-expect 192.0.2.25:25 profile=3 tenant=mail)
-    assert_output "$(lines_of connection-refused{,,})"
+        request redis $A:6379 profile=3 && request send-expect 192.0.2.25:25 profile=4 tenant=mail)
+    assert_output "$(lines_of connection-refused{,,,})"
 }
 
 @test "a missing, broken or forbidden profile names the cause, and makes no connection" {
     raw_server 9000 'echo >>connected'
-    profile web 'headers: {Authorization: Bearer good}'
+    consenting web 'headers: {Authorization: Bearer good}'
     profile broken 'pasword: x'
     profile piped 'password-file: pipe' && mkfifo profiles/pipe
     run -0 ask < <(
@@ -131,7 +131,8 @@ latest_is() { [[ $(records RESULT prober.out | tail -n 1 | outcomes) == "$1"* ]]
 # secret VERSION TOKEN: changes the directory as the kubelet changes a mounted Secret.
 secret() {
     mkdir -p "profiles/..$1"
-    printf '%s\n' 'namespaces: [shop]' "addresses: [$A]" "headers: {Authorization: Bearer $2}" 'password-file: pw' >"profiles/..$1/web.yaml"
+    printf '%s\n' 'namespaces: [shop]' "addresses: [$A]" "headers: {Authorization: Bearer $2}" 'password-file: pw' \
+        'send-unverified: true' 'checks: http' 'ports: 8081' >"profiles/..$1/web.yaml"
     echo "${3-x}" >"profiles/..$1/pw"
     touch -d @0 "profiles/..$1/"*
     ln -s "..$1" profiles/..data_tmp && mv -T profiles/..data_tmp profiles/..data

@@ -10,7 +10,8 @@ A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
 setup() {
     common_setup
     db_profile good
-    db_profile wrong 'user: probe' 'password: wrong'
+    db_profile wrong 'user: probe' 'password: wrong' "${DB_CONSENT[@]}"
+    db_profile cautious 'user: probe' "password: '$PROBE_PASSWORD'"
     server_certificate $A
 }
 
@@ -51,6 +52,8 @@ negotiates_tls() {
     finds ok $A
     finds ok $A --check-tls off
     finds profile $A --role primary
+    finds ok $A --profile cautious --role primary
+    refute_output --partial send-unverified
     assert_equal "$(logged_since "$mark" | grep -v checkpoint)" ""
     negotiates_tls
     finds auth $A --profile wrong
@@ -80,12 +83,14 @@ negotiates_tls() {
     postgres_sql $A 'SET password_encryption = md5' "CREATE ROLE old LOGIN PASSWORD 'secret'" \
         'ALTER SYSTEM SET default_transaction_read_only = on' 'SELECT pg_reload_conf()'
     eventually prints on postgres_sql $A 'SHOW default_transaction_read_only'
-    db_profile old 'user: old' 'password: secret'
+    db_profile old 'user: old' 'password: secret' "${DB_CONSENT[@]}"
     finds replica $A --profile old --role primary
     finds auth $A --profile old --check-tls off
-    finds profile $A --profile good
-    assert_output --partial "asks for the password itself"
-    finds ok $A --profile good --check-tls insecure
+    db_profile old 'user: old' 'password: secret'
+    warns_of_consent profile $A --profile old
+    warns_of_consent profile $A --profile cautious --check-tls insecure
+    finds ok $A --profile trusting
+    finds ok $A --profile good
 
     postgres_stop $B
     postgres_start $B hot_standby=off
@@ -110,6 +115,8 @@ negotiates_tls() {
     assert_equal "$(logged_since "$mark")" ""
     assert_equal "$(mysql_sql $A "SHOW STATUS LIKE 'Aborted_c%'" | cut -f 2 | xargs)" "0 0 0"
     negotiates_tls
+    finds ok $B --profile cautious
+    refute_output --partial send-unverified
     finds auth $A --profile wrong
     finds ok $A
     finds profile $A --role primary
@@ -141,7 +148,9 @@ negotiates_tls() {
     assert_equal "$(logged_since "$mark" | grep -v -i -e replica -e RDB -e saving)" ""
     PORT=6380 finds tls $A --profile good --check-tls verify
     finds auth $A --profile wrong
-    db_profile default 'password: admin'
+    warns_of_consent profile $A --profile cautious
+    PORT=6380 finds ok $A --profile cautious --role primary --check-tls verify --probe-ca-file ca.crt
+    db_profile default 'password: admin' "${DB_CONSENT[@]}"
     finds ok $A --profile default --role primary
     redis_start $C
     finds ok $C --role primary
