@@ -10,7 +10,6 @@
 #include "client/curl_loop.h"
 #include "client/kubeconfig_search.h"
 #include "client/pem.h"
-#include "client/read_ahead.h"
 #include "client/server_url.h"
 #include "stage/loop.h"
 
@@ -102,19 +101,22 @@ static void set_pem(CURL *easy, CURLoption option, char *pem)
                      pem ? &((struct curl_blob){ pem, strlen(pem), CURL_BLOB_COPY }) : NULL);
 }
 
-/* libcurl would trust the system's authorities as well as the cluster's. As in kubectl, an https
- * proxy is held to the same settings as the server. */
+/* libcurl would trust the system's authorities as well as the cluster's. Since 8.21 a null path
+ * brings its default back, so the paths name a place that can hold no certificate. As in kubectl,
+ * an https proxy is held to the same settings as the server. */
 static void set_trust(CURL *easy)
 {
+    static const char nowhere[] = "/dev/null";
+
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, config.insecure ? 0L : 1L);
     curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, config.insecure ? 0L : 2L);
     curl_easy_setopt(easy, CURLOPT_PROXY_SSL_VERIFYPEER, config.insecure ? 0L : 1L);
     curl_easy_setopt(easy, CURLOPT_PROXY_SSL_VERIFYHOST, config.insecure ? 0L : 2L);
     if (config.ca.text || config.insecure) {
-        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL);
-        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL);
-        curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, NULL);
-        curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, NULL);
+        curl_easy_setopt(easy, CURLOPT_CAINFO, nowhere);
+        curl_easy_setopt(easy, CURLOPT_CAPATH, nowhere);
+        curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, nowhere);
+        curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, nowhere);
     }
     set_pem(easy, CURLOPT_CAINFO_BLOB, config.ca.text);
     set_pem(easy, CURLOPT_PROXY_CAINFO_BLOB, config.ca.text);
@@ -149,8 +151,6 @@ static CURL *new_easy(struct client_call *call)
     curl_easy_setopt(easy, CURLOPT_PROXYPORT, url.proxy_port);
     curl_easy_setopt(easy, CURLOPT_NOPROXY, "");
     curl_easy_setopt(easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
-    if (strncasecmp(url.proxy, "https:", strlen("https:")) != 0)
-        read_ahead_enable(easy);
     return easy;
 }
 
