@@ -26,6 +26,7 @@ ALL_LDFLAGS = -Wl,--as-needed $(HARDEN_LDFLAGS) $(LDFLAGS)
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lm -pthread
 
 PROGRAMS = k8s-watch ep-compute ep-health ep-probe k8s-apply ep-history
+PROGRAMS += ep-options
 
 # The objects for all C files under a directory.
 objects = $(patsubst %.c,$(OBJ)/%.o,$(sort $(shell find $(1) -name '*.c')))
@@ -42,6 +43,7 @@ $(BIN)/k8s-watch: $(call objects,src/watch)
 $(BIN)/ep-compute: $(call objects,src/compute)
 $(BIN)/ep-health: $(call objects,src/health)
 $(BIN)/k8s-apply: $(call objects,src/apply)
+$(BIN)/ep-options: $(call objects,src/options)
 $(BIN)/ep-probe: $(call objects,src/probe)
 $(BIN)/ep-history: $(call objects,src/history)
 

@@ -77,7 +77,7 @@ _endpipe() {
 # hand, it serves the programs and whichever pipelines are on PATH.
 if [[ ${BASH_SOURCE[0]} == *.bash ]]; then
     # shellcheck disable=SC2046 # one word for each command
-    complete -F _endpipe k8s-watch ep-compute ep-health ep-probe ep-disconnect k8s-apply ep-history kubectl-why $(compgen -c endpipe-)
+    complete -F _endpipe k8s-watch ep-compute ep-health ep-probe ep-options ep-disconnect k8s-apply ep-history kubectl-why $(compgen -c endpipe-)
 else
     complete -F _endpipe "${BASH_SOURCE[0]##*/}"
 fi

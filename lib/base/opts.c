@@ -1,6 +1,5 @@
 #include "base/opts.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
@@ -11,6 +10,7 @@
 #include "base/buf.h"
 #include "base/clock.h"
 #include "base/mem.h"
+#include "base/variables.h"
 #include "base/version.h"
 
 static const char usual_exit_status[] = "  0    done, or stopped by a signal\n"
@@ -64,15 +64,6 @@ static void set(const struct opt *opt, const char *value, const char *source)
         *opt->text = value;
 }
 
-const char *opt_variable(const struct opt *opt)
-{
-    char *variable = scratch_printf("ENDPIPE_%s", opt->name);
-
-    for (char *p = variable; *p; p++)
-        *p = (char)(*p == '-' ? '_' : toupper((unsigned char)*p));
-    return variable;
-}
-
 const char *opt_value(const struct opt *opt)
 {
     if (opt->flag)
@@ -85,49 +76,14 @@ const char *opt_value(const struct opt *opt)
     return opt->text ? *opt->text : NULL;
 }
 
-/* For a Service named endpipe-check, Kubernetes sets ENDPIPE_CHECK_PORT=tcp://... in every pod. */
-static bool is_service_link(const char *variable, const char *value)
-{
-    const struct span text = span_of(value);
-
-    return strcmp(strrchr(variable, '_'), "_PORT") == 0 &&
-           (span_starts_with(text, "tcp://") || span_starts_with(text, "udp://") ||
-            span_starts_with(text, "sctp://"));
-}
-
-/* Whether NAME=VALUE names the variable, if case, dashes and underscores do not count. */
-static bool resembles(const char *assignment, const char *variable)
-{
-    for (;; assignment++, variable++) {
-        assignment += strspn(assignment, "_-");
-        variable += strspn(variable, "_");
-        if (!*variable || toupper((unsigned char)*assignment) != *variable)
-            return !*variable && *assignment == '=' && assignment[1];
-    }
-}
-
-/* A program knows only its own options, so anything further off may be meant for another. */
-static void refuse_misspelling(const char *variable)
-{
-    for (char **entry = environ; *entry; entry++) {
-        const size_t len = strcspn(*entry, "=");
-
-        if (span_starts_with(span_of(*entry), "ENDPIPE_") && resembles(*entry, variable) &&
-            !span_is((struct span){ *entry, len }, variable))
-            diag_die(EXIT_CONFIG, "%.*s is no option; did you mean %s?", (int)len, *entry,
-                     variable);
-    }
-}
-
 static void set_initial(const struct opt *opt)
 {
-    const char *variable = opt_variable(opt), *value = getenv(variable);
+    const char *value = variable_value(opt->name);
 
     if (opt->fallback)
         set(opt, opt->fallback, opt->name);
-    refuse_misspelling(variable);
-    if (value && *value && !is_service_link(variable, value))
-        set(opt, value, variable);
+    if (value)
+        set(opt, value, variable_for(opt->name));
 }
 
 enum question { ASK_HELP, ASK_VERSION, ASK_LIST, QUESTIONS };
@@ -163,26 +119,19 @@ static void print_help(const struct program *program)
                     group->opts);
     print_group("About", questions);
     printf("\nAn option --some-option can also be set as ENDPIPE_SOME_OPTION.\n");
-    printf("\nExample:\n  %s\n\nExit status:\n%s\n", program->example,
-           program->exit_status ? program->exit_status : usual_exit_status);
+    if (!program->is_pipeline)
+        printf("\nExample:\n  %s\n\nExit status:\n%s\n", program->example,
+               program->exit_status ? program->exit_status : usual_exit_status);
 }
 
 /* Tabs separate the name, letter, value's name, scope, group and help. A dash stands for none. */
 static void print_listing(const struct program *program)
 {
-    for (const struct opt_group *group = program->groups; group->opts; group++) {
-        const char *scope = group->scope ? group->scope : "-",
-                   *prefix = scratch_printf("%s: ", scope);
-
-        for (const struct opt *opt = group->opts; opt->name; opt++) {
-            const char *help = help_with_default(opt);
-
+    for (const struct opt_group *group = program->groups; group->opts; group++)
+        for (const struct opt *opt = group->opts; opt->name; opt++)
             printf("%s\t%c\t%s\t%s\t%s\t%s\n", opt->name, opt->letter ? opt->letter : '-',
-                   opt->value_name ? opt->value_name : "-", scope,
-                   opt->common ? "Common options" : group->title,
-                   help + (span_starts_with(span_of(help), prefix) ? strlen(prefix) : 0));
-        }
-    }
+                   opt->value_name ? opt->value_name : "-", group->scope ? group->scope : "-",
+                   opt->common ? COMMON_OPTIONS : group->title, help_with_default(opt));
 }
 
 static _Noreturn void answer(const struct program *program, const struct opt *question)
@@ -253,13 +202,27 @@ static bool next_argument(const struct parser *parser, int argc, char **argv, st
 static void apply(const struct program *program, const struct argument *arg)
 {
     const struct opt *opt = arg->opt;
+    const int name_len = arg->word[1] == '-' ? (int)strcspn(arg->word, "=") : 2;
 
     if (!opt)
-        diag_die(EXIT_CONFIG, "unknown option %.*s; see %s --help",
-                 arg->word[1] == '-' ? (int)strcspn(arg->word, "=") : 2, arg->word, program->name);
+        diag_die(EXIT_CONFIG, "unknown option %.*s; see %s --help", name_len, arg->word,
+                 program->name);
+    /* The stages read an empty variable as unset, so -n "$TYPO" would mean every namespace. */
+    if (program->is_pipeline && (arg->value ? !*arg->value : opt->value_name != NULL))
+        diag_die(EXIT_CONFIG, "%.*s needs a value", name_len, arg->word);
     if (!arg->value && opt->value_name)
         diag_die(EXIT_CONFIG, "--%s needs a value: %s", opt->name, opt->value_name);
     set(opt, arg->value ? arg->value : "true", scratch_printf("--%s", opt->name));
+}
+
+static void refuse_unknown_variables(const struct parser *parser)
+{
+    const char *names[MAX_OPTIONS];
+    size_t count = 0;
+
+    for (int i = QUESTIONS; i < parser->count; i++)
+        names[count++] = parser->opts[i]->name;
+    variables_refuse_unknown(names, count);
 }
 
 struct operands opts_parse(const struct program *program, int argc, char **argv)
@@ -277,6 +240,7 @@ struct operands opts_parse(const struct program *program, int argc, char **argv)
         if (arg.is_question)
             answer(program, arg.opt);
 
+    refuse_unknown_variables(&parser);
     for (int i = QUESTIONS; i < parser.count; i++)
         set_initial(parser.opts[i]);
     for (optind = 0; next_argument(&parser, argc, argv, &arg);) {

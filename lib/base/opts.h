@@ -1,6 +1,6 @@
 /* Options are declared once: parsing, defaults, ENDPIPE_* variables, range errors and --help all
  * come from these tables. A module with options exports a table that points at its own variables.
- */
+ * A new name also goes into variables.def. */
 #ifndef BASE_OPTS_H
 #define BASE_OPTS_H
 
@@ -22,11 +22,13 @@ struct opt {
     int64_t min, max; /* for numbers and durations */
 };
 
+#define COMMON_OPTIONS "Common options" /* their group in a pipeline's --help */
+
 struct opt_group {
     const char *title;
     const struct opt *opts;
     /* The job or command that these options are for, or NULL if they always apply. Pipelines choose
-     * by it. Scripts of release 0.1.0 choose by a "SCOPE: " before the help, so that stays. */
+     * by it, and take none whose scope is "standalone". */
     const char *scope;
 };
 
@@ -37,6 +39,7 @@ struct program {
     const char *example;
     const char *exit_status;        /* NULL for the usual three */
     const struct opt_group *groups; /* ends with { 0 } */
+    bool is_pipeline; /* its example is part of "about", and none of its values may be empty */
 };
 
 struct operands {
@@ -49,10 +52,7 @@ struct operands {
  * misuse. */
 struct operands opts_parse(const struct program *program, int argc, char **argv);
 
-/* ENDPIPE_SOME_OPTION for --some-option, in scratch. */
-const char *opt_variable(const struct opt *opt);
-
-/* Its present value as the command line spells it, in scratch, or NULL if it has none. */
+/* The option's present value as the command line spells it, in scratch, or NULL if it has none. */
 const char *opt_value(const struct opt *opt);
 
 #endif

@@ -23,16 +23,15 @@ static const struct opt shared_options[] = {
 };
 
 static const struct opt why_options[] = {
-    { "timeline", NULL, "why: list the Service's changes", .flag = &question.timeline },
-    { "all", NULL, "why: fold nothing; also show distant pods, and healthy Services",
+    { "timeline", NULL, "list the Service's changes", .flag = &question.timeline },
+    { "all", NULL, "fold nothing; also show distant pods, and healthy Services",
       .flag = &question.all },
-    { "exit-code", NULL, "why: exit with 1 if there is a certain fault",
-      .flag = &question.exit_code },
-    { "output", "FORMAT", "why: table or json", "table", 'o', .text = &output },
-    { "json", NULL, "why: the same as --output json", .flag = &question.json },
-    { "namespace", "NAME", "why: that of a SERVICE given alone, or the one to scan", .letter = 'n',
+    { "exit-code", NULL, "exit with 1 if there is a certain fault", .flag = &question.exit_code },
+    { "output", "FORMAT", "table or json", "table", 'o', .text = &output },
+    { "json", NULL, "the same as --output json", .flag = &question.json },
+    { "namespace", "NAME", "that of a SERVICE given alone, or the one to scan", .letter = 'n',
       .text = &namespace },
-    { "all-namespaces", NULL, "why: scan every namespace", .letter = 'A', .flag = &all_namespaces },
+    { "all-namespaces", NULL, "scan every namespace", .letter = 'A', .flag = &all_namespaces },
     { 0 }
 };
 
@@ -41,9 +40,9 @@ static const struct opt live_options[] = {
 };
 
 static const struct opt replay_options[] = {
-    { "results", NULL, "replay: keep the RESULT record of each write", .flag = &request.results },
-    { "final", NULL, "replay: print only what is wanted in the end", .flag = &final },
-    { "seen", NULL, "replay: print only what was seen and probed", .flag = &seen },
+    { "results", NULL, "keep the RESULT record of each write", .flag = &request.results },
+    { "final", NULL, "print only what is wanted in the end", .flag = &final },
+    { "seen", NULL, "print only what was seen and probed", .flag = &seen },
     { 0 }
 };
 

@@ -25,7 +25,7 @@ struct apiservers {
 static int64_t pod_port;
 
 static const struct opt options[] = { { "apiserver-port", "PORT",
-                                        "apiservers: where kube-apiserver pods listen", "6443",
+                                        "where kube-apiserver pods listen", "6443",
                                         .number = &pod_port, .min = 1, .max = UINT16_MAX },
                                       { 0 } };
 

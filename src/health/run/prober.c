@@ -6,6 +6,7 @@
 
 #include "base/backoff.h"
 #include "base/clock.h"
+#include "base/variables.h"
 #include "health/run/child.h"
 #include "stage/loop.h"
 
@@ -247,7 +248,7 @@ static bool export_options(void)
         const char *value = opt_value(opt);
 
         if (value)
-            setenv(opt_variable(opt), scratch_printf("%s", value), 1);
+            setenv(variable_for(opt->name), scratch_printf("%s", value), 1);
         has_text |= value && opt->text;
     }
     return has_text;

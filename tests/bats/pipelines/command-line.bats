@@ -125,11 +125,11 @@ on_terminal() { script -qec "$*" /dev/null </dev/null; }
 
 @test "a pipeline's option beats the environment, and its value stays text" {
     # shellcheck disable=SC2016
-    local text='a=b, c in (d) $(touch ran) *'
-    ENDPIPE_SELECTOR=old ENDPIPE_MANAGER=kept run -0 configured -l "$text"
-    assert_output "ENDPIPE_MANAGER=kept"$'\n'"ENDPIPE_SELECTOR=$text"
-    run -0 configured "-l$text"
-    assert_output "ENDPIPE_SELECTOR=$text"
+    local text='a=b, c in (d) $(touch ran) * '\''; touch ran'
+    ENDPIPE_NAMESPACE=old ENDPIPE_MANAGER=kept run -0 configured -n "$text"
+    assert_output "ENDPIPE_MANAGER=kept"$'\n'"ENDPIPE_NAMESPACE=$text"
+    run -0 configured "-n$text"
+    assert_output "ENDPIPE_NAMESPACE=$text"
     assert [ ! -e ran ]
 }
 
@@ -157,6 +157,10 @@ on_terminal() { script -qec "$*" /dev/null </dev/null; }
     refute_output --partial --pod-ip
     run -100 "$PLAIN/pipelines/targets" --remove-without-selector
     assert_output --partial "unknown option --remove-without-selector"
+    for option in --allow=any --raw --check=http; do
+        run -100 "$PLAIN/pipelines/slices" $option
+        assert_output "slices: unknown option ${option%=*}; see slices --help"
+    done
 }
 
 @test "a shadow's --once goes to k8s-apply, and not to k8s-watch" {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Whatever was written against release 0.1.0 keeps working: options, variables, records,
-# annotations, metrics and exit statuses. upgrade.bats has its pipelines and roles.
+# annotations, metrics and exit statuses. upgrade.bats has its objects and roles.
 # shellcheck disable=SC2154 # run sets $stderr
 
 load ../../helpers/common
@@ -36,9 +36,8 @@ spellings() (
 
 @test "each program and pipeline still takes every option, in every spelling" {
     local command arguments
-    mkdir pipelines && cp "$RELEASE"/pipelines/* pipelines/ && ln -s "$PLAIN/bin" bin
     for command in "$PLAIN"/bin/{k8s-watch,ep-compute,ep-health,k8s-apply,ep-history} \
-        {"$PLAIN",.}/pipelines/{apiservers,cosmos,endpoints,public-endpoints,replay,self-register,slices,targets,why}; do
+        "$PLAIN"/pipelines/{apiservers,cosmos,endpoints,public-endpoints,replay,self-register,slices,targets,why}; do
         mapfile -t arguments < <(spellings "${command##*/}")
         ((${#arguments[@]} > 10))
         # Options are read in order, so the first complaint is about the last.

@@ -2,6 +2,7 @@
 # ENDPIPE_* variables. With no cluster, a start that gets past their check says so.
 
 load ../../helpers/common
+load ../../helpers/shipping
 
 STARTED="no cluster is configured"
 
@@ -11,7 +12,7 @@ setup() {
 }
 
 @test "a near miss of an option is refused before anything starts" {
-    for name in DRYRUN DRY_RUNS DRY_RN DYR_RUN DRY_RAN dry_run; do
+    for name in DRYRUN DRY_RUNS DRY_RN DYR_RUN DRY_RAN DRY_RUM dry_run; do
         run -100 env "ENDPIPE_$name=true" "$PIPELINES/slices" --once
         assert_output "slices: ENDPIPE_$name is no option; did you mean ENDPIPE_DRY_RUN?"
     done
@@ -19,11 +20,20 @@ setup() {
     assert_output "k8s-apply: ENDPIPE_DRYRUN is no option; did you mean ENDPIPE_DRY_RUN?"
 }
 
-@test "any other unknown variable gets one warning" {
-    ENDPIPE_COLOUR=blue run -100 "$PIPELINES/slices" --once
-    assert_line --index 0 "slices: ENDPIPE_COLOUR is no option, and has no effect"
-    assert_equal "$(grep -c COLOUR <<<"$output")" 1
-    assert_output --partial "$STARTED"
+@test "each program and pipeline refuses any unknown variable, with one line" {
+    for command in $(programs) $(pipelines | sed "s,^,$PIPELINES/,"); do
+        ENDPIPE_DRY_RUM=true run -100 "$command" </dev/null
+        assert_output "${command##*/}: ENDPIPE_DRY_RUM is no option; did you mean ENDPIPE_DRY_RUN?"
+    done
+    for setting in COLOUR=blue DRY_RUN_PORT=80 SERVICE_HOSTS=a; do
+        run -100 env "ENDPIPE_$setting" "$PIPELINES/slices" --once
+        assert_output "slices: ENDPIPE_${setting%=*} is no option of any endpipe program; unset it"
+    done
+}
+
+@test "variables.def names exactly the options of the programs and pipelines" {
+    for command in $(programs) $(pipelines | sed "s,^,$PIPELINES/,"); do "$command" --list-options; done |
+        cut -f 1 | LC_ALL=C sort -u | sed 's/.*/OPTION("&")/' | diff - <(grep ^OPTION "$ROOT/lib/base/variables.def")
 }
 
 @test "other programs' variables, and those that Kubernetes sets for a Service, pass in silence" {

@@ -60,7 +60,7 @@ pages_served() {
     ENDPIPE_SELECTOR=tier=a run -100 "$PIPELINES/slices" -n "$NS" --once
     assert_output --partial "limit a pipeline with --namespace"
     run -100 "$PIPELINES/slices" -n "$NS" --once --field-selector metadata.name=web
-    assert_output --partial "limit a pipeline with --namespace"
+    assert_output --partial "unknown option --field-selector"
     assert_equal "$(slices_of web)" "$before"
     prints 192.0.2.11 ready_in web
 }

@@ -18,12 +18,10 @@ static const char *cluster_name = "", *ingress_ip_domain;
 static bool table;
 
 static const struct opt options[] = {
-    { "cluster-name", "NAME", "public-endpoints: what precedes the colon in nodeName",
-      .text = &cluster_name },
-    { "ingress-ip-domain", "HOST", "public-endpoints: skip Ingress rules for this host", "sslip.io",
+    { "cluster-name", "NAME", "what precedes the colon in nodeName", .text = &cluster_name },
+    { "ingress-ip-domain", "HOST", "skip Ingress rules for this host", "sslip.io",
       .text = &ingress_ip_domain },
-    { "table", NULL, "public-endpoints: write nothing, and report what is exposed",
-      .flag = &table },
+    { "table", NULL, "write nothing, and report what is exposed", .flag = &table },
     { 0 }
 };
 

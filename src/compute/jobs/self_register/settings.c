@@ -18,18 +18,15 @@ struct given {
 static struct given flags;
 
 const struct opt registration_options[] = {
-    { "service", "NAMESPACE/NAME", "self-register: the Service to stand behind",
-      .text = &flags.service },
-    { "ports", "NAME=PORT,...", "self-register: the pod's ports; PORT may end in /UDP or /SCTP",
+    { "service", "NAMESPACE/NAME", "the Service to stand behind", .text = &flags.service },
+    { "ports", "NAME=PORT,...", "the pod's ports; PORT may end in /UDP or /SCTP",
       .text = &flags.ports },
-    { "labels", "KEY=VALUE,...", "self-register: labels for what is written",
-      .text = &flags.labels },
-    { "pod", "NAME", "self-register: this pod's name", .text = &flags.pod },
-    { "pod-ip", "ADDRESS,...", "self-register: its address, or one of each family",
-      .text = &flags.pod_ip },
-    { "pod-uid", "UID", "self-register: its uid", .text = &flags.pod_uid },
-    { "node", "NAME", "self-register: its node", .text = &flags.node },
-    { "remove-selector", NULL, "self-register: take the Service over from Kubernetes' controllers",
+    { "labels", "KEY=VALUE,...", "labels for what is written", .text = &flags.labels },
+    { "pod", "NAME", "this pod's name", .text = &flags.pod },
+    { "pod-ip", "ADDRESS,...", "its address, or one of each family", .text = &flags.pod_ip },
+    { "pod-uid", "UID", "its uid", .text = &flags.pod_uid },
+    { "node", "NAME", "its node", .text = &flags.node },
+    { "remove-selector", NULL, "take the Service over from Kubernetes' controllers",
       .flag = &flags.remove_selector },
     { 0 }
 };

@@ -30,7 +30,7 @@ struct slices_service {
 static bool remove_orphans;
 
 static const struct opt options[] = { { "remove-without-selector", NULL,
-                                        "slices: remove those of a Service that lost its selector",
+                                        "remove those of a Service that lost its selector",
                                         .flag = &remove_orphans },
                                       { 0 } };
 

@@ -61,12 +61,11 @@ static const char *preset_name;
 static struct preset cosmos;
 
 static const struct opt options[] = {
-    { "preset", "NAME", "targets: \"cosmos\" stands in for Archway's controller",
-      .text = &preset_name },
-    { "sync-period", "SECONDS", "targets: the preset's time between probes", "30",
+    { "preset", "NAME", "\"cosmos\" stands in for Archway's controller", .text = &preset_name },
+    { "sync-period", "SECONDS", "the preset's time between probes", "30",
       .number = &cosmos.sync_period_s, .min = 1, .max = 86400 },
-    { "block-miss", "N", "targets: the preset's largest lag, in blocks", "6",
-      .number = &cosmos.block_miss, .min = -1000000000, .max = 1000000000 },
+    { "block-miss", "N", "the preset's largest lag, in blocks", "6", .number = &cosmos.block_miss,
+      .min = -1000000000, .max = 1000000000 },
     { 0 }
 };
 
