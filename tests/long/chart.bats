@@ -21,7 +21,7 @@ END
     start backend socat TCP-LISTEN:8080,bind=192.0.2.10,fork,reuseaddr EXEC:'sh answer'
     mkdir profiles
     echo "{namespaces: [$NS], addresses: [192.0.2.0/24], headers: {Authorization: Bearer example},
-        send-unverified: true, checks: [http], ports: [8081]}" >profiles/api.yaml
+        send-unverified: true, checks: [http], ports: [8080]}" >profiles/api.yaml
     service api 'del(.spec.selector) | .metadata.annotations = ({enable: "true", targets: "192.0.2.10", check: "http",
         profile: "api", interval: "500ms", "all-down": "empty"} | with_entries(.key |= "endpoint-controller/" + .))' | put
     follow deploy 'Install the chart'
