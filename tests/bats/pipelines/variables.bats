@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # ENDPIPE_* variables. With no cluster, a start that gets past their check says so.
+# shellcheck disable=SC2154 # run sets $stderr
 
 load ../../helpers/common
 load ../../helpers/shipping
@@ -22,8 +23,8 @@ setup() {
 
 @test "each program and pipeline refuses any unknown variable, with one line" {
     for command in $(programs) $(pipelines | sed "s,^,$PIPELINES/,"); do
-        ENDPIPE_DRY_RUM=true run -100 "$command" </dev/null
-        assert_output "${command##*/}: ENDPIPE_DRY_RUM is no option; did you mean ENDPIPE_DRY_RUN?"
+        ENDPIPE_DRY_RUM=true run -100 --separate-stderr "$command" </dev/null
+        assert_equal "$stderr" "${command##*/}: ENDPIPE_DRY_RUM is no option; did you mean ENDPIPE_DRY_RUN?"
     done
     for setting in COLOUR=blue DRY_RUN_PORT=80 SERVICE_HOSTS=a; do
         run -100 env "ENDPIPE_$setting" "$PIPELINES/slices" --once
