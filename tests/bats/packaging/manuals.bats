@@ -37,7 +37,7 @@ options_in() {
 
 @test "every reason word and every type of check has an entry" {
     local word words
-    words=$(sed -nE 's/^ *\[REASON_[A-Z_]+\] = \{ "([a-z-]+)".*/\1/p' "$ROOT/lib/check/reason.c")
+    words=$(sed -nE 's/^REASON\([A-Z_]+, "([a-z-]+)".*/\1/p' "$ROOT/lib/check/reasons.def")
     assert [ "$words" ]
     for word in $words; do
         grep -qE "^\.It Cm (.* , )?$word( |$)" "$ROOT/man/ep-health.1" || fail "ep-health.1 lacks $word"

@@ -110,10 +110,10 @@ setup() {
     eventually grep -q stalled apply.err
 }
 
-@test "a pipeline offers only what applies to it, and warns of the rest" {
+@test "a pipeline offers only what applies to it, and refuses the rest" {
     run -0 "$PIPELINES/slices" --help
     refute_output --regexp 'check-body|--allow|--raw'
     assert_output --regexp $'Common options:\n +-n, --namespace'
-    run -0 --separate-stderr "$PIPELINES/targets" --once --timeout 5s
-    assert_equal "$stderr" "targets: --timeout does not apply to this pipeline"
+    run -100 --separate-stderr "$PIPELINES/targets" --once --timeout 5s
+    assert_equal "$stderr" "targets: unknown option --timeout; see targets --help"
 }

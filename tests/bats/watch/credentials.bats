@@ -76,14 +76,8 @@ END
 @test "only the cluster's authority is trusted, even if the system trusts the server's" {
     certificate stranger
     mkdir certs && cp "$CLUSTER_DIR/ca.crt" certs/ca-certificates.crt && openssl rehash certs
-    # With LIBCURL_PREFIX, that libcurl is used, and its own bundle stands for the system's.
     trusting() {
-        unshare --mount sh -ec 'mount --bind certs /etc/ssl/certs
-            if [ "$LIBCURL_PREFIX" ]; then
-                mount --bind certs/ca-certificates.crt "$("$LIBCURL_PREFIX/bin/curl-config" --ca)"
-                export LD_PRELOAD=$LIBCURL_PREFIX/lib/libcurl.so.4
-            fi
-            exec "$@"' - "$PLAIN/bin/k8s-watch" --once nodes
+        unshare --mount sh -c 'mount --bind certs /etc/ssl/certs && exec "$@"' - k8s-watch --once nodes
     }
     config 'token: admin' "$SERVER"
     run -0 trusting
