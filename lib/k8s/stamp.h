@@ -3,7 +3,11 @@
  * ep-health gives each APPLY a basis, and k8s-apply turns that into the stamp of the object that it
  * writes. A series is a run of decisions by one replica in which each follows from the last. A
  * replica begins a new series whenever it goes back to what is published, so it may always write
- * over its present series, and over any other only once it has seen that write. */
+ * over its present series, and over any other only once it has seen that write.
+ *
+ * A number is never below the time of its decision, in milliseconds. So numbers go on rising even
+ * if a replica starts from an old copy of an object, or from none. Nothing else depends on the
+ * replicas' clocks. */
 #ifndef K8S_STAMP_H
 #define K8S_STAMP_H
 
@@ -12,10 +16,11 @@
 
 #define ANNOTATION_DECISION OUR_PREFIX "decision"
 
-/* Both are 0 for an object that has no stamp, and for an APPLY that has no basis. */
+/* All 0 for an object that has no stamp, and for an APPLY that has no basis. */
 struct stamp {
     int64_t number; /* in a basis, the highest that the object had been seen with */
     uint64_t series;
+    int64_t least; /* in a basis, the lowest number that the write may get; else 0 */
 };
 
 /* From and to the value of ANNOTATION_DECISION. The text may be NULL, and is made in scratch. */
@@ -40,8 +45,9 @@ static inline bool basis_covers(struct stamp basis, struct stamp live)
 /* The stamp that such a write gets. */
 static inline struct stamp stamp_next(struct stamp basis, struct stamp live)
 {
-    return (struct stamp){ (live.number > basis.number ? live.number : basis.number) + 1,
-                           basis.series };
+    const int64_t next = (live.number > basis.number ? live.number : basis.number) + 1;
+
+    return (struct stamp){ next > basis.least ? next : basis.least, basis.series };
 }
 
 #endif

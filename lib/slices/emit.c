@@ -133,7 +133,7 @@ static void put_apply(const struct slice *slice)
         buf_add(out, ",\"unset\":[\"" ANNOTATION_CONNECTIONS "\"]");
     basis_put(out,
               (struct stamp){ slice->basis_number ? slice->basis_number : slice_set->basis.number,
-                              slice_set->basis.series });
+                              slice_set->basis.series, slice_set->basis.least });
     buf_add(out, ",\"object\":{\"apiVersion\":\"discovery.k8s.io/v1\",\"kind\":\"EndpointSlice\"");
     put_metadata(out, slice);
     json_put_string(out, "addressType", family_name(slice->group->family));

@@ -498,6 +498,23 @@ TEST(a_slice_that_another_replica_wrote_is_wanted_again_on_that_basis_whatever_i
     assert_int_equal(stamp_in(replica.slice).number, 8);
 }
 
+TEST(numbers_go_on_rising_after_a_start_with_no_slice)
+{
+    int64_t before;
+
+    begin(AGENT);
+    replica.monitor.context.wall_ms = 5000;
+    round_of(passes, declines, declines);
+    echo();
+    round_of(declines, passes, declines);
+    before = stamp_in(echo()).number;
+    replica_stop(&replica);
+    begin(AGENT);
+    replica.monitor.context.wall_ms = 6000;
+    round_of(declines, passes, declines);
+    assert_true(stamp_in(echo()).number > before);
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -742,6 +759,7 @@ int main(void)
         cmocka_unit_test_teardown(
             a_slice_that_another_replica_wrote_is_wanted_again_on_that_basis_whatever_is_flushed_first,
             stop),
+        cmocka_unit_test_teardown(numbers_go_on_rising_after_a_start_with_no_slice, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

@@ -24,6 +24,6 @@ struct buf *outlet_begin_apply(const struct outlet *outlet, int64_t number)
 {
     struct buf *out = emit_begin(outlet->emitter, RECORD_APPLY);
 
-    basis_put(out, (struct stamp){ number, outlet->series });
+    basis_put(out, (struct stamp){ number, outlet->series, outlet->wall_ms });
     return out;
 }

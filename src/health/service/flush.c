@@ -232,8 +232,8 @@ static void publish(struct pass *pass)
                                           "the primary is of another database cluster than "
                                           "the last one, whose servers are barred from now on" });
     if (printed->slices)
-        slice_set_base_on(printed->slices,
-                          (struct stamp){ service->published.highest_gone, service->series });
+        slice_set_base_on(printed->slices, (struct stamp){ service->published.highest_gone,
+                                                           service->series, context->wall_ms });
     reconciler_flush(context->reconciler);
     if (printed->endpoints_are_stale)
         endpoints_emit(
