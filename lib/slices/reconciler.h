@@ -80,6 +80,10 @@ void slice_set_stamp(struct slice_set *slice_set, const char *time);
  * APPLY of a slice that another series has written is repeated. */
 void slice_set_base_on(struct slice_set *slice_set, struct stamp basis);
 
+/* Somebody else has made the live slice with this name. If the layout has no place for it, the next
+ * flush starts again from the live slices, and so does not replace it with one of its own. */
+void slice_set_make_room_for(struct slice_set *slice_set, const char *name);
+
 /* Adds the member "after" of an APPLY that must wait for the writes of these slices. */
 void slice_set_put_after(const struct slice_set *slice_set, struct buf *out);
 

@@ -248,6 +248,15 @@ void slice_set_base_on(struct slice_set *slice_set, struct stamp basis)
     }
 }
 
+void slice_set_make_room_for(struct slice_set *slice_set, const char *name)
+{
+    const struct slice *slice =
+        slice_find(slice_set->reconciler, table_key(slice_set->namespace, name));
+
+    if (slice && slice->slice_set == slice_set && !slice->group)
+        slice_set->adopted = false;
+}
+
 static struct entry *find_entry(const struct slice_set *slice_set, uint64_t id)
 {
     struct entry *entry;

@@ -515,6 +515,25 @@ TEST(numbers_go_on_rising_after_a_start_with_no_slice)
     assert_true(stamp_in(echo()).number > before);
 }
 
+TEST(a_standby_keeps_the_slice_that_the_leader_made)
+{
+    const char *leaders;
+
+    begin("'settings':{},'targets':['192.0.2.2']");
+    report(2, passes);
+    edit("'settings':{},'targets':['192.0.2.1','192.0.2.2']");
+    report(1, passes);
+    leaders = echo();
+    replica_stop(&replica);
+    begin("'settings':{},'targets':['192.0.2.1']");
+    report(1, passes);
+    assert_string_not_equal(slice_name(replica.slice), slice_name(leaders));
+    replica_see(&replica, leaders);
+    edit("'settings':{},'targets':['192.0.2.1','192.0.2.2','192.0.2.3']");
+    round_of(passes, passes, passes);
+    assert_string_equal(slice_name(replica.slice), slice_name(leaders));
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -760,6 +779,7 @@ int main(void)
             a_slice_that_another_replica_wrote_is_wanted_again_on_that_basis_whatever_is_flushed_first,
             stop),
         cmocka_unit_test_teardown(numbers_go_on_rising_after_a_start_with_no_slice, stop),
+        cmocka_unit_test_teardown(a_standby_keeps_the_slice_that_the_leader_made, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

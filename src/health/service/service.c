@@ -250,6 +250,8 @@ void service_see(struct checked_service *service, const struct identity *id,
         service_begin_series(service, context);
     if (is_foreign && object->stamp.series)
         restate(printed, id);
+    if (is_foreign && object->is_news && id->kind == KIND_SLICE && printed->slices)
+        slice_set_make_room_for(printed->slices, id->name);
     if (service->mode == SERVICE_UNMANAGED && service->is_enabled && id->kind != KIND_LEASE &&
         (!object || id->kind == KIND_SLICE || object->is_ours || context->rules.is_cosmos))
         withdrawals_see(&printed->withdrawals, id, json, &context->allow);
