@@ -124,6 +124,16 @@ static bool all_are_heard_since(const struct contest *contest, int64_t since_ms)
     return true;
 }
 
+/* A replica's answer may be older than its source's new disk, and its link may look alive for long
+ * after the source has gone. */
+static bool could_feed(const struct server *source, const struct server *replica)
+{
+    const struct lineage *has = &source->report->lineage, *copied = &replica->report->lineage;
+
+    return !lineage_has_history(has) || !lineage_has_history(copied) ||
+           lineage_reaches(has, copied);
+}
+
 /* Whether the last primary, or a replica that followed that one directly, now follows this server.
  * A drill points neither of them at its copy. A source that is only inferred counts once every
  * server has been heard since, because one that has not could be the true source. */
@@ -142,7 +152,7 @@ static bool has_taken_over(const struct contest *contest, const struct server *c
         if (!source && server->past & PAST_PRIMARY &&
             all_are_heard_since(contest, server->lead->seen->report_since_ms))
             source = only_possible_source(contest, server);
-        if (source == claimant)
+        if (source == claimant && could_feed(claimant, server))
             return true;
     }
     return false;
