@@ -447,6 +447,15 @@ TEST(two_poolers_before_one_instance_are_one_server)
     assert_string_equal(rounds(2, as_instance(on(1), 2), as_instance(on(1), 2), STREAMING), "AB");
 }
 
+TEST(a_restart_behind_two_poolers_makes_no_rival)
+{
+    begin(POSTGRES);
+    rounds(10, as_instance(on(1), 1), as_instance(on(1), 1), STREAMING);
+    says(A, as_instance(on(1), 2));
+    assert_int_equal(last.choices[A].bar, BAR_NONE);
+    assert_string_equal(says(B, as_instance(on(1), 2)), "AB");
+}
+
 TEST(a_pod_keeps_its_past_at_a_new_address)
 {
     const struct result claims = { REASON_OK, .server.role = ROLE_PRIMARY };
@@ -626,6 +635,7 @@ int main(void)
         cmocka_unit_test(no_former_primary_reaches_a_successor_that_told_no_history),
         cmocka_unit_test(a_history_that_the_primary_tells_late_is_remembered),
         cmocka_unit_test(two_poolers_before_one_instance_are_one_server),
+        cmocka_unit_test(a_restart_behind_two_poolers_makes_no_rival),
         cmocka_unit_test(a_pod_keeps_its_past_at_a_new_address),
         cmocka_unit_test(under_an_agent_only_a_rival_is_barred_and_only_until_it_says_no),
         cmocka_unit_test(none_serves_nobody_while_a_rival_claims_and_newest_follows_it),

@@ -149,9 +149,10 @@ static void explain(struct observation *seen, const struct result *result, bool 
         seen->failing = result->reason;
 }
 
-static void note_pass(struct observation *seen, int64_t began_ms, int64_t now_ms)
+/* A server that has restarted between two probes begins a new run of passes. */
+static void note_pass(struct observation *seen, uint64_t instance, int64_t began_ms, int64_t now_ms)
 {
-    if (!seen->passing_since_ms) {
+    if (!seen->passing_since_ms || (seen->report && seen->report->instance != instance)) {
         seen->passing_since_ms = now_ms;
         seen->was_promoted = observation_answers_no(seen);
     }
@@ -182,7 +183,7 @@ void observation_add(struct observation *seen, const struct result *result,
     if (result->reason == REASON_LOCAL && seen->shortages < LASTING_SHORTAGE)
         return;
     if (result->passed && !is_trouble) {
-        note_pass(seen, began_ms, now_ms);
+        note_pass(seen, result->server.instance, began_ms, now_ms);
         text_replace(&seen->master, result->master);
     } else {
         count_up(&seen->misses);
