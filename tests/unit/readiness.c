@@ -534,6 +534,18 @@ TEST(a_standby_keeps_the_slice_that_the_leader_made)
     assert_string_equal(slice_name(replica.slice), slice_name(leaders));
 }
 
+TEST(a_move_is_not_taken_back_because_its_slice_is_seen_later_than_its_lease)
+{
+    begin(AGENT);
+    round_of(passes, declines, declines);
+    echo();
+    round_of(declines, declines, declines);
+    echo();
+    assert_string_equal(report(2, passes), "2");
+    replica_show(&replica, "live", scratch_printf("%s", replica.lease));
+    assert_string_equal(report(2, silence), "2");
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -780,6 +792,8 @@ int main(void)
             stop),
         cmocka_unit_test_teardown(numbers_go_on_rising_after_a_start_with_no_slice, stop),
         cmocka_unit_test_teardown(a_standby_keeps_the_slice_that_the_leader_made, stop),
+        cmocka_unit_test_teardown(
+            a_move_is_not_taken_back_because_its_slice_is_seen_later_than_its_lease, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

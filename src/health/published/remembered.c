@@ -62,16 +62,21 @@ static bool is_newer(const cJSON *json, const cJSON *than)
     return memory.lineage.timeline > other.lineage.timeline;
 }
 
-bool remembered_see(struct remembered *kept, const cJSON *annotations, bool is_foreign)
+bool remembered_see(struct remembered *kept, enum kind kind, const cJSON *annotations,
+                    bool is_foreign)
 {
     const char *whole = json_filled(annotations, ANNOTATION_MEMORY);
     const char *text = whole ? whole : json_filled(annotations, ANNOTATION_PRIMARY);
     const cJSON *json = text ? json_parse(span_of(text), NULL) : NULL;
-    struct memory seen, present;
+    const struct memory seen = memory_read(json);
+    struct memory present;
 
+    if (kind == KIND_SLICE && seen.moves > kept->moves_on_slices)
+        kept->moves_on_slices = seen.moves;
+    if (kind == KIND_LEASE && !is_foreign)
+        kept->moves_on_own_lease = seen.moves;
     if (!cJSON_IsObject(json) || !is_newer(json, json_of(kept->published)))
         return false;
-    seen = memory_read(json);
     present = remembered_present(kept);
     text_replace(&kept->published, text_of(&seen, revision_of(json), unused_since_ms(json)));
     if (is_foreign)

@@ -3,12 +3,16 @@
 #define HEALTH_PUBLISHED_REMEMBERED_H
 
 #include "health/decide/memory.h"
+#include "k8s/kinds.h"
 
 /* Starts as { 0 }. */
 struct remembered {
     char *present;   /* what the next decision starts from */
     char *stated;    /* what this replica wants written */
     char *published; /* the newest that has been seen in the cluster */
+
+    /* The most moves in a memory on a slice, and in one that this replica wrote to the Lease. */
+    int64_t moves_on_slices, moves_on_own_lease;
 
     /* A busy primary's log moves all the time, so its position is stated ever more seldom. */
     int64_t position_due_ms, position_pause_ms;
@@ -22,7 +26,15 @@ struct memory remembered_published(const struct remembered *kept);
 /* Takes the memory in a live object's annotations. One that is newer than all before it, and comes
  * from another series of decisions, replaces the present one. Returns whether the two differed in
  * more than the position. */
-bool remembered_see(struct remembered *kept, const cJSON *annotations, bool is_foreign);
+bool remembered_see(struct remembered *kept, enum kind kind, const cJSON *annotations,
+                    bool is_foreign);
+
+/* The Lease is written after the slices. So if it shows a move of this replica's that they do not,
+ * their watch is behind. */
+static inline bool remembered_is_ahead_of_slices(const struct remembered *kept)
+{
+    return kept->moves_on_own_lease > kept->moves_on_slices;
+}
 
 /* Goes back to what is published. */
 void remembered_revert(struct remembered *kept);

@@ -122,7 +122,8 @@ static bool return_to_published(const struct checked_service *service, struct ba
     struct decision standing;
     struct memory memory;
 
-    if (!summary.exists || summary.has_old_copy)
+    if (!summary.exists || summary.has_old_copy ||
+        remembered_is_ahead_of_slices(&service->remembered))
         return false;
     memory = remembered_published(&service->remembered);
     published = as_published(*observations, backends, scope);

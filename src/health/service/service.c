@@ -239,8 +239,8 @@ void service_see(struct checked_service *service, const struct identity *id,
     const bool is_foreign = object && object->stamp.series != service->series;
     const char *stated =
         scratch_printf("%s", service->remembered.stated ? service->remembered.stated : "");
-    bool differed =
-        remembered_see(&service->remembered, json_at(json, "metadata.annotations"), is_foreign);
+    bool differed = remembered_see(&service->remembered, id->kind,
+                                   json_at(json, "metadata.annotations"), is_foreign);
 
     if (differed)
         adopt_memory(service, context->now_ms);
