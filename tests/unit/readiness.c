@@ -546,6 +546,19 @@ TEST(a_move_is_not_taken_back_because_its_slice_is_seen_later_than_its_lease)
     assert_string_equal(report(2, silence), "2");
 }
 
+TEST(a_replica_that_repeats_itself_calls_for_no_decision)
+{
+    const struct result streams = { REASON_REPLICA,
+                                    .server = { ROLE_REPLICA, .replicating = TRI_TRUE } };
+
+    begin(scratch_printf(PRIMARY, ""));
+    round_of(on_timeline(7, 1), is_replica, is_replica);
+    replica_report(&replica, &replica_service(&replica)->targets, 2, is_replica);
+    assert_null(replica.monitor.queue.first);
+    replica_report(&replica, &replica_service(&replica)->targets, 2, streams);
+    assert_non_null(replica.monitor.queue.first);
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -794,6 +807,7 @@ int main(void)
         cmocka_unit_test_teardown(a_standby_keeps_the_slice_that_the_leader_made, stop),
         cmocka_unit_test_teardown(
             a_move_is_not_taken_back_because_its_slice_is_seen_later_than_its_lease, stop),
+        cmocka_unit_test_teardown(a_replica_that_repeats_itself_calls_for_no_decision, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

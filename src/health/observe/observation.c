@@ -212,6 +212,19 @@ void observation_add(struct observation *seen, const struct result *result,
         note_report(seen, &result->server, was_answering, now_ms);
 }
 
+bool observation_is_repeated_by(const struct observation *seen, const struct result *result)
+{
+    const struct self_report *before = seen->report, *now = &result->server;
+
+    if (result->reason != seen->latest || !reason_is_answer(result->reason))
+        return false;
+    if (result->passed)
+        return result->master && text_equal(result->master, seen->master);
+    return now->role == ROLE_NONE ||
+           (before && before->instance == now->instance &&
+            before->replicating == now->replicating && text_equal(before->source, now->source));
+}
+
 void observation_suspend(struct observation *seen)
 {
     if (!reason_ends_a_probe(seen->latest))

@@ -60,6 +60,10 @@ void observation_begin_claim(struct observation *seen, int64_t now_ms);
 void observation_add(struct observation *seen, const struct result *result,
                      const struct check *check, int64_t now_ms);
 
+/* Whether the result is a Sentinel's vote or a server's no, and the same as its last one but for
+ * how far its log has got. */
+bool observation_is_repeated_by(const struct observation *seen, const struct result *result);
+
 /* No further result will come for now, so the newest is no longer the present. */
 void observation_suspend(struct observation *seen);
 

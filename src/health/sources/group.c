@@ -161,19 +161,22 @@ static void retime(struct group *group)
     group->timing = timing;
 }
 
+/* The choice of a primary depends on the age of each claim and of each missed probe, so every such
+ * result calls for a decision. Any other does so only if it changes something. */
 static bool add_to_observation(struct group *group, struct backend *backend,
                                const struct result *result, int64_t now_ms)
 {
     const struct check *check = &group->spec->check;
     const struct observation before = backend->seen, *now = &backend->seen;
+    const bool is_timed = (check->role == ROLE_PRIMARY || check->sentinel_master) &&
+                          !observation_is_repeated_by(now, result);
 
     group->requester.requests->outcomes[result->reason]++;
     observation_add(&backend->seen, result, check, now_ms);
-    if (check->role != ROLE_PRIMARY && !check->sentinel_master && before.up == now->up &&
-        before.latest == now->latest && before.cause.reason == now->cause.reason &&
-        before.said_no == now->said_no && before.settled == now->settled &&
-        before.needs_consent == now->needs_consent && !reason_is_our_fault(now->latest) &&
-        before.counted_ms >= backend->adopted_ms)
+    if (!is_timed && before.up == now->up && before.latest == now->latest &&
+        before.cause.reason == now->cause.reason && before.said_no == now->said_no &&
+        before.settled == now->settled && before.needs_consent == now->needs_consent &&
+        !reason_is_our_fault(now->latest) && before.counted_ms >= backend->adopted_ms)
         return false;
     backend_touch(&group->backends, backend);
     return true;
