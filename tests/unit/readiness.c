@@ -559,6 +559,24 @@ TEST(a_replica_that_repeats_itself_calls_for_no_decision)
     assert_non_null(replica.monitor.queue.first);
 }
 
+TEST(a_standby_takes_over_an_answer_that_it_is_still_waiting_for)
+{
+    const char *leaders;
+
+    begin("'settings':{},'targets':['192.0.2.1','db.test']");
+    resolve(2);
+    report(1, passes);
+    report(2, passes);
+    leaders = echo();
+    replica_stop(&replica);
+    begin("'settings':{},'targets':['192.0.2.1']");
+    report(1, passes);
+    edit("'settings':{},'targets':['192.0.2.1','db.test']");
+    replica_see(&replica, leaders);
+    replica_flush(&replica, 1000);
+    assert_string_equal(ready(), "1 2");
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -808,6 +826,8 @@ int main(void)
         cmocka_unit_test_teardown(
             a_move_is_not_taken_back_because_its_slice_is_seen_later_than_its_lease, stop),
         cmocka_unit_test_teardown(a_replica_that_repeats_itself_calls_for_no_decision, stop),
+        cmocka_unit_test_teardown(a_standby_takes_over_an_answer_that_it_is_still_waiting_for,
+                                  stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

@@ -250,8 +250,11 @@ void service_see(struct checked_service *service, const struct identity *id,
         service_begin_series(service, context);
     if (is_foreign && object->stamp.series)
         restate(printed, id);
-    if (is_foreign && object->is_news && id->kind == KIND_SLICE && printed->slices)
+    if (is_foreign && object->is_news && id->kind == KIND_SLICE && printed->slices) {
         slice_set_make_room_for(printed->slices, id->name);
+        /* It may have the answers that this replica still waits for. */
+        service->targets.names.moved |= !names_are_known(&service->targets.names);
+    }
     if (service->mode == SERVICE_UNMANAGED && service->is_enabled && id->kind != KIND_LEASE &&
         (!object || id->kind == KIND_SLICE || object->is_ours || context->rules.is_cosmos))
         withdrawals_see(&printed->withdrawals, id, json, &context->allow);

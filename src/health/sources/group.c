@@ -212,9 +212,7 @@ size_t group_update(struct group *group, const struct group_surroundings *around
     if (group->is_edited || group->names.moved) {
         retime(group);
         names_follow(&group->names, group->spec, &group->requester,
-                     around->is_starting && around->published.list
-                         ? published_summary(around->published).answers
-                         : NULL,
+                     around->published.list ? published_summary(around->published).answers : NULL,
                      around->now_ms);
         group->listed = listed_set(backends, group->spec, &group->names, around->published);
         group->is_edited = group->names.moved = false;
