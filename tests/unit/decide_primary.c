@@ -572,6 +572,18 @@ static const char *elected(struct seats seats, const char *votes)
 }
 
 /* A vote is a member's digit, and the letter that it names. */
+TEST(a_name_that_has_yet_to_be_looked_up_gets_no_seat)
+{
+    static const uint64_t members[] = { 1, 2, 3, 4 };
+
+    begin("'check':'redis','sentinel-master':'main'");
+    all.ballot = (struct ballot){ "192.0.2.1:5432", 1, { members, 4 }, true, true };
+    assert_string_equal(rounds(1, passes, DETACHED, DETACHED), "A");
+    all.ballot = (struct ballot){ "192.0.2.1:5432", 1, { members, 3 }, true };
+    ready();
+    assert_int_equal(last.memory.seats.count, 3);
+}
+
 TEST(a_majority_is_counted_among_the_members_known_at_the_last_choice)
 {
     const struct seats none = { 0 }, three = { (uint64_t[]){ 1, 2, 3 }, 3 };
@@ -643,6 +655,7 @@ int main(void)
         cmocka_unit_test(consent_that_comes_too_late_does_not_wait_for_the_next_drill),
         cmocka_unit_test(consent_settles_a_dispute_but_does_not_beat_drain),
         cmocka_unit_test(only_a_majority_of_the_sentinels_chooses_or_displaces),
+        cmocka_unit_test(a_name_that_has_yet_to_be_looked_up_gets_no_seat),
         cmocka_unit_test(a_majority_is_counted_among_the_members_known_at_the_last_choice),
         cmocka_unit_test(no_probe_that_is_older_than_an_adopted_decision_overturns_it),
     };

@@ -203,6 +203,8 @@ static unsigned past_after_move(unsigned past, bool is_new_cluster)
 
 static void take_seats(struct contest *contest)
 {
+    if (contest->all->ballot.has_new_names)
+        return;
     contest->memory.seats = contest->all->ballot.present;
     if (contest->memory.seats.count > MAX_SEATS_REMEMBERED)
         contest->memory.seats.count = 0;

@@ -24,6 +24,8 @@ struct ballot {
     int64_t at_ms;        /* when the oldest vote of the newest such majority was cast */
     struct seats present; /* all members that are listed now */
     bool present_agree;   /* a majority of those names the master too */
+    bool
+        has_new_names; /* a name has yet to be looked up, and may turn out to be another member's */
 };
 
 /* The seats are those of the members that were known when the last primary was chosen; with none,

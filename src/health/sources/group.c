@@ -370,6 +370,7 @@ struct ballot group_ballot(const struct group *group, struct seats seats)
     struct vote *votes = scratch_array(
         HASH_COUNT(group->backends.table) + HASH_COUNT(group->names.hosts) + 1, sizeof *votes);
     size_t count = 0;
+    struct ballot ballot;
 
     for (const struct backend *one = group->backends.table; one; one = one->hh.next) {
         const bool has_vote = one->seen.up && !reason_is_our_fault(one->seen.latest);
@@ -381,5 +382,7 @@ struct ballot group_ballot(const struct group *group, struct seats seats)
     for (const struct host *host = group->names.hosts; host; host = host->hh.next)
         if (host->answer.count == 0 && !host->records)
             votes[count++] = (struct vote){ hash_text(0, host->name) };
-    return ballot_count(votes, count, seats);
+    ballot = ballot_count(votes, count, seats);
+    ballot.has_new_names = !names_are_known(&group->names);
+    return ballot;
 }
