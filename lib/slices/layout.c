@@ -319,9 +319,13 @@ static struct slice *recycle(struct empty_slices *empty_slices, struct queue *qu
     return empty_slice.slice;
 }
 
+/* Where only so many endpoints may be ready, every writer gives a new slice the same name, whatever
+ * it lists. A creation that lands late is then refused, and puts no second slice beside the first.
+ */
 static struct slice *create(struct slice_set *slice_set, struct port_group *group, uint64_t seed)
 {
-    struct slice *slice = slice_new(slice_set, hash_number(group->hash, seed));
+    struct slice *slice = slice_new(
+        slice_set, slice_set->demote_first ? group->family : hash_number(group->hash, seed));
 
     slice_assign_group(slice, group);
     slice->dirty = true;

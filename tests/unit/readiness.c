@@ -577,6 +577,19 @@ TEST(a_standby_takes_over_an_answer_that_it_is_still_waiting_for)
     assert_string_equal(ready(), "1 2");
 }
 
+TEST(every_replica_gives_the_slice_of_a_primary_the_same_name)
+{
+    const char *name;
+
+    begin("'settings':{'check':'http','role':'primary'},'targets':['192.0.2.2']");
+    report(2, passes);
+    name = slice_name(replica.slice);
+    replica_stop(&replica);
+    begin(AGENT);
+    round_of(passes, declines, declines);
+    assert_string_equal(slice_name(replica.slice), name);
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -828,6 +841,7 @@ int main(void)
         cmocka_unit_test_teardown(a_replica_that_repeats_itself_calls_for_no_decision, stop),
         cmocka_unit_test_teardown(a_standby_takes_over_an_answer_that_it_is_still_waiting_for,
                                   stop),
+        cmocka_unit_test_teardown(every_replica_gives_the_slice_of_a_primary_the_same_name, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),
