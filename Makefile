@@ -25,7 +25,7 @@ ALL_CFLAGS = -std=c11 $(WARNINGS) $(WERROR) $(HARDEN_CFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -Wl,--as-needed $(HARDEN_LDFLAGS) $(LDFLAGS)
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lm -pthread
 
-PROGRAMS = k8s-watch ep-compute ep-health ep-probe k8s-apply ep-history
+PROGRAMS = k8s-watch ep-compute ep-health ep-probe k8s-apply ep-history endpipe-why
 
 # The objects for all C files under a directory.
 objects = $(patsubst %.c,$(OBJ)/%.o,$(sort $(shell find $(1) -name '*.c')))
@@ -44,6 +44,7 @@ $(BIN)/ep-health: $(call objects,src/health)
 $(BIN)/k8s-apply: $(call objects,src/apply)
 $(BIN)/ep-probe: $(call objects,src/probe)
 $(BIN)/ep-history: $(call objects,src/history)
+$(BIN)/endpipe-why: $(call objects,src/why)
 
 # An archive, so that each program links only the modules and libraries that it uses.
 $(OBJ)/libendpipe.a: $(call objects,lib)

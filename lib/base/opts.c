@@ -11,6 +11,7 @@
 #include "base/buf.h"
 #include "base/clock.h"
 #include "base/mem.h"
+#include "base/portable.h"
 #include "base/version.h"
 
 static const char usual_exit_status[] = "  0    done, or stopped by a signal\n"
@@ -60,6 +61,8 @@ static void set(const struct opt *opt, const char *value, const char *source)
         set_number(opt, value, source);
     else if (opt->duration_ms)
         set_duration(opt, value, source);
+    else if (opt->list)
+        texts_add(opt->list, value);
     else
         *opt->text = value;
 }

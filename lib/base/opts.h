@@ -8,7 +8,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Exactly one of flag, text, number and duration_ms is set. A table ends with { 0 }. */
+#include "base/texts.h"
+
+/* Exactly one of flag, text, list, number and duration_ms is set. A table ends with { 0 }. */
 struct opt {
     const char *name;
     const char *value_name; /* NULL for a switch */
@@ -18,6 +20,7 @@ struct opt {
     bool common; /* most users need it, so a pipeline's --help shows it first */
     bool *flag;
     const char **text;
+    struct texts *list; /* gets the value each time that the option is given */
     int64_t *number, *duration_ms;
     int64_t min, max; /* for numbers and durations */
 };

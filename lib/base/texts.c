@@ -1,5 +1,7 @@
 #include "base/texts.h"
 
+#include <string.h>
+
 #include "base/mem.h"
 
 void texts_add(struct texts *list, const char *text)
@@ -15,4 +17,20 @@ void texts_free(struct texts *list)
         free(list->items[i]);
     free(list->items);
     *list = (struct texts){ 0 };
+}
+
+int text_compare_naturally(const char *a, const char *b)
+{
+    for (;;) {
+        const size_t a_digits = strspn(a, "0123456789"), b_digits = strspn(b, "0123456789");
+        const size_t len = a_digits && b_digits ? a_digits : 1;
+        const int order = strncmp(a, b, len);
+
+        if (a_digits && b_digits && a_digits != b_digits)
+            return a_digits < b_digits ? -1 : 1;
+        if (order || !*a)
+            return order;
+        a += len;
+        b += len;
+    }
 }

@@ -14,4 +14,7 @@ void texts_add(struct texts *list, const char *text);
 
 void texts_free(struct texts *list);
 
+/* Like strcmp, but runs of digits compare as numbers, so that web-2 comes before web-10. */
+int text_compare_naturally(const char *a, const char *b);
+
 #endif

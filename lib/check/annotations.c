@@ -40,7 +40,7 @@ static const char *known_name(size_t n)
 {
     static const char *const own[] = { "enable",        "targets",      "backups",   "selector",
                                        "node-selector", "node-address", "sentinels", "drain",
-                                       "share-with",    "on-down" };
+                                       "share-with",    "on-down",      "why-ignore" };
 
     return n < COUNT_OF(own) ? own[n] : check_setting_name(n - COUNT_OF(own));
 }

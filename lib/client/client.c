@@ -12,7 +12,7 @@
 #include "client/pem.h"
 #include "client/read_ahead.h"
 #include "client/server_url.h"
-#include "stage/loop.h"
+#include "stage/timer.h"
 
 #if !CURL_AT_LEAST_VERSION(7, 81, 0)
 #error "libcurl 7.81 or later is needed"
@@ -318,9 +318,15 @@ static void finish(CURL *easy, CURLcode code)
 
 void client_init(void)
 {
+    client_init_with((struct kubeconfig_choice){ 0 });
+}
+
+void client_init_with(struct kubeconfig_choice choice)
+{
     struct error err;
 
-    if (!kubeconfig_search(config_path, context_name, &config, &err))
+    choice.context = context_name && *context_name ? context_name : NULL;
+    if (!kubeconfig_search(config_path, &choice, &config, &err))
         diag_die(EXIT_CONFIG, "%s", err.text);
     for (size_t i = 0; i < config.warnings.count; i++)
         diag_warn("%s", config.warnings.items[i]);

@@ -5,6 +5,7 @@
 #include <curl/curl.h>
 
 #include "base/opts.h"
+#include "client/kubeconfig.h"
 #include "json/json.h"
 
 struct client_request {
@@ -55,6 +56,7 @@ extern const struct opt client_options[];
 
 /* Finds the cluster and the credentials, or dies saying what to set. Opens no connection. */
 void client_init(void);
+void client_init_with(struct kubeconfig_choice choice); /* its context is that of --context */
 
 /* The namespace that kubectl would use: the context's, the pod's own, or "default". */
 const char *client_namespace(void);

@@ -9,7 +9,7 @@
 #include "client/exec_plugin.h"
 #include "client/kubeconfig_search.h"
 #include "client/pem.h"
-#include "stage/loop.h"
+#include "stage/timer.h"
 
 enum {
     REREAD_MS = 1000,

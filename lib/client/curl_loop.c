@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/mem.h"
 #include "client/read_ahead.h"
-#include "stage/loop.h"
+#include "stage/timer.h"
 
 enum { WAKES_A_TURN = 4 }; /* libcurl reads up to 100 records in each */
 

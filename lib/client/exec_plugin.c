@@ -10,8 +10,9 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
+#include "base/portable.h"
 #include "client/exec_credential.h"
-#include "stage/loop.h"
+#include "stage/timer.h"
 
 /* A run is rare and short, so a timer looks in on it: that needs no SIGCHLD handler, and is not
  * held up by a daemon that the plugin leaves with its stdout. */
@@ -163,7 +164,7 @@ bool exec_plugin_start(const struct kubeconfig *config,
         signal(SIGCHLD, SIG_DFL); /* if it came ignored, there would be no status to wait for */
         atexit(kill_run);
     }
-    if (pipe2(fds, O_CLOEXEC) == -1)
+    if (!pipe_open(fds))
         return error_set(err, "make a pipe: %s", strerror(errno));
     cause = spawn(config, fds[1]);
     close(fds[1]);

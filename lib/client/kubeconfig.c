@@ -228,42 +228,65 @@ static bool read_user(const struct kubeconfig_entry *user, struct kubeconfig *co
     return read_exec(user, config, err) || error_wrap(err, "exec");
 }
 
+/* With no name, the entry has only what the command line gives. */
+static bool find_entry(const struct kubeconfig_trees *trees, const char *what, const char *name,
+                       const cJSON *settings, struct kubeconfig_entry *entry, struct error *err)
+{
+    const cJSON *setting;
+    cJSON *body;
+
+    *entry =
+        (struct kubeconfig_entry){ NULL, ".", scratch_printf("the %s on the command line", what) };
+    if (name && !kubeconfig_entry_find(trees, what, name, entry, err))
+        return false;
+    if (json_is_empty(settings))
+        return true;
+    entry->body = body = entry->body ? cJSON_Duplicate(entry->body, true) : cJSON_CreateObject();
+    cJSON_ArrayForEach(setting, settings)
+        json_set(body, setting->string,
+                 cJSON_IsNull(setting) ? NULL : cJSON_Duplicate(setting, true));
+    return true;
+}
+
 static bool read_context(const struct kubeconfig_trees *trees,
-                         const struct kubeconfig_entry *context, struct kubeconfig *config,
+                         const struct kubeconfig_entry *context,
+                         const struct kubeconfig_choice *choice, struct kubeconfig *config,
                          struct error *err)
 {
-    const char *user_name = json_filled(context->body, "user");
+    const char *user_name = choice->user ? choice->user : json_filled(context->body, "user");
+    const char *cluster_name =
+        choice->cluster || !context->path ? choice->cluster : json_text(context->body, "cluster");
     struct kubeconfig_entry cluster, user;
 
     if (!kubeconfig_entry_check(context, context_keys, &config->warnings, err) ||
-        !kubeconfig_entry_find(trees, "cluster", json_text(context->body, "cluster"), &cluster,
-                               err))
+        !find_entry(trees, "cluster", cluster_name, choice->cluster_settings, &cluster, err))
         return error_wrap(err, "%s", context->title);
     if (!read_cluster(&cluster, config, err))
         return error_wrap(err, "%s", cluster.title);
     config->namespace = xstrdup(json_filled(context->body, "namespace"));
-    if (!user_name)
+    if (!user_name && json_is_empty(choice->user_settings))
         return true;
-    if (!kubeconfig_entry_find(trees, "user", user_name, &user, err))
+    if (!find_entry(trees, "user", user_name, choice->user_settings, &user, err))
         return strncasecmp(config->server, "http://", 7) == 0 || /* which gets no credentials */
                error_wrap(err, "%s", context->title);
     return read_user(&user, config, err) || error_wrap(err, "%s", user.title);
 }
 
-bool kubeconfig_parse(const struct kubeconfig_file *files, size_t count, const char *context,
-                      struct kubeconfig *config, struct error *err)
+bool kubeconfig_parse(const struct kubeconfig_file *files, size_t count,
+                      const struct kubeconfig_choice *choice, struct kubeconfig *config,
+                      struct error *err)
 {
     struct kubeconfig_trees trees;
-    struct kubeconfig_entry entry;
-    const char *names;
+    struct kubeconfig_entry entry = { .title = "the command line" };
+    const char *context = choice->context, *names;
 
     if (!kubeconfig_entry_read_files(&trees, files, count, err))
         return false;
     for (size_t i = 0; i < count && !context; i++)
         context = json_filled(trees.roots[i], "current-context");
-    if (context)
-        return kubeconfig_entry_find(&trees, "context", context, &entry, err) &&
-               read_context(&trees, &entry, config, err);
+    if (context || choice->cluster || json_get(choice->cluster_settings, "server"))
+        return (!context || kubeconfig_entry_find(&trees, "context", context, &entry, err)) &&
+               read_context(&trees, &entry, choice, config, err);
     names = kubeconfig_entry_names(&trees, "context");
     return !*names ||
            error_set(err, "the kubeconfig has no current-context; give --context, one of: %s",

@@ -5,6 +5,7 @@
 
 #include "base/buf.h"
 #include "base/texts.h"
+#include "json/json.h"
 
 /* The path is for messages, and is what the paths inside the text are relative to. */
 struct kubeconfig_file {
@@ -37,10 +38,17 @@ struct kubeconfig {
     struct texts warnings;
 };
 
-/* Merges the files, and reads what the context leads to; NULL stands for the current one. If the
- * files define no context at all, server stays NULL. No message quotes a secret. */
-bool kubeconfig_parse(const struct kubeconfig_file *files, size_t count, const char *context,
-                      struct kubeconfig *config, struct error *err);
+/* What the command line puts in place of the files' word. Any member may be NULL. */
+struct kubeconfig_choice {
+    const char *context, *cluster, *user;
+    const cJSON *cluster_settings, *user_settings; /* keys of those entries; null removes one */
+};
+
+/* Merges the files, and reads what the context leads to, which by default is the current one. If
+ * nothing names a cluster at all, server stays NULL. No message quotes a secret. */
+bool kubeconfig_parse(const struct kubeconfig_file *files, size_t count,
+                      const struct kubeconfig_choice *choice, struct kubeconfig *config,
+                      struct error *err);
 
 /* Also due after a failed parse. */
 void kubeconfig_free(struct kubeconfig *config);

@@ -25,8 +25,8 @@ struct span config_file_read(const char *path, struct error *err)
 }
 
 /* The paths are separated by colons. Those that lead to no file are skipped. */
-static bool read_list(const char *list, const char *context, struct kubeconfig *config,
-                      struct error *err)
+static bool read_list(const char *list, const struct kubeconfig_choice *choice,
+                      struct kubeconfig *config, struct error *err)
 {
     struct kubeconfig_file *files = scratch_array(strlen(list), sizeof *files);
     char *rest = scratch_printf("%s", list);
@@ -39,7 +39,8 @@ static bool read_list(const char *list, const char *context, struct kubeconfig *
         if (!files[count++].text.p)
             return false;
     }
-    return count == 0 || kubeconfig_parse(files, count, context, config, err);
+    return (count == 0 && !json_get(choice->cluster_settings, "server")) ||
+           kubeconfig_parse(files, count, choice, config, err);
 }
 
 static bool read_pod(const char *host, const char *port, struct kubeconfig *config,
@@ -62,7 +63,8 @@ static bool read_pod(const char *host, const char *port, struct kubeconfig *conf
     return true;
 }
 
-static bool read_usual_places(const char *context, struct kubeconfig *config, struct error *err)
+static bool read_usual_places(const struct kubeconfig_choice *choice, struct kubeconfig *config,
+                              struct error *err)
 {
     const char *host = filled(getenv("KUBERNETES_SERVICE_HOST"));
     const char *port = filled(getenv("KUBERNETES_SERVICE_PORT"));
@@ -70,34 +72,34 @@ static bool read_usual_places(const char *context, struct kubeconfig *config, st
 
     if (!list)
         list = scratch_printf("%s/.kube/config", home ? home : "~");
-    if (!read_list(list, context, config, err))
+    if (!read_list(list, choice, config, err))
         return false;
     if (config->server)
         return true;
-    if (host && port && !context)
+    if (host && port && !choice->context && !choice->user && json_is_empty(choice->user_settings))
         return read_pod(host, port, config, err);
     return error_set(err, "no cluster is configured in %s: give --kubeconfig or set KUBECONFIG",
                      list);
 }
 
-static bool read_given(const char *path, const char *context, struct kubeconfig *config,
-                       struct error *err)
+static bool read_given(const char *path, const struct kubeconfig_choice *choice,
+                       struct kubeconfig *config, struct error *err)
 {
     const struct kubeconfig_file file = { path, config_file_read(path, err) };
 
     if (!file.text.p)
         return error_wrap(err, "--kubeconfig");
-    if (!kubeconfig_parse(&file, 1, context, config, err))
+    if (!kubeconfig_parse(&file, 1, choice, config, err))
         return false;
     return config->server ||
            error_set(err, "no cluster is configured in %s: it has no context", path);
 }
 
-bool kubeconfig_search(const char *path, const char *context, struct kubeconfig *config,
-                       struct error *err)
+bool kubeconfig_search(const char *path, const struct kubeconfig_choice *choice,
+                       struct kubeconfig *config, struct error *err)
 {
-    if (filled(path) ? !read_given(path, filled(context), config, err)
-                     : !read_usual_places(filled(context), config, err))
+    if (filled(path) ? !read_given(path, choice, config, err)
+                     : !read_usual_places(choice, config, err))
         return false;
     if (config->ca.file) {
         config->ca.text = xstrdup(config_file_read(config->ca.file, err).p);

@@ -17,6 +17,12 @@
 /* Why the endpoints of a slice are not ready, as of its last write. */
 #define ANNOTATION_REASONS OUR_PREFIX "reasons"
 
+/* The present problems of a checked Service, on one of its slices. */
+#define ANNOTATION_PROBLEMS OUR_PREFIX "problems"
+
+/* The causes that kubectl why should not report for an object. */
+#define ANNOTATION_WHY_IGNORE OUR_PREFIX "why-ignore"
+
 /* What ep-health remembers of a Service's primary: on a Lease, and on slices as of their last
  * write. */
 #define ANNOTATION_MEMORY OUR_PREFIX "memory"

@@ -8,7 +8,6 @@
 #include "base/mem.h"
 #include "stage/stage.h"
 
-static struct event_base *base;
 static const struct loop_handlers *on;
 static struct reader input;
 static struct event *stdin_event;
@@ -16,60 +15,13 @@ static struct event *stdin_event;
 static struct event *volatile stop_event, *volatile reader_event;
 static bool stdin_is_file; /* always readable, and epoll refuses it */
 
-struct event_base *loop_base(void)
+static struct event *new_event(int fd, short what, event_callback_fn callback)
 {
-    if (!base)
-        base = event_base_new();
-    if (!base)
-        diag_die(EXIT_TEMPORARY, "start the event loop: %s", strerror(errno));
-    return base;
-}
-
-static struct event *new_event(int fd, short what, event_callback_fn callback, struct timer *timer)
-{
-    struct event *event = event_new(loop_base(), fd, what, callback, timer);
+    struct event *event = event_new(loop_base(), fd, what, callback, NULL);
 
     if (!event)
         mem_exhausted();
     return event;
-}
-
-static void timer_ready(evutil_socket_t fd, short what, void *context)
-{
-    struct timer *timer = context;
-
-    (void)fd, (void)what;
-    if (timer->fire)
-        timer->fire(timer);
-}
-
-void timer_init(struct timer *timer, void (*fire)(struct timer *timer))
-{
-    *timer = (struct timer){ .event = new_event(-1, 0, timer_ready, timer), .fire = fire };
-}
-
-void timer_start(struct timer *timer, int64_t delay_ms)
-{
-    const int64_t ms = delay_ms > 0 ? delay_ms : 0;
-
-    event_add(timer->event, &(struct timeval){ .tv_sec = ms / 1000, .tv_usec = ms % 1000 * 1000 });
-}
-
-void timer_stop(struct timer *timer)
-{
-    event_del(timer->event);
-}
-
-bool timer_running(const struct timer *timer)
-{
-    return event_pending(timer->event, EV_TIMEOUT, NULL) != 0;
-}
-
-void timer_free(struct timer *timer)
-{
-    if (timer->event)
-        event_free(timer->event);
-    timer->event = NULL;
 }
 
 /* Hands on the records that have arrived. False once the input is over. */
@@ -120,8 +72,8 @@ static bool can_poll(int fd)
 static void watch_stdin(void)
 {
     stdin_is_file = !can_poll(STDIN_FILENO);
-    stdin_event = stdin_is_file ? new_event(-1, 0, stdin_ready, NULL)
-                                : new_event(STDIN_FILENO, EV_READ | EV_PERSIST, stdin_ready, NULL);
+    stdin_event = stdin_is_file ? new_event(-1, 0, stdin_ready)
+                                : new_event(STDIN_FILENO, EV_READ | EV_PERSIST, stdin_ready);
     event_add(stdin_event, stdin_is_file ? &(struct timeval){ 0 } : NULL);
 }
 
@@ -147,7 +99,7 @@ static void watch_reader(void)
 
     if (epoll_ctl(hangups, EPOLL_CTL_ADD, STDOUT_FILENO, &(struct epoll_event){ 0 }) == -1)
         diag_die(EXIT_TEMPORARY, "watch stdout: %s", strerror(errno));
-    reader_event = new_event(hangups, EV_READ, reader_left, NULL);
+    reader_event = new_event(hangups, EV_READ, reader_left);
     event_add(reader_event, NULL);
 }
 
@@ -156,7 +108,7 @@ void loop_run(const struct loop_handlers *handlers)
     const struct scratch_mark mark = scratch_mark();
 
     on = handlers;
-    stop_event = new_event(stage_stop_fd(), EV_READ, stop_ready, NULL);
+    stop_event = new_event(stage_stop_fd(), EV_READ, stop_ready);
     event_add(stop_event, NULL);
     if (stage_has_reader())
         watch_reader();
@@ -167,7 +119,7 @@ void loop_run(const struct loop_handlers *handlers)
             on->turn();
         stage_flush();
         scratch_release(mark);
-        if (event_base_loop(base, EVLOOP_ONCE) == -1)
+        if (event_base_loop(loop_base(), EVLOOP_ONCE) == -1)
             diag_die(EXIT_TEMPORARY, "the event loop failed: %s", strerror(errno));
     }
 }

@@ -3,8 +3,7 @@
 #ifndef STAGE_LOOP_H
 #define STAGE_LOOP_H
 
-#include <event2/event.h>
-
+#include "stage/timer.h"
 #include "stream/reader.h"
 
 /* Any of these may be NULL. Stdin is read only if there is a record handler. */
@@ -24,20 +23,6 @@ struct loop_handlers {
     void (*turn)(void);
 };
 
-struct event_base *loop_base(void);
 _Noreturn void loop_run(const struct loop_handlers *handlers);
-
-/* A one-shot timer, to embed in its owner: fire finds that with OWNER_OF. With no fire, it
- * only causes a turn of the loop. */
-struct timer {
-    struct event *event;
-    void (*fire)(struct timer *timer);
-};
-
-void timer_init(struct timer *timer, void (*fire)(struct timer *timer));
-void timer_start(struct timer *timer, int64_t delay_ms); /* replaces an earlier start */
-void timer_stop(struct timer *timer);
-bool timer_running(const struct timer *timer);
-void timer_free(struct timer *timer);
 
 #endif

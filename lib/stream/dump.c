@@ -11,6 +11,7 @@ struct walk {
     struct documents text;
     struct buf object, line;
     const char *at;             /* what is being read, for an error */
+    const char *counted;        /* the reader's line is that of this place */
     unsigned unpaged;           /* kinds whose last list promised another page */
     struct stream_state stream; /* if the text is a reformatted stream */
     struct error *err;
@@ -89,12 +90,13 @@ static bool check_manifest(const struct walk *w, struct span object, const struc
 }
 
 /* A kind of ours that is misspelt would be skipped as somebody else's. One in a group with a dot,
- * such as Knative's Service, is somebody else's. */
+ * such as Knative's Service, is somebody else's, and one in a beta version is only old. */
 static bool check_spelling(struct item_type type, struct error *err)
 {
     const enum kind meant = kind_by_resource(type.kind);
 
     if (meant == KIND_OTHER ||
+        (strstr(type.api_version, "beta") && strcmp(type.kind, kinds[meant].name) == 0) ||
         (strchr(type.api_version, '.') && strcmp(type.api_version, kinds[meant].api_version) != 0))
         return true;
     return error_set(err, "there is no kind %s in %s: write %s and %s", type.kind, type.api_version,
@@ -112,32 +114,27 @@ static bool hand_over(struct walk *w)
            w->reader->take(w->reader, &record, w->err);
 }
 
-static bool is_custom(const char *api_version)
+static const struct field *fields_for(struct walk *w, struct item_type type, struct span object)
 {
-    return strchr(api_version, '.') && !strstr(api_version, ".k8s.io/");
+    const enum kind kind = kind_of(type.api_version, type.kind);
+
+    if (w->reader->choose)
+        return w->reader->choose(w->reader, type.api_version, type.kind, object);
+    return kind == KIND_OTHER ? NULL : fields_of(kind);
 }
 
-/* A Job, or a custom resource such as a Rollout. */
-static bool is_other_workload(const struct walk *w, struct span object)
+static void count_lines_to(struct walk *w, const char *place)
 {
-    const struct span template = span_member(span_member(object, "spec"), "template");
-
-    return w->reader->detail == DETAIL_MESSAGES &&
-           span_member(span_member(template, "metadata"), "labels").p;
-}
-
-/* Helm's hooks may leave the name to the server. No Service counts on such an object. */
-static bool is_named_later(struct span object)
-{
-    const struct span metadata = span_member(object, "metadata");
-
-    return !span_member(metadata, "name").p && span_member(metadata, "generateName").p;
+    for (const char *p = w->counted; (p = memchr(p, '\n', (size_t)(place - p))); p++)
+        w->reader->line++;
+    w->counted = place;
 }
 
 static bool take_object(struct walk *w, struct span object, struct item_type type, bool deleted)
 {
     const enum kind kind = kind_of(type.api_version, type.kind);
     struct scan s = scan_on(object);
+    const struct field *fields;
     struct identity id;
     bool whole;
 
@@ -149,18 +146,13 @@ static bool take_object(struct walk *w, struct span object, struct item_type typ
                          json_text(json_tree(object), "message"));
     if (kind == KIND_OTHER && !check_spelling(type, w->err))
         return false;
-    w->reader->has_custom_resources |= is_custom(type.api_version);
-    if ((kind == KIND_OTHER && !is_other_workload(w, object)) ||
-        (w->reader->detail == DETAIL_MESSAGES && is_named_later(object)))
+    fields = fields_for(w, type, object);
+    if (!fields)
         return true;
     w->reader->kinds |= KIND_BIT(kind);
+    count_lines_to(w, object.p);
     buf_cut(&w->object, 0);
-    whole = filter_object(
-        &s,
-        &(struct filter){
-            type.api_version, type.kind,
-            fields_in_detail(kind == KIND_OTHER ? KIND_DEPLOYMENT : kind, w->reader->detail) },
-        &w->object);
+    whole = filter_object(&s, &(struct filter){ type.api_version, type.kind, fields }, &w->object);
     if (!object_identify(buf_span(&w->object), &id, w->err))
         return false;
     if (!deleted && !check_manifest(w, buf_span(&w->object), &id))
@@ -256,6 +248,8 @@ static bool take_list(struct walk *w, struct members list, struct item_type type
         type = (struct item_type){ 0 };
     bit = KIND_BIT(kind_of(type.api_version, type.kind));
     w->reader->kinds |= bit;
+    if (type.kind && type.api_version)
+        fields_for(w, type, (struct span){ 0 });
     w->unpaged = json_filled(metadata, "continue") ? w->unpaged | bit : w->unpaged & ~bit;
     return take_items(w, items, type);
 }
@@ -365,6 +359,18 @@ static void blank_helm_prose(struct span text, struct buf *copy)
         blank(copy, text, notes, text.p + text.len);
 }
 
+/* A dump that was saved with 2>&1 has kubectl's warnings before it, or between its lists. */
+static void blank_warnings(struct span text, struct buf *copy)
+{
+    for (const char *from = text.p, *end = text.p + text.len;
+         (from = find_line(text, from, "Warning: "));) {
+        const char *newline = memchr(from, '\n', (size_t)(end - from));
+
+        blank(copy, text, from, newline ? newline : end);
+        from = newline ? newline : end;
+    }
+}
+
 /* Whatever else is wrong with such a file follows from this. */
 static void blame_template(struct span text, struct error *err)
 {
@@ -397,11 +403,14 @@ bool dump_read(struct dump_reader *reader, struct span bytes, struct error *err)
 
     bytes = bytes.p ? bytes : span_of("");
     blank_helm_prose(bytes, &copy);
+    blank_warnings(bytes, &copy);
     ok = blank_logs(bytes, &copy, err) &&
          documents_read(&w.text, copy.len ? buf_span(&copy) : bytes, KEY_STARTS_DOCUMENT, err);
     if (!ok)
         blame_pasting(bytes, err);
     reader->kinds = 0;
+    reader->line = 1;
+    w.counted = w.text.json.p;
     if (ok && !take_all(&w))
         ok = error_wrap(err, "%s", documents_place(&w.text, w.at));
     if (!ok)

@@ -11,12 +11,14 @@ struct dump_reader {
      * would have. Records of other types come as they are, but for those that frame a stream. */
     bool (*take)(struct dump_reader *reader, const struct record *record, struct error *err);
 
-    /* With DETAIL_MESSAGES, other kinds that have a pod template come too, trimmed as Deployments.
-     */
-    enum detail detail;
+    /* May be NULL. Otherwise it picks the objects in place of the table, and gives the fields to
+     * keep of each, or NULL to skip it. It is also told of each list of one kind, with an absent
+     * object. */
+    const struct field *(*choose)(struct dump_reader *reader, const char *api_version,
+                                  const char *kind, struct span object);
 
-    unsigned kinds;            /* set to the KIND_BITs that the dump covers */
-    bool has_custom_resources; /* set if it has a kind that Kubernetes itself does not define */
+    unsigned kinds; /* set to the KIND_BITs that the dump covers */
+    size_t line;    /* set to where the object that is handed over begins */
 };
 
 /* An error names the cause and the place, and quotes no value from the file. */

@@ -1,8 +1,8 @@
 #include "history/replay.h"
 
 #include "base/version.h"
-#include "history/merge_runs.h"
-#include "history/when.h"
+#include "recording/merge_runs.h"
+#include "recording/when.h"
 #include "stage/stage.h"
 #include "stream/settings.h"
 

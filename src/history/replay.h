@@ -2,7 +2,7 @@
 #ifndef HISTORY_REPLAY_H
 #define HISTORY_REPLAY_H
 
-#include "history/reader.h"
+#include "recording/reader.h"
 
 enum replay_form {
     REPLAY_RECEIVED, /* what k8s-apply read */

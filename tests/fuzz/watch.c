@@ -96,7 +96,8 @@ void fuzz_kubeconfig(struct span input)
     struct exec_credential cred = { 0 };
     struct error err;
 
-    if (kubeconfig_parse(&file, 1, NULL, &config, &err) && config.server)
+    if (kubeconfig_parse(&file, 1, &(struct kubeconfig_choice){ 0 }, &config, &err) &&
+        config.server)
         plan_connection(&config);
     kubeconfig_free(&config);
     exec_credential_parse(input, "client.authentication.k8s.io/v1", &cred, &err);

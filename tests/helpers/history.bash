@@ -3,8 +3,9 @@
 
 export TZ=UTC
 
-# The pipelines take longer to start, so they are used only where they add something.
-why() { must ep-history why "$@"; }
+why() { must endpipe-why "$@"; }
+
+# The pipeline takes longer to start, so it is used only where it adds something.
 replay() { must ep-history replay "$@"; }
 recompute() { must "$PIPELINES/replay" --recompute "$@"; }
 

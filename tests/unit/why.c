@@ -1,9 +1,10 @@
 /* The pure parts of why: a pod's trouble, a Service's name, and what an edit changed. */
 #include "unit.h"
 
-#include "history/diagnosis/pod_trouble.h"
-#include "history/why/history.h"
-#include "history/why/naming.h"
+#include "why/compare/edit.h"
+#include "why/path/command.h"
+#include "why/path/pod_trouble.h"
+#include "why/path/wording.h"
 
 static const cJSON *tree(const char *text)
 {
@@ -36,7 +37,7 @@ TEST(an_init_container_that_is_done_is_not_blamed)
                      "'initContainerStatuses':[{'name':'i','state':{'terminated':{'exitCode':0}}}],"
                      "'containerStatuses':[{'name':'app','started':false,'state':{'running':{}}}]")
             .sentence,
-        "container app runs, but its startup probe on port 9 does not pass");
+        "container app runs, but its startup probe does not pass");
 }
 
 TEST(a_gate_that_is_false_gives_its_reason)
@@ -50,16 +51,17 @@ TEST(a_gate_that_is_false_gives_its_reason)
 
 TEST(a_stream_without_detail_blames_no_scheduler)
 {
-    assert_null(
-        pod_trouble_of(tree("{'spec':{'containers':[{}]},'status':{'phase':'Pending'}}")).reason);
+    assert_int_equal(
+        pod_trouble_of(tree("{'spec':{'containers':[{}]},'status':{'phase':'Pending'}}")).type,
+        CAUSE_NONE);
 }
 
 static const char *meaning_of(char *word)
 {
-    struct service_name name;
+    struct question name = { 0 };
     struct error err;
 
-    if (!service_name_parse(&word, 1, "here", &name, &err))
+    if (!question_parse(&name, &word, 1, "here", &err))
         return "refused";
     return scratch_printf("%s %s/%s", name.literal ? name.literal : "-", name.namespace, name.name);
 }
@@ -85,6 +87,30 @@ TEST(an_edit_names_what_changed_came_and_went)
         "spec.selector.tier removed (it was a); spec.type set to NodePort");
 }
 
+TEST(a_long_message_keeps_its_last_words)
+{
+    const char *brief =
+        message_after_colon(scratch_printf("failed to pull %0500d: connection refused\n", 0));
+
+    assert_in_range(strlen(brief), 50, 260);
+    assert_non_null(strstr(brief, ": failed to pull ... "));
+    assert_string_equal(strrchr(brief, ':'), ": connection refused");
+}
+
+TEST(a_word_for_the_shell_stays_one_word)
+{
+    assert_string_equal(shell_quoted("arn:aws:eks/prod-1"), "arn:aws:eks/prod-1");
+    assert_string_equal(shell_quoted("a b;$(c)'"), "'a b;$(c)'\\'''");
+    assert_string_equal(shell_quoted(""), "''");
+}
+
+TEST(numbers_in_names_sort_by_value)
+{
+    assert_true(text_compare_naturally("web-2", "web-10") < 0);
+    assert_true(text_compare_naturally("web-10a", "web-10") > 0);
+    assert_int_equal(text_compare_naturally("web-10", "web-10"), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -94,6 +120,9 @@ int main(void)
         cmocka_unit_test(a_stream_without_detail_blames_no_scheduler),
         cmocka_unit_test(names_are_read_as_kubectl_users_type_them),
         cmocka_unit_test(an_edit_names_what_changed_came_and_went),
+        cmocka_unit_test(a_long_message_keeps_its_last_words),
+        cmocka_unit_test(a_word_for_the_shell_stays_one_word),
+        cmocka_unit_test(numbers_in_names_sort_by_value),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # The verdict and the causes of why, where no server is needed: manifests, folding, and the past.
-# tests/long/why-cluster.bats has the causes themselves, on a real cluster.
+# cause-table.bats has the causes themselves, and tests/long/why-cluster.bats has them on a real cluster.
 
 load ../../helpers/common
 load ../../helpers/health
@@ -12,8 +12,8 @@ CHART=$FIXTURES/helm-output.yaml
 CRASHING=$UNREADY' | .status.containerStatuses = [{name: "main", restartCount: 4,
     state: {waiting: {reason: "CrashLoopBackOff"}}, lastState: {terminated: {reason: "Error", exitCode: 2}}}]'
 
-# causes WHY-ARGUMENT...: "CERTAIN REASON" for each cause.
-causes() { why --json "$@" | jq -r '(.services[]? // .).causes[]? | "\(.certain) \(.reason)"'; }
+# causes WHY-ARGUMENT...: "LEVEL REASON" for each cause that is more than a note.
+causes() { why --json "$@" | jq -r '(.services[]? // .).causes[]? | select(.level != "note") | "\(.level) \(.reason)"'; }
 
 # verdict TIME ADDRESS STATE MEMBERS
 verdict() {
@@ -29,22 +29,22 @@ checked_slice() {
 
 @test "Helm's output is checked against its pod templates, whichever of them name a namespace" {
     run -0 "$PIPELINES/why" --exit-code - <"$CHART"
-    assert_output "0 of 1 Service broken, 0 suspect (from a dump)"
+    assert_line --index 0 "Nothing is wrong with the 1 Service"
     run -0 why web "$CHART"
-    assert_output "Service shop/web: not deployed yet; it selects 1 pod template (from a dump)"
+    assert_line --index 0 "Service shop/web looks right: it is not deployed yet, and selects 1 pod template"
     { printf 'NAME: shop\nLAST DEPLOYED: now\nREVISION: 1\nHOOKS:\nMANIFEST:\n' && sed 1,2d "$CHART" &&
         printf 'NOTES:\n1. Run: {this\n'; } | why web - | cmp - <(why web "$CHART")
     run -1 "$PIPELINES/why" --exit-code - < <(sed 's/app: web/app: wbe/' "$CHART")
     assert_line --partial "the template of Deployment web: the selector wants app=wbe (it has app=web)"
     refute_output --partial MARKER
-    assert_equal "$(sed 's/targetPort: http/targetPort: www/' "$CHART" | causes -)" "true no-port"
-    assert_equal "$(sed 's/targetPort: http/targetPort: 81/' "$CHART" | causes --exit-code -)" "false target-port"
-    assert_equal "$(sed 's/replicas: 2/replicas: 0/' "$CHART" | causes -)" "false scaled-to-zero"
+    assert_equal "$(sed 's/targetPort: http/targetPort: www/' "$CHART" | causes -)" "fault no-port"
+    assert_equal "$(sed 's/targetPort: http/targetPort: 81/' "$CHART" | causes --exit-code -)" "suspect target-port"
+    assert_equal "$(sed 's/replicas: 2/replicas: 0/' "$CHART" | causes -)" "suspect scaled-to-zero"
 }
 
 @test "in manifests, pods that a Job or an operator may make are no certain fault" {
     manifest() { service web 'del(.metadata.uid)'; }
-    assert_equal "$(manifest | causes -)" "false no-pods"
+    assert_equal "$(manifest | causes -)" "suspect no-pods"
     rollout='{"apiVersion":"example.com/v1","kind":"Rollout","metadata":{"name":"r"},"spec":{"template":{"metadata":{"labels":{"app":"web"}}}}}'
     assert_equal "$({ manifest && echo "$rollout"; } | causes -)" ""
 }
@@ -52,16 +52,17 @@ checked_slice() {
 @test "in manifests, a label that a pod gets only when it runs is no certain fault" {
     with_label() { sed "s,^    app: web,&\n    $1," "$CHART" | causes -; }
     assert_equal "$(with_label 'statefulset.kubernetes.io/pod-name: web-0')" ""
-    assert_equal "$(with_label 'role: primary')" "false selector-mismatch"
-    assert_equal "$(with_label 'tier: front')" "true selector-mismatch"
+    assert_equal "$(with_label 'role: primary')" ""
+    assert_equal "$(with_label 'tier: front')" "fault selector-mismatch"
 }
 
-@test "mistakes in our annotations are faults before anything is deployed" {
+@test "mistakes in our annotations are found before anything is deployed" {
     mistakes() { checked db "$@" | jq -c 'del(.metadata.uid)' | causes -; }
     assert_equal "$(mistakes targets=192.0.2.11)" ""
-    assert_equal "$(mistakes targets=192.0.2.11 intervall=1s)" "true unknown-annotation"
-    assert_equal "$(mistakes targets=192.0.2.11 enable=)" "true not-enabled"
-    assert_equal "$(mistakes targets=192.0.2.11 '.spec.internalTrafficPolicy = "Local"')" "true local-traffic-policy"
+    assert_equal "$(mistakes targets=192.0.2.11 colour=red)" "degraded unknown-annotation"
+    assert_equal "$(mistakes targets=192.0.2.11 timeout=1,5s)" "fault bad-setting"
+    assert_equal "$(mistakes targets=192.0.2.11 enable=)" "fault not-enabled"
+    assert_equal "$(mistakes targets=192.0.2.11 '.spec.internalTrafficPolicy = "Local"')" "fault local-traffic-policy"
 }
 
 @test "a refusal names the true cause, under the name that was typed" {
@@ -79,9 +80,10 @@ checked_slice() {
 }
 
 @test "a value that cannot be read is called that" {
-    assert_equal "$(sed 's/containerPort: 8080/containerPort: "8080"/' "$CHART" | causes -)" "true unreadable"
+    assert_equal "$(sed 's/containerPort: 8080/containerPort: "8080"/' "$CHART" | causes -)" "fault unreadable"
     run -0 why web - < <(service web && pod web-1 192.0.2.999)
-    assert_line 'Fault: Pod web-1: its address cannot be read: "192.0.2.999"'
+    assert_line --regexp '^web-1 +192.0.2.999 +ready .* its address cannot be read$'
+    assert_line --partial "the addresses of pods, which the input has masked or damaged"
     refute_output --partial "no IP"
 }
 
@@ -95,15 +97,17 @@ checked_slice() {
 
 @test "2,000 pods with 3 bad ones fit on a screen, the bad ones first" {
     { service web && pods web 1997 && for n in 1 2 3; do pod "web-z$n" "192.0.2.1$n" "$CRASHING"; done; } >dump
-    run -1 why --exit-code web dump
-    assert_line --index 0 "Service shop/web: 1997 of 2000 endpoints can take traffic (from a dump)"
-    assert_line --index 1 "Fault: 3 Pods (web-z1, web-z2, web-z3): container main is in CrashLoopBackOff; last Error, exit 2; 4 restarts"
-    assert_line --index 2 "  To do: read its log: kubectl -n shop logs web-z1 -c main --previous"
-    assert_line --index 4 --regexp '^web-z1 '
+    run -0 why --exit-code web dump
+    run -1 why --strict web dump
+    assert_line --index 0 "Service shop/web is degraded: 1997 of 2000 endpoints can take traffic"
+    assert_line --index 1 "Degraded: 3 Pods (web-z1, web-z2, web-z3) (dump:1999): container main is in CrashLoopBackOff; last Error, exit 2; 4 restarts"
+    assert_line --index 2 "  To do: read its log"
+    assert_line --index 3 "    kubectl -n shop logs pod/web-z1 -c main --previous"
+    assert_line --index 5 --regexp '^web-z1 '
     assert_line "... and 1995 more like these; see --all"
     ((${#lines[@]} <= 12))
     assert_equal "$(why --all web dump | grep -c '^web-')" 2000
-    assert_equal "$(why --json web dump | jq -c '[.summary.ready, .summary.faults, (.endpoints | length)]')" "[1997,1,2000]"
+    assert_equal "$(why --json web dump | jq -c '[.summary.ready, .summary.degradations, (.endpoints | length)]')" "[1997,1,2000]"
 }
 
 @test "a name is looked for in the namespaces that it may mean, in a dump and in a stream" {
@@ -125,9 +129,9 @@ checked_slice() {
         checked_slice ".metadata.annotations[\"endpoint-controller/reasons\"] = ({\"192.0.2.12\": \"$1\"} | tojson)"
     }
     run -0 why db - < <(with_reason "timeout: no reply in time")
-    assert_line "Fault: Target 192.0.2.12: no reply in time"
+    assert_line "Degraded: Target 192.0.2.12: no reply in time"
     assert_line --regexp '^192.0.2.12 .* not-ready .* no reply in time$'
-    assert_equal "$(with_reason "timeout: no reply in time" | causes -)" "true target-down"
+    assert_equal "$(with_reason "timeout: no reply in time" | causes -)" "degraded target-down"
     assert_equal "$(with_reason "backup: not needed" | causes db -)" ""
 }
 
@@ -140,7 +144,7 @@ checked_slice() {
     for source in saved dump; do
         run -0 why db "$source"
         assert_line --index 0 --partial "1 of 2 endpoints can take traffic"
-        assert_line --regexp '^Fault: Service db: the Node bare has no InternalIP'
+        assert_line --regexp '^Degraded: Service db.*: the Node bare has no InternalIP'
         assert_line --regexp '^down +192.0.2.12 .*not-ready .*Node'
     done
 }
@@ -154,13 +158,13 @@ checked_slice() {
     assert_equal "$(rows db saved | grep web-2 | cut -d ' ' -f 2,4)" "not-ready not-ready-at-source"
     assert_equal "$(rows db dump | grep web-2 | cut -d ' ' -f 3,4)" "not-ready not-ready-at-source"
     run -0 why db saved
-    assert_line --regexp '^Fault: Pod web-2: borrowed from shop/web: '
+    assert_line --regexp '^Degraded: Pod web-2: borrowed from shop/web: '
     borrower() { NS=far checked db targets=service:shop/web; }
-    assert_equal "$({ borrower && lender; } | causes far/db - | head -n 1)" "true not-shared"
+    assert_equal "$({ borrower && lender; } | causes far/db -)" $'fault not-checked\ndegraded not-shared'
     refute grep not-shared < <({ borrower && lender '.metadata.annotations["endpoint-controller/share-with"] = "far"'; } | causes far/db -)
     assert_equal "$(borrower | causes far/db -)" ""
-    assert_equal "$(checked db targets=service:wbe | causes db -)" "true no-such-service"
-    assert_equal "$({ checked db targets=service:web && checked web targets=service:db; } | causes -)" $'true circle\ntrue circle'
+    assert_equal "$(checked db targets=service:wbe | causes db -)" "degraded no-such-service"
+    assert_equal "$({ checked db targets=service:web && checked web targets=service:db; } | causes -)" $'degraded circle\ndegraded circle'
 }
 
 @test "a named target goes by its name" {
@@ -185,13 +189,14 @@ checked_slice() {
     assert_line --regexp '^03:00:14.000 .* AllTargetsDown: all are down$'
     assert_line --regexp '^03:00:30.000 .* ready again, after 16.0 s with none$'
     assert_line --partial "edited: spec.ports[0].targetPort from 8080 to 81; endpoint-controller/interval set to 1s"
-    assert_equal "$(causes --at 2026-12-24T03:00:10Z db saved)" "false target-failing"
+    assert_equal "$(causes --at 2026-12-24T03:00:10Z db saved)" "suspect target-failing"
     # In the middle of the relist:
     assert_equal "$(rows --at 2026-12-24T03:00:15Z db saved)" "192.0.2.11 not-ready not-ready timeout"
-    assert_equal "$(causes --at 2026-12-24T03:00:15Z db saved)" $'true all-targets-down\ntrue target-down'
+    assert_equal "$(causes --at 2026-12-24T03:00:15Z db saved)" $'fault target-down\nsuspect all-targets-down'
 }
 
 @test "it never tells the reader of a recording to ask one" {
     run -0 why db - < <(checked db targets=192.0.2.11 | listing 03:00:00)
-    assert_line "The input has no probe results."
+    assert_line --partial "it is not being checked"
+    refute_output --partial recording
 }

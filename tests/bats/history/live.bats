@@ -66,7 +66,7 @@ tenant() {
 192.0.2.13 not-ready not-ready status"
     run -0 why --timeline "$NS/db" rec
     assert_line --regexp '^Unknown from .* until .*: the pipeline died'
-    assert_line --regexp '192.0.2.11 +not-ready +not-ready '
+    assert_line --regexp '192.0.2.11 +not-ready '
 }
 
 @test "reason: the write was rejected, with the server's words" {
@@ -85,12 +85,12 @@ tenant() {
     "$PIPELINES/slices" -n "$NS" --once
     pod web-2 192.0.2.12 "$UNREADY" | put
     run -0 "$PIPELINES/why" "$NS/web"
-    assert_line --regexp '^web-1 +192.0.2.11 +ready +ready '
-    assert_line --regexp '^web-2 +192.0.2.12 +not-ready +ready .* the pod is not ready$'
+    assert_line --regexp '^web-1 +192.0.2.11 +ready .* the pod is ready$'
+    assert_line --regexp '^web-2 +192.0.2.12 +not-ready .* the pod is not ready; it is still published as ready$'
     run -0 "$PIPELINES/why" --kubeconfig guest -n "$NS" web
-    assert_line --regexp '^web-2 +192.0.2.12 +not-ready +ready '
+    assert_line --regexp '^web-2 +192.0.2.12 +not-ready .* still published as ready$'
     refute_output --partial forbidden
-    assert_line "You may not list Nodes, so each pod's node is taken to exist."
+    assert_line --regexp '^Not checked: Nodes, Events and workloads, which you may not list;'
     run -100 "$PIPELINES/why" "$NS/wbe"
     assert_output "why: found no Service $NS/wbe; did you mean $NS/web?"
     run -100 "$PIPELINES/why" --kubeconfig guest other/web
@@ -123,7 +123,7 @@ tenant() {
     eventually prints "web-1 ready ready self-registered" rows "$NS/web" rec
     stop pipeline
     run -0 why "$NS/web" rec
-    assert_line --regexp '^web-1 +192.0.2.11 +absent +absent .* its registration was withdrawn'
+    assert_line --regexp '^web-1 +192.0.2.11 +left-out .* its registration was withdrawn'
     assert_equal "$(replay --final rec | records APPLY)" ""
 }
 
@@ -167,7 +167,7 @@ tenant() {
     { replay --results rec && recompute rec && why --timeline --json "$NS/web" rec; } >out/past 2>&1
     for dump in dumps/*; do
         { ep-compute slices targets <"$dump" | ep-health --allow "$ALLOW" | tee -a out/streams |
-            k8s-apply --dry-run --record out/rec; ep-history why --all "$NS/web" "$dump"; } >>out/dumps 2>&1 || [[ $dump == */cut.* ]]
+            k8s-apply --dry-run --record out/rec; endpipe-why --all "$NS/web" "$dump"; } >>out/dumps 2>&1 || [[ $dump == */cut.* ]]
     done
     for place in out/{live,past,dumps,streams,rec} rec; do grep -rq web-1 "$place"; done
     run -1 grep -r MARKER rec out pipeline.out pipeline.err

@@ -18,10 +18,10 @@ RECORDING=$FIXTURES/recording-v1
 
 @test "it gives the answer that the manual shows" {
     run -0 "$PIPELINES/why" --at "2026-12-25 06:22:11 UTC" shop/web "$RECORDING"
-    assert_line --regexp '^web-2 +192.0.2.12 +not-ready +not-ready +06:22:09.735 +the pod is not ready$'
+    assert_line --regexp '^web-2 +192.0.2.12 +not-ready +1s +the pod is not ready$'
     assert_output "$(sed -n '/^\$ endpipe-why/,/^```/p' "$ROOT/docs/why.md" | sed '1d;$d')"
     TZ=EST5 run -0 "$PIPELINES/why" --at "2026-12-25 06:22:11 UTC" shop/web "$RECORDING"
-    assert_line --regexp '^web-2 +192.0.2.12 +not-ready +not-ready +01:22:09.735 '
+    assert_line --index 0 --partial "(at 2026-12-25 01:22:11.000 EST)"
 }
 
 @test "a later release may add members anywhere, and types, and an editor a BOM" {

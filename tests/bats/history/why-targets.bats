@@ -73,5 +73,5 @@ says() { why --json "$NS/$1" rec | jq -r '.endpoints[] | "\(.name) \(.wanted) \(
     run -0 why "$NS/db" dump
     assert_line --partial 192.0.2.999
     assert_line --partial intervall
-    assert_line --partial "The input has no probe results."
+    assert_line --partial "the input has no probe results"
 }

@@ -42,12 +42,14 @@ instant() { why --json --at "$1" "$NS/web" night | sed -E 's/.*"at":"([^"]*)".*/
     night
     run -0 "$PIPELINES/why" --at 03:12 "$NS/web" night
     assert_output - <<END
-Service $NS/web: 1 of 2 endpoints can take traffic at 2026-12-24 03:12:00.000 UTC (asked as "03:12")
-Fault: Pod web-1: the pod is not ready
-  To do: kubectl -n $NS describe pod web-1
-NAME   ADDRESS     WANTED     CONFIRMED  SINCE            REASON
-web-1  192.0.2.11  not-ready  not-ready  03:10:00.000     the pod is not ready
-web-2  192.0.2.12  ready      ready      by 03:00:00.000  the pod is ready
+Service $NS/web is degraded: 1 of 2 endpoints can take traffic (at 2026-12-24 03:12:00.000 UTC)
+Degraded: Pod web-1: the pod is not ready
+  To do: read its status and its Events
+    kubectl -n $NS describe pod/web-1
+NAME   ADDRESS     STATE      FOR   REASON
+web-1  192.0.2.11  not-ready  2m    the pod is not ready
+web-2  192.0.2.12  ready      >12m  the pod is ready
+Not checked: Events and workloads, which the input lacks; containers' arguments and Events' messages, which are not recorded; NetworkPolicies, routes and meshes.
 END
 }
 
@@ -69,8 +71,6 @@ web-2 absent selector: the selector wants tier=front (it has no label tier)"
     { service web '.spec.selector.app = "storefront"' && pod shop-1 192.0.2.11 '.metadata.labels.app = "Storefrnot"' &&
         pod db-1 192.0.2.21; } |
         explains "shop-1 absent selector: the selector wants app=storefront (it has app=Storefrnot)"
-    run -0 why "$NS/web" saved
-    assert_line "The selector misses 1 other pod of the namespace; see --all."
     assert_equal "$(rows --all "$NS/web" saved)" $'db-1 absent absent selector\nshop-1 absent absent selector'
 }
 
@@ -89,7 +89,7 @@ web-2 absent selector: the selector wants tier=front (it has no label tier)"
     { service web && pod web-1 192.0.2.11 "$UNREADY"' | .status.conditions[0].lastTransitionTime = "2026-12-23T22:00:00Z"'; } |
         explains "web-1 not-ready not-ready: the pod is not ready"
     run -0 why "$NS/web" saved
-    assert_line --partial "  2026-12-23 22:00:00.000  "
+    assert_line --regexp '^web-1 .* not-ready +5h '
 }
 
 @test "reason: terminating" {
@@ -129,7 +129,7 @@ web-1 ready ready: the pod is ready"
 @test "a pod that was deleted keeps its line for ten minutes" {
     night
     run -0 why --at 03:25 "$NS/web" night
-    assert_line --regexp '^web-2 +192.0.2.12 +absent +absent +03:20:00.000 +the pod was deleted$'
+    assert_line --regexp '^web-2 +192.0.2.12 +left-out +5m +the pod was deleted$'
     assert_equal "$(rows "$NS/web" night)" "web-1 ready ready ready"
 }
 
@@ -139,7 +139,7 @@ web-1 ready ready: the pod is ready"
     assert_equal "$(rows "$NS/web" dump)" "192.0.2.7 unknown ready listed"
     { { service web && pod web-1 192.0.2.11; } | listing 03:00:00 && service web | at 03:01:00 DELETED; } >saved
     run -0 why "$NS/web" saved
-    assert_line --regexp '^web-1 .* absent .* 03:01:00.000 +the Service does not exist$'
+    assert_line --regexp '^web-1 .* left-out +0s +the Service does not exist$'
 }
 
 @test "a stage of one's own that changes what is wanted is pointed out" {
@@ -168,7 +168,7 @@ web-1 ready ready: the pod is ready"
         ended; } | ep-compute slices | echoed >saved
     run -0 why --at 03:12 "$NS/web" saved
     assert_line "Unknown from 03:11:30.000 until 03:33:00.000: the watch of pods was down: no reply"
-    assert_line --regexp '^web-1 +192.0.2.11 +unknown \(was ready\) +unknown \(was ready\) '
+    assert_line --regexp '^web-1 +192.0.2.11 +was ready '
     assert_equal "$(why --json --at 03:12 "$NS/web" saved | jq -c '[.known, .gaps[].until, .endpoints[].lastKnown]')" \
         '[false,"2026-12-24T03:33:00.000Z",{"wanted":"ready","confirmed":"ready"}]'
     for time in 03:11 03:33; do assert_equal "$(rows --at $time "$NS/web" saved)" "web-1 ready ready ready"; done
@@ -186,25 +186,20 @@ web-1 ready ready: the pod is ready"
     run -0 why --at 04:00 "$NS/web" night
     assert_line "Unknown from 03:40:00.000 until 04:10:00.000: the pipeline was stopped"
     run -0 why "$NS/web" night
-    assert_line --regexp '^web-1 +192.0.2.11 +ready +ready +03:15:00.000 '
+    assert_line --regexp '^web-1 +192.0.2.11 +ready +55m '
 }
 
-@test "--timeline lists the Service's changes" {
+@test "--timeline has one line for each change" {
     night
     run -0 why --timeline "$NS/web" night
     assert_output - <<END
-Service $NS/web up to 2026-12-24 03:40:00.000 UTC (the end of the recording)
-TIME             NAME   ADDRESS     WANTED     CONFIRMED  REASON
-by 03:00:00.000  web-1  192.0.2.11  ready      absent     the pod is ready
-by 03:00:00.000  web-2  192.0.2.12  ready      absent     the pod is ready
-03:00:00.000     web-1  192.0.2.11  ready      ready      the pod is ready
-03:00:00.000     web-2  192.0.2.12  ready      ready      the pod is ready
-03:10:00.000     web-1  192.0.2.11  not-ready  ready      the pod is not ready
-03:10:00.000     web-1  192.0.2.11  not-ready  not-ready  the pod is not ready
-03:15:00.000     web-1  192.0.2.11  ready      not-ready  the pod is ready
-03:15:00.000     web-1  192.0.2.11  ready      ready      the pod is ready
-03:20:00.000     web-2  192.0.2.12  absent     ready      the pod was deleted
-03:20:00.000     web-2  192.0.2.12  absent     absent     the pod was deleted
+Changes of Service $NS/web (up to 2026-12-24 03:40:00.000 UTC)
+TIME          NAME   ADDRESS     STATE      REASON
+03:00:00.000  web-1  192.0.2.11  ready      the pod is ready (first seen then)
+03:00:00.000  web-2  192.0.2.12  ready      the pod is ready (first seen then)
+03:10:00.000  web-1  192.0.2.11  not-ready  the pod is not ready
+03:15:00.000  web-1  192.0.2.11  ready      the pod is ready
+03:20:00.000  web-2  192.0.2.12  left-out   the pod was deleted
 END
     assert_equal "$(why --timeline --json --at 03:12 "$NS/web" night | jq -c '.timeline[-1] | [.time, .reason]')" \
         '["2026-12-24T03:10:00.000Z","not-ready"]'
@@ -238,22 +233,23 @@ END
 }
 
 @test "a dump gives the same answer in every form, and has no history" {
-    why shop/web "$FIXTURES/dumps/list.json" >clean
+    placeless() { why shop/web "$1" | sed -E 's/ \([^ ]+:[0-9]+\)//'; }
+    placeless "$FIXTURES/dumps/list.json" >clean
     grep -q '^web-2 .* not-ready .*the pod is not ready$' clean
-    for file in "$FIXTURES"/dumps/*; do why shop/web "$file" | cmp - clean; done
-    sed 's/$/\r/' "$FIXTURES/dumps/list.yaml" | iconv -t UTF-16 | why shop/web - | cmp - clean
-    gzip <"$FIXTURES/dumps/list.json" | why shop/web - | cmp - clean
+    for file in "$FIXTURES"/dumps/*; do placeless "$file" | cmp - clean; done
+    sed 's/$/\r/' "$FIXTURES/dumps/list.yaml" | iconv -t UTF-16 | placeless - | cmp - clean
+    gzip <"$FIXTURES/dumps/list.json" | placeless - | cmp - clean
     run -100 why --at 03:12 shop/web "$FIXTURES/dumps/list.json"
     assert_output --partial "a dump has no history"
 }
 
-@test "a dump that is cut short, or lacks pods or the Service, is a failure that says so" {
+@test "a dump that is cut short, or lacks the Service, is a failure that says so" {
     run -100 why shop/web - < <(head -n 100 "$FIXTURES/dumps/list.json")
-    assert_output "ep-history: stdin: line 101, column 1: the JSON is cut short"
-    run -100 why "$NS/web" - < <(service web)
-    assert_output --partial "the answer needs pods, which the input lacks"
+    assert_output "endpipe-why: stdin: line 101, column 1: the JSON is cut short"
+    run -100 why "$NS/web" - < <(pod web-1 192.0.2.11)
+    assert_output --partial "the answer needs services, which the input lacks"
     run -100 why shop/wbe "$FIXTURES/dumps/list.json"
-    assert_output "ep-history: found no Service shop/wbe; did you mean shop/web?"
+    assert_output "endpipe-why: found no Service shop/wbe; did you mean shop/web?"
 }
 
 @test "other people's text cannot steer the terminal" {
@@ -281,7 +277,7 @@ END
     wanted <saved >>dump
     assert_equal "$(rows "$NS/web" dump)" $'web-1 ready ready ready\nweb-2 absent absent terminating\nweb-3 absent absent no-port'
     run -0 why "$NS/web" saved
-    assert_line --regexp '^web-2 +192.0.2.12 +absent .* still serving, so Endpoints leave it out$'
+    assert_line --regexp '^web-2 +192.0.2.12 +left-out .* still serving, so Endpoints leave it out$'
 }
 
 @test "an address of hand-made Endpoints is said to be mirrored, or not" {
@@ -291,8 +287,8 @@ END
     }
     hand_made | stream | ep-compute mirror 2>/dev/null | echoed >saved
     run -0 why "$NS/web" saved
-    assert_line --regexp '^192.0.2.7 .* ready +ready .* the Endpoints list it$'
-    assert_line --regexp '^127.0.0.1 +127.0.0.1 +absent .* the Endpoints list it, but no slice does$'
+    assert_line --regexp '^192.0.2.7 .* ready .* the Endpoints list it$'
+    assert_line --regexp '^127.0.0.1 +127.0.0.1 +left-out .* the Endpoints list it, but no slice does$'
 }
 
 @test "a pod that registers itself is said to, and the selector's pods keep their own reasons" {

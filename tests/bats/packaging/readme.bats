@@ -27,9 +27,9 @@ as_user() {
         bash -e -o pipefail -c "$(example ../README "$@" | sed '/^\$ /{s///;q}')")
 }
 
-# answers_as_shown HEADING N: the command after "$" prints the lines below it, but for times of day.
+# answers_as_shown HEADING N: the command after "$" prints the lines below it, but for ages.
 answers_as_shown() {
-    local no_times='s/[0-9-]{10} //; s/[0-9:]{8}\.[0-9]{3}/TIME/g'
+    local no_times='s/  +(>?[0-9]+[smh]|-|FOR)  +/  AGE  /'
     as_user "$@"
     diff <(example ../README "$@" | sed -E "1d; $no_times") <("${TYPED[@]}" 2>&1 | sed -E "$no_times")
 }
@@ -50,7 +50,7 @@ answers_as_shown() {
     run -0 "${alone[@]}" "$ROOT/scripts/demo"
     assert_line --regexp 'slice web-.*: 192.0.2.11 ready, 192.0.2.12 NOT READY$'
     assert_line --regexp 'slice db-.*: 192.0.2.21 ready, 192.0.2.22 NOT READY$'
-    assert_line --regexp '192.0.2.22.* not-ready +not-ready .*refused'
+    assert_line --regexp '192.0.2.22.* not-ready .*refused'
 }
 
 @test "the commands that other files run are the same here" {

@@ -37,8 +37,8 @@ spellings() (
 @test "each program and pipeline still takes every option, in every spelling" {
     local command arguments
     mkdir pipelines && cp "$RELEASE"/pipelines/* pipelines/ && ln -s "$PLAIN/bin" bin
-    for command in "$PLAIN"/bin/{k8s-watch,ep-compute,ep-health,k8s-apply,ep-history} \
-        {"$PLAIN",.}/pipelines/{apiservers,cosmos,endpoints,public-endpoints,replay,self-register,slices,targets,why}; do
+    for command in "$PLAIN"/bin/{k8s-watch,ep-compute,ep-health,k8s-apply} "$PLAIN"/pipelines/why \
+        {"$PLAIN",.}/pipelines/{apiservers,cosmos,endpoints,public-endpoints,replay,self-register,slices,targets}; do
         mapfile -t arguments < <(spellings "${command##*/}")
         ((${#arguments[@]} > 10))
         # Options are read in order, so the first complaint is about the last.
@@ -55,7 +55,7 @@ spellings() (
         run -100 env "$variable=nonsense" "$PLAIN/bin/$program" </dev/null
         assert_output --partial "$variable: \"nonsense\""
         count=$((count + 1))
-    done < <(grep -E '^(k8s|ep)-' "$RELEASE/options")
+    done < <(grep -E '^(k8s|ep)-' "$RELEASE/options" | grep -v '^ep-history')
     ((count > 30))
 }
 

@@ -79,11 +79,11 @@ register() {
     prints '["192.0.2.1:6443"]' as kube-system:endpipe-apiservers "$COPIED/apiservers" --once
 }
 
-@test "the released why and replay read a recording, and the cluster" {
-    run -0 "$COPIED/why" --at "2026-12-25 06:22:11" --json shop/web "$FIXTURES/recording-v1"
+@test "the released replay reads a recording, and why reads it and the cluster" {
+    run -0 "$PIPELINES/why" --at "2026-12-25 06:22:11" --json shop/web "$FIXTURES/recording-v1"
     assert_output --partial '"web-2"'
     run -0 "$COPIED/replay" --recompute --final "$FIXTURES/recording-v1"
     assert_output --partial '"192.0.2.31"'
-    run -0 "$COPIED/why" --json targets/db
+    run -0 "$PIPELINES/why" --json targets/db
     assert_output --partial connection-refused
 }

@@ -1,0 +1,9 @@
+#include "base/portable.h"
+
+#include <fcntl.h>
+
+bool pipe_open(int fds[2])
+{
+    return pipe(fds) == 0 && fcntl(fds[0], F_SETFD, FD_CLOEXEC) == 0 &&
+           fcntl(fds[1], F_SETFD, FD_CLOEXEC) == 0;
+}

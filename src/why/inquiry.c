@@ -1,0 +1,244 @@
+#include "why/inquiry.h"
+
+#include "why/path/walker.h"
+#include "why/print/json.h"
+#include "why/print/scan.h"
+#include "why/print/text.h"
+#include "why/print/yaml.h"
+
+enum { GONE_SHOWN_MS = 600000 };
+
+void inquiry_plan(struct source *source)
+{
+    const struct question *q = source->question;
+
+    for (enum api_kind kind = API_OTHER; kind < API_KINDS; kind++)
+        if (question_is_scan(q) ? api_kinds[kind].is_scanned : kind == q->kind)
+            walker_plan(&source->queries, kind, q->namespace);
+    if (q->literal)
+        queries_add(&source->queries, (struct query){ API_SERVICE, q->literal, .name = q->name });
+    if (q->namespace_is_assumed && api_kinds[q->kind].resource)
+        queries_add(&source->queries, (struct query){ q->kind, .name = q->name });
+}
+
+/* Gives the sight as it is now, and has the query fetched if it can be. */
+static enum sight look(struct source *source, struct query query)
+{
+    const enum sight sight = sight_of(&source->model, &source->queries, query);
+
+    if (sight == SIGHT_UNASKED)
+        queries_add(&source->queries, query);
+    return sight;
+}
+
+/* In a recording, a Service that exists at another time can be asked about too. */
+static bool exists(const struct source *source, enum api_kind kind, const char *namespace)
+{
+    for (const struct followed_service *s = source->history.services; s && kind == API_SERVICE;
+         s = s->next)
+        if (strcmp(s->namespace, namespace) == 0)
+            return true;
+    return model_find(&source->model, kind, namespace, source->question->name) != NULL;
+}
+
+static bool check_namespace(struct source *source, struct error *err)
+{
+    const struct model *model = &source->model;
+    const char *namespace = source->question->namespace;
+
+    if (!namespace || source->question->namespace_is_assumed ||
+        model_has_namespace(model, namespace) || api_kinds[source->question->kind].is_cluster_wide)
+        return true;
+    if (model->input != INPUT_CLUSTER)
+        return !model->items ||
+               error_set(err, "the input has nothing in the namespace %s", namespace);
+    return look(source, (struct query){ API_NAMESPACE, .name = namespace }) != SIGHT_WHOLE ||
+           error_set(err, "there is no namespace %s", namespace);
+}
+
+/* The one namespace that has an object of the name in question. NULL if none has, or several. */
+static const char *only_namespace(const struct source *source, size_t *count)
+{
+    const struct question *q = source->question;
+    const char *found = NULL;
+
+    for (const struct item_link *l = model_list(&source->model, q->kind, NULL); l; l = l->next)
+        if (strcmp(l->item->name, q->name) == 0 && ++*count)
+            found = l->item->namespace;
+    for (const struct followed_service *s = *count ? NULL : source->history.services; s;
+         s = s->next)
+        if (++*count)
+            found = s->namespace;
+    return *count == 1 ? found : NULL;
+}
+
+static bool find_start(struct source *source, struct step *first, struct error *err)
+{
+    const struct question *q = source->question;
+    const bool names_namespace =
+        q->namespace_is_assumed || strstr(q->typed, table_key(q->namespace, q->name));
+    size_t count = 0;
+
+    *first = (struct step){ q->kind, q->namespace, q->name, q->port, 1 };
+    if (q->literal && exists(source, API_SERVICE, q->literal)) {
+        first->kind = API_SERVICE;
+        first->namespace = q->literal;
+    }
+    if (!api_kinds[q->kind].resource || exists(source, first->kind, first->namespace))
+        return true;
+    first->namespace = q->namespace_is_assumed ? only_namespace(source, &count) : NULL;
+    if (first->namespace)
+        return true;
+    if (count)
+        return error_set(err, "several namespaces have a %s %s%s", api_kinds[q->kind].name,
+                         q->typed, question_suggestion(q, &source->model));
+    if (look(source, (struct query){ q->kind, .name = q->name }) == SIGHT_ABSENT &&
+        !source->model.has_kind[q->kind])
+        return error_set(err, "the answer needs %s, which the input lacks",
+                         api_kinds[q->kind].resource);
+    return (*question_suggestion(q, &source->model) || check_namespace(source, err)) &&
+           error_set(err, "found no %s %s%s%s", api_kinds[q->kind].name, q->typed,
+                     names_namespace ? "" : scratch_printf(" in the namespace %s", q->namespace),
+                     question_suggestion(q, &source->model));
+}
+
+/* The namespace is NULL for all. */
+static struct report begin_report(const struct source *source, const char *namespace)
+{
+    const struct question *q = source->question;
+    const int64_t at_ms = source->model.now_ms;
+    struct report report = { q, &source->model, .is_known = true };
+    const struct gap *gap;
+    size_t count;
+
+    DL_COUNT(source->gaps.list, gap, count);
+    report.gaps = scratch_array(count, sizeof *report.gaps);
+    DL_FOREACH(source->gaps.list, gap) {
+        const bool begun = gap->since_ms < at_ms || !q->at_text;
+        const bool covers = begun && (!gap->until_ms || at_ms < gap->until_ms);
+
+        if (namespace && *namespace && *gap->namespace && strcmp(gap->namespace, namespace) != 0)
+            continue;
+        if (covers || (q->timeline && begun && gap->since_ms))
+            report.gaps[report.gap_count++] = gap;
+        report.is_known &= !covers;
+    }
+    return report;
+}
+
+static uint64_t gist_of(const struct walk *walk, uint64_t gist)
+{
+    gist = hash_text(hash_text(gist, walk->path->name), walk->path->verdict);
+    for (const struct cause *cause = walk->causes; cause; cause = cause->next)
+        gist = hash_number(hash_number(hash_number(gist, cause->likeness), cause->count),
+                           cause->level);
+    return gist;
+}
+
+static void scan(struct source *source, struct reply *reply)
+{
+    const struct question *q = source->question;
+    struct report report = begin_report(source, q->namespace);
+    struct survey survey = { &source->model, &source->queries, q, !report.is_known };
+    struct scan_result result = { 0 };
+
+    for (enum api_kind kind = API_OTHER; kind < API_KINDS; kind++) {
+        for (const struct item_link *l =
+                 api_kinds[kind].is_scanned ? model_list(&source->model, kind, q->namespace) : NULL;
+             l; l = l->next) {
+            const struct scratch_mark mark = scratch_mark();
+            struct walk *walk = walker_walk(
+                &survey, (struct step){ kind, l->item->namespace, l->item->name, .share = 1 });
+
+            scan_result_add(&result, q, walk);
+            reply->worst = worst_level(walk) > reply->worst ? worst_level(walk) : reply->worst;
+            reply->gist =
+                worst_level(walk) == LEVEL_NOTE ? reply->gist + 1 : gist_of(walk, reply->gist);
+            walker_finish(walk);
+            scratch_release(mark);
+        }
+    }
+    report.not_checked = walker_not_checked(&survey);
+    scan_result_put(&reply->text, &result, &report);
+    scan_result_free(&result);
+    survey_free(&survey);
+}
+
+static struct row_array rows_for(struct source *source, const struct step *service)
+{
+    const struct question *q = source->question;
+    const struct timeline *timeline =
+        history_timeline(&source->history, &source->model, service->namespace);
+
+    return q->timeline
+               ? timeline_changes(timeline)
+               : timeline_present_rows(timeline, q->all ? 0 : source->model.now_ms - GONE_SHOWN_MS);
+}
+
+static void explain(struct source *source, struct step first, struct reply *reply)
+{
+    struct report report = begin_report(source, first.namespace);
+    struct survey survey = { &source->model, &source->queries, source->question, !report.is_known };
+    struct walk *walk = walker_walk(&survey, first);
+
+    report.walk = walk;
+    report.not_checked = walker_not_checked(&survey);
+    if (first.kind == API_SERVICE) {
+        report.rows = rows_for(source, walk->path);
+        reply->service = walk->path->item;
+    }
+    (source->question->format == OUTPUT_TEXT ? text_put_report : report_put_json)(&reply->text,
+                                                                                  &report);
+    reply->worst = worst_level(walk);
+    reply->gist = gist_of(walk, 0);
+    for (size_t i = 0; i < report.rows.count; i++)
+        if (report.rows.items[i]->standing == STANDING_MEMBER)
+            reply->gist = hash_text(hash_text(reply->gist, report.rows.items[i]->name),
+                                    report.rows.items[i]->reason);
+    walker_finish(walk);
+    survey_free(&survey);
+}
+
+static bool try_answer(struct source *source, struct reply *reply, struct error *err)
+{
+    struct step first;
+
+    buf_free(&reply->text);
+    *reply = (struct reply){ 0 };
+    if (!question_is_scan(source->question)) {
+        if (!find_start(source, &first, err))
+            return false;
+        explain(source, first, reply);
+    } else {
+        if (!check_namespace(source, err))
+            return false;
+        scan(source, reply);
+    }
+    if (source->question->format == OUTPUT_YAML) {
+        const cJSON *tree = json_parse(buf_span(&reply->text), NULL);
+
+        buf_cut(&reply->text, 0);
+        yaml_put_document(&reply->text, tree);
+    }
+    return true;
+}
+
+static bool has_more_to_fetch(const struct source *source)
+{
+    return source->fetch && queries_are_pending(&source->queries);
+}
+
+enum exit_status inquiry_answer(struct source *source, struct reply *reply, struct error *err)
+{
+    const struct scratch_mark mark = scratch_mark();
+    enum exit_status status;
+
+    do {
+        status = has_more_to_fetch(source) ? source->fetch(source, err) : EXIT_DONE;
+        if (status != EXIT_DONE)
+            return status;
+        status = try_answer(source, reply, err) ? EXIT_DONE : EXIT_CONFIG;
+        scratch_release(mark);
+    } while (has_more_to_fetch(source));
+    return status;
+}

@@ -1,0 +1,22 @@
+/* The model's Services, slices and Nodes, in the form that the targets job's own rules take. */
+#ifndef WHY_MODEL_LENDERS_H
+#define WHY_MODEL_LENDERS_H
+
+#include "check/directory.h"
+#include "check/nodes.h"
+#include "why/model/model.h"
+
+/* Starts as { 0 }. It is filled when it is first used, so the model must not change after that. */
+struct lenders {
+    struct directory directory;
+    struct seen_node *nodes;
+    bool is_filled;
+};
+
+/* Adds the problems that the targets job would find with the Nodes and the other Services that a
+ * checked Service lists. */
+void lenders_note_problems(struct lenders *lenders, const struct model *model,
+                           const struct service *service, struct request *request);
+void lenders_free(struct lenders *lenders);
+
+#endif

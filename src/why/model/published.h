@@ -1,0 +1,54 @@
+/* What a slice or an Endpoints object lists: on the server, and as a recorded pipeline wants it. */
+#ifndef WHY_MODEL_PUBLISHED_H
+#define WHY_MODEL_PUBLISHED_H
+
+#include "base/texts.h"
+#include "why/model/model.h"
+
+enum side { SIDE_WANTED, SIDE_CONFIRMED, SIDES };
+
+struct published_address {
+    const char *key; /* see endpoint_key */
+    const char *address;
+    const char *node_name;       /* if the endpoint is a Node, or else NULL */
+    const char *reason, *detail; /* that ep-health gives, or NULL */
+    int32_t port;                /* the first that it is listed with */
+    bool ready;
+};
+
+struct published_addresses {
+    struct published_address *items;
+    size_t count;
+    struct texts texts;
+    bool is_read;
+};
+
+struct publication {
+    char *wanted;       /* the text of the pipeline's last APPLY, or NULL */
+    char *failure;      /* why the last write failed, or NULL */
+    bool is_refused;    /* and the server meant it */
+    bool is_planned;    /* the pipeline is a dry run, so the want is never written */
+    bool is_removing;   /* a REMOVE stands */
+    bool is_checked;    /* it is the targets job's */
+    bool is_registered; /* it is the self-register job's */
+    uint64_t version;   /* of the live object */
+    unsigned wants;     /* since the last write */
+    struct published_addresses addresses[SIDES];
+};
+
+/* What one pod, address or host name goes by, wherever it is mentioned. In scratch. */
+const char *endpoint_key(const char *name, bool is_pod);
+
+/* NULL if the object does not exist on that side. */
+const char *published_text(const struct item *item, enum side side);
+
+/* Borrowed until the item changes. */
+const struct published_addresses *published_addresses(const struct item *item, enum side side);
+
+/* For the model. The first takes a want or a RESULT. The second is due after any change, and
+ * returns the name of the object's Service, or NULL. */
+void publication_update(struct item *item, const struct record *record, bool once);
+const char *publication_refresh(const struct item *item);
+void publication_free(struct publication *publication);
+
+#endif

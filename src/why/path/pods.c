@@ -1,0 +1,214 @@
+/* Why the selected pods are not ready, or will not stay so. */
+#include "why/path/command.h"
+#include "why/path/pod_cause.h"
+#include "why/path/probes.h"
+#include "why/path/reliance.h"
+#include "why/path/subject.h"
+
+enum { START_GRACE_MS = 300000 };
+
+/* If it is, its node exists, and the input has only some of the Nodes. */
+static bool is_published_as_ready(const struct subject *s, const struct item *item)
+{
+    const struct destination *destination;
+
+    HASH_FIND_STR(s->destinations, item->name, destination);
+    return destination && destination->is_ready;
+}
+
+/* What a kubelet last wrote about its pods means little once the node is down. */
+static bool blame_node(struct subject *s, const struct item *item)
+{
+    const struct pod *pod = item->pod;
+    const struct item *node = model_find(s->walk->model, API_NODE, "", pod->node);
+    const cJSON *ready = node && !node->is_ready ? condition_of(item_json(node), "Ready") : NULL;
+    const char *reason = json_filled(ready, "reason");
+
+    if (!node && *pod->node && s->walk->model->cluster.nodes && !s->service->publish_not_ready &&
+        s->selector == &s->service->selector && !is_published_as_ready(s, item)) {
+        walk_blame(
+            s->walk,
+            (struct cause){
+                CAUSE_NODE_UNKNOWN, item,
+                scratch_printf("its node, %s, does not exist, so slices leave it out", pod->node),
+                .root = pod->node });
+        return true;
+    }
+    if (ready)
+        walk_blame(s->walk,
+                   (struct cause){
+                       CAUSE_NODE_NOT_READY, item,
+                       scratch_printf("its node, %s, is not ready%s%s%s", pod->node,
+                                      pod->ready ? ", though the pod still counts as ready" : "",
+                                      reason ? scratch_printf(" (%s)", reason) : "",
+                                      message_after_colon(json_string(ready, "message"))),
+                       pod->ready ? HARM_SUSPECT : HARM_USUAL,
+                       .command = COMMAND_ON(s->walk, node, "describe", NULL), .root = pod->node });
+    return ready != NULL;
+}
+
+static struct pod_trouble trouble_or_plain_state(const struct item *item, const cJSON *json)
+{
+    struct pod_trouble trouble = pod_trouble_of(json);
+
+    if (trouble.type)
+        return trouble;
+    if (!item->pod->families && !pod_unreadable_address(json))
+        trouble = (struct pod_trouble){ CAUSE_NO_IP, "the pod has no IP yet", .is_passing = true };
+    else if (!condition_of(json, "Ready"))
+        trouble =
+            (struct pod_trouble){ CAUSE_NOT_READY, "its status has no condition of type Ready" };
+    else
+        trouble = (struct pod_trouble){ CAUSE_NOT_READY, "the pod is not ready" };
+    trouble.sentence = trouble.summary;
+    return trouble;
+}
+
+static bool is_young(const struct walk *walk, const struct item *item, const cJSON *json)
+{
+    const int64_t started_ms = time_of(json_get(json, "status"), "startTime");
+
+    return walk_is_recent(walk, item->pod->created_ms, START_GRACE_MS) &&
+           (!started_ms || walk_is_recent(walk, started_ms, START_GRACE_MS));
+}
+
+/* The replicas of one template are kept off the nodes by the same things, and trying every node for
+ * each would be slow. */
+struct placement_memo {
+    uint64_t template;
+    struct cause cause;
+};
+
+static struct cause cause_of(struct walk *walk, const struct item *item, const cJSON *json,
+                             struct pod_trouble *trouble, struct placement_memo *memo)
+{
+    const char *hash = pod_label(item->pod, "pod-template-hash");
+
+    if (trouble->type != CAUSE_UNSCHEDULABLE || !hash)
+        return pod_cause(walk, item, json, trouble);
+    if (memo->template != hash_text(1, hash))
+        *memo = (struct placement_memo){ hash_text(1, hash), pod_cause(walk, item, json, trouble) };
+    memo->cause.item = item;
+    return memo->cause;
+}
+
+static void blame_unready(struct subject *s, const struct item *item, struct placement_memo *memo)
+{
+    const cJSON *json = item_json(item);
+    struct pod_trouble trouble = trouble_or_plain_state(item, json);
+    struct cause cause = cause_of(s->walk, item, json, &trouble, memo);
+    const bool is_starting =
+        trouble.is_passing && (trouble.type == CAUSE_PROBE || is_young(s->walk, item, json));
+
+    if (is_starting && s->ready)
+        return; /* a rollout */
+    /* The members of a cluster find each other before any of them is ready. */
+    if (s->service->publish_not_ready && item->pod->families) {
+        if (trouble.is_passing || cause.type == CAUSE_PROBE || cause.type == CAUSE_NOT_READY)
+            return;
+        cause.harm = HARM_SUSPECT;
+    }
+    if (is_starting) {
+        cause.harm = HARM_LEAVES_EMPTY;
+        cause.message = scratch_printf("%s; the pod is new", cause.message);
+    }
+    walk_blame(s->walk, cause);
+}
+
+static void blame_addresses(struct subject *s, const struct item *item)
+{
+    const struct pod *pod = item->pod;
+    const struct member member = member_of(&s->walk->model->cluster, s->service, pod);
+    const bool has_another = pod->families & s->service->families;
+
+    if (!pod->families && pod_unreadable_address(item_json(item)))
+        walk_skips(s->walk, "the addresses of pods, which the input has masked or damaged");
+    for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
+        const enum membership membership = member_status_ignoring_nodes(&member, family);
+        const bool is_served =
+            s->service->first_family != FAMILY_COUNT && s->service->families & FAMILY_BIT(family);
+
+        if (membership == MEMBER_BAD_ADDRESS)
+            walk_blame(s->walk,
+                       (struct cause){ CAUSE_BAD_ADDRESS, item,
+                                       explain_membership(&member, membership, family).detail });
+        /* A headless Service has no address of its own that would be left with no endpoints. */
+        else if (membership == MEMBER_WRONG_FAMILY && is_served &&
+                 !(s->service->headless && has_another))
+            walk_blame(s->walk,
+                       (struct cause){ CAUSE_WRONG_FAMILY, item,
+                                       scratch_printf("it has no %s address, so the Service's %s "
+                                                      "clients cannot reach it",
+                                                      family_name(family), family_name(family)),
+                                       has_another ? HARM_SUSPECT : HARM_USUAL });
+    }
+}
+
+/* Pods come and go in a healthy Service, so these matter only when no other is left. */
+static void blame_leaving(struct subject *s, const struct item *item)
+{
+    const cJSON *json = item_json(item);
+    struct pod_trouble trouble = pod_trouble_of(json);
+    const bool is_of_a_job = pod_label(item->pod, "job-name") || item_is_hook(item);
+    struct cause cause = { CAUSE_FINISHED, item,
+                           "it has finished, and nothing has taken its place" };
+
+    if (item->pod->phase != POD_FINISHED) {
+        cause = (struct cause){ CAUSE_TERMINATING, item,
+                                "it is terminating, and nothing has taken its place",
+                                .command = COMMAND_ON(s->walk, item, "describe", NULL) };
+    } else if (trouble.type) {
+        cause = pod_cause(s->walk, item, json, &trouble);
+        cause.harm = is_of_a_job ? HARM_LEAVES_EMPTY : HARM_USUAL;
+    } else if (is_of_a_job || !service_user(s->walk, s->walk->step, NULL)) {
+        cause = (struct cause){ CAUSE_FINISHED, item, "it has finished its work", HARM_NOTE };
+    }
+    walk_blame(s->walk, cause);
+}
+
+static void judge_templates(struct subject *s)
+{
+    for (size_t i = 0; i < s->workloads.count; i++) {
+        const struct item *workload = s->workloads.items[i];
+        const cJSON *containers = json_at(template_of(item_json(workload)), "spec.containers"),
+                    *container;
+
+        cJSON_ArrayForEach(container, containers) {
+            struct cause cause = probe_unknown_port(workload, container);
+
+            cause.harm = s->workloads.count == 1 && !s->service->publish_not_ready ? HARM_FAULT
+                                                                                   : HARM_DEGRADED;
+            if (cause.type)
+                walk_blame(s->walk, cause);
+        }
+    }
+}
+
+bool hop_pods(struct walk *walk, struct step *step)
+{
+    struct subject *s = step->subject;
+    struct placement_memo memo = { 0 };
+    bool any_stays = walk_has_cause(walk, cause_word(CAUSE_SCALED_TO_ZERO));
+
+    if (s->basis == BASIS_TEMPLATES)
+        judge_templates(s);
+    for (size_t i = 0; i < s->pods.count; i++) {
+        const struct item *item = s->pods.items[i];
+        struct cause restarts;
+
+        if (pod_is_leaving(item->pod))
+            continue;
+        any_stays = true;
+        if (blame_node(s, item) || (s->ready && item_is_hook(item)))
+            continue;
+        if (!item->pod->ready)
+            blame_unready(s, item, &memo);
+        else if ((restarts = pod_restart_cause(walk, item)).type)
+            walk_blame(walk, restarts);
+        blame_addresses(s, item);
+    }
+    for (size_t i = 0; i < s->pods.count && !any_stays && !s->ready; i++)
+        if (s->pods.items[i]->pod->phase == POD_FINISHED || !blame_node(s, s->pods.items[i]))
+            blame_leaving(s, s->pods.items[i]);
+    return s->pods.count > 0;
+}

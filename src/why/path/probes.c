@@ -1,0 +1,230 @@
+#include "why/path/probes.h"
+
+#include "why/model/events.h"
+#include "why/path/wording.h"
+
+enum { EVENT_SLACK_MS = 120000, ALLOWANCE_MS = 30000 };
+
+enum probe_kind { READINESS, STARTUP, LIVENESS, PROBE_KINDS };
+
+/* The kubelet tells the probes apart in its Events only by the opening of the message. */
+static const struct {
+    const char *member, *word, *opening;
+} probe_kinds[PROBE_KINDS] = {
+    [READINESS] = { "readinessProbe", "readiness", "Readiness probe " },
+    [STARTUP] = { "startupProbe", "startup", "Startup probe " },
+    [LIVENESS] = { "livenessProbe", "liveness", "Liveness probe " },
+};
+
+static const cJSON *probe_of(const cJSON *container, enum probe_kind kind)
+{
+    return json_get(container, probe_kinds[kind].member);
+}
+
+static const cJSON *handler_of(const cJSON *probe)
+{
+    const cJSON *handler = json_get(probe, "httpGet");
+
+    handler = handler ? handler : json_get(probe, "tcpSocket");
+    return handler ? handler : json_get(probe, "grpc");
+}
+
+static const char *port_text(const cJSON *port)
+{
+    return cJSON_IsString(port) ? port->valuestring : scratch_printf("%d", port->valueint);
+}
+
+/* The declared port that a probe's port stands for, or NULL. */
+static const cJSON *declared_port(const cJSON *container, const cJSON *port)
+{
+    const cJSON *ports = json_array(container, "ports"), *declared;
+
+    if (cJSON_IsString(port))
+        return element_named(ports, port->valuestring);
+    cJSON_ArrayForEach(declared, ports)
+        if (json_int(declared, "containerPort", 0) == port->valueint)
+            break;
+    return declared;
+}
+
+static const char *declared_ports_text(const cJSON *container)
+{
+    const cJSON *ports = json_array(container, "ports"), *port;
+    cJSON *titles = cJSON_CreateArray();
+
+    cJSON_ArrayForEach(port, ports)
+        names_add(titles, scratch_printf("%d%s", (int)json_int(port, "containerPort", 0),
+                                         json_filled(port, "name")
+                                             ? scratch_printf(" (%s)", json_text(port, "name"))
+                                             : ""));
+    return names_in_brief(titles);
+}
+
+/* "readiness probe (GET /ready on port 8080)". A path's query could hold a secret. */
+static const char *probe_title(const cJSON *container, enum probe_kind kind)
+{
+    const cJSON *probe = probe_of(container, kind), *port = json_get(handler_of(probe), "port");
+    const char *path = json_filled(json_get(probe, "httpGet"), "path");
+
+    if (!port)
+        return scratch_printf("%s probe", probe_kinds[kind].word);
+    return scratch_printf("%s probe (%sport %s)", probe_kinds[kind].word,
+                          path ? scratch_printf("GET %.*s on ", (int)strcspn(path, "?"), path) : "",
+                          port_text(port));
+}
+
+/* ", though it declares only 8080", or "". */
+static const char *odd_port_text(const cJSON *container, enum probe_kind kind)
+{
+    const cJSON *port = json_get(handler_of(probe_of(container, kind)), "port");
+
+    if (!port || declared_port(container, port) || json_is_empty(json_get(container, "ports")))
+        return "";
+    return scratch_printf("; the container declares only %s", declared_ports_text(container));
+}
+
+static struct warning failure_of(const struct walk *walk, const struct item *pod,
+                                 const struct container *c, enum probe_kind kind, int64_t since_ms)
+{
+    const char *opening = probe_kinds[kind].opening;
+    struct warning warning = warning_about(
+        walk->model, pod,
+        (struct warning_filter){ "Unhealthy", c->name, opening, since_ms - EVENT_SLACK_MS });
+    const char *colon = warning.reason ? strchr(warning.message, ':') : NULL;
+
+    if (colon)
+        warning.message = colon + 1 + strspn(colon + 1, " ");
+    return warning;
+}
+
+struct cause probe_unknown_port(const struct item *item, const cJSON *container)
+{
+    for (enum probe_kind kind = READINESS; kind <= STARTUP; kind++) {
+        const cJSON *port = json_get(handler_of(probe_of(container, kind)), "port");
+
+        if (port && cJSON_IsString(port) && !declared_port(container, port) &&
+            !port_parse(port->valuestring))
+            return (struct cause){ CAUSE_PROBE_PORT, item,
+                                   scratch_printf(
+                                       "the %s probe of container %s names the port %s, so it "
+                                       "never passes; the container declares %s",
+                                       probe_kinds[kind].word, json_text(container, "name"),
+                                       port->valuestring, declared_ports_text(container)) };
+    }
+    return (struct cause){ 0 };
+}
+
+static enum probe_kind pending_probe(const struct container *c)
+{
+    return json_tristate(c->status, "started") == TRI_FALSE && probe_of(c->spec, STARTUP)
+               ? STARTUP
+               : READINESS;
+}
+
+/* How long a probe that never passes takes to fail. */
+static int64_t patience_ms(const cJSON *probe)
+{
+    return 1000 * (int64_t)(int32_t)json_int(probe, "initialDelaySeconds", 0) +
+           1000 * (int64_t)(int16_t)json_int(probe, "periodSeconds", 10) *
+               (int16_t)json_int(probe, "failureThreshold", 3);
+}
+
+bool probe_is_early(const struct walk *walk, const struct container *c)
+{
+    return !json_int(c->status, "restartCount", 0) &&
+           walk_is_recent(walk, time_of(json_at(c->status, "state.running"), "startedAt"),
+                          patience_ms(probe_of(c->spec, pending_probe(c))) + ALLOWANCE_MS);
+}
+
+struct cause probe_failure(struct walk *walk, const struct item *pod, const struct container *c)
+{
+    const enum probe_kind kind = pending_probe(c);
+    const struct warning warning = failure_of(walk, pod, c, kind, pod->pod->ready_since_ms);
+    const char *path = json_text(json_get(probe_of(c->spec, kind), "httpGet"), "path");
+    const char *odd_port = odd_port_text(c->spec, kind);
+    struct cause cause = probe_unknown_port(pod, c->spec);
+
+    if (cause.type)
+        return cause;
+    cause =
+        (struct cause){ *odd_port && !strstr(warning.reason ? warning.message : "", "statuscode")
+                            ? CAUSE_PROBE_PORT
+                            : CAUSE_PROBE,
+                        pod,
+                        .summary = scratch_printf("%s runs, but its %s does not pass", c->title,
+                                                  probe_title(c->spec, kind)) };
+    if (walk->step->serves == TRI_TRUE && !json_int(c->status, "restartCount", 0) &&
+        HAS_ANY_PART(path, "leader", "primary", "master", "active"))
+        return (struct cause){ CAUSE_PROBE, pod,
+                               scratch_printf("it stands by, since only one pod passes its %s",
+                                              probe_title(c->spec, kind)),
+                               HARM_NOTE };
+    cause.message = scratch_printf(
+        "%s%s%s%s%s", cause.summary, message_after_colon(warning.message),
+        cause.type == CAUSE_PROBE_PORT ? odd_port : "",
+        container_last_end(c) ? scratch_printf("; last %s", container_end_text(c)) : "",
+        container_restarts_text(c));
+    return cause;
+}
+
+/* Without an Event, the sign is that the container was ended by a signal, and not for memory, after
+ * at least as long as the probe takes to fail. */
+static bool ended_as_if_killed(const struct container *c, const cJSON *probe)
+{
+    const cJSON *end = container_last_end(c);
+    const int64_t code = json_int(end, "exitCode", 0);
+    const int64_t ran_ms = time_of(end, "finishedAt") - time_of(end, "startedAt");
+
+    return (code == 137 || code == 143) &&
+           (!time_of(end, "startedAt") || 2 * ran_ms >= patience_ms(probe));
+}
+
+struct cause probe_kill(struct walk *walk, const struct item *pod, const struct container *c)
+{
+    const cJSON *end = container_last_end(c);
+    const int64_t code = json_int(end, "exitCode", 0);
+
+    if (!json_int(c->status, "restartCount", 0) ||
+        text_equal(json_string(end, "reason"), "OOMKilled"))
+        return (struct cause){ 0 };
+    for (int by_event = 1; by_event >= 0; by_event--) {
+        for (enum probe_kind kind = LIVENESS; kind >= STARTUP; kind--) {
+            const cJSON *probe = probe_of(c->spec, kind);
+            const struct warning warning =
+                failure_of(walk, pod, c, kind, time_of(end, "startedAt"));
+            const bool failed_enough = warning.count >= json_int(probe, "failureThreshold", 3);
+            const char *summary;
+
+            /* A server that crashes by itself fails a probe or two on its way down. */
+            if (!probe || (by_event ? !warning.reason || (code > 2 && code != 137 && code != 143) ||
+                                          (code < 128 && !failed_enough)
+                                    : !ended_as_if_killed(c, probe) ||
+                                          (kind == LIVENESS && pending_probe(c) == STARTUP)))
+                continue;
+            summary = scratch_printf("%s is %skilled by its %s", c->title,
+                                     by_event ? "" : "probably ", probe_title(c->spec, kind));
+            return (struct cause){
+                CAUSE_LIVENESS_PROBE, pod,
+                scratch_printf("%s%s%s%s%s", summary, message_after_colon(warning.message),
+                               odd_port_text(c->spec, kind),
+                               end ? scratch_printf("; last %s", container_end_text(c)) : "",
+                               container_restarts_text(c)),
+                .summary = summary
+            };
+        }
+    }
+    return (struct cause){ 0 };
+}
+
+bool probe_reaches_port(const cJSON *container, int32_t number)
+{
+    for (enum probe_kind kind = READINESS; kind < PROBE_KINDS; kind++) {
+        const cJSON *handler = handler_of(probe_of(container, kind)),
+                    *port = json_get(handler, "port");
+
+        if (port && !json_filled(handler, "host") &&
+            json_int(declared_port(container, port), "containerPort", port->valueint) == number)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,56 @@
+#include "why/path/reliance.h"
+
+#include "why/path/wording.h"
+
+bool port_goes_by(const struct service_port *port, const char *text)
+{
+    return *text &&
+           (strcmp(text, port->name) == 0 || strcmp(text, scratch_printf("%d", port->port)) == 0);
+}
+
+static bool is_auxiliary_name(const char *name)
+{
+    return name && HAS_ANY_PART(name, "metric", "prom", "exporter", "monitor", "telemetry", "stats",
+                                "jmx", "debug", "pprof", "health");
+}
+
+bool port_is_auxiliary(const struct service_port *port)
+{
+    return is_auxiliary_name(port->name) || is_auxiliary_name(port->target_name);
+}
+
+/* The members of a cluster name their own Service, in order to find each other. */
+static bool is_own_pod(const struct service *service, const struct item *item)
+{
+    return item->pod && strcmp(item->namespace, service->namespace) == 0 &&
+           service->selector.count && !pod_first_miss(item->pod, &service->selector);
+}
+
+static const char *title_from(const struct item *item, const char *namespace)
+{
+    if (!*item->namespace || strcmp(item->namespace, namespace) == 0)
+        return item_title(item);
+    return scratch_printf("%s %s/%s", item->kind_name, item->namespace, item->name);
+}
+
+const char *service_user(struct walk *walk, const struct step *step,
+                         const struct service_port *port)
+{
+    const struct service *service =
+        cluster_service(&walk->model->cluster, step->namespace, step->name);
+
+    if (step->from && step->from->kind != API_SERVICE && !port)
+        return "the request is sent to it";
+    if (!service)
+        return NULL;
+    for (const enum api_kind *kind = routing_kinds; *kind; kind++)
+        walk_looks(walk, (struct query){ *kind, step->namespace });
+    for (const struct service_mention *m =
+             mentions_of(&walk->survey->mentions, walk->model, step->item);
+         m; m = m->next)
+        if (!is_own_pod(service, m->by) && (!port || port_goes_by(port, m->port)))
+            return scratch_printf(m->is_route ? "%s sends requests to the Service"
+                                              : "%s is set to use the Service",
+                                  title_from(m->by, step->namespace));
+    return NULL;
+}

@@ -1,0 +1,18 @@
+/* Whether anybody is known to rely on a Service, which makes an outage of what may be meant. */
+#ifndef WHY_PATH_RELIANCE_H
+#define WHY_PATH_RELIANCE_H
+
+#include "why/path/walk.h"
+
+/* "Ingress shop sends requests to it", or NULL. With a port, only users of that port count. */
+const char *service_user(struct walk *walk, const struct step *step,
+                         const struct service_port *port);
+
+/* Whether it is named for metrics, debugging or the like, and so serves none of the real clients.
+ */
+bool port_is_auxiliary(const struct service_port *port);
+
+/* Whether the text is the port's name or its number. */
+bool port_goes_by(const struct service_port *port, const char *text);
+
+#endif

@@ -1,0 +1,638 @@
+#include "why/path/rows.h"
+
+#include "why/model/checks.h"
+#include "why/path/pod_trouble.h"
+#include "why/path/wording.h"
+
+/* One thing that speaks of a pod or a target. Exactly one of the first three is set. */
+struct evidence_item {
+    const struct published_address *listed;
+    const struct check_finding *finding;
+    const struct target *target;
+    const struct item *holder; /* of the listed address */
+    enum side side;
+    bool is_backup;
+    struct evidence_item *prev, *next;
+};
+
+/* A pod, an address or a host name. */
+struct dossier {
+    UT_hash_handle hh;
+    const char *key, *name;
+    bool is_pod;
+    const struct item *pod;
+    struct evidence_item *evidence;
+    struct endpoint_row *rows;
+};
+
+/* Which objects count. */
+struct row_basis {
+    enum api_kind kind;
+    bool has_wants[2]; /* the stream has wants for the Service; by whether they are checked ones */
+};
+
+struct drafting {
+    const struct model *model;
+    const struct row_scope *scope;
+    const struct service *service; /* NULL while there is none */
+    struct request request;
+    bool borrows;
+    struct row_basis basis;
+    struct dossier *dossiers;
+};
+
+/* A row, and what its reason leads one to expect. */
+struct draft {
+    struct endpoint_row row;
+    enum presence expected;
+    bool is_probed;
+    bool by_rule;                 /* the pod's membership is all that there is to it */
+    bool follows_from_pod;        /* the pod's own trouble explains it */
+    const struct item *listed_in; /* an object that has it, on either side */
+    const struct item *failed;    /* one of those whose write failed */
+};
+
+static const enum api_kind published_kinds[] = { API_SLICE, API_ENDPOINTS };
+
+static bool has_kind(const struct model *model, enum api_kind kind, const char *namespace)
+{
+    const struct coverage coverage =
+        view_of(&model->view, kind_by_resource(api_kinds[kind].resource), namespace);
+
+    return model->has_kind[kind] || (model->view.has_resources && coverage_is_whole(coverage));
+}
+
+/* Slices carry the traffic, so Endpoints count only where no slice is wanted, or there is none. */
+static struct row_basis choose_basis(const struct model *model, const char *namespace,
+                                     const char *name, bool is_checked_alone)
+{
+    struct row_basis basis = { API_ENDPOINTS };
+    bool present[SIDES][COUNT_OF(published_kinds)] = { 0 };
+    const bool *deciding;
+
+    for (size_t i = 0; i < COUNT_OF(published_kinds); i++) {
+        for (const struct item_link *l =
+                 model_children(model, published_kinds[i], "Service", namespace, name);
+             l; l = l->next) {
+            const struct publication *p = l->item->publication;
+
+            present[SIDE_WANTED][i] |= p->wanted != NULL;
+            present[SIDE_CONFIRMED][i] |= l->item->text != NULL;
+            /* A pod that registers itself says nothing of the others. The cosmos preset's Endpoints
+             * carry no label of ours. */
+            if (p->wanted && !p->is_registered)
+                basis.has_wants[p->is_checked || is_checked_alone] = true;
+        }
+    }
+    deciding =
+        present[present[SIDE_WANTED][0] || present[SIDE_WANTED][1] ? SIDE_WANTED : SIDE_CONFIRMED];
+    if (deciding[0] || (!deciding[1] && has_kind(model, API_SLICE, namespace)))
+        basis.kind = API_SLICE;
+    return basis;
+}
+
+unsigned rows_basis(const struct model *model, const char *namespace, const char *service)
+{
+    const struct row_basis basis = choose_basis(model, namespace, service, false);
+
+    return (unsigned)basis.kind << 2 | (unsigned)basis.has_wants[0] << 1 | basis.has_wants[1];
+}
+
+static struct dossier *add_dossier(struct drafting *d, const char *key)
+{
+    struct dossier *dossier = scratch_array(1, sizeof *dossier);
+
+    dossier->key = key;
+    dossier->name = strchr(key, '/') + 1;
+    dossier->is_pod = strcmp(key, endpoint_key(dossier->name, true)) == 0;
+    dossier->pod =
+        dossier->is_pod ? model_find(d->model, API_POD, d->scope->namespace, dossier->name) : NULL;
+    if (dossier->pod && dossier->pod->is_template)
+        dossier->pod = NULL;
+    TABLE_ADD(d->dossiers, dossier->key, dossier);
+    return dossier;
+}
+
+/* NULL if the key is not in question. */
+static struct dossier *dossier_for(struct drafting *d, const char *key)
+{
+    struct dossier *dossier;
+
+    HASH_FIND_STR(d->dossiers, key, dossier);
+    return dossier || d->scope->keys ? dossier : add_dossier(d, key);
+}
+
+static void add_evidence(struct drafting *d, const char *key, struct evidence_item item)
+{
+    struct dossier *dossier = dossier_for(d, key);
+    struct evidence_item *copy;
+
+    if (!dossier)
+        return;
+    copy = scratch_alloc(sizeof *copy);
+    *copy = item;
+    DL_APPEND(dossier->evidence, copy);
+}
+
+static const char *target_address(const struct target *target)
+{
+    return target->name ? "" : scratch_printf("%s", ip_format(&target->addr).text);
+}
+
+static void gather_pods(struct drafting *d, const struct selector *selector)
+{
+    const struct pod_list pods =
+        pods_matching(&d->model->cluster.pods, d->scope->namespace, selector);
+
+    for (size_t i = 0; i < pods.count; i++)
+        dossier_for(d, endpoint_key(pods.items[i]->name, true));
+}
+
+static void gather_published(struct drafting *d, const struct item *holder)
+{
+    for (enum side side = SIDE_WANTED; side < SIDES; side++) {
+        const struct published_addresses *list = published_addresses(holder, side);
+
+        for (size_t i = 0; i < list->count; i++)
+            add_evidence(d, list->items[i].key,
+                         (struct evidence_item){
+                             .listed = &list->items[i], .holder = holder, .side = side });
+    }
+}
+
+static void gather(struct drafting *d)
+{
+    const struct row_scope *scope = d->scope;
+    const struct check_state *state =
+        check_state_of(d->model->checks, scope->namespace, scope->service);
+    const struct target *target;
+
+    for (size_t i = 0; i < scope->key_count; i++)
+        add_dossier(d, scope->keys[i]);
+    if (!scope->keys && d->service && service_selects_pods(d->service))
+        gather_pods(d, scope->has_misses ? &(struct selector){ 0 } : &d->service->selector);
+    if (!scope->keys && d->request.mode == REQUEST_WANT && d->request.selector.count)
+        gather_pods(d, scope->has_misses ? &(struct selector){ 0 } : &d->request.selector);
+    for (const struct check_finding *f = state ? state->findings : NULL; f; f = f->hh.next)
+        add_evidence(d, f->endpoint, (struct evidence_item){ .finding = f });
+    for (size_t i = 0; d->request.mode == REQUEST_WANT && (target = request_target(&d->request, i));
+         i++) {
+        d->borrows |= target->service != NULL;
+        if (!target->service)
+            add_evidence(d,
+                         endpoint_key(target->name ? target->name : target_address(target), false),
+                         (struct evidence_item){ .target = target,
+                                                 .is_backup = i >= d->request.targets.count });
+    }
+    for (size_t i = 0; i < COUNT_OF(published_kinds); i++)
+        for (const struct item_link *l = model_children(d->model, published_kinds[i], "Service",
+                                                        scope->namespace, scope->service);
+             l; l = l->next)
+            gather_published(d, l->item);
+}
+
+/* A port of -1 stands for any. */
+static struct draft *find(const struct dossier *dossier, const char *address, int32_t port)
+{
+    for (struct endpoint_row *row = dossier->rows; row; row = row->next)
+        if ((port < 0 || row->port == port) && strcmp(row->address, address) == 0)
+            return OWNER_OF(row, struct draft, row);
+    return NULL;
+}
+
+static struct draft *draft_for(struct dossier *dossier, const char *address, int32_t port)
+{
+    struct draft *draft = find(dossier, address, port);
+
+    if (draft)
+        return draft;
+    draft = scratch_array(1, sizeof *draft);
+    draft->row = (struct endpoint_row){ .key = dossier->key,
+                                        .name = dossier->name,
+                                        .address = address,
+                                        .port = port,
+                                        .presence = { PRESENCE_ABSENT, PRESENCE_ABSENT },
+                                        .is_pod = dossier->is_pod,
+                                        .verdict = REASON_COUNT,
+                                        .failing = REASON_COUNT };
+    DL_APPEND(dossier->rows, &draft->row);
+    return draft;
+}
+
+static void give(struct draft *draft, const char *word, const char *detail)
+{
+    draft->row.reason = word;
+    draft->row.detail = detail;
+}
+
+static void give_verdict(struct draft *draft, const char *word, const char *detail)
+{
+    const enum reason reason = reason_named(word);
+
+    give(draft, word,
+         detail && *detail        ? detail
+         : reason == REASON_COUNT ? word
+                                  : reason_sentence(reason));
+    draft->row.verdict = reason;
+    draft->row.has_verdict = draft->row.is_checked = true;
+    draft->follows_from_pod = reason == REASON_POD_NOT_READY;
+}
+
+static const char *address_of(const struct pod *pod, enum family family)
+{
+    return pod->families & FAMILY_BIT(family)
+               ? scratch_printf("%s", ip_format(&pod->ips[family]).text)
+               : "";
+}
+
+static bool is_listed(const struct dossier *dossier, const char *address)
+{
+    for (const struct evidence_item *e = dossier->evidence; e; e = e->next)
+        if (e->listed && (!address || strcmp(e->listed->address, address) == 0))
+            return true;
+    return false;
+}
+
+/* A dump with neither slices nor Endpoints is judged as for slices. */
+static bool judges_endpoints(const struct drafting *d)
+{
+    return d->basis.kind == API_ENDPOINTS &&
+           (has_kind(d->model, API_ENDPOINTS, d->scope->namespace) || d->basis.has_wants[0]);
+}
+
+/* The families in which the pod's absence is worth a row. */
+static unsigned families_of(const struct drafting *d, const struct pod *pod)
+{
+    if (judges_endpoints(d))
+        return FAMILY_BIT(member_legacy_family(&(struct member){ d->service, pod }));
+    if (d->service->first_family != FAMILY_COUNT)
+        return pod->families ? d->service->families : FAMILY_BIT(d->service->first_family);
+    return pod->families ? pod->families : FAMILY_BIT(FAMILY_IPV4);
+}
+
+static bool draft_masked(struct dossier *dossier)
+{
+    const struct pod *pod = dossier->pod->pod;
+    const cJSON *json = pod->families ? NULL : item_json(dossier->pod);
+    struct draft *draft;
+
+    if (!pod_unreadable_address(json))
+        return false;
+    draft = draft_for(dossier, json_text(json_get(json, "status"), "podIP"), 0);
+    give(draft, "unreadable",
+         scratch_printf("the pod is %sready, and its address cannot be read",
+                        pod->ready ? "" : "not "));
+    draft->expected = pod->ready ? PRESENCE_READY : PRESENCE_NOT_READY;
+    draft->follows_from_pod = !pod->ready;
+    return true;
+}
+
+static void draft_member(struct drafting *d, struct dossier *dossier, bool checked)
+{
+    const struct pod *pod = dossier->pod->pod;
+    const struct member member = member_of(&d->model->cluster, d->service, pod);
+    const bool legacy = !checked && judges_endpoints(d);
+    const bool needs_node = !checked && !legacy && has_kind(d->model, API_NODE, NULL);
+
+    if (draft_masked(dossier))
+        return;
+    for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
+        const enum membership membership =
+            (needs_node ? member_status : member_status_ignoring_nodes)(&member, family);
+        const bool lone_other = !(pod->families & d->service->families) && !dossier->rows;
+        struct explanation why;
+        struct draft *draft;
+
+        if (!(families_of(d, pod) & FAMILY_BIT(family)))
+            continue;
+        why = explain_membership(&member, membership, family);
+        draft = draft_for(dossier, address_of(pod, lone_other ? pod->first_family : family), 0);
+        give(draft, why.word, why.detail);
+        draft->row.is_checked = checked;
+        draft->by_rule = !checked && !missing_ports(&member);
+        draft->follows_from_pod = !pod->ready && !pod->terminating && membership <= MEMBER_NO_IP;
+        draft->expected = !membership_is_listed(membership) ? PRESENCE_ABSENT
+                          : membership != MEMBER_READY      ? PRESENCE_NOT_READY
+                          : checked                         ? PRESENCE_UNKNOWN
+                                                            : PRESENCE_READY;
+        if (legacy && membership_is_listed(membership) &&
+            !member_in_legacy(&member, family, member_ports(&member))) {
+            draft->expected = PRESENCE_ABSENT;
+            draft->row.detail = scratch_printf("%s, so Endpoints leave it out", draft->row.detail);
+        }
+        if (membership == MEMBER_READY || membership == MEMBER_NOT_READY)
+            draft->row.since_ms = pod->ready_since_ms;
+    }
+}
+
+static void draft_miss(struct drafting *d, struct dossier *dossier, const struct selector *selector)
+{
+    const struct pod *pod = dossier->pod->pod;
+    const struct explanation why = explain_miss(pod, selector);
+    unsigned families = families_of(d, pod) & pod->families;
+
+    families = families ? families : FAMILY_BIT(pod->first_family);
+    for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
+        struct draft *draft;
+
+        if (!(families & FAMILY_BIT(family)))
+            continue;
+        draft = draft_for(dossier, address_of(pod, family), 0);
+        give(draft, why.word, why.detail);
+        draft->expected = PRESENCE_ABSENT;
+        draft->row.is_checked = selector == &d->request.selector;
+        draft->row.standing = is_listed(dossier, NULL)                         ? STANDING_MEMBER
+                              : is_near_miss(pod, selector, d->scope->service) ? STANDING_NEAR
+                                                                               : STANDING_FAR;
+    }
+}
+
+static bool checks_pods(const struct drafting *d)
+{
+    return d->request.mode == REQUEST_WANT && d->request.selector.count;
+}
+
+static void draft_pod(struct drafting *d, struct dossier *dossier)
+{
+    const struct pod *pod = dossier->pod->pod;
+    const bool selects = service_selects_pods(d->service);
+
+    if (selects && !pod_first_miss(pod, &d->service->selector))
+        draft_member(d, dossier, false);
+    else if (checks_pods(d) && !pod_first_miss(pod, &d->request.selector))
+        draft_member(d, dossier, true);
+    else if ((checks_pods(d) || selects) && !(d->borrows && is_listed(dossier, NULL)))
+        draft_miss(d, dossier, checks_pods(d) ? &d->request.selector : &d->service->selector);
+}
+
+/* "latest" is the newest probe's reason, and an older release gave "failing" in its place. */
+static void note_failing_probe(struct draft *draft, const cJSON *verdict)
+{
+    const char *word = json_filled(verdict, json_get(verdict, "failing") ? "failing" : "latest");
+    const enum reason reason = word ? reason_named(word) : REASON_COUNT;
+
+    if (draft->expected != PRESENCE_READY || reason == REASON_COUNT || reason == REASON_OK ||
+        reason == draft->row.verdict)
+        return;
+    draft->row.failing = reason;
+    draft->row.trouble = 1 + (uint64_t)reason;
+    draft->row.detail =
+        scratch_printf("it is still ready, but a probe failed (%s)", reason_sentence(reason));
+}
+
+static void draft_verdict(struct drafting *d, struct dossier *dossier,
+                          const struct check_finding *finding)
+{
+    const cJSON *json = json_tree(span_of(finding->line));
+    const char *address = json_text(json, "address"), *state = json_text(json, "state");
+    const char *from = json_filled(json, "from"), *node = json_filled(json, "node");
+    const char *target = node && !dossier->is_pod ? node : json_filled(json, "target");
+    struct draft *draft;
+
+    /* A verdict outlives a restart only while its address is published, as its readiness does. */
+    if (finding->run != d->model->runs && !is_listed(dossier, address))
+        return;
+    if (dossier->is_pod && !from &&
+        (!dossier->pod || strcmp(json_text(json, "uid"), dossier->pod->pod->uid) != 0))
+        return;
+    draft = draft_for(dossier, address, (int32_t)json_int(json, "port", 0));
+    draft->expected = strcmp(state, "ready") == 0       ? PRESENCE_READY
+                      : strcmp(state, "not-ready") == 0 ? PRESENCE_NOT_READY
+                                                        : PRESENCE_ABSENT;
+    if (!text_equal(draft->row.reason, "no-port") || draft->expected != PRESENCE_READY)
+        give_verdict(draft, json_text(json, "reason"), json_text(json, "detail"));
+    note_failing_probe(draft, json);
+    if (from)
+        draft->row.detail = scratch_printf("borrowed from %s: %s", from, draft->row.detail);
+    draft->row.name = target ? target : draft->row.name;
+    draft->row.since_ms = finding->time_ms;
+    draft->row.standing = STANDING_MEMBER;
+    draft->row.is_borrowed = from != NULL;
+    draft->is_probed = true;
+    draft->by_rule = false;
+}
+
+static const cJSON *dns_answer(const struct dossier *dossier)
+{
+    for (const struct evidence_item *e = dossier->evidence; e; e = e->next)
+        if (e->finding && e->finding->type == RECORD_DNS)
+            return json_tree(span_of(e->finding->line));
+    return NULL;
+}
+
+/* A name that has resolved has a row for each of its addresses instead. */
+static void draft_unprobed(struct dossier *dossier, const struct evidence_item *item)
+{
+    const cJSON *answer = dns_answer(dossier);
+    const char *error = json_filled(answer, "error"), *address = target_address(item->target);
+    const bool resolved = !json_is_empty(json_array(answer, "addresses"));
+    struct draft *draft;
+
+    if (find(dossier, address, item->target->port) || (resolved && !error))
+        return;
+    draft = draft_for(dossier, address, item->target->port);
+    draft->row.name = target_format(item->target);
+    draft->row.is_checked = true;
+    give(draft, "unprobed",
+         item->is_backup ? "it is listed as a backup" : "it is listed as a target");
+    if (error) {
+        draft->expected = PRESENCE_ABSENT;
+        give(draft, "dns",
+             scratch_printf("the name does not resolve: %s%s", error,
+                            resolved ? "; its last answer is kept" : ""));
+    }
+}
+
+static void take_published_reason(const struct drafting *d, const struct dossier *dossier,
+                                  struct draft *draft, const struct published_address *listed)
+{
+    give_verdict(draft, listed->reason, listed->detail);
+    draft->row.is_borrowed = d->borrows && !(dossier->pod && checks_pods(d));
+    if (listed->ready && draft->row.verdict != REASON_COUNT &&
+        reason_ends_a_probe(draft->row.verdict)) {
+        draft->row.trouble = 1 + (uint64_t)draft->row.verdict;
+        draft->row.detail =
+            scratch_printf("it is still ready, but a probe failed (%s)", draft->row.detail);
+    }
+}
+
+static void take_listed(const struct drafting *d, struct dossier *dossier,
+                        const struct evidence_item *item)
+{
+    const struct published_address *listed = item->listed;
+    const struct publication *p = item->holder->publication;
+    const enum presence presence = listed->ready ? PRESENCE_READY : PRESENCE_NOT_READY;
+    struct draft *draft = find(dossier, listed->address, listed->port);
+
+    draft = draft ? draft : find(dossier, listed->address, 0);
+    draft = draft ? draft : find(dossier, listed->address, -1);
+    draft = draft ? draft : draft_for(dossier, listed->address, 0);
+    if (draft->row.presence[item->side] < presence)
+        draft->row.presence[item->side] = presence;
+    if (listed->reason && !draft->is_probed && !draft->follows_from_pod)
+        take_published_reason(d, dossier, draft, listed);
+    else if (p->is_checked && !dossier->is_pod &&
+             (!draft->row.reason || text_equal(draft->row.reason, "unprobed")))
+        give(draft, "unprobed",
+             listed->ready ? "endpipe publishes it as ready" : "endpipe publishes it as not ready");
+    if (listed->node_name)
+        draft->row.name = listed->node_name;
+    draft->listed_in = item->holder;
+    draft->row.is_checked |= p->is_checked;
+    draft->row.is_registered |= p->is_registered;
+    if (p->failure)
+        draft->failed = item->holder;
+}
+
+/* Hand-made Endpoints carry traffic only through the slices that mirror them. */
+static void take_hand_made(const struct drafting *d, struct dossier *dossier,
+                           const struct evidence_item *item)
+{
+    const struct publication *p = item->holder->publication;
+    struct draft *draft = find(dossier, item->listed->address, -1);
+    const char *says =
+        item->listed->ready ? "the Endpoints list it" : "the Endpoints list it as not ready";
+
+    if (item->holder->kind != API_ENDPOINTS || item->side != SIDE_CONFIRMED || p->is_registered ||
+        p->is_checked || !d->service || d->service->selector.count ||
+        d->request.mode != REQUEST_OFF)
+        return;
+    if (!draft)
+        give(draft_for(dossier, item->listed->address, 0), "not-mirrored",
+             scratch_printf("%s, but no slice does", says));
+    else if (!draft->row.reason)
+        give(draft, "listed", says);
+}
+
+const char *row_going_text(const struct model *model, const struct row_scope *scope,
+                           const struct endpoint_row *row)
+{
+    if (!model_find(model, API_SERVICE, scope->namespace, scope->service))
+        return "the Service does not exist";
+    if (row->is_registered)
+        return "its registration was withdrawn, or taken over";
+    if (!row->is_pod)
+        return "it is no longer a target";
+    if (!model_find(model, API_POD, scope->namespace, row->name))
+        return "the pod was deleted";
+    return "the Service no longer takes this address of the pod";
+}
+
+/* For an address that only a slice or an Endpoints object speaks of. */
+static void explain_leftover(const struct drafting *d, struct draft *draft)
+{
+    const struct publication *p = draft->listed_in->publication;
+    const bool selects = checks_pods(d) || (d->service && service_selects_pods(d->service));
+
+    draft->row.is_checked |= d->request.mode != REQUEST_OFF && !draft->row.is_pod;
+    if (draft->row.presence[SIDE_WANTED] == PRESENCE_ABSENT &&
+        (p->wanted || p->is_removing ||
+         (selects && !d->borrows && draft->row.is_pod &&
+          has_kind(d->model, API_POD, d->scope->namespace)))) {
+        give(draft, "gone", row_going_text(d->model, d->scope, &draft->row));
+        draft->expected = PRESENCE_ABSENT;
+    } else {
+        give(draft, "listed", scratch_printf("%s lists it", item_title(draft->listed_in)));
+    }
+}
+
+static void add_pod_trouble(const struct dossier *dossier, struct endpoint_row *row)
+{
+    const struct pod_trouble trouble = pod_trouble_of(item_json(dossier->pod));
+
+    if (!trouble.type)
+        return;
+    row->detail = trouble.summary;
+    row->trouble = hash_text(0, trouble.summary);
+}
+
+static void finish(const struct drafting *d, const struct dossier *dossier, struct draft *draft)
+{
+    struct endpoint_row *row = &draft->row;
+    enum presence *wanted = &row->presence[SIDE_WANTED],
+                  *confirmed = &row->presence[SIDE_CONFIRMED];
+
+    if (row->is_registered) {
+        give(draft, "self-registered", "the pod registered itself");
+        draft->expected = PRESENCE_READY;
+        draft->by_rule = false;
+        row->since_ms = 0;
+    } else if (!row->reason) {
+        explain_leftover(d, draft);
+    } else if (draft->follows_from_pod && dossier->pod) {
+        add_pod_trouble(dossier, row);
+    }
+    if (!d->basis.has_wants[row->is_checked] && *wanted == PRESENCE_ABSENT)
+        *wanted = draft->expected;
+    else if (draft->by_rule && (*wanted == PRESENCE_READY) != (draft->expected == PRESENCE_READY))
+        give(
+            draft, "overridden",
+            scratch_printf("%s, but a limit or another stage changed what is wanted", row->detail));
+    if (!has_kind(d->model, d->basis.kind, d->scope->namespace) && *confirmed == PRESENCE_ABSENT)
+        *confirmed = PRESENCE_UNKNOWN;
+    if (draft->failed && *wanted != *confirmed) {
+        const struct publication *p = draft->failed->publication;
+
+        give(draft, p->is_refused ? "write-rejected" : "write-failed",
+             scratch_printf("%s, but the write %s: %s", row->detail,
+                            p->is_refused ? "was rejected" : "failed", p->failure));
+    }
+}
+
+static void draft_rows(struct drafting *d, struct dossier *dossier)
+{
+    const struct evidence_item *e;
+
+    if (dossier->pod && d->service)
+        draft_pod(d, dossier);
+    DL_FOREACH(dossier->evidence, e)
+        if (e->finding && e->finding->type == RECORD_VERDICT)
+            draft_verdict(d, dossier, e->finding);
+    DL_FOREACH(dossier->evidence, e)
+        if (e->target)
+            draft_unprobed(dossier, e);
+    DL_FOREACH(dossier->evidence, e)
+        if (e->listed && e->holder->kind == d->basis.kind)
+            take_listed(d, dossier, e);
+    DL_FOREACH(dossier->evidence, e)
+        if (e->listed && d->basis.kind == API_SLICE)
+            take_hand_made(d, dossier, e);
+    for (struct endpoint_row *row = dossier->rows; row; row = row->next)
+        finish(d, dossier, OWNER_OF(row, struct draft, row));
+}
+
+struct endpoint_row *rows_of(const struct model *model, const struct row_scope *scope)
+{
+    struct drafting d = { model, scope,
+                          cluster_service(&model->cluster, scope->namespace, scope->service) };
+    struct endpoint_row *rows = NULL;
+
+    if (d.service)
+        d.request = request_read(d.service, model->preset);
+    d.basis =
+        choose_basis(model, scope->namespace, scope->service,
+                     d.service && d.request.mode != REQUEST_OFF && !d.service->selector.count);
+    gather(&d);
+    for (struct dossier *dossier = d.dossiers; dossier; dossier = dossier->hh.next) {
+        draft_rows(&d, dossier);
+        DL_CONCAT(rows, dossier->rows);
+    }
+    HASH_CLEAR(hh, d.dossiers);
+    request_free(&d.request);
+    return rows;
+}
+
+enum presence row_state(const struct endpoint_row *row)
+{
+    return row->presence[row->presence[SIDE_WANTED] ? SIDE_WANTED : SIDE_CONFIRMED];
+}
+
+const char *presence_name(enum presence presence)
+{
+    static const char *const names[] = { [PRESENCE_UNKNOWN] = "unknown",
+                                         [PRESENCE_ABSENT] = "absent",
+                                         [PRESENCE_NOT_READY] = "not-ready",
+                                         [PRESENCE_READY] = "ready" };
+
+    return names[presence];
+}

@@ -1,0 +1,118 @@
+/* The Service itself: its ports, its alias and its load balancer. */
+#include "why/model/events.h"
+#include "why/path/command.h"
+#include "why/path/reliance.h"
+#include "why/path/subject.h"
+
+enum { BALANCER_GRACE_MS = 300000 };
+
+static void blame_port(struct walk *walk, struct step *step)
+{
+    const struct service *service = step->subject->service;
+    cJSON *titles = cJSON_CreateArray();
+    const char *hint = "";
+
+    for (const struct service_port *p = service->ports; p < service->ports + service->port_count;
+         p++) {
+        names_add(titles, service_port_title(p));
+        if (text_equal(step->port,
+                       p->target_name ? p->target_name : scratch_printf("%d", p->target_number)))
+            hint = scratch_printf("; %s is the pods' port, behind the Service's %d", step->port,
+                                  p->port);
+    }
+    walk_blame(walk,
+               (struct cause){ CAUSE_NO_SERVICE_PORT,
+                               .message = scratch_printf("it has no port %s, only %s%s", step->port,
+                                                         names_in_brief(titles), hint) });
+    step->outcome = OUTCOME_FAILS;
+    step->verdict = scratch_printf("it has no port %s", step->port);
+}
+
+/* The clients of a headless Service or an alias get addresses from DNS, and choose any port. */
+static void choose_port(struct walk *walk, struct step *step)
+{
+    struct subject *s = step->subject;
+
+    for (size_t i = 0; i < s->service->port_count; i++) {
+        if (port_goes_by(&s->service->ports[i], step->port)) {
+            s->ports = &s->service->ports[i];
+            s->port_count = 1;
+            return;
+        }
+    }
+    if (!s->service->headless && !s->service->external_name)
+        blame_port(walk, step);
+}
+
+bool hop_service(struct walk *walk, struct step *step)
+{
+    step->subject = subject_gather(walk, step->item);
+    if (step->port)
+        choose_port(walk, step);
+    if (step->subject->service->terminating)
+        walk_blame(walk,
+                   (struct cause){ CAUSE_SERVICE_TERMINATING, .message = "it is being deleted" });
+    return true;
+}
+
+/* Only the usual domain is known to be this cluster's: svc.clusterset.local, for one, is not. */
+bool hop_alias(struct walk *walk, struct step *step)
+{
+    const char *alias = json_text(step->subject->spec, "externalName");
+    char *rest = scratch_printf("%s", alias);
+    const char *name = strsep(&rest, "."), *namespace = strsep(&rest, ".");
+    struct ip address;
+
+    if (step->subject->basis != BASIS_ALIAS)
+        return false;
+    step->verdict = scratch_printf("a DNS alias of %s", alias);
+    if (ip_parse(alias, &address)) {
+        walk_blame(walk,
+                   (struct cause){ CAUSE_EXTERNAL_NAME,
+                                   .message = scratch_printf("externalName is the address %s, "
+                                                             "which DNS serves as a name",
+                                                             alias),
+                                   .harm = HARM_LEAVES_EMPTY,
+                                   .advice = "give a host name, or list the address in a slice" });
+        step->serves = TRI_FALSE;
+        step->outcome = OUTCOME_FAILS;
+    } else if (text_equal(rest, "svc.cluster.local") || text_equal(rest, "svc.cluster.local.")) {
+        walk_to(walk,
+                (struct step){ API_SERVICE, namespace, name, step->port, 1, CAUSE_EXTERNAL_NAME });
+    } else {
+        walk_skips(walk, "whether an alias outside the cluster resolves");
+    }
+    return true;
+}
+
+bool hop_balancer(struct walk *walk, struct step *step)
+{
+    const struct subject *s = step->subject;
+    const int64_t created_ms = time_of(json_get(s->json, "metadata"), "creationTimestamp");
+    struct warning warning;
+
+    if (strcmp(json_text(s->spec, "type"), "LoadBalancer") != 0 || !s->item->is_deployed ||
+        !json_is_empty(json_at(s->json, "status.loadBalancer.ingress")))
+        return false;
+    walk_sees(walk, (struct query){ API_EVENT, step->namespace });
+    warning = warning_about(walk->model, s->item, (struct warning_filter){ 0 });
+    if (warning.reason && strcasestr(warning.reason, "endpoint"))
+        warning.reason = NULL; /* from the controllers of endpoints, not of load balancers */
+    if (warning.reason)
+        walk_blame(walk, (struct cause){ CAUSE_LOAD_BALANCER_PENDING, NULL,
+                                         scratch_printf("its load balancer cannot be made (%s)%s",
+                                                        warning.reason,
+                                                        message_after_colon(warning.message)),
+                                         HARM_FAULT, "supply what the controller asks for" });
+    else
+        walk_blame(walk, (struct cause){
+                             CAUSE_LOAD_BALANCER_PENDING, NULL,
+                             "its load balancer has no address yet, so only the cluster IP and "
+                             "the node ports work",
+                             walk->model->input != INPUT_FILES &&
+                                     walk_is_recent(walk, created_ms, BALANCER_GRACE_MS)
+                                 ? HARM_NOTE
+                                 : HARM_USUAL,
+                             .command = COMMAND_ON(walk, s->item, "describe", NULL) });
+    return true;
+}

@@ -1,0 +1,158 @@
+#include "why/path/walk.h"
+
+#include "why/path/wording.h"
+
+enum { MOST_QUERIES_IN_A_SCAN = 200, MOST_PHRASES = 20 };
+
+struct step *walk_to(struct walk *walk, struct step step)
+{
+    struct step *copy = scratch_alloc(sizeof *copy);
+
+    *copy = step;
+    copy->from = walk->step;
+    if (api_kinds[step.kind].is_cluster_wide || !step.namespace)
+        copy->namespace = "";
+    DL_APPEND(walk->path, copy);
+    return copy;
+}
+
+void walk_pass(struct walk *walk, const struct item *item)
+{
+    walk_to(walk, (struct step){ item->kind, item->namespace, item->name, .is_passed = true })
+        ->item = item;
+}
+
+static void complete(const struct walk *walk, struct cause *cause)
+{
+    const struct step *step = walk->step;
+
+    if (!cause->item && !cause->name)
+        cause->item = step->item;
+    if (!cause->name) {
+        cause->kind = cause->item ? cause->item->kind_name : api_kinds[step->kind].name;
+        cause->namespace = cause->item ? cause->item->namespace : step->namespace;
+        cause->name = cause->item ? cause->item->name : step->name;
+    }
+    cause->namespace = cause->namespace ? cause->namespace : step->namespace;
+    cause->harm = cause->harm ? cause->harm : cause_harm(cause->type);
+    cause->word = cause->word ? cause->word : cause_word(cause->type);
+    cause->advice = cause->advice ? cause->advice : cause_advice(cause->type);
+    cause->step = step;
+}
+
+static bool ignores(const struct item *item, const char *word)
+{
+    const char *words = item ? item_annotation(item, ANNOTATION_WHY_IGNORE) : NULL;
+
+    return words && list_has_word(list_words(words), word);
+}
+
+/* The annotation counts on the object at fault, on whatever controls that, and on the step's own.
+ */
+static bool is_ignored(const struct walk *walk, const struct cause *cause)
+{
+    const struct item *item = cause->item;
+
+    for (int depth = 0; item && depth < 3; depth++, item = model_owner(walk->model, item))
+        if (ignores(item, cause->word))
+            return true;
+    return ignores(walk->step->item, cause->word);
+}
+
+void walk_blame(struct walk *walk, struct cause cause)
+{
+    struct cause *like;
+
+    complete(walk, &cause);
+    cause.is_ignored = is_ignored(walk, &cause);
+    cause.likeness = hash_number(hash_text(cause.harm, cause.word), cause.is_ignored);
+    cause.likeness = hash_text(hash_text(hash_text(cause.likeness, cause.kind), cause.namespace),
+                               cause.summary ? cause.summary : cause.message);
+    DL_FOREACH(walk->causes, like)
+        if (like->likeness == cause.likeness && like->step == cause.step)
+            break;
+    if (!like) {
+        like = scratch_alloc(sizeof *like);
+        *like = cause;
+        like->names = cJSON_CreateArray();
+        DL_APPEND(walk->causes, like);
+    } else if (strcmp(like->names->child->prev->valuestring, cause.name) == 0) {
+        return; /* the same object again, in its other family */
+    }
+    names_add(like->names, cause.name);
+    like->count++;
+}
+
+bool walk_has_cause(const struct walk *walk, const char *word)
+{
+    for (const struct cause *cause = walk->causes; cause; cause = cause->next)
+        if (cause->step == walk->step && strcmp(cause->word, word) == 0)
+            return true;
+    return false;
+}
+
+void walk_note(struct walk *walk, const char *sentence)
+{
+    names_add(walk->notes, sentence);
+}
+
+/* A scan must not cost a request for each Service. One of all namespaces lists a kind everywhere at
+ * once, and one of a namespace does not search the others. */
+static void ask_for(struct survey *survey, struct query query)
+{
+    const struct question *question = survey->question;
+
+    if (question_is_scan(question)) {
+        if (!question->namespace && !api_kinds[query.kind].is_metadata_only)
+            query = (struct query){ query.kind };
+        else if (query.selector || HASH_COUNT(survey->queries->asked) >= MOST_QUERIES_IN_A_SCAN)
+            return;
+    }
+    queries_add(survey->queries, query);
+}
+
+static enum sight look(struct walk *walk, struct query query)
+{
+    const enum sight sight = sight_of(walk->model, walk->survey->queries, query);
+
+    if (sight == SIGHT_UNASKED)
+        ask_for(walk->survey, query);
+    return sight;
+}
+
+bool walk_looks(struct walk *walk, struct query query)
+{
+    return look(walk, query) == SIGHT_WHOLE;
+}
+
+bool walk_sees(struct walk *walk, struct query query)
+{
+    const enum sight sight = look(walk, query);
+
+    if (sight != SIGHT_WHOLE && !(sight == SIGHT_ABSENT && api_kinds[query.kind].is_optional))
+        walk->survey->unseen[query.kind] = sight;
+    return sight == SIGHT_WHOLE;
+}
+
+void walk_skips(struct walk *walk, const char *what)
+{
+    struct texts *list = &walk->survey->not_checked;
+
+    for (size_t i = 0; i < list->count; i++)
+        if (strcmp(list->items[i], what) == 0)
+            return;
+    if (list->count <= MOST_PHRASES)
+        texts_add(list, list->count < MOST_PHRASES ? what : "more of the same kinds");
+}
+
+bool walk_is_recent(const struct walk *walk, int64_t began_ms, int64_t allowance_ms)
+{
+    return began_ms && walk->model->now_ms - began_ms < allowance_ms;
+}
+
+void survey_free(struct survey *survey)
+{
+    texts_free(&survey->not_checked);
+    mentions_free(&survey->mentions);
+    lenders_free(&survey->lenders);
+}

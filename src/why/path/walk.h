@@ -1,0 +1,95 @@
+/* A request's way through the model, and all that a hop may do on it. No I/O, and no clock. A walk
+ * is in scratch. */
+#ifndef WHY_PATH_WALK_H
+#define WHY_PATH_WALK_H
+
+#include "base/texts.h"
+#include "why/model/lenders.h"
+#include "why/model/mentions.h"
+#include "why/model/sight.h"
+#include "why/path/cause.h"
+#include "why/question.h"
+
+enum outcome {
+    OUTCOME_OPEN, /* it follows from the steps that come after */
+    OUTCOME_REACHES,
+    OUTCOME_PARTLY,
+    OUTCOME_FAILS,
+    OUTCOME_ANSWERED, /* by a redirect or a fixed reply */
+    OUTCOME_UNKNOWN,
+};
+
+/* What all the walks of one answer share. Starts as { 0 } with the first four members set. */
+struct survey {
+    const struct model *model;
+    struct queries *queries;
+    const struct question *question;
+    bool is_stale; /* the instant lies in a gap, so the model has only the last known state */
+
+    enum sight unseen[API_KINDS]; /* why a kind that mattered was not seen, or SIGHT_WHOLE */
+    struct texts not_checked;     /* whatever else was not */
+    struct mentions mentions;
+    struct lenders lenders;
+};
+
+/* One object that the request comes to. */
+struct step {
+    enum api_kind kind;
+    const char *namespace, *name;
+    const char *port;           /* that the request asks for, by number or name; NULL for any */
+    double share;               /* of the previous step's requests, from 0 to 1 */
+    enum cause_type if_missing; /* the previous step's fault; CAUSE_NONE for not-found */
+    bool is_passed;             /* it is only named in the path, and no hop starts from it */
+
+    /* Set by the walker. */
+    struct step *prev, *next;
+    const struct step *from; /* NULL for the first */
+    const struct item *item; /* NULL if it does not exist, or its kind has no objects */
+
+    /* Set by the hops. */
+    struct subject *subject; /* of a Service: see subject.h */
+    enum tristate serves;    /* whether any endpoint takes traffic */
+    enum outcome outcome;
+    const char *verdict; /* one clause */
+};
+
+struct walk {
+    struct survey *survey;
+    const struct model *model;
+    size_t search_limit; /* objects to try for a near miss, which keeps a scan linear */
+    struct step *path;   /* in the order of the visits */
+    struct step *step;   /* the present one */
+    struct cause *causes;
+    size_t counts[LEVEL_FAULT + 1]; /* of the causes, once the walk is over */
+    cJSON *notes;                   /* sentences that are worth knowing, and blame nothing */
+};
+
+/* A hop reports whether it had anything to do with the step. */
+#define HOP(function, ...) bool function(struct walk *walk, struct step *step);
+#include "why/hops.def"
+#undef HOP
+
+/* Sends the request on. The walker visits the step after the hops of the present one. */
+struct step *walk_to(struct walk *walk, struct step step);
+void walk_pass(struct walk *walk, const struct item *item);
+
+void walk_blame(struct walk *walk, struct cause cause);
+bool walk_has_cause(const struct walk *walk, const char *word); /* at the present step */
+void walk_note(struct walk *walk, const char *sentence);
+
+/* Whether the model has all these objects, so that one which it lacks does not exist. If the source
+ * could fetch them, it will, and the walk is made again. */
+bool walk_looks(struct walk *walk, struct query query);
+
+/* The same, but the answer also says if they could not be seen. */
+bool walk_sees(struct walk *walk, struct query query);
+
+/* Adds a phrase to what the answer says was not checked. */
+void walk_skips(struct walk *walk, const char *what);
+
+/* Whether something that began then is still within its allowance. False if the time is unknown. */
+bool walk_is_recent(const struct walk *walk, int64_t began_ms, int64_t allowance_ms);
+
+void survey_free(struct survey *survey);
+
+#endif

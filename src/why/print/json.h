@@ -1,0 +1,14 @@
+/* An answer for programs. endpipe-why(1) describes the members. */
+#ifndef WHY_PRINT_JSON_H
+#define WHY_PRINT_JSON_H
+
+#include "why/print/report.h"
+
+/* One line. */
+void report_put_json(struct buf *out, const struct report *report);
+
+/* The members that a scan shares: those of one walk, and those of the instant. */
+void report_put_walk(struct buf *out, const struct walk *walk);
+void report_put_occasion(struct buf *out, const struct report *report);
+
+#endif

@@ -1,0 +1,10 @@
+/* The table of pods and targets, or of their changes. Those that fail come first, and like ones are
+ * folded. */
+#ifndef WHY_PRINT_TABLE_H
+#define WHY_PRINT_TABLE_H
+
+#include "why/print/report.h"
+
+void table_put(struct buf *out, const struct report *report);
+
+#endif

@@ -1,0 +1,14 @@
+/* Text for a terminal, which other people's words must not be able to steer. */
+#ifndef WHY_PRINT_TERMINAL_H
+#define WHY_PRINT_TERMINAL_H
+
+#include "base/buf.h"
+
+enum colour { COLOUR_NONE, COLOUR_RED, COLOUR_YELLOW, COLOUR_GREEN };
+
+/* Each shows control characters as escapes. */
+void add_printable(struct buf *out, const char *text);
+void add_coloured(struct buf *out, enum colour colour, const char *text);
+void add_line(struct buf *out, const char *text);
+
+#endif

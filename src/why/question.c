@@ -1,0 +1,143 @@
+#include "why/question.h"
+
+#include "base/typo.h"
+
+#define LABEL_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
+
+enum { MOST_TYPOS = 2, MOST_SUGGESTIONS = 3 };
+
+enum parse_result { PARSE_OTHER_FORM, PARSE_DONE, PARSE_FAILED };
+
+/* Cuts ":PORT" off the end. */
+static char *take_port(struct question *question, const char *word)
+{
+    char *rest = scratch_printf("%s", word), *name = strsep(&rest, ":");
+
+    question->port = rest;
+    return name;
+}
+
+/* A Service may also be named as in DNS: web, web.shop, or web.shop.svc and any domain. */
+static enum parse_result take_name(struct question *question, const char *word)
+{
+    char *rest = take_port(question, word);
+
+    question->name = question->kind == API_SERVICE ? strsep(&rest, ".") : strsep(&rest, "");
+    if (rest) {
+        question->namespace = strsep(&rest, ".");
+        question->literal = NULL;
+    }
+    return !rest || span_starts_with(span_of(rest), "svc") ? PARSE_DONE : PARSE_FAILED;
+}
+
+/* service web */
+static enum parse_result parse_two_words(struct question *question, char *const *words,
+                                         size_t count)
+{
+    if (count != 2)
+        return PARSE_OTHER_FORM;
+    question->kind = api_kind_by_word(words[0]);
+    return question->kind == API_OTHER ? PARSE_FAILED : take_name(question, words[1]);
+}
+
+/* svc/web */
+static enum parse_result parse_kind_and_name(struct question *question, char *const *words,
+                                             size_t count)
+{
+    char *rest = scratch_printf("%s", words[0]);
+    const char *prefix = strsep(&rest, "/");
+
+    if (count != 1 || !rest || api_kind_by_word(prefix) == API_OTHER)
+        return PARSE_OTHER_FORM;
+    question->kind = api_kind_by_word(prefix);
+    question->literal = prefix;
+    return take_name(question, rest);
+}
+
+/* shop/web, or web alone */
+static enum parse_result parse_service(struct question *question, char *const *words, size_t count)
+{
+    char *rest = scratch_printf("%s", words[0]);
+    const char *first = strsep(&rest, "/");
+
+    if (count != 1)
+        return PARSE_OTHER_FORM;
+    question->kind = API_SERVICE;
+    if (!rest)
+        return take_name(question, first);
+    question->namespace = first;
+    question->name = take_port(question, rest);
+    return strchr(question->name, '.') ? PARSE_FAILED : PARSE_DONE;
+}
+
+/* They are tried in this order. */
+static enum parse_result (*const forms[])(struct question *, char *const *, size_t) = {
+    parse_two_words,
+    parse_kind_and_name,
+    parse_service,
+};
+
+static bool is_label(const char *text)
+{
+    return *text && !text[strspn(text, LABEL_LETTERS)];
+}
+
+bool question_parse(struct question *question, char *const *words, size_t count,
+                    const char *namespace, struct error *err)
+{
+    enum parse_result result = PARSE_OTHER_FORM;
+
+    question->namespace = namespace;
+    if (namespace && !is_label(namespace))
+        return error_set(err, "\"%s\" cannot be the name of a namespace", namespace);
+    if (count == 0)
+        return true;
+    question->typed = count == 1 ? words[0] : scratch_printf("%s %s", words[0], words[1]);
+    for (size_t i = 0; i < COUNT_OF(forms) && result == PARSE_OTHER_FORM; i++)
+        result = forms[i](question, words, count);
+    question->namespace_is_assumed = !question->namespace;
+    if (!question->namespace)
+        question->namespace = "default";
+    if (result != PARSE_DONE || !is_label(question->namespace) || !*question->name ||
+        (api_kinds[question->kind].resource && strchr(question->name, '/')))
+        return error_set(err, "\"%s\" is not NAMESPACE/SERVICE", question->typed);
+    return !question->port || is_label(question->port) ||
+           error_set(err, "\"%s\" has no port after its colon", question->typed);
+}
+
+bool question_may_mean(const struct question *question, const char *namespace)
+{
+    return !question->namespace || question->namespace_is_assumed ||
+           text_equal(namespace, question->namespace) || text_equal(namespace, question->literal);
+}
+
+static size_t distance_to(const struct question *question, const struct item *item)
+{
+    const size_t typos = edit_distance(question->name, item->name);
+
+    if (typos > 0 && !question_may_mean(question, item->namespace))
+        return SIZE_MAX;
+    if (typos <= MOST_TYPOS && typos < strlen(question->name))
+        return typos;
+    return strstr(item->name, question->name) || strstr(question->name, item->name) ? MOST_TYPOS + 1
+                                                                                    : SIZE_MAX;
+}
+
+const char *question_suggestion(const struct question *question, const struct model *model)
+{
+    const char *nearest = NULL;
+    size_t least = MOST_TYPOS + 2, count = 0;
+
+    for (const struct item_link *l = model_list(model, question->kind, NULL); l; l = l->next) {
+        const size_t distance = distance_to(question, l->item);
+
+        if (distance < least) {
+            least = distance;
+            count = 1;
+            nearest = table_key(l->item->namespace, l->item->name);
+        } else if (nearest && distance == least && count++ < MOST_SUGGESTIONS) {
+            nearest = scratch_printf("%s or %s/%s", nearest, l->item->namespace, l->item->name);
+        }
+    }
+    return nearest ? scratch_printf("; did you mean %s?", nearest) : "";
+}

@@ -1,0 +1,41 @@
+/* What the user asks, in the forms that kubectl users type. */
+#ifndef WHY_QUESTION_H
+#define WHY_QUESTION_H
+
+#include "why/model/model.h"
+
+enum output_format { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_YAML };
+
+/* Texts are borrowed, or in scratch. With no name, the question is a scan of the namespace, or of
+ * all namespaces if that is NULL too. */
+struct question {
+    enum api_kind kind; /* of the object at which the walk starts */
+    const char *typed;
+    const char *namespace, *name;
+    const char *port;          /* a number or a name; NULL for any */
+    const char *literal;       /* "svc" for svc/web, since a namespace may really be called that */
+    bool namespace_is_assumed; /* nobody named it, so a file may have the object in any */
+
+    const char *at_text; /* as typed; NULL asks about the end of the input */
+    int64_t at_ms;
+    bool all, timeline, colour;
+    enum output_format format;
+    const char *kubectl; /* how a command in advice begins, so that it reaches the same cluster */
+};
+
+static inline bool question_is_scan(const struct question *question)
+{
+    return !question->name;
+}
+
+/* Fills in the members from kind to namespace_is_assumed. The namespace is that of -n, or NULL. */
+bool question_parse(struct question *question, char *const *words, size_t count,
+                    const char *namespace, struct error *err);
+
+/* Whether the object in question could be in this namespace. */
+bool question_may_mean(const struct question *question, const char *namespace);
+
+/* "; did you mean shop/web?", or "". */
+const char *question_suggestion(const struct question *question, const struct model *model);
+
+#endif

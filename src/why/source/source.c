@@ -1,0 +1,44 @@
+#include "why/source/source.h"
+
+#include "k8s/labels.h"
+
+void source_init(struct source *source, const struct question *question)
+{
+    *source = (struct source){ question, .history = { question } };
+}
+
+void source_clear(struct source *source)
+{
+    const enum input_kind input = source->model.input;
+
+    history_free(&source->history);
+    gaps_free(&source->gaps);
+    model_free(&source->model);
+    source->model = (struct model){ input };
+}
+
+void source_free(struct source *source)
+{
+    source_clear(source);
+    queries_free(&source->queries);
+    texts_free(&source->paths);
+}
+
+const struct field *source_fields(enum api_kind kind)
+{
+    static const struct field annotations[] = { { ANNOTATION_LAST_APPLIED, FIELD_DROP },
+                                                { NULL, FIELD_KEEP } };
+    static const struct field metadata[] = { { "managedFields", FIELD_DROP },
+                                             { "annotations", FIELD_KEEP, annotations },
+                                             { NULL, FIELD_KEEP } };
+    static const struct field node_status[] = { { "images", FIELD_DROP }, { NULL, FIELD_KEEP } };
+    static const struct field whole[] = { { "metadata", FIELD_KEEP, metadata },
+                                          { NULL, FIELD_KEEP } };
+    static const struct field node[] = { { "metadata", FIELD_KEEP, metadata },
+                                         { "status", FIELD_KEEP, node_status },
+                                         { NULL, FIELD_KEEP } };
+    static const struct field only_metadata[] = { { "metadata", FIELD_KEEP, metadata },
+                                                  { NULL, FIELD_DROP } };
+
+    return api_kinds[kind].is_metadata_only ? only_metadata : kind == API_NODE ? node : whole;
+}

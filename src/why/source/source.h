@@ -1,0 +1,34 @@
+/* Where the model comes from, and what came with it. Each file beside this one fills it in one way.
+ */
+#ifndef WHY_SOURCE_SOURCE_H
+#define WHY_SOURCE_SOURCE_H
+
+#include "base/texts.h"
+#include "why/compare/gaps.h"
+#include "why/compare/history.h"
+#include "why/model/sight.h"
+#include "json/filter.h"
+
+struct source {
+    const struct question *question;
+    struct model model;
+    struct queries queries;
+    struct history history;
+    struct gaps gaps;
+    struct texts paths; /* of the files that were read, which the items' origins borrow */
+
+    /* Settles every pending query. NULL if the source has nothing more. After a failure, err is
+     * empty if another program has said why. */
+    enum exit_status (*fetch)(struct source *source, struct error *err);
+};
+
+void source_init(struct source *source, const struct question *question);
+
+/* Forgets all that was read, but not the queries. */
+void source_clear(struct source *source);
+void source_free(struct source *source);
+
+/* What the model keeps of an object from a file or from the cluster. */
+const struct field *source_fields(enum api_kind kind);
+
+#endif
