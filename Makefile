@@ -25,8 +25,7 @@ ALL_CFLAGS = -std=c11 $(WARNINGS) $(WERROR) $(HARDEN_CFLAGS) $(CFLAGS)
 ALL_LDFLAGS = -Wl,--as-needed $(HARDEN_LDFLAGS) $(LDFLAGS)
 LIBS := $(shell $(PKG_CONFIG) --libs $(PACKAGES) 2>/dev/null) -lm -pthread
 
-PROGRAMS = k8s-watch ep-compute ep-health ep-probe k8s-apply ep-history
-PROGRAMS += ep-options
+PROGRAMS = k8s-watch ep-compute ep-health ep-probe k8s-apply ep-history ep-options endpipe-why
 
 # The objects for all C files under a directory.
 objects = $(patsubst %.c,$(OBJ)/%.o,$(sort $(shell find $(1) -name '*.c')))
@@ -46,6 +45,7 @@ $(BIN)/k8s-apply: $(call objects,src/apply)
 $(BIN)/ep-options: $(call objects,src/options)
 $(BIN)/ep-probe: $(call objects,src/probe)
 $(BIN)/ep-history: $(call objects,src/history)
+$(BIN)/endpipe-why: $(call objects,src/why)
 
 # An archive, so that each program links only the modules and libraries that it uses.
 $(OBJ)/libendpipe.a: $(call objects,lib)

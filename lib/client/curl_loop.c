@@ -1,7 +1,7 @@
 #include "client/curl_loop.h"
 
 #include "base/mem.h"
-#include "stage/loop.h"
+#include "stage/timer.h"
 
 static CURLM *multi;
 static struct timer curl_timer;

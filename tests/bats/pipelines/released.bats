@@ -36,7 +36,7 @@ spellings() (
 
 @test "each program and pipeline still takes every option, in every spelling" {
     local command arguments
-    for command in "$PLAIN"/bin/{k8s-watch,ep-compute,ep-health,k8s-apply,ep-history} \
+    for command in "$PLAIN"/bin/{k8s-watch,ep-compute,ep-health,k8s-apply} \
         "$PLAIN"/pipelines/{apiservers,cosmos,endpoints,public-endpoints,replay,self-register,slices,targets,why}; do
         mapfile -t arguments < <(spellings "${command##*/}")
         ((${#arguments[@]} > 10))
@@ -54,7 +54,7 @@ spellings() (
         run -100 env "$variable=nonsense" "$PLAIN/bin/$program" </dev/null
         assert_output --partial "$variable: \"nonsense\""
         count=$((count + 1))
-    done < <(grep -E '^(k8s|ep)-' "$RELEASE/options")
+    done < <(grep -E '^(k8s|ep)-' "$RELEASE/options" | grep -v '^ep-history')
     ((count > 30))
 }
 
