@@ -325,8 +325,15 @@ static bool is_undecided(const struct contest *contest, const struct server *pri
 {
     if (!server->was_ready || server->past & PAST_BARS)
         return false;
-    return primary ? !primary->was_ready && !primary->claims
+    return primary ? !primary->was_ready && !primary->claims && !(server->past & PAST_PRIMARY)
                    : contest->is_first_round || claimants == 0;
+}
+
+/* While they do not answer, two poolers before the last primary cannot be seen to be one server. */
+static bool may_be_primary_too(const struct server *primary, const struct server *server)
+{
+    return primary && server->past & PAST_PRIMARY && !server->passes && primary->bar == BAR_NONE &&
+           !observation_answers_no(primary->lead->seen);
 }
 
 /* A majority that names another server withdraws the primary, even a silent one. A bar is not
@@ -341,7 +348,8 @@ static void publish(const struct contest *contest, const struct server *primary,
         claimants += server->claims;
     for (size_t i = 0; i < contest->all->count; i++) {
         const struct candidate *one = &contest->all->items[i];
-        const struct server *server = contest->servers.of_candidate[i];
+        const struct server *own = contest->servers.of_candidate[i];
+        const struct server *server = may_be_primary_too(primary, own) ? primary : own;
         struct choice *choice = &decision->choices[i];
 
         if ((server == primary || is_undecided(contest, primary, server, claimants)) &&
