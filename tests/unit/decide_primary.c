@@ -465,6 +465,14 @@ TEST(a_silent_pooler_stays_when_another_before_the_same_primary_fails)
     assert_string_equal(says(A, DETACHED), "");
 }
 
+TEST(one_address_speaks_for_a_claimant_whichever_was_probed_last)
+{
+    begin(POSTGRES);
+    rounds(1, as_instance(on(1), 1), as_instance(on(1), 1), STREAMING);
+    says(B, as_instance(on(1), 1));
+    assert_true(last.choices[A].contends && !last.choices[B].contends);
+}
+
 TEST(a_pod_keeps_its_past_at_a_new_address)
 {
     const struct result claims = { REASON_OK, .server.role = ROLE_PRIMARY };
@@ -658,6 +666,7 @@ int main(void)
         cmocka_unit_test(two_poolers_before_one_instance_are_one_server),
         cmocka_unit_test(a_restart_behind_two_poolers_makes_no_rival),
         cmocka_unit_test(a_silent_pooler_stays_when_another_before_the_same_primary_fails),
+        cmocka_unit_test(one_address_speaks_for_a_claimant_whichever_was_probed_last),
         cmocka_unit_test(a_pod_keeps_its_past_at_a_new_address),
         cmocka_unit_test(under_an_agent_only_a_rival_is_barred_and_only_until_it_says_no),
         cmocka_unit_test(none_serves_nobody_while_a_rival_claims_and_newest_follows_it),

@@ -362,7 +362,7 @@ static void publish(const struct contest *contest, const struct server *primary,
             choice->rule = why_not_primary(server, one, claimants);
             choice->bar = observation_passes(one->seen) ? server->bar : BAR_NONE;
         }
-        choice->contends = one == server->lead && server->claims && contends(contest, server);
+        choice->contends = one == server->first_claim && contends(contest, server);
     }
 }
 

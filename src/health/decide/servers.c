@@ -51,7 +51,9 @@ static struct server *join(struct servers *servers, const struct candidate *one)
     server->report = server->lead->seen->report ? server->lead->seen->report : &silence;
     server->instance = instance_of(server->lead);
     server->passes |= passes_now(one);
-    server->claims |= passes_now(one) && !one->drained;
+    if (!server->first_claim && passes_now(one) && !one->drained)
+        server->first_claim = one;
+    server->claims = server->first_claim != NULL;
     server->can_serve |= passes_now(one) && one->eligible && one->seen->up;
     server->was_ready |= one->was_ready;
     server->backup &= one->backup;

@@ -12,8 +12,9 @@ struct server {
     /* The address that speaks for it: one that passes, else one that answers; of those, the last
      * probed. */
     const struct candidate *lead;
-    const struct self_report *report; /* from its last answer; all 0 if there is none */
-    uint64_t instance;                /* that it reports now, or 0 */
+    const struct candidate *first_claim; /* in the list, of its addresses that claim; or NULL */
+    const struct self_report *report;    /* from its last answer; all 0 if there is none */
+    uint64_t instance;                   /* that it reports now, or 0 */
     uint64_t remembered_instance, lacking_instance; /* as in struct remembered_server */
     unsigned past;                                  /* bits of enum past */
 
