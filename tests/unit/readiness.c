@@ -680,6 +680,17 @@ TEST(targets_that_were_replaced_while_endpipe_was_down_stay_until_the_new_have_a
     assert_string_equal(report(2, passes), "2");
 }
 
+TEST(replaced_targets_stay_through_a_restart_while_the_choice_waits_for_the_first_round)
+{
+    begin("'settings':{'max-ready':'1'},'targets':['192.0.2.4']");
+    report(4, passes);
+    restart("'settings':{'max-ready':'1'}," THREE);
+    report(1, passes);
+    replica_flush(&replica, 1000);
+    assert_null(replica.slice);
+    assert_string_equal(round_of(passes, passes, passes), "1");
+}
+
 TEST(the_order_of_names_causes_no_write_at_a_restart)
 {
     const char *both = "'settings':{'check':'none'},'targets':['a.test','b.test']", *before;
@@ -849,6 +860,9 @@ int main(void)
         cmocka_unit_test_teardown(an_edit_makes_before_it_breaks, stop),
         cmocka_unit_test_teardown(
             targets_that_were_replaced_while_endpipe_was_down_stay_until_the_new_have_a_verdict,
+            stop),
+        cmocka_unit_test_teardown(
+            replaced_targets_stay_through_a_restart_while_the_choice_waits_for_the_first_round,
             stop),
         cmocka_unit_test_teardown(the_order_of_names_causes_no_write_at_a_restart, stop),
         cmocka_unit_test_teardown(the_endpoints_of_a_dual_stack_service_list_its_first_family,

@@ -89,11 +89,14 @@ static bool lacks_allow(const struct checked_service *service, const struct allo
     return false;
 }
 
-/* The targets were replaced while endpipe was not running, so a write now would break first. */
+/* The targets were replaced while endpipe was not running, so a write now would break first. A pass
+ * makes nothing ready yet where the choice waits for the first round. */
 static bool would_empty(const struct checked_service *service)
 {
+    const bool pass_suffices =
+        decides_separately(&service->spec->targets.check, service->targets.listed.has_backups);
     for (const struct backend *one = service->targets.backends.table; one; one = one->hh.next)
-        if (one->choice.ready || one->seen.passing)
+        if (one->choice.ready || (pass_suffices && one->seen.passing))
             return false;
     return published_summary(service_scope(service)).has_ready;
 }
