@@ -253,7 +253,7 @@ void slice_set_make_room_for(struct slice_set *slice_set, const char *name)
     const struct slice *slice =
         slice_find(slice_set->reconciler, table_key(slice_set->namespace, name));
 
-    if (slice && slice->slice_set == slice_set && !slice->group)
+    if (slice && slice->slice_set == slice_set && !slice->group && slice_has_owner(slice))
         slice_set->adopted = false;
 }
 
