@@ -590,6 +590,18 @@ TEST(every_replica_gives_the_slice_of_a_primary_the_same_name)
     assert_string_equal(slice_name(replica.slice), name);
 }
 
+TEST(switching_a_service_off_and_on_brings_back_nothing_that_was_withdrawn)
+{
+    begin(AGENT);
+    round_of(passes, declines, declines);
+    echo();
+    assert_string_equal(report(1, declines), "");
+    replica_act(&replica, "remove", "");
+    replica_flush(&replica, 10);
+    edit(AGENT);
+    assert_string_equal(round_of(silence, declines, declines), "");
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -853,6 +865,8 @@ int main(void)
         cmocka_unit_test_teardown(a_standby_takes_over_an_answer_that_it_is_still_waiting_for,
                                   stop),
         cmocka_unit_test_teardown(every_replica_gives_the_slice_of_a_primary_the_same_name, stop),
+        cmocka_unit_test_teardown(
+            switching_a_service_off_and_on_brings_back_nothing_that_was_withdrawn, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

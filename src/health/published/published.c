@@ -213,6 +213,17 @@ struct published_state published_state(struct published_scope scope, const struc
     return state;
 }
 
+void published_withdraw(struct published *list, const struct ip *addr, const char *uid)
+{
+    const uint64_t key = endpoint_key(addr, uid);
+    struct published_object *object;
+
+    DL_FOREACH(list->objects, object)
+        for (size_t i = first_with_key(object, key);
+             i < object->endpoint_count && object->endpoints[i].key == key; i++)
+            object->endpoints[i].ready = object->endpoints[i].serving = false;
+}
+
 const struct published_object *published_of_kind(const struct published *list, enum kind kind)
 {
     const struct published_object *object;

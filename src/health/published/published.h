@@ -88,6 +88,9 @@ struct published_state {
 struct published_state published_state(struct published_scope scope, const struct ip *addr,
                                        const char *uid, struct ports ports);
 
+/* Counts the endpoint as not ready in every object that has been seen so far. */
+void published_withdraw(struct published *list, const struct ip *addr, const char *uid);
+
 /* NULL if the Service has no live object of that kind. */
 const struct published_object *published_of_kind(const struct published *list, enum kind kind);
 

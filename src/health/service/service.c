@@ -63,12 +63,24 @@ static void drop_sentinels(struct checked_service *service)
     service->sentinels = NULL;
 }
 
+/* If the Service is switched on again before its objects are seen to go, it starts from them. They
+ * may be older than its last decision, and must not bring back what that withdrew. */
+static void note_last_decision(struct checked_service *service)
+{
+    for (const struct backend *one = service->targets.backends.table; one; one = one->hh.next)
+        if (one->seen.known && !one->choice.serving)
+            published_withdraw(&service->published, &one->addr,
+                               listing_endpoint(one->listings).target.uid);
+}
+
 void service_stop_checking(struct checked_service *service, enum service_mode mode,
                            struct context *context)
 {
     const struct outlet outlet = service_outlet(service, context);
     struct printed *printed = &service->printed;
 
+    if (mode == SERVICE_REMOVED)
+        note_last_decision(service);
     drop_sentinels(service);
     group_clear(&service->targets);
     for (size_t i = 0; printed->slices && i < service->targets.backends.changed.count; i++)
