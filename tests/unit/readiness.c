@@ -602,6 +602,28 @@ TEST(switching_a_service_off_and_on_brings_back_nothing_that_was_withdrawn)
     assert_string_equal(round_of(silence, declines, declines), "");
 }
 
+TEST(a_standby_follows_a_name_that_the_leader_has_seen_move)
+{
+    const char *named = "'settings':{},'targets':['db.test']", *before, *after;
+
+    begin(named);
+    resolve(1);
+    report(1, passes);
+    before = echo();
+    resolve(2);
+    report(2, passes);
+    after = echo();
+    replica_stop(&replica);
+    begin(named);
+    replica_see(&replica, before);
+    resolve(1);
+    report(1, passes);
+    replica_see(&replica, after);
+    replica_flush(&replica, 0);
+    replica_flush(&replica, 1000);
+    assert_string_equal(ready(), "2");
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -867,6 +889,7 @@ int main(void)
         cmocka_unit_test_teardown(every_replica_gives_the_slice_of_a_primary_the_same_name, stop),
         cmocka_unit_test_teardown(
             switching_a_service_off_and_on_brings_back_nothing_that_was_withdrawn, stop),
+        cmocka_unit_test_teardown(a_standby_follows_a_name_that_the_leader_has_seen_move, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

@@ -262,10 +262,11 @@ void service_see(struct checked_service *service, const struct identity *id,
         service_begin_series(service, context);
     if (is_foreign && object->stamp.series)
         restate(printed, id);
-    if (is_foreign && object->is_news && id->kind == KIND_SLICE && printed->slices) {
-        slice_set_make_room_for(printed->slices, id->name);
-        /* It may have the answers that this replica still waits for. */
-        service->targets.names.moved |= !names_are_known(&service->targets.names);
+    if (object && object->is_news && id->kind == KIND_SLICE) {
+        names_see_published(&service->targets.names, object->answers, is_foreign,
+                            &service->targets.requester);
+        if (is_foreign && printed->slices)
+            slice_set_make_room_for(printed->slices, id->name);
     }
     if (service->mode == SERVICE_UNMANAGED && service->is_enabled && id->kind != KIND_LEASE &&
         (!object || id->kind == KIND_SLICE || object->is_ours || context->rules.is_cosmos))

@@ -130,6 +130,42 @@ struct host *host_find(const struct names *names, const char *name)
     return host;
 }
 
+static uint64_t hash_of_note(const cJSON *noted)
+{
+    return hash_text(0, json_print(noted));
+}
+
+static void take_note(struct names *names, struct host *host, const cJSON *noted)
+{
+    struct answer answer = answer_read(noted);
+
+    names->moved |= !answer_equal(&host->answer, &answer);
+    answer_free(&host->answer);
+    host->answer = answer;
+    host_set_records(names, host, srv_records_from(noted));
+    host->published = hash_of_note(noted);
+    host->known = names->has_news = true;
+}
+
+void names_see_published(struct names *names, const char *answers, bool is_foreign,
+                         const struct requester *by)
+{
+    const cJSON *notes = answers ? json_parse(span_of(answers), NULL) : NULL, *noted;
+
+    for (noted = cJSON_IsObject(notes) ? notes->child : NULL; noted; noted = noted->next) {
+        struct host *host = host_find(names, noted->string);
+
+        if (!host || !cJSON_IsArray(noted))
+            continue;
+        if (is_foreign &&
+            (!host->known || (host->published && host->published != hash_of_note(noted)))) {
+            take_note(names, host, noted);
+            request_open(&host->request, by, true);
+        }
+        host->published = hash_of_note(noted);
+    }
+}
+
 static struct host *keep_host(struct names *names, const char *name, const cJSON *remembered,
                               int64_t now_ms)
 {
@@ -142,11 +178,8 @@ static struct host *keep_host(struct names *names, const char *name, const cJSON
         host->added_ms = now_ms;
         TABLE_ADD(names->hosts, host->name, host);
     }
-    if (noted && !host->known) {
-        host->answer = answer_read(noted);
-        host_set_records(names, host, srv_records_from(noted));
-        host->known = names->has_news = true;
-    }
+    if (noted && !host->known)
+        take_note(names, host, noted);
     host->marked = false;
     return host;
 }

@@ -17,7 +17,8 @@ struct host {
     int64_t added_ms;
     bool known; /* answered, or remembered from before a restart */
     bool answered, marked;
-    uint64_t printed; /* a hash of the last DNS record, for emit/names.c */
+    uint64_t published; /* a hash of the answer that a slice last noted, or 0 */
+    uint64_t printed;   /* a hash of the last DNS record, for emit/names.c */
     char name[];
 };
 
@@ -44,6 +45,11 @@ struct host *host_find(const struct names *names, const char *name);
 void names_follow(struct names *names, const struct group_spec *spec, const struct requester *by,
                   const char *remembered, int64_t now_ms);
 void names_free(struct names *names);
+
+/* Takes the answers that a slice notes, as JSON or NULL. Where another replica has changed one,
+ * that is the newer knowledge: it is used until the name has been looked up again. */
+void names_see_published(struct names *names, const char *answers, bool is_foreign,
+                         const struct requester *by);
 
 /* The result of one lookup, whose answer it takes over. After a failure the last answer stands. */
 void host_add_lookup(struct names *names, struct host *host, struct lookup_report report);
