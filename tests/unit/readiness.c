@@ -590,6 +590,40 @@ TEST(every_replica_gives_the_slice_of_a_primary_the_same_name)
     assert_string_equal(slice_name(replica.slice), name);
 }
 
+TEST(switching_a_service_off_and_on_brings_back_nothing_that_was_withdrawn)
+{
+    begin(AGENT);
+    round_of(passes, declines, declines);
+    echo();
+    assert_string_equal(report(1, declines), "");
+    replica_act(&replica, "remove", "");
+    replica_flush(&replica, 10);
+    edit(AGENT);
+    assert_string_equal(round_of(silence, declines, declines), "");
+}
+
+TEST(a_standby_follows_a_name_that_the_leader_has_seen_move)
+{
+    const char *named = "'settings':{},'targets':['db.test']", *before, *after;
+
+    begin(named);
+    resolve(1);
+    report(1, passes);
+    before = echo();
+    resolve(2);
+    report(2, passes);
+    after = echo();
+    replica_stop(&replica);
+    begin(named);
+    replica_see(&replica, before);
+    resolve(1);
+    report(1, passes);
+    replica_see(&replica, after);
+    replica_flush(&replica, 0);
+    replica_flush(&replica, 1000);
+    assert_string_equal(ready(), "2");
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -678,6 +712,17 @@ TEST(targets_that_were_replaced_while_endpipe_was_down_stay_until_the_new_have_a
     replica_flush(&replica, 5000);
     assert_null(replica.slice);
     assert_string_equal(report(2, passes), "2");
+}
+
+TEST(replaced_targets_stay_through_a_restart_while_the_choice_waits_for_the_first_round)
+{
+    begin("'settings':{'max-ready':'1'},'targets':['192.0.2.4']");
+    report(4, passes);
+    restart("'settings':{'max-ready':'1'}," THREE);
+    report(1, passes);
+    replica_flush(&replica, 1000);
+    assert_null(replica.slice);
+    assert_string_equal(round_of(passes, passes, passes), "1");
 }
 
 TEST(the_order_of_names_causes_no_write_at_a_restart)
@@ -842,6 +887,9 @@ int main(void)
         cmocka_unit_test_teardown(a_standby_takes_over_an_answer_that_it_is_still_waiting_for,
                                   stop),
         cmocka_unit_test_teardown(every_replica_gives_the_slice_of_a_primary_the_same_name, stop),
+        cmocka_unit_test_teardown(
+            switching_a_service_off_and_on_brings_back_nothing_that_was_withdrawn, stop),
+        cmocka_unit_test_teardown(a_standby_follows_a_name_that_the_leader_has_seen_move, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),
@@ -849,6 +897,9 @@ int main(void)
         cmocka_unit_test_teardown(an_edit_makes_before_it_breaks, stop),
         cmocka_unit_test_teardown(
             targets_that_were_replaced_while_endpipe_was_down_stay_until_the_new_have_a_verdict,
+            stop),
+        cmocka_unit_test_teardown(
+            replaced_targets_stay_through_a_restart_while_the_choice_waits_for_the_first_round,
             stop),
         cmocka_unit_test_teardown(the_order_of_names_causes_no_write_at_a_restart, stop),
         cmocka_unit_test_teardown(the_endpoints_of_a_dual_stack_service_list_its_first_family,

@@ -63,12 +63,24 @@ static void drop_sentinels(struct checked_service *service)
     service->sentinels = NULL;
 }
 
+/* If the Service is switched on again before its objects are seen to go, it starts from them. They
+ * may be older than its last decision, and must not bring back what that withdrew. */
+static void note_last_decision(struct checked_service *service)
+{
+    for (const struct backend *one = service->targets.backends.table; one; one = one->hh.next)
+        if (one->seen.known && !one->choice.serving)
+            published_withdraw(&service->published, &one->addr,
+                               listing_endpoint(one->listings).target.uid);
+}
+
 void service_stop_checking(struct checked_service *service, enum service_mode mode,
                            struct context *context)
 {
     const struct outlet outlet = service_outlet(service, context);
     struct printed *printed = &service->printed;
 
+    if (mode == SERVICE_REMOVED)
+        note_last_decision(service);
     drop_sentinels(service);
     group_clear(&service->targets);
     for (size_t i = 0; printed->slices && i < service->targets.backends.changed.count; i++)
@@ -250,10 +262,11 @@ void service_see(struct checked_service *service, const struct identity *id,
         service_begin_series(service, context);
     if (is_foreign && object->stamp.series)
         restate(printed, id);
-    if (is_foreign && object->is_news && id->kind == KIND_SLICE && printed->slices) {
-        slice_set_make_room_for(printed->slices, id->name);
-        /* It may have the answers that this replica still waits for. */
-        service->targets.names.moved |= !names_are_known(&service->targets.names);
+    if (object && object->is_news && id->kind == KIND_SLICE) {
+        names_see_published(&service->targets.names, object->answers, is_foreign,
+                            &service->targets.requester);
+        if (is_foreign && printed->slices)
+            slice_set_make_room_for(printed->slices, id->name);
     }
     if (service->mode == SERVICE_UNMANAGED && service->is_enabled && id->kind != KIND_LEASE &&
         (!object || id->kind == KIND_SLICE || object->is_ours || context->rules.is_cosmos))
