@@ -43,14 +43,32 @@ bool ip_parse(const char *text, struct ip *addr)
     return true;
 }
 
+/* libc would use sprintf, which is slow. */
+static struct ip_text format_ipv4(const uint8_t *bytes)
+{
+    struct ip_text out;
+    char *p = out.text;
+
+    for (int i = 0; i < 4; i++) {
+        if (bytes[i] >= 100)
+            *p++ = (char)('0' + bytes[i] / 100);
+        if (bytes[i] >= 10)
+            *p++ = (char)('0' + bytes[i] / 10 % 10);
+        *p++ = (char)('0' + bytes[i] % 10);
+        *p++ = i < 3 ? '.' : '\0';
+    }
+    return out;
+}
+
 struct ip_text ip_format(const struct ip *addr)
 {
     const uint8_t *b = addr->bytes;
     struct ip_text out;
 
-    inet_ntop(addr->family == FAMILY_IPV4 ? AF_INET : AF_INET6, b, out.text, sizeof out.text);
-    if (addr->family == FAMILY_IPV6 &&
-        strchr(out.text, '.')) /* libc prints ::102:304 as ::1.2.3.4, and Go does not */
+    if (addr->family == FAMILY_IPV4)
+        return format_ipv4(b);
+    inet_ntop(AF_INET6, b, out.text, sizeof out.text);
+    if (strchr(out.text, '.')) /* libc prints ::102:304 as ::1.2.3.4, and Go does not */
         snprintf(out.text, sizeof out.text, "::%x:%x", b[12] << 8 | b[13], b[14] << 8 | b[15]);
     return out;
 }

@@ -127,12 +127,15 @@ char *scratch_copy(const char *p, size_t len)
 char *scratch_printf(const char *format, ...)
 {
     va_list args;
+    char first_try[256];
     size_t size;
     char *text;
 
     va_start(args, format);
-    size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    size = (size_t)vsnprintf(first_try, sizeof first_try, format, args) + 1;
     va_end(args);
+    if (size > 0 && size <= sizeof first_try)
+        return scratch_copy(first_try, size - 1);
     text = scratch_alloc(size);
     va_start(args, format);
     vsnprintf(text, size, format, args);
