@@ -46,6 +46,9 @@ def measures: [
         ["Peak resident memory", "peakMiB", "MiB", 12]]}),
     {title: "5,000 Services in a namespace, beside 5", part: "namespace", ours: "many", peer: "few", rows: [
         ["CPU for one pod event", "eventUs", "µs", 2]]},
+    ({lender: "A lender of 3,000 pods with ten borrowers", node: "A Node that nobody selects, among 5,000"} | to_entries[] |
+     {title: "\(.value), beside a tenth", part: "change-\(.key)", ours: "full", peer: "tenth", rows: [
+        ["CPU for one change", "eventUs", "µs", 2]]}),
     {title: "A scan by why of 10,000 Services, beside 1,000", part: "why", ours: "10000", peer: "1000", rows: [
         ["CPU", "seconds", "s", 12]]},
     {title: "500 set-based selectors in a namespace, beside 50", part: "selectors", ours: "many", peer: "few", rows: [
@@ -79,6 +82,9 @@ def targets:
     (map(select(.part == "scale-slices" and .who == "full").peakMiB) | select(. != []) | median
         | "", "`ep-compute slices` must stay under 150 MiB at 150,000 pods: it takes \(. * 10 | round / 10), "
             + if . < 150 then "so that is met." else "so that is **missed**." end),
+    (map(select(.part | startswith("budget-"))) | select(. != []) | max_by(.peakMiB)
+        | "", "With the budget full, the stages after `k8s-watch` must stay under 400 MiB: at worst (\(.part)) they take "
+            + "\(.peakMiB | round), " + if .peakMiB < 400 then "so that is met." else "so that is **missed**." end),
     (map(select(.who == "ours").falseVerdicts // empty) | select(. != [])
         | "", "False verdicts from ep-health in all \(length) runs: \(add).");
 

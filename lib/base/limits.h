@@ -25,6 +25,7 @@ enum {
 /* On what a Service's annotations can ask of health checks, and on what a target can answer. */
 enum {
     MAX_TARGETS = 1000,          /* of one Service, backups and names' addresses included */
+    MAX_CHECK_BYTES = 8 << 20,   /* of the record that tells ep-health about one Service */
     MAX_ADDRESSES_A_NAME = 128,  /* of both families */
     MAX_UNUSED_MEMORIES = 500,   /* of primaries, for one namespace's Services that are gone */
     MAX_SELECTOR_TERMS = 256,    /* and values in one set */

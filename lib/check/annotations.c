@@ -5,7 +5,9 @@
 
 #include "base/typo.h"
 #include "k8s/labels.h"
+#include "k8s/prefix.h"
 #include "k8s/validate.h"
+#include "json/scan.h"
 
 enum {
     MAX_NAMED = 3, /* past that many of a sort, problems are counted */
@@ -40,7 +42,7 @@ static const char *known_name(size_t n)
 {
     static const char *const own[] = { "enable",        "targets",      "backups",   "selector",
                                        "node-selector", "node-address", "sentinels", "drain",
-                                       "share-with",    "on-down" };
+                                       "share-with",    "on-down",      "why-ignore" };
 
     return n < COUNT_OF(own) ? own[n] : check_setting_name(n - COUNT_OF(own));
 }
@@ -50,47 +52,77 @@ static size_t smaller(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-static void note_unknown(struct request *request, const char *name)
+static bool is_known(const char *name)
 {
-    const char *hint = "";
-    size_t best = 3;
-
-    for (size_t i = 0; known_name(i); i++) {
-        const size_t distance = edit_distance(name, known_name(i));
-
-        if (distance < best)
-            hint = scratch_printf("; did you mean %s?", known_name(i));
-        best = smaller(best, distance);
-    }
-    if (request->problem_count < MAX_NAMED)
-        request_note(request,
-                     (struct problem){ PROBLEM_UNKNOWN_ANNOTATION,
-                                       scratch_printf(OUR_PREFIX "%.63s is no known annotation, "
-                                                                 "and is ignored%s",
-                                                      name, hint) });
+    for (size_t i = 0; known_name(i); i++)
+        if (strcmp(known_name(i), name) == 0)
+            return true;
+    return false;
 }
 
-/* Our annotations, without their prefix. */
-static cJSON *gather(struct request *request, const struct service *service)
+/* The known name that this one is most likely a misspelling of, or NULL. */
+static const char *meant_name(const char *name)
 {
-    const cJSON *metadata = json_get(service_json(service), "metadata"), *item;
-    cJSON *ours = cJSON_CreateObject();
+    const char *best = NULL;
 
-    cJSON_ArrayForEach(item, json_object(metadata, "annotations")) {
-        const char *name, *value = cJSON_GetStringValue(item);
-        size_t n = 0;
+    for (size_t i = 0; known_name(i); i++)
+        if (is_nearly(name, known_name(i)) &&
+            (!best || edit_distance(name, known_name(i)) < edit_distance(name, best)))
+            best = known_name(i);
+    return best;
+}
 
-        if (strncmp(item->string, OUR_PREFIX, strlen(OUR_PREFIX)) != 0)
+static void note_unknown(struct request *request, const char *key)
+{
+    if (request->problem_count < MAX_NAMED)
+        request_note(request,
+                     (struct problem){
+                         PROBLEM_UNKNOWN_ANNOTATION,
+                         scratch_printf("%.83s is no known annotation, and is ignored", key) });
+}
+
+/* An annotation whose key is nearly one of ours. Its owner counts on a setting that is not there.
+ */
+struct misspelling {
+    const char *message; /* NULL if there is none */
+    bool is_of_enable;
+};
+
+static const cJSON *annotations_of(const struct service *service)
+{
+    const struct span metadata = span_member(span_of(service->text), "metadata");
+    const cJSON *annotations = metadata.p ? json_tree(span_member(metadata, "annotations")) : NULL;
+
+    return cJSON_IsObject(annotations) ? annotations : NULL;
+}
+
+/* Our annotations, without their prefix. NULL if no annotation has that prefix, even nearly. */
+static cJSON *gather(struct request *request, const struct service *service,
+                     struct misspelling *misspelling)
+{
+    const cJSON *annotations = annotations_of(service), *item;
+    cJSON *ours = NULL;
+
+    cJSON_ArrayForEach(item, annotations) {
+        const char *name = name_after_our_prefix(span_of(item->string)).p, *meant;
+        const char *value = cJSON_GetStringValue(item);
+        const bool has_prefix = span_starts_with(span_of(item->string), OUR_PREFIX);
+
+        if (!name)
             continue;
-        name = item->string + strlen(OUR_PREFIX);
-        while (known_name(n) && strcmp(known_name(n), name) != 0)
-            n++;
+        ours = ours ? ours : cJSON_CreateObject();
         if (!value) /* a manifest that never met a server may leave true or 3 unquoted */
             value = cJSON_IsNull(item) ? "" : cJSON_PrintUnformatted(item);
-        if (known_name(n))
+        if (has_prefix && is_known(name)) {
             json_set(ours, name, cJSON_CreateString(text_trim(value)));
-        else
-            note_unknown(request, name);
+        } else if ((meant = meant_name(name)) && !misspelling->is_of_enable) {
+            misspelling->is_of_enable = strcmp(meant, "enable") == 0;
+            misspelling->message =
+                scratch_printf("%.100s is no known annotation (did you mean " OUR_PREFIX "%s?)",
+                               item->string, meant);
+        } else if (!meant && has_prefix) {
+            note_unknown(request, item->string);
+        }
     }
     return ours;
 }
@@ -388,16 +420,21 @@ static void note_standalone(struct request *request)
 }
 
 static void read_settings(struct request *request, const struct service *service,
-                          const struct preset *preset)
+                          const struct preset *preset, struct misspelling misspelling)
 {
     const char *enable = json_text(request->settings, "enable");
 
     note_standalone(request);
-    if (!*enable || strcasecmp(enable, "false") == 0)
+    if (*enable ? strcasecmp(enable, "false") == 0 : !misspelling.is_of_enable) {
+        if (misspelling.message)
+            request_note(request, (struct problem){ PROBLEM_BAD_SETTING, misspelling.message });
         return;
+    }
     if (preset)
         fill_in(request->settings, preset);
-    if (strcasecmp(enable, "true") != 0) {
+    if (misspelling.message) {
+        give_up(request, misspelling.message);
+    } else if (strcasecmp(enable, "true") != 0) {
         give_up(request,
                 scratch_printf(OUR_PREFIX "enable: \"%.63s\" is neither true nor false", enable));
     } else if (read_spec(request, service, preset) && read_selector(request, preset) &&
@@ -410,14 +447,24 @@ static void read_settings(struct request *request, const struct service *service
     }
 }
 
+bool service_is_annotated(const struct service *service)
+{
+    const cJSON *annotations = annotations_of(service), *item;
+
+    cJSON_ArrayForEach(item, annotations)
+        if (has_our_prefix_nearly(span_of(item->string)))
+            return true;
+    return false;
+}
+
 struct request request_read(const struct service *service, const struct preset *preset)
 {
     struct request request = { .mode = REQUEST_OFF };
+    struct misspelling misspelling = { 0 };
 
-    if (!strstr(service->text, "endpoint-controller"))
-        return request;
-    request.settings = gather(&request, service);
-    read_settings(&request, service, preset);
+    request.settings = gather(&request, service, &misspelling);
+    if (request.settings)
+        read_settings(&request, service, preset, misspelling);
     return request;
 }
 
@@ -426,7 +473,7 @@ struct request request_from_settings(const struct service *service, const struct
 {
     struct request request = { .mode = REQUEST_OFF, .settings = settings };
 
-    read_settings(&request, service, preset);
+    read_settings(&request, service, preset, (struct misspelling){ 0 });
     return request;
 }
 
@@ -439,8 +486,7 @@ void request_free(struct request *request)
 
 bool service_is_shared_with(const struct service *lender, const char *namespace)
 {
-    const cJSON *annotations = json_at(service_json(lender), "metadata.annotations");
-
     return strcmp(lender->namespace, namespace) == 0 ||
-           list_has_word(list_words(json_text(annotations, OUR_PREFIX "share-with")), namespace);
+           list_has_word(list_words(json_text(annotations_of(lender), OUR_PREFIX "share-with")),
+                         namespace);
 }

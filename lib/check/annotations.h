@@ -35,6 +35,9 @@ struct request {
     size_t problem_count;
 };
 
+/* Whether it has an annotation with our prefix, or with a misspelling of that. */
+bool service_is_annotated(const struct service *service);
+
 /* The preset may be NULL. */
 struct request request_read(const struct service *service, const struct preset *preset);
 

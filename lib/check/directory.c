@@ -32,14 +32,12 @@ static void free_if_empty(struct directory *directory, struct directory_entry *e
     free(entry);
 }
 
-static void tell_referrers(struct directory *directory, const struct directory_entry *entry,
-                           bool only_borrowers)
+static void tell_referrers(struct directory *directory, const struct directory_entry *entry)
 {
     const struct reference *reference;
 
     DL_FOREACH(entry->referrers, reference)
-        if (reference->borrows || !only_borrowers)
-            directory->changed(directory, reference->from->key);
+        directory->changed(directory, reference->from->key);
 }
 
 static void forget_cluster_ips(struct directory *directory, struct directory_entry *entry)
@@ -74,7 +72,7 @@ void directory_update_service(struct directory *directory, const struct change *
     add_cluster_ip(directory, entry, json_get(spec, "clusterIP"));
     cJSON_ArrayForEach(text, json_array(spec, "clusterIPs"))
         add_cluster_ip(directory, entry, text);
-    tell_referrers(directory, entry, false);
+    tell_referrers(directory, entry);
     free_if_empty(directory, entry);
 }
 
@@ -86,11 +84,11 @@ static void free_slice(struct directory *directory, struct seen_slice *slice)
     free(slice);
 }
 
-static void tell_of_slice(struct directory *directory, const struct seen_slice *slice)
+static void set_from_kubernetes(struct directory *directory, struct seen_slice *slice, bool value)
 {
-    tell_referrers(directory, slice->service, true);
-    if (slice->is_from_kubernetes)
+    if (slice->is_from_kubernetes != value)
         directory->changed(directory, slice->service->key);
+    slice->is_from_kubernetes = value;
 }
 
 void directory_update_slice(struct directory *directory, const struct change *change)
@@ -105,7 +103,7 @@ void directory_update_slice(struct directory *directory, const struct change *ch
     if (slice && !text_equal(slice->service->key, owner_key)) {
         struct directory_entry *entry = slice->service;
 
-        tell_of_slice(directory, slice);
+        set_from_kubernetes(directory, slice, false);
         free_slice(directory, slice);
         free_if_empty(directory, entry);
         slice = NULL;
@@ -121,9 +119,9 @@ void directory_update_slice(struct directory *directory, const struct change *ch
     }
     free(slice->text);
     slice->text = compressed_of(change->text);
-    slice->is_from_kubernetes =
-        text_equal(json_string(labels, LABEL_SLICE_MANAGER), "endpointslice-controller.k8s.io");
-    tell_of_slice(directory, slice);
+    set_from_kubernetes(
+        directory, slice,
+        text_equal(json_string(labels, LABEL_SLICE_MANAGER), "endpointslice-controller.k8s.io"));
 }
 
 void directory_free(struct directory *directory)

@@ -41,7 +41,8 @@ struct directory_entry {
 
 /* Starts as { .changed = ... }. */
 struct directory {
-    /* Something that the Service with this key depends on has changed. */
+    /* A Service that the one with this key refers to has changed, or a slice that Kubernetes wrote
+     * for it has come or gone. Changes of endpoints are not told. */
     void (*changed)(struct directory *directory, const char *key);
 
     struct directory_entry *entries;

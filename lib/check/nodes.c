@@ -1,51 +1,139 @@
 #include "check/nodes.h"
 
-#include "k8s/endpoint.h"
 #include "k8s/labels.h"
 
 struct seen_node {
     UT_hash_handle hh;
-    char *facts; /* JSON */
-    char name[];
+    struct node_facts facts;
+    char *labels; /* JSON */
+    uint64_t hash;
 };
 
-static const char *facts_of(const struct change *change)
+static struct node_addresses read_addresses(const cJSON *node, const char *type)
 {
-    struct buf facts = { 0 };
+    struct node_addresses found = { 0 };
+    const cJSON *item;
+    struct ip addr;
 
-    json_open(&facts, NULL, '{');
-    json_put_string(&facts, "uid", change->id.uid);
-    json_put_tree(&facts, "labels", json_at(change->json, "metadata.labels"));
-    json_put_tree(&facts, "addresses", json_at(change->json, "status.addresses"));
-    json_put_bool(&facts, "ready", object_is_ready(change->json));
-    json_close(&facts, '}');
-    return buf_to_scratch(&facts);
+    cJSON_ArrayForEach(item, json_array(json_get(node, "status"), "addresses")) {
+        if (strcmp(json_text(item, "type"), type) != 0 ||
+            !ip_parse(json_text(item, "address"), &addr) ||
+            found.families & FAMILY_BIT(addr.family))
+            continue;
+        found.ips[addr.family] = addr;
+        found.families |= FAMILY_BIT(addr.family);
+    }
+    return found;
+}
+
+struct node_facts node_facts_read(const struct change *change)
+{
+    return (struct node_facts){
+        .name = xstrdup(change->id.name),
+        .uid = xstrdup(*change->id.uid ? change->id.uid : NULL),
+        .zone = xstrdup(json_filled(json_at(change->json, "metadata.labels"), LABEL_ZONE)),
+        .internal = read_addresses(change->json, "InternalIP"),
+        .external = read_addresses(change->json, "ExternalIP"),
+        .ready = object_is_ready(change->json),
+    };
+}
+
+void node_facts_free(struct node_facts *node)
+{
+    free(node->name);
+    free(node->uid);
+    free(node->zone);
+}
+
+uint64_t node_hash(const struct change *change)
+{
+    struct buf text = { 0 };
+
+    json_put_string(&text, "uid", change->id.uid);
+    json_put_tree(&text, "labels", json_at(change->json, "metadata.labels"));
+    json_put_tree(&text, "addresses", json_at(change->json, "status.addresses"));
+    return hash_text(object_is_ready(change->json), buf_to_scratch(&text));
+}
+
+size_t node_endpoints(const struct node_facts *node, const struct service *service,
+                      const char *address_type, struct endpoint endpoints[FAMILY_COUNT])
+{
+    const struct node_addresses *addresses =
+        strcmp(address_type, "ExternalIP") == 0 ? &node->external : &node->internal;
+    const enum tristate ready = tristate_of(node->ready || service->publish_not_ready);
+    size_t count = 0;
+
+    for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
+        if (!(addresses->families & service->families & FAMILY_BIT(family)))
+            continue;
+        endpoints[count++] = (struct endpoint){
+            .address = scratch_printf("%s", ip_format(&addresses->ips[family]).text),
+            .node = node->name,
+            .zone = node->zone,
+            .target = { .kind = "Node", .name = node->name, .uid = node->uid },
+            .ready = ready,
+            .serving = ready,
+            .terminating = TRI_FALSE,
+        };
+    }
+    return count;
+}
+
+void node_census_add(struct node_census *census, const struct node_facts *node,
+                     size_t endpoint_count)
+{
+    census->selected++;
+    if (endpoint_count > 0)
+        return;
+    if (census->lacking++ == 0 || strcmp(node->name, census->first_lacking) < 0)
+        census->first_lacking = node->name;
+}
+
+void node_census_note(const struct node_census *census, struct request *request)
+{
+    if (census->selected == 0)
+        request_note(request, (struct problem){ PROBLEM_NO_NODES,
+                                                OUR_PREFIX "node-selector matches no Node" });
+    if (census->lacking > 0) {
+        const char *verb =
+            census->lacking > 1 ? scratch_printf("and %zu more have", census->lacking - 1) : "has";
+
+        request_note(
+            request,
+            (struct problem){ PROBLEM_NO_NODE_ADDRESS,
+                              scratch_printf("the Node %s %s no %s of the Service's IP families",
+                                             census->first_lacking, verb, request->node_address) });
+    }
 }
 
 static void forget(struct seen_node **nodes, struct seen_node *node)
 {
     HASH_DEL(*nodes, node);
-    free(node->facts);
+    node_facts_free(&node->facts);
+    free(node->labels);
     free(node);
 }
 
 bool nodes_update(struct seen_node **nodes, const struct change *change)
 {
+    const uint64_t hash = change->json ? node_hash(change) : 0;
+    struct buf labels = { 0 };
     struct seen_node *node;
 
     HASH_FIND_STR(*nodes, change->id.name, node);
-    if (!change->json) {
-        if (!node)
-            return false;
+    if (hash == (node ? node->hash : 0))
+        return false;
+    if (node)
         forget(nodes, node);
+    if (!change->json)
         return true;
-    }
-    if (!node) {
-        node = xcalloc(1, sizeof *node + strlen(change->id.name) + 1);
-        stpcpy(node->name, change->id.name);
-        TABLE_ADD(*nodes, node->name, node);
-    }
-    return text_replace(&node->facts, facts_of(change));
+    json_add_tree(&labels, json_object(json_get(change->json, "metadata"), "labels"));
+    node = xmalloc(sizeof *node);
+    *node = (struct seen_node){ .facts = node_facts_read(change),
+                                .labels = buf_take(&labels),
+                                .hash = hash };
+    TABLE_ADD(*nodes, node->facts.name, node);
+    return true;
 }
 
 void nodes_free(struct seen_node **nodes)
@@ -62,70 +150,28 @@ static bool matches(const struct selector *selector, const cJSON *labels)
     return true;
 }
 
-/* The first address of that type in each of the Service's families. False if there is none. */
-static bool put_node(struct buf *out, const char *name, const cJSON *facts,
-                     const struct service *service, const char *type)
-{
-    const bool ready = json_tristate(facts, "ready") == TRI_TRUE;
-    unsigned missing = service->families;
-    const cJSON *item;
-    struct ip addr;
-
-    json_open(out, NULL, '{');
-    json_put_string(out, "name", name);
-    json_open(out, "endpoints", '[');
-    cJSON_ArrayForEach(item, json_array(facts, "addresses")) {
-        if (strcmp(json_text(item, "type"), type) != 0 ||
-            !ip_parse(json_text(item, "address"), &addr) || !(missing & FAMILY_BIT(addr.family)))
-            continue;
-        missing &= ~FAMILY_BIT(addr.family);
-        endpoint_add(
-            out, &(struct endpoint){
-                     .address = scratch_printf("%s", ip_format(&addr).text),
-                     .node = name,
-                     .zone = json_filled(json_get(facts, "labels"), LABEL_ZONE),
-                     .target = { .kind = "Node", .name = name, .uid = json_filled(facts, "uid") },
-                     .ready = tristate_of(ready || service->publish_not_ready),
-                     .serving = tristate_of(ready || service->publish_not_ready),
-                     .terminating = TRI_FALSE });
-    }
-    json_close(out, ']');
-    json_close(out, '}');
-    return missing != service->families;
-}
-
 const char *nodes_selected(const struct seen_node *nodes, const struct service *service,
                            struct request *request)
 {
-    const char *first_lacking = NULL;
-    size_t selected = 0, lacking = 0;
+    const struct scratch_mark mark = scratch_mark();
+    struct node_census census = { 0 };
     struct buf out = { 0 };
 
     json_open(&out, NULL, '[');
-    for (const struct seen_node *node = nodes; node; node = node->hh.next) {
-        const struct scratch_mark mark = scratch_mark();
-        const cJSON *facts = json_tree(span_of(node->facts));
+    for (const struct seen_node *node = nodes; node; node = node->hh.next, scratch_release(mark)) {
+        struct endpoint endpoints[FAMILY_COUNT];
+        size_t count;
 
-        if (matches(&request->node_selector, json_get(facts, "labels"))) {
-            selected++;
-            if (!put_node(&out, node->name, facts, service, request->node_address) &&
-                lacking++ == 0)
-                first_lacking = node->name;
-        }
-        scratch_release(mark);
+        if (!matches(&request->node_selector, json_tree(span_of(node->labels))))
+            continue;
+        count = node_endpoints(&node->facts, service, request->node_address, endpoints);
+        node_census_add(&census, &node->facts, count);
+        json_open(&out, NULL, '{');
+        json_put_string(&out, "name", node->facts.name);
+        endpoints_put(&out, endpoints, count);
+        json_close(&out, '}');
     }
     json_close(&out, ']');
-    if (selected == 0)
-        request_note(request, (struct problem){ PROBLEM_NO_NODES,
-                                                OUR_PREFIX "node-selector matches no Node" });
-    if (lacking > 0)
-        request_note(
-            request,
-            (struct problem){
-                PROBLEM_NO_NODE_ADDRESS,
-                scratch_printf("the Node %s%s no %s of the Service's IP families", first_lacking,
-                               lacking > 1 ? scratch_printf(" and %zu more have", lacking - 1)
-                                           : " has",
-                               request->node_address) });
+    node_census_note(&census, request);
     return buf_to_scratch(&out);
 }

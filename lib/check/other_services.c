@@ -33,7 +33,16 @@ static void warn(const struct others *others, enum problem_type type, const char
     request_note(others->request, (struct problem){ type, message });
 }
 
-/* One that another namespace has not consented to is watched, but closes no circle. */
+const char *others_shared_lender(const struct others *others, const struct target *target)
+{
+    const char *key = lender_key(others, target);
+    const struct service *lender = service_at(others, key);
+
+    return lender && service_is_shared_with(lender, others->service->namespace) ? key : NULL;
+}
+
+/* A Service that lends nothing, for want of consent or of usable settings, closes no circle. It is
+ * still watched. */
 void others_refer(const struct others *others)
 {
     const struct request *request = others->request;
@@ -42,35 +51,32 @@ void others_refer(const struct others *others)
     const struct target *target;
     size_t count = 0;
 
-    for (size_t i = 0; request->mode == REQUEST_WANT && (target = request_target(request, i));
-         i++) {
+    for (size_t i = 0; (target = request_target(request, i)); i++) {
         const char *key = target->service ? lender_key(others, target) : key_in_name(target->name);
-        const struct service *lender = target->service ? service_at(others, key) : NULL;
 
         if (key)
-            mentions[count++] = (struct mention){
-                key, lender && service_is_shared_with(lender, others->service->namespace)
-            };
+            mentions[count++] =
+                (struct mention){ key, request->mode == REQUEST_WANT && target->service &&
+                                           others_shared_lender(others, target) };
     }
     directory_refer(others->directory, others->service->key, mentions, count);
 }
 
 /* The same words whether or not a Service of another namespace exists: that is its own business. */
-static bool may_borrow(const struct others *others, const struct target *target)
+const char *others_usable_lender(const struct others *others, const struct target *target)
 {
     const char *key = lender_key(others, target), *namespace = others->service->namespace;
-    const struct service *lender = service_at(others, key);
 
     if (!coverage_is_listed(
             view_of(others->view, KIND_SERVICE, scratch_copy(key, strcspn(key, "/")))))
         warn(others, PROBLEM_CANNOT_WATCH,
              scratch_printf("%s gives no endpoints: endpipe does not watch that namespace",
                             target_format(target)));
-    else if (!lender && span_starts_with(span_of(key), table_key(namespace, "")))
+    else if (!service_at(others, key) && span_starts_with(span_of(key), table_key(namespace, "")))
         warn(others, PROBLEM_NO_SUCH_SERVICE,
              scratch_printf("%s gives no endpoints: there is no such Service",
                             target_format(target)));
-    else if (!lender || !service_is_shared_with(lender, namespace))
+    else if (!others_shared_lender(others, target))
         warn(others, PROBLEM_NOT_SHARED,
              scratch_printf("%s gives no endpoints: that Service must exist, and have %s in its "
                             "annotation " OUR_PREFIX "share-with",
@@ -80,30 +86,49 @@ static bool may_borrow(const struct others *others, const struct target *target)
              scratch_printf("%s gives no endpoints: it leads back to this Service",
                             target_format(target)));
     else
-        return true;
-    return false;
+        return key;
+    return NULL;
+}
+
+static int by_name_and_protocol(const void *left, const void *right)
+{
+    const struct port *a = left, *b = right;
+    const int order = strcmp(a->name, b->name);
+
+    return order ? order : strcmp(a->protocol, b->protocol);
 }
 
 /* Two lone ports pair up too if one has no name, as a Service with one port seldom names it. */
-static struct ports pair_ports(const struct service *service, struct ports theirs)
+struct ports ports_paired(const struct service *service, struct ports theirs)
 {
-    struct port *items = scratch_array(service->port_count, sizeof *items);
+    struct port *items = scratch_array(theirs.count, sizeof *items);
+    struct port *sorted = scratch_array(theirs.count, sizeof *sorted);
     const bool lone = service->port_count == 1 && theirs.count == 1 &&
                       (!*service->ports[0].name || !*theirs.items[0].name);
     size_t count = 0;
 
-    for (const struct service_port *ours = service->ports;
-         ours < service->ports + service->port_count; ours++) {
-        for (size_t i = 0; i < theirs.count; i++) {
-            if (strcmp(ours->protocol, theirs.items[i].protocol) != 0 ||
-                (!lone && strcmp(ours->name, theirs.items[i].name) != 0))
-                continue;
-            items[count++] = (struct port){ ours->name, ours->protocol, ours->app_protocol,
-                                            theirs.items[i].number };
-            break;
-        }
+    for (size_t i = 0; i < theirs.count; i++)
+        sorted[i] = theirs.items[i];
+    qsort(sorted, theirs.count, sizeof *sorted, by_name_and_protocol);
+    for (size_t i = 0; i < service->port_count && count < theirs.count; i++) {
+        const struct service_port *ours = &service->ports[i];
+        const struct port wanted = { lone ? sorted[0].name : ours->name, ours->protocol };
+        const struct port *found =
+            bsearch(&wanted, sorted, theirs.count, sizeof *sorted, by_name_and_protocol);
+
+        if (found)
+            items[count++] =
+                (struct port){ ours->name, ours->protocol, ours->app_protocol, found->number };
     }
     return (struct ports){ items, count };
+}
+
+void others_note_missing_port(const struct others *others, const struct target *target)
+{
+    warn(others, PROBLEM_NO_SUCH_PORT,
+         scratch_printf(
+             "%s lacks some of this Service's ports, which are paired by name and protocol",
+             target_format(target)));
 }
 
 static void put_offer(struct buf *out, const struct offer *offer, struct ports ports)
@@ -112,9 +137,7 @@ static void put_offer(struct buf *out, const struct offer *offer, struct ports p
 
     endpoint.hint_zone = endpoint.hint_node = NULL;
     json_put_string(out, "name", endpoint.target.name ? endpoint.target.name : endpoint.address);
-    json_open(out, "endpoints", '[');
-    endpoint_add(out, &endpoint);
-    json_close(out, ']');
+    endpoints_put(out, &endpoint, 1);
     json_add_key(out, "ports");
     ports_add(out, ports);
 }
@@ -131,8 +154,8 @@ static bool put_slice(struct buf *out, const struct others *others, size_t item,
 
     if (offers.count == 0 || !(service->families & FAMILY_BIT(family)))
         return false;
-    ports = pair_ports(service, offers.items[0].ports);
-    for (size_t i = 0; i < offers.count && (ports.count > 0 || service->port_count == 0); i++) {
+    ports = ports_paired(service, offers.items[0].ports);
+    for (size_t i = 0; i < offers.count && ports_are_usable(service, ports); i++) {
         json_open(out, NULL, '{');
         json_put_int(out, "item", (int64_t)item);
         json_put_string(out, "from", slice->service->key);
@@ -155,10 +178,7 @@ static void put_lender(struct buf *out, const struct others *others, size_t item
         scratch_release(mark);
     }
     if (lacks_port)
-        warn(others, PROBLEM_NO_SUCH_PORT,
-             scratch_printf(
-                 "%s lacks some of this Service's ports, which are paired by name and protocol",
-                 target_format(target)));
+        others_note_missing_port(others, target);
 }
 
 const char *others_borrow(const struct others *others)
@@ -169,7 +189,7 @@ const char *others_borrow(const struct others *others)
     for (size_t i = 0; (target = request_target(others->request, i)); i++) {
         if (target->service && out.len == 0)
             json_open(&out, NULL, '[');
-        if (target->service && may_borrow(others, target))
+        if (target->service && others_usable_lender(others, target))
             put_lender(&out, others, i);
     }
     if (out.len == 0)

@@ -4,6 +4,7 @@
 
 #include "check/annotations.h"
 #include "check/directory.h"
+#include "k8s/endpoint.h"
 #include "stream/view.h"
 
 struct others {
@@ -17,7 +18,27 @@ struct others {
 /* Tells the directory which Services the request mentions. */
 void others_refer(const struct others *others);
 
-/* The "borrowed" array of a CHECK record, in scratch. NULL if the request has no service: item. */
+/* The key of the Service that a service: item names, if that exists and is shared with the checked
+ * one. Otherwise NULL. */
+const char *others_shared_lender(const struct others *others, const struct target *target);
+
+/* The same, if its endpoints may be used. Otherwise it notes why not, and returns NULL. */
+const char *others_usable_lender(const struct others *others, const struct target *target);
+
+/* The Service's ports that a lender's slice has too, with the slice's numbers. In scratch. */
+struct ports ports_paired(const struct service *service, struct ports theirs);
+
+/* Whether an endpoint with these paired ports is of any use to the Service. */
+static inline bool ports_are_usable(const struct service *service, struct ports paired)
+{
+    return paired.count > 0 || service->port_count == 0;
+}
+
+/* Notes that the lender of this item has endpoints which lack some of the Service's ports. */
+void others_note_missing_port(const struct others *others, const struct target *target);
+
+/* The "borrowed" array of a CHECK record, in scratch, for a reader that asks once. NULL if the
+ * request has no service: item. */
 const char *others_borrow(const struct others *others);
 
 /* Notes targets that are cluster IPs, and slices that Kubernetes has left behind. */

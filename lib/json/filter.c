@@ -29,7 +29,7 @@ static void filter_member(struct filtering *t, const struct field *fields, struc
 {
     const struct field *field = field_for(fields, key);
 
-    if (field->rule != FIELD_KEEP) {
+    if (field->rule != FIELD_KEEP && !(field->keeps && field->keeps(key))) {
         t->whole = t->whole && field->rule == FIELD_IGNORE;
         scan_value(t->s);
         return;

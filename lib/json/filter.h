@@ -16,6 +16,7 @@ struct field {
     enum field_rule rule;
     const struct field *inner; /* for an object, or each element of an array; NULL keeps it all */
     const char *only_type;     /* keeps only the elements of this "type" */
+    bool (*keeps)(struct span key); /* in a last row, picks members to keep in spite of the rule */
 };
 
 struct filter {

@@ -104,6 +104,14 @@ void endpoint_add(struct buf *b, const struct endpoint *endpoint)
     json_close(b, '}');
 }
 
+void endpoints_put(struct buf *b, const struct endpoint *endpoints, size_t count)
+{
+    json_open(b, "endpoints", '[');
+    for (size_t i = 0; i < count; i++)
+        endpoint_add(b, &endpoints[i]);
+    json_close(b, ']');
+}
+
 struct packed_endpoint {
     uint16_t present; /* a bit for each of TEXTS_OF that is not NULL */
     uint8_t ready, serving, terminating;

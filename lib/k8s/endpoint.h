@@ -44,6 +44,9 @@ void target_ref_put(struct buf *b, const struct target_ref *target);
 struct endpoint endpoint_read(const cJSON *json);
 void endpoint_add(struct buf *b, const struct endpoint *endpoint);
 
+/* Writes the member "endpoints". */
+void endpoints_put(struct buf *b, const struct endpoint *endpoints, size_t count);
+
 /* An endpoint in a third of the room of its JSON: one block, for the caller to free. */
 struct packed_endpoint;
 

@@ -1,12 +1,15 @@
 #include "k8s/fields.h"
 
 #include "k8s/labels.h"
+#include "k8s/prefix.h"
 
 /* clang-format off */
 #define KEEP(key) { .name = (key) }
 #define DROP(key) { .name = (key), .rule = FIELD_DROP }
 #define IGNORE(key) { .name = (key), .rule = FIELD_IGNORE }
 #define ONLY(...) (const struct field[]){ __VA_ARGS__, { .rule = FIELD_DROP } }
+#define ONLY_OURS_AND(...) \
+    (const struct field[]){ __VA_ARGS__, { .rule = FIELD_DROP, .keeps = has_our_prefix_nearly } }
 #define ALL_BUT(...) (const struct field[]){ __VA_ARGS__, { .rule = FIELD_KEEP } }
 #define IN(key, fields) { .name = (key), .inner = (fields) }
 #define READY(fields) { .name = "conditions", .inner = (fields), .only_type = "Ready" }
@@ -33,8 +36,7 @@ static const struct field *const node = ONLY(
         READY(ONLY(KEEP("type"), KEEP("status"))))));
 
 static const struct field *const service = ONLY(
-    IN("metadata", ONLY(IDENTITY, IN("annotations", ONLY(
-        KEEP(OUR_PREFIX "*"),
+    IN("metadata", ONLY(IDENTITY, IN("annotations", ONLY_OURS_AND(
         KEEP("service.kubernetes.io/topology-*"),
         KEEP("field.cattle.io/publicEndpoints"),
         KEEP("field.cattle.io/targetWorkloadIds"))))),

@@ -221,34 +221,22 @@ static unsigned kinds_always_watched(const cJSON *resources)
     return watched;
 }
 
-/* A NULL namespace stands for all. */
-static void show_services_again(struct engine *engine, const char *namespace)
-{
-    const struct scratch_mark mark = scratch_mark();
-
-    for (struct service *service = engine->cluster.services; service; service = service->hh.next) {
-        struct change change = { .service = service };
-        struct error err;
-
-        if (namespace && strcmp(service->namespace, namespace) != 0)
-            continue;
-        change.text = span_of(service->text);
-        change.json = service_json(service);
-        if (object_identify(change.text, &change.id, &err))
-            show_jobs(engine, &change);
-        scratch_release(mark);
-    }
-}
-
 static void handle_gap(struct engine *engine, const struct record *record)
 {
     const size_t *gaps = engine->view.gaps;
     const size_t pending = gaps[VIEW_PENDING], forbidden = gaps[VIEW_FORBIDDEN];
+    const cJSON *resource = record_extras(record);
+    struct job *job;
 
     view_update(&engine->view, record, 0);
     if (gaps[VIEW_PENDING] == pending && gaps[VIEW_FORBIDDEN] == forbidden)
         return; /* a job works from what was listed, whether or not that is current */
-    show_services_again(engine, json_filled(record_extras(record), "namespace"));
+    LL_FOREACH(engine->jobs, job) {
+        if (job->type->view_changed)
+            job->type->view_changed(
+                job, kind_of(json_string(resource, "apiVersion"), json_string(resource, "kind")),
+                json_filled(resource, "namespace"));
+    }
     decide(engine, record);
 }
 

@@ -48,8 +48,12 @@ struct job_type {
     bool (*is_unused)(const struct job *job, const struct identity *id);
 
     /* The cluster already holds the change. The view may not be whole, so this only marks what to
-     * look at. A Service is shown again, unchanged, when the view changes for its namespace. */
+     * look at. */
     void (*seen)(struct job *job, const struct change *change);
+
+    /* May be NULL. A watch has become pending or forbidden, or has ceased to be. A NULL namespace
+     * stands for all. */
+    void (*view_changed)(struct job *job, enum kind kind, const char *namespace);
 
     /* The view is whole: writes to the emitter whatever has changed in what is wanted. */
     void (*flush)(struct job *job);

@@ -56,6 +56,7 @@ static void tell_missed_deletion(struct cache *cache, struct emitted *emitted)
 {
     const char *name = strchr(emitted->key, '/') + 1;
     const struct identity id = {
+        .kind = cache->resource->kind,
         .api_version = cache->resource->api_version,
         .kind_name = cache->resource->kind_name,
         .namespace = scratch_copy(emitted->key, (size_t)(name - emitted->key) - 1),

@@ -1,9 +1,8 @@
 #include "watch/demand.h"
 
-#include <strings.h>
-
-#include "base/hash.h"
+#include "check/annotations.h"
 #include "k8s/labels.h"
+#include "k8s/memory_lease.h"
 #include "json/scan.h"
 
 static const char *const annotation_for[KIND_COUNT] = {
@@ -11,8 +10,17 @@ static const char *const annotation_for[KIND_COUNT] = {
     [KIND_NODE] = OUR_PREFIX "node-selector",
 };
 
-/* Of one Service, or of a namespace; the whole cluster is the namespace "". */
-struct demand {
+/* The sets of kinds are KIND_BITs. */
+struct service_demand {
+    UT_hash_handle hh;
+    unsigned needed;
+    unsigned leased;    /* what the settings in its Lease select */
+    bool may_fall_back; /* the targets job may go by earlier settings than the present ones */
+    char key[];
+};
+
+/* The whole cluster is the namespace "". */
+struct namespace_demand {
     UT_hash_handle hh;
     int services[KIND_COUNT]; /* how many need each kind */
     char key[];
@@ -23,64 +31,106 @@ bool demand_exists_for(enum kind kind)
     return annotation_for[kind] != NULL;
 }
 
-/* Errs towards watching: a job must never take pods that nobody listed for none. */
-static unsigned kinds_needed(struct span service)
+/* What the annotations of a Service or of its Lease select. */
+static unsigned kinds_selected(struct span object)
 {
-    const struct span metadata = service.p ? span_member(service, "metadata") : service;
+    const struct span metadata = object.p ? span_member(object, "metadata") : object;
     const cJSON *annotations = metadata.p ? json_tree(span_member(metadata, "annotations")) : NULL;
-    const char *enable = json_filled(annotations, OUR_PREFIX "enable");
-    unsigned needed = 0;
+    unsigned selected = 0;
 
-    if (!enable || strcasecmp(enable, "false") == 0)
-        return 0;
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
         if (annotation_for[kind] && json_get(annotations, annotation_for[kind]))
-            needed |= KIND_BIT(kind);
-    return needed;
+            selected |= KIND_BIT(kind);
+    return selected;
 }
 
-static int count_of(struct demand *table, const char *key, enum kind kind)
+static enum request_mode mode_of(struct span text)
 {
-    const struct demand *demand;
+    struct service service = { .text = text.p ? scratch_copy(text.p, text.len) : NULL };
+    struct request request;
 
-    HASH_FIND_STR(table, key, demand);
-    return demand ? demand->services[kind] : 0;
+    if (!text.p || !service_is_annotated(&service))
+        return REQUEST_OFF;
+    service.text = NULL;
+    service_read(&service, json_tree(text), text);
+    request = request_read(&service, NULL);
+    request_free(&request);
+    service_clear(&service);
+    return request.mode;
 }
 
 /* Returns the new count. An entry lasts only while it counts something. */
-static int add_to_count(struct demand **table, const char *key, enum kind kind, int step)
+static int add_to_count(struct demands *demands, const char *key, enum kind kind, int step)
 {
     static const int none[KIND_COUNT];
-    struct demand *demand;
+    struct namespace_demand *demand;
 
-    HASH_FIND_STR(*table, key, demand);
+    HASH_FIND_STR(demands->by_namespace, key, demand);
     if (!demand) {
         demand = xcalloc(1, sizeof *demand + strlen(key) + 1);
         stpcpy(demand->key, key);
-        TABLE_ADD(*table, demand->key, demand);
+        TABLE_ADD(demands->by_namespace, demand->key, demand);
     }
     demand->services[kind] += step;
     if (memcmp(demand->services, none, sizeof none) != 0)
         return demand->services[kind];
-    HASH_DEL(*table, demand);
+    HASH_DEL(demands->by_namespace, demand);
     free(demand);
     return 0;
 }
 
-void demands_update(struct demands *demands, const struct identity *id, struct span service)
+static void count_change(struct demands *demands, const char *service_namespace, unsigned before,
+                         unsigned after)
 {
-    const unsigned needed = kinds_needed(service);
-    const char *key = table_key(id->namespace, id->name);
-
     for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
-        const int needs = needed & KIND_BIT(kind) ? 1 : 0;
-        const char *namespace = kinds[kind].namespaced ? id->namespace : NULL;
+        const char *namespace = kinds[kind].namespaced ? service_namespace : NULL;
+        const int needs = after & KIND_BIT(kind) ? 1 : 0;
 
-        if (!annotation_for[kind] || needs == count_of(demands->by_service, key, kind))
-            continue;
-        add_to_count(&demands->by_service, key, kind, needs ? 1 : -1);
-        if (add_to_count(&demands->by_namespace, namespace ? namespace : "", kind,
-                         needs ? 1 : -1) == needs)
+        if ((before ^ after) & KIND_BIT(kind) &&
+            add_to_count(demands, namespace ? namespace : "", kind, needs ? 1 : -1) == needs)
             demands->changed(kind, namespace, needs);
+    }
+}
+
+static struct service_demand *demand_of(struct demands *demands, const struct identity *service)
+{
+    const char *key = table_key(service->namespace, service->name);
+    struct service_demand *demand;
+
+    HASH_FIND_STR(demands->by_service, key, demand);
+    if (!demand) {
+        demand = xcalloc(1, sizeof *demand + strlen(key) + 1);
+        stpcpy(demand->key, key);
+        TABLE_ADD(demands->by_service, demand->key, demand);
+    }
+    return demand;
+}
+
+/* This errs towards watching, since a job must never take pods that nobody listed for none. Good
+ * settings that select something also keep the earlier watches, because the job goes by the earlier
+ * settings until the new watch has been listed. */
+void demands_update(struct demands *demands, const struct identity *id, struct span object)
+{
+    struct identity service = *id;
+    struct service_demand *demand;
+    unsigned selected, needed;
+
+    if (id->kind == KIND_LEASE && !memory_lease_service(id->name, "settings", &service))
+        return;
+    demand = demand_of(demands, &service);
+    selected = kinds_selected(object);
+    if (id->kind == KIND_LEASE) {
+        demand->leased = selected;
+    } else {
+        const enum request_mode mode = mode_of(object);
+
+        demand->may_fall_back = mode == REQUEST_LEAVE || (mode == REQUEST_WANT && selected);
+    }
+    needed = demand->may_fall_back ? demand->needed | demand->leased | selected : 0;
+    count_change(demands, service.namespace, demand->needed, needed);
+    demand->needed = needed;
+    if (!demand->may_fall_back && !demand->leased) {
+        HASH_DEL(demands->by_service, demand);
+        free(demand);
     }
 }

@@ -1,5 +1,6 @@
-/* Counts the Services whose annotations need Pods or Nodes, so that those are watched only where
- * and while they are needed. It does no I/O. */
+/* Counts the Services that need Pods or Nodes, so that those are watched only where and while they
+ * are needed. While its annotations cannot be used, a Service also needs what its last good
+ * settings select. It does no I/O. */
 #ifndef WATCH_DEMAND_H
 #define WATCH_DEMAND_H
 
@@ -10,13 +11,14 @@ struct demands {
     /* The first Service needs the kind, or the last has stopped. Nodes have a NULL namespace. */
     void (*changed)(enum kind kind, const char *namespace, bool needed);
 
-    struct demand *by_service, *by_namespace;
+    struct service_demand *by_service;
+    struct namespace_demand *by_namespace;
 };
 
 /* Whether some annotation can ask for this kind. */
 bool demand_exists_for(enum kind kind);
 
-/* Takes a Service as it is now, or an absent span if it was deleted. */
-void demands_update(struct demands *demands, const struct identity *id, struct span service);
+/* Takes a Service or a Lease of the memory as it is now, or an absent span if it was deleted. */
+void demands_update(struct demands *demands, const struct identity *id, struct span object);
 
 #endif

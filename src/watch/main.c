@@ -1,4 +1,6 @@
+#include <inttypes.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "base/mem.h"
 #include "base/version.h"
@@ -9,7 +11,7 @@
 #include "watch/lookup.h"
 #include "watch/reflector.h"
 
-enum { HEARTBEAT_MS = 5000 };
+enum { HEARTBEAT_MS = 5000, OTHER_DESCRIPTORS = 24 };
 
 /* What the targets job reads, so that the bare pipeline works as typed. */
 static const char *const default_resources[] = { "services", "pods", "endpointslices", "endpoints",
@@ -34,6 +36,8 @@ static const struct opt options[] = {
       .min = 1, .max = 100000 },
     { "relist-every", "DURATION", "list again this often; 0 for never", "1h",
       .duration_ms = &settings.relist_ms, .max = 30LL * 86400000 },
+    { "max-watches", "N", "start no watch on demand while this many are running", "1500",
+      .number = &settings.max_watches, .min = 1, .max = 1000000 },
     { "detail", "LEVEL", "\"reasons\" adds why pods are not ready, and \"messages\" free text too",
       "plain", .text = &detail_name },
     { 0 }
@@ -141,18 +145,40 @@ static void beat(struct timer *timer)
 
 static void check_demand_can_arise(void)
 {
-    bool on_demand = false, services = false;
+    bool services = false;
 
-    for (size_t i = 0; i < resources.count; i++) {
-        on_demand |= resources.items[i].need == NEED_ON_DEMAND;
+    for (size_t i = 0; i < resources.count; i++)
         services |= resources.items[i].kind == KIND_SERVICE;
-    }
-    if (on_demand && !services)
+    if (resources_have_demand(&resources) && !services)
         diag_die(EXIT_CONFIG, "the demand for a watch comes from Services: watch services too");
+}
+
+/* Each watch takes a connection. An eighth of the descriptors is left for listings beside them. */
+static void limit_watches(void)
+{
+    static char shortage[128];
+    struct rlimit limit = { RLIM_INFINITY, RLIM_INFINITY };
+    rlim_t usable;
+
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max }) == 0)
+        limit.rlim_cur = limit.rlim_max;
+    usable = limit.rlim_cur - limit.rlim_cur / 8;
+    usable = usable > OTHER_DESCRIPTORS ? usable - OTHER_DESCRIPTORS : 0;
+    if (usable < (rlim_t)settings.max_watches) {
+        settings.max_watches = (int64_t)usable;
+        snprintf(shortage, sizeof shortage, "its limit of %ju open files allows no more watches",
+                 (uintmax_t)limit.rlim_cur);
+    } else {
+        snprintf(shortage, sizeof shortage, "it runs as many as --max-watches allows, %" PRId64,
+                 settings.max_watches);
+    }
+    settings.shortage = shortage;
 }
 
 static void begin(void)
 {
+    limit_watches();
     check_demand_can_arise();
     resources_drop_repeats(&resources);
     put_start(stage_out());

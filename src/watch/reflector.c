@@ -22,10 +22,12 @@ enum {
     HEALTHY_WATCH_MS = 1000,
     SLICE_GATHER_MS = 100, /* nearly every event about a slice is the echo of our own write */
     LASTING_FAILURE_MS = 3000,
+    LASTING_FAILURES = 7,         /* take about as long */
     STARTING_SERVER_REFUSALS = 3, /* a server that has just started may answer 403 for a moment */
 };
 
 enum step {
+    STEP_QUEUED, /* it has not started, since too many watches are running */
     STEP_LIST,
     STEP_HOLD,  /* a relist is complete, and waits for others to be printed with them */
     STEP_WATCH, /* the periodic relist runs beside the watch */
@@ -62,6 +64,7 @@ struct reflector {
 static const struct watch_settings *settings;
 static const struct resources *resources;
 static struct reflector *reflectors;
+static int64_t running; /* how many are not queued */
 static struct demands demands;
 static struct timer stop_timer;    /* for the watches that are no longer needed */
 static bool synced;                /* the first SYNCED has been printed */
@@ -255,7 +258,9 @@ static const char *why_unavailable(const struct reflector *reflector, const stru
     if (failure->reply->status == 403 &&
         (!reflector->watched || reflector->retry_state.refusals >= STARTING_SERVER_REFUSALS))
         return missing_permission(&reflector->resource);
-    if (awaited && clock_now_ms() - required_listed_ms >= LASTING_FAILURE_MS)
+    if (awaited ? clock_now_ms() - required_listed_ms >= LASTING_FAILURE_MS
+                : !reflector->listed && !settings->once &&
+                      reflector->retry_state.consecutive_failures >= LASTING_FAILURES)
         return scratch_printf("endpipe cannot %s: %s", failure->what, failure->reason);
     return NULL;
 }
@@ -426,7 +431,7 @@ static void describe_progress(struct buf *line)
     const char *separator = "listing ";
 
     for (const struct reflector *reflector = reflectors; reflector; reflector = reflector->next) {
-        if (reflector->listed)
+        if (reflector->listed || reflector->step == STEP_QUEUED)
             continue;
         buf_printf(line, "%s%s", separator, resource_title(&reflector->resource));
         if (reflector->cache.taken)
@@ -437,12 +442,18 @@ static void describe_progress(struct buf *line)
     }
 }
 
-static void note_demand(const struct identity *id, struct span service)
+static void note_demand(const struct identity *id, struct span object)
 {
-    demands_update(&demands, id, service);
+    demands_update(&demands, id, object);
 }
 
-static struct reflector *start_reflector(const struct resource *resource, const char *namespace)
+static bool creates_demand(const struct resource *resource)
+{
+    return resources_have_demand(resources) &&
+           (resource->kind == KIND_SERVICE || resource->need == NEED_IF_ABLE);
+}
+
+static struct reflector *add_reflector(const struct resource *resource, const char *namespace)
 {
     struct reflector *reflector = xcalloc(1, sizeof *reflector);
 
@@ -453,7 +464,7 @@ static struct reflector *start_reflector(const struct resource *resource, const 
                         .raw = settings->raw,
                         .detail = settings->detail,
                         .out = stage_out(),
-                        .will_print = resource->kind == KIND_SERVICE ? note_demand : NULL };
+                        .will_print = creates_demand(resource) ? note_demand : NULL };
     reflector->pager = (struct pager){ &reflector->cache, settings->page_size, listing_advanced,
                                        listing_completed, listing_failed };
     pager_init(&reflector->pager);
@@ -461,9 +472,30 @@ static struct reflector *start_reflector(const struct resource *resource, const 
     reflector->contact_ms = clock_now_ms();
     batch_delay_init(&reflector->batch_delay, &reflector->call, SLICE_GATHER_MS);
     timer_init(&reflector->timer, proceed);
-    timer_start(&reflector->timer, 0);
     DL_APPEND(reflectors, reflector);
     return reflector;
+}
+
+static void start_reflector(struct reflector *reflector)
+{
+    reflector->step = STEP_LIST;
+    running++;
+    timer_start(&reflector->timer, 0);
+}
+
+static void start_on_demand(struct reflector *reflector)
+{
+    if (running < settings->max_watches) {
+        set_gap(reflector, GAP_PENDING, "a Service needs this watch, which is starting");
+        start_reflector(reflector);
+    } else if (reflector->gap != GAP_FORBIDDEN) {
+        const char *reason =
+            scratch_printf("endpipe cannot watch %s: %s", resource_title(&reflector->resource),
+                           settings->shortage);
+
+        diag_warn("%s", reason);
+        set_gap(reflector, GAP_FORBIDDEN, reason);
+    }
 }
 
 /* Its objects are printed as deleted, so that later stages forget them. The gap around them shows
@@ -476,6 +508,7 @@ static void stop_reflector(struct reflector *reflector)
     cache_end_listing(&reflector->cache);
     set_gap(reflector, GAP_NONE, NULL);
     DL_DELETE(reflectors, reflector);
+    running -= reflector->step != STEP_QUEUED;
     client_close(&reflector->call);
     cache_free(&reflector->cache);
     linebuf_free(&reflector->lines);
@@ -494,6 +527,10 @@ static void stop_unneeded(struct timer *timer)
         if (reflector->unneeded)
             stop_reflector(reflector);
     }
+    DL_FOREACH(reflectors, reflector) {
+        if (reflector->step == STEP_QUEUED)
+            start_on_demand(reflector);
+    }
     sync_if_whole();
 }
 
@@ -511,8 +548,8 @@ static void demand_changed(enum kind kind, const char *namespace, bool needed)
             break;
     }
     if (!reflector) {
-        reflector = start_reflector(resource, namespace);
-        set_gap(reflector, GAP_PENDING, "a Service needs this watch, which is starting");
+        reflector = add_reflector(resource, namespace);
+        start_on_demand(reflector);
     }
     reflector->unneeded = !needed;
     if (!needed)
@@ -527,7 +564,7 @@ void reflectors_start(const struct resources *wanted, const struct watch_setting
     timer_init(&stop_timer, stop_unneeded);
     for (size_t i = 0; i < resources->count; i++)
         if (resources->items[i].need != NEED_ON_DEMAND)
-            start_reflector(&resources->items[i], resources->items[i].namespace);
+            start_reflector(add_reflector(&resources->items[i], resources->items[i].namespace));
     note_required_listings();
     progress_start(describe_progress);
 }

@@ -11,7 +11,9 @@ struct watch_settings {
     bool raw, once;
     enum detail detail;
     int64_t page_size;
-    int64_t relist_ms; /* 0 for never */
+    int64_t relist_ms;    /* 0 for never */
+    int64_t max_watches;  /* a watch on demand starts only while fewer are running */
+    const char *shortage; /* says what sets that limit */
 };
 
 /* Borrows both for the life of the process. */

@@ -192,6 +192,14 @@ void resources_drop_repeats(struct resources *list)
     }
 }
 
+bool resources_have_demand(const struct resources *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].need == NEED_ON_DEMAND)
+            return true;
+    return false;
+}
+
 const struct resource *resources_find_on_demand(const struct resources *list, enum kind kind,
                                                 const char *namespace)
 {

@@ -47,6 +47,9 @@ void resource_discovered(struct resource *resource, const char *api_version,
 /* Drops each resource that another one covers. */
 void resources_drop_repeats(struct resources *list);
 
+/* Whether any is watched on demand. */
+bool resources_have_demand(const struct resources *list);
+
 /* What to watch when a Service needs the kind in the namespace. NULL if nothing is on demand there,
  * or if it is watched anyway. */
 const struct resource *resources_find_on_demand(const struct resources *list, enum kind kind,

@@ -73,13 +73,30 @@ unprobed() { must ep-compute | must ep-health --replay --allow any; }
     assert_line --regexp '"primary": a host name must be complete'
 }
 
-@test "a misspelt annotation gets an Event, once, even on a Service that has not opted in" {
-    { checked a targets=$A intervall=1s && checked b enable= enabel=true && checked c targets=$A check-path=/up; } >in
-    run events < <({ began && seen ADDED <in && synced && seen MODIFIED <in && ended; } | must ep-compute)
-    assert_equal "${#lines[@]}" 3
-    assert_line 'UnknownAnnotation: endpoint-controller/intervall is no known annotation, and is ignored; did you mean interval?'
-    assert_line --partial 'enabel is no known annotation, and is ignored; did you mean enable?'
+@test "an unknown or idle annotation gets an Event, once, even on a Service that has not opted in" {
+    { checked a targets=$A note=mine && checked b enable= owner=me && checked c targets=$A check-path=/up; } >in
+    { began && seen ADDED <in && synced && seen MODIFIED <in && ended; } | must ep-compute >out
+    run events <out
+    assert_equal "${#lines[@]} $(grep -c '"action":"leave"' out)" "3 0"
+    assert_line 'UnknownAnnotation: endpoint-controller/note is no known annotation, and is ignored'
+    assert_line --partial 'UnknownAnnotation: endpoint-controller/owner is no known'
     assert_line --partial 'UnusedAnnotation: endpoint-controller/check-path has no effect until'
+}
+
+@test "a name that is nearly one of ours is a bad setting, prefix included" {
+    local key n=0 keys=(endpoint-controller/{rol,rloe} endpoint-controler/role endpoint-controller.role)
+    {
+        for key in "${keys[@]}"; do checked "s$((n++))" targets=$A check=postgres ".metadata.annotations[\"$key\"] = \"primary\""; done
+        checked lone '.metadata.annotations = {"endpoints-controller/enable": "true"}'
+        checked off enable=false rol=primary && checked foreign targets=$A '.metadata.annotations["ingress-controller/role"] = "x"'
+    } | must ep-compute >out # a dump is trimmed as by k8s-watch
+    assert_equal "$(jq -r 'select(.service) | "\(.service) \(.action)"' out | xargs)" \
+        "s0 leave s1 leave s2 leave s3 leave lone leave foreign want"
+    run events <out
+    for key in "${keys[@]}"; do
+        assert_line --partial "BadSetting: $key is no known annotation (did you mean endpoint-controller/role?); the endpoints are left"
+    done
+    assert_line --partial "BadSetting: endpoints-controller/enable is no known annotation (did you mean endpoint-controller/enable?)"
 }
 
 @test "each bad setting is named in an Event, and harms no other Service" {

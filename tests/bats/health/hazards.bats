@@ -69,15 +69,14 @@ problems() { records STATUS | jq -rs 'map(select(.service == "db")) | last | [.p
 }
 
 @test "a namespace that lists too much loses only its own excess" {
-    local n
     {
-        for n in 1 2 3 4 5; do
-            checked "big-$n" check=none "targets=$(seq -s , -f "198.18.$n.%g" 100)" '.spec.ports = [range(1; 501) | {name: "p\(.)", port: .}]'
-        done
+        checked small check=none "targets=$(seq -s , -f 198.18.1.%g 100)"
+        checked big check=none "targets=$(seq -s , -f 198.18.2.%g 250)"
         NS=elsewhere checked db check=none targets=$B
-    } | stream | unprobed >out
-    assert_equal "$(events <out | grep -c '^LimitExceeded: .*200000 for a namespace')" 1
-    assert_equal "$(problems <out) $(ready <out | wc -w)" " 401"
+    } | stream | ENDPIPE_MEMORY_BUDGET=1 unprobed >out
+    assert_equal "$(jq -r 'select(.reason == "LimitExceeded").object.metadata.name' out)" big
+    assert_equal "$(problems <out) $(ready <out | xargs -n 1 | grep -vc 198.18.2)" " 101"
+    assert_regex "$(ready <out | xargs -n 1 | grep -c 198.18.2)" '^[1-9][0-9]$|^1[0-9][0-9]$'
 }
 
 @test "a Service whose name never resolves, or whose prober keeps dying, is not checked" {

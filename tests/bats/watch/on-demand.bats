@@ -92,3 +92,17 @@ ADDED web-2, MODIFIED web-2, MODIFIED b, GAP, DELETED web-1, DELETED web-2, RESU
     grant reader list,watch leases
     eventually prints "ADDED a, GAP, SYNCED, ADDED primary.shop.db, RESUMED" told watch.out
 }
+
+@test "the limit on descriptors is raised, and a Service that a shortage hits gets an Event until a watch is free" {
+    local n spaces=("$NS"-{1..16})
+    for n in "${spaces[@]}"; do namespace "$n" && NS=$n asking a selector; done | put
+    run -0 bash -c 'ulimit -Sn 16 && exec k8s-watch --once "$@"' - -n "$(IFS=, && echo "${spaces[*]:0:6}")" "${ON_DEMAND[@]}"
+    assert_equal "$(grep -c RESUMED <<<"$output")" 6
+    start watch bash -c 'ulimit -n 40 && exec k8s-watch "$@"' - "${ON_DEMAND[@]}"
+    eventually prints 10 grep -c RESUMED watch.out
+    { cat watch.out && ended; } | must ep-compute >out
+    n=$(jq -r 'select(.reason == "CannotWatch").object.metadata.namespace' out | grep -m 1 "^$NS-")
+    assert_regex "$(records EVENT out | jq -r .message)" "endpipe cannot watch pods in $n: its limit of 40 open files allows no more watches"
+    for n in $(jq -r 'select(.type == "RESUMED").namespace' watch.out); do NS=$n asking a selector; done | delete
+    eventually prints 16 bash -c "jq -r 'select(.type == \"RESUMED\").namespace' watch.out | sort -u | grep -c '^$NS-'"
+}

@@ -1,7 +1,6 @@
 #include "compute/jobs/targets/check_record.h"
 
 #include "check/spec.h"
-#include "cluster/membership.h"
 
 static struct buf *open_check(struct emitter *emitter, const char *action, const char *namespace,
                               const char *service)
@@ -45,68 +44,55 @@ static void put_problems(struct buf *out, const struct request *request)
 }
 
 void check_put_leave(struct emitter *emitter, const struct service *service,
-                     const struct request *request)
+                     const struct request *request, const char *shared_by)
 {
-    put_problems(open_check(emitter, "leave", service->namespace, service->name), request);
+    struct buf *out = open_check(emitter, "leave", service->namespace, service->name);
+
+    put_problems(out, request);
+    json_put_raw(out, "sharedBy", span_of(shared_by));
     emit_end(emitter);
 }
 
-/* Nodes are not consulted, so that the result is the same whether or not they are watched. */
-static void put_pod(struct buf *out, const struct service *service, const char *name,
-                    const struct pod *pod)
+/* How each source is named in a want, and in the record of one change. */
+static const struct {
+    const char *list, *action;
+} source_names[SOURCES] = {
+    [SOURCE_PODS] = { "pods", "pod" },
+    [SOURCE_NODES] = { "nodes", "node" },
+    [SOURCE_BORROWED] = { "borrowed", "borrowed" },
+};
+
+void check_put_element(struct emitter *emitter, const struct service *service,
+                       const struct element *element)
+{
+    const char *action = source_names[element->source].action;
+
+    element_put(open_check(emitter, action, service->namespace, service->name), element);
+    emit_end(emitter);
+}
+
+static void put_elements(struct buf *out, const struct want *want, enum source source)
 {
     const struct scratch_mark mark = scratch_mark();
-    const struct member member = { .service = service, .pod = pod };
+    const struct candidate *candidate;
 
-    json_put_string(out, "name", name);
-    json_open(out, "endpoints", '[');
-    for (enum family family = FAMILY_IPV4; pod && family < FAMILY_COUNT; family++) {
-        if (membership_is_listed(member_status_ignoring_nodes(&member, family))) {
-            struct endpoint endpoint = member_endpoint(&member, family);
+    json_open(out, source_names[source].list, '[');
+    DL_FOREACH(want->candidates, candidate) {
+        struct element element;
 
-            endpoint.hint_zone = endpoint.hint_node = NULL;
-            endpoint_add(out, &endpoint);
-        }
-    }
-    json_close(out, ']');
-    if (pod) {
-        json_add_key(out, "ports");
-        ports_add(out, member_ports(&member));
-    }
-    scratch_release(mark);
-}
-
-void check_put_pod(struct emitter *emitter, const struct service *service, const char *name,
-                   const struct pod *pod)
-{
-    put_pod(open_check(emitter, "pod", service->namespace, service->name), service, name, pod);
-    emit_end(emitter);
-}
-
-uint64_t check_pod_hash(const struct service *service, const struct pod *pod)
-{
-    struct buf text = { 0 };
-    uint64_t hash;
-
-    put_pod(&text, service, "", pod);
-    hash = hash_bytes(0, text.p, text.len);
-    buf_free(&text);
-    return hash;
-}
-
-static void put_pods(struct buf *out, const struct service *service, struct pod_list pods)
-{
-    json_open(out, "pods", '[');
-    for (size_t i = 0; i < pods.count; i++) {
+        if (candidate->source != source || !candidate->is_chosen)
+            continue;
+        element = selection_element(want->selection, candidate);
         json_open(out, NULL, '{');
-        put_pod(out, service, pods.items[i]->name, pods.items[i]);
+        element_put(out, &element);
         json_close(out, '}');
+        scratch_release(mark);
     }
     json_close(out, ']');
 }
 
 /* A listed target has no names for its ports, so a named targetPort falls back to the port. */
-static void put_ports(struct buf *out, const struct service *service, bool as_archway)
+struct ports check_ports(const struct service *service, bool as_archway)
 {
     struct port *items = scratch_array(service->port_count, sizeof *items);
 
@@ -120,8 +106,7 @@ static void put_ports(struct buf *out, const struct service *service, bool as_ar
             .number = as_archway || port->target_name ? port->port : port->target_number,
         };
     }
-    json_add_key(out, "ports");
-    ports_add(out, (struct ports){ items, service->port_count });
+    return (struct ports){ items, service->port_count };
 }
 
 static void put_targets(struct buf *out, const char *key, const struct target_list *list)
@@ -140,11 +125,10 @@ static void put_settings(struct buf *out, const cJSON *settings)
     json_close(out, '}');
 }
 
-void check_put_want(const struct job_context *context, const struct service *service,
-                    const struct request *request, const struct preset *preset,
-                    struct check_sources sources)
+void check_put_want(struct emitter *emitter, const struct service *service, struct want want)
 {
-    struct buf *out = open_check(context->emitter, "want", service->namespace, service->name);
+    struct buf *out = open_check(emitter, "want", service->namespace, service->name);
+    const struct request *request = want.request;
 
     json_put_string(out, "uid", service->uid);
     json_put_tree(out, "labels", service_endpoint_labels(service));
@@ -153,7 +137,8 @@ void check_put_want(const struct job_context *context, const struct service *ser
     families_put(out, "families", service->families);
     if (service->first_family != FAMILY_COUNT)
         json_put_string(out, "firstFamily", family_name(service->first_family));
-    put_ports(out, service, preset != NULL);
+    json_add_key(out, "ports");
+    ports_add(out, check_ports(service, want.preset != NULL));
     put_settings(out, request->settings);
     put_targets(out, "targets", &request->targets);
     put_targets(out, "backups", &request->backups);
@@ -162,13 +147,13 @@ void check_put_want(const struct job_context *context, const struct service *ser
     json_put_string(out, "drain", request->drain[1] ? request->drain : NULL);
     if (service->traffic != TRAFFIC_ANYWHERE)
         json_put_string(out, "hints", service->traffic == TRAFFIC_SAME_NODE ? "node" : "zone");
-    json_put_raw(out, "nodes", span_of(sources.nodes));
-    json_put_raw(out, "borrowed", span_of(sources.borrowed));
+    if (want.address_limit >= 0)
+        json_put_int(out, "addressLimit", want.address_limit);
     put_problems(out, request);
-    if (request->has_pods)
-        put_pods(out, service,
-                 pods_matching(&context->cluster->pods, service->namespace, &request->selector));
-    emit_end(context->emitter);
+    for (enum source source = 0; source < SOURCES; source++)
+        if (want.selection->asks_for[source])
+            put_elements(out, &want, source);
+    emit_end(emitter);
 }
 
 void check_put_live(struct emitter *emitter, const struct identity *id, const char *text)

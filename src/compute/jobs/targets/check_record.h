@@ -2,32 +2,35 @@
 #ifndef COMPUTE_JOBS_TARGETS_CHECK_RECORD_H
 #define COMPUTE_JOBS_TARGETS_CHECK_RECORD_H
 
-#include "check/annotations.h"
 #include "compute/job.h"
+#include "compute/jobs/targets/selection.h"
 
-/* The preset may be NULL wherever it is taken. */
+/* The preset and the namespace of the memory may be NULL. */
 void check_put_rules(const struct job_context *context, const struct preset *preset,
                      const char *memory_namespace);
 
 void check_put_remove(struct emitter *emitter, const char *namespace, const char *service);
-void check_put_leave(struct emitter *emitter, const struct service *service,
-                     const struct request *request);
 
-/* JSON arrays of endpoints, each NULL if the Service asks for none of that sort. */
-struct check_sources {
-    const char *nodes, *borrowed;
+/* The namespaces in shared_by are a JSON array, or NULL if there are none. */
+void check_put_leave(struct emitter *emitter, const struct service *service,
+                     const struct request *request, const char *shared_by);
+
+/* The ports of a Service's listed targets and Nodes, in scratch. */
+struct ports check_ports(const struct service *service, bool as_archway);
+
+struct want {
+    const struct request *request;
+    const struct preset *preset; /* may be NULL */
+    const struct selection *selection;
+    const struct candidate *candidates; /* of which the chosen are written */
+    int64_t address_limit;              /* -1 for none */
 };
 
-void check_put_want(const struct job_context *context, const struct service *service,
-                    const struct request *request, const struct preset *preset,
-                    struct check_sources sources);
+void check_put_want(struct emitter *emitter, const struct service *service, struct want want);
 
-/* The pod is NULL if it has gone, or is no longer selected. */
-void check_put_pod(struct emitter *emitter, const struct service *service, const char *name,
-                   const struct pod *pod);
-
-/* Changes with anything that check_put_pod would write. */
-uint64_t check_pod_hash(const struct service *service, const struct pod *pod);
+/* One pod, Node or borrowed endpoint has come, changed or left. */
+void check_put_element(struct emitter *emitter, const struct service *service,
+                       const struct element *element);
 
 /* The text is NULL if the object has gone, or no longer concerns the job. */
 void check_put_live(struct emitter *emitter, const struct identity *id, const char *text);

@@ -1,0 +1,318 @@
+#include "compute/jobs/targets/admission.h"
+
+#include "compute/jobs/targets/check_record.h"
+
+/* Pricing a candidate takes time, and after a few refusals the rest would be refused too. */
+enum { MAX_REFUSALS = 8 };
+
+/* In the order in which candidates are served. */
+enum rank { RANK_PUBLISHED, RANK_READY, RANK_REST };
+
+/* One run through the candidates. */
+struct round {
+    struct admission *admission;
+    struct candidate *candidates;
+    size_t refusals; /* of the present rank */
+    bool has_refused;
+    struct cost least_refused;
+};
+
+void admission_open(struct admission *admission, struct admission_setup setup)
+{
+    *admission = (struct admission){ .published = setup.published,
+                                     .selection = setup.selection,
+                                     .service_key = setup.service_key,
+                                     .roster.account = &admission->account };
+    account_open(&admission->account, setup.budget, setup.namespace);
+}
+
+static void refund_all(struct admission *admission)
+{
+    roster_clear(&admission->roster);
+    account_refund(&admission->account, admission->account.used);
+    admission->listed = (struct listed_items){ 0 };
+    admission->address_limit = admission->left_out = 0;
+    admission->lacks_addresses = false;
+    admission->cut = REFUSED_NOTHING;
+}
+
+void admission_close(struct admission *admission)
+{
+    refund_all(admission);
+    account_close(&admission->account);
+}
+
+static struct publication measure(struct admission *admission)
+{
+    return live_objects_measure(admission->published, admission->service_key);
+}
+
+static size_t bytes_of(const cJSON *json)
+{
+    struct buf text = { 0 };
+    size_t bytes;
+
+    json_add_tree(&text, json);
+    bytes = text.len;
+    buf_free(&text);
+    return bytes;
+}
+
+/* Sets the prices for this Service, and returns what it costs with no endpoints. */
+static struct cost set_prices(struct admission *admission, const struct service *service,
+                              const struct request *request)
+{
+    struct roster *roster = &admission->roster;
+    const bool asks_own_hosts = request->check.sentinel_master && request->sentinels.count == 0;
+    struct cost cost;
+
+    roster->tariff =
+        (struct tariff){ .label_bytes = bytes_of(service_endpoint_labels(service)),
+                         .endpoints_a_slice = admission->published->context->max_endpoints,
+                         .probes = asks_own_hosts ? 2 : 1 };
+    roster->service_ports = port_size_of(check_ports(service, false));
+    admission->listed = listed_targets(request, &roster->tariff, roster->service_ports);
+    cost = cost_of_service(bytes_of(request->settings) + roster->tariff.label_bytes +
+                           roster->service_ports.bytes);
+    cost = cost_sum(cost, admission->listed.of_items);
+    return cost_sum(cost, listed_sentinels_cost(request, &roster->tariff));
+}
+
+void admission_reserve(struct admission *admission, const struct service *service,
+                       const struct request *request)
+{
+    const struct cost base = set_prices(admission, service, request);
+
+    account_reserve(&admission->account,
+                    base.memory + live_objects_cost(admission->published, admission->service_key,
+                                                    &admission->roster.tariff));
+}
+
+static void note_refusal(struct round *round, struct cost cost)
+{
+    if (!round->has_refused || cost.memory < round->least_refused.memory)
+        round->least_refused = cost;
+    round->has_refused = true;
+}
+
+static bool grant_addresses(struct admission *admission, size_t count, enum spending spending)
+{
+    for (; admission->address_limit < count; admission->address_limit++)
+        if (account_spend(&admission->account,
+                          listed_next_cost(&admission->listed, admission->address_limit),
+                          spending) != REFUSED_NOTHING)
+            return false;
+    return true;
+}
+
+/* While room is plentiful, names get all that they could need, so that no answer is ever cut. */
+static void grant_spare_addresses(struct admission *admission)
+{
+    const size_t ceiling = admission->account.used.memory + account_spare(&admission->account);
+
+    while (admission->address_limit < admission->listed.most &&
+           admission->account.used.memory < ceiling)
+        if (!grant_addresses(admission, admission->address_limit + 1, FOR_NEW))
+            break;
+}
+
+static bool is_ready(const struct admission *admission, const struct candidate *candidate)
+{
+    const struct element element = selection_endpoints(admission->selection, candidate);
+
+    return endpoint_is_ready(&element.endpoints[0]);
+}
+
+/* Marks the ready candidates that are published, or else the others. */
+static void mark_published(const struct round *round, struct address_set published, bool ready)
+{
+    const struct scratch_mark mark = scratch_mark();
+
+    for (struct candidate *candidate = round->candidates; candidate;
+         candidate = candidate->next, scratch_release(mark)) {
+        const struct element element = selection_endpoints(round->admission->selection, candidate);
+        const int32_t port = candidate->ports.count ? candidate->ports.items[0].number : 0;
+
+        for (size_t i = 0; i < element.endpoint_count; i++)
+            if (endpoint_is_ready(&element.endpoints[0]) == ready)
+                candidate->is_published |=
+                    address_set_take(published, element.endpoints[i].address, port);
+    }
+}
+
+static bool has_rank(const struct round *round, const struct candidate *candidate, enum rank rank)
+{
+    if (rank == RANK_PUBLISHED || candidate->is_published)
+        return rank == RANK_PUBLISHED && candidate->is_published;
+    return is_ready(round->admission, candidate) == (rank == RANK_READY);
+}
+
+static void offer(struct round *round, struct candidate *candidate, enum spending spending)
+{
+    struct admission *admission = round->admission;
+    const struct element element = selection_element(admission->selection, candidate);
+    const struct enrolment result =
+        roster_put(&admission->roster, candidate->key, &element, spending);
+
+    candidate->is_chosen = result.refusal == REFUSED_NOTHING;
+    if (candidate->is_chosen)
+        return;
+    admission->cut = result.refusal;
+    round->refusals++;
+    note_refusal(round, result.cost);
+}
+
+static void serve(struct round *round, enum rank rank)
+{
+    const struct scratch_mark mark = scratch_mark();
+
+    round->refusals = 0;
+    for (struct candidate *candidate = round->candidates;
+         candidate && round->refusals < MAX_REFUSALS; candidate = candidate->next) {
+        if (!roster_has(&round->admission->roster, candidate->key) &&
+            has_rank(round, candidate, rank))
+            offer(round, candidate, rank == RANK_PUBLISHED ? FOR_PUBLISHED : FOR_NEW);
+        scratch_release(mark);
+    }
+}
+
+/* Serves what is published. Where two candidates have one address, that is the ready one. */
+static struct round begin_round(struct admission *admission, struct candidate *candidates)
+{
+    const struct address_set published =
+        candidates ? live_objects_addresses(admission->published, admission->service_key)
+                   : (struct address_set){ 0 };
+    struct round round = { admission, candidates };
+
+    admission->cut = REFUSED_NOTHING;
+    if (published.count > 0) {
+        mark_published(&round, published, true);
+        mark_published(&round, published, false);
+        serve(&round, RANK_PUBLISHED);
+    }
+    return round;
+}
+
+static void finish_round(struct round *round)
+{
+    struct admission *admission = round->admission;
+    const struct candidate *candidate;
+
+    serve(round, RANK_READY);
+    serve(round, RANK_REST);
+    admission->left_out = 0;
+    DL_FOREACH(round->candidates, candidate)
+        admission->left_out += !roster_has(&admission->roster, candidate->key);
+    if (admission->lacks_addresses)
+        note_refusal(round, listed_next_cost(&admission->listed, admission->address_limit));
+    if (round->has_refused)
+        account_wait(&admission->account, round->least_refused);
+    else
+        account_stop_waiting(&admission->account);
+}
+
+enum refusal admission_decide(struct admission *admission, const struct service *service,
+                              const struct request *request, struct candidate *candidates)
+{
+    struct publication published;
+    enum refusal refusal;
+    struct round round;
+    struct cost base;
+    size_t needed;
+
+    refund_all(admission);
+    base = set_prices(admission, service, request);
+    published = measure(admission);
+    refusal = account_spend(&admission->account, base, published.objects ? FOR_PUBLISHED : FOR_NEW);
+    if (refusal != REFUSED_NOTHING) {
+        admission_leave(admission);
+        account_wait(&admission->account, base);
+        return refusal;
+    }
+    needed = listed_needs(&admission->listed, published.listed);
+    grant_addresses(admission, published.listed < needed ? published.listed : needed,
+                    FOR_PUBLISHED);
+    round = begin_round(admission, candidates);
+    account_end_reservation(&admission->account);
+    admission->lacks_addresses = !grant_addresses(admission, needed, FOR_NEW);
+    finish_round(&round);
+    grant_spare_addresses(admission);
+    return REFUSED_NOTHING;
+}
+
+void admission_top_up(struct admission *admission, struct candidate *candidates)
+{
+    struct round round = begin_round(admission, candidates);
+
+    finish_round(&round);
+}
+
+/* The room stays set aside as it is, so that the Service finds it again when its checks resume. */
+void admission_leave(struct admission *admission)
+{
+    refund_all(admission);
+    account_stop_waiting(&admission->account);
+    if (!live_objects_exist(admission->published, admission->service_key))
+        account_trim(&admission->account, TRIM_ALL);
+}
+
+void admission_end(struct admission *admission)
+{
+    admission_leave(admission);
+    account_trim(&admission->account, TRIM_ALL);
+}
+
+bool admission_update(struct admission *admission, uint64_t key, struct element *element)
+{
+    const bool was_told = roster_has(&admission->roster, key);
+    struct enrolment result;
+
+    if (element->endpoint_count == 0) {
+        admission->left_out -= !was_told && admission->left_out > 0;
+        return roster_remove(&admission->roster, key);
+    }
+    result = roster_put(&admission->roster, key, element, was_told ? FOR_PUBLISHED : FOR_NEW);
+    if (result.refusal == REFUSED_NOTHING) {
+        admission->left_out -= !was_told && admission->left_out > 0;
+        return result.is_news;
+    }
+    if (admission->cut == REFUSED_NOTHING) {
+        admission->cut = result.refusal;
+        admission->left_out = 1;
+    }
+    if (admission->left_out == 1 || result.cost.memory < admission->account.awaited.memory)
+        account_wait(&admission->account, result.cost);
+    element->endpoint_count = 0;
+    return was_told;
+}
+
+bool admission_follows_slices(const struct admission *admission)
+{
+    return admission->cut != REFUSED_NOTHING || admission->address_limit < admission->listed.most;
+}
+
+/* More may be published than was admitted here if another replica is the writer. */
+enum admission_step admission_next_step(struct admission *admission)
+{
+    const bool has_room = account_can_go_on(&admission->account);
+    struct publication published;
+
+    if (!admission_follows_slices(admission))
+        return has_room ? ADMISSION_DECIDE : ADMISSION_STANDS;
+    published = measure(admission);
+    if (admission->lacks_addresses
+            ? has_room || published.listed > admission->address_limit
+            : listed_needs(&admission->listed, published.listed) > admission->address_limit)
+        return ADMISSION_DECIDE;
+    if (admission->cut != REFUSED_NOTHING &&
+        (has_room || admission->left_out == 0 ||
+         published.endpoints > admission->roster.endpoints + admission->address_limit))
+        return ADMISSION_TOP_UP;
+    return ADMISSION_STANDS;
+}
+
+int64_t admission_address_limit(const struct admission *admission)
+{
+    return admission->address_limit < admission->listed.possible ? (int64_t)admission->address_limit
+                                                                 : -1;
+}

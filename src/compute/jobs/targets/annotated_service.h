@@ -1,0 +1,49 @@
+/* One Service that has annotations of ours, or has just lost them, and what ep-health has been told
+ * about it. */
+#ifndef COMPUTE_JOBS_TARGETS_ANNOTATED_SERVICE_H
+#define COMPUTE_JOBS_TARGETS_ANNOTATED_SERVICE_H
+
+#include "compute/jobs/targets/admission.h"
+#include "compute/jobs/targets/in_force.h"
+
+/* What all of them share. */
+struct service_commons {
+    struct settings_source settings;
+    struct selectable selectable;
+    struct directory directory;
+    struct live_objects published;
+    struct budget budget;
+    struct object_table services;
+};
+
+struct annotated_service {
+    struct object_entry entry;
+    struct service_commons *commons;
+    const struct service *service; /* NULL once deleted */
+    enum request_mode mode;
+    unsigned watches; /* as in struct in_force */
+    struct selection selection;
+    struct admission admission;
+
+    /* Hashes of what was last said. */
+    uint64_t reported[MAX_PROBLEMS], settings_hash, shared_by_hash;
+};
+
+/* NULL if there is none with this key. */
+struct annotated_service *annotated_find(const struct service_commons *commons, const char *key);
+
+struct annotated_service *annotated_add(struct service_commons *commons,
+                                        const struct service *service);
+void annotated_free(struct annotated_service *annotated);
+
+/* Has the next flush look at the Service, and the second has it state the Service anew. */
+void annotated_enqueue(struct annotated_service *annotated);
+void annotated_outdate(struct annotated_service *annotated);
+
+/* At a start, before any is flushed: gives what is published its first claim on the budget. */
+void annotated_reserve(struct annotated_service *annotated);
+
+/* Tells ep-health what has changed. Frees a Service that has been deleted. */
+void annotated_flush(struct annotated_service *annotated);
+
+#endif

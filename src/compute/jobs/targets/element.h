@@ -1,0 +1,25 @@
+/* One element of the "pods", "nodes" or "borrowed" of a CHECK record. */
+#ifndef COMPUTE_JOBS_TARGETS_ELEMENT_H
+#define COMPUTE_JOBS_TARGETS_ELEMENT_H
+
+#include "k8s/endpoint.h"
+
+enum source { SOURCE_PODS, SOURCE_NODES, SOURCE_BORROWED, SOURCES };
+
+/* Borrows everything. */
+struct element {
+    enum source source;
+    const char *name; /* of the pod or the Node; for a borrowed endpoint, its address */
+    struct endpoint endpoints[FAMILY_COUNT];
+    size_t endpoint_count; /* 0 once it has left */
+    struct ports ports;    /* none for a Node, which has the Service's */
+
+    /* Only if it is borrowed. */
+    size_t item;
+    const char *from;
+};
+
+/* Writes its members, but not the braces around them. */
+void element_put(struct buf *out, const struct element *element);
+
+#endif

@@ -1,0 +1,12 @@
+/* Whose endpoints may stay published for a Service that is no longer checked. */
+#ifndef COMPUTE_JOBS_TARGETS_SHARED_BY_H
+#define COMPUTE_JOBS_TARGETS_SHARED_BY_H
+
+#include "check/other_services.h"
+
+/* The "sharedBy" of a CHECK record, in scratch, or NULL if it would be empty. It has the namespaces
+ * of the Services that the request lists and that are shared with it, and those of the pods that
+ * these have borrowed in turn. */
+const char *shared_by_of(const struct others *others);
+
+#endif
