@@ -7,7 +7,7 @@
 #include "base/limits.h"
 
 /* Each address costs memory, and under a tcp check a connection, for each of its ports. */
-enum { MAX_TARGET_PORTS = 50000, MAX_TARGET_PORTS_A_NAMESPACE = 200000 };
+enum { MAX_TARGET_PORTS = 50000 };
 
 struct target {
     const char *name; /* a host name in lower case, or NULL for an address */

@@ -137,7 +137,7 @@ END
     assert_equal "$(writes pipeline)" 0
     heights 990 1002 992
     eventually prints "$B $C" endpoints_of rpc
-    run -0 jq -c '.metadata | [.labels, .annotations]' < <(api "/api/v1/namespaces/$NS/endpoints/rpc")
+    run -0 jq -c '.metadata | [.labels, (.annotations | keys)]' < <(api "/api/v1/namespaces/$NS/endpoints/rpc")
     assert_output '[{"team":"chain"},["endpoint-controller/decision"]]'
     checked fresh targets=$A,$B '.spec.ports[0].port = 8080' | create
     eventually prints "$B" endpoints_of fresh
