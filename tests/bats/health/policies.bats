@@ -229,3 +229,17 @@ setup() {
     assert_equal "$(wanted <first | sort)" "$(wanted <health.out | sort)"
     assert_equal "$(verdicts <first)" "$(verdicts_now)"
 }
+
+@test "a target that is drained in a lender keeps its connections in the borrower, until it says no" {
+    connections() {
+        jq -rs 'map(select(.metadata.labels["kubernetes.io/service-name"] == "alias"))[0]
+            | .metadata.annotations["endpoint-controller/connections"] // "none"'
+    }
+    borrowed() { { cat live.json && checked alias targets=service:db; } | settled | wanted | connections; }
+    answer $A up && answer $B up
+    published "${QUICK[@]}" targets=$A,$B drain=$A >live.json
+    assert_equal "$(borrowed)" "{\"$A\":\"drained\"}"
+    unanswer $A up
+    published "${QUICK[@]}" targets=$A,$B drain=$A >live.json
+    assert_equal "$(borrowed)" none
+}

@@ -6,6 +6,7 @@ static void put_borrowed_name(struct buf *out, const struct element *element)
 
     json_put_int(out, "item", (int64_t)element->item);
     json_put_string(out, "from", element->from);
+    json_put_string(out, "connections", element->connections);
     if (element->endpoint_count > 0)
         json_put_string(out, "name", target ? target : element->name);
     else

@@ -17,6 +17,7 @@ struct element {
     /* Only if it is borrowed. */
     size_t item;
     const char *from;
+    const char *connections; /* as in struct lent_endpoint */
 };
 
 /* Writes its members, but not the braces around them. */

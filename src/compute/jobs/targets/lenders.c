@@ -23,8 +23,10 @@ static void free_ports(struct ports ports)
     free((struct port *)ports.items);
 }
 
-static struct lent_endpoint read_endpoint(const struct lent_slice *slice, struct endpoint endpoint)
+static struct lent_endpoint read_endpoint(const struct lent_slice *slice, struct endpoint endpoint,
+                                          struct connection_notes notes)
 {
+    const enum connections word = connections_word(notes, &endpoint);
     struct lent_endpoint lent = { .slice = slice, .ready = endpoint_is_ready(&endpoint) };
     struct buf text = { 0 };
 
@@ -32,7 +34,9 @@ static struct lent_endpoint read_endpoint(const struct lent_slice *slice, struct
     endpoint_add(&text, &endpoint);
     lent.packed = endpoint_pack(&endpoint);
     lent.address = endpoint_unpack(lent.packed).address;
-    lent.hash = hash_bytes(slice->ports_hash + slice->family, text.p, text.len);
+    if (word != connections_word((struct connection_notes){ 0 }, &endpoint))
+        lent.connections = connections_name(word);
+    lent.hash = hash_bytes(slice->ports_hash + slice->family + word, text.p, text.len);
     buf_free(&text);
     return lent;
 }
@@ -43,6 +47,8 @@ static struct lent_slice *add_slice(struct lenders *lenders, struct lender *lend
     const struct scratch_mark mark = scratch_mark();
     const cJSON *json = json_tree(text);
     const struct offers offers = offers_read(json);
+    const struct connection_notes notes =
+        connection_notes_read(json_at(json, "metadata.annotations"));
     struct lent_slice *slice = xcalloc(1, sizeof *slice + offers.count * sizeof *slice->endpoints);
 
     slice->key = xstrdup(key);
@@ -53,7 +59,7 @@ static struct lent_slice *add_slice(struct lenders *lenders, struct lender *lend
     for (; slice->count < offers.count; slice->count++) {
         struct lent_endpoint *lent = &slice->endpoints[slice->count];
 
-        *lent = read_endpoint(slice, offers.items[slice->count].endpoint);
+        *lent = read_endpoint(slice, offers.items[slice->count].endpoint, notes);
         hashset_add(&lender->by_address, hash_text(0, lent->address), lent);
     }
     DL_APPEND(lender->slices, slice);

@@ -4,13 +4,14 @@
 #define COMPUTE_JOBS_TARGETS_LENDERS_H
 
 #include "check/directory.h"
-#include "k8s/endpoint.h"
+#include "k8s/connections.h"
 
 struct lent_endpoint {
     const struct lent_slice *slice;
     struct packed_endpoint *packed; /* without its hints */
     const char *address;
-    uint64_t hash; /* of the endpoint and its ports */
+    uint64_t hash;           /* of the endpoint, its ports and the word on its connections */
+    const char *connections; /* that word, a constant, if the endpoint itself does not imply it */
     bool ready;
 };
 

@@ -425,6 +425,7 @@ struct element selection_element(const struct selection *selection,
         element.ports = candidate->ports;
         element.item = candidate->borrowing->item;
         element.from = candidate->borrowing->loan.lender->key;
+        element.connections = candidate->lent ? candidate->lent->connections : NULL;
     }
     return element;
 }
