@@ -101,9 +101,9 @@ static void set_pem(CURL *easy, CURLoption option, char *pem)
                      pem ? &((struct curl_blob){ pem, strlen(pem), CURL_BLOB_COPY }) : NULL);
 }
 
-/* libcurl would trust the system's authorities as well as the cluster's. Since 8.21 a null path
- * brings its default back, so the paths name a place that can hold no certificate. As in kubectl,
- * an https proxy is held to the same settings as the server. */
+/* libcurl would trust the system's authorities as well as the cluster's. Some versions take a
+ * null path to mean their default, so the paths name a place that can hold no certificate. As in
+ * kubectl, an https proxy is held to the same settings as the server. */
 static void set_trust(CURL *easy)
 {
     static const char nowhere[] = "/dev/null";

@@ -77,12 +77,14 @@ END
     certificate stranger
     mkdir certs && cp "$CLUSTER_DIR/ca.crt" certs/ca-certificates.crt && openssl rehash certs
     trusting() {
-        unshare --mount sh -c 'mount --bind certs /etc/ssl/certs && exec "$@"' - k8s-watch --once nodes
+        unshare --mount sh -c 'mount --bind certs /etc/ssl/certs && exec "$@"' - "$@" --once nodes
     }
     config 'token: admin' "$SERVER"
-    run -0 trusting
+    run -0 trusting k8s-watch
     config 'token: admin' "$SERVER, certificate-authority: stranger.crt"
-    run -100 trusting
+    run -100 trusting k8s-watch
+    assert_output --partial "check the certificate-authority"
+    run -100 trusting env LD_PRELOAD="$ROOT/build/obj/tools/default-authorities.so" "$PLAIN/bin/k8s-watch"
     assert_output --partial "check the certificate-authority"
 }
 
