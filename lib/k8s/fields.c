@@ -105,7 +105,14 @@ static const struct field *const whole = ALL_BUT(
     IN("metadata", ALL_BUT(
         IGNORE("managedFields"),
         IN("annotations", ALL_BUT(DROP(ANNOTATION_LAST_APPLIED))))));
+
+static const struct field *const secret = ONLY(IN("metadata", ONLY(IDENTITY)), KEEP("type"));
 /* clang-format on */
+
+const struct field *fields_of_secret(void)
+{
+    return secret;
+}
 
 const struct field fields_raw[] = { { .rule = FIELD_KEEP } };
 

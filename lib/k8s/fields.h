@@ -15,6 +15,10 @@ enum detail {
 
 const struct field *fields_in_detail(enum kind kind, enum detail detail);
 
+/* No job reads a Secret, so it is no kind of ours. This drops its data, and its annotations, in
+ * which tools keep copies of that. */
+const struct field *fields_of_secret(void);
+
 /* Keeps everything. */
 extern const struct field fields_raw[];
 

@@ -93,12 +93,22 @@ static void tell_present(struct cache *cache, const struct sighting *seen, struc
     emitted->listing = cache->listing;
 }
 
+static const struct field *fields_to_keep(const struct cache *cache)
+{
+    const struct resource *resource = cache->resource;
+
+    if (cache->raw)
+        return fields_raw;
+    if (text_equal(resource->api_version, "v1") && text_equal(resource->name, "secrets"))
+        return fields_of_secret();
+    return fields_in_detail(resource->kind, cache->detail);
+}
+
 static bool sight(struct cache *cache, struct scan *s, struct sighting *seen, struct error *err)
 {
     const struct resource *resource = cache->resource;
     const struct filter trim = { resource->api_version, resource->kind_name,
-                                 cache->raw ? fields_raw
-                                            : fields_in_detail(resource->kind, cache->detail) };
+                                 fields_to_keep(cache) };
 
     buf_cut(&cache->object, 0);
     seen->whole = filter_object(s, &trim, &cache->object);

@@ -88,6 +88,15 @@ pages_served() {
         "$(api "/api/v1/namespaces/$NS/pods" | jq -cS '.items[] + {apiVersion: "v1", kind: "Pod"}')"
 }
 
+@test "a Secret's data and annotations are printed only with --raw" {
+    kubectl -n "$NS" create secret generic db --from-literal password=s3cret
+    kubectl -n "$NS" annotate secret db copy=s3cret
+    shown() { k8s-watch --once -n "$NS" "$@" | jq -c '.object // empty | [.metadata.name, .data[]?, .metadata.annotations[]?]'; }
+    prints '["db"]' shown secrets
+    prints '["db"]' shown v1/Secret
+    prints '["db","czNjcmV0","s3cret"]' shown --raw secrets
+}
+
 @test "a broken connection is resumed where it broke, with no relist" {
     { service a && service b; } | put
     relay
