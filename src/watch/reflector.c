@@ -14,6 +14,7 @@
 #include "watch/pager.h"
 #include "watch/progress.h"
 #include "watch/retry.h"
+#include "watch/store_check.h"
 
 enum {
     /* The server ends each watch on time, so one that outlasts this by the grace is dead. */
@@ -46,6 +47,7 @@ struct reflector {
     struct cache cache;
     struct pager pager;
     struct client_call call; /* the watch */
+    struct store_check store_check;
     struct timer timer;
     struct linebuf lines;
     struct batch_delay batch_delay;
@@ -186,6 +188,7 @@ static void proceed(struct timer *timer)
 /* Prints the rest of a complete listing, and watches from where it stands. */
 static void finish_listing(struct reflector *reflector)
 {
+    store_check_cancel(&reflector->store_check);
     cache_end_listing(&reflector->cache);
     text_replace(&reflector->cache.resource_version, reflector->pager.resource_version);
     set_gap(reflector, GAP_NONE, NULL);
@@ -295,6 +298,20 @@ static void expire(struct reflector *reflector, const char *reason)
     retry(reflector, retry_delay_ms(&reflector->retry_state));
 }
 
+static void store_went_back(struct store_check *check)
+{
+    static const char reason[] = "the server's store has gone back, as after a restore of etcd";
+    struct reflector *reflector = OWNER_OF(check, struct reflector, store_check);
+
+    if (reflector->step != STEP_WATCH)
+        return;
+    diag_warn("watch %s: %s; listing again", resource_title(&reflector->resource), reason);
+    client_cancel(&reflector->call);
+    batch_delay_cancel(&reflector->batch_delay);
+    pager_stop(&reflector->pager);
+    expire(reflector, reason);
+}
+
 static void listing_advanced(struct pager *pager)
 {
     record_contact(OWNER_OF(pager, struct reflector, pager));
@@ -377,6 +394,8 @@ static bool read_events(struct client_call *call, struct span bytes)
 
     if (!reflector->opened && !reflector->last_watch_failed)
         watch_works(reflector);
+    if (!reflector->opened && !pager_is_running(&reflector->pager))
+        store_check_run(&reflector->store_check);
     reflector->opened = true;
     if (reflector->resource.kind == KIND_SLICE)
         batch_delay_after(&reflector->batch_delay, bytes.len);
@@ -396,7 +415,10 @@ static void watch_ended(struct client_call *call, const struct client_reply *rep
     struct reflector *reflector = OWNER_OF(call, struct reflector, call);
     const int64_t now_ms = clock_now_ms();
     const bool lasted = reflector->opened && now_ms - reflector->sent_ms >= HEALTHY_WATCH_MS;
+    const bool ended_early = lasted && now_ms - reflector->sent_ms < (int64_t)(WATCH_S - 1) * 1000;
 
+    /* Behind a balancer, this may be all that shows of a restart of the server. */
+    reflector->store_check.is_due |= ended_early || !client_ok(reply);
     batch_delay_cancel(&reflector->batch_delay);
     if (!lasted || !client_ok(reply) || reflector->verdict != WATCH_GOES_ON)
         pager_stop(&reflector->pager);
@@ -468,6 +490,7 @@ static struct reflector *add_reflector(const struct resource *resource, const ch
     reflector->pager = (struct pager){ &reflector->cache, settings->page_size, listing_advanced,
                                        listing_completed, listing_failed };
     pager_init(&reflector->pager);
+    store_check_init(&reflector->store_check, &reflector->cache, store_went_back);
     reflector->call = (struct client_call){ .done = watch_ended, .data = read_events };
     reflector->contact_ms = clock_now_ms();
     batch_delay_init(&reflector->batch_delay, &reflector->call, SLICE_GATHER_MS);
@@ -510,6 +533,7 @@ static void stop_reflector(struct reflector *reflector)
     DL_DELETE(reflectors, reflector);
     running -= reflector->step != STEP_QUEUED;
     client_close(&reflector->call);
+    store_check_free(&reflector->store_check);
     cache_free(&reflector->cache);
     linebuf_free(&reflector->lines);
     timer_free(&reflector->batch_delay.timer);

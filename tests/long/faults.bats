@@ -227,7 +227,7 @@ outrun_snapshot() {
 @test "etcd is restored behind a balancer that hides the outage" {
     scene
     start_proxy
-    ENDPIPE_RELIST_EVERY=20s start pipeline proxied "$PIPELINES/slices"
+    start pipeline proxied "$PIPELINES/slices"
     begin
     outrun_snapshot
     faults 'hold 1 *'
@@ -236,6 +236,7 @@ outrun_snapshot() {
     start_witness
     restart_apiserver
     faults
+    eventually grep -q "watch pods: the server's store has gone back" pipeline.err
     start churn keep_churning
     ends_well
     is_listed_twice 198.18.1.51

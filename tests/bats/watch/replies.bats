@@ -103,6 +103,17 @@ END
     assert_equal "$(told watch.out)" "ADDED a, SYNCED"
 }
 
+# shellcheck disable=SC2016 # the server expands $what
+@test "after a watch ends early, a store that has gone back is listed again" {
+    serve "$LISTING" ''
+    echo '[[ $what == list ]] || sleep 1.2' >>reply
+    start watch k8s-watch pods
+    eventually prints "list watch watch list watch" first_asked 5
+    assert_equal "$(told watch.out)" "ADDED a, SYNCED"
+    echo '{"metadata":{"resourceVersion":"4"},"items":[]}' >next && mv next list
+    eventually prints "ADDED a, SYNCED, GAP, RELIST, DELETED a, RESUMED, SYNCED" told watch.out
+}
+
 # libcurl reads only so many TLS records at a time, and tiny ones make this backlog very many.
 @test "a backlog of events about slices is read to its end before the watch pauses" {
     jq -cn 'range(1000) | {type: "ADDED", object: {metadata: {name: "s-\(.)", namespace: "n", uid: "1"},
