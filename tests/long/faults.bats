@@ -236,7 +236,7 @@ outrun_snapshot() {
     start_witness
     restart_apiserver
     faults
-    eventually grep -q "watch pods: the server's store has gone back" pipeline.err
+    eventually grep -q "watch pods.*: the server's store has gone back" pipeline.err
     start churn keep_churning
     ends_well
     is_listed_twice 198.18.1.51

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # A profile's secrets go only to a verified server, or where send-unverified says. The impostors are
 # mocks, since no real server asks for each login method on demand. tests/unit/profile.c has the rule.
+# shellcheck disable=SC2016 # bash -c expands its own variables
 
 load ../../helpers/common
 load ../../helpers/health
@@ -130,6 +131,13 @@ all_ports() { echo "ports: [$(seq -s , $FIRST_PORT $((FIRST_PORT + COUNT - 1)))]
     assert_output --partial '"send-unverified: true", "checks: [mysql]" and "ports: [3306]"'
     run ep-health --once --timeout 20s --profiles profiles --check mysql --profile consenting $A:3306
     refute_output --partial send-unverified
+}
+
+@test "without k8s-apply, one run names the profiles that need consent" {
+    profile api "headers: {X-Token: '$MARKER'}"
+    NS=shop checked web check=http targets=$A:$FIRST_PORT profile=api | once_stream >seen
+    run -0 bash -c 'ep-compute <seen | ep-health --allow "$ALLOW" --profiles profiles'
+    assert_line --regexp 'UnverifiedServer.*profile api.*checks: .http.'
 }
 
 warnings() { records STATUS health.out | tail -n 1 | jq -r '[.problems[]?.reason] | sort | join(" ")'; }
