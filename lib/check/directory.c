@@ -118,7 +118,7 @@ void directory_update_slice(struct directory *directory, const struct change *ch
         TABLE_ADD(directory->slices, slice->key, slice);
     }
     free(slice->text);
-    slice->text = compressed_of(change->text);
+    slice->text = span_dup(change->text);
     set_from_kubernetes(
         directory, slice,
         text_equal(json_string(labels, LABEL_SLICE_MANAGER), "endpointslice-controller.k8s.io"));

@@ -3,14 +3,13 @@
 #ifndef CHECK_DIRECTORY_H
 #define CHECK_DIRECTORY_H
 
-#include "base/compressed.h"
 #include "cluster/cluster.h"
 
 struct seen_slice {
     UT_hash_handle hh;
     struct seen_slice *prev, *next; /* of its Service */
     struct directory_entry *service;
-    struct compressed *text;
+    char *text;
     bool is_from_kubernetes; /* its EndpointSlice controller wrote it */
     char key[];
 };

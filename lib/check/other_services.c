@@ -147,7 +147,7 @@ static bool put_slice(struct buf *out, const struct others *others, size_t item,
                       const struct seen_slice *slice)
 {
     const struct service *service = others->service;
-    const cJSON *json = json_tree(compressed_text(slice->text));
+    const cJSON *json = json_tree(span_of(slice->text));
     const struct offers offers = offers_read(json);
     const enum family family = family_named(json_string(json, "addressType"));
     struct ports ports;

@@ -1,7 +1,6 @@
-/* The JSON writer's strings, and compressed text. */
+/* The JSON writer's strings. */
 #include "unit.h"
 
-#include "base/compressed.h"
 #include "base/utf8.h"
 #include "json/json.h"
 
@@ -40,22 +39,6 @@ TEST(every_byte_is_written_alike_wherever_it_stands)
                         "\"a\\\"\\\\\\n\\u0000\xC3\xA9\\ufffd\"");
 }
 
-TEST(compressed_text_comes_back_whole)
-{
-    struct buf text = { 0 };
-
-    for (int i = 0; i < 300; i++) {
-        struct compressed *compressed = compressed_of(buf_span(&text));
-
-        assert_string_equal(compressed_text(compressed).p, buf_span(&text).p);
-        assert_int_equal(compressed_text(compressed).len, text.len);
-        free(compressed);
-        buf_printf(&text, "{\"addresses\":[\"192.0.2.%d\"]},", i * 7919);
-    }
-    buf_free(&text);
-    assert_null(compressed_text(NULL).p);
-}
-
 TEST(control_characters_are_escaped_and_a_cut_splits_no_character_or_escape)
 {
     char out[32];
@@ -71,7 +54,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_byte_is_written_alike_wherever_it_stands),
-        cmocka_unit_test(compressed_text_comes_back_whole),
         cmocka_unit_test(control_characters_are_escaped_and_a_cut_splits_no_character_or_escape),
     };
 

@@ -67,17 +67,14 @@ static void add_changes(struct diff *diff, bool gained)
     const struct endpoint_set *with = gained ? diff->after : diff->before;
     const struct endpoint_set *without = gained ? diff->before : diff->after;
     struct change *changes = scratch_alloc((with->ready + 1) * sizeof *changes);
-    struct span text = { 0 };
     size_t count = 0;
 
     for (const struct set_member *one = with->items; one < with->items + with->count; one++) {
         if (!one->ready || endpoint_set_is_ready(without, one->id) ||
             is_ready_elsewhere(diff->item, one->id, !gained))
             continue;
-        if (!text.p)
-            text = compressed_text(with->text);
         changes[count] =
-            (struct change){ .address = set_member_address(one, text),
+            (struct change){ .address = set_member_address(one, with->text),
                              .still_listed = endpoint_set_find(without, one->id) != NULL };
         ip_parse(changes[count].address, &changes[count].order);
         count++;

@@ -145,7 +145,7 @@ static void add_endpoint(struct buf *bridge, struct span endpoint, bool demoted)
 
 static struct scan endpoints_of(const struct manifest *manifest)
 {
-    struct scan s = scan_on(compressed_text(manifest_endpoints(manifest)->text));
+    struct scan s = scan_on(manifest_endpoints(manifest)->text);
 
     scan_enter(&s, '[');
     return s;

@@ -198,7 +198,7 @@ static struct endpoint_set *finish(struct draft *draft, size_t len)
     size =
         sizeof *endpoint_set + draft->count * sizeof(struct set_member) + slots * sizeof(uint32_t);
     endpoint_set = xcalloc(1, size);
-    endpoint_set->text = compressed_of((struct span){ draft->text, len });
+    endpoint_set->text = (struct span){ span_dup((struct span){ draft->text, len }), len };
     endpoint_set->users = 1;
     endpoint_set->room = draft->count;
     endpoint_set->slots = slots;
@@ -212,9 +212,7 @@ struct endpoint_set *endpoint_set_read(struct span text, bool subsets,
                                        const struct endpoint_set *like)
 {
     struct scan s = scan_on(text);
-    struct draft draft = { .text = text.p,
-                           .like = like,
-                           .like_text = like ? compressed_text(like->text).p : NULL };
+    struct draft draft = { .text = text.p, .like = like, .like_text = like ? like->text.p : NULL };
 
     if (subsets)
         take_subsets(scan_value(&s), &draft);
@@ -225,13 +223,10 @@ struct endpoint_set *endpoint_set_read(struct span text, bool subsets,
 
 struct endpoint_set *endpoint_set_share(struct endpoint_set *endpoint_set, struct span text)
 {
-    const struct scratch_mark mark = scratch_mark();
-    const size_t len = endpoint_set ? endpoint_set->text->len : 0;
-    const bool same = endpoint_set && len <= text.len && text.p[len - 1] == ']' &&
-                      memcmp(compressed_text(endpoint_set->text).p, text.p, len) == 0;
+    const size_t len = endpoint_set ? endpoint_set->text.len : 0;
 
-    scratch_release(mark);
-    if (!same)
+    if (!endpoint_set || len > text.len || text.p[len - 1] != ']' ||
+        memcmp(endpoint_set->text.p, text.p, len) != 0)
         return NULL;
     endpoint_set->users++;
     return endpoint_set;
@@ -241,7 +236,7 @@ void endpoint_set_release(struct endpoint_set *endpoint_set)
 {
     if (!endpoint_set || --endpoint_set->users > 0)
         return;
-    free(endpoint_set->text);
+    free((char *)endpoint_set->text.p);
     free(endpoint_set);
 }
 

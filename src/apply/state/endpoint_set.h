@@ -5,7 +5,6 @@
 
 #include <stdint.h>
 
-#include "base/compressed.h"
 #include "json/scan.h"
 
 struct set_member {
@@ -17,7 +16,7 @@ struct set_member {
 /* A list's text, and each of its endpoints once, in order. It never changes, so it can be shared.
  */
 struct endpoint_set {
-    struct compressed *text;
+    struct span text; /* owned */
     size_t users;
     size_t count, ready;
     size_t room, slots; /* for items, and in the hash index that follows them */

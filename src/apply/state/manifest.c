@@ -45,8 +45,8 @@ struct manifest manifest_of(struct span object, enum kind kind, struct earlier_v
         endpoint_set = endpoint_set_read(rest, kind == KIND_ENDPOINTS,
                                          like.closest ? like.closest : like.other);
     return (struct manifest){
-        .frame = splice(xmalloc(object.len - endpoint_set->text->len + sizeof empty_list), object,
-                        (struct span){ rest.p, endpoint_set->text->len }, span_of(empty_list)),
+        .frame = splice(xmalloc(object.len - endpoint_set->text.len + sizeof empty_list), object,
+                        (struct span){ rest.p, endpoint_set->text.len }, span_of(empty_list)),
         .endpoint_set = endpoint_set,
         .list_at = (size_t)(rest.p - object.p),
     };
@@ -63,8 +63,7 @@ bool manifest_equal(const struct manifest *a, const struct manifest *b)
 {
     return text_equal(a->frame, b->frame) &&
            (a->endpoint_set == b->endpoint_set ||
-            span_equal(compressed_text(manifest_endpoints(a)->text),
-                       compressed_text(manifest_endpoints(b)->text)));
+            span_equal(manifest_endpoints(a)->text, manifest_endpoints(b)->text));
 }
 
 const struct endpoint_set *manifest_endpoints(const struct manifest *manifest)
@@ -78,9 +77,9 @@ struct span manifest_text(const struct manifest *manifest)
 
     if (!manifest->endpoint_set)
         return frame;
-    return span_of(splice(scratch_alloc(frame.len + manifest->endpoint_set->text->len), frame,
+    return span_of(splice(scratch_alloc(frame.len + manifest->endpoint_set->text.len), frame,
                           (struct span){ frame.p + manifest->list_at, strlen(empty_list) },
-                          compressed_text(manifest->endpoint_set->text)));
+                          manifest->endpoint_set->text));
 }
 
 struct members manifest_members(const struct manifest *manifest)
@@ -89,7 +88,7 @@ struct members manifest_members(const struct manifest *manifest)
 
     for (size_t i = 0; manifest->endpoint_set && i < members.count; i++)
         if (members.items[i].value.p == manifest->frame + manifest->list_at)
-            members.items[i].value = compressed_text(manifest->endpoint_set->text);
+            members.items[i].value = manifest->endpoint_set->text;
     return members;
 }
 

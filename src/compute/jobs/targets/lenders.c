@@ -94,7 +94,7 @@ void loan_begin(struct lenders *lenders, struct loan *loan, const struct directo
         stpcpy(loan->lender->key, key);
         TABLE_ADD(lenders->by_key, loan->lender->key, loan->lender);
         DL_FOREACH(directory_slices(directory, key), seen) {
-            add_slice(lenders, loan->lender, seen->key, compressed_text(seen->text));
+            add_slice(lenders, loan->lender, seen->key, span_of(seen->text));
             scratch_release(mark);
         }
     }

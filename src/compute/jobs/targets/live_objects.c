@@ -1,6 +1,5 @@
 #include "compute/jobs/targets/live_objects.h"
 
-#include "base/compressed.h"
 #include "compute/jobs/targets/check_record.h"
 #include "k8s/labels.h"
 #include "k8s/subsets.h"
@@ -24,7 +23,7 @@ struct live_object {
     struct work work;
     struct live_object *prev, *next; /* among its Service's slices; prev is NULL if it is not */
     enum kind kind;
-    struct compressed *text;  /* NULL once gone */
+    char *text;               /* NULL once gone */
     struct object_size *size; /* NULL until it is asked for */
     char *service;            /* its key */
     bool ours, emitted;
@@ -157,7 +156,7 @@ void live_objects_update(struct live_objects *objects, const struct change *chan
         TABLE_ADD(*table, live->key, live);
     }
     clear(objects, live);
-    live->text = kept ? compressed_of(change->text) : NULL;
+    live->text = kept ? span_dup(change->text) : NULL;
     live->ours = ours;
     live->omitted = change->omitted;
     text_replace(&live->service, service_key_of(id, metadata));
@@ -189,7 +188,7 @@ static void pass_on_late(struct emitter *emitter, struct live_object *live)
     struct buf *out = emit_begin(emitter, RECORD_ADDED);
 
     json_put_bool(out, "trimmed", true);
-    json_put_raw(out, "object", compressed_text(live->text));
+    json_put_raw(out, "object", span_of(live->text));
     emit_end(emitter);
     live->omitted = false;
 }
@@ -205,7 +204,7 @@ static void hand_on(struct live_objects *objects, struct live_object *live)
     if (matters && live->omitted)
         pass_on_late(emitter, live);
     if (matters || live->emitted)
-        check_put_live(emitter, &id, matters ? compressed_text(live->text).p : NULL);
+        check_put_live(emitter, &id, matters ? live->text : NULL);
     if (live->ours && !opted_in)
         check_put_remove(emitter, owner.namespace, owner.name);
     live->emitted = matters;
@@ -248,7 +247,7 @@ bool live_objects_exist(const struct live_objects *objects, const char *service_
 
 static struct offers offers_of(const struct live_object *live)
 {
-    return offers_read(json_tree(compressed_text(live->text)));
+    return offers_read(json_tree(span_of(live->text)));
 }
 
 /* Hints are left out, as they are from the endpoints that ep-health is told about. */

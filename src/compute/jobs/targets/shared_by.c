@@ -28,7 +28,7 @@ static void add_lender(struct namespaces *found, const struct directory *directo
 
     add(found, scratch_copy(key, strcspn(key, "/")));
     DL_FOREACH(directory_slices(directory, key), slice) {
-        const struct offers offers = offers_read(json_tree(compressed_text(slice->text)));
+        const struct offers offers = offers_read(json_tree(span_of(slice->text)));
 
         for (size_t i = 0; i < offers.count; i++)
             add(found, offers.items[i].endpoint.target.namespace);
