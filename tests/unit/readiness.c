@@ -624,6 +624,18 @@ TEST(a_standby_follows_a_name_that_the_leader_has_seen_move)
     assert_string_equal(ready(), "2");
 }
 
+TEST(a_move_that_was_never_published_is_dropped_though_the_slices_have_gone)
+{
+    const char *slice;
+
+    begin(AGENT);
+    round_of(passes, declines, declines);
+    slice = echo();
+    assert_string_equal(round_of(silence, passes, declines), "2");
+    replica_show(&replica, "gone", slice);
+    assert_string_equal(round_of(passes, passes, declines), "1");
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -890,6 +902,8 @@ int main(void)
         cmocka_unit_test_teardown(
             switching_a_service_off_and_on_brings_back_nothing_that_was_withdrawn, stop),
         cmocka_unit_test_teardown(a_standby_follows_a_name_that_the_leader_has_seen_move, stop),
+        cmocka_unit_test_teardown(
+            a_move_that_was_never_published_is_dropped_though_the_slices_have_gone, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

@@ -109,28 +109,32 @@ static bool serves_a_claimant(const struct decision *decision, size_t count)
  * a new series, so that k8s-apply does not undo a write that was only slow.
  *
  * While the watch is down, that would hold up every later write. So it is then done only to keep a
- * published primary that is passing. Returns whether the decision has been replaced. */
+ * published primary that is passing. The same goes while the slices are missing or are old copies,
+ * when only the published memory tells which that is. Returns whether the decision has been
+ * replaced. */
 static bool return_to_published(const struct checked_service *service, struct backend_list backends,
                                 const struct observations *observations, struct decision *decision,
                                 const struct context *context)
 {
     const struct published_scope scope = service_scope(service);
     const struct published_summary summary = published_summary(scope);
+    const bool is_intact = summary.exists && !summary.has_old_copy;
     const bool is_current =
-        view_of(&context->view, scope.kind, service->namespace).state != VIEW_STALE;
+        is_intact && view_of(&context->view, scope.kind, service->namespace).state != VIEW_STALE;
     struct observations published;
     struct decision standing;
     struct memory memory;
 
-    if (!summary.exists || summary.has_old_copy ||
-        remembered_is_ahead_of_slices(&service->remembered))
+    if (remembered_is_ahead_of_slices(&service->remembered))
         return false;
     memory = remembered_published(&service->remembered);
     published = as_published(*observations, backends, scope);
-    if (has_same_ready(decision, &published) && decision->memory.moves == memory.moves)
+    if ((!is_intact || has_same_ready(decision, &published)) &&
+        decision->memory.moves == memory.moves)
         return false;
     standing = decide(&service->targets.spec->check, &published, &memory);
-    if (!has_same_ready(&standing, &published) || standing.memory.moves != memory.moves ||
+    if ((is_intact && !has_same_ready(&standing, &published)) ||
+        standing.memory.moves != memory.moves ||
         !(is_current || serves_a_claimant(&standing, backends.count)))
         return false;
     *decision = standing;
