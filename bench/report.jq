@@ -48,6 +48,9 @@ def measures: [
         ["CPU for one pod event", "eventUs", "µs", 2]]},
     {title: "A scan by why of 10,000 Services, beside 1,000", part: "why", ours: "10000", peer: "1000", rows: [
         ["CPU", "seconds", "s", 12]]},
+    ({admin: "an administrator", guest: "a namespace's viewer"} | to_entries[] |
+     {title: "A question by \(.value) among 1,000 pods, beside kubectl get", part: "why-\(.key)", rows: [
+        ["Wall time of why", "seconds", "s", 1.5]]}),
     {title: "500 set-based selectors in a namespace, beside 50", part: "selectors", ours: "many", peer: "few", rows: [
         ["CPU for one pod event", "eventUs", "µs", 2]]}
 ];
@@ -79,6 +82,9 @@ def targets:
     (map(select(.part == "scale-slices" and .who == "full").peakMiB) | select(. != []) | median
         | "", "`ep-compute slices` must stay under 150 MiB at 150,000 pods: it takes \(. * 10 | round / 10), "
             + if . < 150 then "so that is met." else "so that is **missed**." end),
+    (map(select(.part == "scale-why" and .who == "full").peakMiB) | select(. != []) | median
+        | "", "`why` must stay under 64 MiB in a recording of 150,000 pods: it takes \(. * 10 | round / 10), "
+            + if . < 64 then "so that is met." else "so that is **missed**." end),
     (map(select(.who == "ours").falseVerdicts // empty) | select(. != [])
         | "", "False verdicts from ep-health in all \(length) runs: \(add).");
 

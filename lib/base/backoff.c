@@ -11,6 +11,6 @@ int64_t backoff_ms(unsigned failures, int64_t cap_ms)
         delay_ms *= 2;
     if (delay_ms > cap_ms)
         delay_ms = cap_ms;
-    (void)!getrandom(&random, sizeof random, GRND_NONBLOCK);
+    (void)!getentropy(&random, sizeof random);
     return delay_ms - random % (delay_ms / 2 + 1);
 }

@@ -18,7 +18,11 @@ static int64_t read_ms(clockid_t id)
 
 int64_t clock_now_ms(void)
 {
+#ifdef CLOCK_BOOTTIME
     return read_ms(CLOCK_BOOTTIME);
+#else
+    return read_ms(CLOCK_MONOTONIC); /* which on macOS counts through a suspend too */
+#endif
 }
 
 int64_t clock_wall_ms(void)

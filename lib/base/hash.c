@@ -1,7 +1,5 @@
 #include "base/hash.h"
 
-#include <endian.h>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -15,9 +13,11 @@ uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t len)
 
 uint64_t hash_number(uint64_t seed, uint64_t number)
 {
-    const uint64_t portable = htole64(number);
+    uint8_t little_endian[sizeof number];
 
-    return hash_bytes(seed, &portable, sizeof portable);
+    for (size_t i = 0; i < sizeof number; i++)
+        little_endian[i] = (uint8_t)(number >> (8 * i));
+    return hash_bytes(seed, little_endian, sizeof little_endian);
 }
 
 char *table_key(const char *namespace, const char *name)

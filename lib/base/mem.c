@@ -48,7 +48,11 @@ void *xcalloc(size_t count, size_t size)
 
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-    return or_die(reallocarray(old, count ? count : 1, size));
+    size_t total;
+
+    if (__builtin_mul_overflow(count ? count : 1, size, &total))
+        mem_exhausted();
+    return or_die(realloc(old, total));
 }
 
 char *xstrdup(const char *text)

@@ -12,4 +12,7 @@ extern char **environ;
 /* A pipe whose ends no child inherits. It is for programs with one thread that starts children. */
 bool pipe_open(int fds[2]);
 
+/* As memrchr. */
+const char *bytes_find_last(const char *bytes, char wanted, size_t len);
+
 #endif

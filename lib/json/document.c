@@ -4,6 +4,7 @@
 #include <iconv.h>
 
 #include "base/mem.h"
+#include "base/portable.h"
 #include "json/yaml.h"
 
 static size_t count_lines(struct span text)
@@ -122,7 +123,7 @@ void documents_free(struct documents *text)
 const char *documents_place(const struct documents *text, const char *at)
 {
     const struct span before = { text->json.p, (size_t)(at - text->json.p) };
-    const char *newline = memrchr(before.p, '\n', before.len);
+    const char *newline = bytes_find_last(before.p, '\n', before.len);
 
     if (text->was_yaml)
         return scratch_printf("line %zu", count_lines(before));

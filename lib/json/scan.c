@@ -164,7 +164,7 @@ static struct span without_needless_escapes(struct span key)
         if (code >= ' ' && code <= '~' && code != '"' && code != '\\')
             *to++ = (char)code;
         else
-            to = mempcpy(to, p, len);
+            to = (char *)memcpy(to, p, len) + len;
         p += len;
     }
     *to = '"';

@@ -1,5 +1,6 @@
 #include "k8s/fields.h"
 
+#include "base/mem.h"
 #include "k8s/labels.h"
 
 /* clang-format off */
@@ -37,7 +38,10 @@ static const struct field *const service = ONLY(
         KEEP(OUR_PREFIX "*"),
         KEEP("service.kubernetes.io/topology-*"),
         KEEP("field.cattle.io/publicEndpoints"),
-        KEEP("field.cattle.io/targetWorkloadIds"))))),
+        KEEP("field.cattle.io/targetWorkloadIds"),
+        KEEP("service.beta.kubernetes.io/aws-load-balancer-type"),
+        KEEP("service.beta.kubernetes.io/aws-load-balancer-nlb-target-type"))),
+        KEEP("ownerReferences"))),
     KEEP("spec"),
     IN("status", ONLY(KEEP("loadBalancer"))));
 
@@ -54,49 +58,89 @@ static const struct field *const workload = ONLY(
     ANNOTATED_METADATA,
     IN("spec", ONLY(KEEP("selector"), IN("template", ONLY(IN("metadata", ONLY(KEEP("labels"))))))));
 
-/* What follows is for explanations. Each macro takes the fields that only DETAIL_MESSAGES keeps. A
- * container's termination message is the program's own output, and is never kept. */
-#define PORT_ONLY ONLY(KEEP("port"))
-#define PROBE(key) \
-    IN(key, ONLY(IN("httpGet", PORT_ONLY), IN("tcpSocket", PORT_ONLY), IN("grpc", PORT_ONLY)))
-#define CONTAINERS(key, ...) IN(key, ONLY(KEEP("name"), KEEP("ports"), KEEP("restartPolicy"), \
-    PROBE("readinessProbe"), PROBE("startupProbe"), PROBE("livenessProbe"), __VA_ARGS__))
-#define STATE(key, ...) IN(key, ONLY( \
-    IN("waiting", ONLY(KEEP("reason"), __VA_ARGS__)), \
+/* What follows is for kubectl why, and is safe to record. So it has no message, argument, variable,
+ * or path or header of a probe. */
+#define NOTES(...) IN("annotations", ONLY(KEEP(ANNOTATION_WHY_IGNORE), __VA_ARGS__))
+#define OWNED(...) IN("metadata", ONLY(IDENTITY, KEEP("ownerReferences"), NOTES(__VA_ARGS__)))
+#define PORT_ONLY ONLY(KEEP("port"), KEEP("scheme"))
+#define PROBE(key) IN(key, ONLY( \
+    IN("httpGet", PORT_ONLY), IN("tcpSocket", PORT_ONLY), IN("grpc", PORT_ONLY), \
+    KEEP("initialDelaySeconds"), KEEP("periodSeconds"), KEEP("failureThreshold")))
+#define CONTAINERS(key) IN(key, ONLY( \
+    KEEP("name"), KEEP("image"), KEEP("ports"), KEEP("restartPolicy"), KEEP("resources"), \
+    PROBE("readinessProbe"), PROBE("startupProbe"), PROBE("livenessProbe")))
+#define STATE(key) IN(key, ONLY( \
+    IN("waiting", ONLY(KEEP("reason"))), \
     IN("running", ONLY(KEEP("startedAt"))), \
-    IN("terminated", ONLY(KEEP("reason"), KEEP("exitCode")))))
-#define STATUSES(key, ...) IN(key, ONLY( \
+    IN("terminated", ONLY(KEEP("reason"), KEEP("exitCode"), KEEP("startedAt"), KEEP("finishedAt")))))
+#define STATUSES(key) IN(key, ONLY( \
     KEEP("name"), KEEP("ready"), KEEP("started"), KEEP("restartCount"), \
-    STATE("state", __VA_ARGS__), STATE("lastState", __VA_ARGS__)))
-#define CONDITIONS(...) IN("conditions", ONLY( \
-    KEEP("type"), KEEP("status"), KEEP("reason"), KEEP("lastTransitionTime"), __VA_ARGS__))
-#define POD_SPEC(...) IN("spec", ONLY( \
-    KEEP("nodeName"), KEEP("hostname"), KEEP("subdomain"), \
-    KEEP("readinessGates"), KEEP("schedulingGates"), \
-    CONTAINERS("containers", __VA_ARGS__), CONTAINERS("initContainers", __VA_ARGS__)))
-#define POD(...) ONLY( \
-    IN("metadata", ONLY(IDENTITY, KEEP("ownerReferences"))), \
-    POD_SPEC(__VA_ARGS__), \
-    IN("status", ONLY( \
-        KEEP("phase"), KEEP("reason"), KEEP("podIP"), KEEP("podIPs"), CONDITIONS(__VA_ARGS__), \
-        STATUSES("containerStatuses", __VA_ARGS__), \
-        STATUSES("initContainerStatuses", __VA_ARGS__), __VA_ARGS__)))
-#define TEMPLATE IN("template", ONLY(IN("metadata", ONLY(KEEP("labels"))), POD_SPEC(KEEP("image"))))
+    STATE("state"), STATE("lastState")))
+#define CONDITIONS IN("conditions", ONLY( \
+    KEEP("type"), KEEP("status"), KEEP("reason"), KEEP("lastTransitionTime")))
+#define POD_SPEC IN("spec", ONLY( \
+    KEEP("nodeName"), KEEP("hostname"), KEEP("subdomain"), KEEP("readinessGates"), \
+    KEEP("schedulingGates"), KEEP("schedulerName"), KEEP("nodeSelector"), KEEP("affinity"), \
+    KEEP("topologySpreadConstraints"), \
+    IN("tolerations", ONLY(KEEP("key"), KEEP("operator"), KEEP("value"), KEEP("effect"))), \
+    IN("volumes", ONLY(KEEP("persistentVolumeClaim"))), \
+    CONTAINERS("containers"), CONTAINERS("initContainers")))
 
-static const struct field *const pod_with_reasons = POD(DROP("message"));
-static const struct field *const pod_with_messages = POD(KEEP("message"), KEEP("image"));
+static const struct field *const pod_with_reasons = ONLY(
+    OWNED(KEEP("helm.sh/hook"), KEEP("argocd.argoproj.io/hook")),
+    POD_SPEC,
+    IN("status", ONLY(
+        KEEP("phase"), KEEP("reason"), KEEP("podIP"), KEEP("podIPs"), KEEP("startTime"), CONDITIONS,
+        STATUSES("containerStatuses"), STATUSES("initContainerStatuses"))));
 
-static const struct field *const node_with_messages = ONLY(
-    IN("metadata", ONLY(IDENTITY)),
-    IN("spec", ONLY(KEEP("taints"))),
-    IN("status", ONLY(KEEP("addresses"), CONDITIONS(KEEP("message")))));
+static const struct field *const node_with_reasons = ONLY(
+    OWNED(KEEP("rke.cattle.io/external-ip")),
+    IN("spec", ONLY(KEEP("taints"), KEEP("unschedulable"))),
+    IN("status", ONLY(
+        KEEP("addresses"), KEEP("allocatable"),
+        READY(ONLY(KEEP("type"), KEEP("status"), KEEP("reason"))))));
 
-static const struct field *const workload_with_messages = ONLY(
-    IN("metadata", ONLY(IDENTITY, KEEP("ownerReferences"))),
-    IN("spec", ONLY(KEEP("replicas"), KEEP("paused"), KEEP("selector"), TEMPLATE)),
+static const struct field *const workload_with_reasons = ONLY(
+    OWNED(KEEP("field.cattle.io/publicEndpoints"), KEEP("helm.sh/hook"),
+          KEEP("argocd.argoproj.io/hook"), KEEP("downscaler/original-replicas"), KEEP("idling.*")),
+    IN("spec", ONLY(
+        KEEP("replicas"), KEEP("paused"), KEEP("selector"),
+        IN("template", ONLY(IN("metadata", ONLY(KEEP("labels"))), POD_SPEC)))),
     IN("status", ONLY(
         KEEP("replicas"), KEEP("desiredNumberScheduled"), KEEP("currentNumberScheduled"),
-        KEEP("observedGeneration"), CONDITIONS(KEEP("message")))));
+        KEEP("observedGeneration"), CONDITIONS)));
+
+static const struct field *const ingress_with_reasons = ONLY(
+    OWNED(KEEP("field.cattle.io/publicEndpoints")),
+    KEEP("spec"),
+    IN("status", ONLY(KEEP("loadBalancer"))));
+
+#define PLAIN_METADATA IN("metadata", ONLY(IDENTITY, KEEP("ownerReferences")))
+
+/* The kinds that only kubectl why reads. */
+static const struct {
+    const char *kind;
+    const struct field *fields;
+} others_with_reasons[] = {
+    { "Event", ONLY(
+        PLAIN_METADATA, KEEP("type"), KEEP("reason"), KEEP("involvedObject"), KEEP("count"),
+        KEEP("lastTimestamp"), KEEP("eventTime"), KEEP("series")) },
+    { "HorizontalPodAutoscaler", ONLY(
+        PLAIN_METADATA, IN("spec", ONLY(KEEP("scaleTargetRef"), KEEP("minReplicas")))) },
+    { "PersistentVolumeClaim", ONLY(
+        PLAIN_METADATA,
+        IN("spec", ONLY(
+            KEEP("storageClassName"), KEEP("volumeName"), KEEP("resources"), KEEP("accessModes"),
+            KEEP("selector"))),
+        IN("status", ONLY(KEEP("phase")))) },
+    { "PersistentVolume", ONLY(
+        PLAIN_METADATA,
+        IN("spec", ONLY(
+            KEEP("storageClassName"), KEEP("capacity"), KEEP("accessModes"), KEEP("claimRef"),
+            KEEP("nodeAffinity")))) },
+    { "StorageClass", ONLY(PLAIN_METADATA, KEEP("provisioner"), KEEP("volumeBindingMode")) },
+    { "ResourceQuota", ONLY(PLAIN_METADATA, KEEP("spec"), KEEP("status")) },
+};
 
 /* Endpoints and slices stay whole, because updates are built on them; so do unknown kinds. */
 static const struct field *const whole = ALL_BUT(
@@ -129,15 +173,20 @@ const struct field *fields_of(enum kind kind)
     }
 }
 
-const struct field *fields_in_detail(enum kind kind, enum detail detail)
+const struct field *fields_in_detail(enum kind kind, const char *kind_name, enum detail detail)
 {
     const struct field *const plain = fields_of(kind);
 
-    if (kind == KIND_POD && detail != DETAIL_PLAIN)
-        return detail == DETAIL_REASONS ? pod_with_reasons : pod_with_messages;
-    if (detail != DETAIL_MESSAGES)
+    if (detail == DETAIL_PLAIN)
         return plain;
-    if (kind == KIND_NODE)
-        return node_with_messages;
-    return plain == workload ? workload_with_messages : plain;
+    if (kind == KIND_OTHER && text_equal(kind_name, "Job"))
+        return workload_with_reasons;
+    for (size_t i = 0; kind == KIND_OTHER && i < COUNT_OF(others_with_reasons); i++)
+        if (text_equal(kind_name, others_with_reasons[i].kind))
+            return others_with_reasons[i].fields;
+    return plain == pod        ? pod_with_reasons
+           : plain == node     ? node_with_reasons
+           : plain == ingress  ? ingress_with_reasons
+           : plain == workload ? workload_with_reasons
+                               : plain;
 }

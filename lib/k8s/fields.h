@@ -8,12 +8,11 @@
 const struct field *fields_of(enum kind kind);
 
 enum detail {
-    DETAIL_PLAIN,    /* what the jobs read */
-    DETAIL_REASONS,  /* also why a pod is not ready, in words and numbers: safe to record */
-    DETAIL_MESSAGES, /* also free text, and the state of workloads: never to be recorded */
+    DETAIL_PLAIN,   /* what the jobs read */
+    DETAIL_REASONS, /* also what kubectl why reads, as far as it is safe to record */
 };
 
-const struct field *fields_in_detail(enum kind kind, enum detail detail);
+const struct field *fields_in_detail(enum kind kind, const char *kind_name, enum detail detail);
 
 /* Keeps everything. */
 extern const struct field fields_raw[];

@@ -8,7 +8,8 @@ struct line *line_new(struct span record)
 
     atomic_init(&line->users, 1);
     line->len = record.len + 1;
-    *(char *)mempcpy(line->text, record.p, record.len) = '\n';
+    memcpy(line->text, record.p, record.len);
+    line->text[record.len] = '\n';
     return line;
 }
 

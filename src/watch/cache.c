@@ -97,7 +97,8 @@ static bool sight(struct cache *cache, struct scan *s, struct sighting *seen, st
     const struct resource *resource = cache->resource;
     const struct filter trim = { resource->api_version, resource->kind_name,
                                  cache->raw ? fields_raw
-                                            : fields_in_detail(resource->kind, cache->detail) };
+                                            : fields_in_detail(resource->kind, resource->kind_name,
+                                                               cache->detail) };
 
     buf_cut(&cache->object, 0);
     seen->whole = filter_object(s, &trim, &cache->object);

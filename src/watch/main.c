@@ -31,8 +31,8 @@ static const struct opt options[] = {
       .min = 1, .max = 100000 },
     { "relist-every", "DURATION", "list again this often; 0 for never", "1h",
       .duration_ms = &settings.relist_ms, .max = 30LL * 86400000 },
-    { "detail", "LEVEL", "\"reasons\" adds why pods are not ready, and \"messages\" free text too",
-      "plain", .text = &detail_name },
+    { "detail", "LEVEL", "\"reasons\" adds what kubectl why reads in a recording", "plain",
+      .text = &detail_name },
     { 0 }
 };
 
@@ -78,14 +78,9 @@ static enum detail read_detail(void)
 {
     if (strcmp(detail_name, "plain") == 0)
         return DETAIL_PLAIN;
-    if (strcmp(detail_name, "reasons") == 0)
-        return DETAIL_REASONS;
-    if (strcmp(detail_name, "messages") != 0)
-        diag_die(EXIT_CONFIG, "--detail: \"%s\" is not plain, reasons or messages", detail_name);
-    if (!settings.once)
-        diag_die(EXIT_CONFIG, "--detail messages needs --once: a message could hold a secret, "
-                              "which must not reach a recording");
-    return DETAIL_MESSAGES;
+    if (strcmp(detail_name, "reasons") != 0)
+        diag_die(EXIT_CONFIG, "--detail: \"%s\" is neither plain nor reasons", detail_name);
+    return DETAIL_REASONS;
 }
 
 static bool is_given(const char *text)

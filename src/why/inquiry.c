@@ -96,8 +96,10 @@ static bool find_start(struct source *source, struct step *first, struct error *
         !source->model.has_kind[q->kind])
         return error_set(err, "the answer needs %s, which the input lacks",
                          api_kinds[q->kind].resource);
-    return (*question_suggestion(q, &source->model) || check_namespace(source, err)) &&
-           error_set(err, "found no %s %s%s%s", api_kinds[q->kind].name, q->typed,
+    if (!check_namespace(source, err))
+        return error_set(err, "%s",
+                         scratch_printf("%s%s", err->text, question_suggestion(q, &source->model)));
+    return error_set(err, "found no %s %s%s%s", api_kinds[q->kind].name, q->typed,
                      names_namespace ? "" : scratch_printf(" in the namespace %s", q->namespace),
                      question_suggestion(q, &source->model));
 }

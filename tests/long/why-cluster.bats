@@ -17,8 +17,8 @@ play_kubelet() {
         | {apiVersion: "v1", kind: "Pod", metadata: (.metadata | {name, namespace}), status: kubelet($n)}' | put --parallel 4
 }
 
-# "NAME CERTAIN REASON" for the first cause of each Service in the scan on stdin.
-first_causes() { jq -r '.services[] | "\(.namespace) \(.causes[0] | "\(.certain) \(.reason)")"' | sort; }
+# "NAME LEVEL REASON" for the first cause of each Service in the scan on stdin.
+first_causes() { jq -r '.services[] | "\(.namespace) \(.causes[0] | "\(.level) \(.reason)")"' | sort; }
 
 # Whether the controllers have caught up with every case that is complete by now.
 settled() {
@@ -42,7 +42,7 @@ setup_file() {
     eventually -t 90 settled || true # the tests say what is wrong
     cluster stop-one controllers
     ask_cases 'objects(.late)' | put
-    kubectl get svc,pods,deploy,rs,sts,ds,endpoints,endpointslices,nodes -A -o json >dump.json 2>/dev/null
+    kubectl get svc,pods,deploy,rs,sts,ds,endpoints,endpointslices,nodes,ing,quota,events -A -o json >dump.json 2>/dev/null
 }
 
 teardown_file() { cluster_down; }
@@ -51,7 +51,7 @@ teardown_file() { cluster_down; }
 names_each_cause() {
     local name cause words answer count=0
     while IFS=$'\t' read -r name cause words; do
-        answer=$("$PLAIN/pipelines/why" --json "$name/web" "$@" | jq -r '.causes[0] | "\(.certain) \(.reason): \(.message)"')
+        answer=$("$PLAIN/pipelines/why" --json "$name/web" "$@" | jq -r '.causes[0] | "\(.level) \(.reason): \(.message)"')
         [[ $answer =~ ^$cause:\ .*$words ]] || echo "$name: wanted $cause, with \"$words\", and got $answer"
         count=$((count + 1))
     done < <(ask_cases 'cases | select(.cause) | [.name, .cause, .words] | @tsv')
@@ -76,11 +76,20 @@ names_each_cause() {
     assert_line --partial "Suspect: "
 }
 
+@test "the flight recorder gives each Service the cause that the cluster gives" {
+    start recorder "$PLAIN/pipelines/recorder" --record rec
+    eventually grep -rq COMMIT rec
+    stop recorder
+    "$PIPELINES/why" -A --json | first_causes >live
+    why --json rec | first_causes | diff live -
+    refute grep -r MARKER rec
+}
+
 @test "healthy Services of every sort get no warning" {
     for name in $(ask_cases 'cases | select(.cause | not).name'); do
         run -0 "$PLAIN/pipelines/why" --exit-code "$name/web"
         assert_line --index 0 --regexp ': ([1-9] of [1-9] endpoints? can take traffic|a DNS alias of )'
-        refute_line --regexp '^(Fault|Suspect):|no-traffic'
+        refute_line --regexp '^(Fault|Suspect|Degraded):|no-traffic'
     done
 }
 
@@ -113,7 +122,7 @@ as_plugin_in() {
     for words in web svc/web "service web" web.crash "-n typo web.crash.svc.cluster.local"; do
         # shellcheck disable=SC2086 # they are several words
         run -0 kubectl why $words
-        assert_line --index 0 --partial "Service crash/web: 0 of 2 endpoints can take traffic"
+        assert_line --index 0 --partial "Service crash/web is down: 0 of 2 endpoints can take traffic"
     done
     run -100 kubectl why svc/wbe
     assert_output "kubectl why: found no Service svc/wbe in the namespace crash; did you mean crash/web?"
@@ -121,16 +130,16 @@ as_plugin_in() {
     assert_output --partial "did you mean default/kubernetes?"
     { namespace svc && NS=svc service web; } | put
     run -0 kubectl why svc/web
-    assert_line --index 0 --partial "Service svc/web: "
+    assert_line --index 0 --partial "Service svc/web is "
     NS=svc service web | delete
 }
 
 @test "the guide's commands work as written, on the output of the real Helm too" {
     as_plugin_in zero
     run -0 follow why 'Ask the cluster'
-    assert_equal "$(grep -c '^Service zero/web: 0 endpoints' <<<"$output")" 3
+    assert_equal "$(grep -c '^Service zero/web is .*: 0 endpoints' <<<"$output")" 3
     run -0 follow why 'Ask a file'
-    assert_equal "$(grep -c '^Service zero/web: 0 endpoints' <<<"$output")" 2
+    assert_equal "$(grep -c '^Service zero/web is .*: 0 endpoints' <<<"$output")" 2
     helm create chart
     run -0 follow why 'Check a chart before it is deployed'
     sed -i 's/targetPort: http/targetPort: www/' chart/templates/service.yaml
@@ -145,8 +154,7 @@ as_plugin_in() {
     eventually k8s-watch --kubeconfig guest --once -n crash services
     run -0 "$PIPELINES/why" --kubeconfig guest crash/web
     assert_line --regexp '^Fault: 2 Pods .*CrashLoopBackOff'
-    assert_line "You may not list EndpointSlices, so what is published is unknown."
-    assert_line --partial "You may not list deployments"
+    assert_line --regexp '^Not checked: Nodes, EndpointSlices, Endpoints, Events and workloads, which you may not list;'
     run -100 "$PIPELINES/why" --kubeconfig guest typo/web
     assert_output --regexp '^why: .*services is forbidden'
 }
@@ -155,9 +163,9 @@ as_plugin_in() {
     for format in json yaml; do
         kubectl cluster-info dump --namespaces no-scheduler,zero -o $format >info
         grep -q '^==== START logs' info
-        assert_equal "$(why --json info | first_causes)" $'no-scheduler true unscheduled\nzero true scaled-to-zero'
+        assert_equal "$(why --json info | first_causes)" $'no-scheduler fault unscheduled\nzero suspect scaled-to-zero'
         kubectl cluster-info dump --namespaces no-scheduler,zero -o $format --output-directory "dir-$format"
-        assert_equal "$("$PIPELINES/why" --json "dir-$format" | first_causes)" $'no-scheduler true unscheduled\nzero true scaled-to-zero'
+        assert_equal "$("$PIPELINES/why" --json "dir-$format" | first_causes)" $'no-scheduler fault unscheduled\nzero suspect scaled-to-zero'
     done
 }
 

@@ -25,7 +25,7 @@ What the values enable, as a JSON list. The other templates range over it.
     {{- end -}}
     {{- $isRecorder := eq $component "recorder" -}}
     {{- if $isRecorder -}}
-      {{- $options = mergeOverwrite $options (dict "manager" "upstream" "dry-run" true) -}}
+      {{- $options = mergeOverwrite $options (dict "dry-run" true) -}}
     {{- end -}}
     {{- with $.Values.namespaces -}}
       {{- $_ = set $options "namespace" (join "," .) -}}
@@ -34,7 +34,7 @@ What the values enable, as a JSON list. The other templates range over it.
           "component" $component
           "name" $name
           "wideName" (printf "%s.%s" $name $.Release.Namespace)
-          "pipeline" (ternary "slices" $component $isRecorder)
+          "pipeline" $component
           "options" $options
           "writes" (not (or (get $options "dry-run") $options.shadow (eq $component "disconnect")))
           "records" (or $isRecorder (and $.Values.recordings.enabled (ne $component "disconnect")))

@@ -127,6 +127,9 @@ static void read_containers(const struct reading *r, const cJSON *template)
 /* A pod that runs is a client. In manifests, a template stands for its pods. */
 static bool is_client(const struct item *item)
 {
+    if (!item->text || !(strstr(item->text, "\"env\"") || strstr(item->text, "\"args\"") ||
+                         strstr(item->text, "\"command\"")))
+        return false;
     return item->pod && (item->is_template ? !item->is_deployed : item->pod->phase != POD_FINISHED);
 }
 

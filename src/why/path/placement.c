@@ -187,32 +187,90 @@ static struct obstacle volume_obstacle(struct walk *walk, const char *namespace,
     return (struct obstacle){ 0 };
 }
 
+/* What keeps a volume of the claim's class from being bound to it, or NULL. */
+static const char *volume_misfit(const cJSON *claim_spec, const cJSON *volume)
+{
+    const cJSON *spec = json_get(volume, "spec"), *modes = json_array(claim_spec, "accessModes"),
+                *item;
+    const cJSON *wanted = json_object(json_get(claim_spec, "selector"), "matchLabels");
+    const char *offered =
+        json_get(spec, "accessModes") ? cJSON_PrintUnformatted(json_get(spec, "accessModes")) : "";
+
+    if (quantity_of(json_at(spec, "capacity.storage")) <
+        quantity_of(json_at(claim_spec, "resources.requests.storage")))
+        return scratch_printf("has only %s", json_text(json_get(spec, "capacity"), "storage"));
+    cJSON_ArrayForEach(item, modes)
+        if (cJSON_IsString(item) && !strstr(offered, cJSON_PrintUnformatted(item)))
+            return scratch_printf("lacks the access mode %s", item->valuestring);
+    cJSON_ArrayForEach(item, wanted)
+        if (!text_equal(item->valuestring,
+                        json_string(json_at(volume, "metadata.labels"), item->string)))
+            return scratch_printf("lacks the label %s=%s that the claim selects", item->string,
+                                  json_text(wanted, item->string));
+    if (json_get(spec, "claimRef"))
+        return scratch_printf("belongs to the claim %s/%s",
+                              json_text(json_get(spec, "claimRef"), "namespace"),
+                              json_text(json_get(spec, "claimRef"), "name"));
+    return NULL;
+}
+
+/* "the PersistentVolume a has only 1Gi", of the one that the claim names, or else of the best of
+ * its class, which is one that is free. NULL if there is none, or one fits. */
+static const char *nearest_volume(struct walk *walk, const cJSON *claim_spec)
+{
+    const char *named = json_filled(claim_spec, "volumeName"), *nearest = NULL;
+    size_t left = walk->search_limit;
+
+    walk_sees(walk, (struct query){ API_VOLUME });
+    for (const struct item_link *l = model_list(walk->model, API_VOLUME, NULL); l && left--;
+         l = l->next) {
+        const cJSON *volume = item_json(l->item);
+        const char *misfit;
+
+        if (named ? strcmp(named, l->item->name) != 0
+                  : strcmp(json_text(json_get(volume, "spec"), "storageClassName"),
+                           json_text(claim_spec, "storageClassName")) != 0)
+            continue;
+        misfit = volume_misfit(claim_spec, volume);
+        if (!misfit)
+            return NULL;
+        if (!nearest || !json_at(volume, "spec.claimRef"))
+            nearest = scratch_printf("the PersistentVolume %s %s", l->item->name, misfit);
+    }
+    return nearest;
+}
+
 /* A claim of a class that waits for its first consumer is unbound for as long as the pod is. */
 static struct obstacle unbound_claim(struct walk *walk, const struct item *claim)
 {
-    const cJSON *json = item_json(claim);
-    const char *class_name = json_filled(json_get(json, "spec"), "storageClassName");
+    const cJSON *json = item_json(claim), *spec = json_get(json, "spec");
+    const char *class_name = json_filled(spec, "storageClassName");
     const struct item *class =
         class_name ? model_find(walk->model, API_STORAGE_CLASS, "", class_name) : NULL;
+    const cJSON *class_json = class ? item_json(class) : NULL;
+    const bool provisions =
+        class && strcmp(json_text(class_json, "provisioner"), "kubernetes.io/no-provisioner") != 0;
     const struct warning warning = warning_about(walk->model, claim, (struct warning_filter){ 0 });
-    const char *text = scratch_printf("its PersistentVolumeClaim %s is not bound", claim->name);
+    const char *text =
+        scratch_printf("its PersistentVolumeClaim %s, for %s of %s, is not bound", claim->name,
+                       json_text(json_at(spec, "resources.requests"), "storage"),
+                       class_name ? scratch_printf("the class %s", class_name) : "no class");
+    const char *volume;
 
     if (strcmp(json_text(json_get(json, "status"), "phase"), "Pending") != 0)
         return (struct obstacle){ 0 };
-    if (class_name && !class && walk_sees(walk, (struct query){ API_STORAGE_CLASS }))
-        return (struct obstacle){ scratch_printf("%s, and the StorageClass %s does not exist", text,
+    volume = provisions && !json_filled(spec, "volumeName") ? NULL : nearest_volume(walk, spec);
+    if (!volume && class_name && !class && walk_sees(walk, (struct query){ API_STORAGE_CLASS }))
+        return (struct obstacle){ scratch_printf("%s: the StorageClass %s does not exist", text,
                                                  class_name),
                                   "create that class, or make the claim anew with another", true };
-    if (!warning.reason && class &&
-        strcmp(json_text(item_json(class), "volumeBindingMode"), "WaitForFirstConsumer") == 0)
+    if (!volume && !warning.reason &&
+        strcmp(json_text(class_json, "volumeBindingMode"), "WaitForFirstConsumer") == 0)
         return (struct obstacle){ 0 };
     return (struct obstacle){
-        scratch_printf("%s (it asks for %s of %s)%s", text,
-                       json_text(json_at(json, "spec.resources.requests"), "storage"),
-                       class_name ? scratch_printf("the class %s", class_name) : "no class",
-                       message_after_colon(warning.message)),
+        scratch_printf("%s%s", text, message_after_colon(volume ? volume : warning.message)),
         "supply a volume that fits the claim, or correct the claim",
-        warning.reason || class || !class_name
+        volume || warning.reason || class || !class_name
     };
 }
 

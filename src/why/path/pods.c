@@ -5,7 +5,7 @@
 #include "why/path/reliance.h"
 #include "why/path/subject.h"
 
-enum { START_GRACE_MS = 300000 };
+enum { SCHEDULING_GRACE_MS = 90000, START_GRACE_MS = 300000 };
 
 /* If it is, its node exists, and the input has only some of the Nodes. */
 static bool is_published_as_ready(const struct subject *s, const struct item *item)
@@ -64,12 +64,13 @@ static struct pod_trouble trouble_or_plain_state(const struct item *item, const 
     return trouble;
 }
 
+/* A scheduler looks at a new pod at once, but a start may have to wait for a large image. */
 static bool is_young(const struct walk *walk, const struct item *item, const cJSON *json)
 {
     const int64_t started_ms = time_of(json_get(json, "status"), "startTime");
 
-    return walk_is_recent(walk, item->pod->created_ms, START_GRACE_MS) &&
-           (!started_ms || walk_is_recent(walk, started_ms, START_GRACE_MS));
+    return walk_is_recent(walk, started_ms ? started_ms : item->pod->created_ms,
+                          *item->pod->node ? START_GRACE_MS : SCHEDULING_GRACE_MS);
 }
 
 /* The replicas of one template are kept off the nodes by the same things, and trying every node for

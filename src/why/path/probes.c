@@ -3,7 +3,7 @@
 #include "why/model/events.h"
 #include "why/path/wording.h"
 
-enum { EVENT_SLACK_MS = 120000, ALLOWANCE_MS = 30000 };
+enum { EVENT_SLACK_MS = 120000, ALLOWANCE_MS = 30000, LARGEST_SETTING = 1000000 };
 
 enum probe_kind { READINESS, STARTUP, LIVENESS, PROBE_KINDS };
 
@@ -64,16 +64,19 @@ static const char *declared_ports_text(const cJSON *container)
 static const char *probe_title(const cJSON *container, enum probe_kind kind)
 {
     const cJSON *probe = probe_of(container, kind), *port = json_get(handler_of(probe), "port");
-    const char *path = json_filled(json_get(probe, "httpGet"), "path");
+    const cJSON *http = json_get(probe, "httpGet");
+    const char *path = json_text(http, "path"), *how = json_get(probe, "grpc") ? "gRPC" : "TCP";
 
     if (!port)
         return scratch_printf("%s probe", probe_kinds[kind].word);
-    return scratch_printf("%s probe (%sport %s)", probe_kinds[kind].word,
-                          path ? scratch_printf("GET %.*s on ", (int)strcspn(path, "?"), path) : "",
-                          port_text(port));
+    if (http)
+        how = scratch_printf("%sGET%s%.*s",
+                             strcmp(json_text(http, "scheme"), "HTTPS") == 0 ? "HTTPS " : "",
+                             *path ? " " : "", (int)strcspn(path, "?"), path);
+    return scratch_printf("%s probe (%s on port %s)", probe_kinds[kind].word, how, port_text(port));
 }
 
-/* ", though it declares only 8080", or "". */
+/* "; the container declares only 8080", or "". */
 static const char *odd_port_text(const cJSON *container, enum probe_kind kind)
 {
     const cJSON *port = json_get(handler_of(probe_of(container, kind)), "port");
@@ -121,12 +124,19 @@ static enum probe_kind pending_probe(const struct container *c)
                : READINESS;
 }
 
+static int64_t setting_of(const cJSON *probe, const char *name, int64_t fallback)
+{
+    const int64_t value = json_int(probe, name, fallback);
+
+    return value > 0 && value <= LARGEST_SETTING ? value : fallback;
+}
+
 /* How long a probe that never passes takes to fail. */
 static int64_t patience_ms(const cJSON *probe)
 {
-    return 1000 * (int64_t)(int32_t)json_int(probe, "initialDelaySeconds", 0) +
-           1000 * (int64_t)(int16_t)json_int(probe, "periodSeconds", 10) *
-               (int16_t)json_int(probe, "failureThreshold", 3);
+    return 1000 *
+           (setting_of(probe, "initialDelaySeconds", 0) +
+            setting_of(probe, "periodSeconds", 10) * setting_of(probe, "failureThreshold", 3));
 }
 
 bool probe_is_early(const struct walk *walk, const struct container *c)
@@ -134,6 +144,13 @@ bool probe_is_early(const struct walk *walk, const struct container *c)
     return !json_int(c->status, "restartCount", 0) &&
            walk_is_recent(walk, time_of(json_at(c->status, "state.running"), "startedAt"),
                           patience_ms(probe_of(c->spec, pending_probe(c))) + ALLOWANCE_MS);
+}
+
+static const char *past_text(const struct container *c)
+{
+    return scratch_printf("%s%s%s", container_last_end(c) ? "; last " : "",
+                          container_last_end(c) ? container_end_text(c) : "",
+                          container_restarts_text(c));
 }
 
 struct cause probe_failure(struct walk *walk, const struct item *pod, const struct container *c)
@@ -159,61 +176,71 @@ struct cause probe_failure(struct walk *walk, const struct item *pod, const stru
                                scratch_printf("it stands by, since only one pod passes its %s",
                                               probe_title(c->spec, kind)),
                                HARM_NOTE };
-    cause.message = scratch_printf(
-        "%s%s%s%s%s", cause.summary, message_after_colon(warning.message),
-        cause.type == CAUSE_PROBE_PORT ? odd_port : "",
-        container_last_end(c) ? scratch_printf("; last %s", container_end_text(c)) : "",
-        container_restarts_text(c));
+    cause.message = scratch_printf("%s%s%s%s", cause.summary, message_after_colon(warning.message),
+                                   cause.type == CAUSE_PROBE_PORT ? odd_port : "", past_text(c));
     return cause;
 }
 
-/* Without an Event, the sign is that the container was ended by a signal, and not for memory, after
- * at least as long as the probe takes to fail. */
-static bool ended_as_if_killed(const struct container *c, const cJSON *probe)
+/* A server that crashes by itself fails a probe or two on its way down. One that is told to stop
+ * may also exit with a small code. */
+static bool fits_events(const struct container *c, const cJSON *probe, struct warning warning)
+{
+    const int64_t code = json_int(container_last_end(c), "exitCode", 0);
+
+    return warning.reason &&
+           (code == 137 || code == 143 ||
+            (code <= 2 && warning.count >= setting_of(probe, "failureThreshold", 3)));
+}
+
+/* Without an Event that names the probe, the sign is that the container was ended by a signal after
+ * about as long as the probe takes to fail. A recording has the Events but not their messages, and
+ * a pod that is ready does not fail its readiness probe. */
+static bool ended_as_if_killed(const struct walk *walk, const struct item *pod,
+                               const struct container *c, const cJSON *probe)
 {
     const cJSON *end = container_last_end(c);
     const int64_t code = json_int(end, "exitCode", 0);
     const int64_t ran_ms = time_of(end, "finishedAt") - time_of(end, "startedAt");
+    const struct warning unnamed =
+        warning_about(walk->model, pod, (struct warning_filter){ "Unhealthy", c->name });
 
+    if (unnamed.reason && !*unnamed.message && (pod->pod->ready || !probe_of(c->spec, READINESS)))
+        return fits_events(c, probe, unnamed);
     return (code == 137 || code == 143) &&
            (!time_of(end, "startedAt") || 2 * ran_ms >= patience_ms(probe));
+}
+
+static struct cause kill_by(const struct item *pod, const struct container *c, enum probe_kind kind,
+                            struct warning warning)
+{
+    const char *summary = scratch_printf(
+        "%s is %skilled by its %s, which allows it %s to start", c->title,
+        warning.reason ? "" : "probably ", probe_title(c->spec, kind),
+        age_text(patience_ms(probe_of(c->spec, probe_of(c->spec, STARTUP) ? STARTUP : kind))));
+
+    return (struct cause){ CAUSE_LIVENESS_PROBE, pod,
+                           scratch_printf("%s%s%s%s", summary, message_after_colon(warning.message),
+                                          odd_port_text(c->spec, kind), past_text(c)),
+                           .summary = summary };
 }
 
 struct cause probe_kill(struct walk *walk, const struct item *pod, const struct container *c)
 {
     const cJSON *end = container_last_end(c);
-    const int64_t code = json_int(end, "exitCode", 0);
+    const enum probe_kind likely = pending_probe(c) == STARTUP ? STARTUP : LIVENESS;
 
     if (!json_int(c->status, "restartCount", 0) ||
         text_equal(json_string(end, "reason"), "OOMKilled"))
         return (struct cause){ 0 };
-    for (int by_event = 1; by_event >= 0; by_event--) {
-        for (enum probe_kind kind = LIVENESS; kind >= STARTUP; kind--) {
-            const cJSON *probe = probe_of(c->spec, kind);
-            const struct warning warning =
-                failure_of(walk, pod, c, kind, time_of(end, "startedAt"));
-            const bool failed_enough = warning.count >= json_int(probe, "failureThreshold", 3);
-            const char *summary;
+    for (enum probe_kind kind = LIVENESS; kind >= STARTUP; kind--) {
+        const struct warning warning = failure_of(walk, pod, c, kind, time_of(end, "startedAt"));
 
-            /* A server that crashes by itself fails a probe or two on its way down. */
-            if (!probe || (by_event ? !warning.reason || (code > 2 && code != 137 && code != 143) ||
-                                          (code < 128 && !failed_enough)
-                                    : !ended_as_if_killed(c, probe) ||
-                                          (kind == LIVENESS && pending_probe(c) == STARTUP)))
-                continue;
-            summary = scratch_printf("%s is %skilled by its %s", c->title,
-                                     by_event ? "" : "probably ", probe_title(c->spec, kind));
-            return (struct cause){
-                CAUSE_LIVENESS_PROBE, pod,
-                scratch_printf("%s%s%s%s%s", summary, message_after_colon(warning.message),
-                               odd_port_text(c->spec, kind),
-                               end ? scratch_printf("; last %s", container_end_text(c)) : "",
-                               container_restarts_text(c)),
-                .summary = summary
-            };
-        }
+        if (probe_of(c->spec, kind) && fits_events(c, probe_of(c->spec, kind), warning))
+            return kill_by(pod, c, kind, warning);
     }
-    return (struct cause){ 0 };
+    return probe_of(c->spec, likely) && ended_as_if_killed(walk, pod, c, probe_of(c->spec, likely))
+               ? kill_by(pod, c, likely, (struct warning){ 0 })
+               : (struct cause){ 0 };
 }
 
 bool probe_reaches_port(const cJSON *container, int32_t number)

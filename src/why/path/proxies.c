@@ -302,7 +302,8 @@ static bool is_served_by_daemons(const struct subject *s)
 {
     const cJSON *owner = s->pods.count ? object_controller(item_metadata(s->pods.items[0])) : NULL;
 
-    return text_equal(json_string(owner, "kind"), "DaemonSet");
+    return text_equal(json_string(owner, "kind"), "DaemonSet") ||
+           (s->workloads.count && s->workloads.items[0]->kind == API_DAEMON_SET);
 }
 
 static void judge_internal_policy(struct routing *r)

@@ -35,6 +35,12 @@ static enum harm harm_of_mistake(const struct subject *s, bool is_plain)
     return s->basis == BASIS_TEMPLATES ? HARM_FAULT : HARM_LOSES_ENDPOINT;
 }
 
+/* Unless they are seen, one that is scaled to zero may be all that is the matter. */
+static bool sees_workloads(const struct subject *s)
+{
+    return walk_looks(s->walk, (struct query){ API_DEPLOYMENT, s->item->namespace });
+}
+
 static bool explain_own_labels(struct subject *s)
 {
     const struct model *model = s->walk->model;
@@ -194,8 +200,9 @@ static bool is_plain_mistake(const struct subject *s, const struct item *near)
         return true;
     if (is_served(s->walk, near->pod))
         return false;
-    return misses_by_typos(s, near->pod) || (s->basis != BASIS_TEMPLATES && !s->service->headless &&
-                                             span_starts_with(span_of(near->name), s->item->name));
+    return misses_by_typos(s, near->pod) ||
+           (s->basis != BASIS_TEMPLATES && !s->service->headless && sees_workloads(s) &&
+            span_starts_with(span_of(near->name), s->item->name));
 }
 
 /* The parts of one chart share most of their labels. A part that has a Service of its own is no
@@ -230,6 +237,8 @@ static bool explain_other_namespace(struct subject *s)
     const enum api_kind kind = s->basis == BASIS_TEMPLATES ? API_DEPLOYMENT : API_POD;
     size_t left = s->walk->search_limit;
 
+    if (!sees_workloads(s))
+        return false;
     walk_looks(s->walk, (struct query){ API_POD, NULL, selector });
     for (const struct item_link *l = model_list(model, kind, NULL); l && left--; l = l->next) {
         const char *other = l->item->namespace;

@@ -4,44 +4,70 @@
 #include "why/path/reliance.h"
 #include "why/path/subject.h"
 
-enum { BALANCER_GRACE_MS = 300000 };
+enum { LOWEST_USUAL_PORT = 50 };
 
-static void blame_port(struct walk *walk, struct step *step)
+static const struct service_port *port_named(const struct service *service, const char *text)
 {
-    const struct service *service = step->subject->service;
+    for (size_t i = 0; i < service->port_count; i++)
+        if (port_goes_by(&service->ports[i], text))
+            return &service->ports[i];
+    return NULL;
+}
+
+/* "no port 8080, only 80/TCP" */
+static const char *lacking_text(const struct service *service, const char *wanted)
+{
     cJSON *titles = cJSON_CreateArray();
     const char *hint = "";
 
     for (const struct service_port *p = service->ports; p < service->ports + service->port_count;
          p++) {
         names_add(titles, service_port_title(p));
-        if (text_equal(step->port,
+        if (text_equal(wanted,
                        p->target_name ? p->target_name : scratch_printf("%d", p->target_number)))
-            hint = scratch_printf("; %s is the pods' port, behind the Service's %d", step->port,
-                                  p->port);
+            hint =
+                scratch_printf("; %s is the pods' port, behind the Service's %d", wanted, p->port);
     }
-    walk_blame(walk,
-               (struct cause){ CAUSE_NO_SERVICE_PORT,
-                               .message = scratch_printf("it has no port %s, only %s%s", step->port,
-                                                         names_in_brief(titles), hint) });
-    step->outcome = OUTCOME_FAILS;
-    step->verdict = scratch_printf("it has no port %s", step->port);
+    return scratch_printf("no port %s, only %s%s", wanted, names_in_brief(titles), hint);
 }
 
 /* The clients of a headless Service or an alias get addresses from DNS, and choose any port. */
+static bool has_own_ports(const struct service *service)
+{
+    return !service->headless && !service->external_name;
+}
+
 static void choose_port(struct walk *walk, struct step *step)
 {
     struct subject *s = step->subject;
+    const struct service_port *port = port_named(s->service, step->port);
 
-    for (size_t i = 0; i < s->service->port_count; i++) {
-        if (port_goes_by(&s->service->ports[i], step->port)) {
-            s->ports = &s->service->ports[i];
-            s->port_count = 1;
-            return;
-        }
+    if (port) {
+        s->ports = port;
+        s->port_count = 1;
+    } else if (has_own_ports(s->service)) {
+        walk_blame(walk, (struct cause){
+                             CAUSE_NO_SERVICE_PORT, NULL,
+                             scratch_printf("it has %s", lacking_text(s->service, step->port)) });
+        step->outcome = OUTCOME_FAILS;
+        step->verdict = scratch_printf("it has no port %s", step->port);
     }
-    if (!s->service->headless && !s->service->external_name)
-        blame_port(walk, step);
+}
+
+/* A number after a colon that is below any usual port is more likely a version, as in redis:7. */
+static void find_clients_of_other_ports(struct walk *walk, const struct subject *s)
+{
+    for (const struct service_mention *m =
+             mentions_of(&walk->survey->mentions, walk->model, s->item);
+         m; m = m->next)
+        if (!m->is_route && port_parse(m->port) >= LOWEST_USUAL_PORT &&
+            !port_named(s->service, m->port))
+            walk_blame(
+                walk, (struct cause){
+                          CAUSE_NO_SERVICE_PORT, m->by,
+                          scratch_printf("it is set to use %s:%s, but that Service has %s",
+                                         s->item->name, m->port, lacking_text(s->service, m->port)),
+                          HARM_SUSPECT });
 }
 
 bool hop_service(struct walk *walk, struct step *step)
@@ -49,6 +75,8 @@ bool hop_service(struct walk *walk, struct step *step)
     step->subject = subject_gather(walk, step->item);
     if (step->port)
         choose_port(walk, step);
+    else if (has_own_ports(step->subject->service))
+        find_clients_of_other_ports(walk, step->subject);
     if (step->subject->service->terminating)
         walk_blame(walk,
                    (struct cause){ CAUSE_SERVICE_TERMINATING, .message = "it is being deleted" });
@@ -88,7 +116,6 @@ bool hop_alias(struct walk *walk, struct step *step)
 bool hop_balancer(struct walk *walk, struct step *step)
 {
     const struct subject *s = step->subject;
-    const int64_t created_ms = time_of(json_get(s->json, "metadata"), "creationTimestamp");
     struct warning warning;
 
     if (strcmp(json_text(s->spec, "type"), "LoadBalancer") != 0 || !s->item->is_deployed ||
@@ -109,10 +136,7 @@ bool hop_balancer(struct walk *walk, struct step *step)
                              CAUSE_LOAD_BALANCER_PENDING, NULL,
                              "its load balancer has no address yet, so only the cluster IP and "
                              "the node ports work",
-                             walk->model->input != INPUT_FILES &&
-                                     walk_is_recent(walk, created_ms, BALANCER_GRACE_MS)
-                                 ? HARM_NOTE
-                                 : HARM_USUAL,
+
                              .command = COMMAND_ON(walk, s->item, "describe", NULL) });
     return true;
 }

@@ -61,6 +61,7 @@ struct walk {
     struct step *step;   /* the present one */
     struct cause *causes;
     size_t counts[LEVEL_FAULT + 1]; /* of the causes, once the walk is over */
+    bool has_ignored;               /* a why-ignore annotation has hidden one */
     cJSON *notes;                   /* sentences that are worth knowing, and blame nothing */
 };
 

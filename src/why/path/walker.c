@@ -128,6 +128,7 @@ static void rank(struct walk *walk)
     DL_FOREACH_SAFE(walk->causes, cause, next) {
         if (cause->is_ignored) {
             walk_skips(walk, scratch_printf("%s, which why-ignore hides", cause->word));
+            walk->has_ignored = true;
             DL_DELETE(walk->causes, cause);
             continue;
         }

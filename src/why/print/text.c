@@ -41,6 +41,8 @@ static const char *state_of(const struct walk *walk)
     case LEVEL_NOTE:
         break;
     }
+    if (walk->has_ignored)
+        return "shows no fault but what is ignored";
     if (first->outcome == OUTCOME_UNKNOWN)
         return "shows no fault";
     return first->outcome == OUTCOME_FAILS ? "is idle" : is_manifest ? "looks right" : "is healthy";

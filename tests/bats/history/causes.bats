@@ -200,3 +200,87 @@ checked_slice() {
     assert_line --partial "it is not being checked"
     refute_output --partial recording
 }
+
+@test "a scan puts the most harmful first, and folds the victims of one cause" {
+    on_dead_node='.spec.nodeName = "node-2" | '$UNREADY
+    { node node-1 && node node-2 a "$UNREADY" && service limp && pod limp-1 192.0.2.1 && pod limp-2 192.0.2.2 "$CRASHING" &&
+        service lone && pod lone-1 192.0.2.3 "$CRASHING" && service well && pod well-1 192.0.2.4 &&
+        for name in a b c; do service $name && pod $name-1 192.0.2.5 "$on_dead_node"; done; } >dump
+    run -1 why --exit-code dump
+    assert_line --index 0 "4 of 6 Services broken, 0 suspect, 1 degraded"
+    assert_equal "$(grep -oE '^Service [^:]+|The same cause.*' <<<"$output")" "Service shop/a is down
+The same cause hits 2 more: shop/b, shop/c
+Service shop/lone is down
+Service shop/limp is degraded"
+    assert_equal "$(why --json dump | jq -r '.services[].service' | xargs)" "a b c lone limp"
+}
+
+@test "-f takes files and directories, and a cause names its file and line" {
+    mkdir -p app/base
+    sed 's/targetPort: http/targetPort: www/' "$CHART" >app/base/all.yaml
+    echo 'not a manifest: [' >app/README.md
+    service other 'del(.metadata.uid)' >other.json
+    run -0 why --json -f app -f other.json
+    assert_equal "$(jq -r '.services[].causes[0] | "\(.reason) \(.file)"' <<<"$output" | xargs)" "no-port app/base/all.yaml no-pods other.json"
+    assert_equal "$(tail -n "+$(jq '.services[0].causes[0].line' <<<"$output")" app/base/all.yaml | head -n 2 | grep -o 'kind: .*')" "kind: Deployment"
+    run -100 why -f app -f "$FIXTURES/recording-v1"
+    assert_output --partial "is a recording, which cannot be read together with other files"
+    run -100 why -n nosuch -f other.json
+    assert_output --partial "the input has nothing in the namespace nosuch"
+}
+
+@test "-o yaml holds what -o json does" {
+    { service web && pod web-1 192.0.2.11 '.metadata.labels.app = "no: \"#\u007f\\ é"'; } >dump
+    # kubectl reads the YAML, as the data of an object.
+    { printf 'apiVersion: example.com/v1\nkind: Answer\nmetadata: {name: a}\n' && why -o yaml web dump; } |
+        kubectl label --local -f - unused- -o json | jq -S 'del(.apiVersion, .kind, .metadata)' >from-yaml
+    why --json web dump | jq -S . | diff - from-yaml
+}
+
+@test "why-ignore hides a cause, also on the workload, and the answer says so" {
+    { service web && pod web-1 192.0.2.11 "$CRASHING"' | .metadata.ownerReferences = [{kind: "StatefulSet", name: "web", controller: true}]' &&
+        service web '{apiVersion: "apps/v1", kind: "StatefulSet", spec: {template: {metadata: {labels: .spec.selector}}},
+            metadata: (.metadata | .annotations["endpoint-controller/why-ignore"] = "crash")}'; } >dump
+    run -0 why --strict web dump
+    assert_line --regexp '^Not checked: .*crash, which why-ignore hides'
+    refute_output --partial healthy
+}
+
+@test "a healthy Service says so, in colour only on a terminal, and shows its own pods and not its siblings'" {
+    { service web '.spec.selector.release = "r"' && for name in web-1 api-{1..9}; do
+        pod "$name" 192.0.2.11 '.metadata.labels.release = "r"'
+    done; } >dump
+    run -0 why web dump
+    assert_line --index 0 "Service shop/web is healthy: 1 of 1 endpoint can take traffic"
+    assert_line --index 2 --regexp '^web-1 '
+    assert_line --index 3 --regexp '^Not checked: '
+    TERM=xterm NO_COLOR='' run -0 script -qec 'endpipe-why web dump' /dev/null
+    assert_line --index 0 --partial $'\e[1;32mService shop/web is healthy\e[0m'
+    TERM=xterm NO_COLOR=1 run -0 script -qec 'endpipe-why web dump' /dev/null
+    refute_output --partial $'\e'
+}
+
+@test "a dump may hold kubectl's warning and a kind of an old version, and what it lacks is not blamed" {
+    { echo 'Warning: v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice' && service web &&
+        pod web-1 192.0.2.11 && echo '{"apiVersion":"extensions/v1beta1","kind":"Ingress","metadata":{"name":"old"}}'; } >dump
+    assert_equal "$(why --json web dump | jq -r .summary.outcome)" reaches
+    assert_equal "$(service web | why --json web - | jq -c '[.summary.outcome, .causes, .notChecked[0]]')" \
+        '["unknown",[],"Pods, EndpointSlices and workloads, which the input lacks"]'
+}
+
+@test "a recording with no workloads blames no other namespace, and one namespace's return ends no other's gap" {
+    gap() { echo "{\"type\":\"$1\",\"apiVersion\":\"v1\",\"kind\":\"Pod\",\"namespace\":\"$2\",\"reason\":\"no reply\"}" | at "$3"; }
+    { { service web '.spec.clusterIP = "10.96.0.9"' && NS=staging pod web-1 192.0.2.11; } | listing 03:00:00
+        gap GAP shop 03:01:00 && gap GAP staging 03:01:00 && gap RESUMED staging 03:02:00 && heartbeat | at 03:03:00; } >saved
+    assert_equal "$(causes --at 2026-12-24T03:00:00Z shop/web saved)" "suspect no-pods"
+    assert_equal "$(for scope in "" "-n shop" "-n staging"; do xargs endpipe-why --json saved <<<"$scope"; done | jq .known | xargs)" "false false true"
+}
+
+@test "a recording too large to keep is read again for the pods in question, which a pipe cannot be" {
+    { pods other 7000 && service web && pod web-1 192.0.2.11 "$CRASHING" && NS=far service web; } | listing 03:00:00 >saved
+    assert_equal "$(causes shop/web saved)" "fault crash"
+    assert_equal "$(rows shop/web saved | cut -d ' ' -f 1)" web-1
+    run -0 why --exit-code shop/web - <saved
+    assert_line --regexp '^Not checked: .*Pods, of which there are too many to keep'
+    refute_output --partial healthy
+}
