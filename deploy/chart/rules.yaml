@@ -31,7 +31,7 @@ cosmos:
 - {apiGroups: [""], resources: [endpoints], verbs: [get, list, watch, create, update]}
 recorder:
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
-- {apiGroups: [""], resources: [services, pods, events, replicationcontrollers, resourcequotas, persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
+- {apiGroups: [""], resources: [services, pods, endpoints, events, replicationcontrollers, resourcequotas, persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [list, watch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}

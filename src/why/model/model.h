@@ -67,6 +67,7 @@ struct model {
     /* What the recorded pipeline said of itself. */
     const struct preset *preset; /* that the targets job ran with, or NULL */
     bool once;                   /* so no write is ever seen to come back */
+    bool shows_writes; /* k8s-apply recorded it, so a want that took effect is also seen */
     unsigned runs;
 };
 

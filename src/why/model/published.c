@@ -86,11 +86,10 @@ static void take_result(struct item *item, const cJSON *result, bool once)
     const bool done = strcmp(outcome, "ok") == 0;
     bool harmless;
 
-    p->is_planned = strcmp(outcome, "planned") == 0;
     p->is_refused = strcmp(outcome, "rejected") == 0 || strcmp(outcome, "forbidden") == 0 ||
                     strcmp(outcome, "namespace-terminating") == 0;
-    harmless =
-        done || p->is_planned || strcmp(outcome, "gone") == 0 || strcmp(outcome, "conflict") == 0;
+    harmless = done || strcmp(outcome, "planned") == 0 || strcmp(outcome, "gone") == 0 ||
+               strcmp(outcome, "conflict") == 0;
     text_replace(&p->failure, harmless ? NULL : words ? words : outcome);
     if (done && p->is_registered && strcmp(json_text(result, "action"), "delete") == 0) {
         text_replace(&p->wanted, NULL); /* it was withdrawn on SIGTERM */

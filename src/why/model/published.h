@@ -27,7 +27,6 @@ struct publication {
     char *wanted;       /* the text of the pipeline's last APPLY, or NULL */
     char *failure;      /* why the last write failed, or NULL */
     bool is_refused;    /* and the server meant it */
-    bool is_planned;    /* the pipeline is a dry run, so the want is never written */
     bool is_removing;   /* a REMOVE stands */
     bool is_checked;    /* it is the targets job's */
     bool is_registered; /* it is the self-register job's */

@@ -13,13 +13,13 @@ static void add_slice(struct subject *s, const struct item *item, const char *te
     DL_APPEND(s->slices, slice);
 }
 
-/* A stream that ends before the write counts for what it wants. A dry run that goes on beside the
- * real writer, as the flight recorder does, does not. */
+/* A stream that was saved before the writer, or that ends with its first writes, counts for what it
+ * wants. */
 static const char *text_in_force(const struct model *model, const struct item *item)
 {
     const struct publication *p = item->publication;
 
-    if (!p->wanted || p->failure || (p->is_planned && !model->once))
+    if (!p->wanted || p->failure || (model->shows_writes && !model->once))
         return item->text;
     return model->once || !item->text ? p->wanted : item->text;
 }

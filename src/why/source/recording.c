@@ -86,6 +86,7 @@ static bool take(struct merger *merger, const struct record *record)
     }
     if (!merger->past) {
         source->model.now_ms = merger->now_ms;
+        source->model.shows_writes = merger->run != NULL;
         history_apply(&source->history, &source->model, record);
     }
     return !merger->past || source->gaps.open > 0 ||
