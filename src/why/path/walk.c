@@ -10,6 +10,8 @@ struct step *walk_to(struct walk *walk, struct step step)
 
     *copy = step;
     copy->from = walk->step;
+    if (copy->from && !copy->controller && !copy->is_side_trip)
+        copy->controller = copy->from->controller;
     if (api_kinds[step.kind].is_cluster_wide || !step.namespace)
         copy->namespace = "";
     DL_APPEND(walk->path, copy);
@@ -20,6 +22,20 @@ void walk_pass(struct walk *walk, const struct item *item)
 {
     walk_to(walk, (struct step){ item->kind, item->namespace, item->name, .is_passed = true })
         ->item = item;
+}
+
+enum outcome either_outcome(enum outcome a, enum outcome b)
+{
+    if (a == b || !a || !b)
+        return a ? a : b;
+    if (a == OUTCOME_FAILS || a == OUTCOME_PARTLY || b == OUTCOME_FAILS || b == OUTCOME_PARTLY)
+        return OUTCOME_PARTLY;
+    return a == OUTCOME_UNKNOWN || b == OUTCOME_UNKNOWN ? OUTCOME_UNKNOWN : OUTCOME_REACHES;
+}
+
+void walk_ends(struct walk *walk, enum outcome outcome)
+{
+    walk->step->onward = either_outcome(walk->step->onward, outcome);
 }
 
 static void complete(const struct walk *walk, struct cause *cause)

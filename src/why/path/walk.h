@@ -40,10 +40,17 @@ struct step {
     double share;               /* of the previous step's requests, from 0 to 1 */
     enum cause_type if_missing; /* the previous step's fault; CAUSE_NONE for not-found */
     bool is_passed;             /* it is only named in the path, and no hop starts from it */
+    bool is_side_trip;          /* the request depends on it, but does not end there */
+
+    /* The side trip to the Service of the ingress controller or Gateway that sends the request, or
+     * NULL. It is visited before the backends, and walk_to() hands it on to later steps. */
+    const struct step *controller;
 
     /* Set by the walker. */
     struct step *prev, *next;
-    const struct step *from; /* NULL for the first */
+    struct step *from;       /* NULL for the first */
+    enum outcome onward;     /* of the requests that go on from here, or that walk_ends() names */
+    enum outcome aside;      /* fails or partly, if a side trip from here does */
     const struct item *item; /* NULL if it does not exist, or its kind has no objects */
 
     /* Set by the hops. */
@@ -73,6 +80,12 @@ struct walk {
 /* Sends the request on. The walker visits the step after the hops of the present one. */
 struct step *walk_to(struct walk *walk, struct step step);
 void walk_pass(struct walk *walk, const struct item *item);
+
+/* Says that some of the present step's requests end there, while others may go on. */
+void walk_ends(struct walk *walk, enum outcome outcome);
+
+/* Of requests that are shared between two ways. */
+enum outcome either_outcome(enum outcome a, enum outcome b);
 
 void walk_blame(struct walk *walk, struct cause cause);
 bool walk_has_cause(const struct walk *walk, const char *word); /* at the present step */

@@ -140,29 +140,33 @@ static void rank(struct walk *walk)
     DL_SORT(walk->causes, compare_causes);
 }
 
-/* Of requests that are shared between two ways. */
-static enum outcome either_outcome(enum outcome a, enum outcome b)
+/* A side trip can only make the outcome worse. Its share is that of the requests which need it. */
+static void pass_outcome_back(const struct step *step)
 {
-    if (a == b || !a || !b)
-        return a ? a : b;
-    if (a == OUTCOME_FAILS || a == OUTCOME_PARTLY || b == OUTCOME_FAILS || b == OUTCOME_PARTLY)
-        return OUTCOME_PARTLY;
-    return a == OUTCOME_UNKNOWN || b == OUTCOME_UNKNOWN ? OUTCOME_UNKNOWN : OUTCOME_REACHES;
+    struct step *from = step->from;
+
+    if (!step->is_side_trip)
+        from->onward = either_outcome(from->onward, step->outcome);
+    else if (step->outcome == OUTCOME_FAILS && step->share >= 1)
+        from->aside = OUTCOME_FAILS;
+    else if (!from->aside && (step->outcome == OUTCOME_FAILS || step->outcome == OUTCOME_PARTLY))
+        from->aside = OUTCOME_PARTLY;
 }
 
 /* A step comes after the one that it is from, so the path is settled from its end. */
 static void settle_outcomes(struct walk *walk)
 {
     for (struct step *step = walk->path->prev;; step = step->prev) {
-        const bool is_open = !step->outcome && !step->is_passed;
-
-        for (const struct step *later = step->next; later && is_open; later = later->next)
-            if (later->from == step && !later->is_passed)
-                step->outcome = either_outcome(step->outcome, later->outcome);
+        if (!step->outcome)
+            step->outcome = step->onward;
+        if (step->aside && step->outcome != OUTCOME_FAILS)
+            step->outcome = step->aside;
         if (!step->outcome || walk->survey->is_stale)
             step->outcome = OUTCOME_UNKNOWN;
         if (step == walk->path)
             return;
+        if (!step->is_passed)
+            pass_outcome_back(step);
     }
 }
 

@@ -64,7 +64,7 @@ static void put_backends(struct buf *out, const struct walk *walk)
         const struct subject *subject = step->subject;
         double share = 1;
 
-        if (step->kind != API_SERVICE || step->is_passed ||
+        if (step->kind != API_SERVICE || step->is_passed || step->is_side_trip ||
             (step->from && step->from->kind == API_SERVICE))
             continue;
         for (const struct step *s = step; s; s = s->from)
