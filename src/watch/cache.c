@@ -101,7 +101,7 @@ static const struct field *fields_to_keep(const struct cache *cache)
         return fields_raw;
     if (text_equal(resource->api_version, "v1") && text_equal(resource->name, "secrets"))
         return fields_of_secret();
-    return fields_in_detail(resource->kind, cache->detail);
+    return fields_in_detail(resource->kind, resource->kind_name, cache->detail);
 }
 
 static bool sight(struct cache *cache, struct scan *s, struct sighting *seen, struct error *err)
