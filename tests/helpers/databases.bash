@@ -60,11 +60,6 @@ postgres_standby() {
 # postgres_stop ADDRESS: a fast shutdown, which does not wait for clients.
 postgres_stop() { stop "$1" INT; }
 
-# postgres_streams_to PRIMARY COUNT: that many standbys have replayed all that it has written.
-postgres_streams_to() {
-    prints "$2" postgres_sql "$1" 'SELECT count(*) FROM pg_stat_replication WHERE replay_lsn = pg_current_wal_flush_lsn()'
-}
-
 # pgbouncer_start ADDRESS SERVER [SETTING]...: a pooler on PostgreSQL's own port.
 pgbouncer_start() {
     printf '"%s" "%s"\n' probe "$PROBE_PASSWORD" admin '' >"$1.users"
@@ -224,5 +219,5 @@ reports() {
     need_isolation
     jq -nc --arg address "$1" --arg check "$CHECK" --argjson port "$PORT" '{type: "PROBE", id: 1, $address, $check, $port,
         timeoutMs: (env.TIMEOUT_MS // "20000" | tonumber), intervalMs: 60000, settings: {role: "primary", profile: "good"}}' |
-        must ep-probe --profiles profiles | jq -rcn "first(inputs | select(.type == \"RESULT\")) | $2"
+        must ep-probe --profiles profiles | jq -rcs "first(.[] | select(.type == \"RESULT\")) | $2"
 }

@@ -87,6 +87,13 @@ client_reaches() {
     eventually -t 60 writes_to client "$KIND" "$1"
 }
 
+# await_withdrawal: waits until kube-proxy itself refuses the Service's clients. A server that is back
+# sooner than that has never left the Service, and gets writes before any probe has seen it.
+await_withdrawal() {
+    eventually prints '' ready_in "$SERVICE"
+    eventually eval "nft list map ip kube-proxy no-endpoint-services | grep -F $NS/$SERVICE"
+}
+
 # write_count ADDRESS
 write_count() { stored_values "$KIND" "$1" | wc -l; }
 

@@ -22,7 +22,9 @@ A=192.0.2.11 B=192.0.2.12
     start_client client postgres "$(cluster_ip pg-primary)" 5432
     client_reaches $A
 
-    postgres_standby $B $A
+    postgres_standby $B $A log_connections=on
+    eventually prints streaming postgres_sql $A 'SELECT state FROM pg_stat_replication'
+    await_probes 3 $B # its bar lifts only once it has been seen to follow
     postgres_switchover $A $B
     client_reaches $B
     postgres_stop $B

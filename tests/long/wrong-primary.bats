@@ -47,6 +47,7 @@ A=192.0.2.11 B=192.0.2.12
 @test "a PostgreSQL primary that comes back empty gets nothing, and its promoted replica gets the client" {
     serve_postgres
     postgres_stop $A
+    await_withdrawal
     rm -r $A
     postgres_new $A log_connections=on
     make_table postgres $A
@@ -68,6 +69,7 @@ A=192.0.2.11 B=192.0.2.12
     await_probes 2 $B
     postgres_stop $A
     postgres_stop $B # so that it does not try to follow the old copy
+    await_withdrawal
     rm -r $A && mv old-copy $A
     postgres_start $A log_connections=on
     eventually warning StalePrimary "$A"
@@ -89,6 +91,7 @@ A=192.0.2.11 B=192.0.2.12
     await_writes 30
     mysql_sql $B "DO MASTER_GTID_WAIT('$(mysql_sql $A 'SET GLOBAL read_only = 1' 'SELECT @@gtid_binlog_pos')', 30)" 'STOP SLAVE'
     stop $A
+    await_withdrawal
     rm -r $A
     mysql_new $A
     make_table mysql $A
