@@ -149,7 +149,8 @@ ready_addresses() { grep -o '"[^"]*"\],"conditions":{"ready":true' | cut -d '"' 
 
 # The ready addresses that the records on stdin want in slices, sorted, on one line.
 ready() {
-    awk "$AWK_MEMBER"' /^."type":"(APPLY|REMOVE)".*"kind":"EndpointSlice"/ { last[member("name")] = $0 }
+    awk "$AWK_MEMBER"' /^."type":"(APPLY|REMOVE)".*"object":.[^{]*"kind":"EndpointSlice"/ {
+            sub(/.*"object":/, ""); last[member("name")] = $0 }
         END { for (name in last) print last[name] }' | ready_addresses
 }
 ready_now() { ready <health.out; }
