@@ -341,6 +341,19 @@ TEST(a_replica_does_not_vouch_for_a_source_that_lacks_its_data)
     assert_string_equal(says(A, primary(OTHER, 1, 5)), "");
 }
 
+TEST(a_server_that_is_unlisted_for_a_moment_still_holds_the_data)
+{
+    begin(POSTGRES);
+    rounds(2, on(1), refused, STREAMING);
+    all.count = 2;
+    all.new_names_pending = true;
+    assert_string_equal(says(A, primary(OTHER, 1, 5)), "");
+    all.count = 3;
+    all.new_names_pending = false;
+    observation_clear(&seen[C]);
+    assert_string_equal(rounds(5, primary(OTHER, 1, 5), refused, silent), "");
+}
+
 TEST(a_primary_that_comes_back_with_less_than_its_replica_is_barred)
 {
     struct result holder = with_gtids("0-1-90", 2);
@@ -654,6 +667,7 @@ int main(void)
         cmocka_unit_test(a_former_primary_with_no_history_returns_by_following_or_with_the_name),
         cmocka_unit_test(an_empty_rebuild_is_barred_while_a_listed_server_holds_the_data),
         cmocka_unit_test(a_replica_does_not_vouch_for_a_source_that_lacks_its_data),
+        cmocka_unit_test(a_server_that_is_unlisted_for_a_moment_still_holds_the_data),
         cmocka_unit_test(a_primary_that_comes_back_with_less_than_its_replica_is_barred),
         cmocka_unit_test(a_replica_that_still_names_a_rebuilt_primary_lifts_no_bar),
         cmocka_unit_test(a_postgres_that_was_rolled_back_stays_barred_as_its_log_grows),

@@ -159,14 +159,15 @@ static bool has_taken_over(const struct contest *contest, const struct server *c
 }
 
 /* Whether another listed server held the remembered cluster at its last answer, with writes that
- * this one is not known to have. Until the first round is over, one may yet turn out to. */
+ * this one is not known to have. Until the first round is over, and every name has been looked up,
+ * one may yet turn out to. */
 static bool another_holds_more(const struct contest *contest, const struct server *claimant)
 {
     FOR_EACH_SERVER(server, &contest->servers)
         if (server != claimant && server->past & PAST_HOLDER &&
             !lineage_reaches(&claimant->report->lineage, &server->report->lineage))
             return true;
-    return contest->is_first_round;
+    return contest->is_first_round || contest->all->new_names_pending;
 }
 
 /* Whether the host name that led to the last primary now leads to this server in its place. */

@@ -3,6 +3,8 @@
 #include "base/mem.h"
 #include "check/target.h"
 
+enum { MAX_RECENTLY_ABSENT = 8 };
+
 static bool passes_now(const struct candidate *one)
 {
     return observation_passes(one->seen) && candidate_is_current(one);
@@ -134,7 +136,9 @@ static void add(struct memory *memory, struct remembered_server server, unsigned
         memory->servers[memory->server_count++] = server;
 }
 
-/* There is only so much room, so the primary comes first, then the bars, and then the rest. */
+/* There is only so much room, so the primary comes first, then the bars, and then the rest. Of the
+ * rest that are not listed now, the last few to leave are kept, since a pod or a name may be back.
+ */
 void servers_remember(const struct servers *servers, const struct observations *all,
                       struct memory *memory)
 {
@@ -150,7 +154,8 @@ void servers_remember(const struct servers *servers, const struct observations *
                     servers->of_candidate[i]->past, servers->of_candidate[i]->lacking_instance },
                 turns[turn]);
         for (size_t k = 0; k < servers->absent_count; k++)
-            add(memory, servers->absent[k], turns[turn] & (PAST_PRIMARY | PAST_BARS));
+            add(memory, servers->absent[k],
+                turns[turn] & (k < MAX_RECENTLY_ABSENT ? ~0U : PAST_PRIMARY | PAST_BARS));
     }
 }
 
