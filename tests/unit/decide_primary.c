@@ -486,6 +486,26 @@ TEST(one_address_speaks_for_a_claimant_whichever_was_probed_last)
     assert_true(last.choices[A].contends && !last.choices[B].contends);
 }
 
+TEST(after_a_restart_a_pooler_stays_until_it_has_been_probed)
+{
+    begin(POSTGRES);
+    assert_string_equal(rounds(2, as_instance(on(1), 1), refused, STREAMING), "A");
+    restart();
+    assert_string_equal(says(B, as_instance(on(1), 1)), "A");
+}
+
+TEST(an_old_no_through_one_pooler_does_not_withdraw_another_that_was_adopted)
+{
+    begin(POSTGRES);
+    rounds(1, as_instance(STREAMING, 1), as_instance(STREAMING, 1), refused);
+    last.memory.servers = (struct remembered_server[]){ { "192.0.2.1:5432", 1, PAST_PRIMARY },
+                                                        { "192.0.2.2:5432", 1, PAST_PRIMARY } };
+    last.memory.server_count = 2;
+    servers[B].was_ready = true;
+    servers[A].adopted_ms = servers[B].adopted_ms = now_ms + 1;
+    assert_string_equal(ready(), "B");
+}
+
 TEST(a_pod_keeps_its_past_at_a_new_address)
 {
     const struct result claims = { REASON_OK, .server.role = ROLE_PRIMARY };
@@ -681,6 +701,8 @@ int main(void)
         cmocka_unit_test(a_restart_behind_two_poolers_makes_no_rival),
         cmocka_unit_test(a_silent_pooler_stays_when_another_before_the_same_primary_fails),
         cmocka_unit_test(one_address_speaks_for_a_claimant_whichever_was_probed_last),
+        cmocka_unit_test(after_a_restart_a_pooler_stays_until_it_has_been_probed),
+        cmocka_unit_test(an_old_no_through_one_pooler_does_not_withdraw_another_that_was_adopted),
         cmocka_unit_test(a_pod_keeps_its_past_at_a_new_address),
         cmocka_unit_test(under_an_agent_only_a_rival_is_barred_and_only_until_it_says_no),
         cmocka_unit_test(none_serves_nobody_while_a_rival_claims_and_newest_follows_it),

@@ -333,7 +333,7 @@ static bool is_undecided(const struct contest *contest, const struct server *pri
 static bool may_be_primary_too(const struct server *primary, const struct server *server)
 {
     return primary && server->past & PAST_PRIMARY && !server->passes && primary->bar == BAR_NONE &&
-           !observation_answers_no(primary->lead->seen);
+           !(observation_answers_no(primary->lead->seen) && candidate_is_current(primary->lead));
 }
 
 /* A majority that names another server withdraws the primary, even a silent one. A bar is not

@@ -20,10 +20,21 @@ static uint64_t instance_of(const struct candidate *one)
     return one->seen->report && answers_now(one) ? one->seen->report->instance : 0;
 }
 
-/* An address that has missed a probe still belongs to the instance that it last led to. */
-static bool is_address_of(const struct server *server, const struct candidate *one)
+static uint64_t last_instance_at(const struct candidate *one, const struct memory *memory)
 {
-    if (server->instance && one->seen->report && one->seen->report->instance == server->instance)
+    if (one->seen->report)
+        return one->seen->report->instance;
+    for (size_t k = 0; k < memory->server_count; k++)
+        if (strcmp(memory->servers[k].name, one->place.name) == 0)
+            return memory->servers[k].instance;
+    return 0;
+}
+
+/* An address that does not answer now still belongs to the instance that it last led to. */
+static bool is_address_of(const struct server *server, const struct candidate *one,
+                          uint64_t last_instance)
+{
+    if (server->instance && last_instance == server->instance)
         return true;
     return !(server->instance && instance_of(one)) && one->server &&
            one->server == server->lead->server;
@@ -38,12 +49,14 @@ static bool speaks_better(const struct candidate *one, const struct candidate *l
     return one->seen->counted_ms > lead->seen->counted_ms;
 }
 
-static struct server *join(struct servers *servers, const struct candidate *one)
+static struct server *join(struct servers *servers, const struct candidate *one,
+                           const struct memory *memory)
 {
     static const struct self_report silence = { 0 };
+    const uint64_t last_instance = last_instance_at(one, memory);
     struct server *server = servers->items;
 
-    while (server < servers->items + servers->count && !is_address_of(server, one))
+    while (server < servers->items + servers->count && !is_address_of(server, one, last_instance))
         server++;
     if (server == servers->items + servers->count)
         servers->items[servers->count++] =
@@ -121,7 +134,7 @@ struct servers servers_identify(const struct observations *all, const struct mem
     for (int turn_of_answering = 1; turn_of_answering >= 0; turn_of_answering--)
         for (size_t i = 0; i < all->count; i++)
             if (answers_now(&all->items[i]) == turn_of_answering)
-                servers.of_candidate[i] = join(&servers, &all->items[i]);
+                servers.of_candidate[i] = join(&servers, &all->items[i], memory);
     recall(&servers, all, memory);
     return servers;
 }
