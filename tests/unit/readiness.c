@@ -636,6 +636,32 @@ TEST(a_move_that_was_never_published_is_dropped_though_the_slices_have_gone)
     assert_string_equal(round_of(passes, passes, declines), "1");
 }
 
+TEST(a_withdrawal_that_was_never_published_does_not_help_to_empty_a_service)
+{
+    const struct result is_primary = { REASON_PRIMARY, .server.role = ROLE_PRIMARY };
+
+    begin("'settings':{'check':'postgres','role':'replica','fall':'1'}," THREE);
+    round_of(passes, passes, passes);
+    echo();
+    assert_string_equal(report(1, silence), "2 3");
+    assert_string_equal(round_of(silence, is_primary, is_primary), "1");
+}
+
+TEST(a_move_is_not_taken_back_for_a_primary_that_has_no_verdict)
+{
+    const char *renamed =
+        "'settings':{'check':'http','role':'primary'},'targets':['db.test','192.0.2.2']";
+
+    begin(AGENT);
+    round_of(passes, declines, declines);
+    echo();
+    assert_string_equal(round_of(silence, passes, declines), "2");
+    edit(renamed);
+    resolve(1);
+    replica_flush(&replica, 1000);
+    assert_string_equal(report(2, passes), "2");
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -904,6 +930,9 @@ int main(void)
         cmocka_unit_test_teardown(a_standby_follows_a_name_that_the_leader_has_seen_move, stop),
         cmocka_unit_test_teardown(
             a_move_that_was_never_published_is_dropped_though_the_slices_have_gone, stop),
+        cmocka_unit_test_teardown(
+            a_withdrawal_that_was_never_published_does_not_help_to_empty_a_service, stop),
+        cmocka_unit_test_teardown(a_move_is_not_taken_back_for_a_primary_that_has_no_verdict, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

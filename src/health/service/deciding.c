@@ -88,12 +88,30 @@ static struct observations as_published(struct observations all, struct backend_
                             backend_ports(backend));
 
         items[i] = all.items[i];
-        items[i].was_ready = state.ready && backend->seen.known;
+        items[i].was_ready = state.ready;
         items[i].was_serving = state.ready || state.serving;
         items[i].connections = state.listed ? state.connections : items[i].connections;
     }
     all.items = items;
     return all;
+}
+
+/* Whether an address is published as ready, but has no verdict by which that could stand or fall.
+ */
+static bool lacks_a_verdict(const struct observations *published)
+{
+    for (size_t i = 0; i < published->count; i++)
+        if (published->items[i].was_ready && !published->items[i].seen->known)
+            return true;
+    return false;
+}
+
+static bool is_empty(const struct decision *decision, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (decision->choices[i].ready)
+            return false;
+    return true;
 }
 
 static bool serves_a_claimant(const struct decision *decision, size_t count)
@@ -105,8 +123,9 @@ static bool serves_a_claimant(const struct decision *decision, size_t count)
 }
 
 /* A decision counts only once it is published: a standby's never is, and a leader's write may be
- * lost. So if what is published would stand by itself, this replica goes back to it. It does so in
- * a new series, so that k8s-apply does not undo a write that was only slow.
+ * lost. So if what is published would stand by itself, or a part of it would keep the Service from
+ * being emptied, this replica goes back to it. It does so in a new series, so that k8s-apply does
+ * not undo a write that was only slow.
  *
  * While the watch is down, that would hold up every later write. So it is then done only to keep a
  * published primary that is passing. The same goes while the slices are missing or are old copies,
@@ -124,6 +143,7 @@ static bool return_to_published(const struct checked_service *service, struct ba
     struct observations published;
     struct decision standing;
     struct memory memory;
+    bool stands;
 
     if (remembered_is_ahead_of_slices(&service->remembered))
         return false;
@@ -132,9 +152,12 @@ static bool return_to_published(const struct checked_service *service, struct ba
     if ((!is_intact || has_same_ready(decision, &published)) &&
         decision->memory.moves == memory.moves)
         return false;
+    if (lacks_a_verdict(&published))
+        return false;
     standing = decide(&service->targets.spec->check, &published, &memory);
-    if ((is_intact && !has_same_ready(&standing, &published)) ||
-        standing.memory.moves != memory.moves ||
+    stands = !is_intact || has_same_ready(&standing, &published) ||
+             (is_empty(decision, backends.count) && !is_empty(&standing, backends.count));
+    if (!stands || standing.memory.moves != memory.moves ||
         !(is_current || serves_a_claimant(&standing, backends.count)))
         return false;
     *decision = standing;
