@@ -662,6 +662,26 @@ TEST(a_move_is_not_taken_back_for_a_primary_that_has_no_verdict)
     assert_string_equal(report(2, passes), "2");
 }
 
+TEST(endpoints_that_are_older_than_a_deleted_slice_are_not_gone_back_to)
+{
+    const char *apply, *endpoints, *slice;
+
+    begin("'twin':true,'settings':{'max-ready':'1','fall':'1'}," THREE);
+    round_of(passes, passes, refused);
+    echo();
+    apply = strstr(replica.out.p, "{\"apiVersion\":\"v1\",\"kind\":\"Endpoints\"");
+    for (const char *p = apply;
+         (p = strstr(p + 1, "{\"apiVersion\":\"v1\",\"kind\":\"Endpoints\""));)
+        apply = p;
+    endpoints = scratch_copy(apply, strcspn(apply, "\n") - 1);
+    replica_show(&replica, "live", endpoints);
+    assert_string_equal(report(1, silence), "2");
+    slice = echo();
+    report(2, silence);
+    replica_show(&replica, "gone", slice);
+    assert_string_equal(round_of(silence, silence, refused), "2");
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -933,6 +953,8 @@ int main(void)
         cmocka_unit_test_teardown(
             a_withdrawal_that_was_never_published_does_not_help_to_empty_a_service, stop),
         cmocka_unit_test_teardown(a_move_is_not_taken_back_for_a_primary_that_has_no_verdict, stop),
+        cmocka_unit_test_teardown(
+            endpoints_that_are_older_than_a_deleted_slice_are_not_gone_back_to, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

@@ -140,6 +140,11 @@ struct published_scope published_scope(const struct published *list, const char 
     DL_FOREACH(list->objects, object)
         if (published_scope_has(slices, object))
             return slices;
+    /* Our own Endpoints are written after the slices, and may be older than those that have gone.
+     */
+    object = published_of_kind(list, KIND_ENDPOINTS);
+    if (object && object->is_ours && object->stamp.number < list->highest_gone)
+        return slices;
     return (struct published_scope){ list, owner_uid,
                                      wants_endpoints ? KIND_ENDPOINTS : KIND_SLICE };
 }
