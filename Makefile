@@ -13,7 +13,7 @@ BIN ?= bin
 OBJ ?= build/obj
 
 PACKAGES = libcjson libevent_core libevent_extra libcurl yaml-0.1 libssl libcrypto zlib libnghttp2 libcares \
-	libseccomp libnetfilter_conntrack
+	libseccomp libnetfilter_conntrack libnftables libmnl
 WARNINGS = -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wformat=2 -Wvla \
 	-Wno-missing-field-initializers
 SANITIZE = -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

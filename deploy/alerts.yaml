@@ -101,6 +101,13 @@ groups:
         annotations:
           summary: "{{ $value }} targets of {{ $labels.service_namespace }}/{{ $labels.service_name }} claim to be the primary."
 
+      - alert: EndpipeConnectionsLeftOpen
+        expr: endpipe_connections_left_open > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} cannot reset {{ $value }} connections to a wrong endpoint."
+
       - alert: EndpipeShadowDiffers
         expr: endpipe_shadow_differences > 0
         for: 5m

@@ -1,4 +1,4 @@
-# ep-disconnect, the only program that links libnetfilter_conntrack.
+# ep-disconnect, the only program that links libnetfilter_conntrack, libnftables and libmnl.
 
 PROGRAMS += ep-disconnect
 

@@ -28,10 +28,13 @@ pipelines:
 # Records how pods enter and leave every Service, for endpipe-why --at. It only reads the cluster.
 flightRecorder: {enabled: false, options: {}}
 
-# On every node, breaks open connections to a dead endpoint of a Service with "on-down: close". Its
-# pods have the host's network and NET_ADMIN, so the namespace must admit privileged pods.
+# On every node, resets the connections to a wrong endpoint of a Service with "role: primary" or
+# "on-down: close". Its pods have the host's network, NET_ADMIN and NET_RAW. It is left out if the
+# namespace has a label that refuses such pods.
 disconnect:
-  enabled: false
+  enabled: true
+  # For its probes and metrics, on each node. It is open only on 127.0.0.1, unless podMonitor is enabled.
+  port: 9478
   options: {}
   nodeSelector: {}
   tolerations:

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/typo.h"
+#include "check/on_down.h"
 #include "k8s/labels.h"
 #include "k8s/prefix.h"
 #include "k8s/validate.h"
@@ -390,18 +391,14 @@ static void fill_in(cJSON *settings, const struct preset *preset)
 }
 
 /* These two need no "enable", and other programs or Services act on them. */
-static void note_standalone(struct request *request)
+static void note_standalone(struct request *request, const struct service *service)
 {
-    const char *on_down = json_text(request->settings, "on-down");
     const char *shared = json_text(request->settings, "share-with");
     char *words = list_words(shared), *rest, *word;
+    struct problem problem;
 
-    if (*on_down && strcasecmp(on_down, "close") != 0)
-        request_note(request, (struct problem){
-                                  PROBLEM_BAD_SETTING,
-                                  scratch_printf(OUR_PREFIX
-                                                 "on-down: \"%.63s\" is not close, and is ignored",
-                                                 on_down) });
+    if (on_down_problem(service_json(service), &problem))
+        request_note(request, problem);
     if (strcmp(shared, "*") == 0)
         request_note(request,
                      (struct problem){ PROBLEM_BAD_SETTING, OUR_PREFIX
@@ -424,7 +421,7 @@ static void read_settings(struct request *request, const struct service *service
 {
     const char *enable = json_text(request->settings, "enable");
 
-    note_standalone(request);
+    note_standalone(request, service);
     if (*enable ? strcasecmp(enable, "false") == 0 : !misspelling.is_of_enable) {
         if (misspelling.message)
             request_note(request, (struct problem){ PROBLEM_BAD_SETTING, misspelling.message });

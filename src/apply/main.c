@@ -5,7 +5,6 @@
 #include "apply/observe/metrics.h"
 #include "apply/observe/rival.h"
 #include "apply/observe/settings_line.h"
-#include "apply/observe/status.h"
 #include "apply/observe/warnings.h"
 #include "apply/record/recorder.h"
 #include "apply/report/log.h"
@@ -17,6 +16,7 @@
 #include "client/client.h"
 #include "stage/loop.h"
 #include "stage/stage.h"
+#include "stage/status.h"
 
 enum {
     QUIET_CHANGE_MS = 1000, /* how long a seen object waits for what follows from it */

@@ -1,19 +1,12 @@
 #include "disconnect/catalog.h"
 
-#include <strings.h>
-
 #include "base/hash.h"
-#include "check/reason.h"
-#include "check/target.h"
-#include "k8s/endpoint.h"
-#include "k8s/labels.h"
-
-/* What a slice says of one address. */
-enum listing { LISTED_SPARED, LISTED_DOWN, LISTED_DOWN_WITHOUT_REASON };
+#include "check/on_down.h"
+#include "k8s/connections.h"
 
 struct listed_address {
     struct ip ip;
-    uint8_t listing; /* an enum listing */
+    uint8_t state; /* an enum backend_state */
 };
 
 struct catalog_slice {
@@ -45,10 +38,7 @@ struct claim {
 struct catalog_service {
     char *key, *namespace, *name;
     bool exists, closes;
-    char *warning;           /* the last one given */
-    struct ip_port *drained; /* a port of 0 stands for all */
-    size_t drained_count;
-    bool drains_names;
+    char *warning; /* the last one given */
     int64_t changed_ms;
     struct claim *claims;
     struct catalog_slice *slices;
@@ -162,44 +152,20 @@ static void clear_service(struct catalog *catalog, struct catalog_service *servi
         }
     }
     catalog->closing_count -= service->closes;
-    free(service->drained);
-    service->drained = NULL;
-    service->drained_count = 0;
-    service->exists = service->closes = service->drains_names = false;
-}
-
-static void read_drain(struct catalog_service *service, const char *text)
-{
-    const struct target_list list = targets_parse(text);
-
-    service->drained = xcalloc(list.count + 1, sizeof *service->drained);
-    for (const struct target *target = list.items; target != list.items + list.count; target++) {
-        if (target->name)
-            service->drains_names = true;
-        else
-            service->drained[service->drained_count++] = ip_port_of(target->addr, target->port);
-    }
+    service->exists = service->closes = false;
 }
 
 /* Returns what is wrong with the Service's on-down annotation, or NULL. */
 static const char *read_service(struct catalog *catalog, struct catalog_service *service,
                                 const cJSON *object)
 {
-    const cJSON *annotations = json_at(object, "metadata.annotations");
-    const char *on_down = text_trim(json_text(annotations, OUR_PREFIX "on-down"));
+    struct problem problem;
 
     service->exists = true;
     claim_frontends(catalog, service, object);
-    if (!*on_down)
-        return NULL;
-    if (strcasecmp(on_down, "close") != 0)
-        return scratch_printf("is \"%.63s\", but its only value is \"close\"", on_down);
-    if (!service->claims)
-        return "needs a cluster IP and a TCP port";
-    service->closes = true;
-    catalog->closing_count++;
-    read_drain(service, json_text(annotations, OUR_PREFIX "drain"));
-    return NULL;
+    service->closes = on_down_closes(object);
+    catalog->closing_count += service->closes;
+    return on_down_problem(object, &problem) ? problem.message : NULL;
 }
 
 static bool update_service(struct catalog *catalog, const struct identity *id, const cJSON *object,
@@ -212,32 +178,17 @@ static bool update_service(struct catalog *catalog, const struct identity *id, c
     clear_service(catalog, service);
     mistake = object ? read_service(catalog, service, object) : NULL;
     if (text_replace(&service->warning, mistake) && mistake)
-        error_format(warning, "Service %s: " OUR_PREFIX "on-down %s; its connections are left open",
-                     service->key, mistake);
+        error_format(warning, "Service %s: %s", service->key, mistake);
     service->changed_ms = now_ms;
     closes = service->closes;
     free_if_unused(catalog, service);
     return closes;
 }
 
-/* A terminating pod often fails its readiness probe while it finishes its work, so it is spared
- * whether it is serving or not. Under publishNotReadyAddresses, one can be ready and not serving.
- */
-static enum listing listing_of(const struct endpoint *endpoint, const cJSON *reasons)
+static enum backend_state state_of(const struct endpoint *endpoint, struct connection_notes notes)
 {
-    const char *text;
-    enum reason reason;
-
-    if (endpoint_is_ready(endpoint) || endpoint->serving == TRI_TRUE ||
-        endpoint->terminating == TRI_TRUE)
-        return LISTED_SPARED;
-    text = json_string(reasons, endpoint->address);
-    if (!text)
-        return LISTED_DOWN_WITHOUT_REASON;
-    reason = reason_named(scratch_copy(text, strcspn(text, ":")));
-    if (reason_is_our_fault(reason)) /* that does not tell whether it is down or only drained */
-        return LISTED_DOWN_WITHOUT_REASON;
-    return reason == REASON_DRAINED ? LISTED_SPARED : LISTED_DOWN;
+    return connections_word(notes, endpoint) == CONNECTIONS_CLOSE ? BACKEND_NOT_SERVING
+                                                                  : BACKEND_SPARED;
 }
 
 static int compare_addresses(const void *a, const void *b)
@@ -247,8 +198,8 @@ static int compare_addresses(const void *a, const void *b)
 
 static void read_slice(struct catalog_slice *slice, const cJSON *object)
 {
-    const cJSON *annotations = json_at(object, "metadata.annotations");
-    const cJSON *reasons = json_parse(span_of(json_text(annotations, ANNOTATION_REASONS)), NULL);
+    const struct connection_notes notes =
+        connection_notes_read(json_at(object, "metadata.annotations"));
     const cJSON *endpoints = json_array(object, "endpoints"), *item;
     const struct ports ports = ports_read(json_array(object, "ports"));
 
@@ -263,7 +214,7 @@ static void read_slice(struct catalog_slice *slice, const cJSON *object)
 
         if (endpoint.address && ip_parse(endpoint.address, &ip))
             slice->addresses[slice->address_count++] =
-                (struct listed_address){ ip, (uint8_t)listing_of(&endpoint, reasons) };
+                (struct listed_address){ ip, (uint8_t)state_of(&endpoint, notes) };
     }
     qsort(slice->addresses, slice->address_count, sizeof *slice->addresses, compare_addresses);
 }
@@ -318,19 +269,6 @@ bool catalog_update(struct catalog *catalog, const struct record *record, int64_
                                    : update_slice(catalog, &id, object, now_ms);
 }
 
-/* For an address whose slice gives no reason. No name is resolved here, so any name in the drain
- * annotation might be its own. */
-static bool may_be_drained(const struct catalog_service *service, const struct ip_port *backend)
-{
-    const struct ip_port any_port = ip_port_of(backend->ip, 0);
-
-    for (size_t i = 0; i < service->drained_count; i++)
-        if (memcmp(&service->drained[i], backend, sizeof *backend) == 0 ||
-            memcmp(&service->drained[i], &any_port, sizeof any_port) == 0)
-            return true;
-    return service->drains_names;
-}
-
 static bool has_port(const struct catalog_slice *slice, uint16_t port)
 {
     for (size_t i = 0; i < slice->port_count; i++)
@@ -339,9 +277,9 @@ static bool has_port(const struct catalog_slice *slice, uint16_t port)
     return false;
 }
 
-static bool lists(const struct catalog_slice *slice, struct ip ip, enum listing listing)
+static bool lists(const struct catalog_slice *slice, struct ip ip, enum backend_state state)
 {
-    return bsearch(&(struct listed_address){ ip, (uint8_t)listing }, slice->addresses,
+    return bsearch(&(struct listed_address){ ip, (uint8_t)state }, slice->addresses,
                    slice->address_count, sizeof *slice->addresses, compare_addresses) != NULL;
 }
 
@@ -349,14 +287,13 @@ static enum backend_state state_in(const struct catalog_slice *slice, const stru
 {
     if (!has_port(slice, ip_port_number(backend)))
         return BACKEND_GONE;
-    if (lists(slice, backend->ip, LISTED_SPARED))
+    if (lists(slice, backend->ip, BACKEND_SPARED))
         return BACKEND_SPARED;
-    if (lists(slice, backend->ip, LISTED_DOWN_WITHOUT_REASON))
-        return may_be_drained(slice->service, backend) ? BACKEND_SPARED : BACKEND_NOT_SERVING;
-    return lists(slice, backend->ip, LISTED_DOWN) ? BACKEND_NOT_SERVING : BACKEND_GONE;
+    return lists(slice, backend->ip, BACKEND_NOT_SERVING) ? BACKEND_NOT_SERVING : BACKEND_GONE;
 }
 
-/* Adds what the frontend's Services say of the backend. False if one of them does not close. */
+/* Adds what the frontend's Services say of the backend. False if one of them does not close, or has
+ * no slice: slices that are all missing have been lost, which says nothing of any backend. */
 static bool match_claims(const struct frontend *frontend, const struct ip_port *backend,
                          struct flow_match *match)
 {
@@ -364,7 +301,7 @@ static bool match_claims(const struct frontend *frontend, const struct ip_port *
          claim = claim->next) {
         const struct catalog_service *service = claim->service;
 
-        if (!service->closes)
+        if (!service->closes || !service->slices)
             return false;
         if (!match->name)
             *match = (struct flow_match){ service->namespace, service->name, service->changed_ms };

@@ -8,9 +8,9 @@
 
 /* Where slices disagree, the last of these wins. */
 enum backend_state {
-    BACKEND_GONE,
-    BACKEND_NOT_SERVING,
-    BACKEND_SPARED, /* serving, terminating or drained */
+    BACKEND_GONE,        /* the Service has slices, and none lists it */
+    BACKEND_NOT_SERVING, /* a slice says that its connections are to be closed */
+    BACKEND_SPARED,      /* they are not known to be wrong */
 };
 
 /* Starts as { 0 }. */
@@ -18,7 +18,7 @@ struct catalog {
     struct catalog_service *services;
     struct catalog_slice *slices;
     struct frontend *frontends;
-    size_t closing_count; /* Services with on-down: close */
+    size_t closing_count; /* Services with on-down: close, written or implied */
 };
 
 /* Takes an ADDED, MODIFIED or DELETED record, and returns whether it concerns a Service with

@@ -49,10 +49,15 @@ static bool is_current(struct coverage coverage, int64_t now_ms)
            (!coverage.resumed_ms || now_ms >= coverage.resumed_ms + CATCHING_UP_MS);
 }
 
+bool freshness_is_stalled(const struct freshness *freshness, int64_t now_ms)
+{
+    return freshness->stream.started && now_ms - freshness->heard_ms > STALLED_MS;
+}
+
 bool freshness_holds(const struct freshness *freshness, const char *namespace, int64_t now_ms)
 {
     if (!freshness->stream.listed || freshness->stream.listing ||
-        now_ms - freshness->heard_ms > STALLED_MS)
+        freshness_is_stalled(freshness, now_ms))
         return false;
     if (now_ms - freshness->confirmed_ms > SILENT_MS && now_ms - freshness->synced_ms > SILENT_MS)
         return false;

@@ -19,6 +19,9 @@ bool freshness_check_start(const struct record *start, struct error *err);
 
 void freshness_update(struct freshness *freshness, const struct record *record, int64_t now_ms);
 
+/* Whether k8s-watch has stopped sending even its heartbeats. */
+bool freshness_is_stalled(const struct freshness *freshness, int64_t now_ms);
+
 /* Whether what is known of that namespace may be acted on. */
 bool freshness_holds(const struct freshness *freshness, const char *namespace, int64_t now_ms);
 

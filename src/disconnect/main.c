@@ -3,20 +3,27 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
-#include "base/opts.h"
-#include "check/target.h"
+#include "base/version.h"
+#include "client/client.h"
 #include "disconnect/conntrack.h"
+#include "disconnect/interceptor.h"
+#include "disconnect/presence.h"
+#include "disconnect/raw_socket.h"
+#include "disconnect/report.h"
 #include "disconnect/sweeper.h"
 #include "stage/loop.h"
 #include "stage/stage.h"
+#include "stage/status.h"
 
-#define PIPELINE "k8s-watch services endpointslices | ep-disconnect"
+#define PIPELINE "k8s-watch services endpointslices | ep-disconnect --announce"
 
 enum { OLDEST_INPUT_MS = 10000 };
 
 static struct sweeper sweeper;
-static struct timer next_sweep;
+static struct closer closer;
+static struct timer wake_up;
 static int64_t sweep_began_ms;
+static bool is_finishing; /* the input of --once has ended, and only its closings are left */
 
 static const struct opt options[] = { { "dry-run", NULL,
                                         "print what would be closed, and close nothing",
@@ -26,44 +33,65 @@ static const struct opt options[] = { { "dry-run", NULL,
 static const struct program program = {
     .name = "ep-disconnect",
     .usage = "[OPTION]...",
-    .about = "Closes this node's TCP connections to endpoints that are gone or not serving, for\n"
-             "Services with the annotation endpoint-controller/on-down: close. Needs NET_ADMIN.",
+    .about = "Resets both ends of this node's TCP connections to endpoints that are known to be\n"
+             "wrong, for Services with role: primary or on-down: close. Needs NET_ADMIN and\n"
+             "NET_RAW.",
     .example = PIPELINE,
-    .groups = (const struct opt_group[]){ { "Options", options }, { 0 } },
+    .groups = (const struct opt_group[]){ { "Options", options },
+                                          { "Monitoring", status_options },
+                                          { "Monitoring", presence_options },
+                                          { "The cluster", client_options },
+                                          { 0 } },
 };
 
-static void put_address(struct buf *out, const char *key, const struct ip_port *address)
+static struct grounds grounds_of(const struct flow_match *match)
 {
-    const struct target target = { .addr = address->ip, .port = ip_port_number(address) };
-
-    json_put_string(out, key, target_format(&target));
+    return (struct grounds){ match->namespace, match->name,
+                             match->state == BACKEND_GONE ? "gone" : "not-serving" };
 }
 
-static void print_disconnect(const struct flow *flow, const struct flow_match *match)
-{
-    const struct scratch_mark mark = scratch_mark();
-    struct buf *out = stage_out();
-
-    record_open_now(out, RECORD_DISCONNECT);
-    json_put_string(out, "namespace", match->namespace);
-    json_put_string(out, "service", match->name);
-    put_address(out, "client", &flow->client);
-    put_address(out, "frontend", &flow->frontend);
-    put_address(out, "endpoint", &flow->backend);
-    json_put_string(out, "reason", match->state == BACKEND_GONE ? "gone" : "not-serving");
-    if (sweeper.dry_run)
-        json_put_bool(out, "dryRun", true);
-    record_close(out);
-    scratch_release(mark);
-}
-
-static void visit_flow(const struct flow *flow, const struct nf_conntrack *entry)
+/* With --once the view does not age, since nothing newer can come. */
+static bool is_wrong(const struct flow *flow, struct grounds *grounds)
 {
     struct flow_match match;
 
-    if (sweeper_should_close(&sweeper, flow, sweep_began_ms, &match) &&
-        (sweeper.dry_run || conntrack_delete(entry)))
-        print_disconnect(flow, &match);
+    if (!sweeper_should_close(&sweeper, flow, is_finishing ? sweep_began_ms : clock_now_ms(),
+                              &match))
+        return false;
+    *grounds = grounds_of(&match);
+    return true;
+}
+
+static void client_was_reset(const struct flow *flow, const struct grounds *grounds)
+{
+    report_disconnect(flow, grounds, false);
+}
+
+static const struct closer_world world = { .is_wrong = is_wrong,
+                                           .find_entry = conntrack_find,
+                                           .delete_entry = conntrack_delete,
+                                           .intercept = interceptor_set,
+                                           .commit = interceptor_commit,
+                                           .send = raw_socket_send,
+                                           .client_was_reset = client_was_reset };
+
+static void hear(const struct segment *segment)
+{
+    closer_hear(&closer, segment, clock_now_ms());
+}
+
+static void visit_flow(const struct flow *flow)
+{
+    struct flow_match match;
+    struct grounds grounds;
+
+    if (!sweeper_should_close(&sweeper, flow, sweep_began_ms, &match))
+        return;
+    grounds = grounds_of(&match);
+    if (sweeper.dry_run)
+        report_disconnect(flow, &grounds, true);
+    else if (closer_add(&closer, flow, sweep_began_ms))
+        sweeper_note_new_flow(&sweeper, sweep_began_ms);
 }
 
 static void sweep(void)
@@ -86,18 +114,35 @@ static void check_start(const struct record *start)
         diag_die(EXIT_CONFIG, "the input is not live but a dump or an old stream: use --dry-run");
 }
 
+static void log_settings(void)
+{
+    if (sweeper.dry_run)
+        diag_warn("version " ENDPIPE_VERSION ", making a dry run");
+    else
+        diag_warn("version " ENDPIPE_VERSION
+                  ", resetting connections with the nftables table inet %s",
+                  interceptor_table());
+}
+
+/* In a pod the API server is reached through kube-proxy, which has made its rules by the time that
+ * a listing ends. */
 static void take_record(const struct record *record)
 {
+    const struct stream_state *stream = &sweeper.freshness.stream;
     struct error warning = { "" };
 
     if (record->type == RECORD_START)
         check_start(record);
-    else if (!sweeper.freshness.stream.started)
+    else if (!stream->started)
         diag_die(EXIT_CONFIG,
                  "the input has no START record, so it may be partial; try: " PIPELINE);
     sweeper_read(&sweeper, record, clock_now_ms(), &warning);
     if (*warning.text)
         diag_warn("%s", warning.text);
+    if (record->type == RECORD_START && !stream->once)
+        log_settings();
+    if (record->type == RECORD_SYNCED)
+        presence_start(!sweeper.dry_run && !stream->once);
 }
 
 static bool has_unread_input(void)
@@ -107,37 +152,79 @@ static bool has_unread_input(void)
     return ioctl(STDIN_FILENO, FIONREAD, &bytes) == 0 && bytes > 0;
 }
 
-/* Unread input may say that a backend is serving again. Reading it brings another turn. */
-static void sweep_if_due(void)
+static _Noreturn void end(const struct ending *ending)
 {
-    if (sweeper.freshness.stream.once || has_unread_input())
-        return;
-    if (sweeper_due_ms(&sweeper) <= clock_now_ms())
+    report_counts(&closer, clock_now_ms(), true);
+    stage_end(ending);
+}
+
+/* Unread input may say that a backend is serving again, so a sweep waits for the turn that reading
+ * it brings. */
+static void turn(void)
+{
+    const bool may_sweep = !sweeper.freshness.stream.once && !has_unread_input();
+    int64_t due_ms;
+
+    if (may_sweep && sweeper_due_ms(&sweeper) <= clock_now_ms())
         sweep();
-    if (sweeper_due_ms(&sweeper) != SWEEP_NEVER)
-        timer_start(&next_sweep, sweeper_due_ms(&sweeper) - clock_now_ms());
+    if (closer_due_ms(&closer) <= clock_now_ms())
+        closer_tick(&closer, clock_now_ms());
+    due_ms = closer_due_ms(&closer);
+    if (is_finishing && due_ms == INT64_MAX)
+        end(&(struct ending){ .status = EXIT_DONE });
+    if (may_sweep && sweeper_due_ms(&sweeper) < due_ms)
+        due_ms = sweeper_due_ms(&sweeper);
+    if (due_ms != INT64_MAX)
+        timer_start(&wake_up, due_ms - clock_now_ms());
+    report_counts(&closer, clock_now_ms(), false);
+    status_turn();
 }
 
 static void input_ended(const struct ending *ending)
 {
-    if (sweeper.freshness.stream.once && ending->status == EXIT_DONE && !ending->signal)
-        sweep();
-    stage_end(ending);
+    if (!sweeper.freshness.stream.once || ending->status != EXIT_DONE || ending->signal)
+        end(ending);
+    is_finishing = closer.tries_once = true;
+    sweep();
+}
+
+static void put_metrics(struct buf *out)
+{
+    report_metrics(out, &closer, presence_is_covered());
+}
+
+static const char *why_unhealthy(void)
+{
+    return freshness_is_stalled(&sweeper.freshness, clock_now_ms()) ? "k8s-watch is silent" : NULL;
+}
+
+/* A node whose data plane is not covered is ready, so that it holds up no rollout. */
+static const char *why_unready(void)
+{
+    return sweeper.freshness.stream.listed ? why_unhealthy() : "the first listing is under way";
 }
 
 int main(int argc, char **argv)
 {
-    static const struct loop_handlers handlers = { .record = take_record,
-                                                   .ended = input_ended,
-                                                   .turn = sweep_if_due };
+    static const struct loop_handlers handlers = {
+        .record = take_record, .ended = input_ended, .stopped = end, .turn = turn
+    };
+    static const struct status_source status = { put_metrics, why_unhealthy, why_unready };
     struct operands operands;
 
+    status_note_descriptors();
     stage_init(STAGE_LAST);
     operands = opts_parse(&program, argc, argv);
     if (operands.count > 0)
         diag_die(EXIT_CONFIG, "unexpected argument %s; try: " PIPELINE, operands.items[0]);
     stage_refuse_terminal(PIPELINE);
     conntrack_open();
-    timer_init(&next_sweep, NULL);
+    if (!sweeper.dry_run) {
+        raw_socket_open();
+        interceptor_open(hear);
+    }
+    closer.world = &world;
+    status_start(&status);
+    timer_init(&wake_up, NULL);
     loop_run(&handlers);
 }

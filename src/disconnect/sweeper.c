@@ -124,10 +124,12 @@ bool sweeper_should_close(struct sweeper *sweeper, const struct flow *flow, int6
     if (match->state == BACKEND_GONE && now_ms - backend->first_ms < MOVE_MS &&
         !sweeper->freshness.stream.once)
         return false;
-    if (sweeper->dry_run)
-        return is_new_to_dry_run(sweeper, flow, now_ms);
+    return !sweeper->dry_run || is_new_to_dry_run(sweeper, flow, now_ms);
+}
+
+void sweeper_note_new_flow(struct sweeper *sweeper, int64_t now_ms)
+{
     sweeper->active_ms = now_ms;
-    return true;
 }
 
 void sweeper_end_sweep(struct sweeper *sweeper, int64_t began_ms, int64_t now_ms)

@@ -1,8 +1,8 @@
 /* Decides which flows to close, and when to look at the connection table again. No I/O, no clock.
  *
  * A sweep compares every flow with the present slices, so it also finds what went down while
- * nobody was watching. One sweep is not enough: until kube-proxy has changed its rules, the next
- * packet of a closed flow joins the old backend again. So sweeps go on, often after a change or a
+ * nobody was watching. One sweep is not enough: until kube-proxy has changed its rules, a client
+ * that was reset reaches the old backend again. So sweeps go on, often after a change or a
  * closed flow, and ever more seldom after that. */
 #ifndef DISCONNECT_SWEEPER_H
 #define DISCONNECT_SWEEPER_H
@@ -31,9 +31,13 @@ void sweeper_read(struct sweeper *sweeper, const struct record *record, int64_t 
 /* When the next sweep should begin, which may be in the past, or SWEEP_NEVER. */
 int64_t sweeper_due_ms(const struct sweeper *sweeper);
 
-/* Call for each flow of a sweep, with the time at which the sweep began. */
+/* Call for each flow of a sweep, with the time at which the sweep began, and again before a flow
+ * that has had to wait is closed. */
 bool sweeper_should_close(struct sweeper *sweeper, const struct flow *flow, int64_t now_ms,
                           struct flow_match *match);
+
+/* A sweep has found a flow that was not being closed yet, so more may follow. */
+void sweeper_note_new_flow(struct sweeper *sweeper, int64_t now_ms);
 
 void sweeper_end_sweep(struct sweeper *sweeper, int64_t began_ms, int64_t now_ms);
 

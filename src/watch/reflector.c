@@ -8,7 +8,6 @@
 #include "base/mem.h"
 #include "stage/loop.h"
 #include "stage/stage.h"
-#include "watch/batch_delay.h"
 #include "watch/cache.h"
 #include "watch/demand.h"
 #include "watch/pager.h"
@@ -21,7 +20,6 @@ enum {
     WATCH_S = 30,
     WATCH_GRACE_S = 8,
     HEALTHY_WATCH_MS = 1000,
-    SLICE_GATHER_MS = 100, /* nearly every event about a slice is the echo of our own write */
     LASTING_FAILURE_MS = 3000,
     LASTING_FAILURES = 7,         /* take about as long */
     STARTING_SERVER_REFUSALS = 3, /* a server that has just started may answer 403 for a moment */
@@ -50,7 +48,6 @@ struct reflector {
     struct store_check store_check;
     struct timer timer;
     struct linebuf lines;
-    struct batch_delay batch_delay;
     enum step step;
     enum watch_step verdict; /* on the watch that is running */
     struct error problem;    /* behind the verdict */
@@ -307,7 +304,6 @@ static void store_went_back(struct store_check *check)
         return;
     diag_warn("watch %s: %s; listing again", resource_title(&reflector->resource), reason);
     client_cancel(&reflector->call);
-    batch_delay_cancel(&reflector->batch_delay);
     pager_stop(&reflector->pager);
     expire(reflector, reason);
 }
@@ -330,7 +326,6 @@ static void finish_periodic_relist(struct reflector *reflector)
         return;
     }
     client_cancel(&reflector->call);
-    batch_delay_cancel(&reflector->batch_delay);
     reflector->step = overtaken ? STEP_LIST : STEP_HOLD;
     if (overtaken) {
         lose_contact(reflector, "the watch has missed a change");
@@ -397,8 +392,6 @@ static bool read_events(struct client_call *call, struct span bytes)
     if (!reflector->opened && !pager_is_running(&reflector->pager))
         store_check_run(&reflector->store_check);
     reflector->opened = true;
-    if (reflector->resource.kind == KIND_SLICE)
-        batch_delay_after(&reflector->batch_delay, bytes.len);
     linebuf_feed(&reflector->lines, bytes);
     while (reflector->verdict == WATCH_GOES_ON && linebuf_next(&reflector->lines, &line))
         handle_event(reflector, line);
@@ -419,7 +412,6 @@ static void watch_ended(struct client_call *call, const struct client_reply *rep
 
     /* Behind a balancer, this may be all that shows of a restart of the server. */
     reflector->store_check.is_due |= ended_early || !client_ok(reply);
-    batch_delay_cancel(&reflector->batch_delay);
     if (!lasted || !client_ok(reply) || reflector->verdict != WATCH_GOES_ON)
         pager_stop(&reflector->pager);
     if (lasted)
@@ -493,7 +485,6 @@ static struct reflector *add_reflector(const struct resource *resource, const ch
     store_check_init(&reflector->store_check, &reflector->cache, store_went_back);
     reflector->call = (struct client_call){ .done = watch_ended, .data = read_events };
     reflector->contact_ms = clock_now_ms();
-    batch_delay_init(&reflector->batch_delay, &reflector->call, SLICE_GATHER_MS);
     timer_init(&reflector->timer, proceed);
     DL_APPEND(reflectors, reflector);
     return reflector;
@@ -536,7 +527,6 @@ static void stop_reflector(struct reflector *reflector)
     store_check_free(&reflector->store_check);
     cache_free(&reflector->cache);
     linebuf_free(&reflector->lines);
-    timer_free(&reflector->batch_delay.timer);
     timer_free(&reflector->timer);
     free(reflector->resource.namespace);
     free(reflector);

@@ -6,6 +6,10 @@
 POSTGRES_BIN=${POSTGRES_BIN:-$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)}
 export PATH=$POSTGRES_BIN:$PATH PGCONNECT_TIMEOUT=10
 
+# A test can put PostgreSQL and MariaDB on another host: see become_on in hosts.bash.
+# shellcheck disable=SC2086 # the words of a command
+exec_on_database_host() { ${ON_DATABASE_HOST:-exec} "$@"; }
+
 PROBE_PASSWORD='pass wörd,=%s'
 
 # PostgreSQL will not run as root. In a user namespace it has another name and the same files.
@@ -37,7 +41,7 @@ postgres_sql() { printf '%s;\n' "${@:2}" | psql -XAtq -v ON_ERROR_STOP=1 -h "$1"
 # postgres_start ADDRESS [SETTING=VALUE]...
 postgres_start() {
     local settings=("${@:2}")
-    start "$1" "${AS_POSTGRES[@]}" postgres -D "$1" -h "$1" -k '' --fsync=off --shared_buffers=8MB \
+    start "$1" exec_on_database_host "${AS_POSTGRES[@]}" postgres -D "$1" -h "$1" -k '' --fsync=off --shared_buffers=8MB \
         --wal_keep_size=64MB "${settings[@]/#/--}"
     eventually listens_on "$1:5432"
 }
@@ -125,8 +129,9 @@ mysql_sql() { printf '%s;\n' "${@:2}" | mariadb --no-defaults -BN -S "$1/socket"
 
 # with_host_names COMMAND...: it finds our address in a hosts file of its own, and so asks no DNS server.
 with_host_names() {
-    printf '%s\n' "127.0.0.1 localhost $HOSTNAME" '192.0.2.1 node.test' >hosts
-    exec unshare --mount sh -c 'mount --bind hosts /etc/hosts && exec "$@"' - "$@"
+    printf '%s\n' "127.0.0.1 localhost $HOSTNAME" '192.0.2.1 node.test' '203.0.113.1 router.test' '198.51.100.2 client.test' \
+        '203.0.113.11 a.test' '203.0.113.12 b.test' >hosts
+    exec_on_database_host unshare --mount sh -c 'mount --bind hosts /etc/hosts && exec "$@"' - "$@"
 }
 
 # mysql_start ADDRESS [OPTION]...
@@ -195,7 +200,7 @@ sentinel_new() {
 
 sentinel_master() { redis-cli -h "$1" -p 26379 sentinel get-master-addr-by-name cache | head -n 1; }
 redis_is_linked() { redis-cli -h "$1" role | grep -x connected; }
-listens_on() { [[ $(ss -Hlnt "src $1") ]]; }
+listens_on() { [[ $(exec_on_database_host ss -Hlnt "src $1") ]]; }
 
 # finds REASON ADDRESS [OPTION]...: for tests. The check $CHECK, on the port $PORT, gives that reason.
 finds() {

@@ -101,6 +101,6 @@ stop_container() {
 
 # probe POD (livenessProbe | readinessProbe)
 probe() {
-    curl -fsS -m 5 "http://192.0.2.1:$(jq -r --arg probe "$2" '.spec.containers[0] | .[$probe].httpGet as $get
-        | "\(.ports[] | select(.name == $get.port).containerPort)\($get.path)"' <<<"$1")"
+    curl -fsS -m 5 "http://$(jq -r --arg probe "$2" '.spec.containers[0] | .[$probe].httpGet as $get
+        | "\($get.host // "192.0.2.1"):\(.ports[] | select(.name == $get.port).containerPort)\($get.path)"' <<<"$1")"
 }

@@ -84,23 +84,38 @@ END
     eventually prints leader-election level_of "/apis/coordination.k8s.io/v1/namespaces/$NS/leases/endpipe-targets"
 }
 
-@test "disconnect runs with NET_ADMIN alone, from the chart and from the kustomization" {
+@test "disconnect runs with NET_ADMIN and NET_RAW alone, from the chart and from the kustomization" {
     local home
     is_watching() {
         jq -se --arg user "system:serviceaccount:$1:endpipe-disconnect" \
             'map(select(.user.username == $user and .verb == "watch").objectRef.resource) | unique == ["endpointslices", "services"]' "$AUDIT"
     }
-    install_chart pipelines.targets.enabled=false disconnect.enabled=true
+    install_chart pipelines.targets.enabled=false
+    namespace endpipe-targets | put
+    cluster start-proxy
     pipeline=disconnect follow deploy 'Deploy with kustomize'
     node node-1 zone-a '.metadata.labels["kubernetes.io/os"] = "linux"' | put
     for home in "$NS" endpipe-disconnect; do
         eventually pod_of "$home"
         start_container first "$(pod_of "$home")"
         eventually is_watching "$home"
-        grep -x 'CapEff:.0*1000' "/proc/$(pgrep -P "$(<first.pid)")/status"
+        eventually probe "$(pod_of "$home")" readinessProbe
+        probe "$(pod_of "$home")" livenessProbe
+        eventually kubectl get lease disconnect.covered -n "${home/endpipe-disconnect/endpipe-targets}"
+        grep -x 'CapEff:.0*3000' "/proc/$(pgrep -P "$(<first.pid)")/status"
         stop_container first
         prints "" refused "$home:endpipe-disconnect"
     done
+}
+
+@test "in a namespace that refuses the DaemonSet's pods, the install says so and the rest is installed" {
+    kubectl label namespace "$NS" pod-security.kubernetes.io/enforce=restricted
+    run -0 install_chart 'allow={192.0.2.0/24}'
+    assert_line 'WARNING: nothing closes connections, because the namespace enforces the Pod Security level restricted.'
+    eventually pod_for "$NS" targets
+    prints "" kubectl get daemonsets -n "$NS" -o name
+    eval "$(grep -E '^  (kubectl label|helm upgrade)' <<<"${output/CHART/deploy/chart}")"
+    prints daemonset.apps/endpipe-disconnect kubectl get daemonsets -n "$NS" -o name
 }
 
 @test "the guide's cutover: a shadow, a leader that adopts the slices, and the way back" {

@@ -40,13 +40,14 @@ static void service(const char *annotations)
 }
 
 static void slice_of(const char *owner, const char *name, const char *address,
-                     const char *conditions, const char *reason)
+                     const char *conditions, const char *word)
 {
     feed(scratch_printf(
         "{'type':'MODIFIED','object':{" SLICES ",'metadata':{'namespace':'shop','name':'%s',"
-        "'labels':{'kubernetes.io/service-name':'%s'},'annotations':{'endpoint-controller/reasons':"
+        "'labels':{'kubernetes.io/service-name':'%s'},'annotations':{'endpoint-controller/"
+        "connections':"
         "'%s'}},'ports':[{'port':8080}],'endpoints':[{'addresses':['%s'],'conditions':{%s}}]}}",
-        name, owner, reason ? scratch_printf("{\\'%s\\':\\'%s\\'}", address, reason) : "", address,
+        name, owner, word ? scratch_printf("{\\'%s\\':\\'%s\\'}", address, word) : "", address,
         conditions));
 }
 
@@ -55,9 +56,11 @@ static void a_is(const char *conditions)
     slice_of("db", "db-1", "192.0.2.11", conditions, NULL);
 }
 
-static void delete_slice(void)
+static void delete_slice(const char *name)
 {
-    feed("{'type':'DELETED','object':{" SLICES ",'metadata':{'namespace':'shop','name':'db-1'}}}");
+    feed(scratch_printf("{'type':'DELETED','object':{" SLICES
+                        ",'metadata':{'namespace':'shop','name':'%s'}}}",
+                        name));
 }
 
 static void heartbeat_after(int64_t ms, int silent_ms)
@@ -78,10 +81,13 @@ static struct ip_port address(const char *text)
 static bool closes(const char *frontend, const char *backend)
 {
     const struct flow flow = { address("192.0.2.99:40000"), address(frontend), address(backend),
-                               strstr(frontend, ".1:") || strstr(frontend, "::1]") };
+                               .to_this_node =
+                                   strstr(frontend, ".1:") || strstr(frontend, "::1]") };
     struct flow_match match;
     const bool verdict = sweeper_should_close(&sweeper, &flow, now_ms, &match);
 
+    if (verdict)
+        sweeper_note_new_flow(&sweeper, now_ms);
     sweeper_end_sweep(&sweeper, now_ms, now_ms);
     return verdict;
 }
@@ -100,6 +106,7 @@ static int begin(void **state)
     now_ms = 1000000;
     feed("{'type':'START','version':1}");
     a_is(READY);
+    slice_of("db", "db-b", "192.0.2.12", READY, NULL);
     service(CLOSE);
     feed("{'type':'SYNCED'}");
     return 0;
@@ -152,6 +159,7 @@ TEST(every_frontend_of_the_service_counts_and_no_other)
 
 TEST(a_service_cannot_close_the_connections_of_another_by_claiming_its_address)
 {
+    slice_of("other", "other-1", "192.0.2.13", READY, NULL);
     service_at("other", CLOSE, "'clusterIPs':['10.96.0.9'],'externalIPs':['10.96.0.5']");
     assert_false(closes_in_a_second(CLUSTER_IP, A));
     a_is(DOWN);
@@ -165,6 +173,8 @@ TEST(nor_by_claiming_its_node_port_at_an_address_of_the_node)
     feed("{'type':'ADDED','object':{" SERVICES ",'metadata':{'namespace':'lab','name':'other',"
          "'annotations':{" CLOSE "}},'spec':{'clusterIPs':['10.96.0.9'],"
          "'externalIPs':['192.0.2.1'],'ports':[{'port':30100}]}}}");
+    feed("{'type':'ADDED','object':{" SLICES ",'metadata':{'namespace':'lab','name':'other-1',"
+         "'labels':{'kubernetes.io/service-name':'other'}}}}");
     assert_false(closes_in_a_second("192.0.2.1:30100", A));
     a_is(DOWN);
     assert_true(closes("192.0.2.1:30100", A));
@@ -184,13 +194,13 @@ TEST(the_address_of_a_load_balancer_that_is_a_proxy_is_no_frontend)
 
 TEST(a_gone_endpoint_has_a_second_to_appear_in_another_slice)
 {
-    delete_slice();
+    delete_slice("db-1");
     assert_false(closes(CLUSTER_IP, A));
     now_ms += 999;
     assert_false(closes(CLUSTER_IP, A));
     a_is(READY);
     assert_false(closes_in_a_second(CLUSTER_IP, A));
-    delete_slice();
+    delete_slice("db-1");
     assert_false(closes(CLUSTER_IP, A));
     assert_true(closes_in_a_second(CLUSTER_IP, A));
 }
@@ -204,34 +214,63 @@ TEST(an_endpoint_is_an_address_and_a_port_in_any_slice)
     assert_true(closes(CLUSTER_IP, A));
 }
 
-TEST(a_drained_endpoint_is_spared_unless_it_is_also_down)
+TEST(a_service_that_has_lost_all_its_slices_keeps_its_connections)
 {
-    slice_of("db", "db-1", "192.0.2.11", DOWN, "drained: for maintenance");
+    delete_slice("db-1");
+    delete_slice("db-b");
+    assert_false(closes_in_a_second(CLUSTER_IP, A));
+}
+
+TEST(the_word_on_the_slice_decides_and_drain_does_not)
+{
+    service(CLOSE ",'endpoint-controller/drain':'192.0.2.11'");
+    slice_of("db", "db-1", "192.0.2.11", DOWN, "drained");
     assert_false(closes(CLUSTER_IP, A));
+    slice_of("db", "db-1", "192.0.2.11", DOWN, "keep");
+    assert_false(closes(CLUSTER_IP, A));
+    slice_of("db", "db-1", "192.0.2.11", "'ready':false,'serving':true", "close");
+    assert_true(closes(CLUSTER_IP, A));
     a_is(DOWN);
-    service(CLOSE ",'endpoint-controller/drain':'192.0.2.12, 192.0.2.11:9'");
     assert_true(closes(CLUSTER_IP, A));
-    service(CLOSE ",'endpoint-controller/drain':'db1.example'");
-    assert_false(closes(CLUSTER_IP, A));
-    service(CLOSE ",'endpoint-controller/drain':'192.0.2.12, 192.0.2.11'");
-    assert_false(closes(CLUSTER_IP, A));
-    slice_of("db", "db-1", "192.0.2.11", DOWN, "auth: our login was refused");
-    assert_false(closes(CLUSTER_IP, A));
-    slice_of("db", "db-1", "192.0.2.11", DOWN, "refused: connection refused");
-    assert_true(closes(CLUSTER_IP, A));
+}
+
+#define ENABLED "'endpoint-controller/enable':'true',"
+#define PRIMARY "'endpoint-controller/role':'Primary'"
+
+TEST(the_role_primary_implies_close_unless_keep_is_written)
+{
+    static const struct {
+        const char *annotations;
+        bool closes;
+    } cases[] = {
+        { ENABLED PRIMARY, true },
+        { ENABLED "'endpoint-controller/sentinel-master':'cache'", true },
+        { ENABLED PRIMARY ",'endpoint-controller/interval':'soon'", true },
+        { ENABLED PRIMARY ",'endpoint-controller/on-down':'keep'", false },
+        { ENABLED "'endpoint-controller/role':'replica'", false },
+        { "'endpoint-controller/enable':'false'," PRIMARY, false },
+        { PRIMARY, false },
+    };
+
+    a_is(DOWN);
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        service(cases[i].annotations);
+        assert_string_equal(warning.text, "");
+        assert_int_equal(closes(CLUSTER_IP, A), cases[i].closes);
+    }
 }
 
 TEST(a_mistake_in_the_annotation_is_told_once)
 {
     a_is(DOWN);
     service("'endpoint-controller/on-down':'true'");
-    assert_non_null(strstr(warning.text, "shop/db: endpoint-controller/on-down is \"true\""));
+    assert_non_null(strstr(warning.text, "shop/db: endpoint-controller/on-down: \"true\""));
     service("'endpoint-controller/on-down':'true'");
     assert_string_equal(warning.text, "");
     assert_false(closes(CLUSTER_IP, A));
     service("'endpoint-controller/on-down':' Close\\n'");
     assert_true(closes(CLUSTER_IP, A));
-    service_at("db", CLOSE, "'clusterIPs':['None']");
+    service_at("db", CLOSE, "'clusterIP':'None','clusterIPs':['None']");
     assert_non_null(strstr(warning.text, "needs a cluster IP"));
 }
 
@@ -341,7 +380,9 @@ int main(void)
         CASE(the_address_of_a_load_balancer_that_is_a_proxy_is_no_frontend),
         CASE(a_gone_endpoint_has_a_second_to_appear_in_another_slice),
         CASE(an_endpoint_is_an_address_and_a_port_in_any_slice),
-        CASE(a_drained_endpoint_is_spared_unless_it_is_also_down),
+        CASE(a_service_that_has_lost_all_its_slices_keeps_its_connections),
+        CASE(the_word_on_the_slice_decides_and_drain_does_not),
+        CASE(the_role_primary_implies_close_unless_keep_is_written),
         CASE(a_mistake_in_the_annotation_is_told_once),
         CASE(a_listing_or_a_gap_only_puts_closing_off),
         CASE(closing_goes_on_while_flows_come_back_and_the_view_is_current),

@@ -6,13 +6,15 @@ What the values enable, as a JSON list. The other templates range over it.
   wideName   of its objects outside the release's namespace
   pipeline   it runs endpipe-PIPELINE, with that entry of rules.yaml
   options    its command-line options
-  writes     whether it writes to the cluster, and so needs a Lease
+  writes     whether it writes what it computes, and so needs to elect a leader
   records    whether it keeps a recording
 */}}
 {{- define "endpipe.components" -}}
 {{- $all := deepCopy .Values.pipelines -}}
 {{- $_ := set $all "recorder" (deepCopy .Values.flightRecorder) -}}
-{{- $_ = set $all "disconnect" (deepCopy .Values.disconnect) -}}
+{{- if not (include "endpipe.whyNoDisconnect" .) -}}
+  {{- $_ = set $all "disconnect" (deepCopy .Values.disconnect) -}}
+{{- end -}}
 {{- $enabled := list -}}
 {{- range $component, $values := $all -}}
   {{- if $values.enabled -}}
@@ -42,6 +44,18 @@ What the values enable, as a JSON list. The other templates range over it.
   {{- end -}}
 {{- end -}}
 {{- toJson $enabled -}}
+{{- end -}}
+
+{{/* Why the DaemonSet is left out, or nothing. Pods that are refused would fail "helm --wait". */}}
+{{- define "endpipe.whyNoDisconnect" -}}
+{{- if not .Values.disconnect.enabled -}}
+disconnect.enabled is false
+{{- else -}}
+  {{- $level := lookup "v1" "Namespace" "" .Release.Namespace | dig "metadata" "labels" "pod-security.kubernetes.io/enforce" "" -}}
+  {{- if has $level (list "baseline" "restricted") -}}
+the namespace enforces the Pod Security level {{ $level }}
+  {{- end -}}
+{{- end -}}
 {{- end -}}
 
 {{/* Short enough for a StatefulSet's name, of at most 52 characters, to hold any component's. */}}

@@ -1,6 +1,7 @@
 {{- range $c := include "endpipe.components" . | fromJsonArray }}
 {{- if eq $c.component "disconnect" }}
 {{- $context := list $ $c }}
+{{- $port := $.Values.disconnect.port | default 9478 | int }}
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
@@ -16,11 +17,22 @@ spec:
       tolerations: {{ toJson $.Values.disconnect.tolerations }}
       containers:
       - {{ include "endpipe.container" $context | indent 8 | trim }}
+        - --memory-namespace={{ $.Release.Namespace }}
+        - --metrics-address={{ if not $.Values.podMonitor.enabled }}127.0.0.1{{ end }}:{{ $port }}
+        ports:
+        - {name: metrics, containerPort: {{ $port }}}
+        livenessProbe:
+          httpGet: {host: 127.0.0.1, path: /healthz, port: metrics}
+          timeoutSeconds: 5
+        readinessProbe:
+          httpGet: {host: 127.0.0.1, path: /readyz, port: metrics}
+          timeoutSeconds: 5
+          periodSeconds: 5
         securityContext:
           runAsUser: 0 # Kubernetes gives an added capability to no other user
           allowPrivilegeEscalation: false
           readOnlyRootFilesystem: true
-          capabilities: {drop: [ALL], add: [NET_ADMIN]}
+          capabilities: {drop: [ALL], add: [NET_ADMIN, NET_RAW]}
           seccompProfile: {type: RuntimeDefault}
 {{- end }}
 {{- end }}

@@ -1,6 +1,6 @@
 {{- /* A PodMonitor for each pipeline, since the alert rules tell pipelines apart by their "job" label. */}}
 {{- range $c := include "endpipe.components" . | fromJsonArray }}
-{{- if and $.Values.podMonitor.enabled (ne $c.component "disconnect") }}
+{{- if $.Values.podMonitor.enabled }}
 ---
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor

@@ -56,6 +56,10 @@ metadata:
   {{- /* It keeps its memory of each Service in Leases too, so their names cannot be listed. */}}
   {{- $verbs := ternary (list "get" "list" "watch" "create" "update" "delete") (list "list" "watch") $c.writes }}
   {{- $leaseRules = list (merge (dict "verbs" $verbs) $leases) }}
+{{- else if and (eq $c.pipeline "disconnect") (not (get $c.options "dry-run")) }}
+  {{- /* It makes its Leases by a patch, and such a "create" can be limited by name. */}}
+  {{- $leaseRules = list (merge (dict "verbs" (list "get" "create" "patch")
+        "resourceNames" (list "disconnect.covered" "disconnect.uncovered")) $leases) }}
 {{- else if $c.writes }}
   {{- /* RBAC cannot limit "create" by name. */}}
   {{- $leaseRules = list

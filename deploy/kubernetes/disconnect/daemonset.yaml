@@ -43,6 +43,15 @@ spec:
         envFrom:
         - configMapRef:
             name: endpipe
+        ports:
+        - {name: metrics, containerPort: 9478}
+        livenessProbe:
+          httpGet: {host: 127.0.0.1, path: /healthz, port: metrics}
+          timeoutSeconds: 5
+        readinessProbe:
+          httpGet: {host: 127.0.0.1, path: /readyz, port: metrics}
+          timeoutSeconds: 5
+          periodSeconds: 5
         resources:
           requests:
             cpu: 20m
@@ -55,7 +64,7 @@ spec:
           readOnlyRootFilesystem: true
           capabilities:
             drop: [ALL]
-            add: [NET_ADMIN]
+            add: [NET_ADMIN, NET_RAW]
           seccompProfile:
             type: RuntimeDefault
         terminationMessagePolicy: FallbackToLogsOnError

@@ -1,4 +1,4 @@
-# endpipe-disconnect on every node. It reads the cluster, and changes only the node's connection table.
+# endpipe-disconnect on every node. In the cluster it writes only two Leases, which say that it runs.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: endpipe-disconnect
@@ -12,3 +12,6 @@ labels:
   includeSelectors: true
 configMapGenerator:
 - name: endpipe
+  literals:
+  - ENDPIPE_MEMORY_NAMESPACE=endpipe-targets # where the targets pipeline looks for those Leases
+  - ENDPIPE_METRICS_ADDRESS=127.0.0.1:9478

@@ -9,3 +9,8 @@ rules:
 - apiGroups: [discovery.k8s.io]
   resources: [endpointslices]
   verbs: [list, watch]
+# These are in another kustomization's namespace, which may not exist yet, so no Role can grant them.
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [disconnect.covered, disconnect.uncovered]
+  verbs: [get, create, patch]

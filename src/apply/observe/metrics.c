@@ -1,10 +1,10 @@
 #include "apply/observe/metrics.h"
 
-#include "apply/observe/exposition.h"
 #include "apply/observe/service_metrics.h"
 #include "apply/report/log.h"
 #include "base/clock.h"
 #include "base/version.h"
+#include "stage/exposition.h"
 
 static const int64_t bounds_ms[] = { 5, 10, 25, 50, 100, 250, 500, 1000, 2500, 5000, 15000, 60000 };
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "apply/observe/exposition.h"
+#include "stage/exposition.h"
 
 struct row {
     const struct checked_service *service;

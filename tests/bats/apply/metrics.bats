@@ -66,6 +66,7 @@ beat() { echo '{"type":"HEARTBEAT","stage":"k8s-watch","silentMs":'"${1:-0}}"; }
     serving
     curl -fsS http://127.0.0.1:9001/metrics | awk '$2 == "TYPE" { print $3 }' | sort >served
     grep -o '^\.It Li endpipe_[a-z_]*' "$ROOT/man/k8s-apply.1" | cut -c 8- | sort | diff served -
+    grep -o '^\.It Li endpipe_[a-z_]*' "$ROOT/man/ep-disconnect.1" | cut -c 8- | sort -o served - served
     run -0 comm -13 served <(grep -o 'endpipe_[a-z_]*' "$ROOT/deploy/alerts.yaml" | sed 's/_bucket$//' | sort -u)
     assert_output ""
 }

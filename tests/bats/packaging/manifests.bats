@@ -21,26 +21,30 @@ rights() {
 
 part() { jq -c --arg part "$1" 'select(.metadata.labels["app.kubernetes.io/component"] == $part)'; }
 
-EVERYTHING=(pipelines.{slices,endpoints,public-endpoints,cosmos}.enabled=true {flightRecorder,disconnect}.enabled=true)
+EVERYTHING=(pipelines.{slices,endpoints,public-endpoints,cosmos}.enabled=true flightRecorder.enabled=true)
 
 @test "the chart and the kustomizations grant the same rights, and run the same commands with the same privileges" {
-    local name container='.spec.template.spec | select(.) | [.hostNetwork, (.containers[] | .command, .securityContext, .livenessProbe)]'
+    local name widen container='.spec.template.spec | select(.) | [.hostNetwork, (.containers[] | .command, .securityContext, .livenessProbe)]'
     render "${EVERYTHING[@]}" >chart
     for name in targets slices endpoints public-endpoints cosmos disconnect; do
         kustomized "$name" >objects
         rights <objects | grep 'ClusterRole watch /services'
-        assert_equal "$(part "$name" <chart | rights)" "$(rights <objects)"
+        # The kustomization of disconnect names its two Leases cluster-wide, since they are not in its namespace.
+        [[ $name == disconnect ]] && widen='s/^Role /ClusterRole /' || widen=''
+        assert_equal "$(part "$name" <chart | rights | sed "$widen" | sort)" "$(rights <objects)"
         assert_equal "$(part "$name" <chart | jq -cS "$container")" "$(jq -cS "$container" objects)"
         assert_equal "$(jq -r '.spec.template.spec.containers[]?.command[]' objects)" "endpipe-$name"
     done
     assert_equal "$(jq -r '.spec.template.spec.containers[]?.resources.limits.memory' chart | uniq -c | xargs)" "7 512Mi"
 }
 
-@test "the recorder, a shadow and disconnect may only list and watch" {
+@test "the recorder and a shadow may only list and watch, and disconnect may also write its own Leases" {
     render "${EVERYTHING[@]}" pipelines.slices.options.dry-run=true pipelines.targets.options.shadow=true >chart
-    for name in recorder slices targets disconnect; do
+    for name in recorder slices targets; do
         assert_equal "$(part "$name" <chart | rights | cut -d ' ' -f 2 | sort -u | xargs)" "list watch"
     done
+    assert_equal "$(part disconnect <chart | rights | grep -v ' list \| watch ')" \
+        "$(printf 'Role %s coordination.k8s.io/leases by name\n' create get patch)"
 }
 
 @test "with namespaces, targets has nothing cluster-wide, and the others only a view of Nodes" {
@@ -53,7 +57,7 @@ EVERYTHING=(pipelines.{slices,endpoints,public-endpoints,cosmos}.enabled=true {f
 # shellcheck disable=SC2016 # the kubelet would expand $(HOME)
 @test "options reach the pipeline as they were written" {
     printf '%s\n' 'pipelines: {targets: {options: {max-probes: 1000000, prober: "echo $(HOME): \"#1\"", quiet: true}}}' >values.yaml
-    helm template x "$ROOT/deploy/chart" --set image.repository=r,image.tag=20261224 -f values.yaml | as_json >chart
+    helm template x "$ROOT/deploy/chart" --set image.repository=r,image.tag=20261224,disconnect.enabled=false -f values.yaml | as_json >chart
     run -0 jq -r '.spec.template.spec.containers[]? | .image, .args[:3][]' chart
     assert_output 'r:20261224
 --max-probes=1000000
@@ -83,7 +87,7 @@ EVERYTHING=(pipelines.{slices,endpoints,public-endpoints,cosmos}.enabled=true {f
 
 @test "each pipeline has a PodMonitor, and EndpipeStalled can fire before the pod is restarted" {
     render podMonitor.enabled=true alerts.enabled=true flightRecorder.enabled=true >chart
-    for name in targets recorder; do
+    for name in targets recorder disconnect; do
         part "$name" <chart | jq -s '(.[].spec.template // empty) as $pod | .[] | select(.kind == "PodMonitor").spec
             | .selector.matchLabels as $wanted | .podMetricsEndpoints[0].port as $port
             | ($pod.metadata.labels | contains($wanted)) and $pod.spec.containers[0].ports[0].name == $port' | grep -x true

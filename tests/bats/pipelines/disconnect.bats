@@ -1,77 +1,59 @@
 #!/usr/bin/env bats
-# ep-disconnect, judged by clients that hold connections open through the real kube-proxy.
+# ep-disconnect, judged by both ends of connections that are held open through the real kube-proxy.
 
 load ../../helpers/common
 load ../../helpers/traffic
+load ../../helpers/hosts
 
-A4=192.0.2.11 B4=192.0.2.12 A6=2001:db8::11 B6=2001:db8::12
-READY='{"ready":true}' DOWN='{"ready":false,"serving":false}'
+setup_file() {
+    cluster_up
+    hosts_up
+}
 
-setup_file() { cluster_up; }
-teardown_file() { cluster_down; }
+teardown_file() {
+    hosts_down
+    cluster_down
+}
 
 setup() {
     common_setup
-    export ENDPIPE_NAMESPACE=$NS
-    declare -gA connections=()
+    export ENDPIPE_NAMESPACE=$NS ENDPIPE_MEMORY_NAMESPACE=$NS
 }
 
-servers() { web_server servers "$A4:8080" "$B4:8080" "[$A6]:8080" "[$B6]:8080"; }
-
-# closing NAME [FILTER]: a dual-stack Service that asks for its connections to be closed.
-closing() {
-    service "$1" "del(.spec.selector) | $DUAL_STACK
-        | .metadata.annotations[\"endpoint-controller/on-down\"] = \"close\" | ${2:-.}"
+teardown() {
+    firewall clients && firewall servers
+    common_teardown
 }
 
-# publish SERVICE A B: the conditions of the two servers; null leaves one out.
-publish() {
-    jq -nc --arg name "$1" --argjson conditions "[$2,$3]" --argjson addresses \
-        "{\"IPv4\":[\"$A4\",\"$B4\"],\"IPv6\":[\"$A6\",\"$B6\"]}" '$addresses | to_entries[]
-        | {apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice", addressType: .key, ports: [{name: "http", port: 8080}],
-           metadata: {name: "\($name)-\(.key | ascii_downcase)", namespace: $ENV.NS, labels: {"kubernetes.io/service-name": $name}},
-           endpoints: [[.value, $conditions] | transpose[] | select(.[1]) | {addresses: [.[0]], conditions: .[1]}]}' | put
+# Has the node note where its untracked packets go. Only ep-disconnect's are untracked.
+note_destinations() {
+    nft -f - <<'END'
+add table inet witness
+delete table inet witness
+table inet witness {
+    set ipv4 { type ipv4_addr . inet_service . inet_service; flags dynamic; }
+    set ipv6 { type ipv6_addr . inet_service . inet_service; flags dynamic; }
+    chain sent {
+        type filter hook output priority 0
+        ct state untracked add @ipv4 { ip daddr . tcp dport . tcp sport }
+        ct state untracked add @ipv6 { ip6 daddr . tcp dport . tcp sport }
+    }
+}
+END
 }
 
-# hold HOST:PORT...: opens a connection to each, once that leads to server A, and keeps it.
-hold() {
-    local address host fd
-    for address; do
-        eventually reaches 11 "$address"
-        host=${address%:*}
-        exec {fd}<>"/dev/tcp/${host//[][]/}/${address##*:}"
-        connections[$address]=$fd
-        is_open "$address"
-    done
+# The address and port of each, once for every connection.
+destinations() {
+    nft -j list table inet witness | jq -r '.nftables[].set.elem[]?.concat
+        | if .[0] | test(":") then "[\(.[0])]:\(.[1])" else "\(.[0]):\(.[1])" end' | sort
 }
 
-reaches() { [[ $(answered_by "$2") =~ ^[^\ ]*$1$ ]]; }
-
-# Sends a request over the held connection. The status is 0 for a reply, and above 128 for silence.
-request_on() (
-    trap - DEBUG
-    trap '' PIPE
-    printf 'GET / HTTP/1.1\r\nHost: test\r\n\r\n' >&"${connections[$1]}" || return 1
-    while :; do
-        read -r -t 5 -u "${connections[$1]}" line || return
-        [[ $line != *11 ]] || return 0
-    done
-)
-
-is_open() { request_on "$1" || fail "the connection to $1 is broken"; }
-
-is_reset() {
-    local status=0
-    request_on "$1" || status=$?
-    ((status == 1)) || fail "the connection to $1 was not reset: status $status"
-}
-
-has_records() { (($(records DISCONNECT pipeline.out | wc -l) >= $1)); }
-
+# Clients on the node are masqueraded only on their way to a node port, and others also on their way
+# to an external address.
 closes_every_frontend() {
-    local n=$BATS_TEST_NUMBER address frontends others
+    local n=$BATS_TEST_NUMBER address host frontends others name count=0
     cluster start-proxy "$1"
-    servers
+    echo_server a4 "$A4" && echo_server a6 "$A6"
     closing db ".spec.type = \"LoadBalancer\" | .spec.externalIPs = [\"198.18.1.$n\", \"2001:db8::1:$n\"]" | put
     api "/api/v1/namespaces/$NS/services/db/status" -X PATCH -H 'Content-Type: application/merge-patch+json' -o /dev/null \
         -d "{\"status\":{\"loadBalancer\":{\"ingress\":[{\"ip\":\"198.18.2.$n\"},{\"ip\":\"2001:db8::2:$n\"}]}}}"
@@ -80,92 +62,190 @@ closes_every_frontend() {
     frontends=("$(cluster_ip db 4):80" "$(cluster_ip db 6):80" {192.0.2.1,'[2001:db8::1]'}:"$(node_port db)"
         198.18.{1,2}."$n:80" '[2001:db8::'{1,2}":$n]:80")
     others=("$(cluster_ip plain 4):80" "192.0.2.1:$(node_port plain)" "$A4:8080" "[$A6]:8080")
-    start pipeline "$PIPELINES/disconnect"
-    hold "${frontends[@]}" "${others[@]}"
-    publish plain "$DOWN" "$READY" && publish db "$DOWN" "$READY"
-    for address in "${frontends[@]}"; do
-        eventually reaches 12 "$address"
-        eventually is_reset "$address"
+    for host in clients node; do
+        for address in "${frontends[@]}"; do hold "wrong-$((++count))" "$host" "$address"; done
     done
-    for address in "${others[@]}"; do is_open "$address"; done
-    run -0 jq -rs 'map("\(.namespace)/\(.service) \(.endpoint) \(.reason)") | unique[]' pipeline.out
+    for address in "${others[@]}"; do hold "other-$((++count))" clients "$address"; done
+    run -0 conntrack -L --src-nat --orig-src "$CLIENT4" -p tcp --state ESTABLISHED
+    assert_output --partial "dport=$(node_port db) src=$A4 dst=203.0.113.1 "
+    note_destinations
+    start_disconnect
+    publish plain "$DOWN" "$READY" && publish db "$DOWN" "$READY"
+
+    for name in wrong-*.pid; do eventually has_seen "${name%.pid}" reset; done
+    eventually has_seen a4 reset 8
+    eventually has_seen a6 reset 8
+    for name in other-*.pid; do still_works "${name%.pid}"; done
+    eventually prints 16 disconnect_metric connections_closed_total
+    run -0 jq -rs 'map("\(.namespace)/\(.service) \(.endpoint) \(.reason)") | unique[]' disconnect.out
     assert_output "$NS/db $A4:8080 not-serving"$'\n'"$NS/db [$A6]:8080 not-serving"
-    assert_equal "$(jq -r .frontend pipeline.out | sort -u)" "$(printf '%s\n' "${frontends[@]}" | sort)"
+    assert_equal "$(jq -r .frontend disconnect.out | sort -u)" "$(printf '%s\n' "${frontends[@]}" | sort)"
+    assert_equal "$(destinations)" "$(jq -r '.client, .endpoint' disconnect.out | sort)"
+    assert_equal "$(disconnect_metric node_covered)" 1
 }
 
-@test "iptables mode: connections through each address of the Service are reset, and no others" {
+@test "without kube-proxy's rules, or under IPVS, it says that it cannot close connections" {
+    run -0 "$PIPELINES/disconnect" --once
+    assert_output "ep-disconnect: connections cannot be closed on this node: kube-proxy has no rules in nftables or iptables"
+    ip link add kube-ipvs0 type bridge
+    start_disconnect
+    ip link delete kube-ipvs0
+    assert_equal "$(disconnect_metric node_covered)" 0
+    assert_equal "$(curl -fsS http://127.0.0.1:9478/metrics | awk '$2 == "TYPE" { print $3 }')" \
+        "$(grep -o '^\.It Li endpipe_[a-z_]*' "$ROOT/man/ep-disconnect.1" | cut -c 8-)"
+    run -0 cat disconnect.err
+    assert_line -n 0 --regexp '^ep-disconnect: version [0-9.]+, resetting connections with the nftables table inet endpipe-disconnect-0$'
+    assert_line -n 1 --partial "cannot be closed on this node: kube-proxy is in IPVS mode"
+}
+
+@test "iptables mode: both ends of idle connections through each address of the Service are reset, and no others" {
     closes_every_frontend iptables
 }
 
-@test "nftables mode: connections through each address of the Service are reset, and no others" {
+@test "nftables mode: both ends of idle connections through each address of the Service are reset, and no others" {
     closes_every_frontend nftables
 }
 
-# Leaves a connection held to server A at $db.
-one_connection() {
+# connections [COUNT [idle|flood]]: the process "client" holds them to the server "a", through $db.
+connections() {
     [[ -f $CLUSTER_DIR/proxy.pid ]] || cluster start-proxy
-    servers
+    echo_server a "$A4"
     closing db | put
     publish db "$READY" "$DOWN"
     db=$(cluster_ip db):80
-    hold "$db"
+    hold client clients "$db" "$@"
+}
+
+both_ends_are_reset() {
+    eventually has_seen client reset "${1:-1}"
+    eventually has_seen a reset "${1:-1}"
+}
+
+@test "connections that are busy in both directions are reset" {
+    connections 3 flood
+    start_disconnect
+    publish db "$DOWN" "$READY"
+    both_ends_are_reset 3
+}
+
+@test "both ends are reset behind stateful firewalls" {
+    firewall clients input 'tcp sport 80 ct state != established drop'
+    firewall servers input 'ct state invalid tcp dport 8080 drop'
+    connections 3
+    start_disconnect
+    publish db "$DOWN" "$READY"
+    both_ends_are_reset 3
+}
+
+@test "clients are reset while the server is unreachable, and the server when it returns" {
+    connections
+    hold local node "$db"
+    start_disconnect
+    on servers ip link set eth0 arp off
+    ip neighbour flush dev servers
+    publish db "$DOWN" "$READY"
+    eventually has_seen client reset
+    eventually has_seen local reset
+    eventually prints 2 disconnect_metric connections_left_on_servers
+    has_seen a reset 0
+    on servers ip link set eth0 arp on
+    eventually has_seen a reset 2
+    eventually prints 0 disconnect_metric connections_left_on_servers
+}
+
+@test "a connection whose client cannot be reset goes on working, until it can be" {
+    connections
+    firewall clients input 'tcp flags & rst != 0 drop'
+    start_disconnect
+    publish db "$DOWN" "$READY"
+    eventually prints 1 disconnect_metric connections_left_open
+    eventually grep -q 'left open since the client cannot be reset: 1' disconnect.err
+    stop disconnect
+    still_works client
+    assert_equal "$(<disconnect.out)" ""
+    firewall clients
+    run -0 "$PIPELINES/disconnect" --once
+    assert_output --partial 'connections closed since the start: 1'
+    both_ends_are_reset
+}
+
+@test "its table goes when it ends or is killed, and a second process has its own" {
+    local tables
+    tables=$(nft list tables)
+    start_disconnect
+    start second "$PIPELINES/disconnect"
+    eventually nft list table inet endpipe-disconnect-1
+    stop second
+    assert_equal "$(nft list tables)" "$tables"$'\n''table inet endpipe-disconnect-0'
+    stop disconnect KILL || true
+    eventually prints "$tables" nft list tables
 }
 
 @test "it goes on until kube-proxy has caught up" {
-    one_connection
-    start pipeline "$PIPELINES/disconnect"
+    connections
+    start_disconnect
     cluster stop-one proxy
     publish db "$DOWN" "$READY"
-    for count in 1 2 3; do
-        eventually has_records "$count"
-        # A sweep between the request and its reply would reset the connection by chance.
-        kill -STOP "$(<pipeline.pid)"
-        is_open "$db" # by the old rules, it joins A again
-        kill -CONT "$(<pipeline.pid)"
-    done
-    cluster start-proxy
-    eventually is_reset "$db"
+    both_ends_are_reset
+    start again become_on clients held-connections idle "${db%:*}" 80 1 # by the old rules, it reaches A
+    eventually has_seen again reset
 }
 
 @test "a terminating endpoint is spared; once it is gone, a later start closes its connections, and a dry run does not" {
-    one_connection
+    connections
     publish db '{"ready":false,"serving":false,"terminating":true}' "$READY"
-    eventually reaches 12 "$db"
     run -0 "$PIPELINES/disconnect" --once
     assert_output ""
     publish db null "$READY"
     run -0 "$PIPELINES/disconnect" --once --dry-run
     assert_output --partial "\"frontend\":\"$db\",\"endpoint\":\"$A4:8080\",\"reason\":\"gone\",\"dryRun\":true}"
-    is_open "$db"
-    start pipeline "$PIPELINES/disconnect"
-    eventually is_reset "$db"
+    still_works client
+    start_disconnect
+    both_ends_are_reset
 }
 
-annotate() { closing db ".metadata.annotations += ($1 | with_entries(.key |= \"endpoint-controller/\" + .))" | put; }
+# annotate SERVICE SETTINGS: applies it with these annotations of ours, beside on-down.
+annotate() { closing "$1" ".metadata.annotations += ($2 | with_entries(.key |= \"endpoint-controller/\" + .))" | put; }
 
-@test "behind the targets pipeline, a drained target keeps its connections until it fails its check" {
-    [[ -f $CLUSTER_DIR/proxy.pid ]] || cluster start-proxy
-    web_server a "$A4:8080" && web_server b "$B4:8080" && web_server a-check "$A4:8081" && web_server b-check "$B4:8081"
-    annotate "{enable: \"true\", targets: \"$A4\", backups: \"$B4\", \"check-port\": \"8081\", interval: \"200ms\"}"
-    start targets "$PIPELINES/targets" --allow 192.0.2.0/24
-    start pipeline "$PIPELINES/disconnect"
-    db=$(cluster_ip db):80
-    hold "$db"
-    annotate "{drain: \"$A4\"}"
-    eventually reaches 12 "$db"
+ready_at() {
+    api "/apis/discovery.k8s.io/v1/namespaces/$NS/endpointslices?labelSelector=kubernetes.io/service-name=$1" |
+        jq -r '[.items[].endpoints[]? | select(.conditions.ready) | .addresses[0]] | join(" ")'
+}
+
+nothing_is_closed() {
     run -0 "$PIPELINES/disconnect" --once
     assert_output ""
-    is_open "$db"
-    stop a-check
-    eventually is_reset "$db"
+    still_works "$1"
+}
+
+@test "a target that is drained by its name, or in a lender, keeps its connections until it fails its check" {
+    local settings="enable: \"true\", targets: \"old=$A4\", backups: \"$B4\", \"check-port\": \"8081\", interval: \"200ms\""
+    [[ -f $CLUSTER_DIR/proxy.pid ]] || cluster start-proxy
+    echo_server a "$A4" && echo_server a-check "$A4" 8081 && echo_server b-check "$B4" 8081
+    annotate db "{$settings}"
+    annotate borrower '{enable: "true", targets: "service:db"}'
+    start targets "$PIPELINES/targets" --allow 203.0.113.0/24
+    start_disconnect
+    hold client clients "$(cluster_ip db):80"
+    hold borrowing clients "$(cluster_ip borrower):80"
+    annotate db "{$settings, drain: \"old\"}"
+    eventually prints "$B4" ready_at db
+    eventually prints "$B4" ready_at borrower
+    nothing_is_closed client
+    still_works borrowing
+    stop a-check || true
+    eventually has_seen client reset
+    eventually has_seen borrowing reset
 }
 
 @test "a bad value gets a warning, and missing rights or unfit input an error" {
     closing db '.metadata.annotations[] = "reset"' | put
     run -0 "$PIPELINES/disconnect" --once
-    assert_output --partial "Service $NS/db: endpoint-controller/on-down is \"reset\", but its only value is \"close\""
+    assert_output --partial "Service $NS/db: endpoint-controller/on-down: \"reset\" is neither close nor keep"
     run -100 setpriv --bounding-set -net_admin --inh-caps -net_admin "$PIPELINES/disconnect"
     assert_output --partial "needs the capability NET_ADMIN"
+    run -100 setpriv --bounding-set -net_raw --inh-caps -net_raw "$PIPELINES/disconnect"
+    assert_output --partial "needs the capability NET_RAW"
     sed 's/token: admin/token: guest/' "$KUBECONFIG" >guest.yaml
     run -100 "$PIPELINES/disconnect" --kubeconfig guest.yaml
     assert_output --regexp 'cannot list resource "(services|endpointslices)"'

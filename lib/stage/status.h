@@ -1,6 +1,6 @@
 /* Tells supervisors and Prometheus how the pipeline is: --ready-fd and --metrics-address. */
-#ifndef APPLY_OBSERVE_STATUS_H
-#define APPLY_OBSERVE_STATUS_H
+#ifndef STAGE_STATUS_H
+#define STAGE_STATUS_H
 
 #include "base/buf.h"
 #include "base/opts.h"

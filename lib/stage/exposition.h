@@ -1,6 +1,6 @@
 /* Prometheus's text format. Every name gets the prefix endpipe_. */
-#ifndef APPLY_OBSERVE_EXPOSITION_H
-#define APPLY_OBSERVE_EXPOSITION_H
+#ifndef STAGE_EXPOSITION_H
+#define STAGE_EXPOSITION_H
 
 #include <stdint.h>
 

@@ -1,4 +1,4 @@
-#include "apply/observe/exposition.h"
+#include "stage/exposition.h"
 
 #include "base/mem.h"
 #include "base/utf8.h"

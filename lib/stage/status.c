@@ -1,4 +1,4 @@
-#include "apply/observe/status.h"
+#include "stage/status.h"
 
 #include <errno.h>
 #include <event2/buffer.h>

@@ -1,0 +1,69 @@
+#include "check/on_down.h"
+
+#include <strings.h>
+
+#include "base/mem.h"
+#include "check/target.h"
+#include "k8s/labels.h"
+
+static const char *setting(const cJSON *service, const char *key)
+{
+    return text_trim(json_text(json_at(service, "metadata.annotations"), key));
+}
+
+/* A mistake in another annotation, enable included, leaves the last good settings in force. So the
+ * role is read alone here, and not as a part of the whole check. */
+static bool has_role_primary(const cJSON *service)
+{
+    const char *enable = setting(service, OUR_PREFIX "enable");
+
+    return *enable && strcasecmp(enable, "false") != 0 &&
+           (strcasecmp(setting(service, OUR_PREFIX "role"), "primary") == 0 ||
+            *setting(service, OUR_PREFIX "sentinel-master"));
+}
+
+static bool asks_to_close(const cJSON *service)
+{
+    const char *value = setting(service, OUR_PREFIX "on-down");
+
+    return *value ? strcasecmp(value, "close") == 0 : has_role_primary(service);
+}
+
+/* A manifest that has not met a server may leave out the cluster IP and the protocol. */
+static bool is_proxied(const cJSON *service)
+{
+    const cJSON *spec = json_object(service, "spec"), *port;
+
+    if (text_equal(json_string(spec, "clusterIP"), "None") ||
+        text_equal(json_string(spec, "type"), "ExternalName"))
+        return false;
+    cJSON_ArrayForEach(port, json_array(spec, "ports"))
+        if (!json_filled(port, "protocol") || strcmp(json_text(port, "protocol"), "TCP") == 0)
+            return true;
+    return false;
+}
+
+bool on_down_closes(const cJSON *service)
+{
+    return asks_to_close(service) && is_proxied(service);
+}
+
+bool on_down_problem(const cJSON *service, struct problem *problem)
+{
+    const char *value = setting(service, OUR_PREFIX "on-down");
+
+    if (*value && strcasecmp(value, "close") != 0 && strcasecmp(value, "keep") != 0)
+        *problem =
+            (struct problem){ PROBLEM_BAD_SETTING,
+                              scratch_printf(OUR_PREFIX
+                                             "on-down: \"%.63s\" is neither close nor keep, so "
+                                             "connections are left open",
+                                             value) };
+    else if (asks_to_close(service) && !is_proxied(service))
+        *problem = (struct problem){ PROBLEM_CANNOT_CLOSE,
+                                     "connections to a wrong endpoint are left open: closing them "
+                                     "needs a cluster IP and a TCP port" };
+    else
+        return false;
+    return true;
+}

@@ -1,0 +1,25 @@
+/* Whether a Service asks for wrong connections to be closed, and how ep-disconnect tells the
+ * targets job that this can be done. */
+#ifndef CHECK_ON_DOWN_H
+#define CHECK_ON_DOWN_H
+
+#include "check/problem.h"
+
+/* Whether on-down is close, as written or as the role primary implies. */
+bool on_down_closes(const cJSON *service);
+
+/* Fills in what is wrong with the Service's on-down, if anything is. No connection is then closed.
+ * The message is in scratch. */
+bool on_down_problem(const cJSON *service, struct problem *problem);
+
+/* The nodes that run ep-disconnect share two Leases in endpipe's own namespace. Those that can
+ * close connections keep the first one renewed, and those that cannot the second. Both have this
+ * value of LABEL_REMEMBERS. */
+#define DISCONNECT_LEASES "disconnect"
+#define LEASE_COVERED DISCONNECT_LEASES ".covered"
+#define LEASE_UNCOVERED DISCONNECT_LEASES ".uncovered"
+
+/* On the second Lease: why the node that renewed it last cannot close connections. */
+#define ANNOTATION_UNCOVERED OUR_PREFIX "uncovered"
+
+#endif

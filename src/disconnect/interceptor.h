@@ -1,0 +1,19 @@
+/* An nftables table of our own, which acts only on the ends that it is told of. It shows us their
+ * packets and drops them, and it lets our packets to them pass untranslated. Any failure ends the
+ * program. */
+#ifndef DISCONNECT_INTERCEPTOR_H
+#define DISCONNECT_INTERCEPTOR_H
+
+#include "disconnect/segment.h"
+
+/* Makes the table. The event loop then calls hear with each intercepted segment. */
+void interceptor_open(void (*hear)(const struct segment *segment));
+
+/* The name of the table, whose family is inet. */
+const char *interceptor_table(void);
+
+/* Begins or ends the interception of these packets, as of the next commit. */
+void interceptor_set(const struct tuple *tuple, bool on);
+void interceptor_commit(void);
+
+#endif

@@ -1,0 +1,16 @@
+/* Looks at the node's data plane every half minute, and tells the log and the cluster whether
+ * connections can be closed here. The Leases are described in check/on_down.h. */
+#ifndef DISCONNECT_PRESENCE_H
+#define DISCONNECT_PRESENCE_H
+
+#include "base/opts.h"
+
+extern const struct opt presence_options[];
+
+/* Takes the first look; later calls do nothing. Dies if it is to write to a cluster that it cannot
+ * find. */
+void presence_start(bool may_write);
+
+bool presence_is_covered(void);
+
+#endif

@@ -1,0 +1,92 @@
+#!/usr/bin/env bats
+# ep-disconnect with very many connections, and with a fault of older kernels.
+
+load ../helpers/common
+load ../helpers/traffic
+load ../helpers/hosts
+
+export BATS_TEST_TIMEOUT=900
+
+setup_file() {
+    cluster_up
+    hosts_up
+    cluster start-proxy
+}
+
+teardown_file() {
+    hosts_down
+    cluster_down
+}
+
+setup() {
+    common_setup
+    export ENDPIPE_NAMESPACE=$NS ENDPIPE_MEMORY_NAMESPACE=$NS
+}
+
+teardown() {
+    firewall clients
+    common_teardown
+}
+
+# Both hosts limit their challenge ACKs as Linux did before 6.0. These settings are the namespace's own.
+limit_challenge_acks() {
+    local host
+    for host in clients servers; do on "$host" sh -c 'echo 1000 >/proc/sys/net/ipv4/tcp_challenge_ack_limit'; done
+}
+
+cost_of() {
+    awk '/VmHWM/ { kb = $2 } FILENAME ~ /stat$/ { cpu = ($14 + $15) / 100 } END { print cpu " s of CPU and " kb " kB" }' "/proc/$1/"{stat,status}
+}
+
+# closes_many PROCESSES EACH: each process holds that many connections, to a port and a server of its own.
+closes_many() {
+    local n began ports slice_ports
+    limit_challenge_acks
+    ports="[range($1) | {name: \"p\\(.)\", port: (80 + .), targetPort: (8080 + .)}]"
+    closing db ".spec.ports = $ports" | put
+    closing bystander | put
+    slice_ports="$ports | map({name, port: .targetPort})"
+    publish db "$READY" "$DOWN" "$slice_ports" && publish bystander "$DOWN" "$READY"
+    echo_server b "$B4"
+    hold bystander clients "$(cluster_ip bystander):80" 100
+    for ((n = 0; n < $1; n++)); do
+        echo_server "server-$n" "$A4" $((8080 + n))
+        hold "client-$n" clients "$(cluster_ip db):$((80 + n))" "$2"
+    done
+    PIPELINES=$PLAIN/pipelines start_disconnect
+    began=$SECONDS
+    publish db "$DOWN" "$READY" "$slice_ports"
+    for ((n = 0; n < $1; n++)); do
+        still_works bystander
+        eventually -t 600 has_seen "client-$n" reset "$2"
+        eventually -t 120 has_seen "server-$n" reset "$2"
+    done
+    echo "# $(($1 * $2)) connections took $((SECONDS - began)) s, $(cost_of "$(<disconnect.pid)")" >&3
+    eventually prints $(($1 * $2)) disconnect_metric connections_closed_total
+    assert_equal "$(records DISCONNECT disconnect.out | wc -l)" $(($1 * $2))
+    still_works bystander
+}
+
+@test "50,000 connections are all reset at both ends, and others go on" {
+    closes_many 5 10000
+}
+
+@test "behind a firewall that drops most stray ACKs, none is lost to the limit on challenge ACKs" {
+    firewall clients input 'tcp sport 80 ct state != established drop'
+    closes_many 1 5000
+    run -0 on clients nstat -asz TcpExtTCPChallengeACK
+    awk '$2 > 2000 { found = 1 } END { exit !found }' <<<"$output"
+}
+
+@test "it goes on if the kernel refuses to delete an entry" {
+    closing db | put
+    publish db "$READY" "$DOWN"
+    echo_server a "$A4"
+    hold client clients "$(cluster_ip db):80" 3
+    LD_PRELOAD=$PLAIN/build/obj/tools/busy-entries.so PIPELINES=$PLAIN/pipelines start_disconnect
+    publish db "$DOWN" "$READY"
+    eventually has_seen client reset 3
+    eventually has_seen a reset 3
+    conntrack -L -p tcp --orig-dst "$(cluster_ip db)" --state ESTABLISHED | grep "$A4"
+    curl -fsS http://127.0.0.1:9478/healthz
+}
