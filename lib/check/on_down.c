@@ -11,8 +11,7 @@ static const char *setting(const cJSON *service, const char *key)
     return text_trim(json_text(json_at(service, "metadata.annotations"), key));
 }
 
-/* A mistake in another annotation, enable included, leaves the last good settings in force. So the
- * role is read alone here, and not as a part of the whole check. */
+/* The role is read alone, so that a mistake in another annotation does not hide it. */
 static bool has_role_primary(const cJSON *service)
 {
     const char *enable = setting(service, OUR_PREFIX "enable");
@@ -22,11 +21,12 @@ static bool has_role_primary(const cJSON *service)
             *setting(service, OUR_PREFIX "sentinel-master"));
 }
 
-static bool asks_to_close(const cJSON *service)
+static bool asks_to_close(const cJSON *service, bool has_primary_in_force)
 {
     const char *value = setting(service, OUR_PREFIX "on-down");
 
-    return *value ? strcasecmp(value, "close") == 0 : has_role_primary(service);
+    return *value ? strcasecmp(value, "close") == 0
+                  : has_primary_in_force || has_role_primary(service);
 }
 
 /* A manifest that has not met a server may leave out the cluster IP and the protocol. */
@@ -43,9 +43,9 @@ static bool is_proxied(const cJSON *service)
     return false;
 }
 
-bool on_down_closes(const cJSON *service)
+bool on_down_closes(const cJSON *service, bool has_primary_in_force)
 {
-    return asks_to_close(service) && is_proxied(service);
+    return asks_to_close(service, has_primary_in_force) && is_proxied(service);
 }
 
 bool on_down_problem(const cJSON *service, struct problem *problem)
@@ -59,7 +59,7 @@ bool on_down_problem(const cJSON *service, struct problem *problem)
                                              "on-down: \"%.63s\" is neither close nor keep, so "
                                              "connections are left open",
                                              value) };
-    else if (asks_to_close(service) && !is_proxied(service))
+    else if (asks_to_close(service, false) && !is_proxied(service))
         *problem = (struct problem){ PROBLEM_CANNOT_CLOSE,
                                      "connections to a wrong endpoint are left open: closing them "
                                      "needs a cluster IP and a TCP port" };

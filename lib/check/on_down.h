@@ -5,8 +5,9 @@
 
 #include "check/problem.h"
 
-/* Whether on-down is close, as written or as the role primary implies. */
-bool on_down_closes(const cJSON *service);
+/* Whether on-down is close, as written or as the role primary implies. A mistake in an edit leaves
+ * the last good settings in force, so the caller says whether it knows those to have that role. */
+bool on_down_closes(const cJSON *service, bool has_primary_in_force);
 
 /* Fills in what is wrong with the Service's on-down, if anything is. No connection is then closed.
  * The message is in scratch. */

@@ -240,6 +240,17 @@ static void handle_gap(struct engine *engine, const struct record *record)
     decide(engine, record);
 }
 
+static void tell_time(struct engine *engine, const struct record *record)
+{
+    const int64_t unix_ms = record_time_ms(record, 0);
+    struct job *job;
+
+    LL_FOREACH(engine->jobs, job) {
+        if (unix_ms && job->type->time_passed)
+            job->type->time_passed(job, unix_ms);
+    }
+}
+
 static bool handle_start(struct engine *engine, const struct record *record, struct error *err)
 {
     struct start start;
@@ -258,6 +269,7 @@ static bool handle_start(struct engine *engine, const struct record *record, str
         if (job->type->start)
             job->type->start(job, &start);
     }
+    tell_time(engine, record);
     record_pass_on_with(engine->emitter.out, record, "compute", span_of(describe_jobs(engine)));
     return true;
 }
@@ -327,6 +339,9 @@ bool engine_handle(struct engine *engine, const struct record *record, struct er
         decide(engine, record);
     } else if (record->type == RECORD_GAP || record->type == RECORD_RESUMED) {
         handle_gap(engine, record);
+    } else if (record->type == RECORD_HEARTBEAT) {
+        tell_time(engine, record);
+        decide(engine, record);
     }
     return true;
 }

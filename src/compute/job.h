@@ -55,6 +55,9 @@ struct job_type {
      * stands for all. */
     void (*view_changed)(struct job *job, enum kind kind, const char *namespace);
 
+    /* May be NULL. Tells the time of a START or a HEARTBEAT, by the wall clock of k8s-watch. */
+    void (*time_passed)(struct job *job, int64_t unix_ms);
+
     /* The view is whole: writes to the emitter whatever has changed in what is wanted. */
     void (*flush)(struct job *job);
 

@@ -15,6 +15,7 @@ struct catalog_slice {
     struct listed_address *addresses; /* sorted */
     uint16_t *ports;
     size_t address_count, port_count;
+    bool has_primary;                  /* it was written under the role primary */
     struct catalog_slice *prev, *next; /* of its Service */
     UT_hash_handle hh;
 };
@@ -38,7 +39,8 @@ struct claim {
 struct catalog_service {
     char *key, *namespace, *name;
     bool exists, closes;
-    char *warning; /* the last one given */
+    bool closes_as_written, closes_with_primary; /* the answers of on_down_closes */
+    char *warning;                               /* the last one given */
     int64_t changed_ms;
     struct claim *claims;
     struct catalog_slice *slices;
@@ -137,6 +139,16 @@ static void claim_frontends(struct catalog *catalog, struct catalog_service *ser
             claim_address(catalog, service, spec, json_string(item, "ip"), false);
 }
 
+static void review_closing(struct catalog *catalog, struct catalog_service *service)
+{
+    catalog->closing_count -= service->closes;
+    service->closes = service->closes_as_written;
+    for (const struct catalog_slice *slice = service->slices;
+         slice && service->closes_with_primary && !service->closes; slice = slice->next)
+        service->closes = slice->has_primary;
+    catalog->closing_count += service->closes;
+}
+
 static void clear_service(struct catalog *catalog, struct catalog_service *service)
 {
     while (service->claims) {
@@ -151,8 +163,8 @@ static void clear_service(struct catalog *catalog, struct catalog_service *servi
             free(frontend);
         }
     }
-    catalog->closing_count -= service->closes;
-    service->exists = service->closes = false;
+    service->exists = service->closes_as_written = service->closes_with_primary = false;
+    review_closing(catalog, service);
 }
 
 /* Returns what is wrong with the Service's on-down annotation, or NULL. */
@@ -163,8 +175,9 @@ static const char *read_service(struct catalog *catalog, struct catalog_service 
 
     service->exists = true;
     claim_frontends(catalog, service, object);
-    service->closes = on_down_closes(object);
-    catalog->closing_count += service->closes;
+    service->closes_as_written = on_down_closes(object, false);
+    service->closes_with_primary = on_down_closes(object, true);
+    review_closing(catalog, service);
     return on_down_problem(object, &problem) ? problem.message : NULL;
 }
 
@@ -198,11 +211,12 @@ static int compare_addresses(const void *a, const void *b)
 
 static void read_slice(struct catalog_slice *slice, const cJSON *object)
 {
-    const struct connection_notes notes =
-        connection_notes_read(json_at(object, "metadata.annotations"));
+    const cJSON *annotations = json_at(object, "metadata.annotations");
+    const struct connection_notes notes = connection_notes_read(annotations);
     const cJSON *endpoints = json_array(object, "endpoints"), *item;
     const struct ports ports = ports_read(json_array(object, "ports"));
 
+    slice->has_primary = json_filled(annotations, ANNOTATION_MEMORY) != NULL;
     slice->ports = xcalloc(ports.count + 1, sizeof *slice->ports);
     for (size_t i = 0; i < ports.count; i++)
         if (strcmp(ports.items[i].protocol, "TCP") == 0)
@@ -223,6 +237,7 @@ static void remove_slice(struct catalog *catalog, struct catalog_slice *slice)
 {
     HASH_DEL(catalog->slices, slice);
     DL_DELETE(slice->service->slices, slice);
+    review_closing(catalog, slice->service);
     free_if_unused(catalog, slice->service);
     free(slice->key);
     free(slice->addresses);
@@ -251,6 +266,7 @@ static bool update_slice(struct catalog *catalog, const struct identity *id, con
     read_slice(slice, object);
     TABLE_ADD(catalog->slices, slice->key, slice);
     DL_APPEND(slice->service->slices, slice);
+    review_closing(catalog, slice->service);
     slice->service->changed_ms = now_ms;
     return closed || slice->service->closes;
 }

@@ -90,3 +90,22 @@ closes_many() {
     conntrack -L -p tcp --orig-dst "$(cluster_ip db)" --state ESTABLISHED | grep "$A4"
     curl -fsS http://127.0.0.1:9478/healthz
 }
+
+@test "two nodes keep one Lease renewed, and the Service is told some time after the last has gone" {
+    local lease=/apis/coordination.k8s.io/v1/namespaces/$NS/leases/disconnect.covered first
+    renewed_at() { api "$lease" | jq -er .spec.renewTime; }
+    was_renewed() { [[ $(renewed_at) > $first ]]; }
+    warnings() { api "/api/v1/namespaces/$NS/events" | jq '[.items[] | select(.reason == "CannotClose")] | length'; }
+    closing db | put
+    start_disconnect
+    start second "$PIPELINES/disconnect"
+    eventually renewed_at
+    start targets "$PIPELINES/targets"
+    stop disconnect
+    eventually nft list table inet endpipe-disconnect-1
+    first=$(date -u -d '+20 seconds' +%FT%T)
+    eventually -t 80 was_renewed
+    prints 0 warnings
+    stop second
+    eventually -t 120 prints 1 warnings
+}

@@ -260,6 +260,22 @@ TEST(the_role_primary_implies_close_unless_keep_is_written)
     }
 }
 
+TEST(a_misspelt_role_still_closes_while_the_slices_are_written_under_the_last_good_one)
+{
+    service(ENABLED "'endpoint-controller/rol':'primary'");
+    a_is(DOWN);
+    assert_false(closes(CLUSTER_IP, A));
+    feed("{'type':'MODIFIED','object':{" SLICES ",'metadata':{'namespace':'shop','name':'db-b',"
+         "'labels':{'kubernetes.io/service-name':'db'},"
+         "'annotations':{'endpoint-controller/memory':'{}'}}}}");
+    assert_true(closes(CLUSTER_IP, A));
+    service(ENABLED "'endpoint-controller/on-down':'keep'");
+    assert_false(closes(CLUSTER_IP, A));
+    service(ENABLED "'endpoint-controller/role':'replica'");
+    slice_of("db", "db-b", "192.0.2.12", READY, NULL);
+    assert_true(sweeper_due_ms(&sweeper) == SWEEP_NEVER);
+}
+
 TEST(a_mistake_in_the_annotation_is_told_once)
 {
     a_is(DOWN);
@@ -383,6 +399,7 @@ int main(void)
         CASE(a_service_that_has_lost_all_its_slices_keeps_its_connections),
         CASE(the_word_on_the_slice_decides_and_drain_does_not),
         CASE(the_role_primary_implies_close_unless_keep_is_written),
+        CASE(a_misspelt_role_still_closes_while_the_slices_are_written_under_the_last_good_one),
         CASE(a_mistake_in_the_annotation_is_told_once),
         CASE(a_listing_or_a_gap_only_puts_closing_off),
         CASE(closing_goes_on_while_flows_come_back_and_the_view_is_current),

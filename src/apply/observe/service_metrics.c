@@ -120,6 +120,31 @@ static void put_tally(struct metric metric, const struct row *rows, size_t count
         metric_sample(metric, row->labels, (double)row->service->counts[tally]);
 }
 
+static void put_problems(struct buf *out, const struct row *rows, size_t count)
+{
+    const struct metric metric =
+        metric_begin(out, "service_problem", "gauge", "1 for each problem that it has now.");
+
+    for (const struct row *row = rows; row < rows + count; row++)
+        for (size_t i = 0; i < row->service->problems.count; i++)
+            metric_sample(
+                metric,
+                scratch_printf("%s,%s", row->labels,
+                               metric_label("reason", span_of(row->service->problems.items[i]))),
+                1);
+}
+
+/* Drops the rows of Services that have not opted in, and returns how many are left. */
+static size_t keep_opted_in(struct row *rows, size_t count)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < count; i++)
+        if (!rows[i].service->is_off)
+            rows[kept++] = rows[i];
+    return kept;
+}
+
 static void put_statuses(struct buf *out, const struct row *rows, size_t count)
 {
     const struct row *const end = rows + count;
@@ -128,14 +153,6 @@ static void put_statuses(struct buf *out, const struct row *rows, size_t count)
 
     for (const struct row *row = rows; row < end; row++)
         metric_sample(metric, row->labels, row->service->is_checked || !row->service->has_status);
-    metric = metric_begin(out, "service_problem", "gauge", "1 for each problem that it has now.");
-    for (const struct row *row = rows; row < end; row++)
-        for (size_t i = 0; i < row->service->problems.count; i++)
-            metric_sample(
-                metric,
-                scratch_printf("%s,%s", row->labels,
-                               metric_label("reason", span_of(row->service->problems.items[i]))),
-                1);
     metric = metric_begin(out, "service_primaries", "gauge",
                           "Targets that claim to be the primary, under the role primary.");
     for (const struct row *row = rows; row < end; row++)
@@ -170,6 +187,8 @@ void service_metrics_put(struct buf *out, const struct verdicts *verdicts, size_
     for (const struct checked_service *s = verdicts->services; s; s = s->hh.next)
         rows[count++] = row_of(s);
     qsort(rows, count, sizeof *rows, by_key);
+    put_problems(out, rows, count);
+    count = keep_opted_in(rows, count);
     put_statuses(out, rows, count);
     put_counts(out, rows, count);
     allot_series(rows, count, max_targets);

@@ -188,11 +188,13 @@ static void read_status(struct verdicts *verdicts, const cJSON *record, int64_t 
         return;
     }
     service->has_status = true;
+    service->is_off = text_equal(json_string(record, "state"), "off");
     service->is_checked = json_tristate(record, "checked") == TRI_TRUE;
     service->primaries = json_int(record, "primaries", -1);
     service->interval_ms = duration_in(record, "intervalMs");
     service->timeout_ms = duration_in(record, "timeoutMs");
-    service->unchecked = outage_after(service->unchecked, !service->is_checked, 0, now_ms);
+    service->unchecked =
+        outage_after(service->unchecked, !service->is_checked && !service->is_off, 0, now_ms);
     texts_free(&service->problems);
     service->problems = (struct texts){ 0 };
     cJSON_ArrayForEach(problem, problems) {

@@ -41,6 +41,7 @@ struct checked_service {
     size_t counts[TALLIES];
 
     bool has_status, is_checked;
+    bool is_off;                     /* it has not opted in to checks, and has only problems */
     int64_t primaries;               /* -1 unless it has the role primary */
     int64_t interval_ms, timeout_ms; /* of its probes, or 0 */
     struct texts problems;           /* their reasons, each once */

@@ -84,7 +84,28 @@ closes_every_frontend() {
     assert_equal "$(disconnect_metric node_covered)" 1
 }
 
-@test "without kube-proxy's rules, or under IPVS, it says that it cannot close connections" {
+# annotate SERVICE SETTINGS: applies it with these annotations of ours, beside on-down.
+annotate() { closing "$1" ".metadata.annotations += ($2 | with_entries(.key |= \"endpoint-controller/\" + .))" | put; }
+
+# warned_of TEXT: the Services that have had a CannotClose Event with that text.
+warned_of() {
+    api "/api/v1/namespaces/$NS/events" | jq -r --arg text "$1" \
+        '[.items[] | select(.reason == "CannotClose" and (.message | contains($text))).involvedObject.name] | unique | join(" ")'
+}
+
+targets_metric() { curl -fsS http://127.0.0.1:9090/metrics | grep "^endpipe_$1" | sed 's/.*service_name="\([^"]*\)".*/\1/' | xargs; }
+cannot_close() { targets_metric 'service_problem.*CannotClose'; }
+
+@test "a Service that asks for closing is told when nothing runs on the nodes, or their data plane is not covered" {
+    local primary="enable: \"true\", targets: \"$A4\", check: \"http\", role: \"primary\""
+    annotate implied "{$primary, \"on-down\": \"\"}"
+    annotate kept "{$primary, \"on-down\": \"keep\"}"
+    closing unchecked | put
+    start targets "$PIPELINES/targets" --allow 203.0.113.0/24 --metrics-address 127.0.0.1:9090
+    eventually prints "implied unchecked" warned_of "endpipe-disconnect runs on no node"
+    eventually prints "implied unchecked" cannot_close
+    prints "implied kept" targets_metric service_checked
+
     run -0 "$PIPELINES/disconnect" --once
     assert_output "ep-disconnect: connections cannot be closed on this node: kube-proxy has no rules in nftables or iptables"
     ip link add kube-ipvs0 type bridge
@@ -96,6 +117,16 @@ closes_every_frontend() {
     run -0 cat disconnect.err
     assert_line -n 0 --regexp '^ep-disconnect: version [0-9.]+, resetting connections with the nftables table inet endpipe-disconnect-0$'
     assert_line -n 1 --partial "cannot be closed on this node: kube-proxy is in IPVS mode"
+    eventually prints "implied unchecked" warned_of "kube-proxy is in IPVS mode"
+
+    stop disconnect
+    cluster start-proxy iptables
+    start_disconnect
+    eventually api "/apis/coordination.k8s.io/v1/namespaces/$NS/leases/disconnect.covered"
+    prints "implied unchecked" cannot_close
+    api "/apis/coordination.k8s.io/v1/namespaces/$NS/leases/disconnect.uncovered" -X PATCH -o /dev/null \
+        -H 'Content-Type: application/merge-patch+json' -d '{"spec":{"leaseDurationSeconds":1}}'
+    eventually prints "" cannot_close
 }
 
 @test "iptables mode: both ends of idle connections through each address of the Service are reset, and no others" {
@@ -203,9 +234,6 @@ both_ends_are_reset() {
     start_disconnect
     both_ends_are_reset
 }
-
-# annotate SERVICE SETTINGS: applies it with these annotations of ours, beside on-down.
-annotate() { closing "$1" ".metadata.annotations += ($2 | with_entries(.key |= \"endpoint-controller/\" + .))" | put; }
 
 ready_at() {
     api "/apis/discovery.k8s.io/v1/namespaces/$NS/endpointslices?labelSelector=kubernetes.io/service-name=$1" |

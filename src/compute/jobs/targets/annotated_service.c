@@ -1,5 +1,6 @@
 #include "compute/jobs/targets/annotated_service.h"
 
+#include "check/on_down.h"
 #include "compute/jobs/targets/check_record.h"
 #include "compute/jobs/targets/shared_by.h"
 
@@ -156,6 +157,29 @@ static void state_leave(struct annotated_service *annotated, const struct others
     annotated->shared_by_hash = hash;
 }
 
+/* ep-health knows nothing of a Service that is not enabled, so we give it a STATUS while it cannot
+ * get its connections closed. That must follow the STATUS with which ep-health lets a Service go.
+ */
+static void state_off(struct annotated_service *annotated, const struct request *request)
+{
+    const struct problem *problem = NULL;
+    uint64_t hash;
+
+    report(annotated, request);
+    for (size_t i = 0; i < request->problem_count; i++)
+        if (request->problems[i].type == PROBLEM_CANNOT_CLOSE)
+            problem = &request->problems[i];
+    if (annotated->mode != REQUEST_OFF) {
+        annotated->owes_status = problem != NULL;
+        annotated->status_hash = 0;
+        return;
+    }
+    hash = problem ? hash_text(hash_text(0, annotated->service->uid), problem->message) : 0;
+    if (hash != annotated->status_hash)
+        check_put_unchecked_status(emitter_of(annotated), annotated->service, problem);
+    annotated->status_hash = hash;
+}
+
 static enum request_mode state_present(struct annotated_service *annotated)
 {
     struct service_commons *commons = annotated->commons;
@@ -166,6 +190,11 @@ static enum request_mode state_present(struct annotated_service *annotated)
                                    annotated->service, request };
 
     annotated->watches = in_force.watches;
+    annotated->owes_status = false;
+    annotated->asks_to_close =
+        on_down_closes(service_json(annotated->service), request->check.role == ROLE_PRIMARY);
+    if (annotated->asks_to_close && request->mode != REQUEST_LEAVE)
+        closing_nodes_note(&commons->closing_nodes, request);
     others_refer(&others);
     if (request->mode == REQUEST_WANT)
         state_want(annotated, &others);
@@ -174,7 +203,7 @@ static enum request_mode state_present(struct annotated_service *annotated)
     if (request->mode == REQUEST_LEAVE)
         state_leave(annotated, &others);
     else if (request->mode == REQUEST_OFF)
-        report(annotated, request);
+        state_off(annotated, request);
     request_free(request);
     return request->mode;
 }

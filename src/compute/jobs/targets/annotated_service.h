@@ -4,6 +4,7 @@
 #define COMPUTE_JOBS_TARGETS_ANNOTATED_SERVICE_H
 
 #include "compute/jobs/targets/admission.h"
+#include "compute/jobs/targets/closing_nodes.h"
 #include "compute/jobs/targets/in_force.h"
 
 /* What all of them share. */
@@ -13,6 +14,7 @@ struct service_commons {
     struct directory directory;
     struct live_objects published;
     struct budget budget;
+    struct closing_nodes closing_nodes;
     struct object_table services;
 };
 
@@ -22,11 +24,13 @@ struct annotated_service {
     const struct service *service; /* NULL once deleted */
     enum request_mode mode;
     unsigned watches; /* as in struct in_force */
+    bool asks_to_close;
     struct selection selection;
     struct admission admission;
 
     /* Hashes of what was last said. */
-    uint64_t reported[MAX_PROBLEMS], settings_hash, shared_by_hash;
+    uint64_t reported[MAX_PROBLEMS], settings_hash, shared_by_hash, status_hash;
+    bool owes_status; /* it is to be stated anew at the next heartbeat */
 };
 
 /* NULL if there is none with this key. */

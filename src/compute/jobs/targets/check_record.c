@@ -156,6 +156,22 @@ void check_put_want(struct emitter *emitter, const struct service *service, stru
     emit_end(emitter);
 }
 
+void check_put_unchecked_status(struct emitter *emitter, const struct service *service,
+                                const struct problem *problem)
+{
+    struct buf *out = emit_begin(emitter, RECORD_STATUS);
+
+    json_put_string(out, "namespace", service->namespace);
+    json_put_string(out, "service", service->name);
+    json_put_string(out, "state", problem ? "off" : "gone");
+    if (problem) {
+        json_open(out, "problems", '[');
+        problem_add(out, *problem);
+        json_close(out, ']');
+    }
+    emit_end(emitter);
+}
+
 void check_put_live(struct emitter *emitter, const struct identity *id, const char *text)
 {
     struct buf *out = open_check(emitter, text ? "live" : "gone", NULL, NULL);

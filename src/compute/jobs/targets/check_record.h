@@ -35,4 +35,8 @@ void check_put_element(struct emitter *emitter, const struct service *service,
 /* The text is NULL if the object has gone, or no longer concerns the job. */
 void check_put_live(struct emitter *emitter, const struct identity *id, const char *text);
 
+/* The STATUS of a Service that is not enabled. A NULL problem ends it. */
+void check_put_unchecked_status(struct emitter *emitter, const struct service *service,
+                                const struct problem *problem);
+
 #endif

@@ -72,6 +72,26 @@ static void published_changed(struct service_commons *commons, const struct chan
         annotated_enqueue(annotated);
 }
 
+static void review_closing(struct service_commons *commons)
+{
+    if (!closing_nodes_review(&commons->closing_nodes))
+        return;
+    for (struct object_entry *entry = commons->services.by_key; entry; entry = entry->hh.next)
+        if (OWNER_OF(entry, struct annotated_service, entry)->asks_to_close)
+            annotated_outdate(OWNER_OF(entry, struct annotated_service, entry));
+}
+
+static void time_passed(struct job *job, int64_t unix_ms)
+{
+    struct service_commons *commons = &OWNER_OF(job, struct targets, job)->commons;
+
+    closing_nodes_set_time(&commons->closing_nodes, unix_ms);
+    review_closing(commons);
+    for (struct object_entry *entry = commons->services.by_key; entry; entry = entry->hh.next)
+        if (OWNER_OF(entry, struct annotated_service, entry)->owes_status)
+            annotated_outdate(OWNER_OF(entry, struct annotated_service, entry));
+}
+
 static void seen(struct job *job, const struct change *change)
 {
     struct targets *targets = OWNER_OF(job, struct targets, job);
@@ -91,6 +111,8 @@ static void seen(struct job *job, const struct change *change)
     if (kind == KIND_LEASE) {
         memory_leases_update_primary(&targets->leases, change);
         outdate(commons, last_good_update_lease(&targets->last_good, change));
+        closing_nodes_update(&commons->closing_nodes, change);
+        review_closing(commons);
     }
 }
 
@@ -98,8 +120,10 @@ static void view_changed(struct job *job, enum kind kind, const char *namespace)
 {
     struct targets *targets = OWNER_OF(job, struct targets, job);
 
-    if (kind == KIND_LEASE)
+    if (kind == KIND_LEASE) {
         last_good_review(&targets->last_good);
+        review_closing(&targets->commons);
+    }
     for (struct object_entry *entry = targets->commons.services.by_key; entry;
          entry = entry->hh.next) {
         struct annotated_service *annotated = OWNER_OF(entry, struct annotated_service, entry);
@@ -186,6 +210,7 @@ static struct job *create(const struct job_context *context, struct error *err)
         .selectable.pods = &context->cluster->pods,
         .directory.changed = dependency_changed,
         .published = { &targets->job.context, preset_name != NULL, has_opted_in },
+        .closing_nodes.leases = &targets->leases,
         .budget.total = (size_t)budget_mib << 20,
     };
     return &targets->job;
@@ -201,6 +226,7 @@ static void destroy(struct job *job)
     live_objects_free(&commons->published);
     directory_free(&commons->directory);
     node_index_free(&commons->selectable.nodes);
+    closing_nodes_free(&commons->closing_nodes);
     last_good_free(&targets->last_good);
     memory_leases_free(&targets->leases);
     free(targets);
@@ -219,6 +245,7 @@ const struct job_type targets_job = {
     .is_unused = is_unused,
     .seen = seen,
     .view_changed = view_changed,
+    .time_passed = time_passed,
     .flush = flush,
     .destroy = destroy,
 };

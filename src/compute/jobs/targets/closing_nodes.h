@@ -1,0 +1,36 @@
+/* Whether the nodes can close connections, as the Leases of ep-disconnect tell. Those are described
+ * in check/on_down.h. */
+#ifndef COMPUTE_JOBS_TARGETS_CLOSING_NODES_H
+#define COMPUTE_JOBS_TARGETS_CLOSING_NODES_H
+
+#include "check/annotations.h"
+#include "compute/jobs/targets/memory_leases.h"
+
+struct node_lease {
+    int64_t renewed_ms, duration_ms; /* both 0 if there is no such Lease */
+    bool was_just_renewed;           /* since the time was last told */
+};
+
+/* Starts as { 0 } with the first member set. */
+struct closing_nodes {
+    const struct memory_leases *leases;
+    struct node_lease covered, uncovered;
+    char *why_uncovered;
+    int64_t now_ms;
+    char *obstacle; /* NULL if connections are closed, or if that is not known */
+};
+
+/* Takes any Lease. */
+void closing_nodes_update(struct closing_nodes *nodes, const struct change *change);
+
+void closing_nodes_set_time(struct closing_nodes *nodes, int64_t unix_ms);
+
+/* Judges the Leases, and returns whether the obstacle has changed. */
+bool closing_nodes_review(struct closing_nodes *nodes);
+
+/* For a Service that asks for its connections to be closed: notes the obstacle, if there is one. */
+void closing_nodes_note(const struct closing_nodes *nodes, struct request *request);
+
+void closing_nodes_free(struct closing_nodes *nodes);
+
+#endif
