@@ -3,6 +3,8 @@
 #include "base/mem.h"
 #include "check/target.h"
 
+enum { MAX_RECENTLY_ABSENT = 8 };
+
 static bool passes_now(const struct candidate *one)
 {
     return observation_passes(one->seen) && candidate_is_current(one);
@@ -18,10 +20,21 @@ static uint64_t instance_of(const struct candidate *one)
     return one->seen->report && answers_now(one) ? one->seen->report->instance : 0;
 }
 
-/* An address that has missed a probe still belongs to the instance that it last led to. */
-static bool is_address_of(const struct server *server, const struct candidate *one)
+static uint64_t last_instance_at(const struct candidate *one, const struct memory *memory)
 {
-    if (server->instance && one->seen->report && one->seen->report->instance == server->instance)
+    if (one->seen->report)
+        return one->seen->report->instance;
+    for (size_t k = 0; k < memory->server_count; k++)
+        if (strcmp(memory->servers[k].name, one->place.name) == 0)
+            return memory->servers[k].instance;
+    return 0;
+}
+
+/* An address that does not answer now still belongs to the instance that it last led to. */
+static bool is_address_of(const struct server *server, const struct candidate *one,
+                          uint64_t last_instance)
+{
+    if (server->instance && last_instance == server->instance)
         return true;
     return !(server->instance && instance_of(one)) && one->server &&
            one->server == server->lead->server;
@@ -36,12 +49,14 @@ static bool speaks_better(const struct candidate *one, const struct candidate *l
     return one->seen->counted_ms > lead->seen->counted_ms;
 }
 
-static struct server *join(struct servers *servers, const struct candidate *one)
+static struct server *join(struct servers *servers, const struct candidate *one,
+                           const struct memory *memory)
 {
     static const struct self_report silence = { 0 };
+    const uint64_t last_instance = last_instance_at(one, memory);
     struct server *server = servers->items;
 
-    while (server < servers->items + servers->count && !is_address_of(server, one))
+    while (server < servers->items + servers->count && !is_address_of(server, one, last_instance))
         server++;
     if (server == servers->items + servers->count)
         servers->items[servers->count++] =
@@ -119,7 +134,7 @@ struct servers servers_identify(const struct observations *all, const struct mem
     for (int turn_of_answering = 1; turn_of_answering >= 0; turn_of_answering--)
         for (size_t i = 0; i < all->count; i++)
             if (answers_now(&all->items[i]) == turn_of_answering)
-                servers.of_candidate[i] = join(&servers, &all->items[i]);
+                servers.of_candidate[i] = join(&servers, &all->items[i], memory);
     recall(&servers, all, memory);
     return servers;
 }
@@ -134,7 +149,9 @@ static void add(struct memory *memory, struct remembered_server server, unsigned
         memory->servers[memory->server_count++] = server;
 }
 
-/* There is only so much room, so the primary comes first, then the bars, and then the rest. */
+/* There is only so much room, so the primary comes first, then the bars, and then the rest. Of the
+ * rest that are not listed now, the last few to leave are kept, since a pod or a name may be back.
+ */
 void servers_remember(const struct servers *servers, const struct observations *all,
                       struct memory *memory)
 {
@@ -150,7 +167,8 @@ void servers_remember(const struct servers *servers, const struct observations *
                     servers->of_candidate[i]->past, servers->of_candidate[i]->lacking_instance },
                 turns[turn]);
         for (size_t k = 0; k < servers->absent_count; k++)
-            add(memory, servers->absent[k], turns[turn] & (PAST_PRIMARY | PAST_BARS));
+            add(memory, servers->absent[k],
+                turns[turn] & (k < MAX_RECENTLY_ABSENT ? ~0U : PAST_PRIMARY | PAST_BARS));
     }
 }
 
