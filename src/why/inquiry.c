@@ -1,5 +1,6 @@
 #include "why/inquiry.h"
 
+#include "why/path/entrances.h"
 #include "why/path/walker.h"
 #include "why/print/json.h"
 #include "why/print/scan.h"
@@ -15,6 +16,8 @@ void inquiry_plan(struct source *source)
     for (enum api_kind kind = API_OTHER; kind < API_KINDS; kind++)
         if (question_is_scan(q) ? api_kinds[kind].is_scanned : kind == q->kind)
             walker_plan(&source->queries, kind, q->namespace);
+    if (q->request)
+        queries_add(&source->queries, (struct query){ API_INGRESS });
     if (q->literal)
         queries_add(&source->queries, (struct query){ API_SERVICE, q->literal, .name = q->name });
     if (q->namespace_is_assumed && api_kinds[q->kind].resource)
@@ -72,14 +75,35 @@ static const char *only_namespace(const struct source *source, size_t *count)
     return *count == 1 ? found : NULL;
 }
 
+/* The Gateway of --via is looked for in one namespace first, which needs fewer rights. */
+static bool check_via(struct source *source, struct error *err)
+{
+    const struct question *q = source->question;
+    const char *namespace = q->via.namespace ? q->via.namespace : q->namespace;
+
+    if (q->via.kind != API_GATEWAY)
+        return true;
+    if (look(source, (struct query){ API_GATEWAY, namespace }) != SIGHT_UNASKED &&
+        !entrance_gateway(&source->model, q) && !q->via.namespace)
+        look(source, (struct query){ API_GATEWAY });
+    return entrance_gateway(&source->model, q) ||
+           error_set(err, "--via: found no Gateway %s in the namespace %s%s", q->via.name,
+                     namespace,
+                     q->via.namespace ? "" : "; name its own, as in gateway/NAMESPACE/NAME");
+}
+
 static bool find_start(struct source *source, struct step *first, struct error *err)
 {
     const struct question *q = source->question;
-    const bool names_namespace =
-        q->namespace_is_assumed || strstr(q->typed, table_key(q->namespace, q->name));
+    const bool names_namespace = q->namespace_is_assumed || api_kinds[q->kind].is_cluster_wide ||
+                                 strstr(q->typed, table_key(q->namespace, q->name));
     size_t count = 0;
 
     *first = (struct step){ q->kind, q->namespace, q->name, q->port, 1 };
+    if (q->request) {
+        first->namespace = NULL;
+        return check_via(source, err);
+    }
     if (q->literal && exists(source, API_SERVICE, q->literal)) {
         first->kind = API_SERVICE;
         first->namespace = q->literal;
@@ -137,6 +161,24 @@ static uint64_t gist_of(const struct walk *walk, uint64_t gist)
     return gist;
 }
 
+/* A webhook or an APIService that calls no Service in the scan's namespaces is left out. */
+static void scan_item(struct survey *survey, const struct item *item, struct scan_result *result,
+                      struct reply *reply)
+{
+    const struct scratch_mark mark = scratch_mark();
+    struct walk *walk =
+        walker_walk(survey, (struct step){ item->kind, item->namespace, item->name, .share = 1 });
+
+    if (*item->namespace || walk->path->next) {
+        scan_result_add(result, survey->question, walk);
+        reply->worst = worst_level(walk) > reply->worst ? worst_level(walk) : reply->worst;
+        reply->gist =
+            worst_level(walk) == LEVEL_NOTE ? reply->gist + 1 : gist_of(walk, reply->gist);
+    }
+    walker_finish(walk);
+    scratch_release(mark);
+}
+
 static void scan(struct source *source, struct reply *reply)
 {
     const struct question *q = source->question;
@@ -145,20 +187,16 @@ static void scan(struct source *source, struct reply *reply)
     struct scan_result result = { 0 };
 
     for (enum api_kind kind = API_OTHER; kind < API_KINDS; kind++) {
-        for (const struct item_link *l =
-                 api_kinds[kind].is_scanned ? model_list(&source->model, kind, q->namespace) : NULL;
-             l; l = l->next) {
-            const struct scratch_mark mark = scratch_mark();
-            struct walk *walk = walker_walk(
-                &survey, (struct step){ kind, l->item->namespace, l->item->name, .share = 1 });
+        enum sight sight;
 
-            scan_result_add(&result, q, walk);
-            reply->worst = worst_level(walk) > reply->worst ? worst_level(walk) : reply->worst;
-            reply->gist =
-                worst_level(walk) == LEVEL_NOTE ? reply->gist + 1 : gist_of(walk, reply->gist);
-            walker_finish(walk);
-            scratch_release(mark);
-        }
+        if (!api_kinds[kind].is_scanned)
+            continue;
+        sight = sight_of(&source->model, &source->queries, (struct query){ kind, q->namespace });
+        if (sight == SIGHT_FORBIDDEN || sight == SIGHT_FAILED)
+            survey.unseen[kind] = sight;
+        for (const struct item_link *l = model_list(&source->model, kind, q->namespace); l;
+             l = l->next)
+            scan_item(&survey, l->item, &result, reply);
     }
     report.not_checked = walker_not_checked(&survey);
     scan_result_put(&reply->text, &result, &report);

@@ -19,7 +19,8 @@
 enum { WATCH_INTERVAL_MS = 1000, RELIST_DELAY_MS = 2000, LONGEST_REQUEST_MS = 3600000 };
 
 static struct question question = { .kind = API_SERVICE, .kubectl = "kubectl" };
-static struct texts paths;
+static struct texts paths, headers;
+static const char *method, *via;
 static const char *output, *namespace, *request_timeout;
 static bool json, all_namespaces, exit_code, strict, watch;
 
@@ -33,6 +34,15 @@ static const struct opt question_options[] = {
       .text = &question.at_text },
     { "timeline", NULL, "list the Service's changes", .flag = &question.timeline },
     { "watch", NULL, "answer again whenever the answer changes", .letter = 'w', .flag = &watch },
+    { 0 }
+};
+
+static const struct opt request_options[] = {
+    { "method", "METHOD", "of the request; GET if it is not given", .letter = 'X',
+      .text = &method },
+    { "header", "LINE", "of the request, as \"Name: value\"; may be repeated", .letter = 'H',
+      .list = &headers },
+    { "via", "KIND/NAME", "follow only this gateway/NAME or ingressclass/NAME", .text = &via },
     { 0 }
 };
 
@@ -53,6 +63,7 @@ static const struct opt timeout_options[] = {
 };
 
 static const struct opt_group groups[] = { { "The question", question_options },
+                                           { "With a URL", request_options },
                                            { "The answer", answer_options },
                                            { "The cluster", client_options },
                                            { "The cluster", kubectl_flag_options },
@@ -61,13 +72,15 @@ static const struct opt_group groups[] = { { "The question", question_options },
                                            { 0 } };
 
 static struct program program = {
-    .usage = "[OPTION]... [SERVICE] [FILE]",
+    .usage = "[OPTION]... [SERVICE | URL | KIND/NAME] [FILE]",
     .about = "Says why a Service gets no traffic, or with no SERVICE lists the broken ones. "
              "SERVICE is web,\n"
              "shop/web, web.shop, svc/web or \"service web\", perhaps with :PORT. FILE is a dump "
              "from kubectl,\n"
              "manifests, a directory of them, a recording, or - for stdin. Without one the cluster "
-             "is asked.",
+             "is asked.\n"
+             "A URL is followed through its Ingress or Gateway. KIND is that of a route or a "
+             "webhook, such as ingress.",
     .example = "endpipe-why svc/web\n  helm template ./chart | kubectl why --exit-code -",
     .exit_status = "  0    there is an answer\n"
                    "  1    with --exit-code or --strict, something is wrong\n"
@@ -123,7 +136,8 @@ static void read_question(char *const *words, size_t count)
                                                    : client_namespace();
     struct error err;
 
-    if (!question_parse(&question, words, count, where, &err))
+    if (!question_parse(&question, words, count, where, &err) ||
+        !question_refine_request(&question, method, &headers, via, &err))
         diag_die(EXIT_CONFIG, "%s", err.text);
     if (!walker_starts_from(question.kind)) {
         if (!question.literal)

@@ -82,6 +82,47 @@ static bool is_label(const char *text)
     return *text && !text[strspn(text, LABEL_LETTERS)];
 }
 
+static bool parse_url(struct question *question, struct error *err)
+{
+    question->kind = API_URL;
+    question->name = question->typed;
+    question->namespace_is_assumed = !question->namespace;
+    if (!question->namespace)
+        question->namespace = "default";
+    question->request = scratch_alloc(sizeof *question->request);
+    return url_parse(question->typed, question->request, err);
+}
+
+static bool parse_via(struct via *via, const char *text, struct error *err)
+{
+    char *rest = scratch_printf("%s", text);
+
+    via->kind = api_kind_by_word(strsep(&rest, "/"));
+    if (via->kind == API_GATEWAY && rest && strchr(rest, '/'))
+        via->namespace = strsep(&rest, "/");
+    via->name = rest;
+    if ((via->kind == API_GATEWAY || via->kind == API_INGRESS_CLASS) && rest && *rest &&
+        !strchr(rest, '/') && (!via->namespace || is_label(via->namespace)))
+        return true;
+    return error_set(err,
+                     "--via: \"%s\" is not gateway/NAME, gateway/NAMESPACE/NAME or "
+                     "ingressclass/NAME",
+                     text);
+}
+
+bool question_refine_request(struct question *question, const char *method,
+                             const struct texts *headers, const char *via, struct error *err)
+{
+    if (!question->request)
+        return (!method && !headers->count && !via) ||
+               error_set(err, "-X, -H and --via need a URL");
+    for (size_t i = 0; i < headers->count; i++)
+        if (!url_add_header(question->request, headers->items[i], err))
+            return false;
+    return (!method || url_set_method(question->request, method, err)) &&
+           (!via || parse_via(&question->via, via, err));
+}
+
 bool question_parse(struct question *question, char *const *words, size_t count,
                     const char *namespace, struct error *err)
 {
@@ -93,6 +134,8 @@ bool question_parse(struct question *question, char *const *words, size_t count,
     if (count == 0)
         return true;
     question->typed = count == 1 ? words[0] : scratch_printf("%s %s", words[0], words[1]);
+    if (count == 1 && strstr(words[0], "://"))
+        return parse_url(question, err);
     for (size_t i = 0; i < COUNT_OF(forms) && result == PARSE_OTHER_FORM; i++)
         result = forms[i](question, words, count);
     question->namespace_is_assumed = !question->namespace;
@@ -115,12 +158,19 @@ static size_t distance_to(const struct question *question, const struct item *it
 {
     const size_t typos = edit_distance(question->name, item->name);
 
-    if (typos > 0 && !question_may_mean(question, item->namespace))
+    if (typos > 0 && *item->namespace && !question_may_mean(question, item->namespace))
         return SIZE_MAX;
     if (typos <= MOST_TYPOS && typos < strlen(question->name))
         return typos;
     return strstr(item->name, question->name) || strstr(question->name, item->name) ? MOST_TYPOS + 1
                                                                                     : SIZE_MAX;
+}
+
+static const char *name_to_type(const struct item *item)
+{
+    if (item->kind == API_SERVICE)
+        return table_key(item->namespace, item->name);
+    return *item->namespace ? scratch_printf("%s in %s", item->name, item->namespace) : item->name;
 }
 
 const char *question_suggestion(const struct question *question, const struct model *model)
@@ -134,9 +184,9 @@ const char *question_suggestion(const struct question *question, const struct mo
         if (distance < least) {
             least = distance;
             count = 1;
-            nearest = table_key(l->item->namespace, l->item->name);
+            nearest = name_to_type(l->item);
         } else if (nearest && distance == least && count++ < MOST_SUGGESTIONS) {
-            nearest = scratch_printf("%s or %s/%s", nearest, l->item->namespace, l->item->name);
+            nearest = scratch_printf("%s or %s", nearest, name_to_type(l->item));
         }
     }
     return nearest ? scratch_printf("; did you mean %s?", nearest) : "";

@@ -2,9 +2,18 @@
 #ifndef WHY_QUESTION_H
 #define WHY_QUESTION_H
 
+#include "base/texts.h"
 #include "why/model/model.h"
+#include "why/url.h"
 
 enum output_format { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_YAML };
+
+/* The one Gateway or IngressClass through which a URL is followed. */
+struct via {
+    enum api_kind kind;    /* API_OTHER for all that have a rule for the host */
+    const char *namespace; /* NULL if it was not given */
+    const char *name;
+};
 
 /* Texts are borrowed, or in scratch. With no name, the question is a scan of the namespace, or of
  * all namespaces if that is NULL too. */
@@ -15,6 +24,8 @@ struct question {
     const char *port;          /* a number or a name; NULL for any */
     const char *literal;       /* "svc" for svc/web, since a namespace may really be called that */
     bool namespace_is_assumed; /* nobody named it, so a file may have the object in any */
+    struct http_request *request; /* NULL unless the question is a URL */
+    struct via via;
 
     const char *at_text; /* as typed; NULL asks about the end of the input */
     int64_t at_ms;
@@ -31,6 +42,10 @@ static inline bool question_is_scan(const struct question *question)
 /* Fills in the members from kind to namespace_is_assumed. The namespace is that of -n, or NULL. */
 bool question_parse(struct question *question, char *const *words, size_t count,
                     const char *namespace, struct error *err);
+
+/* Adds the values of -X, -H and --via to a question that has been parsed. */
+bool question_refine_request(struct question *question, const char *method,
+                             const struct texts *headers, const char *via, struct error *err);
 
 /* Whether the object in question could be in this namespace. */
 bool question_may_mean(const struct question *question, const char *namespace);

@@ -23,6 +23,7 @@ struct api_kind_info {
     bool is_optional;      /* an answer does not mention that a file lacks it */
     bool is_metadata_only; /* its data is neither asked for nor kept */
     bool is_scanned;       /* a scan asks about every object of it */
+    bool is_vendor_route;  /* it takes requests from outside, in a way that is not modelled */
 };
 
 /* Indexed by enum api_kind. The row of API_OTHER is empty. */

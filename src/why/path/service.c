@@ -37,6 +37,12 @@ static bool has_own_ports(const struct service *service)
     return !service->headless && !service->external_name;
 }
 
+/* A route or a webhook must name one of the ports of a headless Service too. */
+static bool is_called_by_route(const struct step *step)
+{
+    return step->from && step->from->kind != API_SERVICE && api_kinds[step->from->kind].is_scanned;
+}
+
 static void choose_port(struct walk *walk, struct step *step)
 {
     struct subject *s = step->subject;
@@ -45,7 +51,7 @@ static void choose_port(struct walk *walk, struct step *step)
     if (port) {
         s->ports = port;
         s->port_count = 1;
-    } else if (has_own_ports(s->service)) {
+    } else if (has_own_ports(s->service) || (s->service->headless && is_called_by_route(step))) {
         walk_blame(walk, (struct cause){
                              CAUSE_NO_SERVICE_PORT, NULL,
                              scratch_printf("it has %s", lacking_text(s->service, step->port)) });

@@ -12,6 +12,8 @@ struct step *walk_to(struct walk *walk, struct step step)
     copy->from = walk->step;
     if (copy->from && !copy->controller && !copy->is_side_trip)
         copy->controller = copy->from->controller;
+    copy->may_be_bypassed |= copy->from && copy->from->may_be_bypassed;
+    copy->is_dispensable |= copy->from && copy->from->is_dispensable;
     if (api_kinds[step.kind].is_cluster_wide || !step.namespace)
         copy->namespace = "";
     DL_APPEND(walk->path, copy);
@@ -36,6 +38,30 @@ enum outcome either_outcome(enum outcome a, enum outcome b)
 void walk_ends(struct walk *walk, enum outcome outcome)
 {
     walk->step->onward = either_outcome(walk->step->onward, outcome);
+}
+
+void walk_share_out(struct step *first)
+{
+    double count = 0;
+
+    for (const struct step *step = first; step; step = step->next)
+        count += !step->is_passed && !step->is_side_trip;
+    for (struct step *step = first; step && count > 0; step = step->next)
+        if (!step->is_side_trip)
+            step->share /= count;
+}
+
+void walk_doubts(struct walk *walk, const struct item *item, const char *sentence)
+{
+    const struct item *named = item ? item : walk->step->item;
+    const char *title = scratch_printf("%s %s%s%s", named->kind_name, named->namespace,
+                                       *named->namespace ? "/" : "", named->name);
+
+    walk_blame(walk, (struct cause){ CAUSE_NOT_MODELLED, named, sentence });
+    if (!question_is_scan(walk->survey->question))
+        walk_skips(walk, scratch_printf("what the %s does with a request", title));
+    if (!walk->step->doubt)
+        walk->step->doubt = scratch_printf("it depends on the %s", title);
 }
 
 static void complete(const struct walk *walk, struct cause *cause)
@@ -171,4 +197,5 @@ void survey_free(struct survey *survey)
     texts_free(&survey->not_checked);
     mentions_free(&survey->mentions);
     lenders_free(&survey->lenders);
+    item_index_free(&survey->index);
 }

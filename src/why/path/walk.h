@@ -4,6 +4,7 @@
 #define WHY_PATH_WALK_H
 
 #include "base/texts.h"
+#include "why/model/item_index.h"
 #include "why/model/lenders.h"
 #include "why/model/mentions.h"
 #include "why/model/sight.h"
@@ -30,17 +31,23 @@ struct survey {
     struct texts not_checked;     /* whatever else was not */
     struct mentions mentions;
     struct lenders lenders;
+    struct item_index index; /* of routes, grants and the Services of controllers */
 };
 
 /* One object that the request comes to. */
 struct step {
     enum api_kind kind;
     const char *namespace, *name;
-    const char *port;           /* that the request asks for, by number or name; NULL for any */
-    double share;               /* of the previous step's requests, from 0 to 1 */
-    enum cause_type if_missing; /* the previous step's fault; CAUSE_NONE for not-found */
-    bool is_passed;             /* it is only named in the path, and no hop starts from it */
-    bool is_side_trip;          /* the request depends on it, but does not end there */
+    const char *port;             /* that the request asks for, by number or name; NULL for any */
+    double share;                 /* of the previous step's requests, from 0 to 1 */
+    enum cause_type if_missing;   /* the previous step's fault; CAUSE_NONE for not-found */
+    bool is_passed;               /* it is only named in the path, and no hop starts from it */
+    bool is_side_trip;            /* the request depends on it, but does not end there */
+    bool needs_no_item;           /* its hops run even if there is no such object */
+    bool may_be_bypassed;         /* something that is not modelled may keep the request from it */
+    bool is_dispensable;          /* its caller goes on without it, so no request fails for it */
+    const struct candidate *rule; /* of a route, the one that took the request; NULL for all */
+    const char *detail;           /* what the path shows beside the object, such as that rule */
 
     /* The side trip to the Service of the ingress controller or Gateway that sends the request, or
      * NULL. It is visited before the backends, and walk_to() hands it on to later steps. */
@@ -58,6 +65,8 @@ struct step {
     enum tristate serves;    /* whether any endpoint takes traffic */
     enum outcome outcome;
     const char *verdict; /* one clause */
+    const char *answer;  /* the verdict if the outcome comes to be "answered" */
+    const char *doubt; /* if set, an outcome that would be a success is unknown, for this reason */
 };
 
 struct walk {
@@ -83,6 +92,13 @@ void walk_pass(struct walk *walk, const struct item *item);
 
 /* Says that some of the present step's requests end there, while others may go on. */
 void walk_ends(struct walk *walk, enum outcome outcome);
+
+/* Divides the requests evenly between this step, which may be NULL, and all that follow it. */
+void walk_share_out(struct step *first);
+
+/* Names an object, or if it is NULL the step's own, that could change the answer in a way that is
+ * not modelled. The present step can then no longer count as a success. */
+void walk_doubts(struct walk *walk, const struct item *item, const char *sentence);
 
 /* Of requests that are shared between two ways. */
 enum outcome either_outcome(enum outcome a, enum outcome b);

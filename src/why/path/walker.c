@@ -35,28 +35,55 @@ static const char *scope_of(const struct step *step)
     return *step->namespace ? step->namespace : NULL;
 }
 
+/* A dump that has the Namespace kube-system is taken to have them all. */
+static bool is_namespace_gone(const struct walk *walk, const char *namespace)
+{
+    return *namespace && model_find(walk->model, API_NAMESPACE, "", "kube-system") &&
+           walk->model->input == INPUT_FILES && !model_has_namespace(walk->model, namespace);
+}
+
+static const char *similar_name(const struct walk *walk, const struct step *step)
+{
+    size_t tries = 0;
+
+    for (const struct item_link *l = model_list(walk->model, step->kind, step->namespace);
+         l && tries++ < walk->search_limit; l = l->next)
+        if (is_typo_of(l->item->name, step->name) || strstr(step->name, l->item->name) ||
+            strstr(l->item->name, step->name))
+            return scratch_printf("; there is one called %s", l->item->name);
+    return "";
+}
+
 /* An object that is missing is the fault of the one that refers to it. In manifests, it may well
- * come from elsewhere. */
+ * come from elsewhere: that is usual for the target of an alias, and possible for a backend. */
 static void explain_missing(struct walk *walk, struct step *step)
 {
     const struct item *referrer = step->from ? step->from->item : NULL;
+    const bool is_manifest = referrer && !referrer->is_deployed;
     const char *title = scratch_printf("%s %s%s%s", api_kinds[step->kind].name, step->namespace,
                                        *step->namespace ? "/" : "", step->name);
+    struct cause cause = { step->if_missing ? step->if_missing : CAUSE_NOT_FOUND, referrer,
+                           "it does not exist at this time" };
 
     step->outcome = OUTCOME_UNKNOWN;
-    if (!walk_looks(walk, (struct query){ step->kind, scope_of(step), .name = step->name }) ||
-        (referrer && !referrer->is_deployed)) {
+    if ((!walk_looks(walk, (struct query){ step->kind, scope_of(step), .name = step->name }) &&
+         !is_namespace_gone(walk, step->namespace)) ||
+        (is_manifest && referrer->kind == API_SERVICE)) {
         walk_skips(walk, scratch_printf("the %s, which could not be seen", title));
         return;
     }
     step->outcome = OUTCOME_FAILS;
     step->verdict = "it does not exist";
-    walk_blame(walk,
-               (struct cause){ step->if_missing ? step->if_missing : CAUSE_NOT_FOUND, referrer,
-                               referrer ? scratch_printf("it points to the %s, which does not "
-                                                         "exist",
-                                                         title)
-                                        : "it does not exist at this time" });
+    if (is_manifest && !walk->model->has_deployed) {
+        cause.harm = HARM_SUSPECT;
+        step->verdict = "it is not in the manifests";
+    }
+    if (referrer)
+        cause.message =
+            scratch_printf("it points to the %s, which %s%s", title,
+                           cause.harm ? "is not in the manifests" : "does not exist",
+                           referrer->kind == API_SERVICE ? "" : similar_name(walk, step));
+    walk_blame(walk, cause);
 }
 
 static bool is_too_deep(const struct step *step)
@@ -77,7 +104,7 @@ static void visit(struct walk *walk, struct step *step)
         walk_skips(walk, "the rest of a path that runs in a circle, or is too long");
         return;
     }
-    if (!step->item && api_kinds[step->kind].resource) {
+    if (!step->item && api_kinds[step->kind].resource && !step->needs_no_item) {
         explain_missing(walk, step);
         return;
     }
@@ -133,8 +160,10 @@ static void rank(struct walk *walk)
             continue;
         }
         cause->level = level_of(walk, cause);
-        if (cause->level == LEVEL_FAULT && walk->survey->is_stale)
+        if (cause->level == LEVEL_FAULT && (walk->survey->is_stale || cause->step->may_be_bypassed))
             cause->level = LEVEL_SUSPECT;
+        if (cause->level > LEVEL_DEGRADED && cause->step->is_dispensable)
+            cause->level = LEVEL_DEGRADED;
         walk->counts[cause->level]++;
     }
     DL_SORT(walk->causes, compare_causes);
@@ -146,28 +175,104 @@ static void pass_outcome_back(const struct step *step)
     struct step *from = step->from;
 
     if (!step->is_side_trip)
-        from->onward = either_outcome(from->onward, step->outcome);
+        from->onward = either_outcome(from->onward, step->may_be_bypassed && !from->may_be_bypassed
+                                                        ? OUTCOME_UNKNOWN
+                                                        : step->outcome);
     else if (step->outcome == OUTCOME_FAILS && step->share >= 1)
         from->aside = OUTCOME_FAILS;
     else if (!from->aside && (step->outcome == OUTCOME_FAILS || step->outcome == OUTCOME_PARTLY))
         from->aside = OUTCOME_PARTLY;
 }
 
+static void settle(struct step *step, bool is_stale)
+{
+    if (!step->outcome)
+        step->outcome = step->onward;
+    if (step->aside && step->outcome != OUTCOME_FAILS)
+        step->outcome = step->aside;
+    if (step->doubt && step->outcome != OUTCOME_FAILS && step->outcome != OUTCOME_PARTLY) {
+        step->outcome = OUTCOME_UNKNOWN;
+        step->verdict = step->doubt;
+    }
+    if (step->outcome == OUTCOME_ANSWERED)
+        step->verdict = step->answer;
+    if (!step->outcome || is_stale)
+        step->outcome = OUTCOME_UNKNOWN;
+}
+
 /* A step comes after the one that it is from, so the path is settled from its end. */
 static void settle_outcomes(struct walk *walk)
 {
     for (struct step *step = walk->path->prev;; step = step->prev) {
-        if (!step->outcome)
-            step->outcome = step->onward;
-        if (step->aside && step->outcome != OUTCOME_FAILS)
-            step->outcome = step->aside;
-        if (!step->outcome || walk->survey->is_stale)
-            step->outcome = OUTCOME_UNKNOWN;
+        settle(step, walk->survey->is_stale);
         if (step == walk->path)
             return;
         if (!step->is_passed)
             pass_outcome_back(step);
     }
+}
+
+const char *step_title(const struct step *step)
+{
+    if (step->kind == API_URL)
+        return step->name;
+    return scratch_printf("%s %s%s%s%s%s", api_kinds[step->kind].name, step->namespace,
+                          *step->namespace ? "/" : "", step->name, step->port ? ":" : "",
+                          step->port ? step->port : "");
+}
+
+static int32_t port_number_of(const struct step *step)
+{
+    if (step->port && port_parse(step->port))
+        return port_parse(step->port);
+    return step->subject && step->subject->port_count == 1 ? step->subject->ports->port : 0;
+}
+
+struct backend *walk_backends(const struct walk *walk)
+{
+    struct backend *list = NULL, *table = NULL, *backend;
+
+    for (const struct step *step = walk->path; step; step = step->next) {
+        bool is_aside = false;
+        double share = 1;
+        const char *key;
+
+        for (const struct step *s = step; s; s = s->from) {
+            share *= s->share;
+            is_aside |= s->is_side_trip;
+        }
+        if (step->kind != API_SERVICE || step->is_passed || is_aside ||
+            (step->from && step->from->kind == API_SERVICE))
+            continue;
+        key = scratch_printf("%s/%s:%d", step->namespace, step->name, port_number_of(step));
+        HASH_FIND_STR(table, key, backend);
+        if (!backend) {
+            backend = scratch_alloc(sizeof *backend);
+            *backend = (struct backend){ .step = step, .port = port_number_of(step) };
+            TABLE_ADD(table, key, backend);
+            DL_APPEND(list, backend);
+        }
+        backend->share += share;
+    }
+    HASH_CLEAR(hh, table);
+    return list;
+}
+
+/* A step that only passes requests on takes its verdict from the step that decided the outcome. */
+static const char *verdict_from_later(const struct walk *walk)
+{
+    const enum outcome outcome = walk->path->outcome;
+    cJSON *titles = cJSON_CreateArray();
+
+    for (const struct step *s = walk->path->next; s && outcome != OUTCOME_REACHES; s = s->next)
+        if (s->verdict &&
+            (s->outcome == outcome || (outcome == OUTCOME_PARTLY && s->outcome == OUTCOME_FAILS)))
+            return scratch_printf("at the %s, %s", step_title(s), s->verdict);
+    for (const struct backend *b = walk_backends(walk); b; b = b->next)
+        names_add(titles, step_title(b->step));
+    if (titles->child)
+        return scratch_printf("it leads to the %s", names_in_brief(titles));
+    return outcome == OUTCOME_UNKNOWN ? NULL : "it is answered without a backend";
 }
 
 struct walk *walker_walk(struct survey *survey, struct step first)
@@ -182,6 +287,8 @@ struct walk *walker_walk(struct survey *survey, struct step first)
             visit(walk, walk->step);
     rank(walk);
     settle_outcomes(walk);
+    if (!walk->path->verdict)
+        walk->path->verdict = verdict_from_later(walk);
     return walk;
 }
 

@@ -19,4 +19,18 @@ cJSON *walker_not_checked(const struct survey *survey);
 
 const char *outcome_word(enum outcome outcome);
 
+const char *step_title(const struct step *step); /* "Service shop/web:80", in scratch */
+
+/* A port of a Service that gets requests. One that an alias leads to is no backend of its own. */
+struct backend {
+    UT_hash_handle hh;
+    struct backend *prev, *next;
+    const struct step *step; /* the first that comes to it */
+    int32_t port;            /* 0 if it is not known */
+    double share;            /* of all the walk's requests */
+};
+
+/* In the order of the path, and in scratch. */
+struct backend *walk_backends(const struct walk *walk);
+
 #endif

@@ -56,27 +56,16 @@ static void put_cause(struct buf *out, const struct cause *cause)
     json_close(out, '}');
 }
 
-/* The Service that an alias leads to is no backend of its own. */
 static void put_backends(struct buf *out, const struct walk *walk)
 {
     json_open(out, "backends", '[');
-    for (const struct step *step = walk->path; step; step = step->next) {
-        const struct subject *subject = step->subject;
-        double share = 1;
-
-        if (step->kind != API_SERVICE || step->is_passed || step->is_side_trip ||
-            (step->from && step->from->kind == API_SERVICE))
-            continue;
-        for (const struct step *s = step; s; s = s->from)
-            share *= s->share;
+    for (const struct backend *backend = walk_backends(walk); backend; backend = backend->next) {
         json_open(out, NULL, '{');
-        json_put_string(out, "namespace", step->namespace);
-        json_put_string(out, "service", step->name);
-        if (step->port && port_parse(step->port))
-            json_put_int(out, "port", port_parse(step->port));
-        else if (subject && subject->port_count == 1)
-            json_put_int(out, "port", subject->ports->port);
-        json_put_raw(out, "share", span_of(scratch_printf("%.4g", share)));
+        json_put_string(out, "namespace", backend->step->namespace);
+        json_put_string(out, "service", backend->step->name);
+        if (backend->port)
+            json_put_int(out, "port", backend->port);
+        json_put_raw(out, "share", span_of(scratch_printf("%.4g", backend->share)));
         json_close(out, '}');
     }
     json_close(out, ']');
@@ -100,6 +89,7 @@ void report_put_walk(struct buf *out, const struct walk *walk)
                         step->item ? step->item->kind_name : api_kinds[step->kind].name);
         json_put_string(out, "namespace", filled(step->namespace));
         json_put_string(out, "name", step->name);
+        json_put_string(out, "detail", step->detail);
         json_close(out, '}');
     }
     json_close(out, ']');

@@ -1,5 +1,6 @@
 #include "why/print/scan.h"
 
+#include "why/path/walker.h"
 #include "why/print/json.h"
 #include "why/print/terminal.h"
 #include "why/print/text.h"
@@ -14,13 +15,14 @@ struct scan_entry {
     int harm;       /* higher for worse */
     size_t victims; /* in its group, if it is the first */
     size_t index;
+    bool is_service;
     struct buf title, body;
 };
 
 /* Equal for walks whose most harmful causes come from the same things. */
 static uint64_t root_of(const struct walk *walk)
 {
-    uint64_t root = hash_number(worst_level(walk), walk->path->kind);
+    uint64_t root = worst_level(walk);
 
     for (const struct cause *c = walk->causes; c && c->level == worst_level(walk); c = c->next)
         root = hash_text(hash_text(root, c->word),
@@ -57,19 +59,23 @@ void scan_result_add(struct scan_result *result, const struct question *question
                      const struct walk *walk)
 {
     const enum level level = worst_level(walk);
+    const bool is_service = walk->path->kind == API_SERVICE;
+    struct scan_tally *tally = is_service ? &result->services : &result->routes;
     struct scan_entry *entry;
 
-    result->scanned++;
-    result->counts[level]++;
+    tally->scanned++;
+    tally->counts[level]++;
     if (level == LEVEL_NOTE && !question->all)
         return;
     entry = xcalloc(1, sizeof *entry);
     *entry = (struct scan_entry){ .root = root_of(walk),
                                   .harm = harm_of(walk),
-                                  .index = result->scanned };
+                                  .index = result->services.scanned + result->routes.scanned,
+                                  .is_service = is_service };
     DL_APPEND(result->entries, entry);
     join_group(result, entry, level != LEVEL_NOTE && !question->all);
-    add_printable(&entry->title, table_key(walk->path->namespace, walk->path->name));
+    add_printable(&entry->title, is_service ? table_key(walk->path->namespace, walk->path->name)
+                                            : step_title(walk->path));
     if (question->format == OUTPUT_TEXT) {
         text_put_verdict(&entry->body, question, walk);
         buf_add_char(&entry->body, '\n');
@@ -92,20 +98,32 @@ static int compare_entries(const struct scan_entry *a, const struct scan_entry *
     return a->index < b->index ? -1 : 1;
 }
 
+static void put_tally(struct buf *out, const struct scan_tally *tally, const char *noun)
+{
+    buf_printf(out, "%zu of %zu %s broken, %zu suspect, %zu degraded", tally->counts[LEVEL_FAULT],
+               tally->scanned, noun, tally->counts[LEVEL_SUSPECT], tally->counts[LEVEL_DEGRADED]);
+}
+
 static void put_headline(struct buf *out, const struct scan_result *result, const char *namespace)
 {
+    const struct scan_tally *services = &result->services, *routes = &result->routes;
     const char *where = namespace ? scratch_printf(" in %s", namespace) : "";
-    const char *plural = result->scanned == 1 ? "" : "s";
+    const char *noun = scratch_printf("Service%s%s", services->scanned == 1 ? "" : "s", where);
+    const char *route_noun = routes->scanned == 1 ? "route or webhook" : "routes and webhooks";
 
-    if (!result->scanned)
+    if (!services->scanned)
         buf_printf(out, "No Service%s", where);
-    else if (result->counts[LEVEL_NOTE] == result->scanned)
-        buf_printf(out, "Nothing is wrong with the %zu Service%s%s", result->scanned, plural,
-                   where);
+    else if (services->counts[LEVEL_NOTE] == services->scanned)
+        buf_printf(out, "Nothing is wrong with the %zu %s", services->scanned, noun);
     else
-        buf_printf(out, "%zu of %zu Service%s%s broken, %zu suspect, %zu degraded",
-                   result->counts[LEVEL_FAULT], result->scanned, plural, where,
-                   result->counts[LEVEL_SUSPECT], result->counts[LEVEL_DEGRADED]);
+        put_tally(out, services, noun);
+    if (!routes->scanned)
+        return;
+    buf_add(out, "; ");
+    if (routes->counts[LEVEL_NOTE] == routes->scanned)
+        buf_printf(out, "nothing is wrong with the %zu %s", routes->scanned, route_noun);
+    else
+        put_tally(out, routes, route_noun);
 }
 
 static void put_victims(struct buf *out, const struct scan_entry *first)
@@ -135,20 +153,35 @@ static void put_text(struct buf *out, const struct scan_result *result, const st
     text_put_not_checked(out, report);
 }
 
+static void put_counts(struct buf *out, const char *key, const struct scan_tally *tally)
+{
+    json_put_int(out, key, (int64_t)tally->scanned);
+    json_put_int(out, "broken", (int64_t)tally->counts[LEVEL_FAULT]);
+    json_put_int(out, "suspect", (int64_t)tally->counts[LEVEL_SUSPECT]);
+    json_put_int(out, "degraded", (int64_t)tally->counts[LEVEL_DEGRADED]);
+}
+
+static void put_entries(struct buf *out, const struct scan_result *result, bool of_services)
+{
+    json_open(out, of_services ? "services" : "routes", '[');
+    for (const struct scan_entry *entry = result->entries; entry; entry = entry->next)
+        if (entry->is_service == of_services)
+            json_add_raw(out, buf_span(&entry->body));
+    json_close(out, ']');
+}
+
 static void put_json(struct buf *out, const struct scan_result *result, const struct report *report)
 {
     json_open(out, NULL, '{');
     json_put_string(out, "namespace", report->question->namespace);
     json_open(out, "summary", '{');
-    json_put_int(out, "services", (int64_t)result->scanned);
-    json_put_int(out, "broken", (int64_t)result->counts[LEVEL_FAULT]);
-    json_put_int(out, "suspect", (int64_t)result->counts[LEVEL_SUSPECT]);
-    json_put_int(out, "degraded", (int64_t)result->counts[LEVEL_DEGRADED]);
+    put_counts(out, "services", &result->services);
     json_close(out, '}');
-    json_open(out, "services", '[');
-    for (const struct scan_entry *entry = result->entries; entry; entry = entry->next)
-        json_add_raw(out, buf_span(&entry->body));
-    json_close(out, ']');
+    json_open(out, "routeSummary", '{');
+    put_counts(out, "routes", &result->routes);
+    json_close(out, '}');
+    put_entries(out, result, true);
+    put_entries(out, result, false);
     json_put_raw(out, "notes", span_of("[]"));
     report_put_occasion(out, report);
     record_close(out);

@@ -4,12 +4,17 @@
 
 #include "why/print/report.h"
 
+struct scan_tally {
+    size_t scanned;
+    size_t counts[LEVEL_FAULT + 1]; /* of the objects, by their worst level */
+};
+
 /* Starts as { 0 }. */
 struct scan_result {
     struct scan_entry *entries;
     struct scan_entry *groups; /* the first entry of each shared cause */
-    size_t scanned;
-    size_t counts[LEVEL_FAULT + 1]; /* of the objects, by their worst level */
+    struct scan_tally services;
+    struct scan_tally routes; /* with webhook configurations and APIServices */
 };
 
 /* Keeps what it needs of the walk. */

@@ -1,10 +1,11 @@
 #include "why/print/text.h"
 
 #include "recording/when.h"
+#include "why/path/walker.h"
 #include "why/print/table.h"
 #include "why/print/terminal.h"
 
-enum { CAUSES_SHOWN = 5, LONGEST_RESOURCE_LIST = 45 };
+enum { CAUSES_SHOWN = 5, STEPS_SHOWN = 20, LONGEST_RESOURCE_LIST = 45 };
 
 static enum colour colour_of(const struct question *question, enum level level)
 {
@@ -13,11 +14,15 @@ static enum colour colour_of(const struct question *question, enum level level)
     return level == LEVEL_FAULT ? COLOUR_RED : COLOUR_YELLOW;
 }
 
-static const char *title_of(const struct step *step)
+static const char *state_of_request(const struct walk *walk)
 {
-    return scratch_printf("%s %s%s%s%s%s", api_kinds[step->kind].name, step->namespace,
-                          *step->namespace ? "/" : "", step->name, step->port ? ":" : "",
-                          step->port ? step->port : "");
+    static const char *const states[] = {
+        [OUTCOME_OPEN] = "is unknown",      [OUTCOME_REACHES] = "gets through",
+        [OUTCOME_PARTLY] = "partly fails",  [OUTCOME_FAILS] = "fails",
+        [OUTCOME_ANSWERED] = "is answered", [OUTCOME_UNKNOWN] = "has an unknown outcome",
+    };
+
+    return states[walk->path->outcome];
 }
 
 static const char *state_of(const struct walk *walk)
@@ -27,15 +32,17 @@ static const char *state_of(const struct walk *walk)
 
     if (walk->survey->is_stale)
         return "is unknown; when it was last known";
+    if (first->kind == API_URL)
+        return state_of_request(walk);
     switch (worst_level(walk)) {
     case LEVEL_FAULT:
         return is_manifest                       ? "would not work"
                : first->outcome == OUTCOME_FAILS ? "is down"
                                                  : "is partly down";
     case LEVEL_SUSPECT:
-        return is_manifest                       ? "may not work"
-               : first->outcome == OUTCOME_FAILS ? "is empty"
-                                                 : "may be failing";
+        return is_manifest                                                     ? "may not work"
+               : first->outcome == OUTCOME_FAILS && first->kind == API_SERVICE ? "is empty"
+                                                                               : "may be failing";
     case LEVEL_DEGRADED:
         return is_manifest ? "has a flaw" : "is degraded";
     case LEVEL_NOTE:
@@ -55,7 +62,7 @@ void text_put_verdict(struct buf *out, const struct question *question, const st
         question->colour && worst_level(walk) == LEVEL_NOTE && first->outcome == OUTCOME_REACHES;
 
     add_coloured(out, is_well ? COLOUR_GREEN : colour_of(question, worst_level(walk)),
-                 scratch_printf("%s %s", title_of(first), state_of(walk)));
+                 scratch_printf("%s %s", step_title(first), state_of(walk)));
     add_printable(
         out, scratch_printf(": %s", first->verdict ? first->verdict : "it is not in the input"));
 }
@@ -161,18 +168,49 @@ void text_put_not_checked(struct buf *out, const struct report *report)
     }
 }
 
+static const char *step_line(const struct step *step)
+{
+    const char *verdict = step->subject || !step->item ? step->verdict : NULL;
+    struct buf line = { 0 };
+
+    for (const struct step *s = step->from; s; s = s->from)
+        buf_add(&line, "  ");
+    buf_add(&line, step_title(step));
+    if (step->detail)
+        buf_printf(&line, ", %s", step->detail);
+    if (step->from->rule && step->share > 0 && step->share < 1)
+        buf_printf(&line, ", for %.3g%% of the requests", 100 * step->share);
+    if (verdict && step->kind == API_SERVICE)
+        buf_printf(&line, ": %s", verdict);
+    return buf_to_scratch(&line);
+}
+
+/* Each step stands under the one that it is from. */
+static void put_steps(struct buf *out, const struct step *from, size_t limit, size_t *count)
+{
+    for (const struct step *step = from->next; step && *count <= limit; step = step->next) {
+        if (step->from != from)
+            continue;
+        add_line(out, ++*count > limit ? "  And more; see --all." : step_line(step));
+        put_steps(out, step, limit, count);
+    }
+}
+
 void text_put_report(struct buf *out, const struct report *report)
 {
     const cJSON *note;
 
     if (report->question->timeline) {
-        add_printable(out, scratch_printf("Changes of %s", title_of(report->walk->path)));
+        add_printable(out, scratch_printf("Changes of %s", step_title(report->walk->path)));
         text_put_occasion(out, report);
         table_put(out, report);
         return;
     }
     text_put_verdict(out, report->question, report->walk);
     text_put_occasion(out, report);
+    if (report->walk->path->kind != API_SERVICE)
+        put_steps(out, report->walk->path, report->question->all ? SIZE_MAX : STEPS_SHOWN,
+                  &(size_t){ 0 });
     text_put_causes(out, report->question, report->walk, CAUSES_SHOWN);
     table_put(out, report);
     cJSON_ArrayForEach(note, report->walk->notes)

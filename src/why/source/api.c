@@ -138,8 +138,11 @@ static void start_watch(struct api_fetch *fetch, const char *version)
 static void fail(const struct api_fetch *fetch, const struct client_reply *reply, const char *why)
 {
     const struct query *query = &fetch->asked->query;
-    const bool is_vital = query->kind == source->question->kind && !query->name &&
-                          text_equal(query->namespace, source->question->namespace);
+    const struct question *q = source->question;
+    const bool is_vital = q->request ? query->kind == API_INGRESS && reply->status != 403
+                                     : query->kind == q->kind && !query->name &&
+                                           (text_equal(query->namespace, q->namespace) ||
+                                            api_kinds[q->kind].is_cluster_wide);
 
     if (failure_status || !(is_vital || reply->misconfigured || reply->status == 401))
         return;

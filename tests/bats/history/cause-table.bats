@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Every row of src/why/causes.def, against the cases and look-alikes of helpers/causes.jq.
+# Those for routes are in helpers/routes.jq, and routes.bats asks them.
 
 load ../../helpers/common
 load ../../helpers/history
@@ -16,8 +17,9 @@ words() { sed -nE 's/^CAUSE\([A-Z_]+, "([a-z-]+)".*/\1/p' "$ROOT/src/why/causes.
 
 @test "every cause has a case, a look-alike and an entry in the manual" {
     local word
-    assert_equal "$(jq -r 'select(.is_look_alike | not).reason' "$CASES" | sort -u)" "$(words)"
-    assert_equal "$(jq -r 'select(.is_look_alike).reason' "$CASES" | sort -u)" "$(words)"
+    jq -nc -L "$ROOT/tests/helpers" 'include "routes"; route_cases | select(.reason)' | cat - "$CASES" >all
+    assert_equal "$(jq -r 'select(.is_look_alike | not).reason' all | sort -u)" "$(words)"
+    assert_equal "$(jq -r 'select(.is_look_alike).reason' all | sort -u)" "$(words)"
     for word in $(words | grep -vx problem); do
         grep -qE "^\.It Cm (.* , )?$word( |$)" "$ROOT/man/endpipe-why.1" || fail "the manual lacks $word"
     done

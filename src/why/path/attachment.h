@@ -1,0 +1,55 @@
+/* Whether a route of Gateway API attaches to a listener, and may refer to another namespace. It is
+ * worked out from the objects. A controller's conditions settle only what could not be seen. */
+#ifndef WHY_PATH_ATTACHMENT_H
+#define WHY_PATH_ATTACHMENT_H
+
+#include "why/path/matching.h"
+
+#define GATEWAY_GROUP "gateway.networking.k8s.io"
+
+/* HTTPRoute and GRPCRoute. Ends with API_OTHER. */
+extern const enum api_kind gateway_route_kinds[];
+
+/* One of a route's parentRefs. */
+struct parent {
+    const struct parsed *route;
+    const cJSON *reference;
+    enum api_kind kind; /* API_OTHER for a kind that the model lacks */
+    const char *namespace, *name;
+};
+
+struct attachment {
+    enum fit fit;
+    enum cause_type flaw;
+    const char *why; /* unless it fits; it follows the route's name, as in "is not allowed by" */
+    int progress;    /* higher for a listener that came nearer to taking the route */
+};
+
+struct parent parent_of_route(const struct parsed *route, const cJSON *reference);
+bool parent_is(const struct parent *parent, const struct item *gateway);
+
+/* The condition that the parent's controller has set on the route, or NULL. */
+const cJSON *parent_condition(const struct parent *parent, const char *type);
+
+/* The same, from whichever parent has set it. */
+const cJSON *route_condition(const struct parsed *route, const char *type);
+
+struct attachment attachment_to(struct walk *walk, const struct parent *parent,
+                                const cJSON *listener);
+
+/* The better of two, of which the first may be { 0 }. */
+struct attachment attachment_better(struct attachment a, struct attachment b);
+
+/* The hostnames that the route and the listener have in common, as texts; "" stands for any. The
+ * listener may be NULL. */
+cJSON *common_hostnames(const struct parsed *route, const cJSON *listener);
+
+/* The best host_rank() among those. */
+int route_host_rank(const struct parsed *route, const cJSON *listener, const char *host);
+
+/* Whether the object may refer to one of the core group. It may in its own namespace. The condition
+ * is the referrer's ResolvedRefs, or NULL. */
+enum fit reference_is_granted(struct walk *walk, const struct item *from, struct query to,
+                              const cJSON *condition);
+
+#endif

@@ -1,0 +1,21 @@
+/* A Gateway's own state: its class, its conditions, and its listeners with their certificates. */
+#ifndef WHY_PATH_GATEWAY_H
+#define WHY_PATH_GATEWAY_H
+
+#include "why/path/attachment.h"
+#include "why/path/controller.h"
+
+const struct vendor *gateway_vendor(struct walk *walk, const struct parsed *gateway);
+
+/* The listener that takes the request, or NULL. */
+const cJSON *gateway_listener(struct walk *walk, const struct parsed *gateway,
+                              const struct http_request *request);
+
+/* Each blames what is wrong, and is false if no request gets through for it. */
+bool gateway_check(struct walk *walk, const struct parsed *gateway);
+bool gateway_check_listener(struct walk *walk, const struct parsed *gateway, const cJSON *listener);
+
+/* Makes the side trip to the Gateway's pods, for this share of the requests. */
+void gateway_visit_controller(struct walk *walk, const struct parsed *gateway, double share);
+
+#endif

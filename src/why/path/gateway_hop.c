@@ -1,0 +1,200 @@
+/* From a Gateway to the rule that takes the request, or with no request to all of its routes. */
+#include <strings.h>
+
+#include "why/path/gateway.h"
+#include "why/path/route_rules.h"
+
+static bool sees_routes(struct walk *walk)
+{
+    const bool sees_http = walk_sees_everywhere(walk, API_HTTP_ROUTE);
+
+    return walk_sees_everywhere(walk, API_GRPC_ROUTE) && sees_http &&
+           (walk->model->input == INPUT_CLUSTER || walk->model->has_kind[API_HTTP_ROUTE] ||
+            walk->model->has_kind[API_GRPC_ROUTE]);
+}
+
+/* The best over the route's parentRefs. It is { 0 } if none of them is the Gateway. */
+static struct attachment attachment_of(struct walk *walk, const struct parsed *route,
+                                       const struct item *gateway, const cJSON *listener)
+{
+    const cJSON *references = json_array(route->spec, "parentRefs"), *reference;
+    struct attachment best = { 0 };
+
+    cJSON_ArrayForEach(reference, references) {
+        const struct parent parent = parent_of_route(route, reference);
+
+        if (parent_is(&parent, gateway))
+            best = attachment_better(best, attachment_to(walk, &parent, listener));
+    }
+    return best;
+}
+
+static bool names_gateway(struct attachment attachment)
+{
+    return attachment.fit || attachment.flaw;
+}
+
+static bool is_grpc(const struct http_request *request)
+{
+    const char *type = cJSON_GetStringValue(cJSON_GetObjectItem(request->headers, "Content-Type"));
+
+    return type && strncasecmp(type, "application/grpc", strlen("application/grpc")) == 0;
+}
+
+/* A route that is not attached is a candidate too, so that it can be named as the nearest. */
+static void add_route(struct walk *walk, struct candidate **list, const struct item *item,
+                      const cJSON *listener)
+{
+    const struct http_request *request = walk->survey->question->request;
+    struct candidate common = { parsed_of(item) };
+    struct attachment attachment;
+
+    common.rank[RANK_KIND] = (item->kind == API_GRPC_ROUTE) == is_grpc(request);
+    common.rank[RANK_HOST] = route_host_rank(&common.route, listener, request->host);
+    if (!common.rank[RANK_HOST])
+        return;
+    attachment = attachment_of(walk, &common.route, walk->step->item, listener);
+    if (!names_gateway(attachment))
+        return;
+    if (attachment.fit == FIT_NO)
+        candidate_lacks(&common, attachment.why);
+    common.flaw = attachment.flaw;
+    common.doubt = attachment.fit == FIT_MAYBE ? attachment.why : NULL;
+    route_add_candidates(list, common, request);
+}
+
+static void choose_rule(struct walk *walk, const struct parsed *gateway, const cJSON *listener)
+{
+    const bool sees_all = sees_routes(walk);
+    const struct vendor *vendor = gateway_vendor(walk, gateway);
+    struct candidate *list = NULL;
+    const struct candidate *best, *second;
+
+    for (const enum api_kind *kind = gateway_route_kinds; *kind; kind++)
+        for (const struct item_link *l = model_list(walk->model, *kind, NULL); l; l = l->next)
+            add_route(walk, &list, l->item, listener);
+    best = candidates_best(&list);
+    second = best ? candidate_runner_up(best) : NULL;
+    candidates_follow(walk, list, best, sees_all);
+    if (second && vendor->ranking)
+        walk_note(walk, scratch_printf("%s %s, so it may prefer an outranked rule.", vendor->name,
+                                       vendor->ranking));
+    for (; second; second = candidate_runner_up(second))
+        if (second->rank[RANK_KIND] != best->rank[RANK_KIND])
+            walk_doubts(walk, second->route.item,
+                        "an HTTPRoute and a GRPCRoute share the host, and a controller may accept "
+                        "only the older");
+}
+
+/* The listeners of a ListenerSet are merged into its Gateway's, and may be more specific. */
+static const struct item *rival_listener_set(struct walk *walk, const struct parsed *gateway,
+                                             const cJSON *chosen)
+{
+    const struct http_request *request = walk->survey->question->request;
+    const int least =
+        chosen ? host_rank(json_text(chosen, "hostname"), request->host, WILDCARD_MANY_LABELS) : 0;
+
+    if (!json_get(gateway->spec, "allowedListeners"))
+        return NULL;
+    walk_sees_everywhere(walk, API_LISTENER_SET);
+    for (const struct item_link *l = model_list(walk->model, API_LISTENER_SET, NULL); l;
+         l = l->next) {
+        const struct parsed set = parsed_of(l->item);
+        const struct parent parent = parent_of_route(&set, json_get(set.spec, "parentRef"));
+        const cJSON *listeners = json_array(set.spec, "listeners"), *listener;
+
+        cJSON_ArrayForEach(listener, listeners)
+            if (parent_is(&parent, gateway->item) &&
+                json_int(listener, "port", 0) == request->port &&
+                host_rank(json_text(listener, "hostname"), request->host, WILDCARD_MANY_LABELS) >
+                    least)
+                return l->item;
+    }
+    return NULL;
+}
+
+static void blame_no_listener(struct walk *walk, const struct parsed *gateway)
+{
+    const struct http_request *request = walk->survey->question->request;
+    const cJSON *listeners = json_array(gateway->spec, "listeners"), *listener;
+    const struct vendor *vendor = gateway_vendor(walk, gateway);
+    cJSON *titles = cJSON_CreateArray();
+    bool has_port = false;
+    const char *message;
+
+    cJSON_ArrayForEach(listener, listeners) {
+        has_port |= json_int(listener, "port", 0) == request->port;
+        names_add(titles, scratch_printf("%s %s:%d", json_text(listener, "protocol"),
+                                         text_or(listener, "hostname", "*"),
+                                         (int)json_int(listener, "port", 0)));
+    }
+    message = scratch_printf("it has no listener for %s %s:%d%s%s",
+                             request->is_https ? "HTTPS" : "HTTP", request->host, request->port,
+                             titles->child ? ", only " : "", names_in_brief(titles));
+    if (!has_port && vendor->app && !controller_service(walk, gateway, vendor))
+        walk_doubts(walk, gateway->item,
+                    scratch_printf("%s, but a Service in front of %s may translate the port",
+                                   message, vendor->name));
+    else
+        walk_fails(walk, (struct cause){ CAUSE_NO_LISTENER, NULL, message });
+}
+
+static void follow_request(struct walk *walk, const struct parsed *gateway)
+{
+    const cJSON *listener = gateway_listener(walk, gateway, walk->survey->question->request);
+    const char *protocol = json_text(listener, "protocol");
+    const struct item *rival = rival_listener_set(walk, gateway, listener);
+
+    if (rival) {
+        walk_doubts(walk, rival,
+                    "it adds a listener for the host, and its routes are not followed");
+        return;
+    }
+    if (!listener) {
+        blame_no_listener(walk, gateway);
+        return;
+    }
+    walk->step->detail = scratch_printf("listener %s", json_text(listener, "name"));
+    if (!gateway_check_listener(walk, gateway, listener))
+        return;
+    gateway_visit_controller(walk, gateway, 1);
+    if (strcmp(protocol, "HTTP") == 0 || strcmp(protocol, "HTTPS") == 0)
+        choose_rule(walk, gateway, listener);
+    else
+        walk_doubts(walk, gateway->item,
+                    scratch_printf("its %s has the protocol %s, whose routes are not followed",
+                                   walk->step->detail, protocol));
+}
+
+static void follow_routes(struct walk *walk, const struct parsed *gateway)
+{
+    const cJSON *listeners = json_array(gateway->spec, "listeners"), *listener;
+    const bool sees_all = sees_routes(walk);
+    const struct step *last;
+
+    cJSON_ArrayForEach(listener, listeners)
+        gateway_check_listener(walk, gateway, listener);
+    gateway_visit_controller(walk, gateway, 1);
+    last = walk->path->prev;
+    for (const enum api_kind *kind = gateway_route_kinds; *kind; kind++) {
+        for (const struct item_link *l = model_list(walk->model, *kind, NULL); l; l = l->next) {
+            const struct parsed route = parsed_of(l->item);
+
+            if (names_gateway(attachment_of(walk, &route, gateway->item, NULL)))
+                walk_to(walk, (struct step){ *kind, l->item->namespace, l->item->name, NULL, 1 });
+        }
+    }
+    walk_share_out(last->next);
+    if (!last->next && !walk->step->verdict)
+        walk->step->verdict =
+            sees_all ? "no HTTPRoute or GRPCRoute names it" : "its routes could not be seen";
+}
+
+bool hop_gateway(struct walk *walk, struct step *step)
+{
+    const struct parsed gateway = parsed_of(step->item);
+
+    if (gateway_check(walk, &gateway))
+        (walk->survey->question->request ? follow_request : follow_routes)(walk, &gateway);
+    return true;
+}

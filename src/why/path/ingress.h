@@ -1,0 +1,51 @@
+/* An Ingress as its class's controller reads it. All is in scratch. */
+#ifndef WHY_PATH_INGRESS_H
+#define WHY_PATH_INGRESS_H
+
+#include "why/path/matching.h"
+#include "why/path/vendors.h"
+
+/* Stands for the class of Ingresses that name none, where there is no default. */
+#define NO_INGRESS_CLASS "(none)"
+
+struct ingress_class {
+    const char *name;
+    const struct item *item; /* NULL if the model has no such IngressClass */
+    const struct vendor *vendor;
+};
+
+/* One path of one rule, or the default backend. */
+struct ingress_path {
+    struct ingress_path *prev, *next;
+    const char *host; /* "" for any */
+    const char *type; /* NULL for the default backend */
+    const char *path;
+    const char *title; /* "rule shop.example/cart (Prefix)" */
+    const cJSON *backend;
+};
+
+/* Its Service and port; the name is NULL if the backend is a resource. */
+struct ingress_backend {
+    const char *name, *port;
+};
+
+struct ingress_class ingress_class_named(struct walk *walk, const char *name);
+const char *ingress_class_name(struct walk *walk, const struct parsed *ingress);
+const struct ingress_path *ingress_paths(const struct parsed *ingress);
+struct ingress_backend ingress_backend_of(const cJSON *backend);
+
+/* Equal for backends that get the same requests to the same place. */
+uint64_t ingress_backend_hash(const struct item *ingress, const cJSON *backend);
+
+/* The best host_rank() among the hosts that a vendor's annotation adds. */
+int ingress_alias_rank(const struct parsed *ingress, const struct vendor *vendor, const char *host);
+
+/* The best host_rank() among its rules and its vendor's aliases. A default backend takes any host
+ * if the Ingress has no rules. */
+int ingress_host_rank(const struct parsed *ingress, const struct vendor *vendor, const char *host);
+
+/* Blames the Secret of an entry of spec.tls, which does not exist. */
+void ingress_blame_certificate(struct walk *walk, const struct item *ingress, const cJSON *tls);
+bool ingress_lacks_certificate(struct walk *walk, const struct item *ingress, const cJSON *tls);
+
+#endif

@@ -1,0 +1,249 @@
+/* From an IngressClass to the rule that takes the request, or with no request to its Ingresses. A
+ * controller merges all the Ingresses of its class. */
+#include "why/path/ingress.h"
+
+/* What the Ingresses of the class have for one request. */
+struct gathering {
+    struct walk *walk;
+    const struct vendor *vendor;
+    const struct http_request *request;
+    struct candidate *candidates;
+    int host_rank; /* the best of any rule, whether or not its path matches */
+
+    bool has_certificate;
+    const struct item *uncertified; /* an Ingress whose Secret for the host does not exist */
+    const cJSON *uncertified_tls;
+    const struct item *meddler; /* an Ingress whose annotation acts on the whole host */
+    const cJSON *meddling;
+};
+
+/* A default backend ranks below every rule, and among those by how its Ingress fits the host. */
+enum { KIND_DEFAULT_BACKEND, KIND_RULE };
+
+static void match_path(const struct gathering *g, struct candidate *c, const struct ingress_path *p)
+{
+    const char *path = g->request->path;
+    const bool is_regex = vendor_annotation(g->vendor, &c->route, EFFECT_REGEX) != NULL;
+    const bool is_exact = strcmp(p->type, "Exact") == 0;
+    const bool is_specified = is_exact || strcmp(p->type, "Prefix") == 0;
+    const bool begins_so = text_begins_with(path, p->path);
+
+    c->rank[RANK_PATH] = 2 * (int)path_length(p->path) + is_exact;
+    if (is_specified && !is_regex)
+        (is_exact ? candidate_match_exactly : candidate_match_prefix)(c, p->path, path);
+    else if (!is_pattern(p->path) &&
+             (strcmp(path, p->path) == 0 || !*p->path ||
+              (begins_so && !is_exact && g->vendor->has_plain_prefixes) ||
+              (!is_exact && !g->vendor->has_globs && strcmp(p->path, "/") == 0)))
+        return; /* it matches in every reading */
+    else if (!is_regex && !is_pattern(p->path) && g->vendor->has_globs)
+        candidate_match_exactly(c, p->path, path);
+    else if (!is_regex && !is_pattern(p->path) && g->vendor->has_plain_prefixes)
+        candidate_match_prefix(c, p->path, path);
+    else if (g->vendor->has_globs && strcmp(p->path, "/*") == 0)
+        c->rank[RANK_PATH] = 0;
+    else
+        candidate_match_pattern(c, p->path, path);
+}
+
+/* Traefik's chart calls its entry points web and websecure, but any names may be configured. */
+static const cJSON *selecting_annotation(const struct gathering *g, const struct parsed *ingress)
+{
+    const cJSON *entry_points = vendor_annotation(g->vendor, ingress, EFFECT_ENTRY_POINTS);
+    const cJSON *tls_only = vendor_annotation(g->vendor, ingress, EFFECT_TLS_ONLY);
+
+    if (entry_points && !list_has_word(list_words(entry_points->valuestring),
+                                       g->request->is_https ? "websecure" : "web"))
+        return entry_points;
+    if (tls_only && !g->request->is_https)
+        return tls_only;
+    return vendor_annotation(g->vendor, ingress, EFFECT_SELECTS);
+}
+
+static void add_candidate(struct gathering *g, const struct parsed *ingress,
+                          const struct ingress_path *p, int ingress_rank)
+{
+    const cJSON *selecting = selecting_annotation(g, ingress);
+    const bool by_alias = ingress_rank > HOST_MISSED &&
+                          ingress_alias_rank(ingress, g->vendor, g->request->host) == ingress_rank;
+    const int rank = p->type && !by_alias ? host_rank(p->host, g->request->host, WILDCARD_ONE_LABEL)
+                                          : ingress_rank;
+    struct candidate *c;
+
+    if (p->type && !rank)
+        return;
+    c = candidate_add(
+        &g->candidates,
+        (struct candidate){
+            *ingress, p->backend, p->title, { p->type ? KIND_RULE : KIND_DEFAULT_BACKEND, rank } });
+    if (p->type)
+        match_path(g, c, p);
+    if (selecting)
+        c->doubt = scratch_printf("may or may not take the request, because of the annotation %s",
+                                  selecting->string);
+}
+
+static void gather_certificates(struct gathering *g, const struct parsed *ingress, bool has_rule)
+{
+    const cJSON *entries = json_array(ingress->spec, "tls"), *tls, *host;
+
+    cJSON_ArrayForEach(tls, entries) {
+        const cJSON *hosts = json_array(tls, "hosts");
+        bool is_for_host = has_rule && json_is_empty(hosts);
+
+        cJSON_ArrayForEach(host, hosts)
+            is_for_host |=
+                cJSON_IsString(host) &&
+                host_rank(host->valuestring, g->request->server_name, WILDCARD_ONE_LABEL);
+        if (!is_for_host)
+            continue;
+        if (g->request->is_https && ingress_lacks_certificate(g->walk, ingress->item, tls)) {
+            g->uncertified = ingress->item;
+            g->uncertified_tls = tls;
+        } else {
+            g->has_certificate = true;
+        }
+    }
+}
+
+static void gather(struct gathering *g, const struct parsed *ingress)
+{
+    const int rank = ingress_host_rank(ingress, g->vendor, g->request->host);
+    const cJSON *meddling = vendor_annotation(g->vendor, ingress, EFFECT_HOST_WIDE);
+
+    if (rank && meddling && rank >= g->host_rank) {
+        g->meddler = ingress->item;
+        g->meddling = meddling;
+    } else if (rank > g->host_rank) {
+        g->meddler = NULL;
+    }
+    g->host_rank = rank > g->host_rank ? rank : g->host_rank;
+    for (const struct ingress_path *p = ingress_paths(ingress); p; p = p->next)
+        add_candidate(g, ingress, p, rank);
+    if (!g->vendor->needs_no_secret)
+        gather_certificates(g, ingress, rank != HOST_MISSED);
+}
+
+/* The specification does not say whether a host's own rules hide those for wildcards and for any
+ * host, nor whether an Ingress's default backend serves hosts that it does not name. */
+static void judge_fall_through(const struct gathering *g)
+{
+    for (struct candidate *c = g->candidates; c; c = c->next) {
+        const bool is_global = c->rank[RANK_KIND] == KIND_DEFAULT_BACKEND &&
+                               json_is_empty(json_get(c->route.spec, "rules"));
+
+        if (g->vendor->falls_through == TRI_TRUE || is_global ||
+            (c->rank[RANK_HOST] && c->rank[RANK_HOST] == g->host_rank))
+            continue;
+        if (g->vendor->falls_through == TRI_FALSE)
+            candidate_lacks(c, "is not tried, because the controller keeps to the rules of the "
+                               "host that fits best");
+        else if (!c->doubt)
+            c->doubt = "takes the request only if the controller looks beyond the host that fits "
+                       "best";
+    }
+}
+
+static bool are_tied(const struct gathering *g, const struct candidate *a,
+                     const struct candidate *b)
+{
+    const bool are_defaults = a->rank[RANK_KIND] == KIND_DEFAULT_BACKEND;
+
+    if (are_defaults && g->vendor->falls_through == TRI_TRUE)
+        return true;
+    return memcmp(a->rank, b->rank, sizeof a->rank) == 0 &&
+           !(g->vendor->prefers_older && a->created_ms != b->created_ms);
+}
+
+/* Nor does it say which of two equal rules wins. An annotation may also lift a rule of lower rank.
+ */
+static const struct candidate *judge_rivals(const struct gathering *g, const struct candidate *best)
+{
+    for (const struct candidate *c = candidate_runner_up(best); c; c = candidate_runner_up(c)) {
+        struct candidate *tied;
+
+        if (ingress_backend_hash(c->route.item, c->rule) ==
+            ingress_backend_hash(best->route.item, best->rule))
+            continue;
+        if (c->doubt && vendor_annotation(g->vendor, &c->route, EFFECT_SELECTS))
+            return c;
+        if (best->doubt || !are_tied(g, best, c))
+            continue;
+        tied = scratch_alloc(sizeof *tied);
+        *tied = *best;
+        tied->doubt = scratch_printf("ties with the %s, and the controller chooses between them",
+                                     candidate_name(c));
+        return tied;
+    }
+    return best;
+}
+
+static void note_vendor(const struct gathering *g, const struct candidate *best)
+{
+    const struct vendor *vendor = g->vendor;
+
+    if (best && vendor->ranking && candidate_runner_up(best))
+        walk_note(g->walk, scratch_printf("%s %s, so it may prefer an outranked rule.",
+                                          vendor->name, vendor->ranking));
+    if (best && vendor->redirects_to_https && g->has_certificate && !g->request->is_https)
+        walk_note(g->walk, scratch_printf("%s redirects this request to HTTPS first, unless "
+                                          "ssl-redirect is turned off.",
+                                          vendor->name));
+    if (best && g->request->is_https && !g->has_certificate && !g->uncertified &&
+        !vendor->needs_no_secret)
+        walk_note(g->walk, "No Ingress has a certificate for the host, so the controller's default "
+                           "one is used.");
+    for (const struct candidate *c = g->candidates; c && vendor->has_loose_prefixes; c = c->next) {
+        if (c->misses == 1 && strstr(c->title, "(Prefix)")) {
+            walk_note(g->walk, scratch_printf("%s takes a Prefix letter by letter, unless "
+                                              "strictPrefixMatching is on.",
+                                              vendor->name));
+            break;
+        }
+    }
+}
+
+static void follow_request(struct gathering *g, bool sees_all)
+{
+    const struct candidate *best;
+
+    judge_fall_through(g);
+    best = candidates_best(&g->candidates);
+    if (!g->has_certificate && g->uncertified)
+        ingress_blame_certificate(g->walk, g->uncertified, g->uncertified_tls);
+    if (g->meddler)
+        walk_doubts(g->walk, g->meddler,
+                    scratch_printf("its annotation %s may take any request for the host",
+                                   g->meddling->string));
+    else
+        candidates_follow(g->walk, g->candidates, best ? judge_rivals(g, best) : NULL, sees_all);
+    note_vendor(g, best);
+}
+
+bool hop_ingress_class(struct walk *walk, struct step *step)
+{
+    const bool sees_all =
+        walk_sees_everywhere(walk, API_INGRESS) &&
+        (walk->model->input == INPUT_CLUSTER || walk->model->has_kind[API_INGRESS]);
+    struct gathering g = { walk, ingress_class_named(walk, step->name).vendor,
+                           walk->survey->question->request };
+    const struct step *last = walk->path->prev;
+
+    for (const struct item_link *l = model_list(walk->model, API_INGRESS, NULL); l; l = l->next) {
+        const struct parsed ingress = parsed_of(l->item);
+
+        if (strcmp(ingress_class_name(walk, &ingress), step->name) != 0)
+            continue;
+        if (g.request)
+            gather(&g, &ingress);
+        else
+            walk_to(walk, (struct step){ API_INGRESS, l->item->namespace, l->item->name, NULL, 1 });
+    }
+    if (g.request)
+        follow_request(&g, sees_all);
+    else if (last->next)
+        walk_share_out(last->next);
+    else
+        step->verdict = sees_all ? "no Ingress has this class" : "its Ingresses could not be seen";
+    return true;
+}

@@ -1,0 +1,217 @@
+#include "why/path/matching.h"
+
+#include <limits.h>
+#include <strings.h>
+
+#define PATTERN_LETTERS "\\^$*+?()[]{}|"
+
+enum { FAR_MISS = 100, MOST_NOTES = 5 };
+
+int host_rank(const char *pattern, const char *host, enum wildcard wildcard)
+{
+    const size_t len = strlen(pattern), host_len = strlen(host);
+    size_t front;
+
+    if (!*pattern)
+        return HOST_ANY;
+    if (strcasecmp(pattern, host) == 0 && *pattern != '*')
+        return HOST_EXACT;
+    if (strncmp(pattern, "*.", 2) != 0 || host_len < len)
+        return HOST_MISSED;
+    front = host_len - (len - 1);
+    if (strcasecmp(host + front, pattern + 1) != 0 ||
+        (wildcard == WILDCARD_ONE_LABEL && memchr(host, '.', front)))
+        return HOST_MISSED;
+    return HOST_WILDCARD + (int)len;
+}
+
+size_t path_length(const char *path)
+{
+    size_t len = strlen(path);
+
+    while (len > 0 && path[len - 1] == '/')
+        len--;
+    return len;
+}
+
+bool is_pattern(const char *text)
+{
+    return strpbrk(text, PATTERN_LETTERS) != NULL;
+}
+
+/* Whether a bar outside all brackets lets the pattern begin in another way. */
+static bool may_have_alternatives(const char *pattern)
+{
+    int depth = 0;
+
+    if (strchr(pattern, '|') && strpbrk(pattern, "\\["))
+        return true;
+    for (const char *p = pattern; *p; p++) {
+        depth += (*p == '(') - (*p == ')');
+        if (*p == '|' && depth <= 0)
+            return true;
+    }
+    return false;
+}
+
+/* Whatever matches holds the plain text with which the pattern begins. */
+bool pattern_may_match(const char *pattern, const char *text)
+{
+    const char *start = pattern + (*pattern == '^');
+    size_t len = strcspn(start, PATTERN_LETTERS ".");
+
+    if (len > 0 && start[len] && strchr("*?{", start[len]))
+        len--;
+    return may_have_alternatives(pattern) || strcasestr(text, scratch_copy(start, len));
+}
+
+struct candidate *candidate_add(struct candidate **list, struct candidate candidate)
+{
+    struct candidate *copy = scratch_alloc(sizeof *copy);
+
+    *copy = candidate;
+    copy->created_ms = creation_of(copy->route.json);
+    DL_APPEND(*list, copy);
+    return copy;
+}
+
+void candidate_lacks(struct candidate *candidate, const char *lack)
+{
+    candidate->misses++;
+    candidate->lack = candidate->lack ? candidate->lack : lack;
+}
+
+/* A path is near if only its case, or what follows the wanted text, keeps it from matching. */
+static void miss_path(struct candidate *candidate, const char *wanted, const char *path,
+                      const char *lack)
+{
+    const size_t len = path_length(wanted);
+
+    candidate_lacks(candidate, lack);
+    if (!len || strncasecmp(path, wanted, len) != 0)
+        candidate->misses += FAR_MISS;
+}
+
+void candidate_match_exactly(struct candidate *candidate, const char *wanted, const char *path)
+{
+    if (strcmp(wanted, path) != 0)
+        miss_path(candidate, wanted, path, scratch_printf("takes only the path %s", wanted));
+}
+
+void candidate_match_prefix(struct candidate *candidate, const char *prefix, const char *path)
+{
+    const size_t len = path_length(prefix);
+
+    if (strncmp(path, prefix, len) != 0 || (path[len] && path[len] != '/'))
+        miss_path(candidate, prefix, path,
+                  scratch_printf("takes only %s and the paths below it", prefix));
+}
+
+void candidate_match_pattern(struct candidate *candidate, const char *pattern, const char *path)
+{
+    if (!pattern_may_match(pattern, path)) {
+        miss_path(candidate, "", path, scratch_printf("takes only paths like %s", pattern));
+        return;
+    }
+    candidate->rank[RANK_PATH] = INT_MAX;
+    candidate->doubt = "has a path whose meaning is up to the controller";
+}
+
+const char *candidate_name(const struct candidate *candidate)
+{
+    return scratch_printf("%s of %s", candidate->title, full_title(candidate->route.item));
+}
+
+/* The sort is stable, so within one route the first rule wins a tie. */
+static int compare_candidates(const struct candidate *a, const struct candidate *b)
+{
+    for (int i = 0; i < RANKS; i++)
+        if (a->rank[i] != b->rank[i])
+            return a->rank[i] > b->rank[i] ? -1 : 1;
+    return seniority_compare(a->route.item, a->created_ms, b->route.item, b->created_ms);
+}
+
+static const struct candidate *first_match(const struct candidate *candidate)
+{
+    while (candidate && candidate->misses)
+        candidate = candidate->next;
+    return candidate;
+}
+
+const struct candidate *candidates_best(struct candidate **list)
+{
+    DL_SORT(*list, compare_candidates);
+    return first_match(*list);
+}
+
+const struct candidate *candidate_runner_up(const struct candidate *candidate)
+{
+    const struct candidate *other = first_match(candidate->next);
+
+    while (other && other->rule == candidate->rule)
+        other = first_match(other->next);
+    return other;
+}
+
+static void note_others(struct walk *walk, const struct candidate *list,
+                        const struct candidate *best)
+{
+    const size_t limit = walk->survey->question->all ? SIZE_MAX : MOST_NOTES;
+    bool outranks = true;
+    size_t count = 0;
+
+    for (const struct candidate *c = list; c && count < limit; c = c->next) {
+        outranks &= c != best;
+        if (c->rule == best->rule || c->misses > (outranks ? 1 : 0))
+            continue;
+        count++;
+        if (c->misses)
+            walk_note(walk, scratch_printf("Nearly: %s %s.", candidate_name(c), c->lack));
+        else
+            walk_note(walk, scratch_printf("Outranked: %s %s too.", candidate_name(c),
+                                           c->doubt ? "may match" : "matches"));
+    }
+}
+
+static void blame_no_match(struct walk *walk, const struct candidate *list)
+{
+    const struct http_request *request = walk->survey->question->request;
+    const struct candidate *nearest = list;
+    const char *message = scratch_printf("no rule takes %s %s for the host %s", request->method,
+                                         request->path, request->host);
+
+    for (const struct candidate *c = list; c; c = c->next)
+        if (c->misses < nearest->misses ||
+            (c->misses == nearest->misses && c->flaw && !nearest->flaw))
+            nearest = c;
+    if (!nearest)
+        walk_fails(walk, (struct cause){ CAUSE_NO_ROUTE, NULL, message });
+    else if (nearest->flaw && nearest->misses == 1)
+        walk_fails(walk, (struct cause){ nearest->flaw, nearest->route.item,
+                                         scratch_printf("it %s", nearest->lack) });
+    else
+        walk_fails(walk, (struct cause){ CAUSE_NO_ROUTE, nearest->route.item,
+                                         scratch_printf("%s; the nearest is its %s, which %s",
+                                                        message, nearest->title, nearest->lack) });
+    walk->step->verdict = message;
+}
+
+void candidates_follow(struct walk *walk, const struct candidate *list,
+                       const struct candidate *best, bool sees_all)
+{
+    const struct item *route = best ? best->route.item : NULL;
+
+    if (!best && sees_all) {
+        blame_no_match(walk, list);
+    } else if (!best) {
+        walk->step->verdict = "none of the rules that could be seen takes the request";
+    } else if (best->doubt) {
+        walk_doubts(walk, route, scratch_printf("its %s %s", best->title, best->doubt));
+        walk_pass(walk, route);
+    } else {
+        walk_to(walk, (struct step){ route->kind, route->namespace, route->name, .share = 1,
+                                     .rule = best, .detail = best->title });
+    }
+    if (best)
+        note_others(walk, list, best);
+}

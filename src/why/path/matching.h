@@ -1,0 +1,65 @@
+/* Which of the rules for a host takes a request, and which nearly did. It is the same for Ingress
+ * and Gateway API, which differ in how they rank their rules. All is in scratch. */
+#ifndef WHY_PATH_MATCHING_H
+#define WHY_PATH_MATCHING_H
+
+#include "why/path/routing.h"
+
+enum fit { FIT_NO, FIT_MAYBE, FIT_YES };
+
+/* Rules are compared in this order, and the higher number wins. */
+enum { RANK_KIND, RANK_HOST, RANK_PATH, RANK_METHOD, RANK_HEADERS, RANK_PARAMETERS, RANKS };
+
+/* An Ingress's wildcard stands for one label, and Gateway API's for any number. */
+enum wildcard { WILDCARD_ONE_LABEL, WILDCARD_MANY_LABELS };
+
+enum { HOST_MISSED, HOST_ANY, HOST_WILDCARD, HOST_EXACT = 1000 };
+
+/* One way in which a rule takes requests. */
+struct candidate {
+    struct parsed route;
+    const cJSON *rule; /* of an Ingress, the backend */
+    const char *title; /* "rule 2 (PathPrefix /cart)" */
+    int rank[RANKS];
+
+    struct candidate *prev, *next;
+    int64_t created_ms;
+    int misses;           /* 0 if nothing is known to keep the request out, and 1 if it is near */
+    const char *lack;     /* the first such thing */
+    enum cause_type flaw; /* if that is a mistake of the route's, and no mere mismatch */
+    const char *doubt;    /* what is not modelled, and may keep the request out or let it in */
+};
+
+/* HOST_MISSED, HOST_ANY for an empty pattern, HOST_EXACT, or between those the longer the higher.
+ */
+int host_rank(const char *pattern, const char *host, enum wildcard wildcard);
+
+/* The length without any slashes at the end. */
+size_t path_length(const char *path);
+
+/* False only if the regular expression or glob cannot match the text, in any dialect. */
+bool pattern_may_match(const char *pattern, const char *text);
+bool is_pattern(const char *text);
+
+struct candidate *candidate_add(struct candidate **list, struct candidate candidate);
+void candidate_lacks(struct candidate *candidate, const char *lack);
+void candidate_match_exactly(struct candidate *candidate, const char *wanted, const char *path);
+void candidate_match_prefix(struct candidate *candidate, const char *prefix, const char *path);
+
+/* A pattern may outrank any other path, since the specifications leave that to the controller. */
+void candidate_match_pattern(struct candidate *candidate, const char *pattern, const char *path);
+
+const char *candidate_name(const struct candidate *candidate); /* with its route's */
+
+/* Sorts the list, and gives the first that may take the request, or NULL. */
+const struct candidate *candidates_best(struct candidate **list);
+
+/* The next after this one that may take the request, or NULL. */
+const struct candidate *candidate_runner_up(const struct candidate *candidate);
+
+/* Sends the request to the best one's route, and notes the others that match or nearly do. If it
+ * has a doubt, the outcome is unknown. If it is NULL, the request fails, with the nearest named. */
+void candidates_follow(struct walk *walk, const struct candidate *list,
+                       const struct candidate *best, bool sees_all);
+
+#endif

@@ -1,0 +1,147 @@
+#include "why/path/route_backends.h"
+
+#include "why/path/attachment.h"
+
+struct rule_in_hand {
+    struct walk *walk;
+    const struct parsed *route;
+    const char *title;
+    const cJSON *resolved; /* the route's condition ResolvedRefs, or NULL */
+    bool may_divert;       /* a vendor's filter may keep requests from the backends */
+};
+
+static void end_in_doubt(const struct rule_in_hand *r, const char *doubt)
+{
+    walk_doubts(r->walk, r->route->item, scratch_printf("its %s %s", r->title, doubt));
+    walk_ends(r->walk, OUTCOME_UNKNOWN);
+}
+
+static void fail_backend(const struct rule_in_hand *r, enum cause_type type, enum harm harm,
+                         const char *trouble)
+{
+    const bool is_confirmed = condition_is_false(r->resolved);
+
+    walk_fails(
+        r->walk,
+        (struct cause){ type, r->route->item,
+                        scratch_printf("its %s %s%s%s", r->title, trouble, is_confirmed ? "; " : "",
+                                       is_confirmed ? condition_quoted(r->resolved) : ""),
+                        harm });
+}
+
+/* Reports whether a filter answers the request. Those that only edit it change nothing here. */
+static bool apply_filters(struct rule_in_hand *r, const cJSON *holder)
+{
+    const cJSON *filters = json_array(holder, "filters"), *filter;
+
+    cJSON_ArrayForEach(filter, filters) {
+        const char *type = json_text(filter, "type");
+        const cJSON *extension = json_get(filter, "extensionRef");
+
+        if (strcmp(type, "RequestRedirect") == 0) {
+            r->walk->step->answer = scratch_printf(
+                "its %s answers with a redirect (%d)", r->title,
+                (int)json_int(json_get(filter, "requestRedirect"), "statusCode", 302));
+            walk_ends(r->walk, OUTCOME_ANSWERED);
+            return true;
+        }
+        if (HAS_ANY_PART(type, "HeaderModifier", "URLRewrite", "RequestMirror", "CORS"))
+            continue;
+        r->may_divert |= extension != NULL;
+        walk_doubts(r->walk, r->route->item,
+                    scratch_printf("its %s has the filter %s", r->title,
+                                   extension ? scratch_printf("%s %s", json_text(extension, "kind"),
+                                                              json_text(extension, "name"))
+                                             : type));
+    }
+    return false;
+}
+
+/* A controller must answer 500 for a kind that it does not know, and only its status can say which
+ * those are. In manifests, the groups that are widely supported get the benefit of the doubt. */
+static void follow_other_kind(const struct rule_in_hand *r, const cJSON *backend)
+{
+    const char *group = json_text(backend, "group");
+    const char *what =
+        scratch_printf("sends requests to the %s%s%s %s", text_or(backend, "kind", "Service"),
+                       *group ? "." : "", group, json_text(backend, "name"));
+    const bool is_refused = strcmp(json_text(r->resolved, "reason"), "InvalidKind") == 0;
+
+    if (is_refused || (!*group && !condition_is_true(r->resolved)))
+        fail_backend(r, CAUSE_BACKEND_KIND, HARM_FAULT,
+                     scratch_printf("%s, which is no kind of backend", what));
+    else if (r->route->item->is_deployed ||
+             HAS_ANY_PART(group, "k8s.io", "envoyproxy.io", "istio.io", "traefik.io", "gke.io",
+                          "kgateway.dev", "agentgateway.dev", "solo.io", "k8s.aws", "konghq.com") ||
+             strcmp(group, "core") == 0)
+        end_in_doubt(r, what);
+    else
+        fail_backend(
+            r, CAUSE_BACKEND_KIND, HARM_SUSPECT,
+            scratch_printf("%s, which gives 500 unless the controller knows that kind", what));
+}
+
+static void follow_backend(struct rule_in_hand r, const cJSON *backend, double share)
+{
+    const char *namespace = json_filled(backend, "namespace");
+    const struct query service = { API_SERVICE, namespace ? namespace : r.route->item->namespace,
+                                   .name = json_text(backend, "name") };
+    const char *title = scratch_printf("the Service %s/%s", service.namespace, service.name);
+    const int port = (int)json_int(backend, "port", 0);
+    enum fit granted;
+
+    if (apply_filters(&r, backend))
+        return;
+    if (json_filled(backend, "group") ||
+        strcmp(text_or(backend, "kind", "Service"), "Service") != 0) {
+        follow_other_kind(&r, backend);
+        return;
+    }
+    granted = reference_is_granted(r.walk, r.route->item, service, r.resolved);
+    if (granted == FIT_NO)
+        fail_backend(
+            &r, CAUSE_NOT_GRANTED, HARM_USUAL,
+            scratch_printf("sends requests to %s, and no ReferenceGrant there allows that", title));
+    else if (granted == FIT_MAYBE)
+        end_in_doubt(&r, scratch_printf(
+                             "needs a ReferenceGrant for %s, and those could not be seen", title));
+    else if (!port)
+        fail_backend(&r, CAUSE_NO_BACKEND, HARM_FAULT,
+                     scratch_printf("gives no port number for %s", title));
+    else
+        walk_to(r.walk, (struct step){ API_SERVICE, service.namespace, service.name,
+                                       scratch_printf("%d", port), share,
+                                       .may_be_bypassed = r.may_divert });
+}
+
+static double weight_of(const cJSON *backend)
+{
+    const int64_t weight = json_int(backend, "weight", 1);
+
+    return weight > 0 ? (double)weight : 0;
+}
+
+/* A rule without backends may be there to shut a path, unless somebody asks for that path. */
+void route_follow_rule(struct walk *walk, const struct parsed *route, const cJSON *rule,
+                       const char *title)
+{
+    const cJSON *backends = json_array(rule, "backendRefs"), *backend;
+    struct rule_in_hand r = { walk, route, title, route_condition(route, "ResolvedRefs") };
+    double total = 0;
+
+    if (apply_filters(&r, rule))
+        return;
+    cJSON_ArrayForEach(backend, backends)
+        total += weight_of(backend);
+    cJSON_ArrayForEach(backend, backends)
+        if (weight_of(backend) > 0)
+            follow_backend(r, backend, weight_of(backend) / total);
+    if (total > 0)
+        return;
+    if (r.may_divert)
+        walk_ends(walk, OUTCOME_UNKNOWN);
+    else
+        fail_backend(&r, CAUSE_NO_BACKEND, walk->step->rule ? HARM_FAULT : HARM_SUSPECT,
+                     json_is_empty(backends) ? "has no backend, so it answers 500"
+                                             : "gives every backend the weight 0");
+}

@@ -1,0 +1,193 @@
+# Questions about URLs, routes and webhooks, each with the objects of its own small dump. All that
+# have no namespace are in "shop".
+#
+#   CASE | asked(WORDS)                       a case or look-alike, as in causes.jq, and its question
+#   goes(TITLE; WORDS; RESULT; OBJECTS)       RESULT is the outcome, and then each backend with its share
+#   CASE | saying(TEXT)                       the answer must also match TEXT
+
+include "causes";
+
+def asked($words): .question = ($words | split(" "));
+def goes($title; $words; $result; objects): {$title, $result, objects: [objects]} | asked($words);
+def saying($text): .text = $text;
+def in($namespace): .metadata.namespace = $namespace;
+def newer: .metadata.creationTimestamp = at("02:00");
+def named($name): .metadata.name = $name;
+
+def server($name): pod | named($name) | labelled({app: $name});
+def slice_for($name; pods): slice_of(pods) | named($name) | .metadata.labels["kubernetes.io/service-name"] = $name;
+def backend($name; edit): (server($name) | edit) as $pod | (selecting({app: $name}) | named($name)), $pod, slice_for($name; $pod);
+def backend($name): backend($name; .);
+def backends: backend("a"), backend("b"), backend("c");
+def secret($name): object("v1"; "Secret"; $name);
+def namespace($name; $labels): object("v1"; "Namespace"; $name) | .metadata.labels = $labels;
+def condition($type; $status; $reason): {$type, $status, $reason, message: "as reported", observedGeneration: 1};
+def controller(edit): backend("edge"; edit) | in("edge")
+    | if .kind == "Service" then .spec.type = "LoadBalancer" | .status.loadBalancer.ingress = [{ip: "192.0.2.80"}] else . end;
+
+def class($name; $controller): object("networking.k8s.io/v1"; "IngressClass"; $name) | .spec = {$controller};
+def class: class("main"; "example.com/ingress");
+def nginx: class("main"; "k8s.io/ingress-nginx");
+def traefik: class("main"; "traefik.io/ingress-controller");
+def nginx_says($key; $value): noted("nginx.ingress.kubernetes.io/\($key)"; $value);
+def to_service($name): {service: {$name, port: {number: 80}}};
+def path_to($path; $pathType; $name): {$path, $pathType, backend: to_service($name)};
+def ingress_for($name; $host; paths): object("networking.k8s.io/v1"; "Ingress"; $name)
+    | .spec = {ingressClassName: "main", rules: [{$host, http: {paths: [paths]}}]};
+def front: ingress_for("front"; "shop.example"; path_to("/"; "Prefix"; "a"));
+def with_tls: .spec.tls = [{hosts: ["shop.example"], secretName: "cert"}];
+def addressed: .status.loadBalancer.ingress = [{ip: "192.0.2.80"}];
+
+def gateway_object($kind; $name): object("gateway.networking.k8s.io/v1"; $kind; $name) | .metadata.generation = 1;
+def gateway_class: gateway_object("GatewayClass"; "main") | .spec.controllerName = "example.com/gateway";
+def listener($name; $port): {$name, $port, protocol: "HTTP"};
+def gateway(listeners): gateway_object("Gateway"; "public") | .spec = {gatewayClassName: "main", listeners: [listeners]};
+def gateway: gateway(listener("web"; 80));
+def secure_gateway: gateway(listener("tls"; 443) + {protocol: "HTTPS", tls: {certificateRefs: [{name: "cert"}]}});
+def admitting($namespaces): gateway(listener("web"; 80) + {allowedRoutes: {$namespaces}}) | in("infra");
+def to($name): {backendRefs: [{$name, port: 80}]};
+def rule($match; $name): {matches: [$match]} + to($name);
+def prefix($value): {path: {type: "PathPrefix", $value}};
+def route($name; rules): gateway_object("HTTPRoute"; $name) | .spec = {parentRefs: [{name: "public"}], hostnames: ["shop.example"], rules: [rules]};
+def route: route("front"; to("a"));
+def grpc_route(rules): route("calls"; rules) | .kind = "GRPCRoute";
+def from_infra: .spec.parentRefs[0].namespace = "infra";
+def reported($condition): .status.parents = [{parentRef: .spec.parentRefs[0], conditions: [$condition]}];
+def across: route | .spec.rules[0].backendRefs[0].namespace = "other";
+def grant($to): gateway_object("ReferenceGrant"; "grant") | in("other")
+    | .spec = {from: [{group: "gateway.networking.k8s.io", kind: "HTTPRoute", namespace: "shop"}], to: [{group: "", kind: "Service"} + $to]};
+def speaks_tls: container(.readinessProbe.httpGet = {port: "http", scheme: "HTTPS"});
+
+def webhook($policy): object("admissionregistration.k8s.io/v1"; "ValidatingWebhookConfiguration"; "audit")
+    | .webhooks = [{name: "audit.example", failurePolicy: $policy, rules: [{resources: ["configmaps"]}],
+                    clientConfig: {caBundle: "QQ==", service: {namespace: "shop", name: "a", port: 80}}}];
+def api_service: object("apiregistration.k8s.io/v1"; "APIService"; "v1.stats.example")
+    | .spec = {insecureSkipTLSVerify: true, service: {namespace: "shop", name: "a", port: 80}};
+
+def url: "http://shop.example/";
+def audit: "validatingwebhookconfiguration/audit";
+
+def route_cause_cases:
+    (finds("no-route"; "fault"; "shop.example has|has one for shop.example"; class, front, backends) | asked("http://shap.example/")),
+    (finds("no-route"; "fault"; "nearest.*needs the header v=2"; gateway, route("front"; rule({headers: [{name: "v", value: "2"}]}; "a")), backends) | asked(url)),
+    (quiet("no-route"; backends) | asked(url)),
+    (finds("no-class"; "fault"; "main does not exist.*only other"; class("other"; "x"), front, backends) | asked(url)),
+    (finds("no-class"; "suspect"; "names no class"; class, (front | del(.spec.ingressClassName)), backends) | asked("ingress/front")),
+    (finds("no-class"; "fault"; "GatewayClass main"; (gateway_class | named("other")), gateway, route, backends) | asked(url)),
+    (quiet("no-class"; (class | noted("ingressclass.kubernetes.io/is-default-class"; "true")), (front | del(.spec.ingressClassName)), backends) | asked(url)),
+    (quiet("no-class"; class("other"; "x"), (front | addressed), backends) | asked(url)),
+    (finds("no-parent"; "fault"; "Gateway shop/public"; admitting({from: "All"}), route, backends) | asked(url, "httproute/front")),
+    (quiet("no-parent"; route, backends) | asked(url, "httproute/front")),
+    (finds("no-listener"; "fault"; "HTTPS shop.example:443, only HTTP"; gateway, route, backends) | asked("https://shop.example/")),
+    (quiet("no-listener"; (gateway(listener("web"; 8080)) | .status.addresses = [{value: "192.0.2.80"}]), controller(.), route, backends) | asked(url)),
+    (finds("not-attached"; "fault"; "only routes from the namespace infra; its controller says"; admitting({}),
+        (route | from_infra | reported(condition("Accepted"; "False"; "NotAllowedByListeners"))), backends) | asked(url, "httproute/front")),
+    (finds("not-attached"; "fault"; "selector"; admitting({from: "Selector", selector: {matchLabels: {team: "a"}}}), namespace("shop"; {}), (route | from_infra), backends) | asked(url)),
+    (finds("not-attached"; "fault"; "named tls"; gateway, (route | .spec.parentRefs[0].sectionName = "tls"), backends) | asked(url, "gateway/public")),
+    (finds("not-attached"; "fault"; "hostnames"; gateway(listener("web"; 80) + {hostname: "*.shop.example"}), route, backends) | asked("httproute/front")),
+    (quiet("not-attached"; admitting({from: "Selector", selector: {matchExpressions: [{key: "kubernetes.io/metadata.name", operator: "In", values: ["shop"]}]}}),
+        (route | from_infra), backends) | asked(url)),
+    (finds("rejected"; "fault"; "UnsupportedValue.*as reported"; gateway, (route | reported(condition("Accepted"; "False"; "UnsupportedValue"))), backends) | asked(url)),
+    (finds("rejected"; "fault"; "PortUnavailable"; (gateway | .status.listeners = [{name: "web", conditions: [condition("Accepted"; "False"; "PortUnavailable")]}]), route, backends) | asked(url)),
+    (finds("rejected"; "fault"; "FailedDiscoveryCheck"; (api_service | .status.conditions = [condition("Available"; "False"; "FailedDiscoveryCheck")]), backends) | asked("apiservice/v1.stats.example")),
+    (quiet("rejected"; gateway, (route | reported(condition("Accepted"; "False"; "UnsupportedValue")) | .metadata.generation = 2), backends) | asked(url)),
+    (finds("shadowed"; "suspect"; "rule 1 of HTTPRoute shop/old"; gateway, (route | newer), route("old"; to("b")), backends) | asked("httproute/front")),
+    (finds("shadowed"; "suspect"; "Ingress shop/old"; class, (front | newer), ingress_for("old"; "shop.example"; path_to("/"; "Prefix"; "b")), backends) | asked("ingress/front")),
+    (quiet("shadowed"; gateway, (route | newer | .spec.hostnames += ["www.example"]), route("old"; to("b")), backends) | asked("httproute/front")),
+    (quiet("shadowed"; nginx, (front | newer | nginx_says("canary"; "true")), ingress_for("old"; "shop.example"; path_to("/"; "Prefix"; "b")), backends) | asked("ingress/front")),
+    (finds("no-certificate"; "suspect"; "cert does not exist in shop .there is one in other"; class, (front | with_tls), (secret("cert") | in("other")), backends) | asked("https://shop.example/", "ingress/front")),
+    (finds("no-certificate"; "fault"; "shop/cert"; secure_gateway, route, secret("other"), backends) | asked("https://shop.example/")),
+    (quiet("no-certificate"; class, (front | with_tls), backends) | asked("https://shop.example/")),
+    (quiet("no-certificate"; class, (front | with_tls), secret("other"), backends) | asked(url)),
+    (finds("not-granted"; "fault"; "other/a"; gateway, across, grant({name: "b"}), (backends | in("other"))) | asked(url)),
+    (quiet("not-granted"; gateway, across, grant({}), (backends | in("other"))) | asked(url)),
+    (quiet("not-granted"; gateway, across, (backends | in("other"))) | asked(url)),
+    (finds("no-backend"; "fault"; "answers 500"; gateway, route("front"; {})) | asked(url)),
+    (finds("no-backend"; "fault"; "weight 0"; gateway, (route | .spec.rules[0].backendRefs[0].weight = 0), backends) | asked(url)),
+    (quiet("no-backend"; gateway, route("front"; {filters: [{type: "RequestRedirect"}]})) | asked(url)),
+    (finds("backend-kind"; "fault"; "Pod a"; gateway, (route | .spec.rules[0].backendRefs[0].kind = "Pod"), backends) | asked(url)),
+    (quiet("backend-kind"; gateway, (route | .spec.rules[0].backendRefs[0] += {group: "multicluster.x-k8s.io", kind: "ServiceImport"})) | asked(url)),
+    (finds("backend-tls"; "fault"; "readinessProbe"; nginx, front, backend("a"; speaks_tls)) | asked(url)),
+    (finds("backend-tls"; "suspect"; "readinessProbe"; gateway, route, backend("a"; speaks_tls)) | asked(url)),
+    (quiet("backend-tls"; nginx, (front | nginx_says("backend-protocol"; "HTTPS")), backend("a"; speaks_tls)) | asked(url)),
+    (quiet("backend-tls"; gateway, route, (gateway_object("BackendTLSPolicy"; "a") | .spec.targetRefs = [{name: "a"}]), backend("a"; speaks_tls)) | asked(url)),
+    (finds("no-ca-bundle"; "suspect"; "audit.example"; (webhook("Fail") | del(.webhooks[0].clientConfig.caBundle)), backends) | asked(audit)),
+    (quiet("no-ca-bundle"; (webhook("Fail") | del(.webhooks[0].clientConfig.caBundle) | manifest), backends) | asked(audit)),
+    (finds("not-modelled"; "note"; "server-snippet"; nginx, (front | nginx_says("server-snippet"; "return 418;")), backends) | asked(url)),
+    (quiet("not-modelled"; traefik, (front | nginx_says("server-snippet"; "return 418;")), backends) | asked(url)),
+    (finds("not-found"; "fault"; "shop/a, which does not exist"; webhook("Fail"), backend("b")) | asked(audit)),
+    (finds("not-found"; "degraded"; "shop/a"; webhook("Ignore"), backend("b")) | asked(audit)),
+    (finds("not-found"; "suspect"; "not in the manifests"; (front, backend("b")) | manifest) | asked(url));
+
+def gateway_cases:
+    [gateway, backends] as $base
+    | goes("Exact outranks a prefix"; "http://shop.example/x"; "reaches b"; $base[], route("r"; rule(prefix("/x") + {method: "GET"}; "a"), rule({path: {type: "Exact", value: "/x"}}; "b"))),
+    (goes("a prefix is of whole segments"; "http://shop.example/xy"; "reaches a"; $base[], route("r"; to("a"), rule(prefix("/x"); "b"))) | saying("Nearly: rule 2")),
+    goes("a method outranks headers"; "\(url) -X PUT -H v:1"; "reaches b"; $base[], route("r"; rule({headers: [{name: "V", value: "1"}]}; "a"), rule({method: "PUT"}; "b"))),
+    goes("headers outrank parameters"; "\(url)?q=1 -H v:1"; "reaches b"; $base[], route("r"; rule({queryParams: [{name: "q", value: "1"}]}; "a"), rule({headers: [{name: "V", value: "1"}]}; "b"))),
+    goes("parameters are decoded"; "\(url)?q=a%20b#part"; "reaches b"; $base[], route("r"; to("a"), rule({queryParams: [{name: "q", value: "a b"}]}; "b"))),
+    goes("a hostname outranks a path"; "http://shop.example/x"; "reaches a"; $base[], route, (route("r"; rule(prefix("/x"); "b")) | .spec.hostnames = ["*.example"])),
+    (goes("the older route wins a tie"; url; "reaches b"; $base[], (route | newer), route("old"; to("b"))) | saying("Outranked: rule 1 .* shop/front")),
+    goes("a Host header chooses the route"; "http://192.0.2.80/ -H Host:SHOP.example:80"; "reaches a"; $base[], route),
+    goes("a listener keeps its host to itself"; url; "fails"; gateway(listener("any"; 80), listener("own"; 80) + {hostname: "shop.example"}), backends, (route | .spec.parentRefs[0].sectionName = "any")),
+    goes("weights give shares"; url; "partly a=0.75 gone=0.25"; $base[], route("r"; {backendRefs: ([["a", 3], ["gone", 1], ["b", 0]] | map({name: .[0], port: 80, weight: .[1]}))})),
+    goes("a redirect answers"; url; "answered"; $base[], route("r"; {filters: [{type: "RequestRedirect"}]})),
+    goes("a pattern may match"; "http://shop.example/x/1"; "unknown"; $base[], route("r"; to("a"), rule({path: {type: "RegularExpression", value: "/x/[0-9]"}}; "b"))),
+    goes("a pattern cannot match"; "http://shop.example/y"; "reaches a"; $base[], route("r"; to("a"), rule({path: {type: "RegularExpression", value: "/x/[0-9]"}}; "b"))),
+    goes("a vendor's filter may answer"; url; "unknown gone"; $base[], route("r"; to("gone") + {filters: [{type: "ExtensionRef", extensionRef: {kind: "Reply", name: "x"}}]})),
+    goes("a gRPC method outranks its service"; "http://shop.example/p.Cart/Add"; "reaches b"; $base[], grpc_route(rule({method: {service: "p.Cart"}}; "a"), rule({method: {service: "p.Cart", method: "Add"}}; "b"))),
+    goes("another gRPC service has no rule"; "http://shop.example/p.Till/Add"; "fails"; $base[], grpc_route(rule({method: {service: "p.Cart"}}; "a"))),
+    goes("a Gateway leads to all its routes"; "gateway/public"; "reaches a=0.5 b=0.5"; $base[], route, route("r"; rule(prefix("/x"); "b"))),
+    goes("both entrances are followed"; url; "reaches a=0.5 b=0.5"; $base[], class, front, route("r"; to("b"))),
+    goes("--via picks a Gateway"; "\(url) --via gateway/public"; "reaches b"; $base[], class, front, route("r"; to("b"))),
+    goes("--via picks a class"; "\(url) --via ingressclass/main"; "reaches a"; $base[], class, front, route("r"; to("b"))),
+    (goes("a vendor's route has the host"; url; "unknown"; $base[], (route | .spec.hostnames = ["www.example"]),
+        (object("traefik.io/v1alpha1"; "IngressRoute"; "own") | .spec.routes = [{match: "Host(`shop.example`)"}])) | saying("IngressRoute shop/own"));
+
+def ingress_cases:
+    def any_host: ingress_for("rest"; ""; path_to("/"; "Prefix"; "b"));
+    def only_x($type): ingress_for("front"; "shop.example"; path_to("/x"; $type; "a"));
+    def rival: ingress_for("rival"; "shop.example"; path_to("/"; "Prefix"; "b")) | newer;
+    goes("the longest path wins"; "http://shop.example/x/y"; "reaches b"; class, backends, ingress_for("i"; "shop.example"; path_to("/"; "Prefix"; "a"), path_to("/x/"; "Prefix"; "b"))),
+    goes("Exact wins a tie"; "http://shop.example/x"; "reaches b"; class, backends, ingress_for("i"; "shop.example"; path_to("/x/"; "Prefix"; "a"), path_to("/x"; "Exact"; "b"))),
+    goes("a wildcard is one label"; "http://a.shop.example/"; "fails"; class, backends, (front | .spec.rules[0].host = "*.example")),
+    goes("a wildcard takes a host"; url; "reaches a"; class, backends, (front | .spec.rules[0].host = "*.example"), any_host),
+    goes("the default backend comes last"; url; "reaches c"; class, backends, (only_x("Prefix") | .spec.defaultBackend = to_service("c"))),
+    goes("a port has a name"; url; "reaches a"; class, backends, (front | .spec.rules[0].http.paths[0].backend.service.port = {name: "http"})),
+    (goes("the pods' port is not the Service's"; url; "fails a"; class, backends, (front | .spec.rules[0].http.paths[0].backend.service.port.number = 8080)) | saying("no-service-port")),
+    goes("some controller may look beyond the host"; url; "unknown"; class, backends, only_x("Prefix"), any_host),
+    goes("Traefik does"; url; "reaches b"; traefik, backends, only_x("Prefix"), any_host),
+    goes("ingress-nginx does not"; url; "fails"; nginx, backends, only_x("Prefix"), any_host),
+    goes("equal rules tie"; url; "unknown"; class, backends, front, rival),
+    goes("ingress-nginx takes the older"; url; "reaches a"; nginx, backends, front, rival),
+    goes("a canary may take it"; url; "unknown"; nginx, backends, front, (rival | nginx_says("canary"; "true"))),
+    goes("a path is left to the controller"; "http://shop.example/xy"; "unknown"; class, backends, only_x("ImplementationSpecific")),
+    goes("ingress-nginx takes it for a prefix"; "http://shop.example/xy"; "reaches a"; nginx, backends, only_x("ImplementationSpecific")),
+    goes("a rewrite makes patterns"; "http://shop.example/X"; "unknown"; nginx, backends, (only_x("Prefix") | nginx_says("rewrite-target"; "/"))),
+    goes("an alias adds a host"; "http://www.example/"; "reaches a"; nginx, backends, (front | nginx_says("server-alias"; "x.example, www.example"))),
+    goes("an annotation redirects"; url; "answered"; nginx, (front | nginx_says("force-ssl-redirect"; "true"))),
+    goes("a login may refuse"; url; "unknown a"; nginx, backends, (front | nginx_says("auth-url"; "http://login.example/"))),
+    goes("an action answers"; url; "answered"; class("main"; "ingress.k8s.aws/alb"), backends,
+        (front | .spec.rules[0].http.paths[0].backend.service.port = {name: "use-annotation"} | noted("alb.ingress.kubernetes.io/actions.a"; {type: "redirect"} | tojson))),
+    goes("the controller runs"; url; "reaches a"; class, backends, (front | addressed), controller(.)),
+    (goes("the controller crashes"; url; "fails a"; class, backends, (front | addressed), controller(waiting("CrashLoopBackOff"))) | saying("CrashLoopBackOff"));
+
+def webhook_cases:
+    goes("a webhook is served"; audit; "reaches a"; webhook("Fail"), backends),
+    goes("a webhook's port is 443 by default"; audit; "fails a"; (webhook("Fail") | del(.webhooks[0].clientConfig.service.port)), backends),
+    goes("a webhook calls a URL"; audit; "unknown"; webhook("Fail") | .webhooks[0].clientConfig = {url: "https://audit.example/"}),
+    goes("an APIService has no ready pod"; "apiservice/v1.stats.example"; "fails a"; api_service, backend("a"; unready)),
+    goes("an APIService is local"; "apiservice/v1.stats.example"; "answered"; api_service | .spec = {});
+
+def in_shop: .metadata.namespace //= "shop";
+def route_cases: route_cause_cases, gateway_cases, ingress_cases, webhook_cases | .objects |= map(in_shop);
+
+def result: [.summary.outcome, (.backends[] | .service + (if .share < 1 then "=\(.share)" else "" end))] | join(" ");
+
+# What is wrong with the answer to the case, if anything.
+def route_mistake($answer): .name = "\(.title // .reason) (\(.question | join(" ")))"
+    | (.text as $text | select($text and ($answer | tojson | test($text) | not)) | "\(.name): the answer lacks \($text)"),
+      if .result then select(.result != ($answer | result)) | "\(.name): wanted \(.result), and got \($answer | result)"
+      elif .reason == "not-modelled" then select(($answer.summary.outcome == "unknown" and $answer.causes[0].reason == .reason) == (.is_look_alike == true))
+          | "\(.name): got \($answer | result)"
+      else mistake($answer) end;
