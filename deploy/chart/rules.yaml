@@ -36,7 +36,15 @@ recorder:
 - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [list, watch]}
 - {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
-- {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [list, watch]}
+- {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
+- {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses], verbs: [list, watch]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses, gateways, listenersets, httproutes, grpcroutes, referencegrants, backendtlspolicies], verbs: [list, watch]}
+- {apiGroups: [networking.istio.io], resources: [virtualservices], verbs: [list, watch]}
+- {apiGroups: [traefik.io], resources: [ingressroutes], verbs: [list, watch]}
+- {apiGroups: [projectcontour.io], resources: [httpproxies], verbs: [list, watch]}
+- {apiGroups: [route.openshift.io], resources: [routes], verbs: [list, watch]}
+- {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations], verbs: [list, watch]}
+- {apiGroups: [apiregistration.k8s.io], resources: [apiservices], verbs: [list, watch]}
 - {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
 disconnect:
 - {apiGroups: [""], resources: [services], verbs: [list, watch]}

@@ -25,18 +25,31 @@ static const struct field *field_for(const struct field *field, struct span key)
 
 static void filter_value(struct filtering *t, const struct field *field);
 
+static void mask_value(struct filtering *t)
+{
+    const struct span value = scan_value(t->s);
+    const bool is_plain =
+        span_is(value, "\"\"") || span_is(value, "\"true\"") || span_is(value, "\"false\"");
+
+    t->whole = t->whole && is_plain;
+    buf_add_span(t->out, is_plain ? value : span_of("\"" MASKED_VALUE "\""));
+}
+
 static void filter_member(struct filtering *t, const struct field *fields, struct span key)
 {
     const struct field *field = field_for(fields, key);
 
-    if (field->rule != FIELD_KEEP) {
+    if (field->rule != FIELD_KEEP && field->rule != FIELD_MASK) {
         t->whole = t->whole && field->rule == FIELD_IGNORE;
         scan_value(t->s);
         return;
     }
     json_add_raw(t->out, (struct span){ key.p - 1, key.len + 2 });
     buf_add_char(t->out, ':');
-    filter_value(t, field);
+    if (field->rule == FIELD_MASK)
+        mask_value(t);
+    else
+        filter_value(t, field);
 }
 
 static void filter_members(struct filtering *t, const struct field *fields)

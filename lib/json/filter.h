@@ -8,7 +8,10 @@ enum field_rule {
     FIELD_KEEP,
     FIELD_DROP,
     FIELD_IGNORE, /* dropped, but the object still counts as whole: an update leaves it alone */
+    FIELD_MASK,   /* only its presence is kept, or its value if that is "", "true" or "false" */
 };
+
+#define MASKED_VALUE "(not recorded)"
 
 /* A list ends with a row that has no name, whose rule covers every other member. */
 struct field {

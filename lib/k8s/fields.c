@@ -7,6 +7,7 @@
 #define KEEP(key) { .name = (key) }
 #define DROP(key) { .name = (key), .rule = FIELD_DROP }
 #define IGNORE(key) { .name = (key), .rule = FIELD_IGNORE }
+#define MASK(key) { .name = (key), .rule = FIELD_MASK }
 #define ONLY(...) (const struct field[]){ __VA_ARGS__, { .rule = FIELD_DROP } }
 #define ALL_BUT(...) (const struct field[]){ __VA_ARGS__, { .rule = FIELD_KEEP } }
 #define IN(key, fields) { .name = (key), .inner = (fields) }
@@ -33,17 +34,19 @@ static const struct field *const node = ONLY(
         IN("allocatable", ONLY(KEEP("cpu"))),
         READY(ONLY(KEEP("type"), KEEP("status"))))));
 
-static const struct field *const service = ONLY(
-    IN("metadata", ONLY(IDENTITY, IN("annotations", ONLY(
-        KEEP(OUR_PREFIX "*"),
-        KEEP("service.kubernetes.io/topology-*"),
-        KEEP("field.cattle.io/publicEndpoints"),
-        KEEP("field.cattle.io/targetWorkloadIds"),
-        KEEP("service.beta.kubernetes.io/aws-load-balancer-type"),
-        KEEP("service.beta.kubernetes.io/aws-load-balancer-nlb-target-type"))),
-        KEEP("ownerReferences"))),
-    KEEP("spec"),
-    IN("status", ONLY(KEEP("loadBalancer"))));
+#define SERVICE(...) ONLY( \
+    IN("metadata", ONLY(IDENTITY, IN("annotations", ONLY( \
+        KEEP(OUR_PREFIX "*"), \
+        KEEP("service.kubernetes.io/topology-*"), \
+        KEEP("field.cattle.io/publicEndpoints"), \
+        KEEP("field.cattle.io/targetWorkloadIds"), \
+        KEEP("service.beta.kubernetes.io/aws-load-balancer-type"), \
+        KEEP("service.beta.kubernetes.io/aws-load-balancer-nlb-target-type"), __VA_ARGS__)), \
+        KEEP("ownerReferences"))), \
+    KEEP("spec"), \
+    IN("status", ONLY(KEEP("loadBalancer"))))
+
+static const struct field *const service = SERVICE(DROP(ANNOTATION_LAST_APPLIED));
 
 #define ANNOTATED_METADATA \
     IN("metadata", ONLY(IDENTITY, KEEP("ownerReferences"), \
@@ -110,12 +113,54 @@ static const struct field *const workload_with_reasons = ONLY(
         KEEP("replicas"), KEEP("desiredNumberScheduled"), KEEP("currentNumberScheduled"),
         KEEP("observedGeneration"), CONDITIONS)));
 
+/* With these annotations a Service tells an ingress controller to use TLS. */
+static const struct field *const service_with_reasons = SERVICE(
+    KEEP("traefik.ingress.kubernetes.io/service.serversscheme"),
+    KEEP("alb.ingress.kubernetes.io/backend-protocol"), KEEP("cloud.google.com/app-protocols"),
+    KEEP("konghq.com/protocol"), KEEP("projectcontour.io/upstream-protocol.*"),
+    KEEP("haproxy.org/server-ssl"));
+
+/* A controller's annotation may hold a credential, so most are recorded only by their names. */
 static const struct field *const ingress_with_reasons = ONLY(
-    OWNED(KEEP("field.cattle.io/publicEndpoints")),
+    OWNED(KEEP("field.cattle.io/publicEndpoints"), KEEP("kubernetes.io/ingress.class"),
+          KEEP("nginx.ingress.kubernetes.io/backend-protocol"),
+          KEEP("nginx.ingress.kubernetes.io/server-alias"), KEEP("konghq.com/host-aliases"),
+          KEEP("traefik.ingress.kubernetes.io/router.entrypoints"),
+          MASK("nginx.ingress.kubernetes.io/*"), MASK("traefik.ingress.kubernetes.io/*"),
+          MASK("alb.ingress.kubernetes.io/*"), MASK("ingress.kubernetes.io/*"), MASK("konghq.com/*"),
+          MASK("nginx.org/*"), MASK("haproxy*"), MASK("zalando.org/*")),
     KEEP("spec"),
     IN("status", ONLY(KEEP("loadBalancer"))));
 
 #define PLAIN_METADATA IN("metadata", ONLY(IDENTITY, KEEP("ownerReferences")))
+
+/* A route's filters may set headers to credentials, so only their types are kept. */
+#define ROUTING_METADATA IN("metadata", ONLY(IDENTITY, KEEP("generation"), \
+    NOTES(KEEP("ingressclass.kubernetes.io/is-default-class"))))
+#define ROUTING_CONDITIONS IN("conditions", ONLY( \
+    KEEP("type"), KEEP("status"), KEEP("reason"), KEEP("observedGeneration")))
+#define FILTERS IN("filters", ONLY( \
+    KEEP("type"), KEEP("extensionRef"), IN("requestRedirect", ONLY(KEEP("statusCode")))))
+#define ROUTE ONLY( \
+    ROUTING_METADATA, \
+    IN("spec", ALL_BUT(IN("rules", ONLY( \
+        KEEP("name"), KEEP("matches"), FILTERS, IN("backendRefs", ALL_BUT(FILTERS)))))), \
+    IN("status", ONLY(IN("parents", ONLY(KEEP("parentRef"), ROUTING_CONDITIONS)))))
+#define GATEWAY ONLY( \
+    ROUTING_METADATA, \
+    IN("spec", ONLY( \
+        KEEP("gatewayClassName"), KEEP("allowedListeners"), KEEP("parentRef"), \
+        IN("listeners", ALL_BUT(IN("tls", ALL_BUT(DROP("options"))))))), \
+    IN("status", ONLY( \
+        KEEP("addresses"), ROUTING_CONDITIONS, \
+        IN("listeners", ONLY(KEEP("name"), ROUTING_CONDITIONS)))))
+#define WEBHOOKS ONLY( \
+    ROUTING_METADATA, \
+    IN("webhooks", ONLY( \
+        KEEP("name"), KEEP("failurePolicy"), KEEP("rules"), \
+        IN("clientConfig", ONLY(KEEP("service"), MASK("url"), MASK("caBundle"))))))
+#define SPEC_WITH(...) ONLY(ROUTING_METADATA, IN("spec", ONLY(__VA_ARGS__)), \
+    IN("status", ONLY(ROUTING_CONDITIONS)))
 
 /* The kinds that only kubectl why reads. */
 static const struct {
@@ -140,6 +185,22 @@ static const struct {
             KEEP("nodeAffinity")))) },
     { "StorageClass", ONLY(PLAIN_METADATA, KEEP("provisioner"), KEEP("volumeBindingMode")) },
     { "ResourceQuota", ONLY(PLAIN_METADATA, KEEP("spec"), KEEP("status")) },
+    { "Namespace", ONLY(PLAIN_METADATA) },
+    { "IngressClass", SPEC_WITH(KEEP("controller")) },
+    { "GatewayClass", SPEC_WITH(KEEP("controllerName")) },
+    { "Gateway", GATEWAY },
+    { "ListenerSet", GATEWAY },
+    { "HTTPRoute", ROUTE },
+    { "GRPCRoute", ROUTE },
+    { "ReferenceGrant", SPEC_WITH(KEEP("from"), KEEP("to")) },
+    { "BackendTLSPolicy", SPEC_WITH(KEEP("targetRefs")) },
+    { "VirtualService", SPEC_WITH(KEEP("hosts"), KEEP("gateways"), KEEP("exportTo")) },
+    { "IngressRoute", SPEC_WITH(IN("routes", ONLY(KEEP("match")))) },
+    { "HTTPProxy", SPEC_WITH(IN("virtualhost", ONLY(KEEP("fqdn")))) },
+    { "Route", SPEC_WITH(KEEP("host")) },
+    { "ValidatingWebhookConfiguration", WEBHOOKS },
+    { "MutatingWebhookConfiguration", WEBHOOKS },
+    { "APIService", SPEC_WITH(KEEP("service"), KEEP("insecureSkipTLSVerify"), MASK("caBundle")) },
 };
 
 /* Endpoints and slices stay whole, because updates are built on them; so do unknown kinds. */
@@ -186,6 +247,7 @@ const struct field *fields_in_detail(enum kind kind, const char *kind_name, enum
             return others_with_reasons[i].fields;
     return plain == pod        ? pod_with_reasons
            : plain == node     ? node_with_reasons
+           : plain == service  ? service_with_reasons
            : plain == ingress  ? ingress_with_reasons
            : plain == workload ? workload_with_reasons
                                : plain;

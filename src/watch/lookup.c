@@ -85,7 +85,7 @@ static enum finding look_up(struct resource *resource)
     enum finding finding;
 
     asked_for = resource;
-    may_skip = false;
+    may_skip = resource->is_optional;
     if (resource->api_version)
         return look_in(resource, scratch_printf("%s", resource->api_version), resource->name);
     finding = ending ? ABSENT : look_in(resource, "v1", name);
@@ -124,14 +124,19 @@ static void not_found(void)
 static void proceed(struct timer *fired)
 {
     (void)fired;
-    for (size_t i = 0; i < resources->count; i++) {
+    for (size_t i = 0; i < resources->count;) {
         const enum finding finding =
             resources->items[i].kind_name ? FOUND : look_up(&resources->items[i]);
 
+        if (finding == ABSENT && resources->items[i].is_optional && !skipped) {
+            resources_drop(resources, i);
+            continue;
+        }
         if (finding == ABSENT)
             not_found();
         if (finding != FOUND)
             return;
+        i++;
     }
     forget_answers();
     retry_reset(&retry_state, "discovery");

@@ -31,9 +31,11 @@ static bool read_limits(char *query, struct scope *scope, struct error *err)
             scope->field_selector = both(scope->field_selector, pair);
         else if (!pair && strcmp(key, "on-demand") == 0)
             scope->on_demand = true;
+        else if (!pair && strcmp(key, "optional") == 0)
+            scope->is_optional = true;
         else
             return error_set(err, "after ? comes namespace=, selector= or field-selector=, "
-                                  "or on-demand");
+                                  "or on-demand or optional");
     }
     return true;
 }
@@ -78,6 +80,7 @@ static void add(struct resources *list, const struct resource *named, const char
         .selector = copy_filled(scope.selector),
         .field_selector = copy_filled(scope.field_selector),
         .on_demand = scope.on_demand,
+        .is_optional = scope.is_optional,
     };
 }
 
@@ -143,7 +146,7 @@ static bool covers(const struct resource *wide, const struct resource *narrow)
            (!wide->field_selector || text_equal(wide->field_selector, narrow->field_selector));
 }
 
-static void drop(struct resources *list, size_t at)
+void resources_drop(struct resources *list, size_t at)
 {
     struct resource *gone = &list->items[at];
     char *const texts[] = { gone->api_version, gone->name,     gone->kind_name,
@@ -161,7 +164,7 @@ void resources_drop_repeats(struct resources *list)
     for (size_t narrow = list->count; narrow-- > 0;) {
         for (size_t wide = 0; wide < list->count; wide++) {
             if (wide != narrow && covers(&list->items[wide], &list->items[narrow])) {
-                drop(list, narrow);
+                resources_drop(list, narrow);
                 break;
             }
         }

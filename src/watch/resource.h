@@ -12,13 +12,14 @@ struct resource {
     enum kind kind;
     char *namespace, *selector, *field_selector; /* NULL if not limited */
     bool on_demand;                              /* watched only where a Service needs it */
+    bool is_optional;                            /* dropped if the server has no such resource */
 };
 
 /* Limits from the command line, each of which may be NULL. */
 struct scope {
     const char *namespaces; /* separated by commas */
     const char *selector, *field_selector;
-    bool on_demand;
+    bool on_demand, is_optional;
 };
 
 struct resources {
@@ -33,6 +34,8 @@ bool resources_add(struct resources *list, const char *argument, struct scope sc
 
 void resource_discovered(struct resource *resource, const char *api_version,
                          const struct discovered *found);
+
+void resources_drop(struct resources *list, size_t at);
 
 /* Drops each resource that another one covers. */
 void resources_drop_repeats(struct resources *list);

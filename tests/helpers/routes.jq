@@ -59,7 +59,7 @@ def grant($to): gateway_object("ReferenceGrant"; "grant") | in("other")
 def speaks_tls: container(.readinessProbe.httpGet = {port: "http", scheme: "HTTPS"});
 
 def webhook($policy): object("admissionregistration.k8s.io/v1"; "ValidatingWebhookConfiguration"; "audit")
-    | .webhooks = [{name: "audit.example", failurePolicy: $policy, rules: [{resources: ["configmaps"]}],
+    | .webhooks = [{name: "audit.shop.example", failurePolicy: $policy, rules: [{resources: ["configmaps"]}],
                     clientConfig: {caBundle: "QQ==", service: {namespace: "shop", name: "a", port: 80}}}];
 def api_service: object("apiregistration.k8s.io/v1"; "APIService"; "v1.stats.example")
     | .spec = {insecureSkipTLSVerify: true, service: {namespace: "shop", name: "a", port: 80}};
@@ -68,7 +68,7 @@ def url: "http://shop.example/";
 def audit: "validatingwebhookconfiguration/audit";
 
 def route_cause_cases:
-    (finds("no-route"; "fault"; "shop.example has|has one for shop.example"; class, front, backends) | asked("http://shap.example/")),
+    (finds("no-route"; "fault"; "has one for shop.example"; class, front, backends) | asked("http://shap.example/")),
     (finds("no-route"; "fault"; "nearest.*needs the header v=2"; gateway, route("front"; rule({headers: [{name: "v", value: "2"}]}; "a")), backends) | asked(url)),
     (quiet("no-route"; backends) | asked(url)),
     (finds("no-class"; "fault"; "main does not exist.*only other"; class("other"; "x"), front, backends) | asked(url)),
@@ -77,6 +77,10 @@ def route_cause_cases:
     (quiet("no-class"; (class | noted("ingressclass.kubernetes.io/is-default-class"; "true")), (front | del(.spec.ingressClassName)), backends) | asked(url)),
     (quiet("no-class"; class("other"; "x"), (front | addressed), backends) | asked(url)),
     (finds("no-parent"; "fault"; "Gateway shop/public"; admitting({from: "All"}), route, backends) | asked(url, "httproute/front")),
+    (finds("no-parent"; "fault"; "infra/public"; gateway, (route | from_infra), route("r"; rule(prefix("/x"); "b")), namespace("infra"; {}), backends) | asked(url)),
+    (finds("no-class"; "fault"; "class gone"; class, (front | .spec.ingressClassName = "gone"), ingress_for("i"; "shop.example"; path_to("/x"; "Prefix"; "b")), backends) | asked(url)),
+    (quiet("no-class"; class, front, (ingress_for("i"; "shop.example"; path_to("/x"; "Prefix"; "b")) | .spec.ingressClassName = "gone"), backends) | asked(url)),
+    (finds("no-route"; "suspect"; "only /x"; class, front, gateway, route("r"; rule(prefix("/x"); "b")), backends) | asked(url)),
     (quiet("no-parent"; route, backends) | asked(url, "httproute/front")),
     (finds("no-listener"; "fault"; "HTTPS shop.example:443, only HTTP"; gateway, route, backends) | asked("https://shop.example/")),
     (quiet("no-listener"; (gateway(listener("web"; 8080)) | .status.addresses = [{value: "192.0.2.80"}]), controller(.), route, backends) | asked(url)),
@@ -111,7 +115,7 @@ def route_cause_cases:
     (finds("backend-tls"; "suspect"; "readinessProbe"; gateway, route, backend("a"; speaks_tls)) | asked(url)),
     (quiet("backend-tls"; nginx, (front | nginx_says("backend-protocol"; "HTTPS")), backend("a"; speaks_tls)) | asked(url)),
     (quiet("backend-tls"; gateway, route, (gateway_object("BackendTLSPolicy"; "a") | .spec.targetRefs = [{name: "a"}]), backend("a"; speaks_tls)) | asked(url)),
-    (finds("no-ca-bundle"; "suspect"; "audit.example"; (webhook("Fail") | del(.webhooks[0].clientConfig.caBundle)), backends) | asked(audit)),
+    (finds("no-ca-bundle"; "suspect"; "audit.shop.example"; (webhook("Fail") | del(.webhooks[0].clientConfig.caBundle)), backends) | asked(audit)),
     (quiet("no-ca-bundle"; (webhook("Fail") | del(.webhooks[0].clientConfig.caBundle) | manifest), backends) | asked(audit)),
     (finds("not-modelled"; "note"; "server-snippet"; nginx, (front | nginx_says("server-snippet"; "return 418;")), backends) | asked(url)),
     (quiet("not-modelled"; traefik, (front | nginx_says("server-snippet"; "return 418;")), backends) | asked(url)),

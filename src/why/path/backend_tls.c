@@ -3,6 +3,7 @@
 #include "why/path/gateway.h"
 #include "why/path/ingress.h"
 #include "why/path/subject.h"
+#include "json/filter.h"
 
 /* A port in a container is given by its number or its name. 0 if the name is not declared. */
 static int64_t number_in(const cJSON *container, const char *name, int64_t number)
@@ -46,7 +47,7 @@ static bool announces_tls(const struct item *item)
             (HAS_ANY_PART(a->string, "passthrough", "ssl-services", "server-ssl", "secure-backends",
                           "protocol.tls", "snippet") ||
              (HAS_ANY_PART(a->string, "protocol", "serversscheme") &&
-              HAS_ANY_PART(value, "https", "grpcs", "http2", "tls", "ssl", "auto"))))
+              HAS_ANY_PART(value, "https", "grpcs", "http2", "tls", "ssl", "auto", MASKED_VALUE))))
             return true;
     }
     return false;

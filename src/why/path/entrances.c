@@ -5,7 +5,8 @@
 #include "json/scan.h"
 
 /* DNS decides which entrance a client comes to, and is not known. So those are taken that fit best:
- * a rule that names the host counts for more than one for any host, and then a listener counts. */
+ * a rule that names the host counts for more than one for any host, and then a class or a listener
+ * counts. */
 enum { FITS_ANY_HOST = 1, FITS_LISTENER = 2, FITS_NAMED_HOST = 4 };
 
 struct entrance {
@@ -48,7 +49,11 @@ static void add_class_of(struct walk *walk, struct entrance **list, const struct
 
     if (rank)
         add_entrance(list, (struct entrance){
-                               .kind = API_INGRESS_CLASS, "", class.name, score_of(rank, true) });
+                               .kind = API_INGRESS_CLASS,
+                               "",
+                               class.name,
+                               score_of(rank, !json_filled(ingress.spec, "ingressClassName") ||
+                                                  !ingress_lacks_class(walk, &ingress, class)) });
 }
 
 /* A route without hostnames has those of the listeners that it asks for. */

@@ -34,6 +34,25 @@ static bool names_gateway(struct attachment attachment)
     return attachment.fit || attachment.flaw;
 }
 
+/* A route for the host whose parent does not exist was probably meant for this Gateway. */
+static struct attachment lost_parent_of(struct walk *walk, const struct parsed *route)
+{
+    const cJSON *references = json_array(route->spec, "parentRefs"), *reference;
+
+    cJSON_ArrayForEach(reference, references) {
+        const struct parent p = parent_of_route(route, reference);
+
+        if (p.kind == API_GATEWAY && json_get(route->spec, "hostnames") &&
+            cluster_lacks(walk, p.kind, p.namespace, p.name))
+            return (struct attachment){
+                FIT_NO, CAUSE_NO_PARENT,
+                scratch_printf("has as its parent the Gateway %s/%s, which does not exist",
+                               p.namespace, p.name)
+            };
+    }
+    return (struct attachment){ 0 };
+}
+
 static bool is_grpc(const struct http_request *request)
 {
     const char *type = cJSON_GetStringValue(cJSON_GetObjectItem(request->headers, "Content-Type"));
@@ -54,6 +73,8 @@ static void add_route(struct walk *walk, struct candidate **list, const struct i
     if (!common.rank[RANK_HOST])
         return;
     attachment = attachment_of(walk, &common.route, walk->step->item, listener);
+    if (!names_gateway(attachment))
+        attachment = lost_parent_of(walk, &common.route);
     if (!names_gateway(attachment))
         return;
     if (attachment.fit == FIT_NO)

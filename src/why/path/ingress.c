@@ -125,6 +125,13 @@ int ingress_host_rank(const struct parsed *ingress, const struct vendor *vendor,
     return !best && json_is_empty(rules) && default_backend_of(ingress) ? HOST_ANY : best;
 }
 
+bool ingress_lacks_class(struct walk *walk, const struct parsed *ingress,
+                         struct ingress_class class)
+{
+    return !class.item && json_is_empty(json_at(ingress->json, "status.loadBalancer.ingress")) &&
+           cluster_lacks(walk, API_INGRESS_CLASS, NULL, class.name);
+}
+
 bool ingress_lacks_certificate(struct walk *walk, const struct item *ingress, const cJSON *tls)
 {
     const char *name = json_filled(tls, "secretName");

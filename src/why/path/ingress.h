@@ -44,6 +44,10 @@ int ingress_alias_rank(const struct parsed *ingress, const struct vendor *vendor
  * if the Ingress has no rules. */
 int ingress_host_rank(const struct parsed *ingress, const struct vendor *vendor, const char *host);
 
+/* Whether its class does not exist, and no address in its status shows that it is served anyway. */
+bool ingress_lacks_class(struct walk *walk, const struct parsed *ingress,
+                         struct ingress_class class);
+
 /* Blames the Secret of an entry of spec.tls, which does not exist. */
 void ingress_blame_certificate(struct walk *walk, const struct item *ingress, const cJSON *tls);
 bool ingress_lacks_certificate(struct walk *walk, const struct item *ingress, const cJSON *tls);

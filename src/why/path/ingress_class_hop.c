@@ -124,6 +124,25 @@ static void gather(struct gathering *g, const struct parsed *ingress)
         gather_certificates(g, ingress, rank != HOST_MISSED);
 }
 
+/* An Ingress for the host whose class does not exist can be named as the nearest. */
+static void gather_stray(struct gathering *g, const struct parsed *ingress)
+{
+    const struct ingress_class class =
+        ingress_class_named(g->walk, ingress_class_name(g->walk, ingress));
+    const int rank = ingress_host_rank(ingress, g->vendor, g->request->host);
+    const struct candidate *last = g->candidates ? g->candidates->prev : NULL;
+
+    if (rank <= HOST_ANY || !json_filled(ingress->spec, "ingressClassName") ||
+        !ingress_lacks_class(g->walk, ingress, class))
+        return;
+    for (const struct ingress_path *p = ingress_paths(ingress); p; p = p->next)
+        add_candidate(g, ingress, p, rank);
+    for (struct candidate *c = last ? last->next : g->candidates; c; c = c->next) {
+        candidate_lacks(c, scratch_printf("has the class %s, which does not exist", class.name));
+        c->flaw = CAUSE_NO_CLASS;
+    }
+}
+
 /* The specification does not say whether a host's own rules hide those for wildcards and for any
  * host, nor whether an Ingress's default backend serves hosts that it does not name. */
 static void judge_fall_through(const struct gathering *g)
@@ -194,7 +213,7 @@ static void note_vendor(const struct gathering *g, const struct candidate *best)
         walk_note(g->walk, "No Ingress has a certificate for the host, so the controller's default "
                            "one is used.");
     for (const struct candidate *c = g->candidates; c && vendor->has_loose_prefixes; c = c->next) {
-        if (c->misses == 1 && strstr(c->title, "(Prefix)")) {
+        if (c->misses == 1 && !c->flaw && strstr(c->title, "(Prefix)")) {
             walk_note(g->walk, scratch_printf("%s takes a Prefix letter by letter, unless "
                                               "strictPrefixMatching is on.",
                                               vendor->name));
@@ -231,12 +250,11 @@ bool hop_ingress_class(struct walk *walk, struct step *step)
 
     for (const struct item_link *l = model_list(walk->model, API_INGRESS, NULL); l; l = l->next) {
         const struct parsed ingress = parsed_of(l->item);
+        const bool is_own = strcmp(ingress_class_name(walk, &ingress), step->name) == 0;
 
-        if (strcmp(ingress_class_name(walk, &ingress), step->name) != 0)
-            continue;
         if (g.request)
-            gather(&g, &ingress);
-        else
+            (is_own ? gather : gather_stray)(&g, &ingress);
+        else if (is_own)
             walk_to(walk, (struct step){ API_INGRESS, l->item->namespace, l->item->name, NULL, 1 });
     }
     if (g.request)

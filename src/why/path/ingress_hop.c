@@ -13,15 +13,14 @@ static const char *other_classes(const struct walk *walk)
     return names->child ? scratch_printf("; the cluster has only %s", names_in_brief(names)) : "";
 }
 
-/* An address in the status shows that some controller serves the Ingress. Many serve those that
- * have no class, or only the older annotation. False if none serves it. */
+/* False if no controller serves it. Many serve those that have no class, or only the older
+ * annotation. */
 static bool check_class(struct walk *walk, const struct parsed *ingress, struct ingress_class class)
 {
     const bool is_named = json_filled(ingress->spec, "ingressClassName") != NULL;
     const char *message;
 
-    if (class.item || !json_is_empty(json_at(ingress->json, "status.loadBalancer.ingress")) ||
-        !cluster_lacks(walk, API_INGRESS_CLASS, NULL, class.name))
+    if (!ingress_lacks_class(walk, ingress, class))
         return true;
     message = strcmp(class.name, NO_INGRESS_CLASS) == 0
                   ? "it names no class, and no IngressClass is the default"

@@ -179,20 +179,22 @@ static void blame_no_match(struct walk *walk, const struct candidate *list)
     const struct candidate *nearest = list;
     const char *message = scratch_printf("no rule takes %s %s for the host %s", request->method,
                                          request->path, request->host);
+    struct cause cause = { CAUSE_NO_ROUTE, NULL, message };
 
     for (const struct candidate *c = list; c; c = c->next)
         if (c->misses < nearest->misses ||
             (c->misses == nearest->misses && c->flaw && !nearest->flaw))
             nearest = c;
-    if (!nearest)
-        walk_fails(walk, (struct cause){ CAUSE_NO_ROUTE, NULL, message });
-    else if (nearest->flaw && nearest->misses == 1)
-        walk_fails(walk, (struct cause){ nearest->flaw, nearest->route.item,
-                                         scratch_printf("it %s", nearest->lack) });
-    else
-        walk_fails(walk, (struct cause){ CAUSE_NO_ROUTE, nearest->route.item,
-                                         scratch_printf("%s; the nearest is its %s, which %s",
-                                                        message, nearest->title, nearest->lack) });
+    if (nearest && nearest->flaw && nearest->misses == 1)
+        cause = (struct cause){ nearest->flaw, nearest->route.item,
+                                scratch_printf("it %s", nearest->lack) };
+    else if (nearest)
+        cause = (struct cause){ CAUSE_NO_ROUTE, nearest->route.item,
+                                scratch_printf("%s; the nearest is its %s, which %s", message,
+                                               nearest->title, nearest->lack) };
+    if (walk->step->share < 1) /* clients may all use another of the entrances */
+        cause.harm = HARM_SUSPECT;
+    walk_fails(walk, cause);
     walk->step->verdict = message;
 }
 

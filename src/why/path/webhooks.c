@@ -23,8 +23,7 @@ static struct step *call_service(struct walk *walk, const cJSON *service, const 
 static void check_bundle(struct walk *walk, const cJSON *holder, const char *caller, enum harm harm)
 {
     if (!walk->step->item->is_deployed || json_filled(holder, "caBundle") ||
-        json_tristate(holder, "insecureSkipTLSVerify") == TRI_TRUE ||
-        walk->model->input == INPUT_RECORDING)
+        json_tristate(holder, "insecureSkipTLSVerify") == TRI_TRUE)
         return;
     walk_blame(walk, (struct cause){ CAUSE_NO_CA_BUNDLE, NULL,
                                      scratch_printf("%s has no caBundle, so the API server is "
