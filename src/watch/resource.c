@@ -32,9 +32,11 @@ static bool read_limits(char *query, struct scope *scope, struct error *err)
             scope->field_selector = both(scope->field_selector, pair);
         else if (!pair && strcmp(key, "on-demand") == 0)
             scope->need = NEED_ON_DEMAND;
+        else if (!pair && strcmp(key, "optional") == 0)
+            scope->may_be_absent = true;
         else
             return error_set(err, "after ? comes namespace=, selector= or field-selector=, "
-                                  "or on-demand");
+                                  "or on-demand or optional");
     }
     return true;
 }
@@ -79,6 +81,7 @@ static void add(struct resources *list, const struct resource *named, const char
         .selector = copy_filled(scope.selector),
         .field_selector = copy_filled(scope.field_selector),
         .need = scope.need,
+        .may_be_absent = scope.is_optional,
     };
 }
 
@@ -167,7 +170,7 @@ static bool covers(const struct resource *wide, const struct resource *narrow)
            (!wide->field_selector || text_equal(wide->field_selector, narrow->field_selector));
 }
 
-static void drop(struct resources *list, size_t at)
+void resources_drop(struct resources *list, size_t at)
 {
     struct resource *gone = &list->items[at];
     char *const texts[] = { gone->api_version, gone->name,     gone->kind_name,
@@ -185,7 +188,7 @@ void resources_drop_repeats(struct resources *list)
     for (size_t narrow = list->count; narrow-- > 0;) {
         for (size_t wide = 0; wide < list->count; wide++) {
             if (wide != narrow && covers(&list->items[wide], &list->items[narrow])) {
-                drop(list, narrow);
+                resources_drop(list, narrow);
                 break;
             }
         }

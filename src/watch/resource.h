@@ -19,6 +19,7 @@ struct resource {
     enum kind kind;
     char *namespace, *selector, *field_selector; /* NULL if not limited */
     enum need need;
+    bool may_be_absent; /* dropped if the server has no such resource */
 };
 
 /* Limits from the command line, each of which may be NULL. */
@@ -26,6 +27,7 @@ struct scope {
     const char *namespaces; /* separated by commas */
     const char *selector, *field_selector;
     enum need need;
+    bool may_be_absent;
 };
 
 struct resources {
@@ -43,6 +45,8 @@ void resources_place_memory(struct resources *list, const char *namespace);
 
 void resource_discovered(struct resource *resource, const char *api_version,
                          const struct discovered *found);
+
+void resources_drop(struct resources *list, size_t at);
 
 /* Drops each resource that another one covers. */
 void resources_drop_repeats(struct resources *list);
