@@ -81,7 +81,7 @@ static void add(struct resources *list, const struct resource *named, const char
         .selector = copy_filled(scope.selector),
         .field_selector = copy_filled(scope.field_selector),
         .need = scope.need,
-        .may_be_absent = scope.is_optional,
+        .may_be_absent = scope.may_be_absent,
     };
 }
 
