@@ -17,7 +17,7 @@
 enum { LOOK_EVERY_MS = 30000, RETRY_MS = 5000, REQUEST_TIMEOUT_MS = 10000, LEASE_DURATION_S = 90 };
 
 static bool announces, has_started;
-static const char *namespace, *why_uncovered;
+static const char *lease_namespace, *why_uncovered;
 static char *last_renewal, *last_failure;
 static struct client_call call;
 static struct timer next_look;
@@ -25,7 +25,8 @@ static struct timer next_look;
 const struct opt presence_options[] = {
     { "announce", NULL, "tell the targets pipeline, in a Lease, that this runs",
       .flag = &announces },
-    { "memory-namespace", "NAME", "where that pipeline keeps its Leases", .text = &namespace },
+    { "memory-namespace", "NAME", "where that pipeline keeps its Leases",
+      .text = &lease_namespace },
     { 0 }
 };
 
@@ -37,7 +38,7 @@ static const char *lease_name(void)
 static const char *lease_path(const char *query)
 {
     return scratch_printf("/apis/%s/namespaces/%s/leases/%s%s", kinds[KIND_LEASE].api_version,
-                          namespace, lease_name(), query);
+                          lease_namespace, lease_name(), query);
 }
 
 static const char *wanted_lease(void)
@@ -86,7 +87,7 @@ static void finish(const struct client_reply *reply)
     if (text_replace(&last_failure, failure) && failure)
         diag_warn("cannot renew the Lease %s/%s: %s; connections are closed all the same, but the "
                   "targets pipeline may report that they are not",
-                  namespace, lease_name(), failure);
+                  lease_namespace, lease_name(), failure);
     timer_start(&next_look, failure && reply->status != 403 ? RETRY_MS : LOOK_EVERY_MS);
 }
 
@@ -135,11 +136,11 @@ static void look(struct timer *timer)
 static void find_cluster(void)
 {
     client_init();
-    if (!namespace || !*namespace)
-    namespace = client_namespace();
-    if (!dns_label_valid(namespace))
+    if (!lease_namespace || !*lease_namespace)
+        lease_namespace = client_namespace();
+    if (!dns_label_valid(lease_namespace))
         diag_die(EXIT_CONFIG, "--memory-namespace: \"%s\" cannot be the name of a namespace",
-                 namespace);
+                 lease_namespace);
 }
 
 void presence_start(bool may_write)

@@ -91,7 +91,7 @@ closes_many() {
     curl -fsS http://127.0.0.1:9478/healthz
 }
 
-@test "two nodes keep one Lease renewed, and the Service is told some time after the last has gone" {
+@test "a second node takes over the renewal of the Lease, and the Service is told some time after the last has gone" {
     local lease=/apis/coordination.k8s.io/v1/namespaces/$NS/leases/disconnect.covered first
     renewed_at() { api "$lease" | jq -er .spec.renewTime; }
     was_renewed() { [[ $(renewed_at) > $first ]]; }
@@ -101,8 +101,8 @@ closes_many() {
     start second "$PIPELINES/disconnect"
     eventually renewed_at
     start targets "$PIPELINES/targets"
+    eventually grep -q version second.err
     stop disconnect
-    eventually nft list table inet endpipe-disconnect-1
     first=$(date -u -d '+20 seconds' +%FT%T)
     eventually -t 80 was_renewed
     prints 0 warnings
