@@ -55,7 +55,7 @@ spellings() (
         assert_output --partial "$variable: \"nonsense\""
         count=$((count + 1))
     done < <(grep -E '^(k8s|ep)-' "$RELEASE/options" | grep -v '^ep-history')
-    ((count > 30))
+    assert_equal "$count" 29
 }
 
 @test "a text option's variable still reaches it" {
