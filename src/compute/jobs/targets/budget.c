@@ -1,8 +1,8 @@
 #include "compute/jobs/targets/budget.h"
 
-/* The prices are above what bench/budget measures for each. */
+/* bench/budget shows what a budget that is filled at these prices really takes. */
 enum {
-    SERVICE_PRICE = 8192,
+    SERVICE_PRICE = 14336,
     SERVICE_BYTE_PRICE = 12,
     ITEM_PRICE = 256,
     NAME_PRICE = 1536,
