@@ -183,8 +183,17 @@ def webhook_cases:
     goes("an APIService has no ready pod"; "apiservice/v1.stats.example"; "fails a"; api_service, backend("a"; unready)),
     goes("an APIService is local"; "apiservice/v1.stats.example"; "answered"; api_service | .spec = {});
 
+def served_cases:
+    def both: route("front"; to("gone"), rule(prefix("/x"); "a"));
+    def sends_a_twice: route("front"; to("a"), rule(prefix("/x"); "a"));
+    (goes("a workload is reached by its own rules only"; "deploy/a"; "reaches a"; gateway, both, backends, (deployment | named("a") | labelled({app: "a"}))) | saying("HTTPRoute")),
+    (goes("a route to a pod is not attached"; "pod/a"; "partly a=0.5"; class, front, gateway, (both | .spec.parentRefs[0].sectionName = "tls"), backends) | saying("not-attached")),
+    goes("a pod has a Service and no route"; "pod/b"; "reaches b"; gateway, both, backends),
+    (goes("no Service selects a pod"; "pod/z"; "unknown"; backends, server("z")) | saying("no Service selects it")),
+    (goes("a cause is told once"; "httproute/front"; "fails a"; gateway, sends_a_twice, backend("a"; waiting("CrashLoopBackOff"))) | saying("\"faults\":1,"));
+
 def in_shop: .metadata.namespace //= "shop";
-def route_cases: route_cause_cases, gateway_cases, ingress_cases, webhook_cases | .objects |= map(in_shop);
+def route_cases: route_cause_cases, gateway_cases, ingress_cases, webhook_cases, served_cases | .objects |= map(in_shop);
 
 def result: [.summary.outcome, (.backends[] | .service + (if .share < 1 then "=\(.share)" else "" end))] | join(" ");
 

@@ -2,6 +2,7 @@
  * request, or with no request to all of its backends. */
 #include "why/path/controller.h"
 #include "why/path/ingress.h"
+#include "why/path/reliance.h"
 
 static const char *other_classes(const struct walk *walk)
 {
@@ -174,6 +175,10 @@ static void follow_all(struct walk *walk, const struct parsed *ingress, struct i
         if (!class.vendor->needs_no_secret && ingress_lacks_certificate(walk, ingress->item, tls))
             ingress_blame_certificate(walk, ingress->item, tls);
     for (const struct ingress_path *p = paths; p; p = p->next) {
+        const char *service = ingress_backend_of(p->backend).name;
+
+        if (!walk_wants(walk, ingress->item->namespace, service ? service : ""))
+            continue;
         check_conflict(walk, ingress, class, p);
         if (is_first_with_backend(ingress->item, paths, p))
             follow_backend(walk, p->backend, p->title, may_divert);

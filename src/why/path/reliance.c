@@ -26,6 +26,15 @@ static bool is_own_pod(const struct service *service, const struct item *item)
            service->selector.count && !pod_first_miss(item->pod, &service->selector);
 }
 
+bool walk_wants(const struct walk *walk, const char *namespace, const char *name)
+{
+    const struct item *start = walk->path->item;
+    const struct service *service = cluster_service(&walk->model->cluster, namespace, name);
+
+    return !start || !start->pod || start->kind != walk->survey->question->kind ||
+           (service && is_own_pod(service, start));
+}
+
 static const char *title_from(const struct item *item, const char *namespace)
 {
     if (!*item->namespace || strcmp(item->namespace, namespace) == 0)
@@ -39,7 +48,8 @@ const char *service_user(struct walk *walk, const struct step *step,
     const struct service *service =
         cluster_service(&walk->model->cluster, step->namespace, step->name);
 
-    if (step->from && step->from->kind != API_SERVICE && !port)
+    if (step->from && step->from->kind != API_SERVICE && !port &&
+        !(service && step->from->item && is_own_pod(service, step->from->item)))
         return "the request is sent to it";
     if (!service)
         return NULL;

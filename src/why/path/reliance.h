@@ -15,4 +15,8 @@ bool port_is_auxiliary(const struct service_port *port);
 /* Whether the text is the port's name or its number. */
 bool port_goes_by(const struct service_port *port, const char *text);
 
+/* A question about a workload or a pod keeps to the Services that select it. Any other question
+ * wants every Service. */
+bool walk_wants(const struct walk *walk, const char *namespace, const char *name);
+
 #endif

@@ -1,6 +1,7 @@
 #include "why/path/route_backends.h"
 
 #include "why/path/attachment.h"
+#include "why/path/reliance.h"
 
 struct rule_in_hand {
     struct walk *walk;
@@ -81,16 +82,35 @@ static void follow_other_kind(const struct rule_in_hand *r, const cJSON *backend
             scratch_printf("%s, which gives 500 unless the controller knows that kind", what));
 }
 
-static void follow_backend(struct rule_in_hand r, const cJSON *backend, double share)
+static struct query service_named_by(const struct parsed *route, const cJSON *backend)
 {
     const char *namespace = json_filled(backend, "namespace");
-    const struct query service = { API_SERVICE, namespace ? namespace : r.route->item->namespace,
-                                   .name = json_text(backend, "name") };
+
+    return (struct query){ API_SERVICE, namespace ? namespace : route->item->namespace,
+                           .name = json_text(backend, "name") };
+}
+
+bool route_rule_is_wanted(const struct walk *walk, const struct parsed *route, const cJSON *rule)
+{
+    const cJSON *backends = json_array(rule, "backendRefs"), *backend;
+
+    cJSON_ArrayForEach(backend, backends) {
+        const struct query service = service_named_by(route, backend);
+
+        if (walk_wants(walk, service.namespace, service.name))
+            return true;
+    }
+    return walk_wants(walk, "", "");
+}
+
+static void follow_backend(struct rule_in_hand r, const cJSON *backend, double share)
+{
+    const struct query service = service_named_by(r.route, backend);
     const char *title = scratch_printf("the Service %s/%s", service.namespace, service.name);
     const int port = (int)json_int(backend, "port", 0);
     enum fit granted;
 
-    if (apply_filters(&r, backend))
+    if (!walk_wants(r.walk, service.namespace, service.name) || apply_filters(&r, backend))
         return;
     if (json_filled(backend, "group") ||
         strcmp(text_or(backend, "kind", "Service"), "Service") != 0) {

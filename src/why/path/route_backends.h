@@ -8,4 +8,7 @@
 void route_follow_rule(struct walk *walk, const struct parsed *route, const cJSON *rule,
                        const char *title);
 
+/* Whether the question is about any of its backends: see walk_wants(). */
+bool route_rule_is_wanted(const struct walk *walk, const struct parsed *route, const cJSON *rule);
+
 #endif

@@ -88,6 +88,8 @@ static void follow_rules(struct walk *walk, const struct parsed *route)
         const char *title = rule_title(rule, ++number);
         const struct indexed_item *shadow = shadow_of(walk, route, places, rule, number);
 
+        if (!route_rule_is_wanted(walk, route, rule))
+            continue;
         followed += !shadow;
         if (!shadow)
             route_follow_rule(walk, route, rule, title);
@@ -107,6 +109,11 @@ static void follow_rules(struct walk *walk, const struct parsed *route)
     }
 }
 
+static const struct item *gateway_before(const struct step *step)
+{
+    return step->from && step->from->kind == API_GATEWAY ? step->from->item : NULL;
+}
+
 /* Reports whether requests can come through any listener of the Gateway. A Gateway from which the
  * walk has come was checked there. */
 static bool check_gateway(struct walk *walk, const struct parent *parent, const struct item *item,
@@ -114,7 +121,7 @@ static bool check_gateway(struct walk *walk, const struct parent *parent, const 
 {
     const struct parsed gateway = parsed_of(item);
     const cJSON *listeners = json_array(gateway.spec, "listeners"), *listener;
-    const bool is_checked = walk->step->from != NULL;
+    const bool is_checked = gateway_before(walk->step) != NULL;
     struct attachment best = { FIT_NO, CAUSE_NOT_ATTACHED, "names a Gateway with no listener" };
     bool is_open = false;
 
@@ -176,13 +183,13 @@ static bool check_parents(struct walk *walk, const struct parsed *route)
 {
     const cJSON *references = json_array(route->spec, "parentRefs"), *reference;
     const size_t count = (size_t)cJSON_GetArraySize(references);
-    const struct step *from = walk->step->from;
+    const struct item *gateway = gateway_before(walk->step);
     bool is_open = false;
 
     cJSON_ArrayForEach(reference, references) {
         const struct parent parent = parent_of_route(route, reference);
 
-        if (!from || parent_is(&parent, from->item))
+        if (!gateway || parent_is(&parent, gateway))
             is_open |= check_parent(walk, &parent, count);
     }
     if (count)
@@ -195,7 +202,7 @@ static bool check_parents(struct walk *walk, const struct parsed *route)
     return false;
 }
 
-bool hop_http_route(struct walk *walk, struct step *step)
+bool hop_route(struct walk *walk, struct step *step)
 {
     const struct parsed route = step->rule ? step->rule->route : parsed_of(step->item);
 
@@ -204,9 +211,4 @@ bool hop_http_route(struct walk *walk, struct step *step)
     else if (check_parents(walk, &route))
         follow_rules(walk, &route);
     return true;
-}
-
-bool hop_grpc_route(struct walk *walk, struct step *step)
-{
-    return hop_http_route(walk, step);
 }

@@ -148,8 +148,17 @@ static int compare_causes(const struct cause *a, const struct cause *b)
     return (int)b->level - (int)a->level;
 }
 
+/* Several rules often lead to one Service, whose causes are told only once. */
+static bool is_repeat(struct item_index *seen, const struct cause *cause)
+{
+    return !item_index_begin(seen, scratch_printf("%d %llu %s %s", cause->level,
+                                                  (unsigned long long)cause->likeness, cause->name,
+                                                  cause->step->name));
+}
+
 static void rank(struct walk *walk)
 {
+    struct item_index seen = { 0 };
     struct cause *cause, *next;
 
     DL_FOREACH_SAFE(walk->causes, cause, next) {
@@ -164,8 +173,12 @@ static void rank(struct walk *walk)
             cause->level = LEVEL_SUSPECT;
         if (cause->level > LEVEL_DEGRADED && cause->step->is_dispensable)
             cause->level = LEVEL_DEGRADED;
-        walk->counts[cause->level]++;
+        if (is_repeat(&seen, cause))
+            DL_DELETE(walk->causes, cause);
+        else
+            walk->counts[cause->level]++;
     }
+    item_index_free(&seen);
     DL_SORT(walk->causes, compare_causes);
 }
 

@@ -1,4 +1,5 @@
 /* From the API server to the Services that it calls: admission webhooks, and APIServices. */
+#include "why/path/reliance.h"
 #include "why/path/routing.h"
 
 /* A scan of one namespace keeps to the calls that end there. */
@@ -6,6 +7,8 @@ static bool is_in_scope(const struct walk *walk, const cJSON *service)
 {
     const struct question *question = walk->survey->question;
 
+    if (!walk_wants(walk, json_text(service, "namespace"), json_text(service, "name")))
+        return false;
     return !question_is_scan(question) || !question->namespace ||
            strcmp(json_text(service, "namespace"), question->namespace) == 0;
 }
@@ -53,7 +56,7 @@ static void follow_webhook(struct walk *walk, const cJSON *webhook)
         ->is_dispensable = is_ignorable;
 }
 
-bool hop_validating_webhooks(struct walk *walk, struct step *step)
+bool hop_webhooks(struct walk *walk, struct step *step)
 {
     const cJSON *webhooks = json_array(item_json(step->item), "webhooks"), *webhook;
     const struct step *last = walk->path->prev;
@@ -66,11 +69,6 @@ bool hop_validating_webhooks(struct walk *walk, struct step *step)
     else if (!step->onward)
         step->verdict = "none of its webhooks has a rule, so they are never called";
     return true;
-}
-
-bool hop_mutating_webhooks(struct walk *walk, struct step *step)
-{
-    return hop_validating_webhooks(walk, step);
 }
 
 bool hop_api_service(struct walk *walk, struct step *step)
