@@ -76,7 +76,8 @@ abilities() {
     assert_line --regexp '^Seccomp:\s2$'
     assert_line --regexp '^CapEff:\s0+[0246]$'
     refute grep -qa dummy-token "/proc/$(<prober.pid)/environ"
-    prints "" find "/proc/$(<prober.pid)/fd" -lname '*/token'
+    # A probe's socket may close while find reads the directory.
+    eventually prints "" find "/proc/$(<prober.pid)/fd" -lname '*/token'
     prints "" cat prober.err
 }
 

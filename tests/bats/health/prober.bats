@@ -40,7 +40,8 @@ END
     kill -KILL "$(prober_of health)"
     eventually grep -q 'the prober ended by signal 9; no verdict changes' health.err
     await_probes 3 $A
-    assert_equal "$(history)" $A
+    # On a busy machine, the new slice may be published before the first answer.
+    assert_equal "$(history | sed '1{/^$/d}')" $A
     answer $A fails
     eventually prints "" ready_now
 }
