@@ -131,9 +131,7 @@ static void put_apply(const struct slice *slice)
         json_put_bool(out, "ownsAnnotations", true);
     if (slice->notes_connections && !connections_of(slice))
         buf_add(out, ",\"unset\":[\"" ANNOTATION_CONNECTIONS "\"]");
-    basis_put(out,
-              (struct stamp){ slice->basis_number ? slice->basis_number : slice_set->basis.number,
-                              slice_set->basis.series, slice_set->basis.least });
+    basis_put(out, slice->emitted_basis);
     buf_add(out, ",\"object\":{\"apiVersion\":\"discovery.k8s.io/v1\",\"kind\":\"EndpointSlice\"");
     put_metadata(out, slice);
     json_put_string(out, "addressType", family_name(slice->group->family));
@@ -162,6 +160,9 @@ static void emit_wanted(struct slice *slice)
         slice->emitted_template == template)
         return;
     supersede(slice);
+    slice->emitted_basis = slice->slice_set->basis;
+    if (slice->basis_number)
+        slice->emitted_basis.number = slice->basis_number;
     put_apply(slice);
     slice->emitted = EMITTED_APPLY;
     slice->emitted_layout = layout;

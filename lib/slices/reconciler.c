@@ -210,6 +210,7 @@ static void update_live(struct reconciler *reconciler, struct slice *slice, cons
         stamp_parse(json_string(json_get(metadata, "annotations"), ANNOTATION_DECISION));
     struct live_slice *live;
 
+    slice->latest = stamp;
     if (stamp.number > slice->newest.number)
         slice->newest = stamp;
     if (reconciler_claims(&reconciler->rules, metadata))

@@ -239,7 +239,9 @@ void slice_set_base_on(struct slice_set *slice_set, struct stamp basis)
 
     slice_set->basis = basis;
     DL_FOREACH(slice_set->slices, slice) {
-        if (slice->newest.number > slice->basis_number && slice->newest.series != basis.series) {
+        if ((slice->newest.number > slice->basis_number && slice->newest.series != basis.series) ||
+            (slice->emitted == EMITTED_APPLY &&
+             !basis_covers(slice->emitted_basis, slice->latest))) {
             slice->touched = true;
             slice->emitted_template = 0;
             slice_set_enqueue(slice_set);

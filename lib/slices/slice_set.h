@@ -56,6 +56,7 @@ struct slice {
     struct slice_set *slice_set; /* NULL if it is not ours */
     bool exists;
     struct live_slice *live;
+    struct stamp latest;  /* of the version that was seen last, which may be an old copy */
     struct stamp newest;  /* the one with the highest number that it has been seen with */
     int64_t basis_number; /* that number, as of the last slice_set_base_on */
 
@@ -68,6 +69,7 @@ struct slice {
 
     enum { EMITTED_NOTHING, EMITTED_APPLY, EMITTED_REMOVE } emitted;
     uint64_t emitted_layout, emitted_template;
+    struct stamp emitted_basis;
     const char *name;
     char key[];
 };

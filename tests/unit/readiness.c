@@ -682,6 +682,28 @@ TEST(endpoints_that_are_older_than_a_deleted_slice_are_not_gone_back_to)
     assert_string_equal(round_of(silence, silence, refused), "2");
 }
 
+TEST(an_old_copy_from_before_the_start_is_written_over)
+{
+    const char *old;
+    struct stamp basis;
+
+    begin(AGENT);
+    round_of(passes, declines, declines);
+    old = echo();
+    replica_stop(&replica);
+    begin(AGENT);
+    replica.monitor.context.wall_ms = 5000;
+    round_of(declines, passes, declines);
+    echo();
+    buf_cut(&replica.out, 0);
+    replica_see(&replica, old);
+    replica_flush(&replica, 10);
+    assert_non_null(strstr(replica.out.p, "\"basis\":\""));
+    basis = stamp_parse(strstr(replica.out.p, "\"basis\":\"") + strlen("\"basis\":\""));
+    assert_true(basis_covers(basis, stamp_in(old)));
+    assert_string_equal(ready(), "2");
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -955,6 +977,7 @@ int main(void)
         cmocka_unit_test_teardown(a_move_is_not_taken_back_for_a_primary_that_has_no_verdict, stop),
         cmocka_unit_test_teardown(
             endpoints_that_are_older_than_a_deleted_slice_are_not_gone_back_to, stop),
+        cmocka_unit_test_teardown(an_old_copy_from_before_the_start_is_written_over, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),
