@@ -704,6 +704,28 @@ TEST(an_old_copy_from_before_the_start_is_written_over)
     assert_string_equal(ready(), "2");
 }
 
+TEST(a_replica_that_adopts_a_move_records_the_new_primarys_first_writes_at_once)
+{
+    struct result first = on_timeline(7, 1), second = on_timeline(7, 2);
+    const char *before, *moved;
+
+    begin(scratch_printf(PRIMARY, ""));
+    round_of(first, is_replica, is_replica);
+    before = echo();
+    round_of(is_replica, second, is_replica);
+    moved = echo();
+    replica_stop(&replica);
+    replica_start(&replica, 1000);
+    replica_see(&replica, before);
+    edit(scratch_printf(PRIMARY, ""));
+    first.server.lineage.position = 100;
+    round_of(first, is_replica, is_replica);
+    replica_see(&replica, moved);
+    second.server.lineage.position = 200;
+    report(2, second);
+    assert_non_null(strstr(replica.lease, "\\\"200\\\""));
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -978,6 +1000,8 @@ int main(void)
         cmocka_unit_test_teardown(
             endpoints_that_are_older_than_a_deleted_slice_are_not_gone_back_to, stop),
         cmocka_unit_test_teardown(an_old_copy_from_before_the_start_is_written_over, stop),
+        cmocka_unit_test_teardown(
+            a_replica_that_adopts_a_move_records_the_new_primarys_first_writes_at_once, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

@@ -88,6 +88,7 @@ void remembered_revert(struct remembered *kept)
 {
     text_replace(&kept->present, kept->published);
     text_replace(&kept->stated, kept->published);
+    kept->position_due_ms = kept->position_pause_ms = 0;
 }
 
 static void state(struct remembered *kept, const struct memory *memory, int64_t unused_ms)

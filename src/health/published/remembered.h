@@ -36,7 +36,8 @@ static inline bool remembered_is_ahead_of_slices(const struct remembered *kept)
     return kept->moves_on_own_lease > kept->moves_on_slices;
 }
 
-/* Goes back to what is published. */
+/* Goes back to what is published. That may lack a position that was stated here, so the next is
+ * stated at once. */
 void remembered_revert(struct remembered *kept);
 
 /* Takes the memory that a decision has left, and reports whether another is now stated. Once the
