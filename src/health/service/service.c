@@ -110,7 +110,7 @@ static bool want(struct checked_service *service, const cJSON *record, struct co
 
     if (!spec)
         return false;
-    if (service->mode != SERVICE_CHECKED || strcmp(spec->uid, before->uid) != 0) {
+    if (!before || service->mode != SERVICE_CHECKED || strcmp(spec->uid, before->uid) != 0) {
         if (service->mode == SERVICE_CHECKED)
             service_stop_checking(service, SERVICE_REMOVED, context);
         service_stop_checking(service, SERVICE_UNMANAGED, context);

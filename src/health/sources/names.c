@@ -152,8 +152,8 @@ void names_see_published(struct names *names, const char *answers, bool is_forei
 {
     const cJSON *notes = answers ? json_parse(span_of(answers), NULL) : NULL, *noted;
 
-    for (noted = cJSON_IsObject(notes) ? notes->child : NULL; noted; noted = noted->next) {
-        struct host *host = host_find(names, noted->string);
+    cJSON_ArrayForEach(noted, notes) {
+        struct host *host = noted->string ? host_find(names, noted->string) : NULL;
 
         if (!host || !cJSON_IsArray(noted))
             continue;
