@@ -86,6 +86,19 @@ TEST(no_setting_keeps_a_target_that_has_the_other_role_or_lags)
     assert_string_equal(pool((struct check){ 0 }, "LD"), "01");
 }
 
+TEST(a_no_still_counts_after_a_withdrawal_has_been_adopted)
+{
+    const struct observation seen = {
+        .known = true, .probed = true, .said_no = true, .latest = REASON_PRIMARY, .denied_ms = 1
+    };
+    const struct candidate one = { &seen, .eligible = true, .adopted_ms = 2 };
+
+    assert_false(decide(&(struct check){ .role = ROLE_REPLICA, .all_down = ALL_DOWN_ALL },
+                        &(struct observations){ &one, 1 }, &(struct memory){ 0 })
+                     .choices[0]
+                     .ready);
+}
+
 TEST(a_backup_serves_only_when_no_main_target_can)
 {
     assert_string_equal(pool((struct check){ 0 }, "Ud/u"), "100");
@@ -136,6 +149,7 @@ int main(void)
         cmocka_unit_test(nothing_unprobed_becomes_ready),
         cmocka_unit_test(all_down_keeps_empties_or_opens),
         cmocka_unit_test(no_setting_keeps_a_target_that_has_the_other_role_or_lags),
+        cmocka_unit_test(a_no_still_counts_after_a_withdrawal_has_been_adopted),
         cmocka_unit_test(a_backup_serves_only_when_no_main_target_can),
         cmocka_unit_test(max_ready_prefers_the_incumbent_and_then_the_order_of_the_list),
         cmocka_unit_test(connections_are_closed_only_after_a_no_or_for_a_successor),

@@ -31,13 +31,14 @@ static void follow_health(const struct pool *pool)
     }
 }
 
-/* A server that is known to have the wrong role or old data must get no traffic. */
+/* A server that is known to have the wrong role or old data must get no traffic. Only a newer
+ * decision that has it ready outweighs its no. */
 static bool may_be_kept(const struct pool *pool, const struct candidate *one)
 {
     const bool is_behind = reason_evidence(one->seen->cause.reason) == EVIDENCE_BEHIND;
+    const bool said_no = one->was_ready ? candidate_said_no(one) : one->seen->said_no;
 
-    return one->eligible && !is_behind &&
-           !(pool->settings->role != ROLE_NONE && candidate_said_no(one));
+    return one->eligible && !is_behind && !(pool->settings->role != ROLE_NONE && said_no);
 }
 
 /* Step 2: all-down. While no address that could be ready passes, the fault may be endpipe's own, so
