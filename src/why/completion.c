@@ -37,7 +37,7 @@ static void offer_options(const struct program *program, const char *typed)
 }
 
 /* What was typed up to its slash, as in svc/ or shop/, stays in front of each name. */
-static void offer_objects(enum api_kind kind, const char *namespace, const char *typed)
+static void offer_objects(enum api_kind kind, const char *given_namespace, const char *typed)
 {
     const int prefix = strchr(typed, '/') ? (int)strcspn(typed, "/") + 1 : 0;
     const char *first = scratch_copy(typed, prefix ? (size_t)prefix - 1 : 0);
@@ -45,9 +45,11 @@ static void offer_objects(enum api_kind kind, const char *namespace, const char 
     struct error err;
 
     client_init_with(kubectl_flags_overrides());
-    if (prefix && api_kind_by_word(first) != kind)
-    namespace = first;
-    namespace = namespace ? namespace : client_namespace();
+
+    const char *namespace = prefix && api_kind_by_word(first) != kind ? first
+                            : given_namespace                         ? given_namespace
+                                                                      : client_namespace();
+
     source_init(&source, &(struct question){ 0 });
     api_open(&source, (struct api_settings){ LISTING_TIMEOUT_MS });
     queries_add(&source.queries, (struct query){ kind, namespace });
