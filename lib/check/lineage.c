@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "base/mem.h"
+#include "base/portable.h"
 
 /* A run of transactions that one server wrote.
  *
@@ -44,7 +45,7 @@ static void read_mysql_runs(struct gtid_runs *runs, const char *text, size_t len
 
 static void read_mariadb_run(struct gtid_runs *runs, const char *text, size_t len)
 {
-    const char *first_dash = memchr(text, '-', len), *last_dash = memrchr(text, '-', len);
+    const char *first_dash = memchr(text, '-', len), *last_dash = bytes_find_last(text, '-', len);
 
     if (first_dash != last_dash)
         runs->items[runs->count++] =

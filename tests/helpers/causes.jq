@@ -319,7 +319,7 @@ def check_cases:
     finds("target-down"; "degraded"; "no reply"; checked, ours({"192.0.2.51": "timeout: no reply"})),
     finds("target-down"; "fault"; "it is a replica"; checked, (ours({"192.0.2.51": "replica: it is a replica"}) | del(.endpoints[0]))),
     quiet("target-down"; checked({enable: "true", targets: "192.0.2.50, 192.0.2.51", check: "http", role: "primary"}), ours({"192.0.2.51": "status: HTTP 503"})),
-    finds("target-failing"; "suspect"; "still ready.*login was refused"; checked, ours({"192.0.2.50": "auth: our login was refused"})),
+    finds("target-failing"; "suspect"; "only because"; checked, ours({"192.0.2.50": "all-down: ready only because no target is healthy"})),
     quiet("target-failing"; checked, ours),
     finds("problem"; "degraded"; "as reported"; checked, (ours | with_problem("TwoPrimaries"))) + {first: "two-primaries"},
     finds("problem"; "suspect"; "as reported"; checked, (ours | with_problem("FromALaterRelease"))) + {first: "from-a-later-release"},

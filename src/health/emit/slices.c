@@ -1,5 +1,7 @@
 #include "health/emit/slices.h"
 
+#include "health/emit/refresh.h"
+
 enum { MAX_NOTE_BYTES = 32 << 10 };
 
 struct endpoint backend_endpoint(const struct backend *backend, enum hints hints)
@@ -60,6 +62,8 @@ void slices_set_template(struct slice_set *slices, const struct service_spec *sp
 
     annotate(annotations, ANNOTATION_RESOLVED, notes.answers);
     annotate(annotations, ANNOTATION_DRAINED, notes.drained);
+    annotate(annotations, ANNOTATION_PROBLEMS, notes.problems);
+    annotate(annotations, ANNOTATION_REFRESHED, notes.refreshed);
     if (check->role == ROLE_PRIMARY) {
         annotate(annotations, ANNOTATION_PRIMARY, timeline_note(notes.memory));
         annotate(annotations, ANNOTATION_MEMORY, notes.memory);

@@ -9,6 +9,7 @@
 /* What the slices' annotations keep for the next start. Texts are borrowed, and may be NULL. */
 struct slice_notes {
     const char *answers, *drained, *memory;
+    const char *problems, *refreshed; /* see refresh.h */
 };
 
 /* Whether it is published at all, ready or not. */

@@ -4,12 +4,16 @@
 
 #include "check/allow.h"
 #include "check/target.h"
+#include "health/emit/slices.h"
+#include "health/published/gist.h"
 
 struct printed_verdict {
     uint64_t backend;         /* its id */
     uint64_t hash;            /* of all that a VERDICT is printed for */
     struct verdict announced; /* in the last Event, or as it was published at the start */
     enum reason cause;
+    uint64_t gist; /* these two are its shares of those of all the verdicts */
+    bool is_unsettled;
     char identity[]; /* the members of the VERDICT that say which endpoint it is about */
 };
 
@@ -139,6 +143,8 @@ static void put_gone(const struct outlet *outlet, const char *identity, const ch
 
 static void forget(struct printed_verdicts *printed, struct printed_verdict *last)
 {
+    printed->gist -= last->gist;
+    printed->unsettled -= last->is_unsettled;
     hashset_remove(&printed->by_backend, last->backend, last);
     free(last);
 }
@@ -279,6 +285,43 @@ static struct event_text event_of(const struct backend *backend, struct verdict 
                                                is_ready ? "ready" : "not ready", detail) };
 }
 
+/* What the slices say of an endpoint, or REASON_OK for nothing. While our login or profile keeps a
+ * server from being asked, its last answer is no longer the present reason. */
+static enum reason reason_to_publish(const struct backend *backend, struct verdict now)
+{
+    const enum reason latest = backend->seen.latest;
+
+    if (now.state == VERDICT_READY)
+        return now.reason == REASON_ALL_DOWN ? now.reason : REASON_OK;
+    if (reason_is_our_fault(latest) && latest != REASON_LOCAL && !backend->drained &&
+        backend->listings->ready)
+        return latest;
+    return now.reason == REASON_UNPROBED ? REASON_OK : now.reason;
+}
+
+static void explain(struct printed_verdicts *printed, struct printed_verdict *last,
+                    const struct backend *backend, const char *detail, struct slice_set *slices)
+{
+    const struct verdict now = verdict_of(backend);
+    const enum reason reason =
+        backend_is_published(backend) ? reason_to_publish(backend, now) : REASON_OK;
+
+    printed->gist -= last->gist;
+    printed->unsettled -= last->is_unsettled;
+    last->gist = reason == REASON_OK ? 0 : gist_of_reason(ip_format(&backend->addr).text, reason);
+    last->is_unsettled = !reason_is_our_fault(backend->seen.latest) &&
+                         ((backend->request.id && backend->seen.latest == REASON_UNPROBED) ||
+                          now.reason == REASON_RISING || now.reason == REASON_WAITING);
+    printed->gist += last->gist;
+    printed->unsettled += last->is_unsettled;
+    slice_set_explain(
+        slices, backend->id,
+        reason == REASON_OK
+            ? NULL
+            : scratch_printf("%s: %s", reason_name(reason),
+                             reason == now.reason ? detail : reason_sentence(reason)));
+}
+
 void verdicts_emit(struct printed_verdicts *printed, const struct outlet *outlet,
                    struct backend_list backends, const struct verdict_context *context,
                    struct slice_set *slices)
@@ -304,10 +347,7 @@ void verdicts_emit(struct printed_verdicts *printed, const struct outlet *outlet
         put_verdict(outlet->emitter->out, backend, now, context);
         emit_end(outlet->emitter);
         if (slices)
-            slice_set_explain(slices, backend->id,
-                              now.state == VERDICT_READY || now.reason == REASON_UNPROBED
-                                  ? NULL
-                                  : scratch_printf("%s: %s", reason_name(now.reason), detail));
+            explain(printed, last, backend, detail, slices);
         if (!awaits_result(now.reason) && now.reason != REASON_WAITING) {
             const struct event_text event = event_of(backend, now, detail);
 

@@ -24,6 +24,8 @@ struct verdict_context {
 /* What was last said of each backend. Starts as { 0 }. */
 struct printed_verdicts {
     struct hashset by_backend;
+    uint64_t gist;    /* of the reasons that the slices have been told: see published/gist.h */
+    size_t unsettled; /* backends whose reason will change with their next probes */
 };
 
 struct verdict verdict_of(const struct backend *backend);

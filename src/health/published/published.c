@@ -104,6 +104,7 @@ struct published_object *published_add(struct published_object **table, struct p
     object->uid = xstrdup(id->uid);
     object->owner_uid = xstrdup(json_string(object_controller(metadata), "uid"));
     object->answers = xstrdup(json_string(annotations, ANNOTATION_RESOLVED));
+    object->gist = gist_read(annotations);
     object->stamp = stamp_parse(json_string(annotations, ANNOTATION_DECISION));
     object->highest_number = object->stamp.number > at_least ? object->stamp.number : at_least;
     object->is_news = object->stamp.number > at_least;
@@ -165,6 +166,22 @@ struct published_summary published_summary(struct published_scope scope)
             summary.has_ready = object->endpoints[i].ready;
     }
     return summary;
+}
+
+bool published_has_gist(struct published_scope scope, struct gist gist)
+{
+    const struct published_object *object;
+    bool has_slice = false;
+
+    DL_FOREACH(scope.list->objects, object) {
+        if (object->kind != KIND_SLICE || !published_scope_has(scope, object))
+            continue;
+        if (object->gist.problems != gist.problems)
+            return false;
+        gist.reasons -= object->gist.reasons;
+        has_slice = true;
+    }
+    return !has_slice || gist.reasons == 0;
 }
 
 static size_t first_with_key(const struct published_object *object, uint64_t key)

@@ -3,6 +3,7 @@
 #ifndef HEALTH_PUBLISHED_PUBLISHED_H
 #define HEALTH_PUBLISHED_PUBLISHED_H
 
+#include "health/published/gist.h"
 #include "health/spec/port_set.h"
 #include "k8s/connections.h"
 #include "k8s/object.h"
@@ -28,6 +29,7 @@ struct published_object {
     enum kind kind;
     char *uid, *owner_uid;
     char *answers; /* the value of ANNOTATION_RESOLVED, or NULL */
+    struct gist gist;
     struct stamp stamp;
     int64_t highest_number; /* that it has had; if its stamp has a lower one, it is an old copy */
     bool is_news;           /* no version before it has had so high a number */
@@ -76,6 +78,9 @@ struct published_summary {
 };
 
 struct published_summary published_summary(struct published_scope scope);
+
+/* Whether the slices together have these reasons, and each has these problems; or there is none. */
+bool published_has_gist(struct published_scope scope, struct gist gist);
 
 struct published_state {
     bool listed, ready;

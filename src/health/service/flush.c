@@ -168,7 +168,8 @@ static void emit_template(struct checked_service *service, const struct context 
     if (printed->slices)
         slices_set_template(
             printed->slices, service->spec,
-            (struct slice_notes){ answers, printed->drained, service->remembered.stated });
+            (struct slice_notes){ answers, printed->drained, service->remembered.stated,
+                                  printed->refresh.asked_problems, printed->refresh.asked_time });
     printed->template_is_stale = false;
     printed->endpoints_are_stale = true;
 }
@@ -349,8 +350,24 @@ static void flush_status(struct pass *pass)
                (!service->hold.is_held || pass->context->pace == PACE_LIVE)) {
         findings = find_problems(pass, &outlet);
         status_emit(&printed->status, &outlet, service->given_problems, &findings);
+        if (service->mode == SERVICE_CHECKED && !service->hold.is_held)
+            refresh_note_problems(&printed->refresh, service->given_problems, &findings);
         printed->status_is_stale = service->hold.is_held; /* some problems show only later */
     }
+}
+
+static void flush_refresh(struct pass *pass)
+{
+    struct checked_service *service = pass->service;
+    struct context *context = pass->context;
+    struct printed *printed = &service->printed;
+
+    if (refresh_update(&printed->refresh, &printed->verdicts, service_scope(service),
+                       context->now_ms, context->wall_ms)) {
+        emit_template(service, context);
+        reconciler_flush(context->reconciler);
+    }
+    remind(pass, printed->refresh.due_ms);
 }
 
 int64_t service_flush(struct checked_service *service, struct context *context)
@@ -363,6 +380,9 @@ int64_t service_flush(struct checked_service *service, struct context *context)
         flush_unchecked(service, context);
     flush_memory(&pass);
     flush_status(&pass);
+    if (service->mode == SERVICE_CHECKED && !service->hold.is_held && service->printed.slices &&
+        context->pace == PACE_LIVE)
+        flush_refresh(&pass);
     return pass.next_ms;
 }
 

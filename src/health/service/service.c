@@ -19,6 +19,7 @@ void service_free(struct checked_service *service)
 {
     if (service->printed.slices)
         slice_set_close(service->printed.slices);
+    refresh_clear(&service->printed.refresh);
     withdrawals_free(&service->printed.withdrawals);
     remembered_free(&service->remembered);
     service_spec_free(service->spec);
@@ -90,6 +91,7 @@ void service_stop_checking(struct checked_service *service, enum service_mode mo
                            ? "the Service is gone, or has opted out"
                            : "no longer checked: a bad setting leaves the endpoints as they are");
     backends_forget_changes(&service->targets.backends);
+    refresh_clear(&printed->refresh);
     service->witness = NULL;
     service->hold = (struct hold){ 0 };
     service->mode = mode;

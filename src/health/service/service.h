@@ -6,6 +6,7 @@
 
 #include "base/deadlines.h"
 #include "health/emit/lease.h"
+#include "health/emit/refresh.h"
 #include "health/emit/status.h"
 #include "health/emit/withdrawals.h"
 #include "health/published/remembered.h"
@@ -69,6 +70,7 @@ struct printed {
     struct printed_endpoints endpoints;
     struct printed_want lease;
     struct printed_status status;
+    struct refresh refresh;
     struct withdrawals withdrawals;
     bool template_is_stale, endpoints_are_stale, status_is_stale;
 };

@@ -151,6 +151,8 @@ static void judge_row(struct subject *s, const struct endpoint_row *row)
     if (!row->has_verdict ||
         (is_selected_pod && (reason == REASON_POD_NOT_READY || reason == REASON_TERMINATING)))
         return; /* the hop for pods has more to say */
+    if (s->ready && reason_is_our_fault(reason))
+        return; /* a problem says so */
     if (is_ready ? reason == REASON_COUNT || !reason_advice(reason)
                  : s->ready && stands_by(&s->request.check, reason))
         return;

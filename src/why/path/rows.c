@@ -365,19 +365,21 @@ static void draft_pod(struct drafting *d, struct dossier *dossier)
         draft_miss(d, dossier, checks_pods(d) ? &d->request.selector : &d->service->selector);
 }
 
-/* "latest" is the newest probe's reason, and an older release gave "failing" in its place. */
-static void note_failing_probe(struct draft *draft, const cJSON *verdict)
+/* While endpipe's own trouble keeps a server from being asked, its last answer is out of date. */
+static void note_latest_probe(struct draft *draft, const cJSON *verdict)
 {
-    const char *word = json_filled(verdict, json_get(verdict, "failing") ? "failing" : "latest");
-    const enum reason reason = word ? reason_named(word) : REASON_COUNT;
+    const enum reason latest = reason_named(json_text(verdict, "latest"));
+    const enum reason failing = reason_named(json_text(verdict, "failing"));
 
-    if (draft->expected != PRESENCE_READY || reason == REASON_COUNT || reason == REASON_OK ||
-        reason == draft->row.verdict)
-        return;
-    draft->row.failing = reason;
-    draft->row.trouble = 1 + (uint64_t)reason;
-    draft->row.detail =
-        scratch_printf("it is still ready, but a probe failed (%s)", reason_sentence(reason));
+    if (draft->expected == PRESENCE_NOT_READY && reason_is_our_fault(latest) &&
+        draft->row.verdict != REASON_DRAINED && draft->row.verdict != latest) {
+        give_verdict(draft, reason_name(latest), NULL);
+    } else if (draft->expected == PRESENCE_READY && failing != REASON_COUNT) {
+        draft->row.failing = failing;
+        draft->row.trouble = 1 + (uint64_t)failing;
+        draft->row.detail =
+            scratch_printf("it is still ready, but a probe failed (%s)", reason_sentence(failing));
+    }
 }
 
 static void draft_verdict(struct drafting *d, struct dossier *dossier,
@@ -401,7 +403,7 @@ static void draft_verdict(struct drafting *d, struct dossier *dossier,
                                                         : PRESENCE_ABSENT;
     if (!text_equal(draft->row.reason, "no-port") || draft->expected != PRESENCE_READY)
         give_verdict(draft, json_text(json, "reason"), json_text(json, "detail"));
-    note_failing_probe(draft, json);
+    note_latest_probe(draft, json);
     if (from)
         draft->row.detail = scratch_printf("borrowed from %s: %s", from, draft->row.detail);
     draft->row.name = target ? target : draft->row.name;
@@ -448,12 +450,6 @@ static void take_published_reason(const struct drafting *d, const struct dossier
 {
     give_verdict(draft, listed->reason, listed->detail);
     draft->row.is_borrowed = d->borrows && !(dossier->pod && checks_pods(d));
-    if (listed->ready && draft->row.verdict != REASON_COUNT &&
-        reason_ends_a_probe(draft->row.verdict)) {
-        draft->row.trouble = 1 + (uint64_t)draft->row.verdict;
-        draft->row.detail =
-            scratch_printf("it is still ready, but a probe failed (%s)", draft->row.detail);
-    }
 }
 
 static void take_listed(const struct drafting *d, struct dossier *dossier,

@@ -81,6 +81,11 @@ QUICK=(check=http check-path=/up interval=200ms timeout=10s)
     "$PIPELINES/targets" --once >first.out
     assert_equal "$(ready_in db), $(ready_in pods), $(ready_in dead)" "$A $C, $C, $B"
     start pipeline "$PIPELINES/targets"
+    eventually prints 1 writes pipeline # a single run does not publish the problem that "dead" has
+    assert_regex "$(records RESULT pipeline.out | jq -r .object.metadata.name)" ^dead-
+    stop pipeline
+    : >count
+    start pipeline "$PIPELINES/targets"
     eventually bash -c '(($(wc -l <count) >= 12))'
     assert_equal "$(writes pipeline)" 0
     stop pipeline
