@@ -223,6 +223,16 @@ static void put_objects(struct file_reading *r)
     }
 }
 
+/* Of a file among others that is no dump. */
+static enum exit_status skip_if_empty(const struct recording *recording, const char *file,
+                                      struct error *err)
+{
+    if (recording->drained)
+        return EXIT_DONE;
+    error_format(err, "%s is a recording, which cannot be read together with other files", file);
+    return EXIT_CONFIG;
+}
+
 static enum exit_status read_file(struct file_reading *r, const char *path, struct error *err)
 {
     struct source *source = r->source;
@@ -235,11 +245,8 @@ static enum exit_status read_file(struct file_reading *r, const char *path, stru
         status = EXIT_CONFIG;
     else if (!dump.p && source->paths.count == 1)
         status = recording_fill(source, &recording, err);
-    else if (!dump.p && recording.drained)
-        status = EXIT_DONE; /* an empty file among others */
     else if (!dump.p)
-        error_format(err, "%s is a recording, which cannot be read together with other files",
-                     r->file);
+        status = skip_if_empty(&recording, r->file, err);
     else if (source->question->at_text || source->question->timeline)
         error_format(err, "%s: a dump has no history: --at and --timeline need a recording",
                      r->file);

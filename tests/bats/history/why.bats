@@ -296,3 +296,9 @@ END
         ep-compute self-register --service shop/web --ports http=8080 --pod web-1 --pod-ip 192.0.2.11 2>/dev/null >saved
     assert_equal "$(rows "$NS/web" saved)" $'web-1 ready unknown self-registered\nweb-2 ready unknown ready'
 }
+
+@test "it calls nothing that only Linux has" {
+    run -0 nm -u "$PLAIN/bin/endpipe-why"
+    assert_line --partial curl_multi_init
+    refute_line --regexp ' (epoll_|inotify_|timerfd_|signalfd|eventfd|prctl|memrchr|pipe2|accept4|ppoll|getrandom|syscall)'
+}
