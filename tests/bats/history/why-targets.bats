@@ -68,10 +68,12 @@ says() { why --json "$NS/$1" rec | jq -r '.endpoints[] | "\(.name) \(.wanted) \(
 }
 
 @test "a dump has no probes, but shows the targets and the faults in the annotations" {
-    checked db targets=192.0.2.11,192.0.2.999 intervall=1s >dump
+    checked db targets=192.0.2.11,192.0.2.999 >dump
     assert_equal "$(rows "$NS/db" dump)" "192.0.2.11 unknown unknown unprobed"
     run -0 why "$NS/db" dump
     assert_line --partial 192.0.2.999
-    assert_line --partial intervall
     assert_line --partial "the input has no probe results"
+    checked db targets=192.0.2.11 intervall=1s >dump
+    run -0 why "$NS/db" dump
+    assert_line --partial intervall
 }
