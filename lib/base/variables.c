@@ -2,10 +2,10 @@
 
 #include <ctype.h>
 #include <regex.h>
-#include <unistd.h>
 
 #include "base/buf.h"
 #include "base/mem.h"
+#include "base/portable.h"
 #include "base/typo.h"
 
 #define PREFIX "ENDPIPE_"
