@@ -277,12 +277,21 @@ enum conn_step conn_write(struct conn *conn, struct buf *out)
     return CONN_MOVED;
 }
 
+/* A server that is full, as Redis is at maxclients, drops the connection since it cannot say so
+ * before the handshake. So a drop at this stage is a failure of TLS, and not the server's no. */
 enum conn_step conn_shake_hands(struct conn *conn)
 {
+    enum conn_step step;
+
     if (conn->failure != REASON_OK)
         return CONN_FAILED;
     forget_errors(conn);
-    return step_after(conn, SSL_do_handshake(conn->tls));
+    step = step_after(conn, SSL_do_handshake(conn->tls));
+    if (step != CONN_ENDED && !(step == CONN_FAILED && conn->failure == REASON_RESET))
+        return step;
+    conn->failure = REASON_TLS;
+    conn->note = "the server ended the connection during the handshake";
+    return CONN_FAILED;
 }
 
 struct certificate_fault conn_certificate_fault(const struct conn *conn)

@@ -217,17 +217,32 @@ static enum progress read_auth_request(struct postgres *postgres, struct wire me
     return PROGRESS_MORE;
 }
 
-static enum progress judge_error(struct postgres *postgres, struct span code, struct span routine)
+/* The fields of an ErrorResponse that tell its cause. */
+struct server_error {
+    struct span code, routine, message;
+};
+
+/* PgBouncer gives every refusal the code of a protocol violation, so only its words tell. */
+static bool means_full(const struct server_error *error)
+{
+    return span_is(error->code, "53300") ||
+           (span_is(error->code, "08P01") &&
+            (span_starts_with(error->message, "no more connections allowed") ||
+             span_starts_with(error->message, "client connections exceeded")));
+}
+
+static enum progress judge_error(struct postgres *postgres, const struct server_error *error)
 {
     struct exchange *exchange = &postgres->exchange;
+    const struct span code = error->code;
 
     if (span_starts_with(code, "57P")) /* starting, stopping or recovering from a crash */
         return conclude(exchange, REASON_STARTING, NULL);
     if (exchange->result.server.role != ROLE_NONE)
         return conclude(exchange, REASON_OK, "the server refuses a query about its history");
-    if (span_is(code, "53300") && span_is(routine, "InitializeSessionUserId"))
+    if (span_is(code, "53300") && span_is(error->routine, "InitializeSessionUserId"))
         return conclude_refused(exchange, REASON_AUTH, "the user has reached its connection limit");
-    if (span_is(code, "53300"))
+    if (means_full(error))
         return conclude(exchange, REASON_FULL, NULL);
     if (span_is(code, "28P01"))
         return conclude_refused(exchange, REASON_AUTH, "the user or the password is wrong");
@@ -249,19 +264,21 @@ static enum progress judge_error(struct postgres *postgres, struct span code, st
 
 static enum progress read_error(struct postgres *postgres, struct wire fields)
 {
-    struct span code = { 0 }, routine = { 0 };
+    struct server_error error = { 0 };
 
     for (uint32_t field; (field = wire_big_endian(&fields, 1));) {
         const struct span value = wire_string(&fields);
 
         if (field == 'C')
-            code = value;
+            error.code = value;
         else if (field == 'R')
-            routine = value;
+            error.routine = value;
+        else if (field == 'M')
+            error.message = value;
     }
-    if (code.len != 5)
+    if (error.code.len != 5)
         return not_postgres(&postgres->exchange);
-    return judge_error(postgres, code, routine);
+    return judge_error(postgres, &error);
 }
 
 static enum progress read_row(struct postgres *postgres, struct wire message)

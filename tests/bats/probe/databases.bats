@@ -167,6 +167,22 @@ negotiates_tls() {
     stop $A KILL || true
 }
 
+@test "a full PgBouncer, and a full Redis that can only drop a TLS connection, have not said no" {
+    export CHECK=postgres PORT=5432
+    pgbouncer_start $C $A 'max_client_conn = 1'
+    exec {held}<>/dev/tcp/$C/5432
+    finds full $C --profile good
+    exec {held}>&-
+
+    export CHECK=redis PORT=6380
+    redis_start $A --tls-port 6380 --tls-cert-file "$PWD/server.crt" --tls-key-file "$PWD/server.key" --tls-auth-clients no
+    finds ok $A --check-tls insecure
+    exec {held}<>/dev/tcp/$A/6379
+    redis-cli -h $A config set maxclients 1
+    finds tls $A --check-tls insecure
+    exec {held}>&-
+}
+
 @test "postgres: error 08P01 is a refused login only in answer to the password, as PgBouncer sends it" {
     local CHECK=postgres PORT=6432
     printf 'E\0\0\0\14C08P01\0\0' >error
