@@ -222,6 +222,7 @@ TEST(a_secret_needs_consent_or_a_certificate_for_a_name_that_the_operator_chose)
         { HEAD "hosts: db.test", REDIS(VERIFY), CLEARANCE_ONCE_VERIFIED, .name = "db.test" },
         { HEAD "hosts: db.test", REDIS(""), CLEARANCE_NONE, .name = "db.test" },
         { ANYWHERE "hosts: db.test", REDIS(VERIFY), CLEARANCE_NONE },
+        { HEAD "hosts: db.test", REDIS(VERIFY), CLEARANCE_NONE },
         { ANYWHERE "hosts: 192.0.2.11", REDIS(VERIFY), CLEARANCE_ONCE_VERIFIED },
         { "namespaces: shop\naddresses: 0.0.0.0/0", REDIS(VERIFY), CLEARANCE_NONE },
         { HEAD CONSENT("true"), REDIS(""), CLEARANCE_CONSENTED },

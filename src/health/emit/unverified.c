@@ -58,7 +58,8 @@ const char *unverified_warning(const struct group *targets, const struct group *
         "%s%s is not verified, so it cannot be checked whenever it asks for the secret in the "
         "profile %s. To verify it, give the profile \"ca-file: FILE\", or \"tls: verify\" with the "
         "server's name in \"hosts\". To send the secret unverified, give it the lines "
-        "\"send-unverified: true\", \"checks: [%s]\" and \"ports: [%s]\"",
+        "\"send-unverified: true\", \"checks: [%s]\" and \"ports: [%s]\". If it has those lists, "
+        "add to them: they must cover every Service that uses it",
         target ? "" : "the Sentinel ", backend_title(server), check->profile, check->type->name,
         probed_ports(targets, sentinels));
 }

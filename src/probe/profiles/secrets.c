@@ -18,17 +18,14 @@ static bool allows_every_address(const struct allow *addresses)
 
 /* A public authority certifies anyone's own name or address, and the tenant chooses which one the
  * certificate is checked against. So a good certificate identifies the operator's server only if
- * the profile names the authority, or else that name or address. */
+ * the profile names that name or address, or names no hosts but the authority. */
 static bool certificate_would_identify(const struct profile *profile, const struct profile_use *use)
 {
     const char *host = profile_use_host(use);
 
-    if (profile->authorities)
-        return true;
-    if (host)
-        return texts_have(&profile->hosts, host);
-    return !allows_every_address(&profile->addresses) ||
-           texts_have(&profile->hosts, ip_format(&use->addr).text);
+    if (profile->hosts.count > 0)
+        return texts_have(&profile->hosts, host ? host : ip_format(&use->addr).text);
+    return profile->authorities || (!host && !allows_every_address(&profile->addresses));
 }
 
 enum clearance secrets_clearance(const struct profile *profile, const struct profile_use *use)
