@@ -15,6 +15,7 @@ struct catalog_slice {
     struct listed_address *addresses; /* sorted */
     uint16_t *ports;
     size_t address_count, port_count;
+    enum family family;
     bool has_primary;                  /* it was written under the role primary */
     struct catalog_slice *prev, *next; /* of its Service */
     UT_hash_handle hh;
@@ -41,7 +42,7 @@ struct catalog_service {
     bool exists, closes;
     bool closes_as_written, closes_with_primary; /* the answers of on_down_closes */
     char *warning;                               /* the last one given */
-    int64_t changed_ms;
+    int64_t changed_ms, slice_deleted_ms;
     struct claim *claims;
     struct catalog_slice *slices;
     UT_hash_handle hh;
@@ -217,6 +218,7 @@ static void read_slice(struct catalog_slice *slice, const cJSON *object)
     const struct ports ports = ports_read(json_array(object, "ports"));
 
     slice->has_primary = json_filled(annotations, ANNOTATION_MEMORY) != NULL;
+    slice->family = family_named(json_string(object, "addressType"));
     slice->ports = xcalloc(ports.count + 1, sizeof *slice->ports);
     for (size_t i = 0; i < ports.count; i++)
         if (strcmp(ports.items[i].protocol, "TCP") == 0)
@@ -257,6 +259,8 @@ static bool update_slice(struct catalog *catalog, const struct identity *id, con
     if (slice) {
         closed = slice->service->closes;
         slice->service->changed_ms = now_ms;
+        if (!object)
+            slice->service->slice_deleted_ms = now_ms;
         remove_slice(catalog, slice);
     }
     if (!owner)
@@ -308,8 +312,22 @@ static enum backend_state state_in(const struct catalog_slice *slice, const stru
     return lists(slice, backend->ip, BACKEND_NOT_SERVING) ? BACKEND_NOT_SERVING : BACKEND_GONE;
 }
 
+static bool has_slice_of(const struct catalog_service *service, enum family family)
+{
+    for (const struct catalog_slice *slice = service->slices; slice; slice = slice->next)
+        if (slice->family == family)
+            return true;
+    return false;
+}
+
+static struct flow_match match_of(const struct catalog_service *service, enum backend_state state)
+{
+    return (struct flow_match){ service->namespace, service->name, service->changed_ms,
+                                service->slice_deleted_ms, state };
+}
+
 /* Adds what the frontend's Services say of the backend. False if one of them does not close, or has
- * no slice: slices that are all missing have been lost, which says nothing of any backend. */
+ * no slice of the backend's family: those have been lost, which says nothing of any backend. */
 static bool match_claims(const struct frontend *frontend, const struct ip_port *backend,
                          struct flow_match *match)
 {
@@ -317,16 +335,15 @@ static bool match_claims(const struct frontend *frontend, const struct ip_port *
          claim = claim->next) {
         const struct catalog_service *service = claim->service;
 
-        if (!service->closes || !service->slices)
+        if (!service->closes || !has_slice_of(service, backend->ip.family))
             return false;
         if (!match->name)
-            *match = (struct flow_match){ service->namespace, service->name, service->changed_ms };
+            *match = match_of(service, BACKEND_GONE);
         for (const struct catalog_slice *slice = service->slices; slice; slice = slice->next) {
             const enum backend_state state = state_in(slice, backend);
 
             if (state > match->state)
-                *match = (struct flow_match){ service->namespace, service->name,
-                                              service->changed_ms, state };
+                *match = match_of(service, state);
         }
     }
     return true;

@@ -29,7 +29,8 @@ bool catalog_update(struct catalog *catalog, const struct record *record, int64_
 /* Borrows from the catalog, until its next update. */
 struct flow_match {
     const char *namespace, *name;
-    int64_t changed_ms; /* the last event of the Service or of its slices */
+    int64_t changed_ms;       /* the last event of the Service or of its slices */
+    int64_t slice_deleted_ms; /* when the Service last lost a slice, or 0 */
     enum backend_state state;
 };
 

@@ -10,7 +10,7 @@ enum {
     OFFLOAD_SILENCES = 2, /* more, since an offloaded flow outlives its entry by up to a second */
     FIRST_RETRY_MS = 500,
     LONGEST_RETRY_MS = 30000,
-    SERVER_PATIENCE_MS = 3600000,
+    PATIENCE_MS = 3600000, /* with a connection that no entry keeps in mind any more */
 };
 
 struct round {
@@ -32,7 +32,7 @@ struct closing {
     bool has_lost_entry;          /* so any entry with its addresses is a later connection's */
     uint32_t sends_next, expects; /* that end's sequence numbers */
     int64_t retry_ms;             /* 0 until a round for this end has failed */
-    int64_t client_reset_ms;
+    int64_t broken_ms;            /* when the client was reset, or else the entry was deleted */
     char *namespace, *service;
     const char *reason;
     UT_hash_handle hh, tuple_hh;
@@ -105,7 +105,7 @@ static void try_later(struct closer *closer, struct closing *closing, int64_t no
         forget(closer, closing);
         return;
     }
-    if (closing->side == SIDE_SERVER && now_ms - closing->client_reset_ms > SERVER_PATIENCE_MS) {
+    if (closing->broken_ms && now_ms - closing->broken_ms > PATIENCE_MS) {
         forget(closer, closing);
         return;
     }
@@ -131,12 +131,13 @@ static bool begin_round(struct closer *closer, struct closing *closing, int64_t 
     return true;
 }
 
-/* The endpoint may have come back while the connection waited for its turn. */
+/* The endpoint may have come back while the connection waited for its turn. That spares only a
+ * connection that still works. */
 static bool resume(struct closer *closer, struct closing *closing, int64_t now_ms)
 {
     struct grounds grounds;
 
-    if (closing->side == SIDE_SERVER)
+    if (closing->broken_ms)
         return begin_round(closer, closing, now_ms);
     if (!closer->world->is_wrong(&closing->flow, &grounds)) {
         forget(closer, closing);
@@ -162,7 +163,7 @@ static bool turn_to_server(struct closer *closer, struct closing *closing, int64
     closing->tuple = flow_sent_by(&closing->flow, SIDE_SERVER);
     closing->expects = closing->sends_next;
     closing->sends_next = client_expected;
-    closing->client_reset_ms = now_ms;
+    closing->broken_ms = now_ms;
     return begin_round(closer, closing, now_ms);
 }
 
@@ -194,12 +195,17 @@ static bool check_client_entry(struct closer *closer, struct closing *closing, i
 {
     const enum entry_state state = closer->world->find_entry(&closing->flow, SIDE_CLIENT);
 
+    if (state == ENTRY_NONE && closing->broken_ms)
+        return true;
+    closing->broken_ms = 0;
     if (state == ENTRY_OPEN)
         return true;
     if (state == ENTRY_OFFLOADED) { /* its packets are not intercepted while the entry lasts */
         closing->round.silences = -OFFLOAD_SILENCES;
-        if (closer->world->delete_entry(&closing->flow))
+        if (closer->world->delete_entry(&closing->flow)) {
+            closing->broken_ms = now_ms;
             return true;
+        }
         try_later(closer, closing, now_ms);
         return false;
     }

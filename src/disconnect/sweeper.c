@@ -7,7 +7,8 @@ enum {
     LONGEST_PAUSE_MS = 5000,
     PAUSE_PER_WORK = 4, /* sweeps of a big table take at most a fifth of one core */
     RECENT_MS = 10000,
-    MOVE_MS = 1000, /* an endpoint that moves between slices may be in neither for a moment */
+    MOVE_MS = 1000,    /* an endpoint that moves between slices may be in neither for a moment */
+    REMAKE_MS = 30000, /* a slice that was deleted by mistake is made again, even in a handover */
 };
 
 /* A backend behind one frontend, or one flow, for as long as sweeps keep finding it. */
@@ -90,6 +91,13 @@ static bool is_confirmed(const struct sweeper *sweeper, const struct sighting *b
            sweeper->freshness.confirmed_ms > backend->first_ms;
 }
 
+static bool may_return(const struct sighting *backend, const struct flow_match *match,
+                       int64_t now_ms)
+{
+    return now_ms - backend->first_ms < MOVE_MS ||
+           (match->slice_deleted_ms && now_ms - match->slice_deleted_ms < REMAKE_MS);
+}
+
 static bool is_new_to_dry_run(struct sweeper *sweeper, const struct flow *flow, int64_t now_ms)
 {
     struct sighting *reported = find_sighting(sweeper->reported, flow);
@@ -121,7 +129,7 @@ bool sweeper_should_close(struct sweeper *sweeper, const struct flow *flow, int6
     backend->confirmed |= is_confirmed(sweeper, backend, match, now_ms);
     if (!backend->confirmed)
         return false;
-    if (match->state == BACKEND_GONE && now_ms - backend->first_ms < MOVE_MS &&
+    if (match->state == BACKEND_GONE && may_return(backend, match, now_ms) &&
         !sweeper->freshness.stream.once)
         return false;
     return !sweeper->dry_run || is_new_to_dry_run(sweeper, flow, now_ms);

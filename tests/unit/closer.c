@@ -331,6 +331,27 @@ TEST(an_offloaded_flow_waits_while_its_entry_cannot_be_deleted)
     assert_closed(1);
 }
 
+TEST(an_offloaded_flow_that_has_lost_its_entry_is_tried_until_it_is_reset)
+{
+    client_host->is_away = true;
+    close_connections(1, ENTRY_OFFLOADED);
+    run_for(60000);
+    assert_int_equal(connections[0].entry, ENTRY_NONE);
+    assert_int_equal(closer.failing[SIDE_CLIENT], 1);
+    simulated.is_right_again = true;
+    client_host->is_away = false;
+    run_for(35000);
+    assert_closed(1);
+}
+
+TEST(an_offloaded_flow_whose_client_has_gone_is_given_up_after_an_hour)
+{
+    client_host->is_away = true;
+    close_connections(1, ENTRY_OFFLOADED);
+    run_for(3700000);
+    assert_finished();
+}
+
 TEST(a_segment_reads_back_as_it_was_written_and_a_cut_one_is_refused)
 {
     for (enum family family = 0; family < FAMILY_COUNT; family++) {
@@ -367,6 +388,8 @@ int main(void)
         CASE(an_endpoint_that_is_back_keeps_the_connections_that_have_waited),
         CASE(an_unanswered_syn_only_loses_its_entry),
         CASE(an_offloaded_flow_waits_while_its_entry_cannot_be_deleted),
+        CASE(an_offloaded_flow_that_has_lost_its_entry_is_tried_until_it_is_reset),
+        CASE(an_offloaded_flow_whose_client_has_gone_is_given_up_after_an_hour),
         CASE(a_segment_reads_back_as_it_was_written_and_a_cut_one_is_refused),
     };
 

@@ -46,9 +46,10 @@ static void slice_of(const char *owner, const char *name, const char *address,
         "{'type':'MODIFIED','object':{" SLICES ",'metadata':{'namespace':'shop','name':'%s',"
         "'labels':{'kubernetes.io/service-name':'%s'},'annotations':{'endpoint-controller/"
         "connections':"
-        "'%s'}},'ports':[{'port':8080}],'endpoints':[{'addresses':['%s'],'conditions':{%s}}]}}",
-        name, owner, word ? scratch_printf("{\\'%s\\':\\'%s\\'}", address, word) : "", address,
-        conditions));
+        "'%s'}},'addressType':'%s','ports':[{'port':8080}],"
+        "'endpoints':[{'addresses':['%s'],'conditions':{%s}}]}}",
+        name, owner, word ? scratch_printf("{\\'%s\\':\\'%s\\'}", address, word) : "",
+        strchr(address, ':') ? "IPv6" : "IPv4", address, conditions));
 }
 
 static void a_is(const char *conditions)
@@ -174,7 +175,7 @@ TEST(nor_by_claiming_its_node_port_at_an_address_of_the_node)
          "'annotations':{" CLOSE "}},'spec':{'clusterIPs':['10.96.0.9'],"
          "'externalIPs':['192.0.2.1'],'ports':[{'port':30100}]}}}");
     feed("{'type':'ADDED','object':{" SLICES ",'metadata':{'namespace':'lab','name':'other-1',"
-         "'labels':{'kubernetes.io/service-name':'other'}}}}");
+         "'labels':{'kubernetes.io/service-name':'other'}},'addressType':'IPv4'}}");
     assert_false(closes_in_a_second("192.0.2.1:30100", A));
     a_is(DOWN);
     assert_true(closes("192.0.2.1:30100", A));
@@ -194,15 +195,32 @@ TEST(the_address_of_a_load_balancer_that_is_a_proxy_is_no_frontend)
 
 TEST(a_gone_endpoint_has_a_second_to_appear_in_another_slice)
 {
-    delete_slice("db-1");
+    slice_of("db", "db-1", "192.0.2.13", READY, NULL);
     assert_false(closes(CLUSTER_IP, A));
     now_ms += 999;
     assert_false(closes(CLUSTER_IP, A));
     a_is(READY);
     assert_false(closes_in_a_second(CLUSTER_IP, A));
-    delete_slice("db-1");
+    slice_of("db", "db-1", "192.0.2.13", READY, NULL);
     assert_false(closes(CLUSTER_IP, A));
     assert_true(closes_in_a_second(CLUSTER_IP, A));
+}
+
+TEST(an_endpoint_whose_slice_was_deleted_gets_half_a_minute_to_return)
+{
+    delete_slice("db-1");
+    assert_false(closes(CLUSTER_IP, A));
+    heartbeat_after(29000, 0);
+    assert_false(closes(CLUSTER_IP, A));
+    heartbeat_after(1000, 0);
+    assert_true(closes(CLUSTER_IP, A));
+}
+
+TEST(slices_of_one_family_say_nothing_of_the_other)
+{
+    assert_false(closes_in_a_second("[fd00:96::5]:80", "[2001:db8::11]:8080"));
+    slice_of("db", "db-6", "2001:db8::12", READY, NULL);
+    assert_true(closes_in_a_second("[fd00:96::5]:80", "[2001:db8::11]:8080"));
 }
 
 TEST(an_endpoint_is_an_address_and_a_port_in_any_slice)
@@ -395,6 +413,8 @@ int main(void)
         CASE(nor_by_claiming_its_node_port_at_an_address_of_the_node),
         CASE(the_address_of_a_load_balancer_that_is_a_proxy_is_no_frontend),
         CASE(a_gone_endpoint_has_a_second_to_appear_in_another_slice),
+        CASE(an_endpoint_whose_slice_was_deleted_gets_half_a_minute_to_return),
+        CASE(slices_of_one_family_say_nothing_of_the_other),
         CASE(an_endpoint_is_an_address_and_a_port_in_any_slice),
         CASE(a_service_that_has_lost_all_its_slices_keeps_its_connections),
         CASE(the_word_on_the_slice_decides_and_drain_does_not),
