@@ -88,7 +88,8 @@ self-register EndpointSlice hook
 self-register Endpoints hook
 slices EndpointSlice web
 targets EndpointSlice db
-targets Endpoints db"
+targets Endpoints db
+targets Lease settings.test"
     eventually prints "$owners" touched
     for name in "${names[@]}"; do stop "$name" KILL || true; done
     prints "$owners" touched
