@@ -217,6 +217,16 @@ static struct certificate_fault verification_fault(const struct conn *conn)
                                        X509_verify_cert_error_string(verified) };
 }
 
+/* A server that is full, as Redis is at maxclients, cannot say so before the handshake, and drops
+ * the connection. So a drop at that stage is a failure of TLS, and not the server's no. */
+static bool was_dropped_in_handshake(const struct conn *conn, int what, int number)
+{
+    return !SSL_is_init_finished(conn->tls) &&
+           (what == SSL_ERROR_ZERO_RETURN ||
+            (what == SSL_ERROR_SYSCALL &&
+             (number == 0 || number == ECONNRESET || number == EPIPE)));
+}
+
 static enum conn_step tls_step(struct conn *conn, int returned)
 {
     const int number = errno, what = SSL_get_error(conn->tls, returned);
@@ -224,9 +234,12 @@ static enum conn_step tls_step(struct conn *conn, int returned)
 
     if (what == SSL_ERROR_WANT_READ || what == SSL_ERROR_WANT_WRITE)
         return CONN_BLOCKED;
-    if (what == SSL_ERROR_ZERO_RETURN)
+    if (was_dropped_in_handshake(conn, what, number)) {
+        conn->failure = REASON_TLS;
+        conn->note = "the server ended the connection during the handshake";
+    } else if (what == SSL_ERROR_ZERO_RETURN) {
         return CONN_ENDED;
-    if (what == SSL_ERROR_SYSCALL) {
+    } else if (what == SSL_ERROR_SYSCALL) {
         conn_set_failure(conn, number);
     } else if (fault.reason != REASON_OK && SSL_get_verify_mode(conn->tls) != SSL_VERIFY_NONE) {
         conn->failure = fault.reason;
@@ -277,21 +290,12 @@ enum conn_step conn_write(struct conn *conn, struct buf *out)
     return CONN_MOVED;
 }
 
-/* A server that is full, as Redis is at maxclients, drops the connection since it cannot say so
- * before the handshake. So a drop at this stage is a failure of TLS, and not the server's no. */
 enum conn_step conn_shake_hands(struct conn *conn)
 {
-    enum conn_step step;
-
     if (conn->failure != REASON_OK)
         return CONN_FAILED;
     forget_errors(conn);
-    step = step_after(conn, SSL_do_handshake(conn->tls));
-    if (step != CONN_ENDED && !(step == CONN_FAILED && conn->failure == REASON_RESET))
-        return step;
-    conn->failure = REASON_TLS;
-    conn->note = "the server ended the connection during the handshake";
-    return CONN_FAILED;
+    return step_after(conn, SSL_do_handshake(conn->tls));
 }
 
 struct certificate_fault conn_certificate_fault(const struct conn *conn)
