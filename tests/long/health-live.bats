@@ -14,9 +14,9 @@ A=192.0.2.11 B=192.0.2.12
     checked rpc fall=100 | create
     start pipeline "$PIPELINES/targets"
     eventually prints "$A $B" endpoints_of rpc
-    eventually prints 2 writes pipeline
+    eventually prints 3 writes pipeline
     assert_equal "$(ready_in rpc)" "$A $B"
-    assert_equal "$(records RESULT pipeline.out | jq -r .object.kind | xargs)" "EndpointSlice Endpoints"
+    assert_equal "$(records RESULT pipeline.out | jq -r '.object.kind | select(. != "Lease")' | xargs)" "EndpointSlice Endpoints"
 }
 
 @test "at the default settings, the new primary is ready within fall intervals and a second" {

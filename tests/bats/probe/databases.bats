@@ -171,6 +171,7 @@ negotiates_tls() {
     export CHECK=postgres PORT=5432
     pgbouncer_start $C $A 'max_client_conn = 1'
     exec {held}<>/dev/tcp/$C/5432
+    printf '\0' >&"$held" # PgBouncer accepts a connection only once it has sent something
     finds full $C --profile good
     exec {held}>&-
 

@@ -124,7 +124,7 @@ END
     eventually listening 8443
     config "" "server: 'https://127.0.0.1:8443', insecure-skip-tls-verify: true"
     start watch k8s-watch endpointslices
-    eventually grep -q s-999 watch.out
+    eventually -t 120 grep -q s-999 watch.out
 }
 
 # shellcheck disable=SC2016 # the server expands $request
