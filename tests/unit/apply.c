@@ -347,17 +347,17 @@ TEST(a_standby_holds_a_failover_only_if_its_newest_decision_makes_an_endpoint_re
     slice("APPLY", "x", 0, "aB");
     commit();
     stand_by();
-    assert_false(workqueue_holds_failover(&queue));
+    assert_null(workqueue_failovers(&queue)[0]);
     slice("APPLY','basis':'1 a", "x", 0, "ab");
     commit();
     stand_by();
-    assert_false(workqueue_holds_failover(&queue));
+    assert_null(workqueue_failovers(&queue)[0]);
     decide(2, "1 a");
     stand_by();
-    assert_true(workqueue_holds_failover(&queue));
+    assert_string_equal(workqueue_failovers(&queue)[0], "default/web");
     see_decision(2, 3, "2 b");
     stand_by();
-    assert_false(workqueue_holds_failover(&queue));
+    assert_null(workqueue_failovers(&queue)[0]);
 }
 
 static bool next_is_fenced(void)

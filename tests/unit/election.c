@@ -501,6 +501,8 @@ TEST(no_tenant_keeps_the_lease_moving_nor_keeps_it_from_moving_for_another)
     assert_string_equal(after(3), "two/11");
 }
 
+static const char *const db_failover[] = { "ns/db", NULL };
+
 static void begin_with_promises(void)
 {
     begin();
@@ -520,7 +522,7 @@ TEST(only_a_failover_and_a_broken_promise_together_end_a_term_early)
 {
     begin_with_promises();
     assert_string_equal(alone_after(&two, 10000), "one/0");
-    two.fitness.holds_failover = true;
+    two.fitness.failovers = db_failover;
     assert_string_equal(after(30), "one/0");
     assert_string_equal(alone_after(&two, 2499), "one/0");
     assert_string_equal(alone_after(&two, 1), "two/1");
@@ -529,10 +531,10 @@ TEST(only_a_failover_and_a_broken_promise_together_end_a_term_early)
 TEST(a_holder_that_has_promised_nothing_keeps_its_whole_term)
 {
     begin();
-    two.fitness.holds_failover = true;
+    two.fitness.failovers = db_failover;
     assert_string_equal(alone_after(&two, 14999), "one/0");
     begin_with_promises();
-    two.fitness.holds_failover = true;
+    two.fitness.failovers = db_failover;
     strstr(stored, "holderIdentity")[strlen("holderIdentity\":\"")] =
         'X'; /* another program has taken the Lease */
     assert_string_equal(alone_after(&two, 0), "Xne/0");
@@ -542,13 +544,61 @@ TEST(a_holder_that_has_promised_nothing_keeps_its_whole_term)
 TEST(a_blind_standby_takes_no_lease_early_and_an_ousted_leader_does_not_take_it_back)
 {
     begin_with_promises();
-    one.fitness.holds_failover = two.fitness.holds_failover = true;
+    one.fitness.failovers = two.fitness.failovers = db_failover;
     tell(&two, GAP);
     assert_string_equal(alone_after(&two, 3000), "one/0");
     tell(&two, RESUMED);
     assert_string_equal(alone_after(&two, 1000), "two/1");
     assert_string_equal(alone_after(&one, 0), "two/1");
     assert_string_equal(alone_after(&one, 10000), "two/1");
+}
+
+TEST(a_failover_that_stems_from_the_standbys_own_lost_path_ends_no_term_early)
+{
+    begin_with_promises();
+    verdict(&two, "db", 1, SILENT);
+    two.fitness.failovers = db_failover;
+    assert_string_equal(after(10), "one/0");
+    assert_string_equal(alone_after(&two, 14999), "one/0");
+    assert_string_equal(alone_after(&two, 1), "two/1");
+}
+
+TEST(a_target_that_dies_before_or_with_the_leader_does_not_delay_the_takeover)
+{
+    for (int seconds = 0; seconds < 10; seconds++) {
+        begin_with_promises();
+        verdict(&two, "db", 1, SILENT);
+        for (int second = 0; second < seconds; second++) {
+            after(1);
+            verdict(&one, "db", 1, SILENT); /* the leader notices a whole skew later */
+        }
+        two.fitness.failovers = db_failover;
+        assert_string_equal(alone_after(&two, 2500), "two/1");
+    }
+}
+
+TEST(a_lost_path_to_one_service_does_not_delay_the_failover_of_another)
+{
+    begin_with_promises();
+    verdict(&two, "other/web", 3, SILENT);
+    after(10);
+    two.fitness.failovers = (const char *const[]){ "other/web", "ns/db", NULL };
+    assert_string_equal(alone_after(&two, 2500), "two/1");
+    assert_true(restraint_admits(&two.election.restraint, "other", now_ms));
+}
+
+TEST(an_early_takeover_restrains_its_namespace_and_no_other)
+{
+    begin_with_promises();
+    two.fitness.failovers = db_failover;
+    assert_string_equal(alone_after(&two, 2500), "two/1");
+    two.fitness.is_running = false;
+    assert_string_equal(after(2), "one/2");
+    two.fitness.is_running = true;
+    after(100);
+    assert_string_equal(alone_after(&two, 2500), "one/2");
+    two.fitness.failovers = (const char *const[]){ "other/db", NULL };
+    assert_string_equal(alone_after(&two, 0), "two/3");
 }
 
 TEST(a_slow_server_lengthens_the_promise_and_proves_no_holder_late)
@@ -625,6 +675,10 @@ int main(void)
         cmocka_unit_test(a_holder_that_has_promised_nothing_keeps_its_whole_term),
         cmocka_unit_test(
             a_blind_standby_takes_no_lease_early_and_an_ousted_leader_does_not_take_it_back),
+        cmocka_unit_test(a_failover_that_stems_from_the_standbys_own_lost_path_ends_no_term_early),
+        cmocka_unit_test(a_target_that_dies_before_or_with_the_leader_does_not_delay_the_takeover),
+        cmocka_unit_test(a_lost_path_to_one_service_does_not_delay_the_failover_of_another),
+        cmocka_unit_test(an_early_takeover_restrains_its_namespace_and_no_other),
         cmocka_unit_test(a_slow_server_lengthens_the_promise_and_proves_no_holder_late),
         cmocka_unit_test(
             a_standby_knows_within_three_seconds_of_the_last_renewal_that_the_next_is_missed),

@@ -20,7 +20,9 @@ static void note_new_holder(struct election *election, enum move move, const cha
         election->settles_ms = now_ms + NEW_HOLDER_MS;
     if (move == MOVE_NONE && election_names_us(election))
         election->ousted_until_ms = now_ms + NEW_HOLDER_MS;
-    if (move == MOVE_NONE && election->offered_for && text_equal(holder, election->identity))
+    if (election->claimed_early_for && text_equal(holder, election->identity))
+        restraint_count_move(&election->restraint, election->claimed_early_for, now_ms);
+    else if (move == MOVE_NONE && election->offered_for && text_equal(holder, election->identity))
         restraint_count_move(&election->restraint, election->offered_for, now_ms);
     text_replace(&election->offered_for, NULL);
 }
@@ -102,12 +104,15 @@ const char *election_successor(const struct election *election)
     return name && *name && !text_equal(name, election->holder) ? name : NULL;
 }
 
-/* A replica that has just been ousted knows that a late renewal need not mean a dead leader. */
-static bool may_take_early(const struct election *election, const struct fitness *fitness,
-                           int64_t now_ms)
+/* The namespace whose failover lets us take the Lease before the term ends, or NULL. A replica that
+ * has just been ousted knows that a late renewal need not mean a dead leader. */
+static const char *early_takeover_tenant(const struct election *election,
+                                         const struct fitness *fitness, int64_t now_ms)
 {
-    return fitness->holds_failover && now_ms >= election_overdue_ms(election) &&
-           now_ms >= election->ousted_until_ms;
+    if (now_ms < election_overdue_ms(election) || now_ms < election->ousted_until_ms)
+        return NULL;
+    return fitness_failover_tenant(fitness, election_troubles(election), election->changed_ms,
+                                   &election->restraint, now_ms);
 }
 
 static enum move consider_volunteering(struct election *election, const struct fitness *fitness,
@@ -129,14 +134,17 @@ enum move election_move(struct election *election, const struct fitness *fitness
 {
     const bool is_ours = election->lease && election_names_us(election);
 
+    text_replace(&election->claimed_early_for, NULL);
     if (!fitness->is_running || (!election->led_last && !fitness_sees(fitness, now_ms)))
         return is_ours ? MOVE_RESIGN : MOVE_NONE;
     if (is_ours && election_troubles(election) && election_successor(election) &&
         fitness_troubles(fitness, now_ms))
         return MOVE_HAND_OVER;
-    if (election_is_open(election, now_ms) || may_take_early(election, fitness, now_ms))
+    if (election_is_open(election, now_ms))
         return MOVE_CLAIM;
-    return consider_volunteering(election, fitness, now_ms);
+    text_replace(&election->claimed_early_for, early_takeover_tenant(election, fitness, now_ms));
+    return election->claimed_early_for ? MOVE_CLAIM
+                                       : consider_volunteering(election, fitness, now_ms);
 }
 
 /* The server takes exactly six digits of a fraction. */
@@ -245,5 +253,6 @@ void election_free(struct election *election)
     free(election->lease);
     free(election->holder);
     free(election->offered_for);
+    free(election->claimed_early_for);
     restraint_free(&election->restraint);
 }

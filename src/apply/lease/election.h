@@ -10,7 +10,8 @@
  *
  * A third shortens the wait for a dead leader. A leader that checks targets promises in "renewal"
  * how soon it will renew. Once that time has passed, a standby that holds a failover may take the
- * Lease, and the leader makes only such writes as cannot follow a newer one. */
+ * Lease, unless the failover may stem from its own lack of answers. The leader is then in doubt,
+ * and makes only such writes as cannot follow a newer one. */
 #ifndef APPLY_LEASE_ELECTION_H
 #define APPLY_LEASE_ELECTION_H
 
@@ -29,7 +30,8 @@ struct election {
     int64_t settles_ms;      /* until when no tenant's answers move the Lease again */
     int64_t ousted_until_ms; /* we have lost the Lease while alive, and take none early till then */
     struct restraint restraint;
-    char *offered_for; /* the namespace for whose sake we last volunteered, or NULL */
+    char *offered_for;       /* the namespace for whose sake we last volunteered, or NULL */
+    char *claimed_early_for; /* the namespace for which our last move was an early claim, or NULL */
     bool led_last; /* nobody has led since we did, so no write has been made that we do not know */
 };
 

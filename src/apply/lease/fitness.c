@@ -103,6 +103,23 @@ struct advantage fitness_advantage(const struct fitness *fitness, const cJSON *t
     return (struct advantage){ tenant != NULL, is_tenants_doing ? tenant : NULL };
 }
 
+const char *fitness_failover_tenant(const struct fitness *fitness, const cJSON *troubles,
+                                    int64_t renewed_ms, const struct restraint *restraint,
+                                    int64_t now_ms)
+{
+    for (const char *const *service = fitness->failovers; service && *service; service++) {
+        const char *tenant = scratch_copy(*service, strcspn(*service, "/"));
+
+        /* A blind leader may never have heard of the target, so its silence proves nothing. */
+        if (restraint_admits(restraint, tenant, now_ms) &&
+            (has(troubles, "blind") ||
+             !shortfall_is_only_ours(troubles, renewed_ms, knowledge_of(fitness, now_ms),
+                                     *service)))
+            return tenant;
+    }
+    return NULL;
+}
+
 int64_t fitness_offer_ms(const struct fitness *fitness)
 {
     return 2 * fitness->retry_ms;

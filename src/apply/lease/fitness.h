@@ -16,7 +16,10 @@ struct fitness {
     int64_t retry_ms;       /* the Lease's retry period, which sets the scale of every wait here */
     int64_t blind_after_ms; /* how long a leader puts up with a gap */
     bool is_running;        /* it has synced, and is neither stalled nor stopping */
-    bool holds_failover;    /* as a standby, it has decided on one that nobody has written */
+
+    /* The Services, as "namespace/name", for which this standby has decided on a failover that
+     * nobody has written. The list is borrowed and ends with NULL. An empty list may be NULL. */
+    const char *const *failovers;
 };
 
 /* Whether its view is current. */
@@ -41,6 +44,13 @@ struct advantage {
 
 struct advantage fitness_advantage(const struct fitness *fitness, const cJSON *troubles,
                                    const struct restraint *restraint, int64_t now_ms);
+
+/* The namespace of a failover that justifies taking the Lease early, in scratch, or NULL. The
+ * leader had these troubles, or none, at its last renewal. A failover does not count if this
+ * replica's own lack of answers may have caused it, or if its namespace is restrained. */
+const char *fitness_failover_tenant(const struct fitness *fitness, const cJSON *troubles,
+                                    int64_t renewed_ms, const struct restraint *restraint,
+                                    int64_t now_ms);
 
 /* How long a standby needs to see a new trouble, and the leader to see that standby volunteer. */
 int64_t fitness_offer_ms(const struct fitness *fitness);

@@ -140,9 +140,10 @@ static bool act(void)
     const int64_t now_ms = clock_now_ms();
     enum move move;
 
-    fitness.holds_failover = pace_proves_overdue(&pace, election_overdue_ms(&election), now_ms) &&
-                             workqueue_holds_failover(settings.workqueue);
+    if (pace_proves_overdue(&pace, election_overdue_ms(&election), now_ms))
+        fitness.failovers = workqueue_failovers(settings.workqueue);
     move = election_move(&election, &fitness, now_ms);
+    fitness.failovers = NULL;
     if (move == MOVE_NONE)
         return false;
     prepare(move, now_ms);

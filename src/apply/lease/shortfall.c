@@ -311,3 +311,23 @@ const char *shortfall_find_advantage(const cJSON *troubles, struct knowledge own
     return gain.answers > count_loss(&gain, lacking > named ? lacking - named : 0) ? gain.namespace
                                                                                    : NULL;
 }
+
+bool shortfall_is_only_ours(const cJSON *troubles, int64_t renewed_ms, struct knowledge own,
+                            const char *key)
+{
+    const struct checked_service *service = verdicts_find(own.verdicts, key);
+    const cJSON *names = json_array(troubles, "lacks");
+    struct lacks lacks = { 0 };
+
+    /* A leader with more lacks than it can name may share any of ours. */
+    if (!service || is_named(names, key) ||
+        json_int(troubles, "lacking", 0) > cJSON_GetArraySize(names))
+        return false;
+    add_service(&lacks, service, own);
+    /* The leader may notice a shared outage one skew later, and names it after another. */
+    for (size_t i = 0; i < lacks.count; i++)
+        if (lacks.items[i].since_ms + 2 * verdicts_skew_ms(service) < renewed_ms &&
+            !is_named(names, lacks.items[i].name))
+            return true;
+    return false;
+}

@@ -39,4 +39,10 @@ struct tenant_filter {
 const char *shortfall_find_advantage(const cJSON *troubles, struct knowledge own,
                                      struct tenant_filter filter);
 
+/* Whether this replica lacks an answer for the Service "namespace/name" that the leader evidently
+ * got. That is so if the lack is so old that the leader would have named it among the troubles of
+ * its last renewal, and the leader did not. The troubles may be NULL. */
+bool shortfall_is_only_ours(const cJSON *troubles, int64_t renewed_ms, struct knowledge own,
+                            const char *service);
+
 #endif

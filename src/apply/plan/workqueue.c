@@ -248,8 +248,10 @@ bool workqueue_next(struct workqueue *workqueue, bool offline, struct step *step
     return false;
 }
 
-bool workqueue_holds_failover(const struct workqueue *workqueue)
+const char *const *workqueue_failovers(const struct workqueue *workqueue)
 {
+    const char **services = scratch_array(workqueue->counts[TASK_STANDBY] + 1, sizeof *services);
+    size_t count = 0;
     const struct task *task;
 
     DL_FOREACH(workqueue->lists[TASK_STANDBY], task) {
@@ -259,9 +261,10 @@ bool workqueue_holds_failover(const struct workqueue *workqueue)
             endpoint_set_has_more_ready(object_desired_endpoints(item),
                                         object_live_endpoints(item)) &&
             !store_is_superseded(workqueue->store, item))
-            return true;
+            services[count++] = table_key(item->id.namespace, object_service_name(item));
     }
-    return false;
+    services[count] = NULL;
+    return services;
 }
 
 bool step_is_fenced(const struct step *step)

@@ -91,8 +91,9 @@ bool workqueue_has_next(const struct workqueue *workqueue);
  * the order in which they came. */
 bool workqueue_next(struct workqueue *workqueue, bool offline, struct step *step);
 
-/* Whether a standby holds a numbered decision that would make an endpoint ready. */
-bool workqueue_holds_failover(const struct workqueue *workqueue);
+/* The Services, as "namespace/name", for which a standby holds a numbered decision that would make
+ * an endpoint ready. The list is in scratch, and ends with NULL. */
+const char *const *workqueue_failovers(const struct workqueue *workqueue);
 
 /* Whether the step could do no harm if another replica had just begun to lead. That is so for a
  * read, and for a stamped update of an object that alone decides its Service: the resourceVersion
