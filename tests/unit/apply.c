@@ -273,6 +273,21 @@ TEST(a_decision_is_written_over_an_earlier_one_of_its_own_series)
     assert_stamped(expect_request(ACTION_UPDATE, "x"), "8 a");
 }
 
+TEST(a_newer_decision_is_noted_even_if_the_same_change_builds_on_it)
+{
+    begin("A", "");
+    decide(2, "3 a");
+    now_ms += 1000;
+    see_decision(2, 2, "4 a");
+    see_decision(3, 1, "3 b");
+    assert_int_equal(store.newer_decision_ms, 0);
+    feed("{'type':'MODIFIED','object':{'apiVersion':'discovery.k8s.io/v1','kind':'EndpointSlice',"
+         "'metadata':{'name':'x','uid':'u','resourceVersion':'4','annotations':{"
+         "'" ANNOTATION_DECISION "':'5 b'}}}}");
+    decide(2, "5 c");
+    assert_int_equal(store.newer_decision_ms, now_ms);
+}
+
 TEST(a_write_that_lost_to_a_newer_decision_is_not_tried_again)
 {
     struct task *task;
@@ -568,6 +583,7 @@ int main(void)
         cmocka_unit_test(whole_numbers_are_compared_to_the_last_digit),
         cmocka_unit_test(a_decision_is_not_written_over_a_newer_one_until_it_is_restated),
         cmocka_unit_test(a_decision_is_written_over_an_earlier_one_of_its_own_series),
+        cmocka_unit_test(a_newer_decision_is_noted_even_if_the_same_change_builds_on_it),
         cmocka_unit_test(a_write_that_lost_to_a_newer_decision_is_not_tried_again),
         cmocka_unit_test(a_promotion_waits_for_a_demotion_that_is_superseded),
         cmocka_unit_test(creates_and_partial_writes_are_stamped_too),

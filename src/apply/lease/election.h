@@ -11,7 +11,8 @@
  * A third shortens the wait for a dead leader. A leader that checks targets promises in "renewal"
  * how soon it will renew. Once that time has passed, a standby that holds a failover may take the
  * Lease, unless the failover may stem from its own lack of answers. The leader is then in doubt,
- * and makes only such writes as cannot follow a newer one. */
+ * and makes only such writes as cannot follow a newer one that it has not seen. As soon as it sees
+ * a newer one, it stands by. */
 #ifndef APPLY_LEASE_ELECTION_H
 #define APPLY_LEASE_ELECTION_H
 

@@ -198,11 +198,19 @@ static void see(struct span lease)
         diag_warn("standing by: the Lease %s is held by %s", title, election.holder);
 }
 
+static bool has_seen_newer_decision_since(int64_t since_ms)
+{
+    return settings.workqueue->store->newer_decision_ms >= since_ms;
+}
+
+/* The reply may be so late that a standby has taken the Lease and written in the meantime. */
 static void claim_succeeded(void)
 {
     const int64_t left_ms = sent_ms + deadline_ms - clock_now_ms();
+    const int64_t promised_ms = election.promise_ms ? sent_ms + election.promise_ms : INT64_MAX;
 
-    if (!claimed || !fitness.is_running || left_ms <= 0)
+    if (!claimed || !fitness.is_running || left_ms <= 0 ||
+        has_seen_newer_decision_since(promised_ms))
         return;
     if (!leading) {
         diag_warn("leading: holding the Lease %s as %s", title, election.identity);
@@ -212,7 +220,7 @@ static void claim_succeeded(void)
     leading = true;
     renewed_ms = sent_ms;
     pace.latency_ms = clock_now_ms() - sent_ms;
-    sure_until_ms = election.promise_ms ? sent_ms + election.promise_ms : INT64_MAX;
+    sure_until_ms = promised_ms;
     timer_start(&deadline_timer, left_ms);
 }
 
@@ -281,10 +289,22 @@ static void publish_troubles_soon(void)
         timer_start(&round_timer, wait_ms > 0 ? wait_ms : 0);
 }
 
+/* The stage that decides builds on any decision that it sees, so from then on the stamp would no
+ * longer keep our updates from replacing a new leader's. */
+static void stand_by_if_replaced(void)
+{
+    if (!leading || !has_seen_newer_decision_since(sure_until_ms))
+        return;
+    diag_warn("standing by: the renewal of the Lease %s is late, and another replica has written",
+              title);
+    leading = false;
+}
+
 void lease_contend(bool is_running)
 {
     if (!started)
         return;
+    stand_by_if_replaced();
     if (fitness.is_running == is_running) {
         publish_troubles_soon();
         return;

@@ -22,8 +22,9 @@ struct lease_settings {
 /* Keeps the pointers in the settings. */
 void lease_start(const struct lease_settings *settings);
 
-/* The Lease is only watched until the pipeline runs, and released when it stalls or stops. Call in
- * each turn. */
+/* The Lease is only watched until the pipeline runs, and released when it stalls or stops. A leader
+ * in doubt stands by once it has seen another replica's decision. Call in each turn, before
+ * writing. */
 void lease_contend(bool is_running);
 
 /* Whether this Service's writes must wait, though the Lease is held: see fitness_holds_back. */

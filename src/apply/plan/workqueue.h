@@ -97,7 +97,7 @@ const char *const *workqueue_failovers(const struct workqueue *workqueue);
 
 /* Whether the step could do no harm if another replica had just begun to lead. That is so for a
  * read, and for a stamped update of an object that alone decides its Service: the resourceVersion
- * and the stamp keep such an update from following a newer write. */
+ * and the stamp keep such an update from following a newer write that this replica has not seen. */
 bool step_is_fenced(const struct step *step);
 
 void workqueue_move(struct workqueue *workqueue, struct task *task, enum task_state state);

@@ -70,12 +70,17 @@ bool object_is_memory(const struct object_state *item)
     return item->id.kind == KIND_LEASE && object_label(item, LABEL_REMEMBERS);
 }
 
-struct stamp object_stamp(const struct object_state *item)
+struct stamp observed_stamp(const struct observed *observed)
 {
-    const struct span metadata = manifest_metadata(&item->live.manifest);
+    const struct span metadata = manifest_metadata(&observed->manifest);
 
     return stamp_parse(
         json_decode(span_member(span_member(metadata, "annotations"), ANNOTATION_DECISION)));
+}
+
+struct stamp object_stamp(const struct object_state *item)
+{
+    return observed_stamp(&item->live);
 }
 
 struct desired desired_read(const struct object_state *item, const struct record *record,

@@ -103,6 +103,8 @@ bool object_is_legacy_copy(const struct object_state *item);
 /* Whether it is a Lease in which the pipeline remembers something about a Service. */
 bool object_is_memory(const struct object_state *item);
 
+struct stamp observed_stamp(const struct observed *observed);
+
 /* The stamp of the live object. */
 struct stamp object_stamp(const struct object_state *item);
 

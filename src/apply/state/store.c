@@ -54,7 +54,8 @@ static void stage(struct store *store, struct object_state *item)
     store->last_staged = item;
 }
 
-static void stage_seen(struct store *store, const struct record *record, struct identity *id)
+static void stage_seen(struct store *store, const struct record *record, struct identity *id,
+                       int64_t now_ms)
 {
     const bool trimmed = json_tristate(record_extras(record), "trimmed") == TRI_TRUE;
     const bool deleted = record->type == RECORD_DELETED;
@@ -71,6 +72,9 @@ static void stage_seen(struct store *store, const struct record *record, struct 
     observed_clear(&item->staged_live);
     item->staged_live =
         observed_of(item, deleted ? (struct span){ 0 } : record->object, id, !trimmed);
+    /* This cannot wait for the commit, since the same change may bring a basis that covers it. */
+    if (!basis_covers(item->want.basis, observed_stamp(&item->staged_live)))
+        store->newer_decision_ms = now_ms;
     stage(store, item);
 }
 
@@ -162,7 +166,10 @@ bool store_update(struct store *store, const struct record *record, int64_t now_
             break;
         if (!object_identify(record->object, &id, err))
             return error_wrap(err, "%s record", record_type_name(record->type));
-        (record_is_seen(record) ? stage_seen : stage_want)(store, record, &id);
+        if (record_is_seen(record))
+            stage_seen(store, record, &id, now_ms);
+        else
+            stage_want(store, record, &id);
         break;
     default:
         break;

@@ -26,6 +26,10 @@ struct store {
     struct stream_state stream;
     bool relisted; /* since the last commit */
     bool has_staged_want;
+
+    /* When the watch last showed a decision that the object's desired state was made without, or 0.
+     */
+    int64_t newer_decision_ms;
 };
 
 /* Reads any record. Fails on one that is malformed. */

@@ -1,0 +1,47 @@
+#!/usr/bin/env bats
+# A live leader whose requests for the Lease hang, while its other requests work.
+
+load ../../helpers/common
+load ../../helpers/apply
+load ../../helpers/lease
+load ../../helpers/faults
+
+setup_file() { cluster_up; }
+teardown_file() { cluster_down; }
+
+# The replica "one" leads from behind the proxy. It checks targets, so it promises to renew in time.
+# Its deadline outlasts the test.
+lead_with_promise() {
+    start_proxy
+    fed one proxied k8s-apply --lease "$NS/lead" --lease-identity one --lease-retry-period 500ms \
+        --lease-duration 10m --lease-renew-deadline 9m
+    { verdict db 1 ready true ok && commit; } | tell one
+    eventually grep -q 'leading:' one.err
+}
+
+# decision BASIS ENDPOINT...: a change that wants these endpoints.
+decision() { slice db-a "${@:2}" | want APPLY "\"basis\":\"$1\"" && commit; }
+written() { results one.out | grep ' ok ' | paste -sd ,; }
+
+@test "a leader in doubt only updates a sole slice, and stands by when it sees a newer decision" {
+    local path=/apis/discovery.k8s.io/v1/namespaces/$NS/endpointslices/db-a
+    lead_with_promise
+    decision "9 a" 1 -2 | tell one
+    eventually prints "create ok db-a" written
+    faults 'hold 1 * */leases/*'
+    struck 1 hold
+    sleep 2
+    { note waits 1 | want APPLY && decision "9 a" -1 2; } | tell one
+    eventually prints "create ok db-a,update ok db-a" written
+
+    slice db-a 1 -2 | jq -c '.metadata.annotations["endpoint-controller/decision"] = "50 b"' >newer
+    { api "$path" | jq -c --slurpfile newer newer '. * $newer[0] | del(.metadata.managedFields)' |
+        want MODIFIED && decision "50 c" -1 -2; } >change.json
+    tell one <change.json
+    eventually grep -q 'standing by: .* another replica has written' one.err
+    sleep 0.5
+    prints "create ok db-a,update ok db-a" written
+
+    faults
+    eventually prints 1 note_value waits
+}
