@@ -336,9 +336,14 @@ bool lease_is_held(void)
     return !started || (leading && clock_now_ms() < renewed_ms + deadline_ms);
 }
 
+int64_t lease_doubt_begins_ms(void)
+{
+    return leading ? sure_until_ms : INT64_MAX;
+}
+
 bool lease_is_in_doubt(void)
 {
-    return leading && clock_now_ms() >= sure_until_ms;
+    return clock_now_ms() >= lease_doubt_begins_ms();
 }
 
 int64_t lease_limit_ms(int64_t wanted_ms)

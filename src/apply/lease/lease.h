@@ -42,7 +42,11 @@ bool lease_is_held(void);
 /* Whether a renewal is so late that a standby may have taken the Lease early. */
 bool lease_is_in_doubt(void);
 
-/* How long a write that starts now may take, so that it is over before anyone else may lead. */
+/* When that doubt begins, or began, unless a renewal succeeds. INT64_MAX if it never does. */
+int64_t lease_doubt_begins_ms(void);
+
+/* How long a write that starts now may take, so that it is over before the term ends. A standby may
+ * lead sooner than that, so the caller must abandon an unfenced write when the doubt begins. */
 int64_t lease_limit_ms(int64_t wanted_ms);
 
 /* Whether it is known who leads. */

@@ -15,6 +15,7 @@ struct write_slot {
     struct client_call call;
     struct task *task;
     bool discovering; /* the request asks for the path of the object's kind */
+    bool is_fenced;   /* see step_is_fenced */
 };
 
 static struct workqueue *workqueue;
@@ -63,6 +64,7 @@ static void send_step(struct write_slot *slot, struct step step)
         step.action = ACTION_READ;
         path_add_api(&path, id->api_version);
     }
+    slot->is_fenced = step_is_fenced(&step);
     observe_send(&step);
     attempt_begin(&limit, &step, &body);
     client_send(
@@ -78,21 +80,29 @@ static void send_step(struct write_slot *slot, struct step step)
     buf_free(&body);
 }
 
+static void abandon(struct write_slot *slot, const char *message)
+{
+    client_cancel(&slot->call);
+    attempt_abandon(&limit, slot->task);
+    if (slot->task->sent_action != ACTION_READ)
+        report_result(&(struct report){ .item = slot->task->item,
+                                        .action = slot->task->sent_action,
+                                        .outcome = OUTCOME_NO_REPLY,
+                                        .message = message });
+}
+
 void writer_cancel(void)
 {
-    for (size_t i = 0; i < slot_count; i++) {
-        struct write_slot *slot = slots[i];
+    for (size_t i = 0; i < slot_count; i++)
+        if (slots[i]->call.busy)
+            abandon(slots[i], "abandoned on ceasing to write");
+}
 
-        if (!slot->call.busy)
-            continue;
-        client_cancel(&slot->call);
-        attempt_abandon(&limit, slot->task);
-        if (slot->task->sent_action != ACTION_READ)
-            report_result(&(struct report){ .item = slot->task->item,
-                                            .action = slot->task->sent_action,
-                                            .outcome = OUTCOME_NO_REPLY,
-                                            .message = "abandoned on ceasing to write" });
-    }
+static void cancel_unfenced(void)
+{
+    for (size_t i = 0; i < slot_count; i++)
+        if (slots[i]->call.busy && !slots[i]->is_fenced)
+            abandon(slots[i], "abandoned because the renewal of the Lease is late");
 }
 
 static struct write_slot *free_slot(void)
@@ -150,6 +160,8 @@ static void follow_lease(void)
         workqueue_resume(workqueue, TASK_STANDBY);
     if (!may && writing)
         writer_cancel();
+    if (may && lease_is_in_doubt())
+        cancel_unfenced();
     writing = may;
 }
 
@@ -157,7 +169,10 @@ static void wake_in_time(int64_t now_ms)
 {
     const int64_t retry_ms = ratelimit_next_ms(&limit, now_ms);
     int64_t next_ms = retry_ms ? retry_ms : INT64_MAX;
+    const int64_t doubt_ms = lease_doubt_begins_ms();
 
+    if (workqueue->counts[TASK_SENT] > 0 && doubt_ms >= now_ms && doubt_ms < next_ms)
+        next_ms = doubt_ms;
     if (workqueue->counts[TASK_HELD] > 0 && held_look_ms < next_ms)
         next_ms = held_look_ms;
     if (workqueue_has_next(workqueue) && limit.paused_until_ms <= now_ms) {

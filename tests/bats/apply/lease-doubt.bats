@@ -45,3 +45,13 @@ written() { results one.out | grep ' ok ' | paste -sd ,; }
     faults
     eventually prints 1 note_value waits
 }
+
+@test "a create in flight is abandoned when the doubt begins, and is made after the next renewal" {
+    lead_with_promise
+    faults 'hold 6 PUT */leases/*' 'hold 1 POST */configmaps*'
+    { note slow 1 | want APPLY && commit; } | tell one
+    struck 1 'hold POST'
+    eventually grep -q 'abandoned because the renewal of the Lease is late' one.out
+    faults
+    eventually prints 1 note_value slow
+}
