@@ -10,7 +10,7 @@ enum view_state {
     VIEW_KNOWN,     /* they have been listed, and the watch is running */
     VIEW_STALE,     /* they have been listed, but the watch is down */
     VIEW_PENDING,   /* the watch is starting */
-    VIEW_FORBIDDEN, /* the API server refuses the watch */
+    VIEW_FORBIDDEN, /* the API server refuses the watch, or keeps failing it */
     VIEW_UNWATCHED, /* START names no such resource */
     VIEW_STATES
 };

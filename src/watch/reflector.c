@@ -36,7 +36,7 @@ enum gap {
     GAP_NONE,
     GAP_LOST,      /* what was printed is growing stale */
     GAP_PENDING,   /* a watch on demand has not been listed yet */
-    GAP_FORBIDDEN, /* a watch that the pipeline can do without is refused, or cannot start */
+    GAP_FORBIDDEN, /* a watch that the pipeline can do without is refused, or keeps failing */
 };
 
 struct reflector {
@@ -58,6 +58,8 @@ struct reflector {
     enum gap gap;
     struct retry_state retry_state;
     int64_t sent_ms, contact_ms, listed_ms;
+    int64_t failing_since_ms; /* the first failure since the watch last worked, or 0 */
+    int64_t resumed_ms;       /* when its last gap ended, or 0 */
 };
 
 static const struct watch_settings *settings;
@@ -102,6 +104,8 @@ static void set_gap(struct reflector *reflector, enum gap gap, const char *reaso
     if (gap == reflector->gap)
         return;
     reflector->gap = gap;
+    if (gap == GAP_NONE)
+        reflector->resumed_ms = clock_now_ms();
     emit_status(reflector, gap == GAP_NONE ? RECORD_RESUMED : RECORD_GAP, reason);
 }
 
@@ -247,6 +251,29 @@ static const char *missing_permission(const struct resource *resource)
                           resource->name, resource->namespace);
 }
 
+/* Whether this watch has kept failing for a while in which all the required watches worked. */
+static bool fails_alone(const struct reflector *reflector)
+{
+    const int64_t since_ms = clock_now_ms() - LASTING_FAILURE_MS;
+    const struct reflector *other;
+
+    DL_FOREACH(reflectors, other) {
+        if (!is_optional(other) &&
+            (!other->listed || other->gap != GAP_NONE || other->resumed_ms > since_ms))
+            return false;
+    }
+    return reflector->failing_since_ms && reflector->failing_since_ms <= since_ms;
+}
+
+static bool has_failed_lastingly(const struct reflector *reflector)
+{
+    if (is_on_demand(reflector))
+        return !reflector->listed && !settings->once &&
+               reflector->retry_state.consecutive_failures >= LASTING_FAILURES;
+    return reflector->listed ? fails_alone(reflector)
+                             : clock_now_ms() - required_listed_ms >= LASTING_FAILURE_MS;
+}
+
 /* Why the later stages should go on without this watch, or NULL. They wait for the memory for as
  * long as the server fails other listings too, since it is then no fault of this one. */
 static const char *why_unavailable(const struct reflector *reflector, const struct failure *failure)
@@ -258,9 +285,7 @@ static const char *why_unavailable(const struct reflector *reflector, const stru
     if (failure->reply->status == 403 &&
         (!reflector->watched || reflector->retry_state.refusals >= STARTING_SERVER_REFUSALS))
         return missing_permission(&reflector->resource);
-    if (awaited ? clock_now_ms() - required_listed_ms >= LASTING_FAILURE_MS
-                : !reflector->listed && !settings->once &&
-                      reflector->retry_state.consecutive_failures >= LASTING_FAILURES)
+    if (has_failed_lastingly(reflector))
         return scratch_printf("endpipe cannot %s: %s", failure->what, failure->reason);
     return NULL;
 }
@@ -280,6 +305,8 @@ static void fail(struct reflector *reflector, const struct client_reply *reply, 
     };
     const char *unavailable = why_unavailable(reflector, &failure);
 
+    if (!reflector->failing_since_ms)
+        reflector->failing_since_ms = clock_now_ms();
     failure.once = settings->once && !unavailable && reflector->resource.need != NEED_IF_ABLE;
     if (unavailable)
         set_gap(reflector, GAP_FORBIDDEN, unavailable);
@@ -366,6 +393,7 @@ static void watch_works(struct reflector *reflector)
 {
     reflector->watched = true;
     reflector->last_watch_failed = false;
+    reflector->failing_since_ms = 0;
     record_contact(reflector);
     set_gap(reflector, GAP_NONE, NULL);
 }

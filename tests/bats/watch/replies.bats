@@ -135,3 +135,22 @@ END
     assert_equal "$(told <<<"$output")" "ADDED a, GAP, SYNCED"
     assert_regex "$(jq -r 'select(.forbidden).reason' <<<"$output")" "^endpipe cannot list leases in default: .*500"
 }
+
+# shellcheck disable=SC2016 # the server expands $request
+@test "a lost watch of the memory becomes forbidden, but only while the other watches work" {
+    gaps() { jq -r 'select(.kind == "Lease" and (.type == "GAP" or .type == "RESUMED")) |
+        if .forbidden then "forbidden" else .type end' watch.out | head -n 3 | xargs; }
+    serve "$LISTING" ''
+    echo nothing >broken
+    sed -i '/^echo /i [[ $request != *$(<broken)* ]] || { printf "HTTP/1.1 500 Broken\\r\\nConnection: close\\r\\n\\r\\n" \&\& exit; }' reply
+    start watch k8s-watch services memory
+    eventually grep -q SYNCED watch.out
+    echo /api >next && mv next broken
+    eventually prints GAP gaps
+    sleep 7
+    prints GAP gaps
+    echo /leases >next && mv next broken
+    eventually -t 40 prints "GAP forbidden" gaps
+    echo nothing >next && mv next broken
+    eventually prints "GAP forbidden RESUMED" gaps
+}
