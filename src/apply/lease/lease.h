@@ -22,8 +22,9 @@ struct lease_settings {
 /* Keeps the pointers in the settings. */
 void lease_start(const struct lease_settings *settings);
 
-/* The Lease is only watched until the pipeline runs, and released when it stalls or stops. Call in
- * each turn. */
+/* The Lease is only watched until the pipeline runs, and released when it stalls or stops. A leader
+ * in doubt stands by once it has seen another replica's decision. Call in each turn, before
+ * writing. */
 void lease_contend(bool is_running);
 
 /* Whether this Service's writes must wait, though the Lease is held: see fitness_holds_back. */
@@ -41,7 +42,11 @@ bool lease_is_held(void);
 /* Whether a renewal is so late that a standby may have taken the Lease early. */
 bool lease_is_in_doubt(void);
 
-/* How long a write that starts now may take, so that it is over before anyone else may lead. */
+/* When that doubt begins, or began, unless a renewal succeeds. INT64_MAX if it never does. */
+int64_t lease_doubt_begins_ms(void);
+
+/* How long a write that starts now may take, so that it is over before the term ends. A standby may
+ * lead sooner than that, so the caller must abandon an unfenced write when the doubt begins. */
 int64_t lease_limit_ms(int64_t wanted_ms);
 
 /* Whether it is known who leads. */
