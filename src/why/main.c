@@ -170,11 +170,10 @@ static int64_t request_timeout_ms(void)
 }
 
 /* A command in advice gets every option that chose the cluster or the user, but never a token. */
-static void connect_to_cluster(void)
+static void build_kubectl_command(void)
 {
     static const struct opt *const tables[] = { client_options, kubectl_flag_options };
 
-    client_init_with(kubectl_flags_overrides());
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         for (const struct opt *opt = tables[i]; opt->name; opt++) {
             const size_t count =
@@ -288,7 +287,8 @@ int main(int argc, char **argv)
     read_format();
     count = take_path(operands);
     if (!paths.count)
-        connect_to_cluster();
+        client_init_with(kubectl_flags_overrides());
+    build_kubectl_command();
     read_question(operands.items, count);
     return (int)run(argv[0]);
 }

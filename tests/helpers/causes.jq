@@ -72,6 +72,8 @@ def ingress: object("networking.k8s.io/v1"; "Ingress"; "front")
     | .spec.rules = [{http: {paths: [{backend: {service: {name: "web", port: {number: 80}}}}]}}];
 def client($address): pod(9) | .metadata.name = "till" | labelled({app: "till"}) | container(.env = [{name: "API", value: $address}]);
 def autoscaler($name): object("autoscaling/v2"; "HorizontalPodAutoscaler"; $name) | .spec.scaleTargetRef = {kind: "Deployment", name: "web"};
+def scaled_object($spec): object("keda.sh/v1alpha1"; "ScaledObject"; "web") | .spec = {scaleTargetRef: {name: "web"}} + $spec;
+def publishing_all: service | .spec.publishNotReadyAddresses = true;
 def quota($used): object("v1"; "ResourceQuota"; "team") | .status = {hard: {"requests.cpu": "2"}, used: {"requests.cpu": $used}};
 
 def slice: object("discovery.k8s.io/v1"; "EndpointSlice"; "web-1") | .metadata.labels["kubernetes.io/service-name"] = "web"
@@ -101,6 +103,7 @@ def finds($reason; $level; $words; objects): {$reason, first: $reason, $level, $
 def quiet($reason; objects): {$reason, is_look_alike: true, objects: [objects]};
 def rather($reason; $other; objects): quiet($reason; objects) + {first: $other};
 
+def two_protocols: service | .spec.ports = [{name: "quic", port: 80, protocol: "UDP", targetPort: 8080}, {name: "http", port: 80, protocol: "TCP", targetPort: "www"}];
 def service_cases:
     finds("not-found"; "fault"; "does not exist at this time"; {type: "ADDED", object: service}, {type: "DELETED", object: service}) + {ask: "web", stream: true},
     quiet("not-found"; {type: "DELETED", object: service}, {type: "ADDED", object: (service, pod)}) + {ask: "web", stream: true},
@@ -116,6 +119,7 @@ def service_cases:
     quiet("service-terminating"; (service | .metadata.finalizers = ["example.com/keep"]), pod),
     finds("load-balancer-pending"; "fault"; "no suitable subnets"; balanced, pod, warning("Service"; "web"; "SyncLoadBalancerFailed"; "no suitable subnets")),
     finds("load-balancer-pending"; "suspect"; "no address yet"; balanced, pod, (warning("Service"; "web"; "SyncLoadBalancerFailed"; "x") | old)),
+    finds("load-balancer-pending"; "suspect"; "no address yet"; balanced, pod, warning("Service"; "web"; "ClusterIPNotAllocated"; "repairing")),
     quiet("load-balancer-pending"; (balanced | .status.loadBalancer.ingress = [{ip: "192.0.2.80"}]), pod, warning("Service"; "web"; "SyncLoadBalancerFailed"; "x"));
 
 def selector_cases:
@@ -132,6 +136,10 @@ def selector_cases:
         ((selecting({also: "there"}) | manifest), (pod | labelled({also: "there"})) | .metadata.namespace = "NAMESPACE-b")),
     finds("no-role"; "fault"; "no pod has the label role=primary.*Pod till is set to use"; selecting({app: "web", role: "primary"}),
         (pod | labelled({app: "web", role: "replica"})), client("web:80")),
+    finds("no-role"; "fault"; "role=replica.*Pod till is set to use"; selecting({app: "web", role: "replica"}),
+        (pod | labelled({app: "web", role: "primary"})), client("web:80")),
+    finds("no-role"; "suspect"; "role=replica"; selecting({app: "web", role: "replica"}),
+        (pod | labelled({app: "web", role: "primary"})), (pod(2) | waiting("CrashLoopBackOff"))),
     quiet("no-role"; selecting({app: "web", role: "replica"}), (pod | labelled({app: "web", role: "primary"}))),
     quiet("no-role"; (selecting({app: "web", operator: "leader"}), deployment | manifest)),
     finds("no-pods"; "fault"; "app=nothing, and Ingress front sends requests"; selecting({app: "nothing"}), ingress),
@@ -143,6 +151,12 @@ def workload_cases:
     finds("scaled-to-zero"; "fault"; "zero replicas, and Pod till is set to use"; service, at_zero, client("http://web.NAMESPACE.svc/x")),
     finds("scaled-to-zero"; "suspect"; "zero replicas$"; service, at_zero, autoscaler("web")),
     quiet("scaled-to-zero"; service, at_zero, autoscaler("keda-hpa-web"), ingress),
+    finds("scaled-to-zero"; "fault"; "Application shop has scaled it to zero, and Ingress front"; service, (at_zero | owned("Application"; "shop")), ingress),
+    finds("scaled-to-zero"; "fault"; "zero replicas"; service, at_zero, scaled_object({minReplicaCount: 2}), autoscaler("keda-hpa-web"), ingress),
+    finds("scaled-to-zero"; "fault"; "zero replicas"; service, at_zero, (scaled_object({}) | .status.conditions = [{type: "Ready", status: "False"}]), ingress),
+    finds("scaled-to-zero"; "note"; "ScaledObject web has scaled it"; service, (at_zero | owned("Application"; "shop")), scaled_object({}), ingress),
+    quiet("scaled-to-zero"; service, at_zero, scaled_object({minReplicaCount: 2, idleReplicaCount: 0}), ingress),
+    quiet("scaled-to-zero"; service, at_zero, (scaled_object({minReplicaCount: 2}) | noted("autoscaling.keda.sh/paused-replicas"; "0")), ingress),
     quiet("scaled-to-zero"; service, (at_zero | owned("Revision"; "web-1"))),
     quiet("scaled-to-zero"; service, at_zero, workload("Deployment"; "web-green"), pod),
     finds("no-eligible-node"; "suspect"; "nodeSelector disk=ssd .the label is hdd"; service,
@@ -156,6 +170,7 @@ def workload_cases:
         warning("StatefulSet"; "web"; "FailedCreate"; "serviceaccount \"shop\" not found")),
     quiet("cannot-create-pods"; service, (deployment | container(.resources.requests.cpu = "500m") | .status.replicas = 1), pod, quota("2"),
         warning("Deployment"; "web"; "FailedCreate"; "exceeded quota: team")),
+    rather("cannot-create-pods"; "terminating"; service, workload("StatefulSet"; "web"), (pod | unready | .metadata.deletionTimestamp = at("02:50"))),
     finds("second-workload"; "suspect"; "StatefulSet web and StatefulSet worker"; service, (pod | owned("StatefulSet"; "web")), (pod(2) | owned("StatefulSet"; "worker"))),
     quiet("second-workload"; service, (pod | owned("StatefulSet"; "web")), (pod(2) | owned("StatefulSet"; "web-canary"))),
     finds("unreadable"; "fault"; "replicas cannot be read"; (service, (deployment | .spec.replicas = "2") | manifest)),
@@ -210,19 +225,32 @@ def container_cases:
     finds("crash"; "fault"; "OOMKilled, exit 137, at its memory limit of 64Mi; 9 restarts"; service,
         (pod | waiting("CrashLoopBackOff") | died("OOMKilled"; 137; 9) | probed("liveness"; "/"; 8080) | container(.resources.limits.memory = "64Mi"))),
     finds("crash"; "degraded"; "exit 127 .a command was not found"; service, pod, (pod(2) | waiting("CrashLoopBackOff") | died("Error"; 127; 2))),
+    finds("crash"; "fault"; "CrashLoopBackOff"; publishing_all, (pod | waiting("CrashLoopBackOff")), slice_of(pod)),
+    finds("crash"; "suspect"; "CrashLoopBackOff"; publishing_all, pod, (pod(2) | waiting("CrashLoopBackOff")), slice_of(pod, pod(2))),
     quiet("crash"; service, pod, (pod(2) | waiting("CrashLoopBackOff") | noted("endpoint-controller/why-ignore"; "image, crash"))),
     finds("liveness-probe"; "suspect"; "killed by its liveness probe .GET /live on port 8080., which allows it 30s to start: .*500"; service,
         (pod | probed("liveness"; "/live?key=MARKER"; 8080) | died("Error"; 137; 4) | restarted_at("02:58")), warning("Unhealthy"; "Liveness probe failed: statuscode: 500")),
     finds("liveness-probe"; "fault"; "probably killed by its liveness probe .GET / on port 81.*; the container declares only 8080"; service,
-        (pod | probed("liveness"; "/"; 81) | probed("readiness"; "/"; 8080) | unready | died("Error"; 137; 4))),
+        (pod | probed("liveness"; "/"; 81) | probed("readiness"; "/"; 8080) | unready | died("Error"; 137; 4)), warning("Unhealthy"; "")),
+    rather("liveness-probe"; "crash"; service, (pod | probed("liveness"; "/"; 8080) | waiting("CrashLoopBackOff") | died("Error"; 1; 40)
+        | state(.lastState.terminated.startedAt = "2026-12-24T02:56:55Z")), warning("Unhealthy"; "Liveness probe failed: refused")),
+    quiet("liveness-probe"; service, (pod | probed("liveness"; "/"; 8080) | died("Error"; 137; 1) | restarted_at("02:57"))),
     rather("liveness-probe"; "crash"; service, (pod | probed("liveness"; "/"; 8080) | waiting("CrashLoopBackOff") | died("Error"; 1; 4)),
         (warning("Unhealthy"; "Liveness probe failed: refused") | .count = 1)),
     quiet("liveness-probe"; service, (pod | probed("liveness"; "/"; 8080)), warning("Unhealthy"; "Liveness probe failed: timeout")),
     finds("restarting"; "suspect"; "ready now.*Error, exit 1; 5 restarts"; service, (pod | died("Error"; 1; 5) | restarted_at("02:58"))),
+    finds("restarting"; "suspect"; "OOMKilled.*50 restarts"; service, (pod | died("OOMKilled"; 137; 50) | restarted_at("02:45")
+        | state(.lastState.terminated += {startedAt: at("02:25"), finishedAt: at("02:45")}))),
     quiet("restarting"; service, (pod | died("OOMKilled"; 137; 5))),
     quiet("restarting"; service, (pod | died("Error"; 1; 1) | restarted_at("02:58"))),
     finds("probe"; "fault"; "readiness probe .GET /ready on port 8080. does not pass: statuscode: 503"; service,
         (pod | probed("readiness"; "/ready"; 8080) | unready), warning("Unhealthy"; "Readiness probe failed: statuscode: 503")),
+    finds("probe"; "suspect"; "does not pass"; publishing_all, (pod | probed("readiness"; "/ready"; 8080) | unready), slice_of(pod)),
+    quiet("probe"; publishing_all, pod, (pod(2) | probed("readiness"; "/ready"; 8080) | unready), slice_of(pod, pod(2))),
+    finds("probe"; "degraded"; "does not pass"; service, (pod, (pod(2) | unready) | probed("readiness"; "/health?wait_for=/active"; 8080))),
+    finds("probe"; "degraded"; "does not pass"; service, (pod, (pod(2) | unready) | probed("readiness"; "/interactive"; 8080))),
+    finds("probe"; "degraded"; "does not pass"; service, (pod, pod(3), (pod(2) | unready) | probed("readiness"; "/leader"; 8080))),
+    finds("probe"; "note"; "stands by"; service, (pod, (pod(2) | unready) | probed("readiness"; "/v1/primary?lag=1"; 8080))),
     quiet("probe"; service, (pod, (pod(2) | unready) | probed("readiness"; "/leader"; 8080))),
     quiet("probe"; service, pod, (pod(2) | unready | probed("readiness"; "/"; 8080) | container(.readinessProbe.initialDelaySeconds = 120) | restarted_at("02:58"))),
     finds("probe-port"; "fault"; "port 9000.*declares only 8080"; service, (pod | probed("readiness"; "/"; 9000) | unready)),
@@ -231,7 +259,7 @@ def container_cases:
     finds("readiness-gate"; "fault"; "example.com/lb is not set"; service, (pod | .status.conditions[0].status = "False" | .spec.readinessGates = [{conditionType: "example.com/lb"}])),
     quiet("readiness-gate"; service, (pod | .spec.readinessGates = [{conditionType: "lb"}] | .status.conditions += [{type: "lb", status: "True"}])),
     finds("not-ready"; "fault"; "not ready"; service, (pod | unready | del(.status.containerStatuses))),
-    quiet("not-ready"; (headless | .spec.publishNotReadyAddresses = true), (pod | unready | del(.status.containerStatuses)), slice_of(pod)),
+    quiet("not-ready"; (headless | .spec.publishNotReadyAddresses = true), (pod | unready | new | del(.status.containerStatuses)), slice_of(pod)),
     finds("no-ip"; "fault"; "no IP"; service, (pod | .status = {phase: "Pending"})),
     quiet("no-ip"; service, pod, (pod(2) | .status = {phase: "Pending"} | new)),
     finds("evicted"; "fault"; "low on memory"; service, (pod | .status = {phase: "Failed", reason: "Evicted", message: "low on memory"})),
@@ -239,6 +267,7 @@ def container_cases:
     finds("finished"; "fault"; "has finished.*Ingress front"; service, (pod | .status = {phase: "Succeeded"}), ingress),
     quiet("finished"; headless, (pod | .status = {phase: "Succeeded"} | .metadata.labels["job-name"] = "train")),
     finds("terminating"; "fault"; "terminating"; service, (pod | unready | .metadata.deletionTimestamp = at("02:59")), ingress),
+    finds("terminating"; "fault"; "terminating"; service, workload("StatefulSet"; "web"), (pod | unready | .metadata.deletionTimestamp = at("02:50"))),
     quiet("terminating"; service, pod, (pod(2) | .metadata.deletionTimestamp = at("02:59"))),
     finds("wrong-family"; "fault"; "no IPv6 address"; (service | .spec.ipFamilies = ["IPv6"]), pod, slice_of(empty)),
     quiet("wrong-family"; (headless | .spec.ipFamilies += ["IPv6"]), pod),
@@ -251,6 +280,7 @@ def port_cases:
     finds("no-port"; "fault"; "no port named www"; (service | .spec.ports[0].targetPort = "www" | with_port("metrics"; 8080)), pod),
     finds("no-port"; "fault"; "no port named admin"; (service | with_port("admin"; "admin")), pod, client("web:81")),
     finds("no-port"; "fault"; "no port named admin"; (service | with_port("admin"; "admin")), pod) + {ask: "web:81"},
+    finds("no-port"; "fault"; "no port named www"; two_protocols, (pod | container(.ports += [{containerPort: 8080, protocol: "UDP"}]))) + {ask: "web:80"},
     finds("no-port"; "suspect"; "no port named mesh"; ((service | .spec.ports[0].targetPort = "mesh"),
         (deployment | .spec.template.metadata.annotations["example.com/inject"] = "true") | manifest)),
     quiet("no-port"; (service | with_port("admin"; "admin")), pod, client("web:80")),
@@ -299,7 +329,8 @@ def slice_cases:
     quiet("duplicate-address"; service, ([pod, (pod(2) | unready | .status.podIP = "192.0.2.1" | .metadata.deletionTimestamp = at("02:00"))] | .[], slice_of(.[]))),
     finds("cluster-ip-target"; "fault"; "cluster IP of the Service"; manual, (slice | .endpoints[0].addresses = ["10.96.0.10"])),
     quiet("cluster-ip-target"; (headless | del(.spec.selector)), (slice | .endpoints[0].addresses = ["10.96.0.10"])),
-    finds("local-traffic-policy"; "fault"; "clients on n2 get nothing"; local("internalTrafficPolicy"), pod),
+    finds("local-traffic-policy"; "suspect"; "clients on n2 get nothing"; local("internalTrafficPolicy"), pod, client("web:80")),
+    finds("local-traffic-policy"; "fault"; "Pod till on n2 is set to use"; local("internalTrafficPolicy"), pod, (client("web:80") | .spec.nodeName = "n2")),
     quiet("local-traffic-policy"; local("internalTrafficPolicy"), pod, (pod(2) | .spec.nodeName = "n2" | .metadata.deletionTimestamp = at("02:59"))),
     quiet("local-traffic-policy"; (local("externalTrafficPolicy") | del(.spec.selector) | .status.loadBalancer.ingress = [{ip: "192.0.2.80"}]
         | .spec += {type: "LoadBalancer", allocateLoadBalancerNodePorts: false}), slice),
@@ -331,8 +362,12 @@ def cases: [service_cases, selector_cases, workload_cases, placement_cases, cont
         | map(if .kind then .metadata.namespace //= $name else .object.metadata.namespace = $name end))
     | tojson | gsub("NAMESPACE"; $name) | fromjson | .name = $name;
 
-# What is wrong with the answer to the case, if anything.
-def mistake($answer): [$answer.causes[] | select(.level != "note")] as $causes | . as $case
+# The causes whose usual harm in causes.def is a note.
+def usual_notes: ["not-modelled"];
+
+# What is wrong with the answer to the case, if anything. Notes count only in a case that is about one.
+def mistake($answer): . as $case | (.level == "note" or any(usual_notes[]; . == $case.reason)) as $keeps_notes
+    | [$answer.causes[] | select(.level != "note" or $keeps_notes)] as $causes
     | select(if $answer == null then true
         elif .first == null then $causes != []
         elif .is_look_alike then $causes[0].reason != .first or any($causes[]; .reason == $case.reason)

@@ -308,6 +308,11 @@ void model_update(struct model *model, const struct record *record)
         take_object(model, record);
 }
 
+bool model_knows_time(const struct model *model)
+{
+    return model->input != INPUT_FILES || model->has_clock;
+}
+
 void model_free(struct model *model)
 {
     while (model->items)

@@ -49,6 +49,8 @@ enum input_kind {
 struct model {
     enum input_kind input;
     int64_t now_ms; /* the instant; for files, the latest time that they mention; 0 if unknown */
+    bool has_clock; /* the files have a Node's heartbeat or an Event, which is about as new as they
+                       are */
 
     struct item *items;
     struct item_list *lists;
@@ -80,6 +82,9 @@ void model_delete(struct model *model, const struct identity *id);
 void model_update(struct model *model, const struct record *record);
 
 void model_free(struct model *model);
+
+/* If not, now_ms is only the newest object's time, and that object may be of any age. */
+bool model_knows_time(const struct model *model);
 
 /* As object_identify, but it knows which of the model's kinds have no namespace. */
 bool model_identify(struct span object, struct identity *id, enum api_kind *kind);

@@ -191,6 +191,15 @@ static void find_forgotten_enable(struct subject *s)
                                                                            : HARM_USUAL });
 }
 
+/* With --allow, the verdicts come from probes that were run for this answer. */
+static bool is_probed_locally(const struct subject *s)
+{
+    const struct model *model = s->walk->model;
+
+    return model->input == INPUT_CLUSTER &&
+           check_state_of(model->checks, s->item->namespace, s->item->name);
+}
+
 bool hop_checks(struct walk *walk, struct step *step)
 {
     struct subject *s = step->subject;
@@ -208,6 +217,8 @@ bool hop_checks(struct walk *walk, struct step *step)
         judge_row(s, row);
         has_verdicts |= row->has_verdict;
     }
+    if (!has_status && !is_probed_locally(s) && is_published(s))
+        walk_skips(walk, "whether endpipe still runs"); /* its slices outlive it */
     if (s->request.mode != REQUEST_WANT || has_status || has_verdicts || is_published(s))
         return true;
     if (s->basis == BASIS_PUBLISHED)

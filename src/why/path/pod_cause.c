@@ -199,17 +199,19 @@ struct cause pod_cause(struct walk *walk, const struct item *pod, const cJSON *j
     return cause;
 }
 
-/* A restart or two as a pod starts, or one after a long run, is no loop. */
+/* A restart or two as a pod starts, or one after a long run, is no loop. A container in a loop
+ * counts as steady only once it has run for twice as long as it did the last time. */
 static bool keeps_restarting(const struct walk *walk, const struct container *c)
 {
     const cJSON *end = container_last_end(c);
     const int64_t began_ms = time_of(end, "startedAt");
+    const int64_t ran_ms = began_ms ? time_of(end, "finishedAt") - began_ms : 0;
+    const bool is_loop =
+        json_int(c->status, "restartCount", 0) >= RESTARTS_OF_A_LOOP && ran_ms < LONG_RUN_MS;
 
-    if (!walk_is_recent(walk, time_of(json_at(c->status, "state.running"), "startedAt"), STEADY_MS))
-        return false;
-    return text_equal(json_string(end, "reason"), "OOMKilled") ||
-           (json_int(c->status, "restartCount", 0) >= RESTARTS_OF_A_LOOP &&
-            (!began_ms || time_of(end, "finishedAt") - began_ms < LONG_RUN_MS));
+    return (is_loop || text_equal(json_string(end, "reason"), "OOMKilled")) &&
+           walk_is_recent(walk, time_of(json_at(c->status, "state.running"), "startedAt"),
+                          is_loop && 2 * ran_ms > STEADY_MS ? 2 * ran_ms : STEADY_MS);
 }
 
 struct cause pod_restart_cause(struct walk *walk, const struct item *pod)
@@ -225,7 +227,7 @@ struct cause pod_restart_cause(struct walk *walk, const struct item *pod)
             cause = (struct cause){
                 CAUSE_RESTARTING, pod,
                 .summary = scratch_printf(
-                    "%s is ready now, but has just been restarted%s", c->title,
+                    "%s is ready now, but was restarted recently%s", c->title,
                     container_last_end(c) ? scratch_printf("; last %s", container_end_text(c)) : "")
             };
             cause.message = scratch_printf("%s%s", cause.summary, container_restarts_text(c));

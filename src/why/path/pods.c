@@ -93,25 +93,70 @@ static struct cause cause_of(struct walk *walk, const struct item *item, const c
     return memo->cause;
 }
 
-static void blame_unready(struct subject *s, const struct item *item, struct placement_memo *memo)
+/* With publishNotReadyAddresses, the slices say nothing of the pods' health. */
+enum pods_health { PODS_ALL_STOPPED, PODS_NONE_READY, PODS_SOME_READY };
+
+static bool may_run_a_server(const struct item *item)
+{
+    const cJSON *statuses = json_array(json_get(item_json(item), "status"), "containerStatuses"),
+                *status;
+
+    cJSON_ArrayForEach(status, statuses)
+        if (!json_at(status, "state.waiting") && !json_at(status, "state.terminated"))
+            return true;
+    return json_is_empty(statuses) && item->pod->families && item->pod->phase != POD_FINISHED;
+}
+
+/* An endpoint that is none of the selected pods is taken at its word. */
+static enum pods_health health_of_pods(const struct subject *s)
+{
+    bool any_runs = false;
+
+    for (const struct destination *d = s->destinations; d; d = d->hh.next)
+        if (!d->pod && d->is_ready)
+            return PODS_SOME_READY;
+    for (size_t i = 0; i < s->pods.count; i++) {
+        if (s->pods.items[i]->pod->ready)
+            return PODS_SOME_READY;
+        any_runs = any_runs || may_run_a_server(s->pods.items[i]);
+    }
+    return any_runs ? PODS_NONE_READY : PODS_ALL_STOPPED;
+}
+
+static void blame_unready(struct subject *s, const struct item *item, enum pods_health health,
+                          struct placement_memo *memo)
 {
     const cJSON *json = item_json(item);
     struct pod_trouble trouble = trouble_or_plain_state(item, json);
     struct cause cause = cause_of(s->walk, item, json, &trouble, memo);
-    const bool is_starting =
-        trouble.is_passing && (trouble.type == CAUSE_PROBE || is_young(s->walk, item, json));
-
-    if (is_starting && s->ready)
-        return; /* a rollout */
+    const bool is_published = s->service->publish_not_ready && item->pod->families;
     /* The members of a cluster find each other before any of them is ready. */
-    if (s->service->publish_not_ready && item->pod->families) {
-        if (trouble.is_passing || cause.type == CAUSE_PROBE || cause.type == CAUSE_NOT_READY)
-            return;
+    const bool may_be_joining = is_published && (trouble.is_passing || cause.type == CAUSE_PROBE ||
+                                                 cause.type == CAUSE_NOT_READY);
+    const bool looks_new =
+        (trouble.is_passing && trouble.type == CAUSE_PROBE) ||
+        ((trouble.is_passing || may_be_joining) && is_young(s->walk, item, json));
+    const bool is_new = looks_new && model_knows_time(s->walk->model);
+
+    if (is_new && (s->ready || is_published))
+        return; /* a rollout */
+    if (may_be_joining && health == PODS_SOME_READY)
+        return;
+    if (looks_new)
+        cause.message = scratch_printf("%s; %s", cause.message,
+                                       is_new ? "the pod is new" : "the pod's age is unknown");
+    if (looks_new && !is_new)
+        walk_skips(
+            s->walk,
+            "whether pods are still starting, since no Node heartbeat or Event gives the time");
+    if (is_published && health == PODS_ALL_STOPPED && !looks_new) {
+        cause.harm = HARM_FAULT;
+        s->walk->step->outcome = OUTCOME_FAILS;
+        s->walk->step->verdict = "it publishes pods that are not ready, and none runs a container";
+    } else if (is_published) {
         cause.harm = HARM_SUSPECT;
-    }
-    if (is_starting) {
+    } else if (looks_new && !s->ready) {
         cause.harm = HARM_LEAVES_EMPTY;
-        cause.message = scratch_printf("%s; the pod is new", cause.message);
     }
     walk_blame(s->walk, cause);
 }
@@ -145,6 +190,15 @@ static void blame_addresses(struct subject *s, const struct item *item)
     }
 }
 
+static bool is_a_pod_wanted(const struct subject *s)
+{
+    for (size_t i = 0; i < s->workloads.count; i++)
+        if (s->workloads.items[i]->kind != API_JOB &&
+            json_int(json_get(item_json(s->workloads.items[i]), "spec"), "replicas", 1) > 0)
+            return true;
+    return false;
+}
+
 /* Pods come and go in a healthy Service, so these matter only when no other is left. */
 static void blame_leaving(struct subject *s, const struct item *item)
 {
@@ -157,6 +211,7 @@ static void blame_leaving(struct subject *s, const struct item *item)
     if (item->pod->phase != POD_FINISHED) {
         cause = (struct cause){ CAUSE_TERMINATING, item,
                                 "it is terminating, and nothing has taken its place",
+                                is_a_pod_wanted(s) ? HARM_LOSES_ENDPOINT : HARM_USUAL,
                                 .command = COMMAND_ON(s->walk, item, "describe", NULL) };
     } else if (trouble.type) {
         cause = pod_cause(s->walk, item, json, &trouble);
@@ -189,6 +244,8 @@ bool hop_pods(struct walk *walk, struct step *step)
 {
     struct subject *s = step->subject;
     struct placement_memo memo = { 0 };
+    const enum pods_health health =
+        s->service->publish_not_ready ? health_of_pods(s) : PODS_SOME_READY;
     bool any_stays = walk_has_cause(walk, cause_word(CAUSE_SCALED_TO_ZERO));
 
     if (s->basis == BASIS_TEMPLATES)
@@ -203,7 +260,7 @@ bool hop_pods(struct walk *walk, struct step *step)
         if (blame_node(s, item) || (s->ready && item_is_hook(item)))
             continue;
         if (!item->pod->ready)
-            blame_unready(s, item, &memo);
+            blame_unready(s, item, health, &memo);
         else if ((restarts = pod_restart_cause(walk, item)).type)
             walk_blame(walk, restarts);
         blame_addresses(s, item);

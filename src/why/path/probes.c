@@ -1,6 +1,7 @@
 #include "why/path/probes.h"
 
 #include "why/model/events.h"
+#include "why/path/subject.h"
 #include "why/path/wording.h"
 
 enum { EVENT_SLACK_MS = 120000, ALLOWANCE_MS = 30000, LARGEST_SETTING = 1000000 };
@@ -153,6 +154,23 @@ static const char *past_text(const struct container *c)
                           container_restarts_text(c));
 }
 
+/* Whether a whole segment of a probe's path, without its query, names the role of a leader. */
+static bool asks_for_leader(const char *path)
+{
+    const char *segments = scratch_printf("/%.*s/", (int)strcspn(path, "?"), path);
+
+    return HAS_ANY_PART(segments, "/leader/", "/primary/", "/master/", "/active/");
+}
+
+static bool has_one_ready_pod(const struct subject *s)
+{
+    size_t ready = 0;
+
+    for (size_t i = 0; s && i < s->pods.count && ready < 2; i++)
+        ready += s->pods.items[i]->pod->ready && !pod_is_leaving(s->pods.items[i]->pod);
+    return ready == 1;
+}
+
 struct cause probe_failure(struct walk *walk, const struct item *pod, const struct container *c)
 {
     const enum probe_kind kind = pending_probe(c);
@@ -171,7 +189,7 @@ struct cause probe_failure(struct walk *walk, const struct item *pod, const stru
                         .summary = scratch_printf("%s runs, but its %s does not pass", c->title,
                                                   probe_title(c->spec, kind)) };
     if (walk->step->serves == TRI_TRUE && !json_int(c->status, "restartCount", 0) &&
-        HAS_ANY_PART(path, "leader", "primary", "master", "active"))
+        asks_for_leader(path) && has_one_ready_pod(walk->step->subject))
         return (struct cause){ CAUSE_PROBE, pod,
                                scratch_printf("it stands by, since only one pod passes its %s",
                                               probe_title(c->spec, kind)),
@@ -181,33 +199,41 @@ struct cause probe_failure(struct walk *walk, const struct item *pod, const stru
     return cause;
 }
 
+/* A probe cannot have ended a run that was much shorter than the probe takes to fail. */
+static bool ran_long_enough(const struct container *c, const cJSON *probe)
+{
+    const cJSON *end = container_last_end(c);
+    const int64_t began_ms = time_of(end, "startedAt");
+
+    return !began_ms || 2 * (time_of(end, "finishedAt") - began_ms) >= patience_ms(probe);
+}
+
 /* A server that crashes by itself fails a probe or two on its way down. One that is told to stop
  * may also exit with a small code. */
 static bool fits_events(const struct container *c, const cJSON *probe, struct warning warning)
 {
     const int64_t code = json_int(container_last_end(c), "exitCode", 0);
 
-    return warning.reason &&
+    return warning.reason && ran_long_enough(c, probe) &&
            (code == 137 || code == 143 ||
             (code <= 2 && warning.count >= setting_of(probe, "failureThreshold", 3)));
 }
 
-/* Without an Event that names the probe, the sign is that the container was ended by a signal after
- * about as long as the probe takes to fail. A recording has the Events but not their messages, and
- * a pod that is ready does not fail its readiness probe. */
-static bool ended_as_if_killed(const struct walk *walk, const struct item *pod,
-                               const struct container *c, const cJSON *probe)
+/* Where Events cannot be seen, the sign is that the container was ended by a signal after about as
+ * long as the probe takes to fail. A recording has the Events but not their messages, and a pod
+ * that is ready does not fail its readiness probe. */
+static bool ended_as_if_killed(struct walk *walk, const struct item *pod, const struct container *c,
+                               const cJSON *probe)
 {
-    const cJSON *end = container_last_end(c);
-    const int64_t code = json_int(end, "exitCode", 0);
-    const int64_t ran_ms = time_of(end, "finishedAt") - time_of(end, "startedAt");
+    const int64_t code = json_int(container_last_end(c), "exitCode", 0);
     const struct warning unnamed =
         warning_about(walk->model, pod, (struct warning_filter){ "Unhealthy", c->name });
+    const bool lacks_message = unnamed.reason && !*unnamed.message;
 
-    if (unnamed.reason && !*unnamed.message && (pod->pod->ready || !probe_of(c->spec, READINESS)))
+    if (lacks_message && (pod->pod->ready || !probe_of(c->spec, READINESS)))
         return fits_events(c, probe, unnamed);
-    return (code == 137 || code == 143) &&
-           (!time_of(end, "startedAt") || 2 * ran_ms >= patience_ms(probe));
+    return (code == 137 || code == 143) && ran_long_enough(c, probe) &&
+           (lacks_message || !walk_looks(walk, (struct query){ API_EVENT, pod->namespace }));
 }
 
 static struct cause kill_by(const struct item *pod, const struct container *c, enum probe_kind kind,

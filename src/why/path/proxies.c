@@ -297,13 +297,22 @@ static void blame_policy(struct subject *s, enum harm harm, const char *field, c
                                scratch_printf("%s is Local, and %s", field, effect), harm });
 }
 
-/* An agent on each node is what the policy is for, and may be meant for only some of the nodes. */
-static bool is_served_by_daemons(const struct subject *s)
+/* A pod that is set to use the Service from a node that has no endpoint, or NULL. The policy may
+ * well be meant for only some of the nodes, so only such a client shows an outage. */
+static const struct item *stranded_client(const struct routing *r)
 {
-    const cJSON *owner = s->pods.count ? object_controller(item_metadata(s->pods.items[0])) : NULL;
+    const struct subject *s = r->subject;
 
-    return text_equal(json_string(owner, "kind"), "DaemonSet") ||
-           (s->workloads.count && s->workloads.items[0]->kind == API_DAEMON_SET);
+    for (const struct service_mention *m =
+             mentions_of(&s->walk->survey->mentions, s->walk->model, s->item);
+         m; m = m->next) {
+        const struct pod *pod = m->by->is_template ? NULL : m->by->pod;
+
+        if (pod && *pod->node && !service_has_pod(s->service, m->by) &&
+            !has_place(r->nodes, pod->node) && !has_place(r->draining_nodes, pod->node))
+            return m->by;
+    }
+    return NULL;
 }
 
 static void judge_internal_policy(struct routing *r)
@@ -320,9 +329,14 @@ static void judge_internal_policy(struct routing *r)
         }
         r->count = 0;
     } else if (bare->child) {
-        blame_policy(s, is_served_by_daemons(s) ? HARM_SUSPECT : HARM_FAULT, field,
-                     scratch_printf("clients on %s get nothing: no endpoint is ready there",
-                                    names_in_brief(bare)));
+        const struct item *client = stranded_client(r);
+
+        blame_policy(s, client ? HARM_FAULT : HARM_SUSPECT, field,
+                     scratch_printf("clients on %s get nothing: no endpoint is ready there%s",
+                                    names_in_brief(bare),
+                                    client ? scratch_printf("; %s on %s is set to use the Service",
+                                                            item_title(client), client->pod->node)
+                                           : ""));
     } else if (!walk_sees(s->walk, (struct query){ API_NODE })) {
         walk_note(
             s->walk,

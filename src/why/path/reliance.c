@@ -20,7 +20,7 @@ bool port_is_auxiliary(const struct service_port *port)
 }
 
 /* The members of a cluster name their own Service, in order to find each other. */
-static bool is_own_pod(const struct service *service, const struct item *item)
+bool service_has_pod(const struct service *service, const struct item *item)
 {
     return item->pod && strcmp(item->namespace, service->namespace) == 0 &&
            service->selector.count && !pod_first_miss(item->pod, &service->selector);
@@ -32,7 +32,7 @@ bool walk_wants(const struct walk *walk, const char *namespace, const char *name
     const struct service *service = cluster_service(&walk->model->cluster, namespace, name);
 
     return !start || !start->pod || start->kind != walk->survey->question->kind ||
-           (service && is_own_pod(service, start));
+           (service && service_has_pod(service, start));
 }
 
 static const char *title_from(const struct item *item, const char *namespace)
@@ -49,7 +49,7 @@ const char *service_user(struct walk *walk, const struct step *step,
         cluster_service(&walk->model->cluster, step->namespace, step->name);
 
     if (step->from && step->from->kind != API_SERVICE && !port &&
-        !(service && step->from->item && is_own_pod(service, step->from->item)))
+        !(service && step->from->item && service_has_pod(service, step->from->item)))
         return "the request is sent to it";
     if (!service)
         return NULL;
@@ -58,7 +58,7 @@ const char *service_user(struct walk *walk, const struct step *step,
     for (const struct service_mention *m =
              mentions_of(&walk->survey->mentions, walk->model, step->item);
          m; m = m->next)
-        if (!is_own_pod(service, m->by) && (!port || port_goes_by(port, m->port)))
+        if (!service_has_pod(service, m->by) && (!port || port_goes_by(port, m->port)))
             return scratch_printf(m->is_route ? "%s sends requests to the Service"
                                               : "%s is set to use the Service",
                                   title_from(m->by, step->namespace));

@@ -8,6 +8,9 @@
 const char *service_user(struct walk *walk, const struct step *step,
                          const struct service_port *port);
 
+/* Whether the Service selects this pod or pod template. */
+bool service_has_pod(const struct service *service, const struct item *item);
+
 /* Whether it is named for metrics, debugging or the like, and so serves none of the real clients.
  */
 bool port_is_auxiliary(const struct service_port *port);

@@ -152,7 +152,20 @@ static const struct requirement *missing_role(const struct subject *s, const str
     return role;
 }
 
-/* A cluster may well have no replica, but should have a primary. */
+/* Whether a pod that lacks only the role is not ready, and so may be the one that should have it.
+ */
+static bool has_unready_candidate(const struct subject *s)
+{
+    for (const struct item_link *l = model_list(s->walk->model, API_POD, s->item->namespace); l;
+         l = l->next)
+        if (l->item->pod && !l->item->is_template && !l->item->pod->ready &&
+            !pod_is_leaving(l->item->pod) && missing_role(s, l->item))
+            return true;
+    return false;
+}
+
+/* A cluster should have a primary. It may well have no replica, unless a client needs one or a
+ * member is failing. */
 static void blame_role(struct subject *s, const struct item *near, const struct requirement *role)
 {
     const bool is_follower = names_a_follower(wanted_value(role)) || names_a_follower(role->key);
@@ -169,7 +182,10 @@ static void blame_role(struct subject *s, const struct item *near, const struct 
                    (struct cause){ CAUSE_NO_ROLE, NULL,
                                    scratch_printf("no pod has the label %s now; %s has the others",
                                                   requirement_text(role), item_title(near)),
-                                   is_follower ? HARM_NOTE : HARM_USUAL });
+                                   is_follower && !service_user(s->walk, s->walk->step, NULL) &&
+                                           !has_unready_candidate(s)
+                                       ? HARM_NOTE
+                                       : HARM_USUAL });
 }
 
 /* Whether each label that it misses is there, with nearly the wanted value. Values that differ in a

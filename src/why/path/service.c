@@ -43,14 +43,35 @@ static bool is_called_by_route(const struct step *step)
     return step->from && step->from->kind != API_SERVICE && api_kinds[step->from->kind].is_scanned;
 }
 
+/* A TCP port and a UDP port may share a number. A question about that number means both, but a
+ * route or a webhook uses only the TCP port. */
+static void keep_ports_named(struct subject *s, const struct step *step)
+{
+    const struct service *service = s->service;
+    const bool wants_tcp = step->from && step->from->kind != API_SERVICE;
+    struct service_port *kept = scratch_array(service->port_count, sizeof *kept);
+
+    s->ports = kept;
+    s->port_count = 0;
+    for (const struct service_port *p = service->ports; p < service->ports + service->port_count;
+         p++) {
+        if (!port_goes_by(p, step->port))
+            continue;
+        if (wants_tcp && text_equal(p->protocol, "TCP")) {
+            s->ports = p;
+            s->port_count = 1;
+            return;
+        }
+        kept[s->port_count++] = *p;
+    }
+}
+
 static void choose_port(struct walk *walk, struct step *step)
 {
     struct subject *s = step->subject;
-    const struct service_port *port = port_named(s->service, step->port);
 
-    if (port) {
-        s->ports = port;
-        s->port_count = 1;
+    if (port_named(s->service, step->port)) {
+        keep_ports_named(s, step);
     } else if (has_own_ports(s->service) || (s->service->headless && is_called_by_route(step))) {
         walk_blame(walk, (struct cause){
                              CAUSE_NO_SERVICE_PORT, NULL,
@@ -119,6 +140,31 @@ bool hop_alias(struct walk *walk, struct step *step)
     return true;
 }
 
+/* The newest Warning from a controller of load balancers. Others also write about a Service. */
+static struct warning balancer_warning(const struct walk *walk, const struct item *service)
+{
+    static const char *const reasons[] = { /* The cloud controller manager */
+                                           "SyncLoadBalancerFailed", "CreatingLoadBalancerFailed",
+                                           "UpdateLoadBalancerFailed",
+                                           /* The AWS Load Balancer Controller */
+                                           "FailedBuildModel", "FailedDeployModel",
+                                           /* GKE */
+                                           "SyncExternalLoadBalancerFailed",
+                                           /* MetalLB */
+                                           "AllocationFailed"
+    };
+    struct warning newest = { 0 };
+
+    for (size_t i = 0; i < COUNT_OF(reasons); i++) {
+        const struct warning warning =
+            warning_about(walk->model, service, (struct warning_filter){ reasons[i] });
+
+        if (warning.reason && (!newest.reason || warning.last_ms > newest.last_ms))
+            newest = warning;
+    }
+    return newest;
+}
+
 bool hop_balancer(struct walk *walk, struct step *step)
 {
     const struct subject *s = step->subject;
@@ -128,9 +174,7 @@ bool hop_balancer(struct walk *walk, struct step *step)
         !json_is_empty(json_at(s->json, "status.loadBalancer.ingress")))
         return false;
     walk_sees(walk, (struct query){ API_EVENT, step->namespace });
-    warning = warning_about(walk->model, s->item, (struct warning_filter){ 0 });
-    if (warning.reason && strcasestr(warning.reason, "endpoint"))
-        warning.reason = NULL; /* from the controllers of endpoints, not of load balancers */
+    warning = balancer_warning(walk, s->item);
     if (warning.reason)
         walk_blame(walk, (struct cause){ CAUSE_LOAD_BALANCER_PENDING, NULL,
                                          scratch_printf("its load balancer cannot be made (%s)%s",

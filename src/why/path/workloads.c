@@ -5,6 +5,7 @@
 #include "why/model/quantity.h"
 #include "why/path/command.h"
 #include "why/path/placement.h"
+#include "why/path/reliance.h"
 #include "why/path/subject.h"
 
 enum { CREATION_GRACE_MS = 60000 };
@@ -21,45 +22,74 @@ static bool scales_to_zero(const struct item *autoscaler)
            object_controller(json_get(json, "metadata"));
 }
 
-/* What keeps the workload at zero on purpose, or NULL. */
+/* Whether a ScaledObject works, and is set to allow zero replicas or is paused. */
+static bool permits_zero(const struct item *scaled_object)
+{
+    const cJSON *json = item_json(scaled_object), *spec = json_get(json, "spec");
+
+    if (text_equal(json_string(condition_of(json, "Ready"), "status"), "False"))
+        return false;
+    return json_int(spec, "minReplicaCount", 0) == 0 ||
+           json_int(spec, "idleReplicaCount", 1) == 0 ||
+           text_equal(item_annotation(scaled_object, "autoscaling.keda.sh/paused-replicas"), "0") ||
+           text_equal(item_annotation(scaled_object, "autoscaling.keda.sh/paused"), "true");
+}
+
+static const struct item_link *scalers_of(const struct walk *walk, enum api_kind kind,
+                                          const struct item *workload)
+{
+    return model_children(walk->model, kind, workload->kind_name, workload->namespace,
+                          workload->name);
+}
+
+/* What keeps the workload at zero on purpose, or NULL. KEDA makes a HorizontalPodAutoscaler for
+ * each ScaledObject, so that autoscaler counts only if the ScaledObject itself is not seen. */
 static const char *scaler_of(struct walk *walk, const struct item *workload)
 {
-    static const enum api_kind scalers[] = { API_SCALED_OBJECT, API_AUTOSCALER };
-    const cJSON *metadata = item_metadata(workload), *owner = object_controller(metadata);
-    const cJSON *annotations = json_object(metadata, "annotations"), *annotation;
+    const cJSON *annotations = json_object(item_metadata(workload), "annotations"), *annotation;
+    const struct item_link *scaled_objects = scalers_of(walk, API_SCALED_OBJECT, workload);
 
-    if (owner)
-        return scratch_printf("%s %s", json_text(owner, "kind"), json_text(owner, "name"));
     cJSON_ArrayForEach(annotation, annotations)
         if (HAS_ANY_PART(annotation->string, "downscaler/original-replicas", "idling."))
             return scratch_printf("the tool that wrote its annotation %s", annotation->string);
-    for (size_t i = 0; i < COUNT_OF(scalers); i++) {
-        (workload->is_deployed && scalers[i] == API_AUTOSCALER ? walk_sees : walk_looks)(
-            walk, (struct query){ scalers[i], workload->namespace });
-        for (const struct item_link *l = model_children(
-                 walk->model, scalers[i], workload->kind_name, workload->namespace, workload->name);
-             l; l = l->next)
-            if (scalers[i] == API_SCALED_OBJECT || scales_to_zero(l->item))
-                return item_title(l->item);
-    }
+    walk_looks(walk, (struct query){ API_SCALED_OBJECT, workload->namespace });
+    for (const struct item_link *l = scaled_objects; l; l = l->next)
+        if (permits_zero(l->item))
+            return item_title(l->item);
+    if (scaled_objects)
+        return NULL;
+    (workload->is_deployed ? walk_sees : walk_looks)(
+        walk, (struct query){ API_AUTOSCALER, workload->namespace });
+    for (const struct item_link *l = scalers_of(walk, API_AUTOSCALER, workload); l; l = l->next)
+        if (scales_to_zero(l->item))
+            return item_title(l->item);
     return NULL;
 }
 
+/* An owner may have stopped the workload on purpose, but nothing shows that a request wakes it. */
 static void blame_zero(struct subject *s, const struct item *workload)
 {
     const char *scaler = scaler_of(s->walk, workload);
+    const cJSON *owner = object_controller(item_metadata(workload));
+    struct cause cause = { CAUSE_SCALED_TO_ZERO, workload,
+                           "its pods would match, but it is scaled to zero replicas" };
 
-    if (scaler)
-        walk_blame(s->walk,
-                   (struct cause){ CAUSE_SCALED_TO_ZERO, workload,
-                                   scratch_printf("%s has scaled it to zero", scaler), HARM_NOTE });
-    else
-        walk_blame(
-            s->walk,
-            (struct cause){ CAUSE_SCALED_TO_ZERO, workload,
-                            "its pods would match, but it is scaled to zero replicas",
-                            .command = command_if_live(
-                                s->walk, COMMAND_ON(s->walk, workload, "scale", "--replicas=1")) });
+    if (scaler) {
+        cause.message = scratch_printf("%s has scaled it to zero", scaler);
+        cause.harm = HARM_NOTE;
+    } else if (owner) {
+        cause.message = scratch_printf("%s %s has scaled it to zero", json_text(owner, "kind"),
+                                       json_text(owner, "name"));
+        cause.harm = service_user(s->walk, s->walk->step, NULL) ? HARM_LEAVES_EMPTY : HARM_NOTE;
+        cause.advice = "if it should serve, have its owner scale it up";
+    } else if (scalers_of(s->walk, API_SCALED_OBJECT, workload)) {
+        cause.advice =
+            "read the status of its ScaledObject, which is not ready or does not allow zero";
+    } else {
+        cause.command =
+            command_if_live(s->walk, COMMAND_ON(s->walk, workload, "scale", "--replicas=1"));
+    }
+    walk_blame(s->walk, cause);
 }
 
 /* What one more pod adds to an entry of a quota, such as requests.cpu. */
@@ -151,8 +181,18 @@ static void blame_no_eligible_node(struct walk *walk, const struct item *workloa
                                               message_after_colon(obstacle.text)) });
 }
 
-static void blame_missing_pods(struct walk *walk, const struct item *workload)
+static bool has_terminating_pod(const struct subject *s)
 {
+    for (size_t i = 0; i < s->pods.count; i++)
+        if (pod_is_leaving(s->pods.items[i]->pod) && s->pods.items[i]->pod->phase != POD_FINISHED)
+            return true;
+    return false;
+}
+
+/* A workload may be waiting for a terminating pod to go, which the hop for pods reports. */
+static void blame_missing_pods(struct subject *s, const struct item *workload)
+{
+    struct walk *walk = s->walk;
     const cJSON *json = item_json(workload);
     const bool is_new = walk_is_recent(
         walk, time_of(json_get(json, "metadata"), "creationTimestamp"), CREATION_GRACE_MS);
@@ -169,7 +209,7 @@ static void blame_missing_pods(struct walk *walk, const struct item *workload)
                                    "its pods would match, but it is paused and has none",
                                    .command = command_if_live(
                                        walk, COMMAND_ON(walk, workload, "rollout resume", NULL)) });
-    else if (!blame_quota(walk, workload, ""))
+    else if (!blame_quota(walk, workload, "") && !has_terminating_pod(s))
         walk_blame(walk, (struct cause){
                              CAUSE_CANNOT_CREATE_PODS, workload,
                              "its pods would match, but it has created none",
@@ -197,7 +237,7 @@ static void judge_workload(struct subject *s, const struct item *workload, bool 
                                             scratch_printf("the API server refuses its pods%s",
                                                            message_after_colon(refusal)) });
     else if (!refusal && !has_pods && s->sees_pods && s->basis != BASIS_TEMPLATES)
-        blame_missing_pods(s->walk, workload);
+        blame_missing_pods(s, workload);
 }
 
 /* "Deployment web" for a pod of one of its ReplicaSets. NULL for a pod that no workload owns. */

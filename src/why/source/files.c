@@ -211,6 +211,9 @@ static void put_objects(struct file_reading *r)
         enum api_kind kind;
 
         if (model_identify(span_of(found->text), &id, &kind)) {
+            model->has_clock |=
+                ms && (kind == API_EVENT ||
+                       (kind == API_NODE && strstr(found->text, "\"lastHeartbeatTime\":\"")));
             id.namespace = *id.namespace && !written_namespace(found) ? namespace : id.namespace;
             if (found->is_deleted)
                 model_delete(model, &id);

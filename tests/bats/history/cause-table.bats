@@ -20,6 +20,7 @@ words() { sed -nE 's/^CAUSE\([A-Z_]+, "([a-z-]+)".*/\1/p' "$ROOT/src/why/causes.
     jq -nc -L "$ROOT/tests/helpers" 'include "routes"; route_cases | select(.reason)' | cat - "$CASES" >all
     assert_equal "$(jq -r 'select(.is_look_alike | not).reason' all | sort -u)" "$(words)"
     assert_equal "$(jq -r 'select(.is_look_alike).reason' all | sort -u)" "$(words)"
+    assert_equal "$(with_cases 'usual_notes[]' -n)" "$(sed -nE 's/^CAUSE\([A-Z_]+, "([a-z-]+)", NOTE,.*/\1/p' "$ROOT/src/why/causes.def")"
     for word in $(words | grep -vx problem); do
         grep -qE "^\.It Cm (.* , )?$word( |$)" "$ROOT/man/endpipe-why.1" || fail "the manual lacks $word"
     done

@@ -167,6 +167,29 @@ checked_slice() {
     assert_equal "$({ checked db targets=service:web && checked web targets=service:db; } | causes -)" $'degraded circle\ndegraded circle'
 }
 
+@test "a slice of endpipe's does not show that endpipe still runs, but a STATUS record does" {
+    { checked db targets=192.0.2.11,192.0.2.12 && checked_slice; } >dump
+    run -0 why db dump
+    assert_line --regexp '^Not checked: .*whether endpipe still runs'
+    { listing 03:00:00 <dump && echo '{"type":"STATUS","namespace":"shop","service":"db","checked":true}' | at 03:00:01; } >saved
+    run -0 why db saved
+    refute_output --partial "still runs"
+}
+
+@test "the newest pod of a dump counts as new only if a heartbeat or an Event gives the time" {
+    { service web && pod web-1 192.0.2.11 && pod web-2 192.0.2.12 "$UNREADY"' | .metadata.creationTimestamp = "2026-12-24T03:00:00Z"
+        | .status.containerStatuses = [{name: "main", state: {waiting: {reason: "ContainerCreating"}}}]'; } >dump
+    run -0 why web dump
+    assert_line --regexp "^Degraded: Pod web-2.*the pod's age is unknown$"
+    node node-1 a '.status.conditions[0].lastHeartbeatTime = "2026-12-24T03:01:00Z"' >>dump
+    assert_equal "$(causes web dump)" ""
+}
+
+@test "a command in advice keeps --context when a file is asked" {
+    run -0 why --context prod web - < <(service web && pod web-1 192.0.2.11 "$CRASHING")
+    assert_line --partial "kubectl --context=prod -n shop logs"
+}
+
 @test "a named target goes by its name" {
     checked db targets=db1=192.0.2.11 check=none | settled >saved
     assert_equal "$(rows db saved | cut -d ' ' -f 1,2)" "db1=192.0.2.11 ready"
