@@ -73,11 +73,21 @@ static struct gtid_runs gtid_runs_of(const char *text)
     return runs;
 }
 
+static size_t count_runs(const char *text)
+{
+    const struct scratch_mark mark = scratch_mark();
+    const size_t count = gtid_runs_of(text).count;
+
+    scratch_release(mark);
+    return count;
+}
+
+/* A comparison tries each run of one set against each of the other, so the runs are limited too. */
 bool gtids_are_valid(const char *text)
 {
     const size_t len = strspn(text, "0123456789abcdefghijklmnopqrstuvwxyzABCDEF_:-,");
 
-    return text[len] == '\0' && len <= MAX_GTID_BYTES;
+    return text[len] == '\0' && len <= MAX_GTID_BYTES && count_runs(text) <= MAX_GTID_RUNS;
 }
 
 /* A server merges runs that touch, so one run of the set must hold all of the other. */

@@ -4,6 +4,9 @@
 
 #include "json/json.h"
 
+/* The most runs of consecutive transactions in a GTID set. A set with more counts as not told. */
+enum { MAX_GTID_RUNS = 256 };
+
 /* All 0 if the server tells nothing. Whoever keeps a lineage uses lineage_set and lineage_free. */
 struct lineage {
     uint64_t cluster;  /* PostgreSQL's system identifier */
@@ -30,7 +33,8 @@ bool lineage_is_of_other_cluster(const struct lineage *lineage, const struct lin
  */
 bool lineage_reaches(const struct lineage *lineage, const struct lineage *goal);
 
-/* Whether the text has only the characters of a GTID set, and at most MAX_GTID_BYTES. */
+/* Whether the text has only the characters of a GTID set, and is within MAX_GTID_BYTES and
+ * MAX_GTID_RUNS. */
 bool gtids_are_valid(const char *text);
 
 void lineage_set(struct lineage *kept, const struct lineage *lineage);

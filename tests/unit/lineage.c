@@ -113,6 +113,18 @@ TEST(a_lineage_reads_back_the_same_unless_its_set_is_not_valid)
     assert_null(written_and_read(&(struct lineage){ .gtids = set }).gtids);
 }
 
+TEST(a_set_with_too_many_runs_is_not_valid)
+{
+    const char *mysql = "a", *mariadb = "";
+
+    for (int run = 1; run <= MAX_GTID_RUNS + 1; run++) {
+        mysql = scratch_printf("%s:%d", mysql, 2 * run);
+        mariadb = scratch_printf("%s%d-1-5,", mariadb, run);
+        assert_int_equal(gtids_are_valid(mysql), run <= MAX_GTID_RUNS);
+        assert_int_equal(gtids_are_valid(mariadb), run <= MAX_GTID_RUNS);
+    }
+}
+
 enum { SEEDS = 2000, SERVERS = 3, STEPS = 24 };
 
 static unsigned draw(uint64_t *seed, unsigned bound)
@@ -227,6 +239,7 @@ int main(void)
         cmocka_unit_test(a_mariadb_that_wrote_on_alone_does_not_reach_its_successor),
         cmocka_unit_test(an_empty_set_reaches_only_itself_and_any_set_may_descend_from_it),
         cmocka_unit_test(a_lineage_reads_back_the_same_unless_its_set_is_not_valid),
+        cmocka_unit_test(a_set_with_too_many_runs_is_not_valid),
         cmocka_unit_test(a_random_mysql_set_reaches_exactly_its_subsets),
         cmocka_unit_test(a_random_mariadb_server_reaches_exactly_those_whose_transactions_it_holds),
     };
