@@ -100,13 +100,20 @@ unprobed() { must ep-compute | must ep-health --replay --allow any; }
 }
 
 @test "each bad setting is named in an Event, and harms no other Service" {
-    local bad said n=0 cases=(
+    local bad said settings n=0 cases=(
         check=htpp interval=2 interval=10ms timeout=2m rise=0 fall=x max-ready=0 max-lag=-1 lag-from=mean all-down=none
         check-port=0 check-port=nosuch check-status=600 check-status=300-200 'check-path=/a b' check-tls=maybe
         check-path=$'/\r\nX:y' check-host=$'a\r\nX: y' "check-body=$(printf %02000d 0)" enable=yes
         'selector=app in (a' 'selector=app: db' 'selector=a=b c' 'selector=size>big'
+        role=primary 'role=primary&check=tcp'
     )
-    { for bad in "${cases[@]}"; do checked "s$((n++))" targets=$A "$bad"; done && checked good targets=$A; } | computed >out
+    {
+        for bad in "${cases[@]}"; do
+            mapfile -t -d '&' settings < <(printf %s "$bad")
+            checked "s$((n++))" targets=$A "${settings[@]}"
+        done
+        checked good targets=$A
+    } | computed >out
     mapfile -t said < <(events <out | grep ^BadSetting)
     n=0
     for bad in "${cases[@]}"; do
