@@ -118,6 +118,8 @@ static cJSON *gather(struct request *request, const struct service *service,
             json_set(ours, name, cJSON_CreateString(text_trim(value)));
         } else if ((meant = meant_name(name)) && !misspelling->is_of_enable) {
             misspelling->is_of_enable = strcmp(meant, "enable") == 0;
+            request->has_misspelt_list |=
+                strcmp(meant, "targets") == 0 || strcmp(meant, "backups") == 0;
             misspelling->message =
                 scratch_printf("%.100s is no known annotation (did you mean " OUR_PREFIX "%s?)",
                                item->string, meant);

@@ -26,7 +26,8 @@ struct request {
     cJSON *settings;    /* our annotations, without their prefix */
     struct check check; /* with its implied values; all 0 unless it could be read */
     struct target_list targets, backups, sentinels;
-    const char *drain; /* as from list_words, with addresses in their one spelling */
+    bool has_misspelt_list; /* an annotation's key is nearly that of the targets or the backups */
+    const char *drain;      /* as from list_words, with addresses in their one spelling */
     bool has_pods, has_nodes;
     struct selector selector, node_selector;
     const char *node_address; /* InternalIP or ExternalIP */

@@ -1,5 +1,6 @@
 /* --allow and share-with hold even for a Service that cannot be checked. Its objects stay as they
- * are, except that the endpoints which those two forbid are taken out. */
+ * are, except that the endpoints which those two forbid are taken out. A borrowed endpoint
+ * is recognised only by the namespace in its targetRef, so borrowed addresses and Nodes stay. */
 #ifndef HEALTH_EMIT_WITHDRAWALS_H
 #define HEALTH_EMIT_WITHDRAWALS_H
 
@@ -9,7 +10,7 @@
 /* Starts as { 0 }. */
 struct withdrawals {
     struct withdrawal *list;
-    char *shared_by; /* as from list_words: the namespaces whose pods and Nodes may stay */
+    char *shared_by; /* as from list_words: the namespaces whose pods may stay */
 };
 
 /* Takes a live slice or Endpoints object of ours, or NULL if the one with that identity has gone.

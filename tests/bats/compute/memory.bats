@@ -123,3 +123,30 @@ at() { jq -c --arg version "$1" '.metadata.resourceVersion = $version'; }
     assert_equal "$(jq -r 'select(.type == "CHECK") | [.action, .sharedBy[]?] | join(":")' out | xargs)" \
         "rules leave:far live live leave live live"
 }
+
+# borrowed_slice: the objects of the Service db, with a pod of the namespace "far" at $A and one of "gone" at $B.
+borrowed_slice() {
+    checked db targets=$A,$B check=none | stream | must ep-compute | must ep-health --replay --allow any | wanted |
+        jq -c --arg a $A 'select(.kind == "EndpointSlice")
+            | .endpoints[] |= (.targetRef = {kind: "Pod", name: "web-1", namespace: (if .addresses[0] == $a then "far" else "gone" end)})'
+}
+
+@test "a Service whose lists cannot be read keeps the pods of each namespace for as long as that shares with it" {
+    local bad shared=".metadata.annotations = {\"endpoint-controller/share-with\": \"$NS\"}"
+    borrowed_slice >live.json
+    for bad in target=service:far/web "targets=$A backup=service:far/web" targets=service:far//web; do
+        # shellcheck disable=SC2086 # one case has two settings
+        { began && { checked db $bad && NS=far service web "$shared" && NS=gone service web && cat live.json; } | seen ADDED && synced; } >before
+        { cat before && ended; } | must ep-compute | must ep-health --replay --allow any >out
+        assert_equal "$(ready <out)" $A
+        { cat before && NS=far service web | seen MODIFIED && ended; } | must ep-compute | must ep-health --replay --allow any >out
+        assert_equal "$(wanted <out | jq -c .endpoints)" '[]'
+    done
+}
+
+@test "a Service that is left, and whose lists can be read, keeps only the pods of the lenders that it lists" {
+    local shared=".metadata.annotations = {\"endpoint-controller/share-with\": \"$NS\"}"
+    { checked db targets=service:far/web rise=x && NS=far service web "$shared" && NS=gone service web "$shared" && borrowed_slice; } |
+        stream | must ep-compute | must ep-health --replay --allow any >out
+    assert_equal "$(ready <out)" $A
+}

@@ -195,6 +195,8 @@ static enum request_mode state_present(struct annotated_service *annotated)
         on_down_closes(service_json(annotated->service), request->check.role == ROLE_PRIMARY);
     if (annotated->asks_to_close && request->mode != REQUEST_LEAVE)
         closing_nodes_note(&commons->closing_nodes, request);
+    if (in_force.has_unknown_lenders)
+        shared_by_assume_lenders(&others);
     others_refer(&others);
     if (request->mode == REQUEST_WANT)
         state_want(annotated, &others);

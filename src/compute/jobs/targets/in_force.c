@@ -100,6 +100,13 @@ static void read_lists(struct request *request, const cJSON *settings)
     request->backups = targets_parse(json_text(settings, "backups"));
 }
 
+static bool has_unreadable_lists(const struct request *request)
+{
+    return request->has_misspelt_list ||
+           request->targets.bad_count + request->backups.bad_count > 0 ||
+           (!request_target(request, 0) && !request->has_pods && !request->has_nodes);
+}
+
 /* A mistake in an edit must not stop the checks, so the settings from before it stay in force. */
 static void try_last_good(const struct settings_source *source, const struct service *service,
                           struct in_force *chosen)
@@ -108,8 +115,10 @@ static void try_last_good(const struct settings_source *source, const struct ser
     struct request earlier;
 
     read_lists(&chosen->request, settings ? settings : chosen->request.settings);
-    if (!settings)
+    if (!settings) {
+        chosen->has_unknown_lenders = has_unreadable_lists(&chosen->request);
         return;
+    }
     earlier = request_from_settings(service, source->preset, settings);
     require_kinds(source, service, &earlier);
     chosen->watches |= require_listings(source, service, &earlier) | KIND_BIT(KIND_LEASE);

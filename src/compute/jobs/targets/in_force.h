@@ -15,8 +15,9 @@ struct settings_source {
 };
 
 struct in_force {
-    struct request request; /* for the caller to free */
-    unsigned watches;       /* the KIND_BITs of the watches whose state the choice depends on */
+    struct request request;   /* for the caller to free */
+    unsigned watches;         /* the KIND_BITs of the watches whose state the choice depends on */
+    bool has_unknown_lenders; /* its lists cannot be read, and it has no last good settings */
 };
 
 /* Also keeps the last good settings up to date. A request that is left has its lists of targets. */

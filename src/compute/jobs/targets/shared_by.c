@@ -36,6 +36,33 @@ static void add_lender(struct namespaces *found, const struct directory *directo
     }
 }
 
+/* Searching the text first saves parsing the annotations of nearly every Service. */
+static bool is_foreign_and_shared(const struct service *lender, const char *namespace)
+{
+    const struct scratch_mark mark = scratch_mark();
+    const bool is_shared = strcmp(lender->namespace, namespace) != 0 &&
+                           strstr(lender->text, "share-with") &&
+                           service_is_shared_with(lender, namespace);
+
+    scratch_release(mark);
+    return is_shared;
+}
+
+void shared_by_assume_lenders(const struct others *others)
+{
+    struct target_list lenders = { 0 };
+
+    if (!directory_slices(others->directory, others->service->key))
+        return;
+    lenders.items = scratch_array(MAX_TARGETS, sizeof *lenders.items);
+    for (const struct service *lender = others->cluster->services;
+         lender && lenders.count < MAX_TARGETS; lender = lender->hh.next)
+        if (is_foreign_and_shared(lender, others->service->namespace))
+            lenders.items[lenders.count++] = (struct target){ .service = lender->key };
+    others->request->targets = lenders;
+    others->request->backups = (struct target_list){ 0 };
+}
+
 const char *shared_by_of(const struct others *others)
 {
     const bool is_published = directory_slices(others->directory, others->service->key) != NULL;
