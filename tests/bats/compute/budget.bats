@@ -87,3 +87,20 @@ LONG_PORTS='[range(1; 1001) | {name: "p\(.)", port: ., appProtocol: ("x" * 300)}
         "node b borrowed 198.18.9.200"
     assert_equal "$(must ep-health --replay --allow any <checks | ready_of front)" 200
 }
+
+@test "an edit that enlarges a published Service counts as growth, unless it is small" {
+    local large
+    large=$(echo h{1..200}.example)
+    actions() { must ep-compute --memory-budget 1 | jq -r 'select(.service == "db" and (.action | IN("want", "leave"))).action' | xargs; }
+    checked db targets=192.0.2.11 check=none | stream | unprobed | wanted >live.json
+    NS=other checked greedy "targets=$(echo h{1..250}.example)" >greedy.json
+    {
+        began && { checked db targets=192.0.2.11 check=none && cat live.json greedy.json; } | seen ADDED && synced
+        checked db "targets=192.0.2.11 $large" check=none | seen MODIFIED
+    } >before
+    assert_equal "$({ cat before && ended; } | actions)" "want leave"
+    assert_equal "$({ cat before && checked db targets=192.0.2.11,192.0.2.12 check=none | seen MODIFIED && ended; } | actions)" "want leave want"
+    assert_equal "$({ cat before && seen DELETED <greedy.json && ended; } | actions)" "want leave want"
+    # After a restart, nothing tells which part of the settings is new.
+    assert_equal "$({ cat greedy.json live.json && checked db "targets=192.0.2.11 $large" check=none; } | stream | actions)" want
+}

@@ -5,6 +5,10 @@
 /* Pricing a candidate takes time, and after a few refusals the rest would be refused too. */
 enum { MAX_REFUSALS = 8 };
 
+/* How much dearer edits may make a published Service, in all, before that counts as growth. So a
+ * small edit, such as draining a target, does not stop the checks in a namespace that is full. */
+enum { EDIT_TOLERANCE_BYTES = 4096 };
+
 /* In the order in which candidates are served. */
 enum rank { RANK_PUBLISHED, RANK_READY, RANK_REST };
 
@@ -78,14 +82,48 @@ static struct cost set_prices(struct admission *admission, const struct service 
     return cost_sum(cost, listed_sentinels_cost(request, &roster->tariff));
 }
 
+/* The memory that the Service and its published endpoints cost at these prices. */
+static size_t published_cost(struct admission *admission, const struct prices *prices)
+{
+    return prices->base +
+           live_objects_cost(admission->published, admission->service_key, &prices->tariff);
+}
+
 void admission_reserve(struct admission *admission, const struct service *service,
                        const struct request *request)
 {
     const struct cost base = set_prices(admission, service, request);
+    const struct prices prices = { base.memory, admission->roster.tariff };
 
-    account_reserve(&admission->account,
-                    base.memory + live_objects_cost(admission->published, admission->service_key,
-                                                    &admission->roster.tariff));
+    account_reserve(&admission->account, published_cost(admission, &prices));
+    if (request->mode == REQUEST_WANT)
+        admission->granted = prices;
+}
+
+/* Pays for the Service itself, or else leaves it and waits for room. What is published has first
+ * claim only at the prices that were granted. If an edit has raised them, the Service and its
+ * published endpoints must fit in what the account holds or may grow to. */
+static enum refusal spend_base(struct admission *admission, struct cost base, bool is_published)
+{
+    const struct prices prices = { base.memory, admission->roster.tariff };
+    const size_t now = published_cost(admission, &prices);
+    const size_t before =
+        admission->granted.base ? published_cost(admission, &admission->granted) : now;
+    const bool is_new = !is_published || now > before + EDIT_TOLERANCE_BYTES;
+    const struct cost needed = { is_new ? now : base.memory, base.record };
+    const enum refusal refusal =
+        account_spend(&admission->account, needed, is_new ? FOR_NEW : FOR_PUBLISHED);
+
+    if (refusal != REFUSED_NOTHING) {
+        admission_leave(admission);
+        account_wait(&admission->account, needed);
+        return refusal;
+    }
+    /* The room for the endpoints stays held, and they are paid for one by one. */
+    account_refund(&admission->account, (struct cost){ needed.memory - base.memory, 0 });
+    if (is_new || now <= before)
+        admission->granted = prices;
+    return REFUSED_NOTHING;
 }
 
 static void note_refusal(struct round *round, struct cost cost)
@@ -223,12 +261,9 @@ enum refusal admission_decide(struct admission *admission, const struct service 
     refund_all(admission);
     base = set_prices(admission, service, request);
     published = measure(admission);
-    refusal = account_spend(&admission->account, base, published.objects ? FOR_PUBLISHED : FOR_NEW);
-    if (refusal != REFUSED_NOTHING) {
-        admission_leave(admission);
-        account_wait(&admission->account, base);
+    refusal = spend_base(admission, base, published.objects > 0);
+    if (refusal != REFUSED_NOTHING)
         return refusal;
-    }
     needed = listed_needs(&admission->listed, published.listed);
     grant_addresses(admission, published.listed < needed ? published.listed : needed,
                     FOR_PUBLISHED);

@@ -8,6 +8,12 @@
 #include "compute/jobs/targets/roster.h"
 #include "compute/jobs/targets/selection.h"
 
+/* The prices that follow from a Service's own settings, labels and ports. */
+struct prices {
+    size_t base; /* the memory that it costs with no endpoints */
+    struct tariff tariff;
+};
+
 /* To embed in its owner. It must not move. */
 struct admission {
     struct account account;
@@ -15,6 +21,7 @@ struct admission {
     const struct selection *selection;
     const char *service_key;
 
+    struct prices granted; /* what an edit is measured against; all 0 before the first grant */
     struct roster roster;
     struct listed_items listed;
     size_t address_limit;
