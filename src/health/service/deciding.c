@@ -164,10 +164,13 @@ static bool return_to_published(const struct checked_service *service, struct ba
     return true;
 }
 
+/* A witness that is still good stays, since a backend that has just changed may well change again.
+ */
 static void keep_choices(struct checked_service *service, struct backend_list backends,
                          const struct choice *choices, bool is_whole)
 {
     const bool round_is_over = is_whole && group_has_results(&service->targets);
+    struct backend *earlier_witness = service->witness;
 
     service->witness = NULL;
     for (size_t i = 0; i < backends.count; i++) {
@@ -182,6 +185,8 @@ static void keep_choices(struct checked_service *service, struct backend_list ba
         if (!service->witness && is_good(backend))
             service->witness = backend;
     }
+    if (earlier_witness && is_good(earlier_witness))
+        service->witness = earlier_witness;
 }
 
 struct decided service_decide(struct checked_service *service, struct ballot ballot,
