@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What the targets job lets a namespace cause, and how little it says about one change.
+# shellcheck disable=SC2030,SC2031 # each test exports its own budget
 
 load ../../helpers/common
 load ../../helpers/health

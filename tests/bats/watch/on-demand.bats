@@ -106,3 +106,17 @@ ADDED web-2, MODIFIED web-2, MODIFIED b, GAP, DELETED web-1, DELETED web-2, RESU
     for n in $(jq -r 'select(.type == "RESUMED").namespace' watch.out); do NS=$n asking a selector; done | delete
     eventually prints 16 bash -c "jq -r 'select(.type == \"RESUMED\").namespace' watch.out | sort -u | grep -c '^$NS-'"
 }
+
+@test "after a typo in selector and a restart, the pods of the last good settings are still watched and published" {
+    local once=("$PIPELINES/targets" --once -n "$NS" --memory-namespace "$NS")
+    { pod web-1 192.0.2.11 && asking a selector; } | put
+    run -0 "${once[@]}"
+    kubectl -n "$NS" annotate service a endpoint-controller/selector- endpoint-controller/selecter=app=web
+    pod web-2 192.0.2.12 | put
+    run -0 "${once[@]}"
+    assert_output --partial "the last good settings stay in force"
+    assert_equal "$(ready_in a)" "192.0.2.11 192.0.2.12"
+    kubectl -n "$NS" annotate service a endpoint-controller/enable-
+    run -0 "${once[@]}"
+    assert_equal "$(listed --memory-namespace "$NS" memory)$(ready_in a)" ""
+}
