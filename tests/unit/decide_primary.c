@@ -451,6 +451,18 @@ TEST(a_history_that_the_primary_tells_late_is_remembered)
     assert_int_equal(last.choices[B].bar, BAR_LOWER_TIMELINE);
 }
 
+TEST(an_answer_from_before_a_restore_does_not_replace_an_adopted_history)
+{
+    begin("'check':'mysql'");
+    rounds(1, with_gtids("0-1-90", 1), refused, refused);
+    rounds(3, refused, refused, refused);
+    last.memory.servers = (struct remembered_server[]){ { "192.0.2.1:5432", 2, PAST_PRIMARY } };
+    last.memory.server_count = 1;
+    last.memory.lineage.gtids = "0-1-4";
+    ready();
+    assert_string_equal(last.memory.lineage.gtids, "0-1-4");
+}
+
 TEST(two_poolers_before_one_instance_are_one_server)
 {
     begin(POSTGRES ",'two-primaries':'none'");
@@ -697,6 +709,7 @@ int main(void)
         cmocka_unit_test(a_former_primary_catches_up_by_its_gtids_but_not_by_its_position),
         cmocka_unit_test(no_former_primary_reaches_a_successor_that_told_no_history),
         cmocka_unit_test(a_history_that_the_primary_tells_late_is_remembered),
+        cmocka_unit_test(an_answer_from_before_a_restore_does_not_replace_an_adopted_history),
         cmocka_unit_test(two_poolers_before_one_instance_are_one_server),
         cmocka_unit_test(a_restart_behind_two_poolers_makes_no_rival),
         cmocka_unit_test(a_silent_pooler_stays_when_another_before_the_same_primary_fails),

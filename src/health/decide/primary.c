@@ -237,12 +237,14 @@ static void install(struct contest *contest, struct server *successor)
 }
 
 /* Whether what the primary says of its data replaces what is remembered. An answer that is only
- * older than the memory does not. */
+ * older than the memory does not, nor does an old one from another instance. */
 static bool renews_lineage(const struct server *primary, const struct lineage *remembered)
 {
     const struct lineage *claimed = &primary->report->lineage;
     const bool has_restarted = primary->instance != primary->remembered_instance;
 
+    if (!primary->claims && primary->report->instance != primary->remembered_instance)
+        return false;
     return lineage_reaches(claimed, remembered) ||
            (primary->claims && lineage_is_known(claimed) &&
             (has_restarted || !lineage_has_history(remembered) ||
