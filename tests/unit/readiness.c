@@ -726,6 +726,18 @@ TEST(a_replica_that_adopts_a_move_records_the_new_primarys_first_writes_at_once)
     assert_non_null(strstr(replica.lease, "\\\"200\\\""));
 }
 
+TEST(a_move_that_the_lease_lacks_empties_nothing_while_the_watch_of_slices_is_down)
+{
+    begin(AGENT);
+    round_of(passes, declines, declines);
+    echo();
+    assert_string_equal(round_of(silence, passes, declines), "2");
+    replica_check(
+        &replica,
+        quoted("{'type':'GAP','apiVersion':'discovery.k8s.io/v1','kind':'EndpointSlice'}"));
+    assert_string_equal(round_of(silence, declines, declines), "1");
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -1002,6 +1014,8 @@ int main(void)
         cmocka_unit_test_teardown(an_old_copy_from_before_the_start_is_written_over, stop),
         cmocka_unit_test_teardown(
             a_replica_that_adopts_a_move_records_the_new_primarys_first_writes_at_once, stop),
+        cmocka_unit_test_teardown(
+            a_move_that_the_lease_lacks_empties_nothing_while_the_watch_of_slices_is_down, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

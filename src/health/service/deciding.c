@@ -122,43 +122,69 @@ static bool serves_a_claimant(const struct decision *decision, size_t count)
     return false;
 }
 
+/* What this replica can see of what is published. */
+enum sight {
+    SIGHT_OF_SLICES,
+    SIGHT_OF_LEASE,  /* the watch of slices is down, but the Lease lacks this replica's move */
+    SIGHT_OF_PAST,   /* that watch is down, so this replica's write may have landed */
+    SIGHT_OF_MEMORY, /* the slices are missing, or are old copies */
+};
+
+static enum sight sight_of(const struct checked_service *service, bool has_moved,
+                           const struct context *context)
+{
+    const struct published_scope scope = service_scope(service);
+    const struct published_summary summary = published_summary(scope);
+    const char *home = context->rules.memory_namespace;
+
+    if (!summary.exists || summary.has_old_copy)
+        return SIGHT_OF_MEMORY;
+    if (view_of(&context->view, scope.kind, service->namespace).state != VIEW_STALE)
+        return SIGHT_OF_SLICES;
+    return has_moved && home && view_of(&context->view, KIND_LEASE, home).state == VIEW_KNOWN
+               ? SIGHT_OF_LEASE
+               : SIGHT_OF_PAST;
+}
+
+/* Whether the decision that starts from what is published replaces this replica's own. It does if
+ * it changes nothing, or if it keeps the Service from being emptied. But going back holds up every
+ * later write for as long as the watch is down, so with less sight it takes more. */
+static bool is_worth_going_back(const struct decision *standing, const struct decision *own,
+                                const struct observations *published, enum sight sight)
+{
+    const bool changes_nothing = has_same_ready(standing, published);
+    const bool prevents_emptying =
+        is_empty(own, published->count) && !is_empty(standing, published->count);
+    const bool keeps_passing_primary = serves_a_claimant(standing, published->count);
+
+    if (sight == SIGHT_OF_MEMORY)
+        return keeps_passing_primary;
+    if (prevents_emptying)
+        return sight != SIGHT_OF_PAST || keeps_passing_primary;
+    return changes_nothing && (sight == SIGHT_OF_SLICES || keeps_passing_primary);
+}
+
 /* A decision counts only once it is published: a standby's never is, and a leader's write may be
- * lost. So if what is published would stand by itself, or a part of it would keep the Service from
- * being emptied, this replica goes back to it. It does so in a new series, so that k8s-apply does
- * not undo a write that was only slow.
- *
- * While the watch is down, that would hold up every later write. So it is then done only to keep a
- * published primary that is passing. The same goes while the slices are missing or are old copies,
- * when only the published memory tells which that is. Returns whether the decision has been
- * replaced. */
+ * lost. So this replica may go back to what is published. It does so in a new series, so that
+ * k8s-apply does not undo a write that was only slow. Returns whether the decision was replaced. */
 static bool return_to_published(const struct checked_service *service, struct backend_list backends,
                                 const struct observations *observations, struct decision *decision,
                                 const struct context *context)
 {
-    const struct published_scope scope = service_scope(service);
-    const struct published_summary summary = published_summary(scope);
-    const bool is_intact = summary.exists && !summary.has_old_copy;
-    const bool is_current =
-        is_intact && view_of(&context->view, scope.kind, service->namespace).state != VIEW_STALE;
-    struct observations published;
+    const struct memory memory = remembered_published(&service->remembered);
+    const bool has_moved = decision->memory.moves != memory.moves;
+    const enum sight sight = sight_of(service, has_moved, context);
+    const struct observations published =
+        as_published(*observations, backends, service_scope(service));
     struct decision standing;
-    struct memory memory;
-    bool stands;
 
-    if (remembered_is_ahead_of_slices(&service->remembered))
+    if (!has_moved && (sight == SIGHT_OF_MEMORY || has_same_ready(decision, &published)))
         return false;
-    memory = remembered_published(&service->remembered);
-    published = as_published(*observations, backends, scope);
-    if ((!is_intact || has_same_ready(decision, &published)) &&
-        decision->memory.moves == memory.moves)
-        return false;
-    if (lacks_a_verdict(&published))
+    if (remembered_is_ahead_of_slices(&service->remembered) || lacks_a_verdict(&published))
         return false;
     standing = decide(&service->targets.spec->check, &published, &memory);
-    stands = !is_intact || has_same_ready(&standing, &published) ||
-             (is_empty(decision, backends.count) && !is_empty(&standing, backends.count));
-    if (!stands || standing.memory.moves != memory.moves ||
-        !(is_current || serves_a_claimant(&standing, backends.count)))
+    if (standing.memory.moves != memory.moves ||
+        !is_worth_going_back(&standing, decision, &published, sight))
         return false;
     *decision = standing;
     return true;
