@@ -90,7 +90,7 @@ def cases:
     fault("skip-mirror"; "not-mirrored"; "skip-mirror"; manual,
         (endpoints | .metadata.labels["endpointslice.kubernetes.io/skip-mirror"] = "true")),
     fault("cluster-ip"; "cluster-ip-target"; "ok-plain/web"; manual, (slice | .endpoints[0].addresses = ["10.96.0.77"])),
-    fault("internal-local"; "local-traffic-policy"; "clients on node-1 get nothing";
+    suspect("internal-local"; "local-traffic-policy"; "clients on node-1 get nothing";
         (service | .spec.internalTrafficPolicy = "Local"), deployment(.spec.nodeName = "node-2")),
     fault("local-no-node"; "local-traffic-policy"; "no endpoint is on a node"; (manual | .spec.internalTrafficPolicy = "Local"), slice),
     suspect("external-local"; "local-traffic-policy"; "arrives at node-1 is dropped";
