@@ -1,6 +1,6 @@
 # make test-unit   runs the unit tests of the pure modules: no cluster, and only seconds
 
-UNIT_TESTS = $(patsubst tests/unit/%.c,$(OBJ)/unit/%,$(wildcard tests/unit/*.c))
+UNIT_TESTS = $(patsubst tests/unit/%.c,$(OBJ)/unit/%,$(wildcard tests/unit/*.c)) $(OBJ)/unit/simulation
 
 $(OBJ)/unit/%: $(OBJ)/tests/unit/%.o $(OBJ)/libprograms.a $(OBJ)/libendpipe.a
 	@mkdir -p $(@D)
