@@ -140,7 +140,8 @@ void fuzz_lease(struct span input)
 {
     struct election election = { "default", "endpipe", "us", .duration_ms = 15000 };
     const struct sight sight = { .blind_since_ms = (int64_t)(input.len % 2) };
-    const struct fitness fitness = { &sight, &verdicts, 2000, 5000, true, input.len % 3 == 0 };
+    const char *const failovers[] = { input.len % 3 == 0 ? "shop/db" : NULL, NULL };
+    const struct fitness fitness = { &sight, &verdicts, 2000, 5000, true, failovers };
     struct span line;
     enum move move = MOVE_NONE;
 

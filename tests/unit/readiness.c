@@ -486,11 +486,12 @@ TEST(a_write_that_was_only_slow_stands_and_one_that_was_lost_is_dropped)
 
 TEST(a_slice_that_another_replica_wrote_is_wanted_again_on_that_basis_whatever_is_flushed_first)
 {
+    const char stamp[] = { '7', ' ', 'f' };
     char *theirs;
 
     begin("'settings':{'check':'none'}," THREE);
     theirs = quoted(replica.slice);
-    memcpy(strstr(strstr(theirs, ANNOTATION_DECISION), "\":\"") + 3, "7 f", 3);
+    memcpy(strstr(strstr(theirs, ANNOTATION_DECISION), "\":\"") + 3, stamp, sizeof stamp);
     replica_check(&replica, quoted("{'type':'CHECK','action':'want','namespace':'shop','service':'"
                                    "other','settings':{'check':'none'}}"));
     replica_see(&replica, theirs);

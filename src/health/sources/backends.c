@@ -283,6 +283,8 @@ static bool has_item(const char *words, struct target item)
 
 bool backend_is_named_in(const struct backend *backend, const char *words)
 {
+    const struct target with_port = { NULL, backend->addr, first_port(backend_ports(backend)) };
+
     for (const struct listing *one = backend->listings; one; one = one->next) {
         const char *host = one->source == SOURCE_LISTED ? one->name : NULL;
 
@@ -293,7 +295,5 @@ bool backend_is_named_in(const struct backend *backend, const char *words)
               has_item(words, (struct target){ .service = strchr(one->from, '/') + 1 }))))
             return true;
     }
-    return has_item(words, (struct target){ NULL, backend->addr }) ||
-           has_item(words,
-                    (struct target){ NULL, backend->addr, first_port(backend_ports(backend)) });
+    return has_item(words, (struct target){ NULL, backend->addr }) || has_item(words, with_port);
 }
