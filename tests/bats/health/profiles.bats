@@ -54,7 +54,8 @@ guarded_backends() {
     mkdir profiles && echo x >profiles/pg-password
     awk '/^\.Ed/ { file = "" } file { gsub(/\\e/, "\\"); print >file } /^\.Bd/ { file = "profiles/" ++n ".yaml" }' \
         "$ROOT/man/endpipe-profiles.5"
-    run -0 ask < <(request postgres $A:5432 profile=1 && request http $A:8443 profile=2 check-path=/healthz &&
+    run -0 ask < <(request postgres $A:5432 profile=1 &&
+        request http $A:8443 profile=2 check-path=/healthz check-host=app.example.com &&
         request redis $A:6379 profile=3 && request send-expect 192.0.2.25:25 profile=4 tenant=mail)
     assert_output "$(lines_of connection-refused{,,,})"
 }
