@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The seeded simulation, at length.
 
-BATS_TEST_TIMEOUT=3600
+export BATS_TEST_TIMEOUT=3600
 
 load ../helpers/common
 
