@@ -518,6 +518,14 @@ TEST(an_old_no_through_one_pooler_does_not_withdraw_another_that_was_adopted)
     assert_string_equal(ready(), "B");
 }
 
+TEST(a_restart_behind_two_poolers_is_no_dispute)
+{
+    begin(POSTGRES ",'two-primaries':'none'");
+    rounds(2, as_instance(on(1), 1), as_instance(on(1), 1), STREAMING);
+    assert_string_not_equal(says(A, as_instance(on(1), 2)), "");
+    assert_string_equal(says(B, as_instance(on(1), 1)), "");
+}
+
 TEST(a_pod_keeps_its_past_at_a_new_address)
 {
     const struct result claims = { REASON_OK, .server.role = ROLE_PRIMARY };
@@ -716,6 +724,7 @@ int main(void)
         cmocka_unit_test(one_address_speaks_for_a_claimant_whichever_was_probed_last),
         cmocka_unit_test(after_a_restart_a_pooler_stays_until_it_has_been_probed),
         cmocka_unit_test(an_old_no_through_one_pooler_does_not_withdraw_another_that_was_adopted),
+        cmocka_unit_test(a_restart_behind_two_poolers_is_no_dispute),
         cmocka_unit_test(a_pod_keeps_its_past_at_a_new_address),
         cmocka_unit_test(under_an_agent_only_a_rival_is_barred_and_only_until_it_says_no),
         cmocka_unit_test(none_serves_nobody_while_a_rival_claims_and_newest_follows_it),

@@ -180,6 +180,18 @@ static struct server *choose_successor(const struct contest *contest, const stru
     return !primary || gives_way(contest, primary, best) ? best : NULL;
 }
 
+/* Behind two poolers, a server that has just restarted looks like two until both have been probed.
+ */
+static bool may_have_restarted_as_another(const struct contest *contest,
+                                          const struct server *claimant)
+{
+    FOR_EACH_SERVER(server, &contest->servers)
+        if (server != claimant && server->claims && server->lead->seen->has_restarted &&
+            server->lead->seen->passing_since_ms >= claimant->lead->seen->passed_ms)
+            return true;
+    return false;
+}
+
 /* Step 6. Under "two-primaries: none", nobody is ready while two servers claim the role. That
  * counts a rival, but no server whose claim is known to be stale. */
 static bool is_disputed(const struct contest *contest)
@@ -188,7 +200,7 @@ static bool is_disputed(const struct contest *contest)
 
     FOR_EACH_SERVER(server, &contest->servers)
         claimants +=
-            server->claims &&
+            server->claims && !may_have_restarted_as_another(contest, server) &&
             (server->bar == BAR_NONE ||
              (server->bar == BAR_RIVAL && !(server->past & (PAST_FORMER | PAST_PASSED_OVER))));
     return contest->settings->two_primaries == TWO_PRIMARIES_NONE && claimants > 1;

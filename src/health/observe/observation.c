@@ -153,6 +153,7 @@ static void explain(struct observation *seen, const struct result *result, bool 
 static void note_pass(struct observation *seen, uint64_t instance, int64_t began_ms, int64_t now_ms)
 {
     if (!seen->passing_since_ms || (seen->report && seen->report->instance != instance)) {
+        seen->has_restarted = seen->passing_since_ms != 0;
         seen->passing_since_ms = now_ms;
         seen->was_promoted = observation_answers_no(seen);
     }

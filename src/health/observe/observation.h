@@ -33,6 +33,7 @@ struct observation {
     int64_t report_since_ms;  /* when a database was first seen in its present role and state */
     int64_t passing_since_ms; /* when its present run of passes was first seen, or 0 */
     bool was_promoted;        /* it answered no just before that run, so the run began then */
+    bool has_restarted;       /* it passed as another instance just before that run */
 
     struct result cause;        /* the newest result that agrees with the verdict; owns its note */
     char *recorded_detail;      /* a recording's sentence for that cause, or NULL */
