@@ -107,7 +107,16 @@ static void take_vote(const struct replica *replica, const struct reply *reply)
     if (elected == NOBODY)
         return;
     knowledge->elected_ms[elected] = history.now_ms;
-    evidence_displace_others(replica, elected, reply->began_ms);
+    knowledge->voted_ms = reply->began_ms;
+}
+
+/* A majority speaks against the other servers for as long as it stands. */
+static void apply_majority(const struct replica *replica)
+{
+    const struct knowledge *knowledge = knowledge_of(replica);
+
+    if (majority_of(knowledge->votes) != NOBODY)
+        evidence_displace_others(replica, majority_of(knowledge->votes), knowledge->voted_ms);
 }
 
 static void take_pass(struct findings *evidence, const struct reply *reply)
@@ -137,14 +146,10 @@ static void take_failure(struct findings *evidence, const struct reply *reply)
         evidence->no_ms = reply->began_ms;
 }
 
-void evidence_take_reply(const struct replica *replica, const struct reply *reply)
+static void take_result(const struct replica *replica, const struct reply *reply)
 {
     struct findings *evidence = &known[replica->index].of[reply->address];
 
-    if (reply->is_of_sentinel) {
-        take_vote(replica, reply);
-        return;
-    }
     if (reply->reason == REASON_OK)
         take_pass(evidence, reply);
     else
@@ -157,6 +162,15 @@ void evidence_take_reply(const struct replica *replica, const struct reply *repl
     if (setup.listing == LISTING_POOLERS && reply_is_answer(reply) && evidence->has_other_role)
         take_out(&known[replica->index], network.addresses[network.server_at[reply->address]],
                  reply->began_ms);
+}
+
+void evidence_take_reply(const struct replica *replica, const struct reply *reply)
+{
+    if (reply->is_of_sentinel)
+        take_vote(replica, reply);
+    else
+        take_result(replica, reply);
+    apply_majority(replica);
 }
 
 bool evidence_may_flap(const struct findings *evidence)
