@@ -144,7 +144,7 @@ struct published_scope published_scope(const struct published *list, const char 
     /* Our own Endpoints are written after the slices, and may be older than those that have gone.
      */
     object = published_of_kind(list, KIND_ENDPOINTS);
-    if (object && object->is_ours && object->stamp.number < list->highest_gone)
+    if (object && object->is_ours && list->highest_gone > 0)
         return slices;
     return (struct published_scope){ list, owner_uid,
                                      wants_endpoints ? KIND_ENDPOINTS : KIND_SLICE };
