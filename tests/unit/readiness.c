@@ -739,6 +739,16 @@ TEST(a_move_that_the_lease_lacks_empties_nothing_while_the_watch_of_slices_is_do
     assert_string_equal(round_of(silence, declines, declines), "1");
 }
 
+TEST(a_move_that_was_never_published_is_dropped_when_the_last_primary_passes_again)
+{
+    begin(AGENT);
+    round_of(passes, declines, declines);
+    round_of(declines, declines, declines);
+    echo();
+    assert_string_equal(report(2, passes), "2");
+    assert_string_equal(round_of(passes, passes, declines), "1");
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -1017,6 +1027,8 @@ int main(void)
             a_replica_that_adopts_a_move_records_the_new_primarys_first_writes_at_once, stop),
         cmocka_unit_test_teardown(
             a_move_that_the_lease_lacks_empties_nothing_while_the_watch_of_slices_is_down, stop),
+        cmocka_unit_test_teardown(
+            a_move_that_was_never_published_is_dropped_when_the_last_primary_passes_again, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

@@ -147,21 +147,22 @@ static enum sight sight_of(const struct checked_service *service, bool has_moved
 }
 
 /* Whether the decision that starts from what is published replaces this replica's own. It does if
- * it changes nothing, or if it keeps the Service from being emptied. But going back holds up every
- * later write for as long as the watch is down, so with less sight it takes more. */
+ * it keeps a passing primary that this replica had left, if it keeps the Service from being
+ * emptied, or if it changes nothing. But going back holds up every later write for as long as the
+ * watch is down, so with less sight it takes more. */
 static bool is_worth_going_back(const struct decision *standing, const struct decision *own,
                                 const struct observations *published, enum sight sight)
 {
-    const bool changes_nothing = has_same_ready(standing, published);
-    const bool prevents_emptying =
-        is_empty(own, published->count) && !is_empty(standing, published->count);
     const bool keeps_passing_primary = serves_a_claimant(standing, published->count);
 
+    if (keeps_passing_primary && own->memory.moves != standing->memory.moves)
+        return true;
     if (sight == SIGHT_OF_MEMORY)
-        return keeps_passing_primary;
-    if (prevents_emptying)
+        return false;
+    if (is_empty(own, published->count) && !is_empty(standing, published->count))
         return sight != SIGHT_OF_PAST || keeps_passing_primary;
-    return changes_nothing && (sight == SIGHT_OF_SLICES || keeps_passing_primary);
+    return has_same_ready(standing, published) &&
+           (sight == SIGHT_OF_SLICES || keeps_passing_primary);
 }
 
 /* A decision counts only once it is published: a standby's never is, and a leader's write may be
