@@ -749,6 +749,17 @@ TEST(a_move_that_was_never_published_is_dropped_when_the_last_primary_passes_aga
     assert_string_equal(round_of(passes, passes, declines), "1");
 }
 
+TEST(switching_a_service_off_records_no_move_that_was_never_published)
+{
+    begin(AGENT);
+    round_of(passes, declines, declines);
+    echo();
+    assert_string_equal(round_of(declines, passes, declines), "2");
+    replica_act(&replica, "remove", "");
+    replica_flush(&replica, 10);
+    assert_null(strstr(replica.lease, "former"));
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -1029,6 +1040,8 @@ int main(void)
             a_move_that_the_lease_lacks_empties_nothing_while_the_watch_of_slices_is_down, stop),
         cmocka_unit_test_teardown(
             a_move_that_was_never_published_is_dropped_when_the_last_primary_passes_again, stop),
+        cmocka_unit_test_teardown(switching_a_service_off_records_no_move_that_was_never_published,
+                                  stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

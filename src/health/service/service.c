@@ -74,14 +74,30 @@ static void note_last_decision(struct checked_service *service)
                                listing_endpoint(one->listings).target.uid);
 }
 
+/* No slice will serve that primary now, so the Lease must not name it. If a write of it is under
+ * way, the watch will show that. While the watch is down the move is kept, which errs towards
+ * barring. */
+static void drop_unpublished_move(struct checked_service *service, struct context *context)
+{
+    struct remembered *kept = &service->remembered;
+
+    if (!kept->published || remembered_present(kept).moves == remembered_published(kept).moves ||
+        view_of(&context->view, KIND_SLICE, service->namespace).state == VIEW_STALE)
+        return;
+    remembered_revert(kept);
+    service_begin_series(service, context);
+}
+
 void service_stop_checking(struct checked_service *service, enum service_mode mode,
                            struct context *context)
 {
     const struct outlet outlet = service_outlet(service, context);
     struct printed *printed = &service->printed;
 
-    if (mode == SERVICE_REMOVED)
+    if (mode == SERVICE_REMOVED) {
         note_last_decision(service);
+        drop_unpublished_move(service, context);
+    }
     drop_sentinels(service);
     group_clear(&service->targets);
     for (size_t i = 0; printed->slices && i < service->targets.backends.changed.count; i++)
