@@ -760,6 +760,30 @@ TEST(switching_a_service_off_records_no_move_that_was_never_published)
     assert_null(strstr(replica.lease, "former"));
 }
 
+TEST(a_rival_that_only_a_standby_has_seen_outlives_the_leaders_next_record)
+{
+    const char *slice, *lease;
+
+    begin(AGENT);
+    round_of(passes, declines, declines);
+    slice = echo();
+    replica.monitor.context.wall_ms = 5000;
+    replica_act(&replica, "remove", "");
+    replica_flush(&replica, 10);
+    lease = scratch_printf("%s", replica.lease);
+    replica_stop(&replica);
+    replica_start(&replica, 1000);
+    replica_see(&replica, slice);
+    edit(AGENT);
+    round_of(passes, passes, declines);
+    replica_flush(&replica, 20000);
+    round_of(passes, passes, declines);
+    replica_act(&replica, "remove", "");
+    replica_show(&replica, "live", lease);
+    edit(AGENT);
+    assert_string_equal(round_of(declines, passes, declines), "");
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -1042,6 +1066,8 @@ int main(void)
             a_move_that_was_never_published_is_dropped_when_the_last_primary_passes_again, stop),
         cmocka_unit_test_teardown(switching_a_service_off_records_no_move_that_was_never_published,
                                   stop),
+        cmocka_unit_test_teardown(
+            a_rival_that_only_a_standby_has_seen_outlives_the_leaders_next_record, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

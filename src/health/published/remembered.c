@@ -62,14 +62,48 @@ static bool is_newer(const cJSON *json, const cJSON *than)
     return memory.lineage.timeline > other.lineage.timeline;
 }
 
+/* NULL if the memory has no server of that name. */
+static struct remembered_server *server_named(const struct memory *memory, const char *name)
+{
+    for (size_t i = 0; i < memory->server_count; i++)
+        if (strcmp(memory->servers[i].name, name) == 0)
+            return &memory->servers[i];
+    return NULL;
+}
+
+static unsigned past_of(const struct memory *memory, const char *name)
+{
+    const struct remembered_server *server = server_named(memory, name);
+
+    return server ? server->past : 0;
+}
+
+/* A rival that only this replica has seen stays one, if the newer memory has the same primary and
+ * no news of that server. */
+static void keep_own_rivals(struct memory *newer, const struct memory *older,
+                            const struct memory *own)
+{
+    for (size_t i = 0; i < own->server_count && own->moves == newer->moves; i++) {
+        const struct remembered_server *rival = &own->servers[i];
+        struct remembered_server *same = server_named(newer, rival->name);
+
+        if (!(rival->past & PAST_RIVAL) ||
+            past_of(older, rival->name) != past_of(newer, rival->name))
+            continue;
+        if (same)
+            same->past |= PAST_RIVAL;
+        else if (newer->server_count < MAX_SERVERS_REMEMBERED)
+            newer->servers[newer->server_count++] = *rival;
+    }
+}
+
 bool remembered_see(struct remembered *kept, enum kind kind, const cJSON *annotations,
                     bool is_foreign)
 {
     const char *whole = json_filled(annotations, ANNOTATION_MEMORY);
     const char *text = whole ? whole : json_filled(annotations, ANNOTATION_PRIMARY);
     const cJSON *json = text ? json_parse(span_of(text), NULL) : NULL;
-    const struct memory seen = memory_read(json);
-    struct memory present;
+    struct memory seen = memory_read(json), present, older;
 
     if (kind == KIND_SLICE && seen.moves > kept->moves_on_slices)
         kept->moves_on_slices = seen.moves;
@@ -78,10 +112,15 @@ bool remembered_see(struct remembered *kept, enum kind kind, const cJSON *annota
     if (!cJSON_IsObject(json) || !is_newer(json, json_of(kept->published)))
         return false;
     present = remembered_present(kept);
+    older = remembered_published(kept);
     text_replace(&kept->published, text_of(&seen, revision_of(json), unused_since_ms(json)));
-    if (is_foreign)
-        remembered_revert(kept);
-    return is_foreign && memory_hash(&seen) != memory_hash(&present);
+    if (!is_foreign)
+        return false;
+    remembered_revert(kept);
+    if (older.moves == seen.moves)
+        keep_own_rivals(&seen, &older, &present);
+    text_replace(&kept->present, text_of(&seen, 0, 0));
+    return memory_hash(&seen) != memory_hash(&present);
 }
 
 void remembered_revert(struct remembered *kept)
