@@ -13,7 +13,7 @@ struct flight {
 
 struct deployment deployment;
 
-static struct replica *leader;
+static struct replica *leader, *last_leader;
 static int64_t vacant_until_ms, down_until_ms[REPLICAS];
 static struct flight flights[MAX_FLIGHTS];
 static int flight_count;
@@ -21,7 +21,7 @@ static int flight_count;
 void deployment_begin(void)
 {
     deployment = (struct deployment){ .allowed = UINT64_MAX };
-    leader = NULL;
+    leader = last_leader = NULL;
     vacant_until_ms = 0;
     for (int index = 0; index < REPLICAS; index++) {
         replicas[index] = (struct replica){ .index = index };
@@ -54,11 +54,12 @@ void deployment_restart(struct replica *replica, int64_t down_ms)
     vacant_until_ms = history.now_ms + draw_ms(0, 2000);
 }
 
+/* As in k8s-apply, a replica whose watch of slices is down claims the Lease only if it led last. */
 static void elect(struct replica *replica)
 {
-    if (!replica->is_running)
+    if (!replica->is_running || (replica->watches[KIND_SLICE].has_gap && replica != last_leader))
         return;
-    leader = replica;
+    leader = last_leader = replica;
     TELL("replica %d leads", replica->index);
 }
 

@@ -1,5 +1,5 @@
 /* The replicas together: which of them run, which one leads, and its writes on their way to the API
- * server. The Lease goes to any replica that runs, however little that one can see. */
+ * server. The Lease goes to a replica at random, however few targets that one can reach. */
 #ifndef SIMULATION_ENDPIPE_DEPLOYMENT_H
 #define SIMULATION_ENDPIPE_DEPLOYMENT_H
 

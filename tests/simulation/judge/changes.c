@@ -156,14 +156,23 @@ static void judge_succession(const struct change_of_ready *change, int address)
         blame(change, SENTINELS_CHOOSE, address, "though no majority has named it lately");
 }
 
+/* A slice that exists can be waited for. One that has gone counts only if the replica was shown it,
+ * or has seen as much for itself. */
+static bool could_know_grounds(const struct findings *evidence, int64_t grounds_ms)
+{
+    return api.published.listed || evidence->seen_withdrawn_ms >= grounds_ms ||
+           (!evidence_passes(evidence) && evidence->latest.began_ms >= grounds_ms);
+}
+
 /* Unless the replica knows of a probe that caused the withdrawal, a slice that had the address
  * ready is evidence enough. */
 static void judge_age_of_pass(const struct change_of_ready *change, int address)
 {
     const struct knowledge *knowledge = knowledge_of(change->replica);
-    const bool knows_grounds =
-        is_in(knowledge->seen_withdrawn, address) || knowledge->of[address].falls;
-    const int64_t grounds_ms = knows_grounds ? change->grounds_ms[address] : 0;
+    const int64_t grounds_ms =
+        could_know_grounds(&knowledge->of[address], change->grounds_ms[address])
+            ? change->grounds_ms[address]
+            : 0;
 
     if (grounds_ms)
         note_precondition(NEWER_KNOWLEDGE_WINS);

@@ -61,11 +61,9 @@ void evidence_update_view(const struct replica *replica)
     knowledge->settings = settings;
     knowledge->eligible = eligible;
     knowledge->drained = drained;
-    FOR_EACH_IN(address, changed) {
+    FOR_EACH_IN(address, changed)
         knowledge->of[address].eligibility_ms = history.now_ms;
-        knowledge->of[address].has_other_role = false;
-    }
-    evidence_restart_claims(replica, changed);
+    evidence_restart_probes(replica, changed);
     if (before)
         take_out(knowledge, changed, history.now_ms);
 }
@@ -73,7 +71,8 @@ void evidence_update_view(const struct replica *replica)
 void evidence_take_version(const struct replica *replica, const struct version *version)
 {
     known[replica->index].seen_ready |= version->endpoints.ready;
-    known[replica->index].seen_withdrawn |= version->endpoints.listed & ~version->endpoints.ready;
+    FOR_EACH_IN(address, version->endpoints.listed & ~version->endpoints.ready)
+        known[replica->index].of[address].seen_withdrawn_ms = version->written_ms;
 }
 
 void evidence_take_answer(const struct replica *replica, int address)
@@ -84,10 +83,12 @@ void evidence_take_answer(const struct replica *replica, int address)
     evidence_update_view(replica);
 }
 
-void evidence_restart_claims(const struct replica *replica, uint64_t addresses)
+void evidence_restart_probes(const struct replica *replica, uint64_t addresses)
 {
-    FOR_EACH_IN(address, addresses)
+    FOR_EACH_IN(address, addresses) {
         known[replica->index].of[address].claim_ms = 0;
+        known[replica->index].of[address].has_other_role = false;
+    }
 }
 
 void evidence_displace_others(const struct replica *replica, int server, int64_t began_ms)

@@ -18,6 +18,8 @@ struct findings {
     int64_t doubt_ms, no_ms;
     int passes; /* since the latest doubt */
 
+    int64_t
+        seen_withdrawn_ms;  /* when the latest object that it was shown not ready in was written */
     int64_t eligibility_ms; /* when it last became eligible, or ceased to be */
 };
 
@@ -28,8 +30,8 @@ struct knowledge {
      * that have been so ever since the replica started. */
     uint64_t eligible, eligible_from_start;
     uint64_t drained;
-    uint64_t seen_ready, seen_withdrawn; /* in any object that it has been shown */
-    int named_address;                   /* in its latest answer for MOVING_NAME, or 0 */
+    uint64_t seen_ready; /* in any object that it has been shown */
+    int named_address;   /* in its latest answer for MOVING_NAME, or 0 */
 
     struct findings of[ADDRESSES];
     int votes[SENTINELS];            /* the server that each Sentinel last named */
@@ -45,8 +47,8 @@ void evidence_take_version(const struct replica *replica, const struct version *
 void evidence_take_answer(const struct replica *replica, int address);
 void evidence_take_reply(const struct replica *replica, const struct reply *reply);
 
-/* A new request may begin a new claim. */
-void evidence_restart_claims(const struct replica *replica, uint64_t addresses);
+/* An edit may begin the probes of an address anew, as a restart does. */
+void evidence_restart_probes(const struct replica *replica, uint64_t addresses);
 
 /* Gives the replica a reason to withdraw every server but this one. */
 void evidence_displace_others(const struct replica *replica, int server, int64_t began_ms);

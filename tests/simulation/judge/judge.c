@@ -54,7 +54,7 @@ void judge_probes_asked(const struct replica *replica, uint64_t addresses)
     if (addresses & (~replica->allowed | bit_of(0)))
         violate(ALLOW_HOLDS, "replica %d probes %s", replica->index,
                 addresses_describe(addresses & (~replica->allowed | bit_of(0))));
-    evidence_restart_claims(replica, addresses);
+    evidence_restart_probes(replica, addresses);
 }
 
 void judge_answer_delivered(const struct replica *replica, int address)
@@ -154,8 +154,11 @@ void judge_slice_written(const struct decision *decision)
     last.shown_to = writer ? bit_of(writer->index) : 0;
 }
 
+/* Of a Service that has been switched off, only the memory of its primary need be kept. */
 void judge_slices_tampered(void)
 {
+    if (last.version && last.version->is_deletion)
+        last.shown_to = 0;
     last.is_replaced = true;
     bars_lose_slices();
 }

@@ -24,18 +24,18 @@ int fail_over(void)
 }
 
 /* Clients are paused while two servers take writes, as a careful person would have them. A former
- * primary that claims the role beside its successor is a rival at once. Only the sight of its
- * followers lifts that bar, so where they are hidden it must first have been seen as a replica. */
+ * primary that seems to claim the role beside its successor is a rival at once. Only the sight of
+ * its followers lifts that bar, so where they are hidden it must first have been seen as a replica.
+ */
 static void switch_over_to(int successor)
 {
     const int former = true_primary;
-    const bool overlaps = one_in(3);
 
-    if (overlaps && hides_followers())
+    if (hides_followers())
         await_calm();
     note_event(EVENT_SWITCHOVER);
     stir();
-    if (overlaps) {
+    if (one_in(3)) {
         note_event(EVENT_OVERLAP);
         clients.are_paused = true;
     } else {
