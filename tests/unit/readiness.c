@@ -784,6 +784,49 @@ TEST(a_rival_that_only_a_standby_has_seen_outlives_the_leaders_next_record)
     assert_string_equal(round_of(declines, passes, declines), "");
 }
 
+TEST(a_slice_from_before_the_last_move_is_not_adopted_whatever_its_number)
+{
+    const char *oldest, *newer, *lease;
+
+    begin(AGENT);
+    round_of(passes, declines, declines);
+    oldest = echo();
+    round_of(declines, passes, declines);
+    newer = echo();
+    round_of(passes, declines, declines);
+    echo();
+    lease = scratch_printf("%s", replica.lease);
+    replica_stop(&replica);
+    replica_start(&replica, 1000);
+    replica_see(&replica, oldest);
+    replica_show(&replica, "live", lease);
+    edit(AGENT);
+    assert_string_equal(round_of(passes, silence, declines), "1");
+    replica_see(&replica, newer);
+    replica_flush(&replica, 10);
+    assert_string_equal(ready(), "1");
+}
+
+TEST(a_withdrawal_that_is_adopted_outdates_every_older_pass)
+{
+    const char *newest = scratch_printf(PRIMARY, ",'two-primaries':'newest'"), *before, *emptied;
+
+    begin(newest);
+    round_of(on_timeline(7, 1), is_replica, is_replica);
+    before = echo();
+    report(1, is_replica);
+    emptied = echo();
+    replica_stop(&replica);
+    replica_start(&replica, 1000);
+    replica_see(&replica, before);
+    edit(newest);
+    round_of(on_timeline(7, 1), is_replica, is_replica);
+    assert_string_equal(report(2, on_timeline(7, 2)), "2");
+    replica_see(&replica, emptied);
+    replica_flush(&replica, 10);
+    assert_string_equal(ready(), "");
+}
+
 TEST(a_standby_whose_login_is_refused_follows_a_switchover)
 {
     const struct result no_login = { REASON_AUTH };
@@ -1068,6 +1111,9 @@ int main(void)
                                   stop),
         cmocka_unit_test_teardown(
             a_rival_that_only_a_standby_has_seen_outlives_the_leaders_next_record, stop),
+        cmocka_unit_test_teardown(
+            a_slice_from_before_the_last_move_is_not_adopted_whatever_its_number, stop),
+        cmocka_unit_test_teardown(a_withdrawal_that_is_adopted_outdates_every_older_pass, stop),
         cmocka_unit_test_teardown(a_standby_whose_login_is_refused_follows_a_switchover, stop),
         cmocka_unit_test_teardown(
             one_address_and_port_is_published_once_and_ready_if_any_source_makes_it_so, stop),

@@ -123,6 +123,14 @@ bool remembered_see(struct remembered *kept, enum kind kind, const cJSON *annota
     return memory_hash(&seen) != memory_hash(&present);
 }
 
+bool remembered_has_moved_past(const struct remembered *kept, const cJSON *annotations)
+{
+    const char *text = json_filled(annotations, ANNOTATION_MEMORY);
+
+    return text &&
+           memory_read(json_parse(span_of(text), NULL)).moves < remembered_published(kept).moves;
+}
+
 void remembered_revert(struct remembered *kept)
 {
     text_replace(&kept->present, kept->published);

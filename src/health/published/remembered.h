@@ -29,6 +29,9 @@ struct memory remembered_published(const struct remembered *kept);
 bool remembered_see(struct remembered *kept, enum kind kind, const cJSON *annotations,
                     bool is_foreign);
 
+/* Whether an object carries a memory from before the last move that has been published. */
+bool remembered_has_moved_past(const struct remembered *kept, const cJSON *annotations);
+
 /* The Lease is written after the slices. So if it shows a move of this replica's that they do not,
  * their watch is behind. */
 static inline bool remembered_is_ahead_of_slices(const struct remembered *kept)

@@ -241,8 +241,9 @@ static bool adopt_endpoints(struct checked_service *service, const struct publis
     return differed;
 }
 
-/* Another memory changes what every result means, so none that is older counts. */
-static void adopt_memory(struct checked_service *service, int64_t now_ms)
+/* Another memory, or another choice of the primary, changes what every result means, so none that
+ * is older counts. */
+static void outdate_results(struct checked_service *service, int64_t now_ms)
 {
     struct backends *backends = &service->targets.backends;
 
@@ -272,10 +273,11 @@ void service_see(struct checked_service *service, const struct identity *id,
     bool differed = remembered_see(&service->remembered, id->kind,
                                    json_at(json, "metadata.annotations"), is_foreign);
 
-    if (differed)
-        adopt_memory(service, context->now_ms);
-    if (is_foreign && service->mode == SERVICE_CHECKED)
+    if (is_foreign && service->mode == SERVICE_CHECKED &&
+        !remembered_has_moved_past(&service->remembered, json_at(json, "metadata.annotations")))
         differed |= adopt_endpoints(service, object, json, context->now_ms);
+    if (differed && service->remembered.published)
+        outdate_results(service, context->now_ms);
     if (differed)
         service_begin_series(service, context);
     if (is_foreign && object->stamp.series)
