@@ -622,7 +622,9 @@ TEST(a_standby_follows_a_name_that_the_leader_has_seen_move)
     replica_see(&replica, after);
     replica_flush(&replica, 0);
     replica_flush(&replica, 1000);
-    assert_string_equal(ready(), "2");
+    assert_string_equal(ready(), "1 2");
+    resolve(2);
+    assert_string_equal(report(2, passes), "2");
 }
 
 TEST(a_move_that_was_never_published_is_dropped_though_the_slices_have_gone)

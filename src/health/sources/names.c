@@ -139,6 +139,8 @@ static void take_note(struct names *names, struct host *host, const cJSON *noted
 {
     struct answer answer = answer_read(noted);
 
+    for (size_t i = 0; i < host->answer.count; i++)
+        answer_add(&answer, &host->answer.addresses[i]);
     names->moved |= !answer_equal(&host->answer, &answer);
     answer_free(&host->answer);
     host->answer = answer;

@@ -47,7 +47,8 @@ void names_follow(struct names *names, const struct group_spec *spec, const stru
 void names_free(struct names *names);
 
 /* Takes the answers that a slice notes, as JSON or NULL. Where another replica has changed one,
- * that is the newer knowledge: it is used until the name has been looked up again. */
+ * either its answer or this replica's may be the newer. Both are used until the name has been
+ * looked up again. */
 void names_see_published(struct names *names, const char *answers, bool is_foreign,
                          const struct requester *by);
 
