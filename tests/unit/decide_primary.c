@@ -526,6 +526,15 @@ TEST(a_restart_behind_two_poolers_is_no_dispute)
     assert_string_equal(says(B, as_instance(on(1), 1)), "");
 }
 
+TEST(a_primary_behind_two_poolers_gives_way_only_when_both_have_failed)
+{
+    begin(POSTGRES);
+    rounds(2, as_instance(on(1), 1), as_instance(on(1), 1), STREAMING);
+    assert_string_equal(rounds(4, refused, as_instance(on(1), 1), on(2)), "B");
+    assert_string_equal(rounds(1, refused, silent, on(2)), "B");
+    assert_string_equal(rounds(3, refused, silent, on(2)), "C");
+}
+
 TEST(a_pod_keeps_its_past_at_a_new_address)
 {
     const struct result claims = { REASON_OK, .server.role = ROLE_PRIMARY };
@@ -725,6 +734,7 @@ int main(void)
         cmocka_unit_test(after_a_restart_a_pooler_stays_until_it_has_been_probed),
         cmocka_unit_test(an_old_no_through_one_pooler_does_not_withdraw_another_that_was_adopted),
         cmocka_unit_test(a_restart_behind_two_poolers_is_no_dispute),
+        cmocka_unit_test(a_primary_behind_two_poolers_gives_way_only_when_both_have_failed),
         cmocka_unit_test(a_pod_keeps_its_past_at_a_new_address),
         cmocka_unit_test(under_an_agent_only_a_rival_is_barred_and_only_until_it_says_no),
         cmocka_unit_test(none_serves_nobody_while_a_rival_claims_and_newest_follows_it),

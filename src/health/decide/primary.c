@@ -124,6 +124,23 @@ static bool gives_way(const struct contest *contest, const struct server *primar
     return old->misses >= contest->settings->fall && old->missed_ms >= claim->passing_since_ms;
 }
 
+/* While they do not answer, two poolers before the last primary cannot be seen to be one server. */
+static bool may_be_primary_too(const struct server *primary, const struct server *server)
+{
+    return primary && server->past & PAST_PRIMARY && !server->passes && primary->bar == BAR_NONE &&
+           !(observation_answers_no(primary->lead->seen) && candidate_is_current(primary->lead));
+}
+
+static bool gives_way_at_every_address(const struct contest *contest, const struct server *primary,
+                                       const struct server *claimant)
+{
+    FOR_EACH_SERVER(server, &contest->servers)
+        if ((server == primary || may_be_primary_too(primary, server)) &&
+            !gives_way(contest, server, claimant))
+            return false;
+    return true;
+}
+
 /* Whether the choice of this claimant could still depend on who answers first. It could while
  * another server that joined with it is unprobed; while another claimant has only missed a probe or
  * two; and, if it is a backup and the first choice, while a target has. */
@@ -177,7 +194,7 @@ static struct server *choose_successor(const struct contest *contest, const stru
     if (!best || is_tie || !best->can_serve || contest->is_first_round ||
         must_wait_for_others(contest, best))
         return NULL;
-    return !primary || gives_way(contest, primary, best) ? best : NULL;
+    return gives_way_at_every_address(contest, primary, best) ? best : NULL;
 }
 
 /* Behind two poolers, a server that has just restarted looks like two until both have been probed.
@@ -341,13 +358,6 @@ static bool is_undecided(const struct contest *contest, const struct server *pri
         return false;
     return primary ? !primary->was_ready && !primary->claims && !(server->past & PAST_PRIMARY)
                    : contest->is_first_round || claimants == 0;
-}
-
-/* While they do not answer, two poolers before the last primary cannot be seen to be one server. */
-static bool may_be_primary_too(const struct server *primary, const struct server *server)
-{
-    return primary && server->past & PAST_PRIMARY && !server->passes && primary->bar == BAR_NONE &&
-           !(observation_answers_no(primary->lead->seen) && candidate_is_current(primary->lead));
 }
 
 /* A majority that names another server withdraws the primary, even a silent one. A bar is not
