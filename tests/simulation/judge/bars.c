@@ -206,7 +206,6 @@ void bars_take_reply(const struct replica *replica, const struct reply *reply)
         return;
     if (server == memory.primary)
         take_pass_of_primary(replica, reply);
-    bars_weigh_claims(replica);
     look_for_rivals(replica);
 }
 

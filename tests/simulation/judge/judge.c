@@ -67,6 +67,7 @@ void judge_reply_delivered(const struct replica *replica, const struct reply *re
     evidence_take_reply(replica, reply);
     if (has_primary())
         bars_take_reply(replica, reply);
+    bars_weigh_claims(replica);
 }
 
 static bool is_uninformed(const struct replica *replica)
