@@ -535,6 +535,19 @@ TEST(a_primary_behind_two_poolers_gives_way_only_when_both_have_failed)
     assert_string_equal(rounds(3, refused, silent, on(2)), "C");
 }
 
+TEST(the_old_address_of_a_name_that_is_in_doubt_becomes_no_rival)
+{
+    begin(POSTGRES);
+    servers[A].place.host = servers[B].place.host = "db.test";
+    fail_over_to_b();
+    all.new_names_pending = true;
+    rounds(3, on(1), on(2), STREAMING);
+    says(A, DETACHED);
+    all.new_names_pending = false;
+    says(B, DETACHED);
+    assert_string_equal(rounds(4, on(3), DETACHED, DETACHED), "A");
+}
+
 TEST(a_pod_keeps_its_past_at_a_new_address)
 {
     const struct result claims = { REASON_OK, .server.role = ROLE_PRIMARY };
@@ -735,6 +748,7 @@ int main(void)
         cmocka_unit_test(an_old_no_through_one_pooler_does_not_withdraw_another_that_was_adopted),
         cmocka_unit_test(a_restart_behind_two_poolers_is_no_dispute),
         cmocka_unit_test(a_primary_behind_two_poolers_gives_way_only_when_both_have_failed),
+        cmocka_unit_test(the_old_address_of_a_name_that_is_in_doubt_becomes_no_rival),
         cmocka_unit_test(a_pod_keeps_its_past_at_a_new_address),
         cmocka_unit_test(under_an_agent_only_a_rival_is_barred_and_only_until_it_says_no),
         cmocka_unit_test(none_serves_nobody_while_a_rival_claims_and_newest_follows_it),

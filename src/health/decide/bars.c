@@ -98,12 +98,22 @@ static int64_t overlap_ms(const struct observation *a, const struct observation 
            (a->passing_since_ms > b->passing_since_ms ? a->passing_since_ms : b->passing_since_ms);
 }
 
+/* While a name that has moved is looked up again, it has its old address beside its new one. */
+static bool may_be_names_old_address(const struct contest *contest, const struct server *server,
+                                     const struct server *primary)
+{
+    const char *host = server->lead->place.host;
+
+    return contest->all->new_names_pending && host && text_equal(host, primary->lead->place.host);
+}
+
 static void mark_rivals(struct contest *contest, const struct server *primary)
 {
     FOR_EACH_SERVER(server, &contest->servers) {
         const int64_t allowed_ms = server->past & PAST_FORMER ? 0 : HANDOVER_MS;
 
         if (server == primary || !server->claims || is_of_other_cluster(contest, server) ||
+            may_be_names_old_address(contest, server, primary) ||
             overlap_ms(server->lead->seen, primary->lead->seen) <= allowed_ms)
             continue;
         server->past |= PAST_RIVAL;

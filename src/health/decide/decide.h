@@ -45,7 +45,7 @@ struct observations {
     size_t count;
     bool
         first_round_lacks_answers; /* a name has yet to be resolved, or the Sentinels to be heard */
-    bool new_names_pending;        /* a name that joined later has yet to be resolved */
+    bool new_names_pending;        /* a later name has yet to be resolved, or resolved again */
     struct ballot ballot;          /* of the Sentinels, if there are any */
     int64_t settings_ms;           /* when the present value of accept-primary was first seen */
 };

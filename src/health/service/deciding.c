@@ -61,7 +61,7 @@ static struct observations observe(const struct checked_service *service,
         .count = backends.count,
         .first_round_lacks_answers =
             (service->hold.is_starting && names_pending) || awaits_sentinels,
-        .new_names_pending = names_pending,
+        .new_names_pending = names_pending || names_are_in_doubt(&targets->names),
         .ballot = ballot,
         .settings_ms = service->settings_ms,
     };

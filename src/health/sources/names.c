@@ -59,11 +59,13 @@ void host_set_answer(struct names *names, struct host *host, struct answer answe
     const bool moved = !answer_equal(&host->answer, &answer);
 
     names->moved |= moved;
-    names->has_news |= moved || !host->answered || !text_equal(error, host->error);
+    names->has_news |=
+        moved || !host->answered || host->is_in_doubt || !text_equal(error, host->error);
     answer_free(&host->answer);
     host->answer = answer;
     text_replace(&host->error, error);
     host->known = host->answered = true;
+    host->is_in_doubt = false;
 }
 
 /* Returns whether it is believed. */
@@ -161,6 +163,7 @@ void names_see_published(struct names *names, const char *answers, bool is_forei
             continue;
         if (is_foreign &&
             (!host->known || (host->published && host->published != hash_of_note(noted)))) {
+            host->is_in_doubt = host->known;
             take_note(names, host, noted);
             request_open(&host->request, by, true);
         }
@@ -246,6 +249,14 @@ bool names_are_answered(const struct names *names)
         if (!host->answered)
             return false;
     return true;
+}
+
+bool names_are_in_doubt(const struct names *names)
+{
+    for (const struct host *host = names->hosts; host; host = host->hh.next)
+        if (host->is_in_doubt)
+            return true;
+    return false;
 }
 
 bool names_are_awaited(const struct names *names, int64_t since_ms)

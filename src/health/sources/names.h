@@ -15,7 +15,8 @@ struct host {
     char *error;          /* NULL if the last lookup went well */
     unsigned denials;     /* "no such name", in a row */
     int64_t added_ms;
-    bool known; /* answered, or remembered from before a restart */
+    bool known;       /* answered, or remembered from before a restart */
+    bool is_in_doubt; /* it has two replicas' answers, until its next lookup */
     bool answered, marked;
     uint64_t published; /* a hash of the answer that a slice last noted, or 0 */
     uint64_t printed;   /* a hash of the last DNS record, for emit/names.c */
@@ -64,6 +65,8 @@ void host_set_records(struct names *names, struct host *host, struct srv_records
  * been looked up. */
 bool names_are_known(const struct names *names);
 bool names_are_answered(const struct names *names);
+
+bool names_are_in_doubt(const struct names *names);
 
 /* Whether a name that was added since that time may still turn out to have addresses. */
 bool names_are_awaited(const struct names *names, int64_t since_ms);
