@@ -104,14 +104,17 @@ small_ones_are_not_throttled() { refute grep '"id":[0-9],.*throttled' prober.out
 @test "a Service that needs more CPU than there is gets slower probes, and is told" {
     backends
     prober
-    # Each probe makes 100 connections, so they ask for 300,000 a second.
-    probes big a 1000 300 '"port":8080,"intervalMs":100,"timeoutMs":20000,"openPorts":['"$(yes 8080 | head -n 99 | paste -sd ,)]" >&"$FEED"
+    # Each probe makes 100 connections, so each batch asks for 300,000 a second. A fast machine needs several batches.
+    for first in {1..9}000; do
+        probes big a "$first" 300 '"port":8080,"intervalMs":100,"timeoutMs":20000,"openPorts":['"$(yes 8080 | head -n 99 | paste -sd ,)]" >&"$FEED"
+        eventually -t 120 has_reports 1 $((first + 299))
+        if grep -q '"passed":true.*"throttled":true' prober.out; then break; fi
+    done
     { probes shop db 1 1 "$REFUSING" && probes big db 2 1 "$REFUSING"; } >&"$FEED"
-    eventually -t 120 has_reports 1 1299
+    eventually has_reports 5 1
+    eventually has_reports 5 2
     stop prober
-    grep -q '"id":1299,"passed":true.*"throttled":true' prober.out
-    has_reports 5 1
-    has_reports 5 2
+    grep -q '"passed":true.*"throttled":true' prober.out
     small_ones_are_not_throttled
 }
 
