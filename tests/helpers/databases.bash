@@ -166,6 +166,58 @@ mysql_switchover() {
     mysql_follow "$1" "$2"
 }
 
+# installed NAME PROGRAM: the path of a program that scripts/binaries installs. A test's namespace has no
+# network, so its file needs the line "# Prepare: scripts/binaries NAME".
+installed() { echo "$("$ROOT/scripts/binaries" "$1")/$2"; }
+
+# oracle_sql ADDRESS STATEMENT...: the oracle_ functions run MySQL itself, and the mysql_ ones MariaDB.
+oracle_sql() {
+    printf '%s;\n' "${@:2}" | "$(installed mysql mysql)" --no-defaults --default-character-set=utf8mb4 -BN -S "$1/socket" -u root
+}
+
+# oracle_start ADDRESS [OPTION]...
+oracle_start() {
+    start "$1" with_host_names "$(installed mysql mysqld)" --no-defaults --user=root --datadir="$PWD/$1" --innodb-use-native-aio=0 \
+        --bind-address="$1" --socket=socket --mysqlx=off --relay-log=relay "${@:2}"
+    eventually -t 90 oracle_sql "$1" 'SELECT 1'
+}
+
+# oracle_new ADDRESS [OPTION]...: with the user "probe", who has no privilege.
+oracle_new() {
+    "$(installed mysql mysqld)" --no-defaults --user=root --datadir="$PWD/$1" --innodb-use-native-aio=0 --initialize-insecure
+    oracle_start "$@"
+    oracle_sql "$1" "CREATE USER probe IDENTIFIED BY '$PROBE_PASSWORD'"
+}
+
+# mongodb_eval ADDRESS JAVASCRIPT: prints the script's value.
+mongodb_eval() { "$(installed mongo-shell mongo)" --quiet --norc --host "$1" --eval "$2" admin; }
+
+# mongodb_start ADDRESS [OPTION]...
+mongodb_start() {
+    mkdir -p "$1"
+    start "$1" "$(installed mongodb mongod)" --dbpath "$1" --bind_ip "$1" --nounixsocket --wiredTigerCacheSizeGB 0.25 \
+        --setParameter diagnosticDataCollectionEnabled=false "${@:2}"
+    eventually -t 90 listens_on "$1:27017"
+}
+
+# mongodb_is ADDRESS ismaster|secondary
+mongodb_is() { [[ $(mongodb_eval "$1" "db.isMaster().$2") == true ]]; }
+
+# mongodb_new_set NAME PRIMARY [SECONDARY]...
+mongodb_new_set() {
+    local address members=''
+    for address in "${@:2}"; do
+        mongodb_start "$address" --replSet "$1" --oplogSize 16
+        members+="{_id: ${address##*.}, host: '$address:27017'},"
+    done
+    mongodb_eval "$2" "assert.commandWorked(rs.initiate({_id: '$1', members: [$members], settings: {heartbeatIntervalMillis: 500}}))"
+    eventually -t 90 mongodb_is "$2" ismaster
+    for address in "${@:3}"; do eventually -t 90 mongodb_is "$address" secondary; done
+}
+
+# use_valkey: the redis_ and sentinel_ functions then start Valkey.
+use_valkey() { REDIS_SERVER=$(installed valkey valkey-server); }
+
 # redis_start ADDRESS [OPTION]...
 redis_start() {
     mkdir -p "$1"
@@ -178,7 +230,7 @@ redis_start() {
 sentinel_start() {
     printf '%s\n' "bind $1" "sentinel announce-ip $1" "sentinel monitor cache $2 6379 2" \
         'sentinel down-after-milliseconds cache 2000' 'sentinel failover-timeout cache 5000' "${@:3}" >"sentinel-$1.conf"
-    start "sentinel-$1" redis-sentinel "$PWD/sentinel-$1.conf"
+    start "sentinel-$1" "${REDIS_SERVER:-redis-server}" "$PWD/sentinel-$1.conf" --sentinel
     eventually listens_on "$1:26379"
 }
 

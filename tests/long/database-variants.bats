@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# The mysql and redis checks against Galera, MySQL and Valkey. Debian has only the first; conda-forge
-# has the others, as mysql-server, mysql-client and valkey-server.
+# The mysql and redis checks against Galera, MySQL and Valkey.
+# Prepare: scripts/binaries mysql && scripts/binaries valkey
 # shellcheck disable=SC2030,SC2031 # each test sets CHECK and PORT for itself
 
 load ../helpers/common
@@ -48,28 +48,7 @@ setup() {
     assert_output --partial "blocked this host"
 }
 
-need_mysql() { [[ ${MYSQL_BIN:-} ]] || skip "MYSQL_BIN does not name the directory of MySQL's mysqld and mysql"; }
-
-# oracle_sql ADDRESS STATEMENT...: these three are for MySQL itself, where the helpers run MariaDB.
-oracle_sql() {
-    printf '%s;\n' "${@:2}" | "$MYSQL_BIN/mysql" --no-defaults --default-character-set=utf8mb4 -BN -S "$1/socket" -u root
-}
-
-# oracle_start ADDRESS [OPTION]...
-oracle_start() {
-    start "$1" with_host_names "$MYSQL_BIN/mysqld" --no-defaults --user=root --datadir="$PWD/$1" --innodb-use-native-aio=0 \
-        --bind-address="$1" --socket=socket --mysqlx=off --relay-log=relay "${@:2}"
-    eventually -t 90 oracle_sql "$1" 'SELECT 1'
-}
-
-oracle_new() {
-    "$MYSQL_BIN/mysqld" --no-defaults --user=root --datadir="$PWD/$1" --innodb-use-native-aio=0 --initialize-insecure
-    oracle_start "$@"
-    oracle_sql "$1" "CREATE USER probe IDENTIFIED BY '$PROBE_PASSWORD'"
-}
-
 @test "MySQL: caching_sha2_password under the RSA key, under TLS and from the cache" {
-    need_mysql
     export CHECK=mysql PORT=3306
     sql() { oracle_sql $A "$1"; }
     db_profile cautious 'user: probe' "password: '$PROBE_PASSWORD'"
@@ -90,7 +69,6 @@ oracle_new() {
 }
 
 @test "MySQL: tells its instance and its GTIDs with no privilege, and its source with one" {
-    need_mysql
     export CHECK=mysql PORT=3306
     local gtids=(--gtid-mode=on --enforce-gtid-consistency) instance
     oracle_new $A --gtid-mode=off
@@ -130,9 +108,8 @@ oracle_new() {
 }
 
 @test "Valkey: a master and its replica" {
-    [[ ${VALKEY_BIN:-} ]] || skip "VALKEY_BIN does not name the directory of valkey-server"
     export CHECK=redis PORT=6379
-    export REDIS_SERVER=$VALKEY_BIN/valkey-server
+    use_valkey
     redis_start $A --user probe on ">$PROBE_PASSWORD" +ping +role
     redis_start $B --replicaof $A 6379
     eventually redis_is_linked $B
