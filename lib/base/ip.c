@@ -102,6 +102,19 @@ enum family family_named(const char *name)
     return text_equal(name, "IPv6") ? FAMILY_IPV6 : FAMILY_COUNT;
 }
 
+bool ip_range_parse(const char *text, struct ip_range *range)
+{
+    const size_t len = strcspn(text, "/");
+    unsigned long all, bits;
+
+    if (!ip_parse(scratch_copy(text, len), &range->base))
+        return false;
+    all = range->base.family == FAMILY_IPV4 ? 32 : 128;
+    bits = text[len] ? strtoul(text + len + 1, NULL, 10) : all;
+    range->bits = (unsigned)bits;
+    return bits <= all;
+}
+
 bool ip_range_covers(const struct ip_range *range, const struct ip *addr)
 {
     const size_t whole = range->bits / 8;

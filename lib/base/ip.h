@@ -40,6 +40,9 @@ struct ip_range {
     unsigned bits;
 };
 
+/* Takes an address, with or without /BITS. */
+bool ip_range_parse(const char *text, struct ip_range *range);
+
 bool ip_range_covers(const struct ip_range *range, const struct ip *addr);
 
 #endif

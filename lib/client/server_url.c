@@ -47,17 +47,11 @@ static const char *without_brackets(const char *host)
 /* The text is an address, with or without /BITS. */
 static bool in_range(const char *host, const char *text)
 {
-    const size_t len = strcspn(text, "/");
     struct ip_range range;
     struct ip address;
-    unsigned long all, bits;
 
-    if (!ip_parse(host, &address) || !ip_parse(scratch_copy(text, len), &range.base))
-        return false;
-    all = range.base.family == FAMILY_IPV4 ? 32 : 128;
-    bits = text[len] ? strtoul(text + len + 1, NULL, 10) : all;
-    range.bits = (unsigned)bits;
-    return bits <= all && ip_range_covers(&range, &address);
+    return ip_parse(host, &address) && ip_range_parse(text, &range) &&
+           ip_range_covers(&range, &address);
 }
 
 /* "example.com" covers itself and what is under it; ".example.com" only what is under it. */

@@ -16,6 +16,8 @@ void inquiry_plan(struct source *source)
     for (enum api_kind kind = API_OTHER; kind < API_KINDS; kind++)
         if (question_is_scan(q) ? api_kinds[kind].is_scanned : kind == q->kind)
             walker_plan(&source->queries, kind, q->namespace);
+    if (q->connection)
+        queries_add(&source->queries, (struct query){ q->kind, q->namespace });
     if (q->request)
         queries_add(&source->queries, (struct query){ API_INGRESS });
     if (q->literal)
@@ -99,7 +101,8 @@ static bool find_start(struct source *source, struct step *first, struct error *
                                  strstr(q->typed, table_key(q->namespace, q->name));
     size_t count = 0;
 
-    *first = (struct step){ q->kind, q->namespace, q->name, q->port, 1 };
+    *first =
+        (struct step){ q->kind, q->namespace, q->name, q->port, 1, .connection = q->connection };
     if (q->request) {
         first->namespace = NULL;
         return check_via(source, err);

@@ -20,7 +20,7 @@ enum { WATCH_INTERVAL_MS = 1000, RELIST_DELAY_MS = 2000, LONGEST_REQUEST_MS = 36
 
 static struct question question = { .kind = API_SERVICE, .kubectl = "kubectl" };
 static struct texts paths, headers;
-static const char *method, *via;
+static const char *method, *via, *client;
 static const char *output, *namespace, *request_timeout;
 static bool json, all_namespaces, exit_code, strict, watch;
 
@@ -30,6 +30,8 @@ static const struct opt question_options[] = {
     { "all-namespaces", NULL, "scan every namespace", .letter = 'A', .flag = &all_namespaces },
     { "filename", "FILE", "ask this file or directory, not the cluster; may be repeated",
       .letter = 'f', .list = &paths },
+    { "from", "KIND/NAME", "follow a connection from this pod or workload, such as deploy/web",
+      .text = &client },
     { "at", "TIME", "as of 2026-12-24T03:12:00Z, \"2026-12-24 03:12\", 03:12 or \"10m ago\"",
       .text = &question.at_text },
     { "timeline", NULL, "list the Service's changes", .flag = &question.timeline },
@@ -136,10 +138,11 @@ static void read_question(char *const *words, size_t count)
                                                    : client_namespace();
     struct error err;
 
-    if (!question_parse(&question, words, count, where, &err) ||
+    if (!(client ? question_parse_connection(&question, words, count, client, where, &err)
+                 : question_parse(&question, words, count, where, &err)) ||
         !question_refine_request(&question, method, &headers, via, &err))
         diag_die(EXIT_CONFIG, "%s", err.text);
-    if (!walker_starts_from(question.kind)) {
+    if (!client && !walker_starts_from(question.kind)) {
         if (!question.literal)
             diag_die(EXIT_CONFIG, "\"%s\" is not a Service", question.typed);
         question.kind = API_SERVICE;

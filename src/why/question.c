@@ -1,5 +1,7 @@
 #include "why/question.h"
 
+#include <ctype.h>
+
 #include "base/typo.h"
 
 #define LABEL_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-"
@@ -115,7 +117,8 @@ bool question_refine_request(struct question *question, const char *method,
 {
     if (!question->request)
         return (!method && !headers->count && !via) ||
-               error_set(err, "-X, -H and --via need a URL");
+               error_set(err, "-X, -H and --via need a URL%s",
+                         question->connection ? " without --from" : "");
     for (size_t i = 0; i < headers->count; i++)
         if (!url_add_header(question->request, headers->items[i], err))
             return false;
@@ -146,6 +149,74 @@ bool question_parse(struct question *question, char *const *words, size_t count,
         return error_set(err, "\"%s\" is not NAMESPACE/SERVICE", question->typed);
     return !question->port || is_label(question->port) ||
            error_set(err, "\"%s\" has no port after its colon", question->typed);
+}
+
+/* db.shop:5432, 192.0.2.1:80 or [2001:db8::1]:80 */
+static bool parse_host(struct connection *connection, const char *word, struct error *err)
+{
+    char *rest = scratch_printf("%s", word + (*word == '['));
+    char *host = strsep(&rest, *word == '[' ? "]" : ":");
+    struct ip address;
+
+    for (char *p = host; *p; p++)
+        *p = (char)tolower((unsigned char)*p);
+    connection->host = host;
+    connection->port = *word != '[' ? rest : rest && *rest ? rest + (*rest == ':') : NULL;
+    if (!ip_parse(host, &address) &&
+        (!*host || *host == '.' || strstr(host, "..") || host[strspn(host, LABEL_LETTERS "._")]))
+        return error_set(err, "\"%s\" is not HOST or HOST:PORT", word);
+    return !connection->port || is_label(connection->port) ||
+           error_set(err, "\"%s\" has no port after its colon", word);
+}
+
+/* Of a URL, only the host and the port matter to a connection. */
+static bool parse_destination(struct connection *connection, char *const *words, size_t count,
+                              struct error *err)
+{
+    struct question named = { 0 };
+
+    if (count == 1 && !strchr(words[0], '/'))
+        return parse_host(connection, words[0], err);
+    if (!question_parse(&named, words, count, NULL, err))
+        return false;
+    if (named.request)
+        *connection = (struct connection){ named.request->server_name,
+                                           .port = scratch_printf("%d", named.request->port) };
+    else if (named.kind == API_SERVICE || named.literal)
+        *connection = (struct connection){ NULL,
+                                           named.kind != API_SERVICE    ? named.literal
+                                           : named.namespace_is_assumed ? NULL
+                                                                        : named.namespace,
+                                           named.name, named.port };
+    else
+        return error_set(err, "--from needs a host or a Service to connect to");
+    return true;
+}
+
+bool question_parse_connection(struct question *question, char *const *words, size_t count,
+                               const char *client, const char *namespace, struct error *err)
+{
+    char *word = scratch_printf("%s", client);
+
+    question->connection = scratch_array(1, sizeof *question->connection);
+    if (!parse_destination(question->connection, words, count, err) ||
+        !question_parse(question, NULL, 0, namespace, err))
+        return false;
+    if (!question_parse(question, &word, 1, namespace, err) || question->port ||
+        !(question->kind == API_POD || api_kinds[question->kind].is_workload))
+        return error_set(err, "--from: \"%s\" is not a pod or a workload, such as deploy/web",
+                         client);
+    question->literal = NULL;
+    return true;
+}
+
+const char *connection_title(const struct connection *c)
+{
+    const char *name = !c->host ? table_key(c->namespace ? c->namespace : "svc", c->service)
+                       : strchr(c->host, ':') ? scratch_printf("[%s]", c->host)
+                                              : c->host;
+
+    return c->port ? scratch_printf("%s:%s", name, c->port) : name;
 }
 
 bool question_may_mean(const struct question *question, const char *namespace)

@@ -15,6 +15,13 @@ struct via {
     const char *name;
 };
 
+/* What a client connects to: a host, or else a Service. */
+struct connection {
+    const char *host;                /* a DNS name or an address, as the client has it; or NULL */
+    const char *namespace, *service; /* the namespace is NULL for the client's own */
+    const char *port;                /* a number or a name; NULL for any */
+};
+
 /* Texts are borrowed, or in scratch. With no name, the question is a scan of the namespace, or of
  * all namespaces if that is NULL too. */
 struct question {
@@ -26,6 +33,7 @@ struct question {
     bool namespace_is_assumed; /* nobody named it, so a file may have the object in any */
     struct http_request *request; /* NULL unless the question is a URL */
     struct via via;
+    struct connection *connection; /* NULL without --from. With it, the object is the client */
 
     const char *at_text; /* as typed; NULL asks about the end of the input */
     int64_t at_ms;
@@ -42,6 +50,12 @@ static inline bool question_is_scan(const struct question *question)
 /* Fills in the members from kind to namespace_is_assumed. The namespace is that of -n, or NULL. */
 bool question_parse(struct question *question, char *const *words, size_t count,
                     const char *namespace, struct error *err);
+
+/* The same for a question with --from, whose value names the client. */
+bool question_parse_connection(struct question *question, char *const *words, size_t count,
+                               const char *client, const char *namespace, struct error *err);
+
+const char *connection_title(const struct connection *connection); /* "db.shop:5432" */
 
 /* Adds the values of -X, -H and --via to a question that has been parsed. */
 bool question_refine_request(struct question *question, const char *method,

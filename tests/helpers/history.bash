@@ -65,3 +65,17 @@ rows() {
 ready_of() {
     wanted | jq -rs '[.[].endpoints[]? | select(.conditions.ready) | .addresses[0]] | unique | join(" ")'
 }
+
+# Asks the question of each case in a file, which has the form of those in routes.jq.
+assert_route_cases() {
+    local question objects words
+    jq -r '(.question | join(" ")), {kind: "List", apiVersion: "v1", items: .objects} | tostring' "$1" |
+        while read -r question && read -r objects; do
+            read -ra words <<<"$question"
+            why --json -n shop "${words[@]}" - <<<"$objects"
+        done >answers
+    assert_equal "$(wc -l <answers)" "$(wc -l <"$1")"
+    # shellcheck disable=SC2016 # jq gets its program in single quotes
+    run -0 jq -L "$ROOT/tests/helpers" 'include "routes"; [inputs] | to_entries[] | .key as $i | .value | route_mistake($answers[$i])' -nr --slurpfile answers answers "$1"
+    assert_output ""
+}

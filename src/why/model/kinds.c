@@ -21,12 +21,12 @@ static struct span group_of(const char *api_version)
 
 enum api_kind api_kind_of(const char *api_version, const char *name)
 {
-    const struct span group = group_of(api_version);
+    const struct span group = group_of(api_version), bare = { name, strcspn(name, ".") };
 
     for (enum api_kind kind = API_OTHER + 1; kind < API_KINDS; kind++) {
         const struct api_kind_info *info = &api_kinds[kind];
 
-        if (info->resource && strcmp(info->name, name) == 0 &&
+        if (info->resource && span_is(bare, info->name) &&
             (span_equal(group, group_of(info->api_version)) ||
              (info->other_group && span_is(group, info->other_group))))
             return kind;

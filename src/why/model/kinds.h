@@ -23,6 +23,7 @@ struct api_kind_info {
     bool is_optional;      /* an answer does not mention that a file lacks it */
     bool is_metadata_only; /* its data is neither asked for nor kept */
     bool is_scanned;       /* a scan asks about every object of it */
+    bool shares_name;      /* with an earlier kind, so its items' kind_name ends in the group */
     bool is_vendor_route;  /* it takes requests from outside, in a way that is not modelled */
 };
 

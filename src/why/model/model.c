@@ -256,7 +256,8 @@ bool model_identify(struct span object, struct identity *id, enum api_kind *kind
         id->namespace = "";
     else if (!*id->namespace)
         id->namespace = "default";
-    if (*kind == API_OTHER && api_kind_by_word(id->kind_name) != API_OTHER)
+    if (*kind == API_OTHER ? api_kind_by_word(id->kind_name) != API_OTHER
+                           : api_kinds[*kind].shares_name)
         id->kind_name = scratch_printf("%s.%.*s", id->kind_name, /* as Knative's Service is */
                                        (int)strcspn(id->api_version, "/"), id->api_version);
     return true;

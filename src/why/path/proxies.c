@@ -1,6 +1,7 @@
 /* From the endpoint to the client: what kube-proxy makes of the slices. It pairs a slice with a
  * Service by label, by address family, and by each port's name and protocol. Then traffic policies
  * and hints narrow the choice on each node. */
+#include "why/path/parties.h"
 #include "why/path/reliance.h"
 #include "why/path/subject.h"
 
@@ -315,6 +316,34 @@ static const struct item *stranded_client(const struct routing *r)
     return NULL;
 }
 
+/* False if the question has no client, or none of the client's pods is on a node yet. */
+static bool judge_nodes_of_client(const struct routing *r)
+{
+    struct subject *s = r->subject;
+    struct step *step = s->walk->step;
+    const struct item_array clients =
+        step->client ? client_pods(s->walk, step->client) : (struct item_array){ 0 };
+    cJSON *stranded = cJSON_CreateArray();
+    int placed = 0;
+
+    for (size_t i = 0; i < clients.count; i++) {
+        const char *node = clients.items[i]->pod ? clients.items[i]->pod->node : "";
+
+        placed += *node != '\0';
+        if (*node && !has_place(r->nodes, node) && !has_place(r->draining_nodes, node))
+            names_add(stranded, scratch_printf("%s on %s", clients.items[i]->name, node));
+    }
+    if (stranded->child)
+        blame_policy(s, HARM_FAULT, "internalTrafficPolicy",
+                     scratch_printf("no endpoint is ready on the node of the client: %s",
+                                    names_in_brief(stranded)));
+    if (stranded->child && cJSON_GetArraySize(stranded) == placed) {
+        step->outcome = OUTCOME_FAILS;
+        step->verdict = "no endpoint is on the client's node";
+    }
+    return placed > 0;
+}
+
 static void judge_internal_policy(struct routing *r)
 {
     static const char field[] = "internalTrafficPolicy";
@@ -328,6 +357,8 @@ static void judge_internal_policy(struct routing *r)
             mark_unreached(s, r->routes[i].endpoint, "it is local to no node");
         }
         r->count = 0;
+    } else if (judge_nodes_of_client(r)) {
+        return;
     } else if (bare->child) {
         const struct item *client = stranded_client(r);
 
@@ -480,7 +511,7 @@ static void judge_routes(struct routing *r)
     struct subject *s = r->subject;
 
     find_unserved_ports(r);
-    if (is_local(s, "externalTrafficPolicy"))
+    if (is_local(s, "externalTrafficPolicy") && !s->walk->step->client)
         judge_external_policy(r);
     if (is_local(s, "internalTrafficPolicy"))
         judge_internal_policy(r);

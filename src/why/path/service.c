@@ -1,7 +1,9 @@
 /* The Service itself: its ports, its alias and its load balancer. */
 #include "why/model/events.h"
 #include "why/path/command.h"
+#include "why/path/policy_hop.h"
 #include "why/path/reliance.h"
+#include "why/path/resolver.h"
 #include "why/path/subject.h"
 
 enum { LOWEST_USUAL_PORT = 50 };
@@ -44,11 +46,13 @@ static bool is_called_by_route(const struct step *step)
 }
 
 /* A TCP port and a UDP port may share a number. A question about that number means both, but a
- * route or a webhook uses only the TCP port. */
+ * client, a route or a webhook uses only one. */
 static void keep_ports_named(struct subject *s, const struct step *step)
 {
     const struct service *service = s->service;
-    const bool wants_tcp = step->from && step->from->kind != API_SERVICE;
+    const char *protocol = step->protocol ? step->protocol
+                           : step->client || (step->from && step->from->kind != API_SERVICE) ? "TCP"
+                                                                                             : NULL;
     struct service_port *kept = scratch_array(service->port_count, sizeof *kept);
 
     s->ports = kept;
@@ -57,7 +61,7 @@ static void keep_ports_named(struct subject *s, const struct step *step)
          p++) {
         if (!port_goes_by(p, step->port))
             continue;
-        if (wants_tcp && text_equal(p->protocol, "TCP")) {
+        if (text_equal(p->protocol, protocol)) {
             s->ports = p;
             s->port_count = 1;
             return;
@@ -72,7 +76,8 @@ static void choose_port(struct walk *walk, struct step *step)
 
     if (port_named(s->service, step->port)) {
         keep_ports_named(s, step);
-    } else if (has_own_ports(s->service) || (s->service->headless && is_called_by_route(step))) {
+    } else if ((has_own_ports(s->service) && !step->hostname) ||
+               (s->service->headless && is_called_by_route(step))) {
         walk_blame(walk, (struct cause){
                              CAUSE_NO_SERVICE_PORT, NULL,
                              scratch_printf("it has %s", lacking_text(s->service, step->port)) });
@@ -110,12 +115,23 @@ bool hop_service(struct walk *walk, struct step *step)
     return true;
 }
 
+/* Whether the name is db.shop or db.shop.svc, for a Service that exists. */
+static bool is_short_name(struct walk *walk, const char *alias)
+{
+    struct service_name name;
+
+    if (name_is_under(alias, "svc"))
+        return true;
+    return service_name_parse(scratch_printf("%s.svc." CLUSTER_DOMAIN, alias), &name) &&
+           walk_sees_object(walk, API_SERVICE, name.namespace, name.service) &&
+           model_find(walk->model, API_SERVICE, name.namespace, name.service);
+}
+
 /* Only the usual domain is known to be this cluster's: svc.clusterset.local, for one, is not. */
 bool hop_alias(struct walk *walk, struct step *step)
 {
     const char *alias = json_text(step->subject->spec, "externalName");
-    char *rest = scratch_printf("%s", alias);
-    const char *name = strsep(&rest, "."), *namespace = strsep(&rest, ".");
+    struct service_name name;
     struct ip address;
 
     if (step->subject->basis != BASIS_ALIAS)
@@ -131,10 +147,24 @@ bool hop_alias(struct walk *walk, struct step *step)
                                    .advice = "give a host name, or list the address in a slice" });
         step->serves = TRI_FALSE;
         step->outcome = OUTCOME_FAILS;
-    } else if (text_equal(rest, "svc.cluster.local") || text_equal(rest, "svc.cluster.local.")) {
-        walk_to(walk,
-                (struct step){ API_SERVICE, namespace, name, step->port, 1, CAUSE_EXTERNAL_NAME });
+    } else if (service_name_parse(alias, &name)) {
+        walk_to(walk, (struct step){ API_SERVICE, name.namespace, name.service, step->port, 1,
+                                     CAUSE_EXTERNAL_NAME, .hostname = name.hostname,
+                                     .protocol = step->protocol });
+    } else if (step->client && is_short_name(walk, alias)) {
+        walk_blame(walk, (struct cause){
+                             CAUSE_EXTERNAL_NAME,
+                             .message = scratch_printf(
+                                 "externalName is the short name %s, "
+                                 "and no search path completes the target of an alias",
+                                 alias),
+                             .advice = "give the whole name, which ends in .svc." CLUSTER_DOMAIN });
+        step->outcome = OUTCOME_FAILS;
     } else {
+        if (step->client)
+            policies_check_beyond(
+                walk, &(struct end){ .title = alias },
+                (struct flow){ .protocol = "TCP", step->port ? port_parse(step->port) : 0 }, "");
         walk_skips(walk, "whether an alias outside the cluster resolves");
     }
     return true;
@@ -171,7 +201,7 @@ bool hop_balancer(struct walk *walk, struct step *step)
     struct warning warning;
 
     if (strcmp(json_text(s->spec, "type"), "LoadBalancer") != 0 || !s->item->is_deployed ||
-        !json_is_empty(json_at(s->json, "status.loadBalancer.ingress")))
+        step->client || !json_is_empty(json_at(s->json, "status.loadBalancer.ingress")))
         return false;
     walk_sees(walk, (struct query){ API_EVENT, step->namespace });
     warning = balancer_warning(walk, s->item);

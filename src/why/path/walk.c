@@ -12,6 +12,7 @@ struct step *walk_to(struct walk *walk, struct step step)
     copy->from = walk->step;
     if (copy->from && !copy->controller && !copy->is_side_trip)
         copy->controller = copy->from->controller;
+    copy->client = copy->from ? copy->from->client : NULL;
     copy->may_be_bypassed |= copy->from && copy->from->may_be_bypassed;
     copy->is_dispensable |= copy->from && copy->from->is_dispensable;
     if (api_kinds[step.kind].is_cluster_wide || !step.namespace)
@@ -174,6 +175,20 @@ bool walk_sees(struct walk *walk, struct query query)
     if (sight != SIGHT_WHOLE && !(sight == SIGHT_ABSENT && api_kinds[query.kind].is_optional))
         walk->survey->unseen[query.kind] = sight;
     return sight == SIGHT_WHOLE;
+}
+
+/* A dump that has the Namespace kube-system is taken to have them all. */
+static bool is_namespace_gone(const struct walk *walk, const char *namespace)
+{
+    return *namespace && model_find(walk->model, API_NAMESPACE, "", "kube-system") &&
+           walk->model->input == INPUT_FILES && !model_has_namespace(walk->model, namespace);
+}
+
+bool walk_sees_object(struct walk *walk, enum api_kind kind, const char *namespace,
+                      const char *name)
+{
+    return walk_looks(walk, (struct query){ kind, *namespace ? namespace : NULL, .name = name }) ||
+           is_namespace_gone(walk, namespace);
 }
 
 void walk_skips(struct walk *walk, const char *what)

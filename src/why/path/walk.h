@@ -53,6 +53,13 @@ struct step {
      * NULL. It is visited before the backends, and walk_to() hands it on to later steps. */
     const struct step *controller;
 
+    /* The first step of a question with --from is the client, and has the connection that it makes.
+     * walk_to() hands the client on to later steps. */
+    const struct connection *connection;
+    const struct item *client;
+    const char *hostname; /* of the one endpoint that the client names, or NULL */
+    const char *protocol; /* preferred where two ports share a number; NULL for the usual one */
+
     /* Set by the walker. */
     struct step *prev, *next;
     struct step *from;       /* NULL for the first */
@@ -113,6 +120,10 @@ bool walk_looks(struct walk *walk, struct query query);
 
 /* The same, but the answer also says if they could not be seen. */
 bool walk_sees(struct walk *walk, struct query query);
+
+/* Whether the model would have this object if it existed. */
+bool walk_sees_object(struct walk *walk, enum api_kind kind, const char *namespace,
+                      const char *name);
 
 /* Adds a phrase to what the answer says was not checked. */
 void walk_skips(struct walk *walk, const char *what);

@@ -35,13 +35,6 @@ static const char *scope_of(const struct step *step)
     return *step->namespace ? step->namespace : NULL;
 }
 
-/* A dump that has the Namespace kube-system is taken to have them all. */
-static bool is_namespace_gone(const struct walk *walk, const char *namespace)
-{
-    return *namespace && model_find(walk->model, API_NAMESPACE, "", "kube-system") &&
-           walk->model->input == INPUT_FILES && !model_has_namespace(walk->model, namespace);
-}
-
 static const char *similar_name(const struct walk *walk, const struct step *step)
 {
     size_t tries = 0;
@@ -66,8 +59,7 @@ static void explain_missing(struct walk *walk, struct step *step)
                            "it does not exist at this time" };
 
     step->outcome = OUTCOME_UNKNOWN;
-    if ((!walk_looks(walk, (struct query){ step->kind, scope_of(step), .name = step->name }) &&
-         !is_namespace_gone(walk, step->namespace)) ||
+    if (!walk_sees_object(walk, step->kind, step->namespace, step->name) ||
         (is_manifest && referrer->kind == API_SERVICE)) {
         walk_skips(walk, scratch_printf("the %s, which could not be seen", title));
         return;
@@ -109,7 +101,7 @@ static void visit(struct walk *walk, struct step *step)
         return;
     }
     for (const struct hop *hop = hops; hop < hops + COUNT_OF(hops); hop++) {
-        if (hop->start != step->kind || !hop->run(walk, step))
+        if (hop->start != (step->connection ? API_CONNECTION : step->kind) || !hop->run(walk, step))
             continue;
         for (const enum api_kind *need = hop->needs; *need; need++)
             (step->item && !step->item->is_deployed ? walk_looks : walk_sees)(
@@ -229,6 +221,9 @@ const char *step_title(const struct step *step)
 {
     if (step->kind == API_URL)
         return step->name;
+    if (step->connection)
+        return scratch_printf("%s from %s %s/%s", connection_title(step->connection),
+                              api_kinds[step->kind].name, step->namespace, step->name);
     return scratch_printf("%s %s%s%s%s%s", api_kinds[step->kind].name, step->namespace,
                           *step->namespace ? "/" : "", step->name, step->port ? ":" : "",
                           step->port ? step->port : "");

@@ -32,7 +32,7 @@ static const char *state_of(const struct walk *walk)
 
     if (walk->survey->is_stale)
         return "is unknown; when it was last known";
-    if (first->kind == API_URL)
+    if (first->kind == API_URL || first->connection)
         return state_of_request(walk);
     switch (worst_level(walk)) {
     case LEVEL_FAULT:

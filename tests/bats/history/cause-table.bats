@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Every row of src/why/causes.def, against the cases and look-alikes of helpers/causes.jq.
-# Those for routes are in helpers/routes.jq, and routes.bats asks them.
+# Those for routes and clients are in helpers/routes.jq and clients.jq, which routes.bats and clients.bats ask.
 
 load ../../helpers/common
 load ../../helpers/history
@@ -17,7 +17,7 @@ words() { sed -nE 's/^CAUSE\([A-Z_]+, "([a-z-]+)".*/\1/p' "$ROOT/src/why/causes.
 
 @test "every cause has a case, a look-alike and an entry in the manual" {
     local word
-    jq -nc -L "$ROOT/tests/helpers" 'include "routes"; route_cases | select(.reason)' | cat - "$CASES" >all
+    jq -nc -L "$ROOT/tests/helpers" 'include "routes"; include "clients"; route_cases, client_cases | select(.reason)' | cat - "$CASES" >all
     assert_equal "$(jq -r 'select(.is_look_alike | not).reason' all | sort -u)" "$(words)"
     assert_equal "$(jq -r 'select(.is_look_alike).reason' all | sort -u)" "$(words)"
     assert_equal "$(with_cases 'usual_notes[]' -n)" "$(sed -nE 's/^CAUSE\([A-Z_]+, "([a-z-]+)", NOTE,.*/\1/p' "$ROOT/src/why/causes.def")"

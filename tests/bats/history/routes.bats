@@ -8,17 +8,8 @@ with_routes() { jq -L "$ROOT/tests/helpers" "include \"causes\"; include \"route
 dump() { with_routes "($1) | in_shop" -nc >objects.json; }
 
 @test "each case gets its cause, or its outcome and backends, and each look-alike gets no cause" {
-    local question objects words
     with_routes route_cases -nc >cases
-    jq -r '(.question | join(" ")), {kind: "List", apiVersion: "v1", items: .objects} | tostring' cases |
-        while read -r question && read -r objects; do
-            read -ra words <<<"$question"
-            why --json -n shop "${words[@]}" - <<<"$objects"
-        done >answers
-    assert_equal "$(wc -l <answers)" "$(wc -l <cases)"
-    # shellcheck disable=SC2016 # jq gets its program in single quotes
-    run -0 with_routes '[inputs] | to_entries[] | .key as $i | .value | route_mistake($answers[$i])' -nr --slurpfile answers answers cases
-    assert_output ""
+    assert_route_cases cases
 }
 
 @test "the answer shows each step, the rule that took the request, and the one that nearly did" {

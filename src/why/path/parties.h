@@ -1,0 +1,40 @@
+/* The two ends of a connection as the model has them, with the NetworkPolicies that may select
+ * each. The policies are indexed by namespace and label in the survey, so an end costs the same
+ * however many policies select other pods. All is in scratch. */
+#ifndef WHY_PATH_PARTIES_H
+#define WHY_PATH_PARTIES_H
+
+#include "why/path/policy_rules.h"
+#include "why/path/subject.h"
+
+struct end {
+    struct party party;
+    const char *title;       /* "Pod shop/web-1" */
+    const struct item *item; /* the pod or the workload; NULL if the model has neither */
+    const cJSON *pod;        /* the pod, or the pod template; NULL likewise */
+    const struct policy *policies;
+};
+
+/* Of a pod, or of the pod template of a workload. */
+struct end end_of_item(struct walk *walk, const struct item *item);
+
+/* Of a pod that the model lacks, but that is known to have at least these labels. */
+struct end end_of_unseen_pod(struct walk *walk, const char *title, const char *namespace,
+                             const cJSON *labels);
+
+/* The pods of a workload that run. For a pod, a manifest or a workload with none, the item itself.
+ */
+struct item_array client_pods(struct walk *walk, const struct item *client);
+
+/* Those who connect to the present step's Service: the pods of the client, or of the ingress
+ * controller or Gateway. There are none if that was not found. False if the sender is neither. */
+bool step_senders(struct walk *walk, struct item_array *senders);
+
+const cJSON *pod_json_of(const struct item *item); /* the pod, or the workload's pod template */
+bool is_in_ambient_mesh(const cJSON *pod);
+
+/* As model_list, for a vendor's kind that may have to be fetched first. */
+const struct item_link *walk_vendor_list(struct walk *walk, enum api_kind kind,
+                                         const char *namespace);
+
+#endif

@@ -1,0 +1,324 @@
+/* From the clients of a Service to each of its endpoints: what the NetworkPolicies at both ends
+ * make of it. The clients are those of --from, or the pods of an ingress controller or Gateway. */
+#include "why/path/policy_hop.h"
+
+#include "why/path/dns_records.h"
+#include "why/path/resolver.h"
+#include "why/path/routing.h"
+#include "why/path/vendor_policies.h"
+
+enum { MOST_CLIENTS = 50 };
+
+/* The flows of one step, as they are judged. */
+struct tally {
+    struct walk *walk;
+    enum direction last; /* egress, if only the clients' policies are judged */
+    struct end *clients;
+    size_t client_count;
+    const char *purpose; /* of the flows, for a sentence, or "" */
+    bool stays_on_node;  /* kube-proxy sends a client only to the endpoints on its own node */
+    size_t denied, total;
+};
+
+static const char *port_text(const struct flow *flow)
+{
+    return flow->port ? scratch_printf(" on %d/%s", flow->port, flow->protocol) : "";
+}
+
+static const char *nearest_rule(const struct ruling *ruling, enum direction direction)
+{
+    return ruling->rule ? scratch_printf("its %s rule %d %s", direction_word(direction),
+                                         ruling->rule, ruling->lack)
+                        : scratch_printf("it %s", ruling->lack);
+}
+
+/* A side trip's outcome counts only if it fails, so its doubt is handed to the step before it. */
+static void doubt(struct walk *walk, const struct item *item, const char *sentence)
+{
+    struct step *step = walk->step;
+
+    walk_doubts(walk, item, sentence);
+    if (step->is_side_trip && !step->from->doubt)
+        step->from->doubt = step->doubt;
+}
+
+/* Pods that a rule fails in the same way are one cause, which names the first of them. */
+static void report(const struct tally *t, const struct ruling *ruling, enum direction direction,
+                   const struct flow *flow, const char *route, enum harm harm)
+{
+    const char *rule = nearest_rule(ruling, direction);
+    const struct item *policy = ruling->policy->item;
+
+    if (ruling->allows == TRI_FALSE)
+        walk_blame(
+            t->walk,
+            (struct cause){
+                direction == DIRECTION_EGRESS ? CAUSE_EGRESS_DENIED : CAUSE_INGRESS_DENIED, policy,
+                scratch_printf("no policy allows %s %s; %s", direction_word(direction), route,
+                               rule),
+                harm, .summary = scratch_printf("%s %s%s", policy->name, rule, port_text(flow)) });
+    else if (ruling->allows == TRI_UNSET)
+        doubt(t->walk, policy,
+              scratch_printf("the objects do not show whether it allows %s%s%s; %s",
+                             direction_word(direction), port_text(flow), t->purpose, rule));
+}
+
+static void note_address_rule(struct walk *walk, const struct item *policy)
+{
+    const char *note = scratch_printf("Only an ipBlock of the %s allows it. Cilium does not match "
+                                      "pods by their addresses.",
+                                      full_title(policy));
+    const cJSON *earlier;
+
+    cJSON_ArrayForEach(earlier, walk->notes)
+        if (strcmp(earlier->valuestring, note) == 0)
+            return;
+    walk_note(walk, note);
+}
+
+/* True if something that is not modelled may overrule the NetworkPolicies at this end. */
+static bool doubt_vendors(struct walk *walk, const struct end *own, const struct end *server,
+                          enum direction direction, bool is_isolated)
+{
+    const struct item *vendor = vendor_policy_for(walk->model, &own->party, direction, is_isolated);
+    const bool is_tunnelled = is_isolated && is_in_ambient_mesh(server->pod);
+
+    if (vendor)
+        doubt(walk, vendor,
+              scratch_printf("it may select the %s for %s, and its rules are not modelled",
+                             direction == DIRECTION_EGRESS ? "client" : "server",
+                             direction_word(direction)));
+    else if (is_tunnelled)
+        doubt(walk, server->item,
+              "it is in Istio's ambient mesh, so a NetworkPolicy may see the port 15008");
+    return vendor || is_tunnelled;
+}
+
+static bool is_denied(const struct tally *t, const struct end *client, const struct end *server,
+                      const struct flow *flow)
+{
+    bool denied = false;
+
+    for (enum direction direction = DIRECTION_EGRESS; direction <= t->last; direction++) {
+        const struct end *own = direction == DIRECTION_EGRESS ? client : server;
+        const struct end *peer = direction == DIRECTION_EGRESS ? server : client;
+        const struct ruling ruling = policies_judge(own->policies, direction, flow);
+        const bool is_open = doubt_vendors(t->walk, own, server, direction, ruling.is_isolated);
+
+        if (ruling.allows != TRI_TRUE)
+            report(t, &ruling, direction, flow,
+                   scratch_printf("from %s to %s%s%s", client->title, server->title,
+                                  port_text(flow), t->purpose),
+                   is_open ? HARM_SUSPECT : HARM_USUAL);
+        else if (ruling.is_by_address && peer->party.namespace)
+            note_address_rule(t->walk, ruling.policy->item);
+        denied |= ruling.allows == TRI_FALSE && !is_open;
+    }
+    return denied;
+}
+
+static void judge_server(struct tally *t, const struct end *server, struct flow flow)
+{
+    flow.server = &server->party;
+    for (const struct end *client = t->clients; client < t->clients + t->client_count; client++) {
+        if (t->stays_on_node && client->party.node && server->party.node &&
+            strcmp(client->party.node, server->party.node) != 0)
+            continue;
+        flow.client = &client->party;
+        t->denied += is_denied(t, client, server, &flow);
+        t->total++;
+    }
+}
+
+/* A dump may have left policies out. Manifests are taken at their word. */
+static bool has_policies(struct walk *walk, const char *namespace)
+{
+    (walk->model->has_deployed ? walk_sees
+                               : walk_looks)(walk, (struct query){ API_NETWORK_POLICY, namespace });
+    return vendor_policies_exist(walk, namespace) ||
+           model_list(walk->model, API_NETWORK_POLICY, namespace);
+}
+
+/* False if no policy could matter, which spares the reading of every pod. With no clients, the
+ * sender is a controller whose pods were not found. */
+static bool begin_tally(struct tally *t, struct item_array clients, const char *server_namespace)
+{
+    const bool at_client = clients.count && has_policies(t->walk, clients.items[0]->namespace);
+    const bool at_server = server_namespace && has_policies(t->walk, server_namespace);
+
+    if (!at_client && !at_server)
+        return false;
+    if (clients.count > MOST_CLIENTS) {
+        walk_skips(t->walk, scratch_printf("the policies for more than %d pods of one client",
+                                           MOST_CLIENTS));
+        clients.count = MOST_CLIENTS;
+    }
+    t->client_count = clients.count ? clients.count : 1;
+    t->clients = scratch_array(t->client_count, sizeof *t->clients);
+    t->clients->title = "the controller";
+    for (size_t i = 0; i < clients.count; i++)
+        t->clients[i] = end_of_item(t->walk, clients.items[i]);
+    return true;
+}
+
+static void conclude(const struct tally *t)
+{
+    struct step *step = t->walk->step;
+
+    if (!t->denied || step->outcome == OUTCOME_FAILS || step->serves == TRI_FALSE)
+        return;
+    step->outcome = t->denied == t->total ? OUTCOME_FAILS : OUTCOME_PARTLY;
+    step->verdict = t->denied == t->total
+                        ? scratch_printf("a NetworkPolicy denies the connection%s", t->purpose)
+                        : scratch_printf("a NetworkPolicy denies %zu of %zu ways from a client to "
+                                         "an endpoint%s",
+                                         t->denied, t->total, t->purpose);
+}
+
+void policies_check_beyond(struct walk *walk, const struct end *server, struct flow flow,
+                           const char *purpose)
+{
+    struct tally t = { walk, DIRECTION_EGRESS, .purpose = purpose };
+
+    if (!begin_tally(&t, client_pods(walk, walk->step->client), NULL))
+        return;
+    if (t.clients->item->pod && t.clients->party.families && !server->party.families)
+        flow.family = t.clients->item->pod->first_family;
+    judge_server(&t, server, flow);
+    conclude(&t);
+}
+
+static int32_t published_port(struct ports ports, const struct service_port *port)
+{
+    for (const struct port *have = ports.items; have < ports.items + ports.count; have++)
+        if (strcmp(have->name, port->name) == 0 && strcmp(have->protocol, port->protocol) == 0)
+            return have->number;
+    return 0;
+}
+
+/* The offer is NULL for a server that is not published. */
+static void judge_ports(struct tally *t, const struct end *server, const struct offer *offer,
+                        enum family family)
+{
+    const struct step *step = t->walk->step;
+    const struct subject *s = step->subject;
+    const int32_t direct = untranslated_port(step);
+
+    if (direct) {
+        const bool is_declared = s->port_count == 1 && s->ports->port == direct;
+
+        judge_server(
+            t, server,
+            (struct flow){ .family = family, is_declared ? s->ports->protocol : "TCP", direct });
+        return;
+    }
+    for (const struct service_port *port = s->ports; port < s->ports + s->port_count; port++) {
+        const struct pod *pod = server->item ? server->item->pod : NULL;
+        const int32_t number = offer ? published_port(offer->ports, port)
+                               : pod ? member_port(&(struct member){ s->service, pod }, port)
+                                     : port->target_number;
+
+        if (number || (!offer && !pod))
+            judge_server(t, server,
+                         (struct flow){ .family = family, port->protocol, number, port->port });
+    }
+}
+
+static struct end unseen_server(const struct subject *s)
+{
+    return end_of_unseen_pod(s->walk, scratch_printf("the pods of %s", full_title(s->item)),
+                             s->item->namespace, json_object(s->spec, "selector"));
+}
+
+/* An endpoint that names no pod is taken to be none. */
+static struct end server_at(const struct subject *s, const struct endpoint *endpoint)
+{
+    const struct target_ref *target = &endpoint->target;
+    const char *namespace = target->namespace ? target->namespace : s->item->namespace;
+    struct end end = { { .is_outside = true },
+                       scratch_printf("the address %s", endpoint->address) };
+    struct ip ip;
+
+    if (text_equal(target->kind, "Pod") && target->name) {
+        const struct item *pod = model_find(s->walk->model, API_POD, namespace, target->name);
+
+        has_policies(s->walk, namespace);
+        if (!pod && !s->sees_pods)
+            walk_looks(s->walk, (struct query){ API_POD, namespace, .name = target->name });
+        end = pod ? end_of_item(s->walk, pod)
+                  : end_of_unseen_pod(s->walk, scratch_printf("Pod %s/%s", namespace, target->name),
+                                      namespace, json_object(s->spec, "selector"));
+    } else if (service_selects_pods(s->service)) {
+        end = unseen_server(s);
+    }
+    if (ip_parse(endpoint->address, &ip)) {
+        end.party.ips[ip.family] = ip;
+        end.party.families |= FAMILY_BIT(ip.family);
+    }
+    return end;
+}
+
+/* False if no endpoint of that family takes traffic. */
+static bool judge_endpoints(struct tally *t, enum family family)
+{
+    const struct step *step = t->walk->step;
+    struct subject *s = step->subject;
+    bool found = false;
+
+    for (const struct subject_slice *slice = s->slices; slice; slice = slice->next) {
+        for (size_t i = 0; i < slice->offers.count; i++) {
+            const struct offer *offer = &slice->offers.items[i];
+            struct end server;
+            struct ip ip;
+
+            if (!offer->endpoint.address || !ip_parse(offer->endpoint.address, &ip) ||
+                ip.family != family || !endpoint_is_ready(&offer->endpoint) ||
+                !subject_destination(s, slice, offer)->takes_traffic ||
+                (step->hostname && !endpoint_goes_by(&offer->endpoint, step->hostname)))
+                continue;
+            server = server_at(s, &offer->endpoint);
+            judge_ports(t, &server, offer, family);
+            found = true;
+        }
+    }
+    return found;
+}
+
+/* Clients use the Service's first family. Where no endpoint takes traffic, the pods or templates
+ * stand in, so that a policy is named before they are mended or deployed. */
+static void judge_service(struct tally *t)
+{
+    const struct subject *s = t->walk->step->subject;
+    const struct item_array *servers = subject_servers(s);
+    const enum family family = s->service->first_family == FAMILY_IPV6 ? FAMILY_IPV6 : FAMILY_IPV4;
+    struct end server;
+
+    if (judge_endpoints(t, family) ||
+        judge_endpoints(t, family == FAMILY_IPV4 ? FAMILY_IPV6 : FAMILY_IPV4))
+        return;
+    for (size_t i = 0; i < servers->count; i++) {
+        server = end_of_item(t->walk, servers->items[i]);
+        judge_ports(t, &server, NULL, family);
+    }
+    if (!servers->count && !s->sees_pods && service_selects_pods(s->service)) {
+        server = unseen_server(s);
+        judge_ports(t, &server, NULL, family);
+    }
+}
+
+bool hop_policies(struct walk *walk, struct step *step)
+{
+    struct tally t = { walk, DIRECTION_INGRESS, .purpose = step->is_side_trip ? PURPOSE_DNS : "" };
+    struct item_array clients;
+
+    if (step->subject->basis == BASIS_ALIAS || step->outcome == OUTCOME_FAILS ||
+        !step_senders(walk, &clients))
+        return false;
+    t.stays_on_node = step->client && !step->hostname && !step->subject->service->headless &&
+                      strcmp(json_text(step->subject->spec, "internalTrafficPolicy"), "Local") == 0;
+    if (begin_tally(&t, clients, step->namespace)) {
+        judge_service(&t);
+        conclude(&t);
+    }
+    return true;
+}

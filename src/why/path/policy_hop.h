@@ -1,0 +1,15 @@
+/* The NetworkPolicies of the present step's client, on the way to a server that is behind none of
+ * the model's Services. */
+#ifndef WHY_PATH_POLICY_HOP_H
+#define WHY_PATH_POLICY_HOP_H
+
+#include "why/path/parties.h"
+
+#define PURPOSE_DNS " for DNS"
+
+/* The flow needs no parties. The purpose ends a sentence about it, and may be "". A denial fails
+ * the present step. */
+void policies_check_beyond(struct walk *walk, const struct end *server, struct flow flow,
+                           const char *purpose);
+
+#endif
