@@ -101,6 +101,7 @@ void probe_report_put(struct buf *out, int64_t id, const struct probe_report *re
     json_put_string(out, "note", result->note);
     if (result->needs_consent)
         json_put_bool(out, "needsConsent", true);
+    put_if_true(out, "lacksGrant", result->lacks_grant);
     put_if_true(out, "throttled", report->throttled);
     put_if_set(out, "dueMs", report->due_ms);
     put_if_set(out, "nextMs", report->next_ms);
@@ -212,6 +213,7 @@ bool probe_report_read(const cJSON *message, struct probe_report *report)
                     .passed = passed == TRI_TRUE,
                     .has_height = passed == TRI_TRUE && json_get(message, "height"),
                     .needs_consent = json_tristate(message, "needsConsent") == TRI_TRUE,
+                    .lacks_grant = json_tristate(message, "lacksGrant") == TRI_TRUE,
                     .port = port_of(json_get(message, "port")),
                     .latency_us = (uint32_t)json_int(message, "latencyUs", 0),
                     .status = (int32_t)json_int(message, "status", 0),

@@ -24,6 +24,11 @@ void self_report_put(struct buf *out, const struct self_report *report)
     lineage_put(out, &report->lineage);
     json_put_tristate(out, "replicating", report->replicating);
     json_put_string(out, "source", report->source);
+    if (report->offset)
+        json_put_string(out, "offset", scratch_printf("%" PRIu64, report->offset));
+    if (report->has_lag)
+        json_put_int(out, "lagMs", report->lag_ms);
+    json_put_string(out, "member", report->member);
 }
 
 struct self_report self_report_read(const cJSON *object)
@@ -32,14 +37,18 @@ struct self_report self_report_read(const cJSON *object)
                                  .instance = strtoull(json_text(object, "instance"), NULL, 16),
                                  .lineage = lineage_read(object),
                                  .replicating = json_tristate(object, "replicating"),
-                                 .source = json_filled(object, "source") };
+                                 .source = json_filled(object, "source"),
+                                 .offset = strtoull(json_text(object, "offset"), NULL, 10),
+                                 .lag_ms = (uint32_t)json_int(object, "lagMs", 0),
+                                 .has_lag = json_get(object, "lagMs") != NULL,
+                                 .member = json_filled(object, "member") };
 }
 
 const char *result_describe(const struct result *result, int64_t max_lag)
 {
     struct buf text = { 0 };
 
-    if (result->reason == REASON_LAG)
+    if (result->reason == REASON_LAG && result->has_height)
         return scratch_printf("height %" PRId64 ", reference %" PRId64 ", limit %" PRId64,
                               result->height, result->reference, max_lag);
     if (result->reason == REASON_OK && result->has_height)

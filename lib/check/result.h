@@ -22,6 +22,13 @@ struct self_report {
     /* Of a replica. */
     enum tristate replicating; /* whether it is connected to a source now */
     const char *source;        /* HOST:PORT, as it names the server that it copies from */
+
+    /* Only under the role replica. A lag that is told beside an offset may be too high. */
+    uint64_t offset; /* how many bytes of the replication stream its queries see, or 0 */
+    uint32_t lag_ms; /* by its own account */
+    bool has_lag;
+
+    const char *member; /* HOST:PORT, by which its replication group knows it */
 };
 
 /* As members of a JSON object. What is read borrows from the object. */
@@ -34,12 +41,13 @@ struct result {
     bool passed, has_height;
     /* The server needs a secret, now or at a later login, that the profile may not send it. */
     bool needs_consent;
+    bool lacks_grant; /* the user may not ask something optional, and the note names the grant */
     uint16_t port;
     uint32_t latency_us;
     int32_t status; /* of HTTP or of gRPC, as the reason says; 0 if there is none */
     int64_t height, reference;
     struct self_report server;
-    const char *master; /* HOST:PORT, as a Sentinel names it; borrowed, or NULL */
+    const char *master; /* HOST:PORT, as a Sentinel or a group names it; borrowed, or NULL */
     const char *note;   /* refines the reason; borrowed, or NULL */
 };
 

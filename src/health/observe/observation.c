@@ -17,6 +17,7 @@ static void forget_report(struct observation *seen)
         return;
     lineage_free(&seen->report->lineage);
     free((char *)seen->report->source);
+    free((char *)seen->report->member);
     free(seen->report);
     seen->report = NULL;
 }
@@ -28,6 +29,7 @@ void observation_keep_report(struct observation *seen, const struct self_report 
     *seen->report = *report;
     seen->report->lineage.gtids = xstrdup(report->lineage.gtids);
     seen->report->source = xstrdup(report->source);
+    seen->report->member = xstrdup(report->member);
 }
 
 void observation_clear(struct observation *seen)
@@ -129,6 +131,7 @@ static void set_cause(struct observation *seen, const struct result *result)
     seen->cause = *result;
     seen->cause.note = note;
     seen->cause.master = seen->cause.server.source = seen->cause.server.lineage.gtids = NULL;
+    seen->cause.server.member = NULL;
 }
 
 /* While it flaps, its cause stays "flapping" and its failures go unreported, to spare the logs. */

@@ -222,6 +222,16 @@ static bool read_password_file(const struct parser *p, const cJSON *value)
     return text.p && keep_text(&p->profile->password, one_line(p, text));
 }
 
+static bool read_sentinel_user(const struct parser *p, const cJSON *value)
+{
+    return keep_text(&p->profile->sentinel_user, line_of(p, value));
+}
+
+static bool read_sentinel_password(const struct parser *p, const cJSON *value)
+{
+    return keep_text(&p->profile->sentinel_password, line_of(p, value));
+}
+
 static bool read_method(const struct parser *p, const cJSON *value)
 {
     const char *method = line_of(p, value);
@@ -424,6 +434,8 @@ static const struct key {
     { "user", read_user },
     { "password", read_password },
     { "password-file", read_password_file },
+    { "sentinel-user", read_sentinel_user },
+    { "sentinel-password", read_sentinel_password },
     { "database", read_database },
     { "method", read_method },
     { "headers", read_headers },
@@ -477,6 +489,8 @@ static bool keys_agree(const struct parser *p, const cJSON *document)
         return error_set(p->err, "addresses is required, to say where it may be sent");
     if (json_get(document, "password") && json_get(document, "password-file"))
         return error_set(p->err, "it has both password and password-file");
+    if (profile->sentinel_user && !profile->sentinel_password)
+        return error_set(p->err, "sentinel-user needs sentinel-password");
     if (profile->sends_unverified && (profile->checks.count == 0 || profile->ports.count == 0))
         return error_set(p->err, "send-unverified needs checks and ports beside it, to say where "
                                  "the secrets may go");
@@ -530,6 +544,8 @@ void profile_release(struct profile *profile)
         return;
     free(profile->user);
     free(profile->password);
+    free(profile->sentinel_user);
+    free(profile->sentinel_password);
     free(profile->database);
     free(profile->method);
     texts_free(&profile->header_names);

@@ -17,6 +17,7 @@ struct profile_step {
  * output. */
 struct profile {
     char *user, *password, *database, *method;
+    char *sentinel_user, *sentinel_password;
     struct texts header_names, header_values; /* in pairs */
     struct profile_step *steps;
     size_t step_count;

@@ -106,7 +106,7 @@ static const struct {
     { 3159, REASON_PROFILE, "the server requires TLS" },
 };
 
-enum { ER_HOST_IS_BLOCKED = 1129 };
+enum { ER_HOST_IS_BLOCKED = 1129, ER_TABLE_ACCESS_DENIED = 1142, ER_PRIVILEGE_NEEDED = 1227 };
 
 static struct mysql *mysql_of(struct exchange *exchange)
 {
@@ -330,7 +330,10 @@ static bool wants_query(const struct mysql *mysql, enum mysql_query query)
         return true;
     if (query >= MYSQL_QUERY_COUNT || exchange->check->role == ROLE_NONE)
         return false;
-    return query != MYSQL_CHANNELS || exchange->result.server.role == ROLE_REPLICA;
+    if (query == MYSQL_GROUP)
+        return mysql->findings.has_group_name;
+    return query != MYSQL_CHANNELS ||
+           (exchange->result.server.role == ROLE_REPLICA && !mysql->findings.member);
 }
 
 /* Sends the next query, and with it as many more as are known to be wanted, if the server takes
@@ -339,16 +342,17 @@ static enum progress send_queries(struct mysql *mysql)
 {
     struct buf text = { 0 };
 
+    mysql->query += mysql->query == MYSQL_GROUP && !wants_query(mysql, MYSQL_GROUP);
     for (enum mysql_query query = mysql->query; wants_query(mysql, query); query++) {
         buf_printf(&text, "%s%s", text.len > 0 ? "; " : "",
                    mysql_query_text(query, mysql->findings.dialect));
-        if (!(mysql->capabilities & CLIENT_MULTI_STATEMENTS))
+        if (!(mysql->capabilities & CLIENT_MULTI_STATEMENTS) || query == MYSQL_GROUP)
             break;
     }
     if (text.len == 0)
         return conclude(&mysql->exchange, REASON_OK, NULL);
     /* A replica can take long to list its channels: it waits for a STOP REPLICA to end. */
-    if (mysql->query == MYSQL_CHANNELS && mysql->failure.reason == REASON_OK) {
+    if (mysql->query >= MYSQL_GROUP && mysql->failure.reason == REASON_OK) {
         mysql->exchange.result.reason = REASON_OK;
         mysql->exchange.result_stands = true;
     }
@@ -377,6 +381,11 @@ static enum progress read_error(struct mysql *mysql, uint32_t code)
 {
     struct exchange *exchange = &mysql->exchange;
 
+    /* The primary is chosen well enough without a replica's channels. */
+    exchange->result.lacks_grant =
+        (code == ER_TABLE_ACCESS_DENIED || code == ER_PRIVILEGE_NEEDED) &&
+        (mysql->query == MYSQL_GROUP ||
+         (mysql->query == MYSQL_CHANNELS && exchange->check->role == ROLE_REPLICA));
     if (code == ER_HOST_IS_BLOCKED)
         return conclude(exchange, REASON_AUTH, "the server has blocked this host: run FLUSH HOSTS");
     for (size_t i = 0; i < COUNT_OF(errors); i++)
@@ -420,6 +429,7 @@ static enum progress read_row(struct mysql *mysql, struct wire packet)
     if (packet.overrun)
         return not_mysql(mysql);
     mysql_read_row(&mysql->findings, &mysql->exchange.result.server, mysql->query, row);
+    mysql->exchange.result.master = mysql->findings.group_primary;
     if (mysql->findings.is_unsynced)
         fail_later(mysql, REASON_NOT_SYNCED, "the Galera node's state is not Synced");
     return PROGRESS_MORE;
@@ -502,7 +512,10 @@ static enum progress receive(struct exchange *exchange, struct span bytes)
         send_command(mysql, COM_QUIT, "");
     /* An optional query that fails changes nothing, unless the server says that it cannot serve. */
     if (mysql->query > MYSQL_ROLE && reason_evidence(exchange->result.reason) != EVIDENCE_UNFIT)
-        conclude(exchange, REASON_OK, NULL);
+        conclude(exchange, REASON_OK,
+                 exchange->result.lacks_grant
+                     ? mysql_grant_note(mysql->query, mysql->findings.dialect)
+                     : NULL);
     if (exchange->result.reason == REASON_OK && tls_is_required(exchange->check) &&
         !exchange->is_encrypted)
         fail_later(mysql, REASON_AUTH, "the server refuses this host before it starts TLS");
@@ -514,6 +527,8 @@ static enum progress receive(struct exchange *exchange, struct span bytes)
 static void release(struct exchange *exchange)
 {
     buf_free(&mysql_of(exchange)->inbox.bytes);
+    free(mysql_of(exchange)->findings.group_primary);
+    free(mysql_of(exchange)->findings.member);
 }
 
 const struct protocol mysql_protocol = {

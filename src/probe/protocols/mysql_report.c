@@ -7,7 +7,7 @@
 #define ROLE_SQL "SELECT @@global.read_only, @@global.innodb_read_only"
 
 /* The columns of the two identity queries. */
-enum { INSTANCE, HAS_BINARY_LOG, GTIDS, IS_REPLICATING };
+enum { INSTANCE, HAS_BINARY_LOG, GTIDS, IS_REPLICATING, GROUP_NAME };
 
 /* A copy of a disk has the same server_id and server_uuid, and may start in the same second. The
  * end of UUID() still differs: it is a number that the server draws once, and its hardware address.
@@ -24,7 +24,9 @@ _Static_assert(MAX_GTID_BYTES + 1 == 8193, "CUT_GTIDS must follow MAX_GTID_BYTES
 // clang-format off
 #define MYSQL_IDENTITY_SQL \
     "SELECT " INSTANCE_SQL("variable_value") ", @@global.log_bin, " \
-    "IF(@@global.gtid_mode LIKE 'ON%', " CUT_GTIDS("@@global.gtid_executed") ", NULL), NULL " \
+    "IF(@@global.gtid_mode LIKE 'ON%', " CUT_GTIDS("@@global.gtid_executed") ", NULL), NULL, " \
+    "(SELECT variable_value FROM performance_schema.global_variables " \
+     "WHERE variable_name = 'group_replication_group_name') " \
     "FROM performance_schema.global_status WHERE variable_name = 'Uptime'"
 
 /* gtid_current_pos has only each domain's last transaction, so it cannot show that two servers have
@@ -40,6 +42,18 @@ _Static_assert(MAX_GTID_BYTES + 1 == 8193, "CUT_GTIDS must follow MAX_GTID_BYTES
     "FROM (SELECT " STATUS_OF("UPTIME") " AS uptime, " STATUS_OF("SLAVE_RUNNING") " AS unnamed, " \
                     STATUS_OF("SLAVES_RUNNING") " AS running FROM information_schema.global_status " \
           "WHERE variable_name IN ('UPTIME', 'SLAVE_RUNNING', 'SLAVES_RUNNING')) AS status"
+
+/* There is one row while this server is a working member: its own name, and the primary's. A group
+ * in which every member takes writes has no primary to name. */
+#define GROUP_SQL \
+    "SELECT me.member_host, me.member_port, chosen.member_host, chosen.member_port, " \
+    "@@global.group_replication_single_primary_mode, me.member_state = 'ONLINE' " \
+    "FROM performance_schema.replication_group_members AS me " \
+    "LEFT JOIN performance_schema.replication_group_members AS chosen " \
+    "ON chosen.member_role = 'PRIMARY' AND chosen.member_state = 'ONLINE' " \
+    "WHERE me.member_id = @@global.server_uuid AND me.member_state IN ('ONLINE', 'RECOVERING') " \
+    "LIMIT 1"
+enum { OWN_HOST, OWN_PORT, PRIMARY_HOST, PRIMARY_PORT, HAS_ONE_PRIMARY, IS_ONLINE };
 // clang-format on
 
 enum mysql_dialect mysql_dialect_of(struct span version)
@@ -62,9 +76,21 @@ const char *mysql_query_text(enum mysql_query query, enum mysql_dialect dialect)
         return ROLE_SQL;
     case MYSQL_IDENTITY:
         return dialect == DIALECT_MARIADB ? MARIADB_IDENTITY_SQL : MYSQL_IDENTITY_SQL;
+    case MYSQL_GROUP:
+        return GROUP_SQL;
     default:
         return channels[dialect];
     }
+}
+
+const char *mysql_grant_note(enum mysql_query query, enum mysql_dialect dialect)
+{
+    if (query == MYSQL_GROUP)
+        return "the user lacks SELECT on performance_schema.replication_group_members, so the "
+               "group's view of its members is not known";
+    return dialect == DIALECT_MARIADB
+               ? "the user lacks SLAVE MONITOR, so the replica's lag is not known"
+               : "the user lacks REPLICATION CLIENT, so the replica's link and lag are not known";
 }
 
 static bool is_off(const char *value)
@@ -117,7 +143,7 @@ static enum tristate replicating_if(const struct mysql_findings *findings, bool 
     return a_channel_runs ? TRI_TRUE : findings->needs_no_channel ? TRI_UNSET : TRI_FALSE;
 }
 
-static void read_identity(const struct mysql_findings *findings, struct self_report *report,
+static void read_identity(struct mysql_findings *findings, struct self_report *report,
                           struct row row)
 {
     const char *instance = row_column(row, INSTANCE);
@@ -128,6 +154,23 @@ static void read_identity(const struct mysql_findings *findings, struct self_rep
     read_gtids(report, row_column(row, GTIDS), !is_off(row_column(row, HAS_BINARY_LOG)));
     if (is_replicating && report->role == ROLE_REPLICA)
         report->replicating = replicating_if(findings, !is_off(is_replicating));
+    findings->has_group_name = row_column(row, GROUP_NAME) && *row_column(row, GROUP_NAME);
+}
+
+static void read_group(struct mysql_findings *findings, struct self_report *report, struct row row)
+{
+    if (!is_off(row_column(row, HAS_ONE_PRIMARY))) {
+        text_replace(&findings->member,
+                     host_and_port(row_column(row, OWN_HOST), row_column(row, OWN_PORT)));
+        text_replace(&findings->group_primary,
+                     host_and_port(row_column(row, PRIMARY_HOST), row_column(row, PRIMARY_PORT)));
+    }
+    report->member = findings->member;
+    if (report->role == ROLE_REPLICA) {
+        report->replicating =
+            tristate_of(row_column(row, PRIMARY_HOST) && !is_off(row_column(row, IS_ONLINE)));
+        report_set_source(report, findings->group_primary);
+    }
 }
 
 void mysql_read_column_name(struct mysql_findings *findings, size_t index, struct span name)
@@ -137,6 +180,7 @@ void mysql_read_column_name(struct mysql_findings *findings, size_t index, struc
         [CHANNEL_PORT] = { "Source_Port", "Master_Port" },
         [CHANNEL_RECEIVES] = { "Replica_IO_Running", "Slave_IO_Running" },
         [CHANNEL_APPLIES] = { "Replica_SQL_Running", "Slave_SQL_Running" },
+        [CHANNEL_LAG] = { "Seconds_Behind_Source", "Seconds_Behind_Master" },
     };
 
     for (size_t i = 0; i < CHANNEL_COLUMNS; i++)
@@ -161,6 +205,7 @@ static void read_channel(struct mysql_findings *findings, struct self_report *re
     const bool runs = text_equal(channel_column(findings, row, CHANNEL_RECEIVES), "Yes") &&
                       text_equal(channel_column(findings, row, CHANNEL_APPLIES), "Yes");
 
+    report_add_lag(report, channel_column(findings, row, CHANNEL_LAG));
     findings->running_channels += runs;
     if (findings->running_channels > 1)
         report_set_source(report, NULL);
@@ -177,6 +222,8 @@ void mysql_read_row(struct mysql_findings *findings, struct self_report *report,
         read_role(findings, report, row);
     else if (query == MYSQL_IDENTITY)
         read_identity(findings, report, row);
+    else if (query == MYSQL_GROUP)
+        read_group(findings, report, row);
     else if (query == MYSQL_CHANNELS)
         read_channel(findings, report, row);
 }

@@ -9,6 +9,7 @@ enum mysql_query {
     MYSQL_GALERA_STATE,
     MYSQL_ROLE,
     MYSQL_IDENTITY,
+    MYSQL_GROUP,    /* needs a grant, and so is asked only of a server that is set up for a group */
     MYSQL_CHANNELS, /* needs a grant, and so is asked only of a replica */
     MYSQL_QUERY_COUNT,
 };
@@ -16,13 +17,23 @@ enum mysql_query {
 enum mysql_dialect { DIALECT_MYSQL_5, DIALECT_MYSQL, DIALECT_MARIADB };
 
 /* The columns that are read of a replication channel's row. */
-enum { CHANNEL_HOST, CHANNEL_PORT, CHANNEL_RECEIVES, CHANNEL_APPLIES, CHANNEL_COLUMNS };
+enum {
+    CHANNEL_HOST,
+    CHANNEL_PORT,
+    CHANNEL_RECEIVES,
+    CHANNEL_APPLIES,
+    CHANNEL_LAG,
+    CHANNEL_COLUMNS
+};
 
 /* What has been learnt so far, beside the report itself. Starts as { .dialect = ... }. */
 struct mysql_findings {
     enum mysql_dialect dialect;
     bool is_unsynced;      /* a Galera node that is not Synced */
     bool needs_no_channel; /* it gets its data from Galera, or from storage that it shares */
+    bool has_group_name;   /* it is set up for Group Replication */
+    char *group_primary;   /* HOST:PORT, as its group names it, or NULL */
+    char *member;          /* its own name there; the owner of the findings frees both */
     size_t channel_places[CHANNEL_COLUMNS]; /* each column's index plus one, or 0 */
     unsigned running_channels;
 };
@@ -31,6 +42,9 @@ struct mysql_findings {
 enum mysql_dialect mysql_dialect_of(struct span version);
 
 const char *mysql_query_text(enum mysql_query query, enum mysql_dialect dialect);
+
+/* A note that names the grant which MYSQL_GROUP or MYSQL_CHANNELS needs. */
+const char *mysql_grant_note(enum mysql_query query, enum mysql_dialect dialect);
 
 /* These take the parts of a query's result, in order. What makes no sense adds nothing. */
 void mysql_read_column_name(struct mysql_findings *findings, size_t index, struct span name);

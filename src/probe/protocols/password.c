@@ -1,9 +1,25 @@
 /* The only ways in which a protocol gets the profile's password. */
 #include "probe/protocols/protocol.h"
 
+static bool uses_sentinel_login(const struct exchange *exchange)
+{
+    return exchange->check->sentinel_master && exchange->profile->sentinel_password;
+}
+
+const char *exchange_user(const struct exchange *exchange)
+{
+    if (!exchange->profile)
+        return NULL;
+    return uses_sentinel_login(exchange) ? exchange->profile->sentinel_user
+                                         : exchange->profile->user;
+}
+
 const char *exchange_password_for_proof(const struct exchange *exchange)
 {
-    return exchange->profile ? exchange->profile->password : NULL;
+    if (!exchange->profile)
+        return NULL;
+    return uses_sentinel_login(exchange) ? exchange->profile->sentinel_password
+                                         : exchange->profile->password;
 }
 
 void exchange_foresee_revealing(struct exchange *exchange)

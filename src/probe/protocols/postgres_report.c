@@ -88,20 +88,39 @@ static void read_receiver(struct self_report *report, struct row row)
     report_set_source(report, host_and_port(row_column(row, 1), row_column(row, 2)));
 }
 
+/* The age of the last replayed transaction is a lag only while there is more to replay. WAL that
+ * ends with a page may end in half a record, which cannot be replayed, so it shows nothing. */
+#define REPLAY_SQL                                                                                 \
+    "SELECT replayed, CASE WHEN replayed >= received THEN 0 WHEN (received - '0/0') % 8192 > 0 "   \
+    "THEN EXTRACT(epoch FROM pg_catalog.now() - COALESCE("                                         \
+    "pg_catalog.pg_last_xact_replay_timestamp(), pg_catalog.pg_postmaster_start_time())) END "     \
+    "FROM pg_catalog.pg_last_wal_receive_lsn() AS received, "                                      \
+    "pg_catalog.pg_last_wal_replay_lsn() AS replayed WHERE pg_catalog.pg_is_in_recovery()"
+
+static void read_replay(struct self_report *report, struct row row)
+{
+    if (row_column(row, 0))
+        report->offset = position_of(row_column(row, 0));
+    report_add_lag(report, row_column(row, 1));
+}
+
+#define HISTORY_SQL ROLE_SQL "; " IDENTITY_SQL "; " POSITION_SQL "; " RECEIVER_SQL
+
 const char *postgres_queries(const struct check *check)
 {
-    return check->role == ROLE_NONE ? ROLE_SQL
-                                    : ROLE_SQL "; " IDENTITY_SQL "; " POSITION_SQL
-                                               "; " RECEIVER_SQL;
+    static const char *const queries[] = { [ROLE_NONE] = ROLE_SQL,
+                                           [ROLE_PRIMARY] = HISTORY_SQL,
+                                           [ROLE_REPLICA] = HISTORY_SQL "; " REPLAY_SQL };
+
+    return queries[check->role];
 }
 
 void postgres_read_row(struct self_report *report, enum postgres_query query, struct row row)
 {
     static void (*const readers[POSTGRES_QUERY_COUNT])(struct self_report *, struct row) = {
-        [POSTGRES_ROLE] = read_role,
-        [POSTGRES_IDENTITY] = read_identity,
-        [POSTGRES_POSITION] = read_position,
-        [POSTGRES_RECEIVER] = read_receiver,
+        [POSTGRES_ROLE] = read_role,         [POSTGRES_IDENTITY] = read_identity,
+        [POSTGRES_POSITION] = read_position, [POSTGRES_RECEIVER] = read_receiver,
+        [POSTGRES_REPLAY] = read_replay,
     };
 
     if (query < POSTGRES_QUERY_COUNT)

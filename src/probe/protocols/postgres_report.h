@@ -11,10 +11,11 @@ enum postgres_query {
     POSTGRES_IDENTITY,
     POSTGRES_POSITION,
     POSTGRES_RECEIVER,
+    POSTGRES_REPLAY,
     POSTGRES_QUERY_COUNT,
 };
 
-/* A check with no role asks only the first. */
+/* A check with no role asks only the first, and only the role replica asks the last. */
 const char *postgres_queries(const struct check *check);
 
 /* Adds what a row of that query says to the report. A row that makes no sense adds nothing. */

@@ -95,6 +95,9 @@ const struct protocol *protocol_of(const struct check *check);
 struct exchange *exchange_new(const struct check *check, const struct profile *profile,
                               enum clearance clearance, const char *authority);
 
+/* The profile's user, or NULL. For a Sentinel, these give its own login if the profile has one. */
+const char *exchange_user(const struct exchange *exchange);
+
 /* The profile's password, or NULL. It may be sent only as a proof that does not reveal it. */
 const char *exchange_password_for_proof(const struct exchange *exchange);
 

@@ -13,6 +13,7 @@ enum step {
     STEP_REPLICATED_HOST,
     STEP_REPLICATED_PORT,
     STEP_LINK_STATE,
+    STEP_OFFSET,
     STEP_MASTER_HOST,
     STEP_MASTER_PORT,
 };
@@ -22,7 +23,8 @@ struct redis {
     struct inbox inbox;
     enum step step;
     bool sent_password;
-    char *master; /* as a Sentinel or a replica names it: first the host, and then HOST:PORT */
+    bool tells_offset; /* its ROLE is as long as that of Redis; Dragonfly's is shorter */
+    char *master;      /* as a Sentinel or a replica names it: first the host, and then HOST:PORT */
 };
 
 static struct redis *redis_of(struct exchange *exchange)
@@ -54,7 +56,7 @@ static void ask(struct redis *redis, const char *password)
     const char *master_name = exchange->check->sentinel_master;
 
     if (password)
-        send_command(exchange, "AUTH", exchange->profile->user, password);
+        send_command(exchange, "AUTH", exchange_user(exchange), password);
     if (master_name) {
         send_command(exchange, "SENTINEL", "get-master-addr-by-name", master_name);
     } else {
@@ -87,6 +89,23 @@ static enum progress conclude_replica(struct exchange *exchange, bool is_linked)
     if (is_linked || exchange->check->role == ROLE_PRIMARY)
         return conclude(exchange, REASON_OK, NULL);
     return conclude(exchange, REASON_NOT_SYNCED, "its link to the master is down");
+}
+
+/* The offsets of a master and its replica show the lag, which only the role replica needs. */
+static enum progress await_offset(struct redis *redis, enum progress progress)
+{
+    if (!redis->tells_offset || redis->exchange.check->role != ROLE_REPLICA)
+        return progress;
+    redis->step = STEP_OFFSET;
+    return PROGRESS_MORE;
+}
+
+static enum progress read_offset(struct exchange *exchange, struct span value)
+{
+    const long long offset = strtoll(scratch_copy(value.p, value.len) + (value.len > 0), NULL, 10);
+
+    exchange->result.server.offset = offset > 0 ? (uint64_t)offset : 0;
+    return PROGRESS_DONE;
 }
 
 static enum progress read_password_demand(struct redis *redis)
@@ -144,7 +163,7 @@ static enum progress read_role(struct redis *redis, struct span role)
 
     if (span_is(role, "master")) {
         exchange->result.server.role = ROLE_PRIMARY;
-        return conclude(exchange, REASON_OK, NULL);
+        return await_offset(redis, conclude(exchange, REASON_OK, NULL));
     }
     if (span_is(role, "sentinel"))
         return exchange->check->role == ROLE_NONE
@@ -191,7 +210,9 @@ static enum progress read_value(struct redis *redis, struct span value)
         redis->step = STEP_LINK_STATE;
         return PROGRESS_MORE;
     case STEP_LINK_STATE:
-        return conclude_replica(exchange, span_is(value, "connected"));
+        return await_offset(redis, conclude_replica(exchange, span_is(value, "connected")));
+    case STEP_OFFSET:
+        return read_offset(exchange, value);
     case STEP_REPLICATED_HOST:
     case STEP_MASTER_HOST:
         text_replace(&redis->master, scratch_copy(value.p, value.len));
@@ -222,6 +243,8 @@ static enum progress handle(struct exchange *exchange, struct wire message)
     if (redis->step == STEP_MASTER_HOST && span_is(line, "*-1"))
         return conclude(exchange, REASON_NOT_SERVING,
                         "the Sentinel does not know the name in sentinel-master");
+    if (redis->step == STEP_ROLE && span_starts_with(line, "*"))
+        redis->tells_offset = span_is(line, "*3") || span_is(line, "*5");
     if (span_starts_with(line, "*") || span_starts_with(line, "$"))
         return PROGRESS_MORE;
     return read_value(redis, line);

@@ -71,6 +71,18 @@ void report_set_source(struct self_report *report, const char *source)
     report->source = xstrdup(source);
 }
 
+void report_add_lag(struct self_report *report, const char *seconds)
+{
+    char *end = NULL;
+    const double lag_ms = seconds ? strtod(seconds, &end) * 1000 : 0;
+
+    if (end == seconds)
+        return;
+    report->has_lag = true;
+    if (lag_ms > report->lag_ms)
+        report->lag_ms = lag_ms < UINT32_MAX ? (uint32_t)lag_ms : UINT32_MAX;
+}
+
 enum progress inbox_receive(struct inbox *inbox, struct exchange *exchange, struct span bytes,
                             size_t (*measure)(struct span unread),
                             enum progress (*handle)(struct exchange *, struct wire message))

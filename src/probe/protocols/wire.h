@@ -42,6 +42,10 @@ const char *host_and_port(const char *host, const char *port);
 /* Keeps a copy of the source, which may be NULL, until exchange_free. */
 void report_set_source(struct self_report *report, const char *source);
 
+/* Takes a number of seconds. One that is NULL or is no number adds nothing, and of several the
+ * highest counts. */
+void report_add_lag(struct self_report *report, const char *seconds);
+
 /* What has been received and not yet read. */
 struct inbox {
     struct buf bytes;

@@ -35,3 +35,23 @@ redis_service() { checked db check=redis sentinel-master=cache timeout=20s "$@" 
     redis_service "targets=$A:6379,$A:6380,$A:6381,$B,$C" | settled >votes.out
     prints $B ready <votes.out
 }
+
+@test "the Sentinels have a login of their own, which needs one command and the profile's consent" {
+    local login=('user: probe' "password: '$PROBE_PASSWORD'" 'sentinel-user: watcher' 'sentinel-password: other')
+    redis_start $A --user probe on ">$PROBE_PASSWORD" +ping +role
+    sentinel_start $C $A 'user default off' 'user watcher on >other +sentinel|get-master-addr-by-name'
+    asks() { redis_service targets=$A sentinels=$C "profile=$1" | settled --profiles profiles >"$1.out"; }
+
+    db_profile servers
+    asks servers
+    prints '' ready <servers.out
+    events <servers.out | grep "^LoginRefused: the Sentinel $C"
+
+    db_profile both "${login[@]}" "${DB_CONSENT[@]}"
+    asks both
+    prints $A ready <both.out
+
+    db_profile cautious "${login[@]}"
+    asks cautious
+    events <cautious.out | grep "^BadProfile: the Sentinel $C.*only to a verified server"
+}
