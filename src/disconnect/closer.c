@@ -18,7 +18,7 @@ struct round {
     int silences;         /* steps since the end was last heard */
     bool is_checked;      /* the connection table has been consulted */
     bool was_heard;       /* the end has shown its sequence numbers */
-    bool answers_probes;  /* it did so in a bare ACK, so it would do so again if it could */
+    bool answers_probes;  /* its last segment was an answer, so it would answer again if it could */
     bool has_disowned_it; /* it has shown that it has no such connection any more */
 };
 
@@ -238,6 +238,20 @@ static bool check_entry(struct closer *closer, struct closing *closing, int64_t 
                                         : check_server_entry(closer, closing);
 }
 
+/* Tests whether our packets reach an end, just before its reset makes that impossible to learn. The
+ * segment repeats a byte that the end has acknowledged, so the byte is discarded. Linux answers it
+ * however recently it has answered another probe. */
+static bool send_old_byte(const struct closer *closer, const struct closing *closing)
+{
+    const struct segment old = { { closing->tuple.to, closing->tuple.from },
+                                 closing->expects - 2,
+                                 closing->sends_next,
+                                 SEGMENT_ACK,
+                                 .data_bytes = 1 };
+
+    return closer->world->send(&old, closing->side);
+}
+
 /* Linux limits its answers to a stray SYN (RFC 5961) for the whole host, often to 1,000 a second,
  * but its answers to a stray ACK only for each connection. So an ACK is tried first. A stateful
  * firewall drops that, but passes what looks like a repeat of the handshake. */
@@ -255,7 +269,8 @@ static bool send_step(const struct closer *closer, const struct closing *closing
     } else if (closing->has_numbers) {
         const struct segment reset = { probe.tuple, closing->expects, 0, SEGMENT_RST };
 
-        if (!closer->world->send(&reset, closing->side))
+        if ((round->was_heard && !send_old_byte(closer, closing)) ||
+            !closer->world->send(&reset, closing->side))
             return false;
         probe.sequence = closing->expects - 1; /* as in a keepalive */
         probe.acknowledgement = closing->sends_next;
@@ -278,24 +293,33 @@ static void step(struct closer *closer, struct closing *closing, int64_t now_ms)
     round->silences++;
 }
 
+/* Returns whether the end expects another number than it was known to. The first ACK of a round may
+ * be a keepalive, or may acknowledge the other end's data. So only a prompt repeat of it counts as
+ * an answer, namely to the old byte. */
+static bool note_numbers(struct closing *closing, const struct segment *segment)
+{
+    struct round *round = &closing->round;
+    const size_t length = segment->data_bytes + ((segment->flags & SEGMENT_FIN) != 0);
+    const bool is_repeat = round->was_heard && segment->acknowledgement == closing->expects;
+
+    closing->sends_next = segment->sequence + (uint32_t)length;
+    closing->expects = segment->acknowledgement;
+    closing->has_numbers = round->was_heard = true;
+    round->answers_probes = is_repeat && length == 0 && round->silences <= 1;
+    round->silences = 0;
+    return !is_repeat;
+}
+
 void closer_hear(struct closer *closer, const struct segment *segment, int64_t now_ms)
 {
     struct closing *closing = find_in_round(closer, &segment->tuple);
-    const bool has_fin = segment->flags & SEGMENT_FIN;
 
     if (!closing || closing->round.has_disowned_it)
         return;
-    if (segment->flags & (SEGMENT_RST | SEGMENT_SYN)) {
+    if (segment->flags & (SEGMENT_RST | SEGMENT_SYN))
         closing->round.has_disowned_it = true;
-    } else if (segment->flags & SEGMENT_ACK) {
-        closing->sends_next = segment->sequence + (uint32_t)segment->data_bytes + has_fin;
-        closing->expects = segment->acknowledgement;
-        closing->has_numbers = closing->round.was_heard = true;
-        closing->round.answers_probes |= segment->data_bytes == 0 && !has_fin;
-        closing->round.silences = 0;
-    } else {
+    else if (!(segment->flags & SEGMENT_ACK) || !note_numbers(closing, segment))
         return;
-    }
     deadline_set(&closer->in_round, &closing->deadline, earlier(closing->deadline.due_ms, now_ms));
 }
 

@@ -5,8 +5,9 @@
  *
  * 1. The end's packets are intercepted, so that its sequence numbers stand still.
  * 2. It is sent a probe, which is a segment that it must reject. Its answer shows the numbers.
- * 3. It is sent the reset and another probe. An end that has no such connection any more answers
- *    that probe with a reset of its own, which is the proof.
+ * 3. It is sent the reset between two more probes. An end that has no such connection any more
+ *    answers the second with a reset of its own, which is the proof. So is lasting silence from an
+ *    end that answered the first.
  *
  * Nothing is done to the server or to the table until the client has been reset, so a connection
  * whose client cannot be reset goes on working. A round that fails is tried again later. */
@@ -16,7 +17,7 @@
 #include "base/deadlines.h"
 #include "disconnect/segment.h"
 
-/* The pace: in each tick at most that many ends are sent packets, two each at most. */
+/* The pace: in each tick at most that many ends are sent packets, three each at most. */
 enum { CLOSER_TICK_MS = 10, CLOSER_ENDS_PER_TICK = 192 };
 
 enum { CLOSER_ROUND_MS = 3000 }; /* a round that has lasted that long fails at its next step */

@@ -30,10 +30,11 @@ static uint32_t number_at(const uint8_t *p, size_t bytes)
     return number;
 }
 
-/* In both families the two addresses come right before the TCP header. */
-static uint16_t checksum(const uint8_t *addresses, const uint8_t *end)
+/* In both families the two addresses come right before the TCP header. The data is zeros, so only
+ * its length counts. */
+static uint16_t checksum(const uint8_t *addresses, const uint8_t *end, size_t data_bytes)
 {
-    uint32_t sum = IPPROTO_TCP + TCP_BYTES;
+    uint32_t sum = IPPROTO_TCP + TCP_BYTES + (uint32_t)data_bytes;
 
     for (const uint8_t *p = addresses; p < end; p += 2)
         sum += number_at(p, 2);
@@ -47,7 +48,7 @@ size_t segment_write(const struct segment *segment, uint8_t packet[SEGMENT_HEADE
 {
     const struct tuple *tuple = &segment->tuple;
     const struct layout *ip = &layouts[tuple->to.ip.family];
-    const size_t len = ip->header_bytes + TCP_BYTES;
+    const size_t len = ip->header_bytes + TCP_BYTES + segment->data_bytes;
     uint8_t *tcp = packet + ip->header_bytes;
 
     memset(packet, 0, len);
@@ -64,7 +65,7 @@ size_t segment_write(const struct segment *segment, uint8_t packet[SEGMENT_HEADE
     tcp[12] = TCP_BYTES / 4 << 4;
     tcp[13] = segment->flags;
     put_number(tcp + 14, 2, WINDOW);
-    put_number(tcp + 16, 2, checksum(packet + ip->source_at, packet + len));
+    put_number(tcp + 16, 2, checksum(packet + ip->source_at, tcp + TCP_BYTES, segment->data_bytes));
     return len;
 }
 

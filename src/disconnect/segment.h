@@ -1,4 +1,4 @@
-/* TCP segments without data, and the IP packets that carry them. No I/O. */
+/* The headers of TCP segments, and the IP packets that carry them. No I/O. */
 #ifndef DISCONNECT_SEGMENT_H
 #define DISCONNECT_SEGMENT_H
 
@@ -15,7 +15,7 @@ struct segment {
     struct tuple tuple;
     uint32_t sequence, acknowledgement;
     uint8_t flags;
-    size_t data_bytes; /* of a segment that was read; none is written with data */
+    size_t data_bytes; /* a segment that is written has at most one, which is zero */
 };
 
 /* Writes the whole IP packet, and returns its length. */

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# ep-disconnect with very many connections, and with a fault of older kernels.
+# ep-disconnect with very many connections, behind odd firewalls, and with a fault of older kernels.
 
 load ../helpers/common
 load ../helpers/traffic
@@ -76,6 +76,40 @@ closes_many() {
     closes_many 1 5000
     run -0 on clients nstat -asz TcpExtTCPChallengeACK
     awk '$2 > 2000 { found = 1 } END { exit !found }' <<<"$output"
+}
+
+@test "a client that sends no reset of its own is known to be reset by its silence, in both families" {
+    closing db | put
+    publish db "$READY" "$DOWN"
+    echo_server a4 "$A4" && echo_server a6 "$A6"
+    hold client4 clients "$(cluster_ip db 4):80"
+    hold client6 clients "$(cluster_ip db 6):80"
+    firewall clients output 'tcp flags & rst != 0 drop'
+    start_disconnect
+    publish db "$DOWN" "$READY"
+    for name in client4 client6 a4 a6; do eventually has_seen "$name" reset; done
+}
+
+# Only the packets of ep-disconnect have no TCP options.
+@test "a client that sends keepalives and gets none of our packets keeps its connection" {
+    closing db | put
+    publish db "$READY" "$DOWN"
+    echo_server a "$A4"
+    eventually accepts clients "$(cluster_ip db):80"
+    mkfifo requests
+    exec {requests}<>requests
+    start client become_on clients socat - "TCP:$(cluster_ip db):80,keepalive,keepidle=1,keepintvl=3" <requests
+    echo before >&"$requests"
+    eventually grep -x before client.out
+    firewall clients input 'tcp sport 80 tcp doff 5 drop'
+    start_disconnect
+    publish db "$DOWN" "$READY"
+    eventually prints 1 disconnect_metric connections_left_open
+    sleep 15 # time for more rounds, each with a keepalive in it
+    stop disconnect
+    assert_equal "$(<disconnect.out)" ""
+    echo after >&"$requests"
+    eventually grep -x after client.out
 }
 
 @test "it goes on if the kernel refuses to delete an entry" {

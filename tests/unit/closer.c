@@ -27,7 +27,7 @@ struct host {
 static struct simulation {
     struct host hosts[SIDE_COUNT];
     bool is_right_again, refuses_deletion;
-    struct segment answers[2 * CLOSER_ENDS_PER_TICK];
+    struct segment answers[3 * CLOSER_ENDS_PER_TICK];
     size_t answer_count, sent_in_tick;
 } simulated;
 
@@ -90,9 +90,12 @@ static void commit(void)
 {
 }
 
-/* As in Linux before 6.0: twice a second for a connection, and 1,000 SYNs a second for the host. */
+/* As in Linux before 6.0: twice a second for a connection, and 1,000 SYNs a second for the host.
+ * Data is always answered. */
 static bool may_answer(struct host *host, struct end *end, const struct segment *probe)
 {
+    if (probe->data_bytes > 0)
+        return true;
     if (now_ms < end->next_answer_ms)
         return false;
     end->next_answer_ms = now_ms + 500;
@@ -110,6 +113,8 @@ static bool deliver(const struct segment *segment, enum side to)
     struct segment answer = { back, end->sends_next, end->expects, SEGMENT_ACK };
 
     assert_true(end->is_intercepted);
+    if (segment->data_bytes > 0) /* the end must never take our data for the other end's */
+        assert_true((int32_t)(end->expects - segment->sequence) > (int32_t)segment->data_bytes);
     simulated.sent_in_tick++;
     end->packets++;
     if (host->is_away || host->has_no_route)
@@ -155,10 +160,10 @@ static void run_for(int64_t ms)
     const int64_t end_ms = now_ms + ms;
 
     while (closer_due_ms(&closer) <= end_ms) {
-        now_ms = closer_due_ms(&closer);
+        now_ms = closer_due_ms(&closer) > now_ms ? closer_due_ms(&closer) : now_ms;
         simulated.answer_count = simulated.sent_in_tick = 0;
         closer_tick(&closer, now_ms);
-        assert_in_range(simulated.sent_in_tick, 0, 2 * CLOSER_ENDS_PER_TICK);
+        assert_in_range(simulated.sent_in_tick, 0, 3 * CLOSER_ENDS_PER_TICK);
         assert_true(closer_due_ms(&closer) >= now_ms + CLOSER_TICK_MS);
         for (size_t i = 0; i < simulated.answer_count; i++)
             closer_hear(&closer, &simulated.answers[i], now_ms);
@@ -210,12 +215,12 @@ static int end(void **state)
     return 0;
 }
 
-TEST(five_packets_reset_both_ends_and_the_entry_goes)
+TEST(six_packets_reset_both_ends_and_the_entry_goes)
 {
     close_connections(1, ENTRY_OPEN);
     run_for(100);
     assert_closed(1);
-    assert_int_equal(client->packets + server->packets, 5);
+    assert_int_equal(client->packets + server->packets, 6);
     assert_int_equal(connections[0].entry, ENTRY_NONE);
 }
 
@@ -241,6 +246,45 @@ TEST(a_client_that_sends_no_reset_of_its_own_is_known_by_its_silence)
     close_connections(1, ENTRY_OPEN);
     run_for(CLOSER_ROUND_MS);
     assert_closed(1);
+}
+
+/* The client sends a bare ACK of its own accord, at these times after its round has begun. */
+static void assert_unreached_client_is_spared(const int64_t *times_ms, size_t count)
+{
+    const struct flow flow = flow_number(0);
+    const int64_t began_ms = now_ms;
+
+    client_host->is_away = true;
+    close_connections(1, ENTRY_OPEN);
+    for (size_t i = 0; i < count; i++) {
+        run_for(began_ms + times_ms[i] - now_ms);
+        closer_hear(&closer,
+                    &(struct segment){ flow_sent_by(&flow, SIDE_CLIENT), client->sends_next,
+                                       client->expects, SEGMENT_ACK },
+                    now_ms);
+    }
+    run_for(60000);
+    assert_left_working(ENTRY_OPEN);
+    closer_free(&closer);
+}
+
+TEST(a_keepalive_is_not_taken_for_an_answer)
+{
+    for (int64_t at_ms = 1; at_ms < CLOSER_ROUND_MS; at_ms += 50) {
+        assert_unreached_client_is_spared(&at_ms, 1);
+        assert_unreached_client_is_spared((int64_t[]){ at_ms, at_ms + 1000 }, 2);
+    }
+}
+
+TEST(acknowledgements_of_the_servers_retransmissions_are_not_taken_for_answers)
+{
+    for (int64_t timeout_ms = 200; timeout_ms < CLOSER_ROUND_MS; timeout_ms += 10) {
+        int64_t times_ms[5];
+
+        for (size_t i = 0; i < COUNT_OF(times_ms); i++)
+            times_ms[i] = 1 + timeout_ms * ((1 << i) - 1);
+        assert_unreached_client_is_spared(times_ms, COUNT_OF(times_ms));
+    }
 }
 
 TEST(a_connection_is_left_working_until_its_client_can_be_reset)
@@ -377,10 +421,12 @@ TEST(a_segment_reads_back_as_it_was_written_and_a_cut_one_is_refused)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        CASE(five_packets_reset_both_ends_and_the_entry_goes),
+        CASE(six_packets_reset_both_ends_and_the_entry_goes),
         CASE(a_server_that_has_missed_the_last_data_is_reset),
         CASE(none_is_lost_to_a_firewall_and_the_limit_on_challenge_acks),
         CASE(a_client_that_sends_no_reset_of_its_own_is_known_by_its_silence),
+        CASE(a_keepalive_is_not_taken_for_an_answer),
+        CASE(acknowledgements_of_the_servers_retransmissions_are_not_taken_for_answers),
         CASE(a_connection_is_left_working_until_its_client_can_be_reset),
         CASE(an_unreachable_server_is_reset_when_it_returns),
         CASE(a_server_is_given_up_after_an_hour),
