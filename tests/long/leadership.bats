@@ -135,7 +135,17 @@ fail_over() {
     echo $(((${EPOCHREALTIME/./} - began) / 1000))
 }
 
-@test "a failover does not wait for the term of a leader that died with the primary" {
+renewed_at() { api "$(leases)/lead" | grep -o '"renewTime":"[^"]*"'; }
+
+await_renewal() {
+    local before deadline=$((SECONDS + 30))
+    before=$(renewed_at)
+    while [[ $(renewed_at) == "$before" ]]; do ((SECONDS < deadline)); done
+}
+
+# The leader promises a renewal within 2.5 s, and the standby sees each one within 0.4 s. So the worst
+# moment to die is just after a renewal. A failover with a live leader may take a whole interval, 500 ms.
+@test "a failover takes at most 3 s longer when the leader dies with the primary" {
     local family alive dead
     answer "$A" primary
     db
@@ -145,12 +155,13 @@ fail_over() {
     eventually has_probed two 1
     log_db
     alive=$(fail_over "$A" "$B")
-    sleep "$((RANDOM % 2 + 2)).$((RANDOM % 10))" # at any moment between two renewals
     mapfile -t family < <(family_of "$(<one.pid)")
+    await_renewal && await_renewal
     dead=$(fail_over "$B" "$A" "${family[@]}")
     finish one || true
     echo "# a failover took $alive ms with the leader alive, and $dead ms without it" >&3
     assert_equal "$(holder) $(primaries | sed 's/ none//g')" "two $A $B $A"
+    ((dead - (alive > 500 ? alive : 500) <= 3000))
 }
 
 @test "a webhook that slows the Lease and the slices does not make the Lease bounce" {
@@ -189,7 +200,7 @@ fail_over() {
     assert_equal "$(jq -r '.object.subsets[]?.addresses[]?.ip' copies.out | uniq | paste -sd ' ')" "$A $B"
 }
 
-@test "a standby whose login is refused changes nothing when it comes to lead after a switchover" {
+@test "a standby whose login is refused changes no endpoint when it comes to lead after a switchover" {
     local user=(--user probe on '>good' +ping +role +info)
     redis_start "$A" "${user[@]}"
     redis_start "$B" "${user[@]}" --replicaof "$A" 6379
@@ -207,6 +218,10 @@ fail_over() {
     assert_equal "$(holder)" one
     stop one
     eventually leads two
+    eventually grep -q LoginRefused versions.out
     sleep 8 # longer than fall probes, and than any wait of a new leader
-    assert_equal "$(primaries | sed 's/ none / /') $(results two.out | grep -c ' db')" "$A $B 0"
+    assert_equal "$(primaries | sed 's/ none / /')" "$A $B"
+    # Its one write only notes the refused login on the slice.
+    assert_equal "$(results two.out | grep -c ' db')" 1
+    jq -se 'map(.object.endpoints) | .[-1] == .[-2]' versions.out
 }

@@ -2,6 +2,7 @@
 # What pools of real database clients go through, with stock settings and a query always in flight.
 # The Service has role: primary and no on-down. The clients, the node and the servers each have a
 # network namespace of their own.
+# Prepare: scripts/binaries mysql
 
 load ../helpers/common
 load ../helpers/processes
@@ -170,31 +171,64 @@ outlast_the_check() {
 @test "a switchover that leaves the old primary running, read-only: the pool moves, and leaves no session" {
     postgres_pool
     postgres_sql "$A" 'ALTER SYSTEM SET default_transaction_read_only = on' 'SELECT pg_reload_conf()'
-    eventually postgres_streams_to "$A" 1
+    eventually prints 1 postgres_sql "$A" 'SELECT count(*) FROM pg_stat_replication WHERE replay_lsn = pg_current_wal_flush_lsn()'
     postgres_sql "$B" 'SELECT pg_promote()'
     pool_writes_to "$B"
     eventually prints 0 pool_sessions_on "$A"
     assert_equal "$(postgres_sql "$B" 'SELECT count(*) >= '"$(cat member-*.out | wc -l)"' FROM writes')" t
 }
 
-@test "a MariaDB switchover with a transaction open: the old server frees its lock, and replication goes on" {
-    mysql_new "$A"
-    mysql_new "$B"
-    mysql_follow "$B" "$A"
-    make_table mysql "$A"
-    mysql_sql "$A" 'CREATE TABLE app.stock (id int PRIMARY KEY, count int)' 'INSERT INTO app.stock VALUES (1, 0)'
+# replicates_after_switchover SQL SWITCHOVER LOCK_WAITS CLIENT: a client holds a row's lock on A, which
+# stalls A as B's replica until ep-disconnect acts. SQL and SWITCHOVER are functions, and LOCK_WAITS is a table.
+replicates_after_switchover() {
+    local sql=$1 statements
+    "$sql" "$A" 'CREATE DATABASE app' 'CREATE USER app' 'GRANT ALL ON app.* TO app' \
+        'CREATE TABLE app.stock (id int PRIMARY KEY, count int)' 'INSERT INTO app.stock VALUES (1, 0)'
     serve mysql 3306
     mkfifo statements
     exec {statements}<>statements
-    start member-1 become_on clients mariadb --no-defaults -BNn --skip-reconnect -h "$db" -u app app <statements
+    start member-1 become_on clients "$4" --no-defaults -BNn --skip-reconnect -h "$db" -u app app <statements
     echo "BEGIN; UPDATE stock SET count = 1; SELECT 'locked';" >&"$statements"
     eventually grep -x locked member-1.out
 
     kill -STOP "$(<disconnect.pid)"
-    mysql_switchover "$A" "$B"
-    mysql_sql "$B" 'UPDATE app.stock SET count = 2'
-    eventually prints 1 mysql_sql "$A" 'SELECT count(*) FROM information_schema.innodb_lock_waits'
+    "$2" "$A" "$B"
+    "$sql" "$B" 'UPDATE app.stock SET count = 2'
+    eventually prints 1 "$sql" "$A" "SELECT count(*) FROM $3"
     kill -CONT "$(<disconnect.pid)"
-    eventually prints 2 mysql_sql "$A" 'SELECT count FROM app.stock'
-    prints 0 mysql_sql "$A" "SELECT count(*) FROM information_schema.processlist WHERE user = 'app'"
+    eventually prints 2 "$sql" "$A" 'SELECT count FROM app.stock'
+    prints 0 "$sql" "$A" "SELECT count(*) FROM information_schema.processlist WHERE user = 'app'"
+    eventually ready_is "$B"
+}
+
+@test "a MariaDB switchover with a transaction open: the old server frees its lock, and replication goes on" {
+    mysql_new "$A"
+    mysql_new "$B"
+    mysql_follow "$B" "$A"
+    replicates_after_switchover mysql_sql mysql_switchover information_schema.innodb_lock_waits mariadb
+}
+
+# oracle_follow ADDRESS PRIMARY
+oracle_follow() {
+    oracle_sql "$1" 'SET GLOBAL read_only = 1' \
+        "CHANGE REPLICATION SOURCE TO source_host = '$2', source_user = 'replicator', source_auto_position = 1" 'START REPLICA'
+}
+
+# oracle_switchover FROM TO
+oracle_switchover() {
+    local position
+    position=$(oracle_sql "$1" 'SET GLOBAL read_only = 1' "SELECT replace(@@gtid_executed, '\\n', '')")
+    prints 0 oracle_sql "$2" "SELECT WAIT_FOR_EXECUTED_GTID_SET('$position', 30)"
+    oracle_sql "$2" 'STOP REPLICA' 'RESET REPLICA ALL' 'SET GLOBAL read_only = 0'
+    oracle_follow "$1" "$2"
+}
+
+@test "a MySQL switchover with a transaction open: the old server frees its lock, and replication goes on" {
+    local address
+    for address in "$A" "$B"; do
+        oracle_new "$address" --server-id="${address##*.}" --gtid-mode=on --enforce-gtid-consistency
+        oracle_sql "$address" 'CREATE USER replicator' 'GRANT REPLICATION SLAVE ON *.* TO replicator' 'RESET BINARY LOGS AND GTIDS'
+    done
+    oracle_follow "$B" "$A"
+    replicates_after_switchover oracle_sql oracle_switchover performance_schema.data_lock_waits "$(installed mysql mysql)"
 }
