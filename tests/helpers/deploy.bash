@@ -15,7 +15,7 @@ END
 }
 
 # controllers_on [NAME]...: starts the controllers afresh: those that make pods and tokens, and these.
-# "helm uninstall --wait" needs the garbage collector, which would delete a bystander.
+# "helm uninstall --cascade foreground" needs the garbage collector, which would delete a bystander.
 # shellcheck disable=SC2120 # tests give more
 controllers_on() {
     local names=({deployment,replicaset,statefulset,daemonset,namespace,serviceaccount-token}-controller "$@")
