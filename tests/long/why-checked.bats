@@ -54,7 +54,7 @@ slice_versions() { kubectl -n "$NS" get endpointslices -o 'jsonpath={.items[*].m
     redis_start $B --replicaof $A 6379
     eventually redis_is_linked $B
     start_as_viewer
-    redis_service targets=$A,$B role=primary
+    redis_service targets=$A,$B role=primary on-down=keep
     eventually prints $A ready_in db
     prints "" causes
 
@@ -73,4 +73,19 @@ slice_versions() { kubectl -n "$NS" get endpointslices -o 'jsonpath={.items[*].m
     eventually eval "ask | grep -q '^Fault: Target $A.*replica'"
     run -0 ask
     refute_output --partial refused
+}
+
+@test "connections that cannot be closed show until a node can close them" {
+    redis_start $A
+    start_as_viewer
+    redis_service targets=$A role=primary
+    eventually prints $A ready_in db
+    eventually prints cannot-close causes
+    run -0 ask --exit-code
+    assert_line --regexp '^Degraded: .*onnections to a wrong endpoint are left open: endpipe-disconnect runs on no node'
+    assert_line --partial 'run endpipe-disconnect on every node'
+
+    cluster start-proxy
+    start disconnect "$PIPELINES/disconnect"
+    eventually -t 90 prints "" causes
 }

@@ -2,9 +2,12 @@
  * targets are down. Problems and reasons mean what the tables in lib/check say. */
 #include <ctype.h>
 
+#include "check/on_down.h"
 #include "why/model/checks.h"
+#include "why/model/events.h"
 #include "why/path/rows.h"
 #include "why/path/subject.h"
+#include "why/path/wording.h"
 
 /* ClusterIPTarget becomes cluster-ip-target. */
 static const char *word_of(const char *event_reason)
@@ -109,15 +112,49 @@ static void add_reported_problems(struct subject *s, const cJSON *problems)
     }
 }
 
+static const cJSON *present_status(const struct subject *s)
+{
+    const struct model *model = s->walk->model;
+    const struct check_state *state =
+        check_state_of(model->checks, s->item->namespace, s->item->name);
+
+    return state && state->status_run == model->runs ? json_tree(span_of(state->status)) : NULL;
+}
+
+/* A Service that is not enabled can still ask for closing. It has no slice of ours to carry its
+ * problem, so in the cluster only an Event tells, and the problem may have ended since. */
+static void add_closing_problem(struct subject *s)
+{
+    const char *name = problem_name(PROBLEM_CANNOT_CLOSE);
+    const cJSON *status = present_status(s);
+    struct warning warning;
+    struct cause cause;
+
+    if (!on_down_closes(s->json, false) || !s->item->is_deployed ||
+        walk_has_cause(s->walk, word_of(name)))
+        return;
+    if (status && s->walk->model->input != INPUT_CLUSTER) {
+        add_reported_problems(s, json_array(status, "problems"));
+        return;
+    }
+    walk_looks(s->walk, (struct query){ API_EVENT, s->item->namespace });
+    warning = warning_about(s->walk->model, s->item, (struct warning_filter){ name });
+    if (!warning.reason) {
+        walk_skips(s->walk, "whether connections can be closed");
+        return;
+    }
+    cause = cause_of(name, scratch_printf("endpipe has lately reported %s%s", name,
+                                          message_after_colon(warning.message)));
+    cause.harm = HARM_SUSPECT;
+    walk_blame(s->walk, cause);
+}
+
 /* From the STATUS record in a recording, and from the slices in the cluster. Reports whether there
  * is such a record. */
 static bool add_present_problems(struct subject *s)
 {
     const struct model *model = s->walk->model;
-    const struct check_state *state =
-        check_state_of(model->checks, s->item->namespace, s->item->name);
-    const cJSON *status =
-        state && state->status_run == model->runs ? json_tree(span_of(state->status)) : NULL;
+    const cJSON *status = present_status(s);
 
     add_reported_problems(s, json_array(status, "problems"));
     if (json_tristate(status, "checked") == TRI_FALSE)
@@ -208,8 +245,10 @@ bool hop_checks(struct walk *walk, struct step *step)
     if (s->request.mode == REQUEST_OFF)
         find_forgotten_enable(s);
     add_request_problems(s, step);
-    if (s->request.mode == REQUEST_OFF)
+    if (s->request.mode == REQUEST_OFF) {
+        add_closing_problem(s);
         return false;
+    }
     has_status = add_present_problems(s);
     for (const struct endpoint_row *row =
              rows_of(walk->model, &(struct row_scope){ step->namespace, step->name });
