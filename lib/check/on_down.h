@@ -23,4 +23,9 @@ bool on_down_problem(const cJSON *service, struct problem *problem);
 /* On the second Lease: why the node that renewed it last cannot close connections. */
 #define ANNOTATION_UNCOVERED OUR_PREFIX "uncovered"
 
+/* On the first Lease, while the DaemonSet of ep-disconnect lacks a ready pod on some node: its
+ * namespace and name, and since when every renewal has found it so. */
+#define ANNOTATION_DAEMON_SET OUR_PREFIX "daemonset"
+#define ANNOTATION_UNREADY_SINCE OUR_PREFIX "unready-since"
+
 #endif

@@ -48,6 +48,7 @@ static struct mnl_socket *log_socket;
 static struct event *log_event;
 static void (*listener)(const struct segment *segment);
 static char table[32];
+static bool has_table;
 static struct buf to_add[FAMILY_COUNT], to_delete[FAMILY_COUNT]; /* lists of elements */
 
 /* NULL, or the first line of nftables' complaint, in scratch. */
@@ -102,17 +103,17 @@ static bool bind_group(int group)
     return netfilter_ask(log_socket, request);
 }
 
-/* Returns the log group. */
+/* Returns the log group, or 0 with errno set. */
 static int listen_to_log(void)
 {
     const int bytes = 4 << 20;
     int group = FIRST_GROUP, fd;
 
-    log_socket = netfilter_open();
+    if (!log_socket)
+        log_socket = netfilter_open();
     while (!bind_group(group))
         if (++group == FIRST_GROUP + GROUPS)
-            diag_die(EXIT_CONFIG, "cannot listen to netfilter's log (nfnetlink_log): %s",
-                     strerror(errno));
+            return 0;
     fd = mnl_socket_get_fd(log_socket);
     if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &bytes, sizeof bytes) == -1)
         setsockopt(fd, SOL_SOCKET, SO_RCVBUF, &bytes, sizeof bytes);
@@ -137,26 +138,34 @@ static void delete_table(void)
 }
 
 /* From Linux 5.12 the kernel deletes an owned table when its process ends, however that happens. */
-void interceptor_open(void (*hear)(const struct segment *segment))
+const char *interceptor_open(void (*hear)(const struct segment *segment))
 {
-    const int group = listen_to_log();
+    static int group;
     const char *complaint;
 
+    if (has_table)
+        return NULL;
+    if (!group && !(group = listen_to_log()))
+        return scratch_printf("netfilter's log (nfnetlink_log) cannot be used: %s",
+                              strerror(errno));
     listener = hear;
     snprintf(table, sizeof table, "endpipe-disconnect-%d", group - FIRST_GROUP);
-    nft = nft_ctx_new(NFT_CTX_DEFAULT);
+    if (!nft)
+        nft = nft_ctx_new(NFT_CTX_DEFAULT);
     if (!nft || nft_ctx_buffer_output(nft) != 0 || nft_ctx_buffer_error(nft) != 0)
         mem_exhausted();
-    if (!make_table(group, "flags owner"))
-        return;
-    if ((complaint = make_table(group, "")))
-        diag_die(EXIT_CONFIG, "cannot make the nftables table %s: %s", table, complaint);
-    atexit(delete_table);
+    if (make_table(group, "flags owner")) {
+        if ((complaint = make_table(group, "")))
+            return scratch_printf("nftables refuses endpipe's table: %s", complaint);
+        atexit(delete_table);
+    }
+    has_table = true;
+    return NULL;
 }
 
 const char *interceptor_table(void)
 {
-    return table;
+    return has_table ? table : NULL;
 }
 
 void interceptor_set(const struct tuple *tuple, bool on)

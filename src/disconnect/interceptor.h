@@ -1,15 +1,16 @@
 /* An nftables table of our own, which acts only on the ends that it is told of. It shows us their
- * packets and drops them, and it lets our packets to them pass untranslated. Any failure ends the
- * program. */
+ * packets and drops them, and it lets our packets to them pass untranslated. Once the table is
+ * made, any failure ends the program. */
 #ifndef DISCONNECT_INTERCEPTOR_H
 #define DISCONNECT_INTERCEPTOR_H
 
 #include "disconnect/segment.h"
 
-/* Makes the table. The event loop then calls hear with each intercepted segment. */
-void interceptor_open(void (*hear)(const struct segment *segment));
+/* Makes the table, unless that has been done. The event loop then calls hear with each intercepted
+ * segment. Returns NULL, or a clause in scratch that says why the table cannot be made. */
+const char *interceptor_open(void (*hear)(const struct segment *segment));
 
-/* The name of the table, whose family is inet. */
+/* The name of the table, whose family is inet, or NULL until it has been made. */
 const char *interceptor_table(void);
 
 /* Begins or ends the interception of these packets, as of the next commit. */

@@ -6,6 +6,7 @@
 #include "base/version.h"
 #include "client/client.h"
 #include "disconnect/conntrack.h"
+#include "disconnect/data_plane.h"
 #include "disconnect/interceptor.h"
 #include "disconnect/presence.h"
 #include "disconnect/raw_socket.h"
@@ -80,6 +81,13 @@ static void hear(const struct segment *segment)
     closer_hear(&closer, segment, clock_now_ms());
 }
 
+static const char *why_uncovered(void)
+{
+    const char *why = sweeper.dry_run ? NULL : interceptor_open(hear);
+
+    return why ? why : data_plane_why_uncovered();
+}
+
 static void visit_flow(const struct flow *flow)
 {
     struct flow_match match;
@@ -90,7 +98,7 @@ static void visit_flow(const struct flow *flow)
     grounds = grounds_of(&match);
     if (sweeper.dry_run)
         report_disconnect(flow, &grounds, true);
-    else if (closer_add(&closer, flow, sweep_began_ms))
+    else if (interceptor_table() && closer_add(&closer, flow, sweep_began_ms))
         sweeper_note_new_flow(&sweeper, sweep_began_ms);
 }
 
@@ -114,10 +122,19 @@ static void check_start(const struct record *start)
         diag_die(EXIT_CONFIG, "the input is not live but a dump or an old stream: use --dry-run");
 }
 
-static void log_settings(void)
+/* A live run goes on without its table, so that it can report the node and try again. */
+static void begin(bool once)
 {
+    const char *why_no_table = sweeper.dry_run ? NULL : interceptor_open(hear);
+
+    if (once && why_no_table)
+        diag_die(EXIT_CONFIG, "%s", why_no_table);
+    if (once)
+        return;
     if (sweeper.dry_run)
         diag_warn("version " ENDPIPE_VERSION ", making a dry run");
+    else if (why_no_table)
+        diag_warn("version " ENDPIPE_VERSION ", without an nftables table");
     else
         diag_warn("version " ENDPIPE_VERSION
                   ", resetting connections with the nftables table inet %s",
@@ -139,10 +156,10 @@ static void take_record(const struct record *record)
     sweeper_read(&sweeper, record, clock_now_ms(), &warning);
     if (*warning.text)
         diag_warn("%s", warning.text);
-    if (record->type == RECORD_START && !stream->once)
-        log_settings();
+    if (record->type == RECORD_START)
+        begin(stream->once);
     if (record->type == RECORD_SYNCED)
-        presence_start(!sweeper.dry_run && !stream->once);
+        presence_start(why_uncovered, !sweeper.dry_run && !stream->once);
 }
 
 static bool has_unread_input(void)
@@ -198,7 +215,7 @@ static const char *why_unhealthy(void)
     return freshness_is_stalled(&sweeper.freshness, clock_now_ms()) ? "k8s-watch is silent" : NULL;
 }
 
-/* A node whose data plane is not covered is ready, so that it holds up no rollout. */
+/* A node that is not covered is ready, so that it holds up no rollout. */
 static const char *why_unready(void)
 {
     return sweeper.freshness.stream.listed ? why_unhealthy() : "the first listing is under way";
@@ -219,10 +236,8 @@ int main(int argc, char **argv)
         diag_die(EXIT_CONFIG, "unexpected argument %s; try: " PIPELINE, operands.items[0]);
     stage_refuse_terminal(PIPELINE);
     conntrack_open();
-    if (!sweeper.dry_run) {
+    if (!sweeper.dry_run)
         raw_socket_open();
-        interceptor_open(hear);
-    }
     closer.world = &world;
     status_start(&status);
     timer_init(&wake_up, NULL);

@@ -6,7 +6,6 @@
 #include "base/mem.h"
 #include "check/on_down.h"
 #include "client/client.h"
-#include "disconnect/data_plane.h"
 #include "k8s/kinds.h"
 #include "k8s/labels.h"
 #include "k8s/validate.h"
@@ -17,8 +16,10 @@
 enum { LOOK_EVERY_MS = 30000, RETRY_MS = 5000, REQUEST_TIMEOUT_MS = 10000, LEASE_DURATION_S = 90 };
 
 static bool announces, has_started;
-static const char *lease_namespace, *why_uncovered;
-static char *last_renewal, *last_failure;
+static const char *lease_namespace, *daemon_set;
+static const char *(*look_at_node)(void);
+static char *why_uncovered, *last_renewal, *last_failure;
+static char *unready_since; /* as the Lease has it, and then as it is to be written */
 static struct client_call call;
 static struct timer next_look;
 
@@ -27,6 +28,8 @@ const struct opt presence_options[] = {
       .flag = &announces },
     { "memory-namespace", "NAME", "where that pipeline keeps its Leases",
       .text = &lease_namespace },
+    { "daemonset", "NAME", "also tell it when this DaemonSet lacks a ready pod on some node",
+      .text = &daemon_set },
     { 0 }
 };
 
@@ -59,6 +62,11 @@ static const char *wanted_lease(void)
     json_close(&out, '}');
     json_open(&out, "annotations", '{');
     json_put_string(&out, ANNOTATION_UNCOVERED, why_uncovered);
+    if (unready_since) {
+        json_put_string(&out, ANNOTATION_UNREADY_SINCE, unready_since);
+        json_put_string(&out, ANNOTATION_DAEMON_SET,
+                        scratch_printf("%s/%s", client_namespace(), daemon_set));
+    }
     json_close(&out, '}');
     json_close(&out, '}');
     json_open(&out, "spec", '{');
@@ -99,31 +107,68 @@ static void lease_written(struct client_call *ended, const struct client_reply *
     finish(reply);
 }
 
-static void lease_read(struct client_call *ended, const struct client_reply *reply)
+static void write_lease(void)
 {
-    if (client_ok(reply) ? note_renewal(reply) : reply->status != 404) {
-        finish(reply);
-        return;
-    }
-    ended->done = lease_written;
-    client_send(ended, &(struct client_request){
+    call.done = lease_written;
+    client_send(&call, &(struct client_request){
                            "PATCH", lease_path("?fieldManager=ep-disconnect&force=true"),
                            span_of(wanted_lease()), "application/apply-patch+yaml",
                            .timeout_ms = REQUEST_TIMEOUT_MS });
 }
 
+/* A DaemonSet that cannot be read is not known to lack anything. */
+static void daemon_set_read(struct client_call *ended, const struct client_reply *reply)
+{
+    static char *last_complaint;
+    const char *complaint = client_ok(reply) ? NULL : client_explain(reply);
+    const cJSON *status = complaint ? NULL : json_object(json_parse(reply->body, NULL), "status");
+
+    (void)ended;
+    if (text_replace(&last_complaint, complaint) && complaint)
+        diag_warn("cannot read the DaemonSet %s/%s: %s; a node without a ready pod is not reported",
+                  client_namespace(), daemon_set, complaint);
+    if (json_int(status, "numberReady", 0) >= json_int(status, "desiredNumberScheduled", 0))
+        text_replace(&unready_since, NULL);
+    else if (!unready_since)
+        text_replace(&unready_since, time_format(clock_wall_ms()));
+    write_lease();
+}
+
+static void read_daemon_set(const cJSON *lease)
+{
+    const char *path =
+        scratch_printf("/apis/%s/namespaces/%s/daemonsets/%s", kinds[KIND_DAEMON_SET].api_version,
+                       client_namespace(), daemon_set);
+
+    text_replace(&unready_since,
+                 json_filled(json_at(lease, "metadata.annotations"), ANNOTATION_UNREADY_SINCE));
+    call.done = daemon_set_read;
+    client_send(&call, &(struct client_request){ "GET", path, .timeout_ms = REQUEST_TIMEOUT_MS });
+}
+
+static void lease_read(struct client_call *ended, const struct client_reply *reply)
+{
+    (void)ended;
+    text_replace(&unready_since, NULL);
+    if (client_ok(reply) ? note_renewal(reply) : reply->status != 404)
+        finish(reply);
+    else if (daemon_set && *daemon_set && !why_uncovered)
+        read_daemon_set(json_parse(reply->body, NULL));
+    else
+        write_lease();
+}
+
 static void look(struct timer *timer)
 {
-    const char *why = data_plane_why_uncovered();
+    const char *why = look_at_node();
 
-    if (!text_equal(why, why_uncovered)) {
+    if (text_replace(&why_uncovered, why)) {
         text_replace(&last_renewal, NULL);
         if (why)
             diag_warn("connections cannot be closed on this node: %s", why);
         else
             diag_warn("connections can now be closed on this node");
     }
-    why_uncovered = why;
     if (!announces) {
         timer_start(timer, LOOK_EVERY_MS);
         return;
@@ -141,13 +186,16 @@ static void find_cluster(void)
     if (!dns_label_valid(lease_namespace))
         diag_die(EXIT_CONFIG, "--memory-namespace: \"%s\" cannot be the name of a namespace",
                  lease_namespace);
+    if (daemon_set && *daemon_set && !dns_name_valid(daemon_set))
+        diag_die(EXIT_CONFIG, "--daemonset: \"%s\" cannot be the name of a DaemonSet", daemon_set);
 }
 
-void presence_start(bool may_write)
+void presence_start(const char *(*find_obstacle)(void), bool may_write)
 {
     if (has_started)
         return;
     has_started = true;
+    look_at_node = find_obstacle;
     announces &= may_write;
     if (announces)
         find_cluster();

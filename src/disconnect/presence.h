@@ -1,4 +1,4 @@
-/* Looks at the node's data plane every half minute, and tells the log and the cluster whether
+/* Looks at the node every half minute, and tells the log and the cluster whether
  * connections can be closed here. The Leases are described in check/on_down.h. */
 #ifndef DISCONNECT_PRESENCE_H
 #define DISCONNECT_PRESENCE_H
@@ -8,8 +8,9 @@
 extern const struct opt presence_options[];
 
 /* Takes the first look; later calls do nothing. Dies if it is to write to a cluster that it cannot
- * find. */
-void presence_start(bool may_write);
+ * find. At each look, find_obstacle returns NULL or a clause that says why the node is not covered.
+ */
+void presence_start(const char *(*find_obstacle)(void), bool may_write);
 
 bool presence_is_covered(void);
 

@@ -63,6 +63,5 @@ void report_metrics(struct buf *out, const struct closer *closer, bool is_covere
                  "Connections that should be closed, but whose client could not be reset.");
     metric_gauge(out, "connections_left_on_servers", (double)closer->failing[SIDE_SERVER],
                  "Closed connections whose server has not answered yet.");
-    metric_gauge(out, "node_covered", is_covered,
-                 "1 if connections can be closed under this node's data plane.");
+    metric_gauge(out, "node_covered", is_covered, "1 if connections can be closed on this node.");
 }

@@ -102,6 +102,8 @@ END
         eventually probe "$(pod_of "$home")" readinessProbe
         probe "$(pod_of "$home")" livenessProbe
         eventually kubectl get lease disconnect.covered -n "${home/endpipe-disconnect/endpipe-targets}"
+        jq -se --arg home "$home" 'any(.objectRef.resource == "daemonsets" and .verb == "get" and .responseStatus.code == 200
+            and .user.username == "system:serviceaccount:\($home):endpipe-disconnect")' "$AUDIT"
         grep -x 'CapEff:.0*3000' "/proc/$(pgrep -P "$(<first.pid)")/status"
         stop_container first
         prints "" refused "$home:endpipe-disconnect"

@@ -99,8 +99,8 @@ closes_many() {
     mkfifo requests
     exec {requests}<>requests
     start client become_on clients socat - "TCP:$(cluster_ip db):80,keepalive,keepidle=1,keepintvl=3" <requests
-    echo before >&"$requests"
-    eventually grep -x before client.out
+    echo >&"$requests"
+    eventually prints 1 stat -c %s client.out
     firewall clients input 'tcp sport 80 tcp doff 5 drop'
     start_disconnect
     publish db "$DOWN" "$READY"
@@ -108,8 +108,8 @@ closes_many() {
     sleep 15 # time for more rounds, each with a keepalive in it
     stop disconnect
     assert_equal "$(<disconnect.out)" ""
-    echo after >&"$requests"
-    eventually grep -x after client.out
+    echo >&"$requests"
+    eventually prints 2 stat -c %s client.out
 }
 
 @test "it goes on if the kernel refuses to delete an entry" {
@@ -123,6 +123,32 @@ closes_many() {
     eventually has_seen a reset 3
     conntrack -L -p tcp --orig-dst "$(cluster_ip db)" --state ESTABLISHED | grep "$A4"
     curl -fsS http://127.0.0.1:9478/healthz
+}
+
+@test "a node whose table cannot be made is reported, leaves connections alone, and closes them once it can" {
+    is_reported() { api "/api/v1/namespaces/$NS/events" | jq -e 'any(.items[]; .reason == "CannotClose" and (.message | test("nftables refuses")))'; }
+    closing db | put
+    publish db "$READY" "$DOWN"
+    echo_server a "$A4"
+    hold client clients "$(cluster_ip db):80"
+    mkfifo commands
+    exec {commands}<>commands
+    start owner nft -i <commands
+    echo 'add table inet endpipe-disconnect-0 { flags owner; }' >&"$commands"
+    eventually nft list table inet endpipe-disconnect-0
+    publish db "$DOWN" "$READY"
+    run -100 "$PIPELINES/disconnect" --once
+    assert_output --partial "nftables refuses endpipe's table"
+
+    start_disconnect
+    start targets "$PIPELINES/targets"
+    eventually is_reported
+    assert_equal "$(disconnect_metric node_covered)" 0
+    still_works client
+    stop owner KILL || true
+    eventually -t 60 has_seen client reset
+    eventually has_seen a reset
+    assert_equal "$(disconnect_metric node_covered)" 1
 }
 
 @test "a second node takes over the renewal of the Lease, and the Service is told some time after the last has gone" {

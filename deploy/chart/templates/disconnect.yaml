@@ -18,6 +18,7 @@ spec:
       containers:
       - {{ include "endpipe.container" $context | indent 8 | trim }}
         - --memory-namespace={{ $.Release.Namespace }}
+        - --daemonset={{ $c.name }}
         - --metrics-address={{ if not $.Values.podMonitor.enabled }}127.0.0.1{{ end }}:{{ $port }}
         ports:
         - {name: metrics, containerPort: {{ $port }}}

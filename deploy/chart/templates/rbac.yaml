@@ -59,7 +59,8 @@ metadata:
 {{- else if and (eq $c.pipeline "disconnect") (not (get $c.options "dry-run")) }}
   {{- /* It makes its Leases by a patch, and such a "create" can be limited by name. */}}
   {{- $leaseRules = list (merge (dict "verbs" (list "get" "create" "patch")
-        "resourceNames" (list "disconnect.covered" "disconnect.uncovered")) $leases) }}
+        "resourceNames" (list "disconnect.covered" "disconnect.uncovered")) $leases)
+        (dict "apiGroups" (list "apps") "resources" (list "daemonsets") "resourceNames" (list $c.name) "verbs" (list "get")) }}
 {{- else if $c.writes }}
   {{- /* RBAC cannot limit "create" by name. */}}
   {{- $leaseRules = list

@@ -22,6 +22,18 @@ subjects:
 - kind: ServiceAccount
   name: endpipe
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: endpipe
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: endpipe
+subjects:
+- kind: ServiceAccount
+  name: endpipe
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:

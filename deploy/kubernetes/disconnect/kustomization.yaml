@@ -14,4 +14,5 @@ configMapGenerator:
 - name: endpipe
   literals:
   - ENDPIPE_MEMORY_NAMESPACE=endpipe-targets # where the targets pipeline looks for those Leases
+  - ENDPIPE_DAEMONSET=endpipe-disconnect
   - ENDPIPE_METRICS_ADDRESS=127.0.0.1:9478

@@ -14,3 +14,13 @@ rules:
   resources: [leases]
   resourceNames: [disconnect.covered, disconnect.uncovered]
   verbs: [get, create, patch]
+---
+# This rule does not name the DaemonSet, since kustomize would take that name for the ConfigMap's and change it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: endpipe
+rules:
+- apiGroups: [apps]
+  resources: [daemonsets]
+  verbs: [get]

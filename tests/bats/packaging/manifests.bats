@@ -30,7 +30,8 @@ EVERYTHING=(pipelines.{slices,endpoints,public-endpoints,cosmos}.enabled=true fl
         kustomized "$name" >objects
         rights <objects | grep 'ClusterRole watch /services'
         # The kustomization of disconnect names its two Leases cluster-wide, since they are not in its namespace.
-        [[ $name == disconnect ]] && widen='s/^Role /ClusterRole /' || widen=''
+        # It cannot name its DaemonSet: see its role.yaml.
+        [[ $name == disconnect ]] && widen='/leases/s/^Role /ClusterRole /; /daemonsets/s/ by name//' || widen=''
         assert_equal "$(part "$name" <chart | rights | sed "$widen" | sort)" "$(rights <objects)"
         assert_equal "$(part "$name" <chart | jq -cS "$container")" "$(jq -cS "$container" objects)"
         assert_equal "$(jq -r '.spec.template.spec.containers[]?.command[]' objects)" "endpipe-$name"
@@ -38,13 +39,13 @@ EVERYTHING=(pipelines.{slices,endpoints,public-endpoints,cosmos}.enabled=true fl
     assert_equal "$(jq -r '.spec.template.spec.containers[]?.resources.limits.memory' chart | uniq -c | xargs)" "7 512Mi"
 }
 
-@test "the recorder and a shadow may only list and watch, and disconnect may also write its own Leases" {
+@test "the recorder and a shadow may only list and watch, and disconnect may also read its own DaemonSet and write its own Leases" {
     render "${EVERYTHING[@]}" pipelines.slices.options.dry-run=true pipelines.targets.options.shadow=true >chart
     for name in recorder slices targets; do
         assert_equal "$(part "$name" <chart | rights | cut -d ' ' -f 2 | sort -u | xargs)" "list watch"
     done
     assert_equal "$(part disconnect <chart | rights | grep -v ' list \| watch ')" \
-        "$(printf 'Role %s coordination.k8s.io/leases by name\n' create get patch)"
+        "$(printf 'Role %s by name\n' 'get apps/daemonsets' {create,get,patch}' coordination.k8s.io/leases' | sort)"
 }
 
 @test "with namespaces, targets has nothing cluster-wide, and the others only a view of Nodes" {

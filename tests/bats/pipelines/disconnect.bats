@@ -94,6 +94,7 @@ warned_of() {
 }
 
 targets_metric() { curl -fsS http://127.0.0.1:9090/metrics | grep "^endpipe_$1" | sed 's/.*service_name="\([^"]*\)".*/\1/' | xargs; }
+why_not_closed() { endpipe-why "$NS/$1" --json "${@:2}" | jq -r '.causes[] | select(.reason == "cannot-close") | "\(.level): \(.message)"'; }
 cannot_close() { targets_metric 'service_problem.*CannotClose'; }
 
 @test "a Service that asks for closing is told when nothing runs on the nodes, or their data plane is not covered" {
@@ -101,10 +102,12 @@ cannot_close() { targets_metric 'service_problem.*CannotClose'; }
     annotate implied "{$primary, \"on-down\": \"\"}"
     annotate kept "{$primary, \"on-down\": \"keep\"}"
     closing unchecked | put
-    start targets "$PIPELINES/targets" --allow 203.0.113.0/24 --metrics-address 127.0.0.1:9090
+    start targets "$PIPELINES/targets" --allow 203.0.113.0/24 --metrics-address 127.0.0.1:9090 --record recording
     eventually prints "implied unchecked" warned_of "endpipe-disconnect runs on no node"
     eventually prints "implied unchecked" cannot_close
     prints "implied kept" targets_metric service_checked
+    eventually eval 'why_not_closed unchecked -f recording | grep -i "^degraded: .*endpipe-disconnect runs on no node"'
+    why_not_closed unchecked | grep -i '^suspect: .*endpipe-disconnect runs on no node'
 
     run -0 "$PIPELINES/disconnect" --once
     assert_output "ep-disconnect: connections cannot be closed on this node: kube-proxy has no rules in nftables or iptables"
@@ -126,6 +129,47 @@ cannot_close() { targets_metric 'service_problem.*CannotClose'; }
     prints "implied unchecked" cannot_close
     api "/apis/coordination.k8s.io/v1/namespaces/$NS/leases/disconnect.uncovered" -X PATCH -o /dev/null \
         -H 'Content-Type: application/merge-patch+json' -d '{"spec":{"leaseDurationSeconds":1}}'
+    eventually prints "" cannot_close
+}
+
+@test "a Service is told when the DaemonSet has long lacked a ready pod on one node of two" {
+    local lease=/apis/coordination.k8s.io/v1/namespaces/$NS/leases/disconnect.covered since=endpoint-controller/unready-since
+    patch() { api "$1" -X PATCH -H 'Content-Type: application/merge-patch+json' -o /dev/null -d "$2"; }
+    has_ready_pods() {
+        patch "/apis/apps/v1/namespaces/$NS/daemonsets/closer/status" "{\"status\":{\"desiredNumberScheduled\":2,\"numberReady\":$1}}"
+    }
+    renewed_at() { api "$lease" | jq -r .spec.renewTime; }
+    was_renewed() { [[ $(renewed_at) != "$1" ]]; }
+    renew() { # as another node would
+        local before
+        before=$(renewed_at 2>/dev/null) || true
+        start_disconnect --daemonset closer --kubeconfig own.yaml
+        eventually was_renewed "$before"
+        stop disconnect
+    }
+    [[ -f $CLUSTER_DIR/proxy.pid ]] || cluster start-proxy
+    cp "$KUBECONFIG" own.yaml && kubectl --kubeconfig own.yaml config set-context --current --namespace "$NS"
+    closing db | put
+    renew
+    grep "cannot read the DaemonSet $NS/closer" disconnect.err
+    jq -nc '{matchLabels: {app: "closer"}} as $selector | {apiVersion: "apps/v1", kind: "DaemonSet",
+        metadata: {name: "closer", namespace: $ENV.NS}, spec: {selector: $selector, template: {
+        metadata: {labels: $selector.matchLabels}, spec: {containers: [{name: "c", image: "c"}]}}}}' | kubectl create -f -
+    has_ready_pods 1
+    renew
+    api "$lease" | jq -e ".metadata.annotations[\"$since\"]"
+    closing witness '.spec.ports[0].protocol = "UDP"' | put
+    start targets "$PIPELINES/targets" --metrics-address 127.0.0.1:9090
+    eventually prints witness cannot_close
+    service witness | delete
+
+    patch "$lease" "{\"metadata\":{\"annotations\":{\"$since\":\"$(date -u -d '-5 minutes -1 minute' +%FT%TZ)\"}}}"
+    eventually prints db warned_of "some node has no ready pod of the DaemonSet $NS/closer"
+    renew
+    api "$lease" | jq -e ".metadata.annotations[\"$since\"] | fromdate < now - 300"
+    eventually prints db cannot_close
+    has_ready_pods 2
+    renew
     eventually prints "" cannot_close
 }
 

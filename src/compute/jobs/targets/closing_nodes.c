@@ -5,6 +5,7 @@
 #include "k8s/labels.h"
 
 enum { LONGEST_DURATION_S = 86400 };
+enum { UNREADY_GRACE_MS = 300000 }; /* for a node that joins, and for a rollout */
 
 static void read_lease(struct node_lease *lease, const cJSON *object)
 {
@@ -20,16 +21,31 @@ static void read_lease(struct node_lease *lease, const cJSON *object)
     lease->was_just_renewed = was_known;
 }
 
+/* The DaemonSet that has lacked a ready pod for too long, or NULL. */
+static const char *unready_daemon_set(const cJSON *annotations, int64_t renewed_ms)
+{
+    int64_t since_ms;
+
+    return time_parse(json_text(annotations, ANNOTATION_UNREADY_SINCE), &since_ms) &&
+                   renewed_ms - since_ms >= UNREADY_GRACE_MS
+               ? json_filled(annotations, ANNOTATION_DAEMON_SET)
+               : NULL;
+}
+
 void closing_nodes_update(struct closing_nodes *nodes, const struct change *change)
 {
+    const cJSON *annotations = json_at(change->json, "metadata.annotations");
+
     if (!text_equal(change->id.namespace, nodes->leases->namespace))
         return;
-    if (strcmp(change->id.name, LEASE_COVERED) == 0)
+    if (strcmp(change->id.name, LEASE_COVERED) == 0) {
         read_lease(&nodes->covered, change->json);
+        text_replace(&nodes->unready_daemon_set,
+                     unready_daemon_set(annotations, nodes->covered.renewed_ms));
+    }
     if (strcmp(change->id.name, LEASE_UNCOVERED) == 0) {
         read_lease(&nodes->uncovered, change->json);
-        text_replace(&nodes->why_uncovered, json_text(json_at(change->json, "metadata.annotations"),
-                                                      ANNOTATION_UNCOVERED));
+        text_replace(&nodes->why_uncovered, json_text(annotations, ANNOTATION_UNCOVERED));
     }
 }
 
@@ -68,11 +84,14 @@ static const char *find_obstacle(const struct closing_nodes *nodes)
         return scratch_printf("on the node that holds the Lease %s/" LEASE_UNCOVERED
                               ", and perhaps on others, %.100s",
                               namespace, nodes->why_uncovered);
-    if (is_held(&nodes->covered, nodes->now_ms))
-        return NULL;
-    return scratch_printf("endpipe-disconnect runs on no node, or does not renew the Lease "
-                          "%s/" LEASE_COVERED,
-                          namespace);
+    if (!is_held(&nodes->covered, nodes->now_ms))
+        return scratch_printf("endpipe-disconnect runs on no node, or does not renew the Lease "
+                              "%s/" LEASE_COVERED,
+                              namespace);
+    if (nodes->unready_daemon_set)
+        return scratch_printf("some node has no ready pod of the DaemonSet %.130s",
+                              nodes->unready_daemon_set);
+    return NULL;
 }
 
 bool closing_nodes_review(struct closing_nodes *nodes)
@@ -93,5 +112,6 @@ void closing_nodes_note(const struct closing_nodes *nodes, struct request *reque
 void closing_nodes_free(struct closing_nodes *nodes)
 {
     free(nodes->why_uncovered);
+    free(nodes->unready_daemon_set);
     free(nodes->obstacle);
 }

@@ -15,7 +15,7 @@ struct node_lease {
 struct closing_nodes {
     const struct memory_leases *leases;
     struct node_lease covered, uncovered;
-    char *why_uncovered;
+    char *why_uncovered, *unready_daemon_set;
     int64_t now_ms;
     char *obstacle; /* NULL if connections are closed, or if that is not known */
 };
