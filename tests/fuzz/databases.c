@@ -41,6 +41,10 @@ static const char *read_reply(const struct check *check, const struct profile *p
         REQUIRE(clearance == CLEARANCE_CONSENTED ||
                 (clearance == CLEARANCE_ONCE_VERIFIED && exchange->is_encrypted) ||
                 !has_sent_password(exchange));
+        if (progress == PROGRESS_RETRY_WITHOUT_TLS) {
+            REQUIRE(check->tls == TLS_PREFERRED && exchange->is_encrypted);
+            progress = PROGRESS_DONE;
+        }
         if (progress == PROGRESS_START_TLS) {
             REQUIRE(negotiates);
             exchange->is_encrypted = true;

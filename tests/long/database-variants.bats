@@ -23,8 +23,16 @@ setup() {
     finds not-synced $A --profile good
     mysql_sql $A 'SET GLOBAL wsrep_desync = off'
     eventually finds ok $A --profile good --role primary
+    mysql_sql $A 'SET GLOBAL wsrep_reject_queries = ALL'
+    finds not-synced $A --profile good
+    assert_output --partial "rejects queries (error 1047)"
+    mysql_sql $A 'SET GLOBAL wsrep_reject_queries = NONE'
+    finds ok $A --profile good
     mysql_sql $A 'SET GLOBAL read_only = on'
     prints '["replica",null]' reports $A '[.reason, .replicating]'
+    mysql_sql $A "SET GLOBAL wsrep_cluster_address = 'gcomm://$B?pc.wait_prim=no'" # where no node runs
+    eventually finds not-synced $A --profile good
+    stop $A KILL || true
 }
 
 @test "MariaDB: a full server is told from a wrong password, and failing probes never get us blocked" {
@@ -65,6 +73,10 @@ setup() {
     finds tls $A --profile good --check-tls verify
     sql 'SET GLOBAL super_read_only = on'
     finds replica $A --profile good --role primary
+    sql 'SET GLOBAL super_read_only = off, GLOBAL offline_mode = on'
+    finds not-serving $A --profile good
+    sql 'GRANT CONNECTION_ADMIN ON *.* TO probe' # which lets the probe in, and still no client
+    finds not-serving $A --profile good
     assert_equal "$(sql 'SELECT sum(sum_connect_errors + count_handshake_errors) FROM performance_schema.host_cache')" 0
 }
 

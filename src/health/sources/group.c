@@ -283,7 +283,8 @@ static bool can_probe(const struct check *check, const struct port *port)
            port->number > 0 && port->number <= UINT16_MAX;
 }
 
-/* A tcp check that names no port needs all of them open. Any other runs on the first. */
+/* A tcp check that names no port needs all of them open. Any other runs on the first, and that of a
+ * database needs the others open, since they often lead to its pooler. */
 struct probe_request group_probe_request(const struct group *group, const struct backend *backend)
 {
     const struct check *check = &group->spec->check;
@@ -315,6 +316,10 @@ struct probe_request group_probe_request(const struct group *group, const struct
     } else if (check->type->connects_only && !check->port && !check->port_name && count > 0) {
         request.open_port_count = count - 1;
         request.port = numbers[count - 1];
+    } else if (check->type->role_source == ROLE_FROM_SERVER && !check->port && !check->port_name) {
+        for (size_t i = 0; i < count; i++)
+            if (numbers[i] != request.port)
+                numbers[request.open_port_count++] = numbers[i];
     }
     return request;
 }

@@ -28,7 +28,7 @@ struct probe {
     struct prober *prober;
     struct probe_plan plan;
     struct profile *profile; /* NULL if the check names none */
-    struct check check;      /* with a profile, plan.check points to this amended copy */
+    struct check check;      /* plan.check points to this copy once it has been amended */
     enum clearance clearance;
     struct coarse_timer deadline;
     struct conn conn;
@@ -175,6 +175,7 @@ static void connect_next(struct probe *probe)
     probe->port = probe->ports_tried < plan->open_port_count ? plan->open_ports[probe->ports_tried]
                                                              : plan->port;
     probe->ports_tried++;
+    probe->conn.closes_gently = protocol_of(plan->check)->closes_gently;
     probe->conn.is_datagram =
         plan->check->type->is_datagram && probe->ports_tried > plan->open_port_count;
     if (!probe->port)
@@ -222,7 +223,6 @@ static void begin_exchange(struct probe *probe)
         authority = target_format(&host);
     }
     probe->exchange = exchange_new(check, probe->profile, probe->clearance, authority);
-    probe->conn.closes_gently = protocol_of(check)->closes_gently;
     if (probe->exchange->is_encrypted)
         start_tls(probe);
     else if (probe->exchange->out.len == 0)
@@ -263,6 +263,18 @@ static void stop_reading(struct probe *probe)
     coarse_timer_set(&probe->deadline, clock_now_ms() + (left_ms > 0 ? left_ms : 0));
 }
 
+/* Both connections count towards one timeout. */
+static void retry_without_tls(struct probe *probe)
+{
+    exchange_free(probe->exchange);
+    probe->exchange = NULL;
+    probe->check = *probe->plan.check;
+    probe->check.tls = TLS_OFF;
+    probe->plan.check = &probe->check;
+    probe->ports_tried--;
+    connect_next(probe);
+}
+
 /* Reads at most once, so that a target that never stops sending holds nobody up. */
 static void continue_exchange(struct probe *probe)
 {
@@ -275,6 +287,10 @@ static void continue_exchange(struct probe *probe)
         step = conn_read(&probe->conn, &bytes);
     if (bytes.len > 0)
         progress = protocol_of(exchange->check)->receive(exchange, bytes);
+    if (progress == PROGRESS_RETRY_WITHOUT_TLS) {
+        retry_without_tls(probe);
+        return;
+    }
     probe->bytes_read += bytes.len;
     probe->tls_is_due |= progress == PROGRESS_START_TLS;
     if (step == CONN_MOVED)

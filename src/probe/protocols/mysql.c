@@ -80,33 +80,45 @@ struct mysql {
 
 static const struct {
     uint16_t code;
-    enum reason reason;
-    const char *note;
+    struct error_meaning meaning;
 } errors[] = {
-    { 1040, REASON_FULL },
-    { 1135, REASON_FULL, "it cannot start another thread" },
-    { 1047, REASON_NOT_SYNCED },
-    { 1053, REASON_STARTING },
-    { 3032, REASON_NOT_SERVING, "the server is in offline mode" },
-    { 1044, REASON_AUTH, "the user may not use the database" },
-    { 1045, REASON_AUTH, "the user or the password is wrong" },
-    { 1698, REASON_AUTH, "the user or the password is wrong" },
-    { 1130, REASON_AUTH, "no user may log in from this host" },
-    { 1203, REASON_AUTH, "the user has reached its connection limit" },
-    { 1226, REASON_AUTH, "the user has reached a resource limit" },
-    { 1820, REASON_AUTH, "the password has expired" },
-    { 1862, REASON_AUTH, "the password has expired" },
-    { 3118, REASON_AUTH, "the account is locked" },
-    { 3955, REASON_AUTH, "the account is locked" },
-    { 4150, REASON_AUTH, "the account is locked" },
-    { 4151, REASON_AUTH, "the account is locked" },
-    { 1049, REASON_PROFILE, "the database does not exist" },
-    { 1251, REASON_PROFILE, "the account's authentication plugin is not supported" },
-    { 1524, REASON_PROFILE, "the account's authentication plugin is not loaded" },
-    { 3159, REASON_PROFILE, "the server requires TLS" },
+    { 1040, { REASON_FULL } },
+    { 1135, { REASON_FULL, "it cannot start another thread" } },
+    { 1037, { REASON_FULL, "it is out of memory" } },
+    { 1041, { REASON_FULL, "it is out of memory" } },
+    { 1969, { REASON_TIMEOUT, "the server cancelled the query" } },
+    { 3024, { REASON_TIMEOUT, "the server cancelled the query" } },
+    { 1047, { REASON_NOT_SYNCED, "the Galera node rejects queries" } },
+    { 1053, { REASON_STARTING } },
+    { 3032, { REASON_NOT_SERVING, "the server is in offline mode" } },
+    { 1142, { REASON_AUTH, "the user lacks a privilege" } },
+    { 1227, { REASON_AUTH, "the user lacks a privilege" } },
+    { 1044, { REASON_AUTH, "the user may not use the database" } },
+    { 1045, { REASON_AUTH, "the user or the password is wrong" } },
+    { 1698, { REASON_AUTH, "the user or the password is wrong" } },
+    { 1130, { REASON_AUTH, "no user may log in from this host" } },
+    { 1203, { REASON_AUTH, "the user has reached its connection limit" } },
+    { 1226, { REASON_AUTH, "the user has reached a resource limit" } },
+    { 1820, { REASON_AUTH, "the password has expired" } },
+    { 1862, { REASON_AUTH, "the password has expired" } },
+    { 3118, { REASON_AUTH, "the account is locked" } },
+    { 3955, { REASON_AUTH, "the account is locked" } },
+    { 4150, { REASON_AUTH, "the account is locked" } },
+    { 4151, { REASON_AUTH, "the account is locked" } },
+    { 1049, { REASON_PROFILE, "the database does not exist" } },
+    { 1251, { REASON_PROFILE, "the account's authentication plugin is not supported" } },
+    { 1524, { REASON_PROFILE, "the account's authentication plugin is not loaded" } },
+    { 3159, { REASON_PROFILE, "the server requires TLS" } },
 };
 
-enum { ER_HOST_IS_BLOCKED = 1129, ER_TABLE_ACCESS_DENIED = 1142, ER_PRIVILEGE_NEEDED = 1227 };
+enum {
+    ER_PARSE_ERROR = 1064,
+    ER_HOST_IS_BLOCKED = 1129,
+    ER_TABLE_ACCESS_DENIED = 1142,
+    ER_NO_SUCH_TABLE = 1146,
+    ER_PRIVILEGE_NEEDED = 1227,
+    ER_NOT_SUPPORTED_YET = 1235,
+};
 
 static struct mysql *mysql_of(struct exchange *exchange)
 {
@@ -377,9 +389,16 @@ static enum progress read_login_reply(struct mysql *mysql, uint32_t type, struct
     return send_queries(mysql);
 }
 
+static bool refuses_only_the_statement(uint32_t code)
+{
+    return code == ER_PARSE_ERROR || code == ER_TABLE_ACCESS_DENIED || code == ER_NO_SUCH_TABLE ||
+           code == ER_PRIVILEGE_NEEDED || code == ER_NOT_SUPPORTED_YET;
+}
+
 static enum progress read_error(struct mysql *mysql, uint32_t code)
 {
     struct exchange *exchange = &mysql->exchange;
+    struct error_meaning meaning = { REASON_SERVER_ERROR };
 
     /* The primary is chosen well enough without a replica's channels. */
     exchange->result.lacks_grant =
@@ -387,13 +406,19 @@ static enum progress read_error(struct mysql *mysql, uint32_t code)
         (mysql->query == MYSQL_GROUP ||
          (mysql->query == MYSQL_CHANNELS && exchange->check->role == ROLE_REPLICA));
     if (code == ER_HOST_IS_BLOCKED)
-        return conclude(exchange, REASON_AUTH, "the server has blocked this host: run FLUSH HOSTS");
+        return conclude(exchange, REASON_AUTH,
+                        "the server has blocked this host: run FLUSH HOSTS (error 1129)");
     for (size_t i = 0; i < COUNT_OF(errors); i++)
         if (errors[i].code == code)
-            return reason_is_our_fault(errors[i].reason)
-                       ? conclude_refused(exchange, errors[i].reason, errors[i].note)
-                       : conclude(exchange, errors[i].reason, errors[i].note);
-    return conclude(exchange, REASON_BAD_REPLY, "the server answered with an error");
+            meaning = errors[i].meaning;
+    /* A proxy or a managed server may keep its status to itself. The role query still shows a
+     * Galera node that rejects clients. */
+    if (mysql->step >= STEP_COLUMN_COUNT && mysql->query == MYSQL_GALERA_STATE &&
+        refuses_only_the_statement(code)) {
+        mysql->query++;
+        return send_queries(mysql);
+    }
+    return conclude_error(exchange, meaning, scratch_printf("error %u", code));
 }
 
 /* Its p is NULL if the value is. */
@@ -432,6 +457,8 @@ static enum progress read_row(struct mysql *mysql, struct wire packet)
     mysql->exchange.result.master = mysql->findings.group_primary;
     if (mysql->findings.is_unsynced)
         fail_later(mysql, REASON_NOT_SYNCED, "the Galera node's state is not Synced");
+    if (mysql->findings.is_offline)
+        fail_later(mysql, REASON_NOT_SERVING, "the server is in offline mode");
     return PROGRESS_MORE;
 }
 

@@ -4,7 +4,12 @@
 #include "base/limits.h"
 
 #define GALERA_STATE_SQL "SHOW GLOBAL STATUS LIKE 'wsrep_local_state'"
-#define ROLE_SQL "SELECT @@global.read_only, @@global.innodb_read_only"
+
+/* MariaDB skips the comment, which MySQL 5.7.5 and later read. A Galera node that rejects clients
+ * still answers a query that has no table. */
+#define ROLE_SQL                                                                                   \
+    "SELECT @@global.read_only, @@global.innodb_read_only /*!50705 , @@global.offline_mode */ "    \
+    "FROM (SELECT 1) AS one"
 
 /* The columns of the two identity queries. */
 enum { INSTANCE, HAS_BINARY_LOG, GTIDS, IS_REPLICATING, GROUP_NAME };
@@ -111,6 +116,7 @@ static void read_role(struct mysql_findings *findings, struct self_report *repor
     if (!read_only || !innodb_read_only)
         return;
     report->role = is_off(read_only) && is_off(innodb_read_only) ? ROLE_PRIMARY : ROLE_REPLICA;
+    findings->is_offline = row_column(row, 2) && !is_off(row_column(row, 2));
     findings->needs_no_channel |= !is_off(innodb_read_only);
 }
 

@@ -30,6 +30,7 @@ enum {
 struct mysql_findings {
     enum mysql_dialect dialect;
     bool is_unsynced;      /* a Galera node that is not Synced */
+    bool is_offline;       /* it lets in only users who may administer connections */
     bool needs_no_channel; /* it gets its data from Galera, or from storage that it shares */
     bool has_group_name;   /* it is set up for Group Replication */
     char *group_primary;   /* HOST:PORT, as its group names it, or NULL */

@@ -3,12 +3,15 @@
 #include <arpa/inet.h>
 
 #include "probe/protocols/postgres_auth.h"
+#include "probe/protocols/postgres_errors.h"
 #include "probe/protocols/postgres_report.h"
 
 enum {
     PROTOCOL_3_0 = 3 << 16,
     TLS_REQUEST = 1234 << 16 | 5679,
     HEADER_BYTES = 5, /* the type, and a length that counts itself */
+    /* The error "could not fork new process" has no length, so its first letters stand there. */
+    FAILED_FORK_LENGTH = 'c' << 24 | 'o' << 16 | 'u' << 8 | 'l',
 };
 
 #define NULL_LENGTH UINT32_MAX /* of a column that is NULL */
@@ -38,6 +41,7 @@ struct postgres {
     struct inbox inbox;
     enum step step;
     enum postgres_query query; /* whose rows come next */
+    enum login_stage stage;
     struct scram scram;
 };
 
@@ -113,12 +117,17 @@ static enum progress not_postgres(struct exchange *exchange)
     return conclude(exchange, REASON_BAD_REPLY, "not PostgreSQL's protocol");
 }
 
+static enum progress cannot_fork(struct exchange *exchange)
+{
+    return conclude(exchange, REASON_FULL, "it cannot start another process");
+}
+
 static enum progress read_tls_answer(struct exchange *exchange, struct span bytes)
 {
     if (span_is(bytes, "S"))
         return PROGRESS_START_TLS;
     if (bytes.p[0] == 'E') /* the one error that comes so early is a failed fork */
-        return conclude(exchange, REASON_FULL, "it cannot start another process");
+        return cannot_fork(exchange);
     if (!span_is(bytes, "N"))
         return not_postgres(exchange);
     if (tls_is_required(exchange->check))
@@ -178,6 +187,7 @@ static enum progress start_login(struct postgres *postgres, uint32_t request, st
     if (!has_password(exchange))
         return conclude_refused(exchange, REASON_PROFILE,
                                 "the server asks for a password, and the profile has none");
+    postgres->stage = LOGIN_SENT;
     if (request == AUTH_SASL)
         return start_scram(postgres, message);
     if (request != AUTH_CLEARTEXT && request != AUTH_MD5)
@@ -214,57 +224,46 @@ static enum progress read_auth_request(struct postgres *postgres, struct wire me
     else
         return conclude(&postgres->exchange, REASON_BAD_REPLY,
                         "the server did not prove that it knows the password");
+    postgres->stage = LOGIN_ACCEPTED;
     return PROGRESS_MORE;
 }
 
-/* The fields of an ErrorResponse that tell its cause. */
-struct server_error {
-    struct span code, routine, message;
-};
-
-/* PgBouncer gives every refusal the code of a protocol violation, so only its words tell. */
-static bool means_full(const struct server_error *error)
+/* A line of pg_hba.conf may be for connections without TLS only, and psql then tries again too. */
+static bool should_retry_without_tls(const struct exchange *exchange,
+                                     const struct postgres_error *error)
 {
-    return span_is(error->code, "53300") ||
-           (span_is(error->code, "08P01") &&
-            (span_starts_with(error->message, "no more connections allowed") ||
-             span_starts_with(error->message, "client connections exceeded")));
+    return exchange->is_encrypted && !tls_is_required(exchange->check) &&
+           error->stage == LOGIN_NOT_ASKED_FOR && span_is(error->code, "28000") &&
+           (has_login(exchange) || exchange->check->role != ROLE_NONE);
 }
 
-static enum progress judge_error(struct postgres *postgres, const struct server_error *error)
+/* With no role to tell, even the first query need only reach the server and be refused there. */
+static bool is_optional_query_refused(const struct postgres *postgres,
+                                      const struct postgres_error *error)
+{
+    const struct exchange *exchange = &postgres->exchange;
+
+    if (exchange->result.server.role != ROLE_NONE)
+        return !span_starts_with(error->code, "57P"); /* that ends the whole session */
+    return postgres->step == STEP_ROWS && exchange->check->role == ROLE_NONE &&
+           (span_starts_with(error->code, "42") || span_is(error->code, "0A000"));
+}
+
+static enum progress judge_error(struct postgres *postgres, const struct postgres_error *error)
 {
     struct exchange *exchange = &postgres->exchange;
-    const struct span code = error->code;
+    struct error_meaning meaning = postgres_error_meaning(error, exchange->profile);
 
-    if (span_starts_with(code, "57P")) /* starting, stopping or recovering from a crash */
-        return conclude(exchange, REASON_STARTING, NULL);
-    if (exchange->result.server.role != ROLE_NONE)
-        return conclude(exchange, REASON_OK, "the server refuses a query about its history");
-    if (span_is(code, "53300") && span_is(error->routine, "InitializeSessionUserId"))
-        return conclude_refused(exchange, REASON_AUTH, "the user has reached its connection limit");
-    if (means_full(error))
-        return conclude(exchange, REASON_FULL, NULL);
-    if (span_is(code, "28P01"))
-        return conclude_refused(exchange, REASON_AUTH, "the user or the password is wrong");
-    /* PgBouncer refuses a login with the code of a protocol violation. */
-    if (span_is(code, "08P01") && postgres->step >= STEP_SCRAM_CHALLENGE &&
-        postgres->step <= STEP_AUTH_OK)
-        return conclude_refused(exchange, REASON_AUTH, "the server refuses the login");
-    if (span_starts_with(code, "28"))
-        return conclude_refused(exchange, REASON_AUTH,
-                                "pg_hba.conf or the server refuses the user");
-    if (span_is(code, "3D000"))
-        return conclude_refused(exchange, REASON_PROFILE, "the database does not exist");
-    if (span_is(code, "55000") && postgres->step == STEP_READY)
-        return conclude_refused(exchange, REASON_PROFILE, "the database allows no connections");
-    if (span_is(code, "42501"))
-        return conclude_refused(exchange, REASON_AUTH, "the user lacks a privilege");
-    return conclude(exchange, REASON_BAD_REPLY, "the server answered with an error");
+    if (should_retry_without_tls(exchange, error))
+        return PROGRESS_RETRY_WITHOUT_TLS;
+    if (is_optional_query_refused(postgres, error))
+        meaning = (struct error_meaning){ REASON_OK, "the server refuses an optional query" };
+    return conclude_error(exchange, meaning, scratch_printf("SQLSTATE %.5s", error->code.p));
 }
 
 static enum progress read_error(struct postgres *postgres, struct wire fields)
 {
-    struct server_error error = { 0 };
+    struct postgres_error error = { .stage = postgres->stage };
 
     for (uint32_t field; (field = wire_big_endian(&fields, 1));) {
         const struct span value = wire_string(&fields);
@@ -276,7 +275,7 @@ static enum progress read_error(struct postgres *postgres, struct wire fields)
         else if (field == 'M')
             error.message = value;
     }
-    if (error.code.len != 5)
+    if (error.code.len != 5 || !is_error_code(error.code))
         return not_postgres(&postgres->exchange);
     return judge_error(postgres, &error);
 }
@@ -322,15 +321,17 @@ static size_t measure(struct span unread)
 
     if (header.overrun)
         return 0;
-    return type && len >= 4 && len < MAX_DATABASE_REPLY ? len + 1 : 1;
+    return type && len >= 4 && len < MAX_DATABASE_REPLY ? len + 1 : HEADER_BYTES;
 }
 
 static enum progress handle(struct exchange *exchange, struct wire message)
 {
     struct postgres *postgres = postgres_of(exchange);
-    const struct span header = wire_bytes(&message, HEADER_BYTES);
+    const uint32_t type = wire_big_endian(&message, 1), len = wire_big_endian(&message, 4);
 
-    switch (message.overrun ? 0 : header.p[0]) {
+    if (type == 'E' && len == FAILED_FORK_LENGTH)
+        return cannot_fork(exchange);
+    switch (len == message.rest.len + 4 ? type : 0) {
     case 'R':
         return read_auth_request(postgres, message);
     case 'E':

@@ -48,5 +48,6 @@ void exchange_free(struct exchange *exchange)
     buf_free(&exchange->out);
     lineage_free(&exchange->result.server.lineage);
     free((char *)exchange->result.server.source);
+    free(exchange->own_note);
     free(exchange);
 }

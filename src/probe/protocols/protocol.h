@@ -39,6 +39,8 @@ struct exchange {
     /* Only optional details are still awaited, so the result holds even if the target now falls
      * silent or hangs up. */
     bool result_stands;
+
+    char *own_note; /* on the heap, for a note that is not a constant */
 };
 
 enum progress {
@@ -49,6 +51,10 @@ enum progress {
      * has been given beyond the server's consent, since anyone on the path could have added them.
      */
     PROGRESS_START_TLS,
+
+    /* TLS was only preferred, and the server refuses the login under it. The probe starts again on
+     * a new connection, without TLS. */
+    PROGRESS_RETRY_WITHOUT_TLS,
 };
 
 struct protocol {

@@ -126,24 +126,39 @@ static enum progress read_password_demand(struct redis *redis)
     return PROGRESS_MORE;
 }
 
+/* The first word of an error is its code. */
+static const char *code_of(struct span line)
+{
+    enum { MAX_CODE_BYTES = 16 };
+    const char *text = scratch_copy(line.p + 1, line.len - 1);
+    const struct span code = { text, strcspn(text, " ") };
+
+    return code.len <= MAX_CODE_BYTES && is_error_code(code)
+               ? scratch_printf("error %.*s", (int)code.len, code.p)
+               : "an error with no code";
+}
+
 static enum progress read_error(struct redis *redis, struct span line)
 {
+    static const struct {
+        const char *start;
+        struct error_meaning meaning;
+    } errors[] = {
+        { "-ERR max number of clients", { REASON_FULL } },
+        { "-LOADING", { REASON_STARTING } },
+        { "-DENIED", { REASON_NOT_SERVING, "the server is in protected mode" } },
+        { "-BUSY", { REASON_NOT_SERVING, "the server is busy with a script" } },
+        { "-MISCONF", { REASON_NOT_SERVING, "the server cannot write to its disk" } },
+    };
     struct exchange *exchange = &redis->exchange;
 
-    if (span_starts_with(line, "-ERR max number of clients"))
-        return conclude(exchange, REASON_FULL, NULL);
-    if (span_starts_with(line, "-LOADING"))
-        return conclude(exchange, REASON_STARTING, NULL);
+    for (size_t i = 0; i < COUNT_OF(errors); i++)
+        if (span_starts_with(line, errors[i].start))
+            return conclude_error(exchange, errors[i].meaning, code_of(line));
     if (span_starts_with(line, "-MASTERDOWN"))
         return conclude_replica(exchange, false);
     if (span_starts_with(line, "-NOAUTH") || span_starts_with(line, "-WRONGPASS"))
         return read_password_demand(redis);
-    if (span_starts_with(line, "-DENIED"))
-        return conclude(exchange, REASON_NOT_SERVING, "the server is in protected mode");
-    if (span_starts_with(line, "-BUSY"))
-        return conclude(exchange, REASON_NOT_SERVING, "the server is busy with a script");
-    if (span_starts_with(line, "-MISCONF"))
-        return conclude(exchange, REASON_NOT_SERVING, "the server cannot write to its disk");
     if (redis->step == STEP_AUTH) { /* it may need no password: the next reply will tell */
         redis->step = first_question(exchange->check);
         return PROGRESS_MORE;
@@ -152,9 +167,9 @@ static enum progress read_error(struct redis *redis, struct span line)
         return conclude(exchange, REASON_OK, NULL);
     if (redis->step == STEP_ROLE || span_starts_with(line, "-NOPERM"))
         return conclude(exchange, REASON_AUTH, "the user may not run the check's commands");
-    return conclude(exchange, REASON_BAD_REPLY,
-                    redis->step == STEP_MASTER_HOST ? "not a Sentinel"
-                                                    : "the server answered with an error");
+    if (redis->step == STEP_MASTER_HOST)
+        return conclude(exchange, REASON_BAD_REPLY, "not a Sentinel");
+    return conclude_error(exchange, (struct error_meaning){ REASON_SERVER_ERROR }, code_of(line));
 }
 
 static enum progress read_role(struct redis *redis, struct span role)
@@ -192,6 +207,12 @@ static enum progress read_master_port(struct redis *redis, struct span port)
                                     "the Sentinel names no valid address");
 }
 
+/* Dragonfly has words of its own for Redis's "connected". */
+static bool means_linked(struct span state)
+{
+    return span_is(state, "connected") || span_is(state, "online") || span_is(state, "stable_sync");
+}
+
 static enum progress read_value(struct redis *redis, struct span value)
 {
     struct exchange *exchange = &redis->exchange;
@@ -210,7 +231,7 @@ static enum progress read_value(struct redis *redis, struct span value)
         redis->step = STEP_LINK_STATE;
         return PROGRESS_MORE;
     case STEP_LINK_STATE:
-        return await_offset(redis, conclude_replica(exchange, span_is(value, "connected")));
+        return await_offset(redis, conclude_replica(exchange, means_linked(value)));
     case STEP_OFFSET:
         return read_offset(exchange, value);
     case STEP_REPLICATED_HOST:

@@ -1,5 +1,7 @@
 #include "probe/protocols/wire.h"
 
+#include <ctype.h>
+
 #include "check/target.h"
 
 struct span wire_bytes(struct wire *wire, size_t len)
@@ -113,11 +115,32 @@ enum progress conclude(struct exchange *exchange, enum reason reason, const char
     return PROGRESS_DONE;
 }
 
+bool has_login(const struct exchange *exchange)
+{
+    return exchange->profile && (exchange->profile->user || exchange->profile->password);
+}
+
 enum progress conclude_refused(struct exchange *exchange, enum reason reason, const char *note)
 {
-    return exchange->profile && (exchange->profile->user || exchange->profile->password)
-               ? conclude(exchange, reason, note)
-               : conclude(exchange, REASON_OK, NULL);
+    return has_login(exchange) ? conclude(exchange, reason, note)
+                               : conclude(exchange, REASON_OK, NULL);
+}
+
+enum progress conclude_error(struct exchange *exchange, struct error_meaning meaning,
+                             const char *code)
+{
+    text_replace(&exchange->own_note,
+                 meaning.note ? scratch_printf("%s (%s)", meaning.note, code) : code);
+    return (reason_is_our_fault(meaning.reason) ? conclude_refused : conclude)(
+        exchange, meaning.reason, exchange->own_note);
+}
+
+bool is_error_code(struct span code)
+{
+    for (size_t i = 0; i < code.len; i++)
+        if (!isupper((unsigned char)code.p[i]) && !isdigit((unsigned char)code.p[i]))
+            return false;
+    return code.len > 0;
 }
 
 bool tls_is_required(const struct check *check)

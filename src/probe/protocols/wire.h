@@ -65,6 +65,24 @@ enum progress conclude(struct exchange *exchange, enum reason reason, const char
  * expected, and the refusal proves that the server is alive. */
 enum progress conclude_refused(struct exchange *exchange, enum reason reason, const char *note);
 
+/* What a database's error says about the server. */
+struct error_meaning {
+    enum reason reason;
+    const char *note; /* or NULL */
+};
+
+/* Ends an exchange in which the server sent a well-formed error, and adds its code to the note. The
+ * caller has checked the code's form, so that a target cannot put words of its own there. A refusal
+ * that is the probe's own fault ends as in conclude_refused. */
+enum progress conclude_error(struct exchange *exchange, struct error_meaning meaning,
+                             const char *code);
+
+/* Whether the profile gives a user or a password. */
+bool has_login(const struct exchange *exchange);
+
+/* Whether the span has only capital letters and digits. */
+bool is_error_code(struct span code);
+
 /* Whether check-tls asks for TLS, so that a server without it fails. */
 bool tls_is_required(const struct check *check);
 

@@ -192,5 +192,6 @@ negotiates_tls() {
     eventually listens_on "$A:$PORT"
     finds auth $A --profile wrong --check-tls off
     cp error reply
-    finds bad-reply $A --profile wrong --check-tls off
+    finds server-error $A --profile wrong --check-tls off
+    assert_output --partial "SQLSTATE 08P01"
 }
