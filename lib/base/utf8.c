@@ -1,9 +1,10 @@
 #include "base/utf8.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
-static size_t decode(const char *p, const char *end, uint32_t *code)
+size_t utf8_decode(const char *p, const char *end, uint32_t *code)
 {
     static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
     const unsigned char lead = (unsigned char)*p;
@@ -29,15 +30,23 @@ size_t utf8_length(const char *p, const char *end)
 {
     uint32_t code;
 
-    return decode(p, end, &code);
+    return utf8_decode(p, end, &code);
+}
+
+/* These characters change the order in which a terminal shows the text that follows them. */
+static bool is_bidi_control(uint32_t code)
+{
+    return code == 0x061C || code == 0x200E || code == 0x200F ||
+           (code >= 0x202A && code <= 0x202E) || (code >= 0x2066 && code <= 0x2069);
 }
 
 size_t utf8_printable(const char *p, const char *end)
 {
     uint32_t code;
-    const size_t len = decode(p, end, &code);
+    const size_t len = utf8_decode(p, end, &code);
 
-    if (code < 0x20 || (code >= 0x7F && code <= 0x9F) || code == 0x2028 || code == 0x2029)
+    if (code < 0x20 || (code >= 0x7F && code <= 0x9F) || code == 0x2028 || code == 0x2029 ||
+        is_bidi_control(code))
         return 0;
     return len;
 }

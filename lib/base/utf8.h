@@ -11,7 +11,10 @@
 /* The length of the character at p, or 0 if it is malformed. */
 size_t utf8_length(const char *p, const char *end);
 
-/* The same, but 0 for control characters and line separators too. */
+/* The same, and it also gives the character's code point. */
+size_t utf8_decode(const char *p, const char *end, uint32_t *code);
+
+/* The length, but 0 for control characters, line separators and changes of direction too. */
 size_t utf8_printable(const char *p, const char *end);
 
 /* Copies as much of the text as fits, with \xNN for each byte that is not printable, and never a

@@ -87,16 +87,26 @@ bool kubeconfig_entry_read_files(struct kubeconfig_trees *trees,
     return true;
 }
 
-const char *kubeconfig_entry_names(const struct kubeconfig_trees *trees, const char *what)
+const cJSON *kubeconfig_entry_list(const struct kubeconfig_trees *trees, const char *what)
 {
-    struct buf names = { 0 };
+    cJSON *names = cJSON_CreateArray();
 
     for (size_t i = 0; i < trees->count; i++) {
         const cJSON *list = json_array(trees->roots[i], scratch_printf("%ss", what)), *item;
 
         cJSON_ArrayForEach(item, list)
-            buf_printf(&names, "%s%s", names.len ? ", " : "", json_text(item, "name"));
+            cJSON_AddItemToArray(names, cJSON_CreateString(json_text(item, "name")));
     }
+    return names;
+}
+
+const char *kubeconfig_entry_names(const struct kubeconfig_trees *trees, const char *what)
+{
+    const cJSON *list = kubeconfig_entry_list(trees, what), *name;
+    struct buf names = { 0 };
+
+    cJSON_ArrayForEach(name, list)
+        buf_printf(&names, "%s%s", names.len ? ", " : "", name->valuestring);
     return buf_to_scratch(&names);
 }
 

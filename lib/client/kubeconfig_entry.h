@@ -34,7 +34,8 @@ bool kubeconfig_entry_read_files(struct kubeconfig_trees *trees,
 bool kubeconfig_entry_find(const struct kubeconfig_trees *trees, const char *what, const char *name,
                            struct kubeconfig_entry *entry, struct error *err);
 
-/* The names that are defined, with commas between them. */
+/* The names that are defined: as an array, or with commas between them. */
+const cJSON *kubeconfig_entry_list(const struct kubeconfig_trees *trees, const char *what);
 const char *kubeconfig_entry_names(const struct kubeconfig_trees *trees, const char *what);
 
 /* Refuses wrong types and unsupported keys, and adds a warning for each key that is unknown. */

@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "base/mem.h"
+#include "client/kubeconfig_entry.h"
 #include "client/pem.h"
 
 #define POD_SECRETS "/var/run/secrets/kubernetes.io/serviceaccount"
@@ -24,23 +25,52 @@ struct span config_file_read(const char *path, struct error *err)
     return ok ? (struct span){ copy, len } : (struct span){ 0 };
 }
 
-/* The paths are separated by colons. Those that lead to no file are skipped. */
-static bool read_list(const char *list, const struct kubeconfig_choice *choice,
-                      struct kubeconfig *config, struct error *err)
+/* The files of $KUBECONFIG, with colons between them, or else the one in the home directory. */
+static const char *usual_list(void)
+{
+    const char *list = filled(getenv("KUBECONFIG")), *home = filled(getenv("HOME"));
+
+    return list ? list : scratch_printf("%s/.kube/config", home ? home : "~");
+}
+
+/* Paths that lead to no file are skipped. NULL if a file cannot be read. */
+static struct kubeconfig_file *read_files(const char *list, size_t *count, struct error *err)
 {
     struct kubeconfig_file *files = scratch_array(strlen(list), sizeof *files);
     char *rest = scratch_printf("%s", list);
-    size_t count = 0;
 
+    *count = 0;
     for (const char *path; (path = strsep(&rest, ":"));) {
         if (access(path, F_OK) == -1 && (errno == ENOENT || errno == ENOTDIR))
             continue;
-        files[count] = (struct kubeconfig_file){ path, config_file_read(path, err) };
-        if (!files[count++].text.p)
-            return false;
+        files[*count] = (struct kubeconfig_file){ path, config_file_read(path, err) };
+        if (!files[(*count)++].text.p)
+            return NULL;
     }
-    return (count == 0 && !json_get(choice->cluster_settings, "server")) ||
-           kubeconfig_parse(files, count, choice, config, err);
+    return files;
+}
+
+static bool read_list(const char *list, const struct kubeconfig_choice *choice,
+                      struct kubeconfig *config, struct error *err)
+{
+    size_t count;
+    const struct kubeconfig_file *files = read_files(list, &count, err);
+
+    return files && ((count == 0 && !json_get(choice->cluster_settings, "server")) ||
+                     kubeconfig_parse(files, count, choice, config, err));
+}
+
+const cJSON *kubeconfig_search_names(const char *path, const char *what)
+{
+    struct kubeconfig_trees trees;
+    struct error ignored;
+    size_t count;
+    const struct kubeconfig_file *files =
+        read_files(filled(path) ? path : usual_list(), &count, &ignored);
+
+    return files && kubeconfig_entry_read_files(&trees, files, count, &ignored)
+               ? kubeconfig_entry_list(&trees, what)
+               : NULL;
 }
 
 static bool read_pod(const char *host, const char *port, struct kubeconfig *config,
@@ -68,10 +98,8 @@ static bool read_usual_places(const struct kubeconfig_choice *choice, struct kub
 {
     const char *host = filled(getenv("KUBERNETES_SERVICE_HOST"));
     const char *port = filled(getenv("KUBERNETES_SERVICE_PORT"));
-    const char *list = filled(getenv("KUBECONFIG")), *home = filled(getenv("HOME"));
+    const char *list = usual_list();
 
-    if (!list)
-        list = scratch_printf("%s/.kube/config", home ? home : "~");
     if (!read_list(list, choice, config, err))
         return false;
     if (config->server)

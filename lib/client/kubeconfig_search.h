@@ -9,6 +9,10 @@
 bool kubeconfig_search(const char *path, const struct kubeconfig_choice *choice,
                        struct kubeconfig *config, struct error *err);
 
+/* The names of every "context", "cluster" or "user" in those files, as an array in scratch. NULL if
+ * the files cannot be read. */
+const cJSON *kubeconfig_search_names(const char *path, const char *what);
+
 /* A file of settings or credentials, in scratch. Absent on error. */
 struct span config_file_read(const char *path, struct error *err);
 

@@ -1,6 +1,6 @@
 #include "json/filter.h"
 
-#include "json/json.h"
+#include "base/mem.h"
 
 struct filtering {
     struct scan *s;
@@ -58,14 +58,29 @@ static void filter_member(struct filtering *t, const struct field *fields, struc
         filter_value(t, field);
 }
 
+/* The cursor stands just after the object that began at start. */
+static void add_derived(struct filtering *t, const struct field *fields, const char *start)
+{
+    while (fields->name)
+        fields++;
+    if (fields->derive && !t->s->problem) {
+        const struct scratch_mark mark = scratch_mark();
+
+        fields->derive(json_tree((struct span){ start, (size_t)(t->s->p - start) }), t->out);
+        scratch_release(mark);
+    }
+}
+
 static void filter_members(struct filtering *t, const struct field *fields)
 {
+    const char *start = t->s->p;
     struct span key;
 
     scan_enter(t->s, '{');
     json_open(t->out, NULL, '{');
     while (scan_member(t->s, &key))
         filter_member(t, fields, key);
+    add_derived(t, fields, start);
     json_close(t->out, '}');
 }
 
@@ -106,6 +121,7 @@ static void filter_value(struct filtering *t, const struct field *field)
 bool filter_object(struct scan *s, const struct filter *trim, struct buf *out)
 {
     struct filtering t = { .s = s, .out = out, .whole = true };
+    const char *start = s->p;
     struct span key;
 
     scan_enter(s, '{');
@@ -118,6 +134,7 @@ bool filter_object(struct scan *s, const struct filter *trim, struct buf *out)
         else
             filter_member(&t, trim->fields, key);
     }
+    add_derived(&t, trim->fields, start);
     json_close(out, '}');
     return t.whole;
 }

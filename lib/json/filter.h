@@ -2,6 +2,7 @@
 #ifndef JSON_FILTER_H
 #define JSON_FILTER_H
 
+#include "json/json.h"
 #include "json/scan.h"
 
 enum field_rule {
@@ -20,6 +21,8 @@ struct field {
     const struct field *inner; /* for an object, or each element of an array; NULL keeps it all */
     const char *only_type;     /* keeps only the elements of this "type" */
     bool (*keeps)(struct span key); /* in a last row, picks members to keep in spite of the rule */
+    /* In a last row, appends further members, which it works out from the whole object. */
+    void (*derive)(const cJSON *object, struct buf *out);
 };
 
 struct filter {

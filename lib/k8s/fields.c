@@ -1,6 +1,7 @@
 #include "k8s/fields.h"
 
 #include "base/mem.h"
+#include "k8s/derived.h"
 #include "k8s/labels.h"
 #include "k8s/prefix.h"
 
@@ -12,6 +13,8 @@
 #define ONLY(...) (const struct field[]){ __VA_ARGS__, { .rule = FIELD_DROP } }
 #define ONLY_OURS_AND(...) \
     (const struct field[]){ __VA_ARGS__, { .rule = FIELD_DROP, .keeps = has_our_prefix_nearly } }
+#define DERIVED_AND(function, ...) \
+    (const struct field[]){ __VA_ARGS__, { .rule = FIELD_DROP, .derive = (function) } }
 #define ALL_BUT(...) (const struct field[]){ __VA_ARGS__, { .rule = FIELD_KEEP } }
 #define IN(key, fields) { .name = (key), .inner = (fields) }
 #define READY(fields) { .name = "conditions", .inner = (fields), .only_type = "Ready" }
@@ -64,14 +67,15 @@ static const struct field *const workload = ONLY(
     IN("spec", ONLY(KEEP("selector"), IN("template", ONLY(IN("metadata", ONLY(KEEP("labels"))))))));
 
 /* What follows is for kubectl why, and is safe to record. So it has no message, argument, variable,
- * or path or header of a probe. */
+ * or path or header of a probe, but only the facts that derived.h takes from those. */
 #define NOTES(...) IN("annotations", ONLY(KEEP(ANNOTATION_WHY_IGNORE), __VA_ARGS__))
 #define OWNED(...) IN("metadata", ONLY(IDENTITY, KEEP("ownerReferences"), NOTES(__VA_ARGS__)))
-#define PORT_ONLY ONLY(KEEP("port"), KEEP("scheme"))
+#define HANDLER KEEP("port"), KEEP("scheme"), MASK("host")
 #define PROBE(key) IN(key, ONLY( \
-    IN("httpGet", PORT_ONLY), IN("tcpSocket", PORT_ONLY), IN("grpc", PORT_ONLY), \
+    IN("httpGet", DERIVED_AND(derive_from_http_get, HANDLER)), \
+    IN("tcpSocket", ONLY(HANDLER)), IN("grpc", ONLY(HANDLER)), \
     KEEP("initialDelaySeconds"), KEEP("periodSeconds"), KEEP("failureThreshold")))
-#define CONTAINERS(key) IN(key, ONLY( \
+#define CONTAINERS(key) IN(key, DERIVED_AND(derive_from_container, \
     KEEP("name"), KEEP("image"), KEEP("ports"), KEEP("restartPolicy"), KEEP("resources"), \
     PROBE("readinessProbe"), PROBE("startupProbe"), PROBE("livenessProbe")))
 #define STATE(key) IN(key, ONLY( \
@@ -83,12 +87,16 @@ static const struct field *const workload = ONLY(
     STATE("state"), STATE("lastState")))
 #define CONDITIONS IN("conditions", ONLY( \
     KEEP("type"), KEEP("status"), KEEP("reason"), KEEP("lastTransitionTime")))
+#define SOURCES \
+    IN("secret", ONLY(KEEP("name"), KEEP("secretName"), KEEP("optional"))), \
+    IN("configMap", ONLY(KEEP("name"), KEEP("optional")))
 #define POD_SPEC IN("spec", ONLY( \
     KEEP("nodeName"), KEEP("hostname"), KEEP("subdomain"), KEEP("readinessGates"), \
     KEEP("schedulingGates"), KEEP("schedulerName"), KEEP("nodeSelector"), KEEP("affinity"), \
     KEEP("topologySpreadConstraints"), \
     IN("tolerations", ONLY(KEEP("key"), KEEP("operator"), KEEP("value"), KEEP("effect"))), \
-    IN("volumes", ONLY(KEEP("persistentVolumeClaim"))), \
+    IN("volumes", ONLY( \
+        KEEP("persistentVolumeClaim"), SOURCES, IN("projected", ONLY(IN("sources", ONLY(SOURCES)))))), \
     CONTAINERS("containers"), CONTAINERS("initContainers")))
 
 static const struct field *const pod_with_reasons = ONLY(
@@ -110,7 +118,8 @@ static const struct field *const workload_with_reasons = ONLY(
           KEEP("argocd.argoproj.io/hook"), KEEP("downscaler/original-replicas"), KEEP("idling.*")),
     IN("spec", ONLY(
         KEEP("replicas"), KEEP("paused"), KEEP("selector"),
-        IN("template", ONLY(IN("metadata", ONLY(KEEP("labels"))), POD_SPEC)))),
+        IN("template", ONLY(
+            IN("metadata", DERIVED_AND(derive_from_template_metadata, KEEP("labels"))), POD_SPEC)))),
     IN("status", ONLY(
         KEEP("replicas"), KEEP("desiredNumberScheduled"), KEEP("currentNumberScheduled"),
         KEEP("observedGeneration"), CONDITIONS)));
@@ -169,11 +178,17 @@ static const struct {
     const char *kind;
     const struct field *fields;
 } others_with_reasons[] = {
-    { "Event", ONLY(
+    { "Event", DERIVED_AND(derive_from_event,
         PLAIN_METADATA, KEEP("type"), KEEP("reason"), KEEP("involvedObject"), KEEP("count"),
         KEEP("lastTimestamp"), KEEP("eventTime"), KEEP("series")) },
     { "HorizontalPodAutoscaler", ONLY(
         PLAIN_METADATA, IN("spec", ONLY(KEEP("scaleTargetRef"), KEEP("minReplicas")))) },
+    { "ScaledObject", ONLY(
+        OWNED(KEEP("autoscaling.keda.sh/paused*")),
+        IN("spec", ONLY(
+            IN("scaleTargetRef", ONLY(KEEP("kind"), KEEP("name"))),
+            KEEP("minReplicaCount"), KEEP("idleReplicaCount"))),
+        IN("status", ONLY(CONDITIONS))) },
     { "PersistentVolumeClaim", ONLY(
         PLAIN_METADATA,
         IN("spec", ONLY(

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "client/client.h"
+#include "client/kubeconfig_search.h"
 #include "client/kubectl_flags.h"
 #include "why/source/api.h"
 
@@ -60,6 +61,22 @@ static void offer_objects(enum api_kind kind, const char *given_namespace, const
     source_free(&source);
 }
 
+static bool names_kubeconfig_entry(const struct opt *option)
+{
+    return strcmp(option->name, "context") == 0 || strcmp(option->name, "cluster") == 0 ||
+           strcmp(option->name, "user") == 0;
+}
+
+static void offer_kubeconfig_entries(const struct program *program, const char *what,
+                                     const char *typed)
+{
+    const char *path = opt_value(option_awaiting_value(program, "--kubeconfig"));
+    const cJSON *names = kubeconfig_search_names(path, what), *name;
+
+    cJSON_ArrayForEach(name, names)
+        offer(typed, name->valuestring);
+}
+
 void completion_print(const struct program *program, const char *const *namespace, int argc,
                       char **argv)
 {
@@ -73,6 +90,8 @@ void completion_print(const struct program *program, const char *const *namespac
     operands = opts_parse(program, complete, argv);
     if (option && option->text == namespace) {
         offer_objects(API_NAMESPACE, NULL, typed);
+    } else if (option && names_kubeconfig_entry(option)) {
+        offer_kubeconfig_entries(program, option->name, typed);
     } else if (option && strcmp(option->name, "output") == 0) {
         offer(typed, "table");
         offer(typed, "json");

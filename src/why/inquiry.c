@@ -4,6 +4,7 @@
 #include "why/path/walker.h"
 #include "why/print/json.h"
 #include "why/print/scan.h"
+#include "why/print/terminal.h"
 #include "why/print/text.h"
 #include "why/print/yaml.h"
 
@@ -242,6 +243,17 @@ static void explain(struct source *source, struct step first, struct reply *repl
     survey_free(&survey);
 }
 
+/* The printers write text or plain JSON. This gives the JSON the form that was asked for. */
+static void finish_format(struct buf *text, enum output_format format)
+{
+    const char *json = format == OUTPUT_TEXT ? NULL : buf_to_scratch(text);
+
+    if (format == OUTPUT_YAML)
+        yaml_put_document(text, json_parse(span_of(json), NULL));
+    else if (json)
+        add_printable_json(text, json);
+}
+
 static bool try_answer(struct source *source, struct reply *reply, struct error *err)
 {
     struct step first;
@@ -257,12 +269,7 @@ static bool try_answer(struct source *source, struct reply *reply, struct error 
             return false;
         scan(source, reply);
     }
-    if (source->question->format == OUTPUT_YAML) {
-        const cJSON *tree = json_parse(buf_span(&reply->text), NULL);
-
-        buf_cut(&reply->text, 0);
-        yaml_put_document(&reply->text, tree);
-    }
+    finish_format(&reply->text, source->question->format);
     return true;
 }
 

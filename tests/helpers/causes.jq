@@ -110,6 +110,7 @@ def service_cases:
     finds("no-service-port"; "fault"; "no port 8080, only http .80/TCP.; 8080 is the pods' port"; service, pod) + {ask: "web:8080"},
     finds("no-service-port"; "suspect"; "set to use web:8080, but that Service has no port 8080"; service, pod, client("http://web:8080/api")),
     quiet("no-service-port"; service, pod, client("image=web:7")),
+    quiet("no-service-port"; service, pod, client("postgres://web:1234@db/MARKER --password web:1234")),
     quiet("no-service-port"; service, pod) + {ask: "web:http"},
     quiet("no-service-port"; headless, pod) + {ask: "web:9000"},
     finds("external-name"; "fault"; "Service NAMESPACE/wbe, which does not exist"; alias("wbe.NAMESPACE.svc.cluster.local")),
@@ -361,6 +362,25 @@ def cases: [service_cases, selector_cases, workload_cases, placement_cases, cont
     | .objects |= (if .[0].type then . else published end
         | map(if .kind then .metadata.namespace //= $name else .object.metadata.namespace = $name end))
     | tojson | gsub("NAMESPACE"; $name) | fromjson | .name = $name;
+
+# An object of a case as a real API server takes it, with 03:00 moved to the present.
+def for_a_server: ((now | floor) - (at("03:00") | fromdate)) as $shift
+    | walk(if type == "string" and startswith("2026-12-24T") then fromdate + $shift | todate else . end)
+    | del(.metadata.deletionTimestamp, .involvedObject.uid, (.spec.clusterIP | select(. != "None")), .spec.ipFamilies)
+    | (.metadata.ownerReferences[]? += {apiVersion: "example.com/v1", uid: "u"})
+    | (.status.containerStatuses[]?, .status.initContainerStatuses[]?) += {image: "i", imageID: ""}
+    | if .spec.template and .kind != "Job" then .spec.selector.matchLabels = .spec.template.metadata.labels
+      elif .regarding then empty
+      elif .kind == "Event" then .involvedObject.namespace = .metadata.namespace
+      elif .kind == "HorizontalPodAutoscaler" then .spec.maxReplicas = 9 | .spec.scaleTargetRef.apiVersion = "apps/v1"
+      elif .kind == "StorageClass" then .provisioner //= "example.com/disks"
+      elif .kind == "PersistentVolume" then .spec = {capacity: {storage: "1Gi"}, accessModes: ["ReadWriteOnce"], hostPath: {path: "/v"}} + .spec
+      elif .kind == "PersistentVolumeClaim" then .spec.accessModes //= ["ReadWriteOnce"] | .spec.resources.requests.storage //= "1Mi"
+      elif .kind == "Ingress" then .spec.rules[].http.paths[] += {path: "/", pathType: "Prefix"}
+      else . end;
+def scaled_objects_definition: object("apiextensions.k8s.io/v1"; "CustomResourceDefinition"; "scaledobjects.keda.sh")
+    | .spec = {group: "keda.sh", names: {kind: "ScaledObject", plural: "scaledobjects"}, scope: "Namespaced", versions: [{name: "v1alpha1",
+        served: true, storage: true, subresources: {status: {}}, schema: {openAPIV3Schema: {type: "object", "x-kubernetes-preserve-unknown-fields": true}}}]};
 
 # The causes whose usual harm in causes.def is a note.
 def usual_notes: ["not-modelled"];

@@ -54,7 +54,8 @@ static void send_step(struct worker *worker, enum step step)
 
 static const char *resource_of(const struct identity *id)
 {
-    char *guess = scratch_printf("%ss", id->kind_name);
+    const char last = id->kind_name[strlen(id->kind_name) - 1];
+    char *guess = scratch_printf(last == 's' ? "%ses" : "%ss", id->kind_name);
 
     for (char *p = guess; *p; p++)
         *p |= 0x20;

@@ -1,6 +1,7 @@
 /* The pure parts of why: a pod's trouble, a Service's name, and what an edit changed. */
 #include "unit.h"
 
+#include "k8s/derived.h"
 #include "why/compare/edit.h"
 #include "why/path/command.h"
 #include "why/path/pod_trouble.h"
@@ -111,6 +112,35 @@ TEST(numbers_in_names_sort_by_value)
     assert_int_equal(text_compare_naturally("web-10", "web-10"), 0);
 }
 
+static const char *recorded_container(const char *members)
+{
+    struct buf out = { 0 };
+
+    json_open(&out, NULL, '{');
+    derive_from_container(tree(scratch_printf("{%s}", members)), &out);
+    json_close(&out, '}');
+    return buf_to_scratch(&out);
+}
+
+TEST(a_recording_keeps_the_digest_and_the_port_of_a_host_but_no_word)
+{
+    assert_string_equal(
+        recorded_container("'env':[{'name':'URL','value':'pg://me:4321@db.shop:5432/x?key=k'}],"
+                           "'args':['--bind','localhost:81']"),
+        quoted(scratch_printf("{'derivedHosts':[{'digest':'%s','port':5432},{'digest':'%s',"
+                              "'port':81}],'derivedLoopbacks':[{'port':81}]}",
+                              host_digest("db", "shop"), host_digest("localhost", NULL))));
+}
+
+TEST(a_login_that_looks_like_a_host_leaves_no_trace)
+{
+    assert_string_equal(recorded_container("'env':[{'name':'SERVER_PASSWORD','value':'word'},"
+                                           "{'name':'BASIC_AUTH','value':'me:4321'},"
+                                           "{'name':'X','value':'me:4321abc'}],"
+                                           "'args':['curl -u me:4321','--token','me:4321']"),
+                        "{}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -123,6 +153,8 @@ int main(void)
         cmocka_unit_test(a_long_message_keeps_its_last_words),
         cmocka_unit_test(a_word_for_the_shell_stays_one_word),
         cmocka_unit_test(numbers_in_names_sort_by_value),
+        cmocka_unit_test(a_recording_keeps_the_digest_and_the_port_of_a_host_but_no_word),
+        cmocka_unit_test(a_login_that_looks_like_a_host_leaves_no_trace),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,7 @@
 #include "why/model/events.h"
 
+#include "k8s/derived.h"
+
 /* A controller that keeps failing tries again at least every 1,000 seconds. */
 enum { PRESENT_MS = 20 * 60 * 1000 };
 
@@ -12,12 +14,11 @@ static const cJSON *either(const cJSON *event, const char *core_name, const char
 static struct warning read_warning(const cJSON *event)
 {
     const cJSON *series = json_get(event, "series");
-    const char *message = cJSON_GetStringValue(either(event, "message", "note"));
     const int64_t times[] = { time_of(series, "lastObservedTime"), time_of(event, "lastTimestamp"),
                               time_of(event, "deprecatedLastTimestamp"),
                               time_of(event, "eventTime"),
                               time_of(json_get(event, "metadata"), "creationTimestamp") };
-    struct warning warning = { json_text(event, "reason"), message ? message : "",
+    struct warning warning = { json_text(event, "reason"), event_message(event),
                                .count = json_int(series, "count",
                                                  json_int(event, "count",
                                                           json_int(event, "deprecatedCount", 1))) };

@@ -1,6 +1,7 @@
 #include "why/model/mentions.h"
 
-#define HOST_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_"
+#include "k8s/derived.h"
+#include "why/model/item_index.h"
 
 struct mentioned_service {
     UT_hash_handle hh;
@@ -13,6 +14,7 @@ struct reading {
     struct mentions *mentions;
     const struct model *model;
     const struct item *item;
+    const struct item_index *hosts; /* the Services, by the digests of their host names */
 };
 
 const enum api_kind routing_kinds[] = {
@@ -28,10 +30,8 @@ static struct mentioned_service *find(const struct mentions *mentions, const str
     return entry;
 }
 
-static void add(const struct reading *r, const char *namespace, const char *name, const char *port)
+static void add(const struct reading *r, const struct item *service, const char *port)
 {
-    const struct item *service =
-        model_find(r->model, API_SERVICE, namespace ? namespace : r->item->namespace, name);
     struct mentioned_service *entry = service ? find(r->mentions, service) : NULL;
     struct service_mention *mention;
 
@@ -59,12 +59,18 @@ static const char *port_text(const cJSON *port)
     return port && cJSON_IsString(port) ? port->valuestring : "";
 }
 
+static const struct item *service_named(const struct reading *r, const char *namespace,
+                                        const char *name)
+{
+    return model_find(r->model, API_SERVICE, namespace ? namespace : r->item->namespace, name);
+}
+
 static void add_reference(const struct reading *r, const cJSON *reference)
 {
     const char *kind = json_filled(reference, "kind");
 
     if ((!kind || strcmp(kind, "Service") == 0) && json_int(reference, "weight", 1) != 0)
-        add(r, json_filled(reference, "namespace"), json_text(reference, "name"),
+        add(r, service_named(r, json_filled(reference, "namespace"), json_text(reference, "name")),
             port_text(json_get(reference, "port")));
 }
 
@@ -76,35 +82,21 @@ static void read_references(const struct reading *r, const cJSON *json)
     if (json_object(json, "service"))
         add_reference(r, json_get(json, "service"));
     if (json_string(json, "serviceName"))
-        add(r, NULL, json_text(json, "serviceName"), port_text(json_get(json, "servicePort")));
+        add(r, service_named(r, NULL, json_text(json, "serviceName")),
+            port_text(json_get(json, "servicePort")));
     cJSON_ArrayForEach(child, references)
         add_reference(r, child);
     cJSON_ArrayForEach(child, json)
         read_references(r, child);
 }
 
-/* A single word counts as a host only where its place says so: before a port, in a URL, or as the
- * whole value of a setting that is named for a host. */
-static void read_hosts(const struct reading *r, const char *text, bool names_a_host)
+/* NAME.NAMESPACE means a Service everywhere, and NAME alone only in its own namespace. */
+static void index_hosts(struct item_index *hosts, const struct item *service)
 {
-    for (const char *p = text; *(p += strcspn(p, HOST_LETTERS));) {
-        const size_t len = strspn(p, HOST_LETTERS);
-        const size_t digits = p[len] == ':' ? strspn(p + len + 1, "0123456789") : 0;
-        const bool in_url = p - text >= 2 && (p[-1] == '@' || (p[-1] == '/' && p[-2] == '/'));
-        char *rest = scratch_copy(p, len);
-        const char *name = strsep(&rest, "."), *namespace = strsep(&rest, ".");
-        const bool is_host = digits || in_url || (names_a_host && p == text && !p[len]);
+    const struct indexed_item entry = { .item = service };
 
-        if (rest ? span_starts_with(span_of(rest), "svc") : is_host)
-            add(r, namespace, name, digits ? scratch_copy(p + len + 1, digits) : "");
-        p += len;
-    }
-}
-
-static bool is_named_for_a_host(const char *variable)
-{
-    return strcasestr(variable, "host") || strcasestr(variable, "addr") ||
-           strcasestr(variable, "server") || strcasestr(variable, "endpoint");
+    item_index_add(hosts, host_digest(service->name, service->namespace), entry);
+    item_index_add(hosts, table_key(service->namespace, host_digest(service->name, NULL)), entry);
 }
 
 static void read_containers(const struct reading *r, const cJSON *template)
@@ -112,23 +104,23 @@ static void read_containers(const struct reading *r, const cJSON *template)
     const cJSON *containers = json_array(json_get(template, "spec"), "containers"), *container;
 
     cJSON_ArrayForEach(container, containers) {
-        const cJSON *lists[] = { json_array(container, "env"), json_array(container, "command"),
-                                 json_array(container, "args") };
-        const cJSON *element;
+        const cJSON *hosts = container_hosts(container), *host;
 
-        for (size_t i = 0; i < COUNT_OF(lists); i++)
-            cJSON_ArrayForEach(element, lists[i])
-                read_hosts(
-                    r, cJSON_IsString(element) ? element->valuestring : json_text(element, "value"),
-                    is_named_for_a_host(json_text(element, "name")));
+        cJSON_ArrayForEach(host, hosts) {
+            const char *digest = json_text(host, "digest");
+            const struct indexed_item *found =
+                item_index_find(r->hosts, table_key(r->item->namespace, digest));
+
+            found = found ? found : item_index_find(r->hosts, digest);
+            add(r, found ? found->item : NULL, port_text(json_get(host, "port")));
+        }
     }
 }
 
 /* A pod that runs is a client. In manifests, a template stands for its pods. */
 static bool is_client(const struct item *item)
 {
-    if (!item->text || !(strstr(item->text, "\"env\"") || strstr(item->text, "\"args\"") ||
-                         strstr(item->text, "\"command\"")))
+    if (!item->text || !text_may_name_hosts(item->text))
         return false;
     return item->pod && (item->is_template ? !item->is_deployed : item->pod->phase != POD_FINISHED);
 }
@@ -136,10 +128,15 @@ static bool is_client(const struct item *item)
 static void fill(struct mentions *mentions, const struct model *model)
 {
     const struct scratch_mark mark = scratch_mark();
+    struct item_index hosts = { 0 };
 
+    for (const struct item_link *l = model_list(model, API_SERVICE, NULL); l; l = l->next) {
+        index_hosts(&hosts, l->item);
+        scratch_release(mark);
+    }
     for (const struct item *item = model->items; item; item = item->hh.next) {
         if (is_client(item))
-            read_containers(&(struct reading){ mentions, model, item },
+            read_containers(&(struct reading){ mentions, model, item, &hosts },
                             template_of(item_json(item)));
         scratch_release(mark);
     }
@@ -152,6 +149,7 @@ static void fill(struct mentions *mentions, const struct model *model)
             scratch_release(mark);
         }
     }
+    item_index_free(&hosts);
     mentions->is_filled = true;
 }
 

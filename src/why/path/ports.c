@@ -1,5 +1,6 @@
 /* Each targetPort against the ports that the pods, or their templates, declare. A name must be
  * declared. A number need not be, so one that is not is only suspect. */
+#include "k8s/derived.h"
 #include "why/path/probes.h"
 #include "why/path/reliance.h"
 #include "why/path/subject.h"
@@ -83,14 +84,6 @@ static bool any_has_port(const struct subject *s, const struct service_port *por
     return false;
 }
 
-/* A webhook may add a container, and its ports, to each pod of a template. */
-static bool expects_a_sidecar(const cJSON *template)
-{
-    const cJSON *metadata = json_get(template, "metadata");
-
-    return metadata && strcasestr(cJSON_PrintUnformatted(metadata), "inject");
-}
-
 /* For a named port that no pod has. Charts often list a port whose server is optional. */
 static enum harm harm_of_dead_port(struct subject *s, const struct service_port *port,
                                    bool has_its_typo)
@@ -123,8 +116,8 @@ static enum harm harm_of_lack(struct subject *s, const struct item *server, cons
                    : HARM_USUAL;
     harm = harm_of_dead_port(s, port, declared->has_its_typo || declared->protocol);
     if (harm == HARM_FAULT && server->is_template &&
-        (expects_a_sidecar(json) || !api_kinds[server->kind].is_workload ||
-         server->kind == API_JOB))
+        (metadata_asks_for_sidecar(json_get(json, "metadata")) ||
+         !api_kinds[server->kind].is_workload || server->kind == API_JOB))
         return HARM_SUSPECT;
     return harm;
 }

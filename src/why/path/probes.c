@@ -1,5 +1,6 @@
 #include "why/path/probes.h"
 
+#include "k8s/derived.h"
 #include "why/model/events.h"
 #include "why/path/subject.h"
 #include "why/path/wording.h"
@@ -154,14 +155,6 @@ static const char *past_text(const struct container *c)
                           container_restarts_text(c));
 }
 
-/* Whether a whole segment of a probe's path, without its query, names the role of a leader. */
-static bool asks_for_leader(const char *path)
-{
-    const char *segments = scratch_printf("/%.*s/", (int)strcspn(path, "?"), path);
-
-    return HAS_ANY_PART(segments, "/leader/", "/primary/", "/master/", "/active/");
-}
-
 static bool has_one_ready_pod(const struct subject *s)
 {
     size_t ready = 0;
@@ -175,7 +168,6 @@ struct cause probe_failure(struct walk *walk, const struct item *pod, const stru
 {
     const enum probe_kind kind = pending_probe(c);
     const struct warning warning = failure_of(walk, pod, c, kind, pod->pod->ready_since_ms);
-    const char *path = json_text(json_get(probe_of(c->spec, kind), "httpGet"), "path");
     const char *odd_port = odd_port_text(c->spec, kind);
     struct cause cause = probe_unknown_port(pod, c->spec);
 
@@ -189,7 +181,8 @@ struct cause probe_failure(struct walk *walk, const struct item *pod, const stru
                         .summary = scratch_printf("%s runs, but its %s does not pass", c->title,
                                                   probe_title(c->spec, kind)) };
     if (walk->step->serves == TRI_TRUE && !json_int(c->status, "restartCount", 0) &&
-        asks_for_leader(path) && has_one_ready_pod(walk->step->subject))
+        probe_asks_for_leader(json_get(probe_of(c->spec, kind), "httpGet")) &&
+        has_one_ready_pod(walk->step->subject))
         return (struct cause){ CAUSE_PROBE, pod,
                                scratch_printf("it stands by, since only one pod passes its %s",
                                               probe_title(c->spec, kind)),
@@ -220,8 +213,8 @@ static bool fits_events(const struct container *c, const cJSON *probe, struct wa
 }
 
 /* Where Events cannot be seen, the sign is that the container was ended by a signal after about as
- * long as the probe takes to fail. A recording has the Events but not their messages, and a pod
- * that is ready does not fail its readiness probe. */
+ * long as the probe takes to fail. An older recording has the Events but not their messages, and a
+ * pod that is ready does not fail its readiness probe. */
 static bool ended_as_if_killed(struct walk *walk, const struct item *pod, const struct container *c,
                                const cJSON *probe)
 {

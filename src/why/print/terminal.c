@@ -15,6 +15,20 @@ void add_printable(struct buf *out, const char *text)
     }
 }
 
+void add_printable_json(struct buf *out, const char *json)
+{
+    for (const char *end = json + strlen(json); json < end;) {
+        uint32_t code;
+        const size_t len = utf8_decode(json, end, &code);
+
+        if (*json == '\n' || utf8_printable(json, end))
+            buf_append(out, json, len);
+        else
+            buf_printf(out, "\\u%04x", len ? (unsigned)code : 0xFFFD);
+        json += len ? len : 1;
+    }
+}
+
 void add_line(struct buf *out, const char *text)
 {
     add_printable(out, text);

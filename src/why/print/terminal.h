@@ -11,4 +11,7 @@ void add_printable(struct buf *out, const char *text);
 void add_coloured(struct buf *out, enum colour colour, const char *text);
 void add_line(struct buf *out, const char *text);
 
+/* Copies lines of JSON, with \uNNNN for each character that a terminal would act on. */
+void add_printable_json(struct buf *out, const char *json);
+
 #endif

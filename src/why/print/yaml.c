@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "base/mem.h"
-#include "base/utf8.h"
+#include "why/print/terminal.h"
 
 /* Whether YAML reads the text back as the same string if it has no quotes. */
 static bool is_plain(const char *text)
@@ -21,22 +21,6 @@ static bool is_plain(const char *text)
     return isalpha((unsigned char)*text) && text[strlen(text) - 1] != ' ';
 }
 
-/* YAML refuses some control characters that JSON takes as they are. */
-static void put_quoted(struct buf *out, const char *text)
-{
-    buf_add_char(out, '"');
-    for (const char *end = text + strlen(text); text < end;) {
-        const size_t len = utf8_printable(text, end);
-
-        if (!len)
-            buf_printf(out, "\\x%02x", (unsigned char)*text);
-        else
-            buf_printf(out, "%s%.*s", *text == '"' || *text == '\\' ? "\\" : "", (int)len, text);
-        text += len ? len : 1;
-    }
-    buf_add_char(out, '"');
-}
-
 static void put_scalar(struct buf *out, const cJSON *value)
 {
     if (!cJSON_IsString(value))
@@ -44,7 +28,7 @@ static void put_scalar(struct buf *out, const cJSON *value)
     else if (is_plain(value->valuestring))
         buf_add(out, value->valuestring);
     else
-        put_quoted(out, value->valuestring);
+        add_printable_json(out, json_print(value)); /* YAML reads a JSON string alike */
     buf_add_char(out, '\n');
 }
 

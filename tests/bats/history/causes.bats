@@ -253,11 +253,14 @@ Service shop/limp is degraded"
 }
 
 @test "-o yaml holds what -o json does" {
-    { service web && pod web-1 192.0.2.11 '.metadata.labels.app = "no: \"#\u007f\\ é"'; } >dump
+    { service web && pod web-1 192.0.2.11 '.metadata.labels.app = "no: \"#\u007f\u009b\u202e\\ é"'; } >dump
     # kubectl reads the YAML, as the data of an object.
     { printf 'apiVersion: example.com/v1\nkind: Answer\nmetadata: {name: a}\n' && why -o yaml web dump; } |
         kubectl label --local -f - unused- -o json | jq -S 'del(.apiVersion, .kind, .metadata)' >from-yaml
     why --json web dump | jq -S . | diff - from-yaml
+    why --json web dump | grep -F '\u007f\u009b\u202e'
+    { why web dump && why --json web dump && why -o yaml web dump; } >answers
+    LC_ALL=C refute grep -e $'\xc2\x9b' -e $'\xe2\x80\xae' answers
 }
 
 @test "why-ignore hides a cause, also on the workload, and the answer says so" {

@@ -85,7 +85,7 @@ let_guest_view() {
     stop watcher || true
 }
 
-@test "kubectl completes options, namespaces and Services" {
+@test "kubectl completes options, contexts, namespaces and Services" {
     service web | put
     ln -s "$(command -v endpipe-why)" kubectl-why
     ln -s "$(command -v endpipe-why)" kubectl_complete-why
@@ -96,6 +96,9 @@ let_guest_view() {
     prints "$NS/web :4" completes "$NS/"
     prints "yaml :4" completes web -o y
     prints ":0" completes -f ""
+    echo '{"contexts": [{"name": "prod-eu"}, {"name": "prod-us"}, {"name": "staging"}]}' >other-config
+    KUBECONFIG=absent:other-config prints "prod-eu prod-us :4" completes --context pr
+    prints "staging :4" completes --kubeconfig other-config --context s
 }
 
 @test "the flight recorder gives the causes that the cluster gave, and keeps no message" {
@@ -114,4 +117,31 @@ let_guest_view() {
     assert_equal "$(causes rec)" "$(causes)"
     why "$NS/far" rec | grep 'not matching its nodeSelector disk=ssd'
     refute grep -r MARKER rec
+}
+
+@test "every state of helpers/causes.jq gets the same causes from the flight recorder as from the cluster" {
+    jq -nc -L "$ROOT/tests/helpers" 'include "causes"; scaled_objects_definition' | put
+    eventually api /apis/keda.sh/v1alpha1/scaledobjects
+    jq -nc -L "$ROOT/tests/helpers" 'include "causes"; [cases | select((.stream | not) and all(.objects[]; .metadata.uid))] as $cases
+        | ([$cases[].objects[].metadata.namespace] | unique[] | object("v1"; "Namespace"; .)), cluster_wide, $cases[].objects[]
+        | for_a_server' >objects
+    grep '"kind":"Namespace"' objects | put --parallel 8
+    grep -vE '"kind":"(Namespace|ResourceQuota)"' objects | put --parallel 8
+    grep '"kind":"ResourceQuota"' objects | put # last, since a quota would refuse the pods
+    start recorder "$PIPELINES/recorder" --record rec
+    eventually grep -rq SYNCED rec
+    why --all --json -A >live
+    why --all --json --at "$(jq -r .at live)" rec >past
+    stop recorder || true
+    causes() { jq -c '.services[] | [.namespace, .service, .summary.outcome, (.causes[] | [.level, .reason, .kind, .names])]' "$1" | sort; }
+    # The recorder may not read Secrets or ConfigMaps. Without an Event, a missing one is only "not checked".
+    jq -r '.services[] | select(any(.causes[]; .message | test("it mounts the"))) | "\"\(.namespace)\""' live >unseen
+    (($(wc -l <unseen) == 1))
+    jq -r '.notChecked[]' past | grep -E '(Secrets|ConfigMaps).*, which the input lacks'
+    diff <(causes live | grep -vFf unseen) <(causes past | grep -vFf unseen)
+    (($(causes past | grep -c '"fault"') > 50))
+    for words in 'Pod till is set to use' 'stands by' 'ScaledObject web has scaled' 'a loopback address' 'statuscode: 503'; do
+        grep -q "$words" past || fail "no answer from the recording says: $words"
+    done
+    refute grep -rE 'MARKER|LISTEN_ADDR|http://web|/leader|Insufficient' rec
 }
