@@ -13,11 +13,11 @@ family_of() {
 
 # pid_of NAME STAGE: the id of that stage of the pipeline that was started as NAME.
 pid_of() (
-    local pid name
+    local pid name words
     trap - DEBUG
     for pid in $(family_of "$(<"$1.pid")"); do
         if read -r name 2>/dev/null <"/proc/$pid/comm" && [[ $name == "$2" ]] &&
-            grep -qsz '' "/proc/$pid/cmdline" && ! grep -qsxz -e --list-options "/proc/$pid/cmdline"; then
+            mapfile -d '' words 2>/dev/null <"/proc/$pid/cmdline" && [[ ${words[*]} && ${words[*]} != *--list-options* ]]; then
             echo "$pid" && return
         fi
     done

@@ -13,7 +13,7 @@ load ../helpers/install
     touch "$CLONE/Makefile"
     make -s -C "$CLONE" dist
     cmp first.tar.gz "$CLONE"/build/*.tar.gz
-    diff -r -x .git -x build -x stray "$CLONE" "$UNPACKED"
+    diff -r --no-dereference -x .git -x build -x stray "$CLONE" "$UNPACKED"
     make -s -C "$UNPACKED" dist
     cmp first.tar.gz "$UNPACKED"/build/*.tar.gz
 }

@@ -15,7 +15,8 @@ start_as_viewer() {
     start pipeline "$PIPELINES/targets"
 }
 
-ask() { endpipe-why --token guest "$NS/db" "$@"; }
+# With ENDPIPE_ALLOW it would probe the targets itself, and not read what endpipe has published.
+ask() { env -u ENDPIPE_ALLOW endpipe-why --token guest "$NS/db" "$@"; }
 causes() { ask --json | jq -r '.causes[].reason' | sort | xargs; }
 slice_versions() { kubectl -n "$NS" get endpointslices -o 'jsonpath={.items[*].metadata.resourceVersion}'; }
 
