@@ -129,7 +129,7 @@ static const struct field *const service_with_reasons = SERVICE(
     KEEP("traefik.ingress.kubernetes.io/service.serversscheme"),
     KEEP("alb.ingress.kubernetes.io/backend-protocol"), KEEP("cloud.google.com/app-protocols"),
     KEEP("konghq.com/protocol"), KEEP("projectcontour.io/upstream-protocol.*"),
-    KEEP("haproxy.org/server-ssl"));
+    KEEP("external-dns.alpha.kubernetes.io/hostname"), KEEP("haproxy.org/server-ssl"));
 
 /* A controller's annotation may hold a credential, so most are recorded only by their names. */
 static const struct field *const ingress_with_reasons = ONLY(
@@ -137,6 +137,10 @@ static const struct field *const ingress_with_reasons = ONLY(
           KEEP("nginx.ingress.kubernetes.io/backend-protocol"),
           KEEP("nginx.ingress.kubernetes.io/server-alias"), KEEP("konghq.com/host-aliases"),
           KEEP("traefik.ingress.kubernetes.io/router.entrypoints"),
+          KEEP("alb.ingress.kubernetes.io/listen-ports"),
+          KEEP("alb.ingress.kubernetes.io/group.name"), KEEP("alb.ingress.kubernetes.io/auth-type"),
+          MASK("kubernetes.io/ingress.allow-http"), MASK("networking.gke.io/*"),
+          MASK("ingress.gcp.kubernetes.io/*"),
           MASK("nginx.ingress.kubernetes.io/*"), MASK("traefik.ingress.kubernetes.io/*"),
           MASK("alb.ingress.kubernetes.io/*"), MASK("ingress.kubernetes.io/*"), MASK("konghq.com/*"),
           MASK("nginx.org/*"), MASK("haproxy*"), MASK("zalando.org/*")),
@@ -151,7 +155,8 @@ static const struct field *const ingress_with_reasons = ONLY(
 #define ROUTING_CONDITIONS IN("conditions", ONLY( \
     KEEP("type"), KEEP("status"), KEEP("reason"), KEEP("observedGeneration")))
 #define FILTERS IN("filters", ONLY( \
-    KEEP("type"), KEEP("extensionRef"), IN("requestRedirect", ONLY(KEEP("statusCode")))))
+    KEEP("type"), KEEP("extensionRef"), \
+    IN("requestRedirect", ALL_BUT(IN("path", ONLY(KEEP("type")))))))
 #define ROUTE ONLY( \
     ROUTING_METADATA, \
     IN("spec", ALL_BUT(IN("rules", ONLY( \

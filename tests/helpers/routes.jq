@@ -29,6 +29,9 @@ def class($name; $controller): object("networking.k8s.io/v1"; "IngressClass"; $n
 def class: class("main"; "example.com/ingress");
 def nginx: class("main"; "k8s.io/ingress-nginx");
 def traefik: class("main"; "traefik.io/ingress-controller");
+def alb: class("main"; "ingress.k8s.aws/alb");
+def alb_says($key; $value): noted("alb.ingress.kubernetes.io/\($key)"; $value);
+def on_gke: del(.spec.ingressClassName) | noted("kubernetes.io/ingress.class"; "gce-internal");
 def nginx_says($key; $value): noted("nginx.ingress.kubernetes.io/\($key)"; $value);
 def to_service($name): {service: {$name, port: {number: 80}}};
 def path_to($path; $pathType; $name): {$path, $pathType, backend: to_service($name)};
@@ -45,11 +48,15 @@ def gateway(listeners): gateway_object("Gateway"; "public") | .spec = {gatewayCl
 def gateway: gateway(listener("web"; 80));
 def secure_gateway: gateway(listener("tls"; 443) + {protocol: "HTTPS", tls: {certificateRefs: [{name: "cert"}]}});
 def admitting($namespaces): gateway(listener("web"; 80) + {allowedRoutes: {$namespaces}}) | in("infra");
+def two_listeners: secure_gateway | .spec.listeners += gateway.spec.listeners;
+def section($name): .spec.parentRefs[0].sectionName = $name;
+def in_mesh: .spec.parentRefs = [{group: "", kind: "Service", name: "b"}];
 def to($name): {backendRefs: [{$name, port: 80}]};
 def rule($match; $name): {matches: [$match]} + to($name);
 def prefix($value): {path: {type: "PathPrefix", $value}};
 def route($name; rules): gateway_object("HTTPRoute"; $name) | .spec = {parentRefs: [{name: "public"}], hostnames: ["shop.example"], rules: [rules]};
 def route: route("front"; to("a"));
+def redirecting($requestRedirect): route("front"; {filters: [{type: "RequestRedirect", $requestRedirect}]});
 def grpc_route(rules): route("calls"; rules) | .kind = "GRPCRoute";
 def from_infra: .spec.parentRefs[0].namespace = "infra";
 def reported($condition): .status.parents = [{parentRef: .spec.parentRefs[0], conditions: [$condition]}];
@@ -61,6 +68,8 @@ def speaks_tls: container(.readinessProbe.httpGet = {port: "http", scheme: "HTTP
 def webhook($policy): object("admissionregistration.k8s.io/v1"; "ValidatingWebhookConfiguration"; "audit")
     | .webhooks = [{name: "audit.shop.example", failurePolicy: $policy, rules: [{resources: ["configmaps"]}],
                     clientConfig: {caBundle: "QQ==", service: {namespace: "shop", name: "a", port: 80}}}];
+def service_with(edit): if .kind == "Service" then edit else . end;
+def crashing($name): backend($name; waiting("CrashLoopBackOff"));
 def api_service: object("apiregistration.k8s.io/v1"; "APIService"; "v1.stats.example")
     | .spec = {insecureSkipTLSVerify: true, service: {namespace: "shop", name: "a", port: 80}};
 
@@ -117,6 +126,36 @@ def route_cause_cases:
     (quiet("backend-tls"; gateway, route, (gateway_object("BackendTLSPolicy"; "a") | .spec.targetRefs = [{name: "a"}]), backend("a"; speaks_tls)) | asked(url)),
     (finds("no-ca-bundle"; "suspect"; "audit.shop.example"; (webhook("Fail") | del(.webhooks[0].clientConfig.caBundle)), backends) | asked(audit)),
     (quiet("no-ca-bundle"; (webhook("Fail") | del(.webhooks[0].clientConfig.caBundle) | manifest), backends) | asked(audit)),
+    (finds("no-ca-bundle"; "suspect"; "audit.shop.example"; (webhook("Fail") | .webhooks[0].clientConfig.caBundle = "Cg=="), backends) | asked(audit)),
+    (finds("no-cluster-ip"; "suspect"; "headless"; (webhook("Fail"), api_service), (backend("a") | service_with(.spec.clusterIP = "None"))) | asked(audit, "apiservice/v1.stats.example")),
+    (quiet("no-cluster-ip"; class, front, (backend("a") | service_with(.spec.clusterIP = "None"))) | asked(url)),
+    (finds("redirect-loop"; "fault"; "to the same URL"; two_listeners, redirecting({scheme: "https"})) | asked("https://shop.example/")),
+    (quiet("redirect-loop"; two_listeners, redirecting({scheme: "https"})) | asked(url)),
+    (({hostname: "www.example"}, {port: 8443}, {path: {type: "ReplaceFullPath"}}) as $change | quiet("redirect-loop"; two_listeners, redirecting({scheme: "https"} + $change)) | asked("https://shop.example/")),
+    (finds("no-service-port"; "fault"; "80/UDP"; class, front, (backend("a"; container(.ports[0].protocol = "UDP")) | (.spec.ports[]?, .ports[]?).protocol = "UDP")) | asked(url)),
+    (finds("load-balancer-pending"; "suspect"; "no address"; alb, front, backends) | asked(url, "ingress/front")),
+    (quiet("load-balancer-pending"; class, front, webhook("Fail"), (backend("a") | service_with(.spec.type = "LoadBalancer")),
+        warning("Service"; "a"; "SyncLoadBalancerFailed"; "no quota")) | asked(url, audit)),
+    (quiet("local-traffic-policy"; class, front, (backend("a") | service_with(.spec.internalTrafficPolicy = "Local") | del(.endpoints[]?.nodeName))) | asked(url)),
+    (finds("no-route"; "suspect"; "only /x"; traefik, (front | .spec.rules[0].http.paths[0].path = "/x"), backends) | asked("http://shop.example/xy") | saying("strictPrefixMatching")),
+    (finds("no-route"; "suspect"; "only /x"; class, (front | .spec.rules[0].http.paths[0].path = "/x"), backends) | asked("http://shop.example//x", "http://shop.example/%78")),
+    (finds("not-attached"; "suspect"; "attached to the listener any, but not to own"; gateway(listener("any"; 80), listener("own"; 80) + {hostname: "shop.example"}),
+        (route | section("any")), backends) | asked(url) | saying("isolation")),
+    (finds("not-attached"; "fault"; "attached to the listener tls, but not to web"; two_listeners, (route | section("tls")), backends) | asked(url)),
+    (finds("no-listener"; "suspect"; "web conflicts with the listener raw"; gateway(listener("web"; 80), listener("raw"; 80) + {protocol: "TCP"}), route, backends) | asked(url, "httproute/front")),
+    (quiet("no-listener"; (secure_gateway | .spec.listeners += [listener("raw"; 443) + ({protocol: "TLS", hostname: "db.example"}, {protocol: "UDP"})]), route, backends) | asked("https://shop.example/")),
+    (finds("no-certificate"; "suspect"; "shop/cert"; (secure_gateway | .status.listeners = [{name: "tls", conditions: [condition("ResolvedRefs"; "True"; "ResolvedRefs")]}]),
+        route, secret("other"), backends) | asked("https://shop.example/")),
+    (finds("rejected"; "suspect"; "Programmed=False"; (gateway | .status.listeners = [{name: "web", conditions: [condition("Programmed"; "False"; "Pending")]}]), route, backends) | asked(url)),
+    (finds("rejected"; "suspect"; "UnsupportedProtocol"; gateway, (route | reported(condition("ResolvedRefs"; "False"; "UnsupportedProtocol"))), backends) | asked(url, "httproute/front")),
+    (finds("rejected"; "suspect"; "PartiallyInvalid=True"; gateway, (route | reported(condition("PartiallyInvalid"; "True"; "UnsupportedValue"))), backends) | asked(url)),
+    (quiet("rejected"; gateway, (route("front"; to("a"), rule(prefix("/x"); "gone")) | reported(condition("ResolvedRefs"; "False"; "BackendNotFound"))), backends) | asked(url) | saying("BackendNotFound")),
+    (finds("rejected"; "fault"; "NotAllowedByListeners"; (route | from_infra | reported(condition("Accepted"; "False"; "NotAllowedByListeners"))), backends) | asked(url)),
+    (quiet("not-granted"; (across | in_mesh), grant({name: "b"}), (backends | in("other"))) | asked("httproute/front")),
+    (quiet("no-backend"; route("front"; {}) | in_mesh) | asked("httproute/front")),
+    (finds("crash"; "suspect"; "CrashLoopBackOff"; nginx, (front | .spec.rules[0].http.paths[0].path = "/(.*)" | nginx_says("use-regex"; "true")), crashing("a")) | asked(url)),
+    (finds("crash"; "suspect"; "CrashLoopBackOff"; nginx, front, (ingress_for("new"; "shop.example"; path_to("/"; "Prefix"; "b")) | newer | nginx_says("canary"; "true")),
+        crashing("a"), backend("b")) | asked(url)),
     (finds("not-modelled"; "note"; "server-snippet"; nginx, (front | nginx_says("server-snippet"; "return 418;")), backends) | asked(url)),
     (quiet("not-modelled"; traefik, (front | nginx_says("server-snippet"; "return 418;")), backends) | asked(url)),
     (finds("not-found"; "fault"; "shop/a, which does not exist"; webhook("Fail"), backend("b")) | asked(audit)),
@@ -141,6 +180,23 @@ def gateway_cases:
     goes("a vendor's filter may answer"; url; "unknown gone"; $base[], route("r"; to("gone") + {filters: [{type: "ExtensionRef", extensionRef: {kind: "Reply", name: "x"}}]})),
     goes("a gRPC method outranks its service"; "http://shop.example/p.Cart/Add"; "reaches b"; $base[], grpc_route(rule({method: {service: "p.Cart"}}; "a"), rule({method: {service: "p.Cart", method: "Add"}}; "b"))),
     goes("another gRPC service has no rule"; "http://shop.example/p.Till/Add"; "fails"; $base[], grpc_route(rule({method: {service: "p.Cart"}}; "a"))),
+    (goes("a wildcard's route serves what the host's own do not"; url; "reaches a"; $base[], (route | .spec.hostnames = ["*.example"]), route("r"; rule(prefix("/x"); "b"))) | saying("Some controllers keep to")),
+    goes("a chart lacks its Gateway"; url; "reaches a"; (route, (selecting({app: "web"}) | named("a")), deployment) | manifest),
+    goes("a dump lacks the Gateway that accepts the route"; url; "fails a"; (route | from_infra | reported(condition("Accepted"; "True"; "Accepted"))), crashing("a")),
+    (goes("an unseen listener may not take the request"; url; "unknown"; (route | section("tls") | reported(condition("Accepted"; "True"; "Accepted"))), crashing("a")) | saying("CrashLoopBackOff")),
+    goes("an Ingress serves what an unseen Gateway does not"; url; "unknown a"; class, front, route("r"; rule(prefix("/x"); "b")), backends),
+    goes("an unseen listener may have another host"; url; "unknown"; (route | del(.spec.hostnames) | reported(condition("Accepted"; "True"; "Accepted"))), backends),
+    (goes("a ListenerSet is the parent"; url; "unknown"; gateway, (route | .spec.parentRefs = [{kind: "ListenerSet", name: "more"}]), crashing("a")) | saying("CrashLoopBackOff.*ListenerSet shop/more")),
+    (goes("a ListenerSet has a closer listener"; url; "unknown"; (gateway | .spec.allowedListeners = {}), route, backends,
+        (gateway_object("ListenerSet"; "more") | .spec = {parentRef: {name: "public"}, listeners: [listener("own"; 80) + {hostname: "shop.example"}]})) | saying("ListenerSet shop/more")),
+    goes("a dump lacks the ListenerSets"; "https://shop.example/"; "unknown"; (gateway | .spec.allowedListeners = {namespaces: {from: "All"}}), route, backends),
+    (goes("a TLS listener passes the host through"; "https://db.example/"; "unknown"; route, backends,
+        gateway(listener("web"; 80), listener("raw"; 443) + {protocol: "TLS", hostname: "db.example", tls: {mode: "Passthrough"}})) | saying("protocol TLS")),
+    (goes("a TCP listener takes any host"; "http://db.example:9000/"; "unknown"; route, backends, gateway(listener("web"; 80), listener("raw"; 9000) + {protocol: "TCP"})) | saying("protocol TCP")),
+    goes("a TCP listener leaves a named host alone"; url; "reaches a"; $base[], route, (gateway(listener("raw"; 80) + {protocol: "TCP"}) | named("other"))),
+    (goes("a Gateway need not follow an alias"; url; "unknown out"; $base[], route("r"; to("out")), (alias("a.shop.svc.cluster.local") | named("out"))) | saying("ExternalName")),
+    (goes("a load balancer has the host"; "http://www.example/"; "unknown"; $base[], route,
+        (balanced | noted("external-dns.alpha.kubernetes.io/hostname"; "x.example,www.example"))) | saying("Service shop/web")),
     goes("a Gateway leads to all its routes"; "gateway/public"; "reaches a=0.5 b=0.5"; $base[], route, route("r"; rule(prefix("/x"); "b"))),
     goes("both entrances are followed"; url; "reaches a=0.5 b=0.5"; $base[], class, front, route("r"; to("b"))),
     goes("--via picks a Gateway"; "\(url) --via gateway/public"; "reaches b"; $base[], class, front, route("r"; to("b"))),
@@ -151,6 +207,8 @@ def gateway_cases:
 def ingress_cases:
     def any_host: ingress_for("rest"; ""; path_to("/"; "Prefix"; "b"));
     def only_x($type): ingress_for("front"; "shop.example"; path_to("/x"; $type; "a"));
+    def only_y: ingress_for("more"; "shop.example"; path_to("/y"; "Prefix"; "b"));
+    def globs($a; $b): ingress_for("front"; "shop.example"; path_to($a; "ImplementationSpecific"; "a"), path_to($b; "ImplementationSpecific"; "b"));
     def rival: ingress_for("rival"; "shop.example"; path_to("/"; "Prefix"; "b")) | newer;
     goes("the longest path wins"; "http://shop.example/x/y"; "reaches b"; class, backends, ingress_for("i"; "shop.example"; path_to("/"; "Prefix"; "a"), path_to("/x/"; "Prefix"; "b"))),
     goes("Exact wins a tie"; "http://shop.example/x"; "reaches b"; class, backends, ingress_for("i"; "shop.example"; path_to("/x/"; "Prefix"; "a"), path_to("/x"; "Exact"; "b"))),
@@ -171,8 +229,32 @@ def ingress_cases:
     goes("an alias adds a host"; "http://www.example/"; "reaches a"; nginx, backends, (front | nginx_says("server-alias"; "x.example, www.example"))),
     goes("an annotation redirects"; url; "answered"; nginx, (front | nginx_says("force-ssl-redirect"; "true"))),
     goes("a login may refuse"; url; "unknown a"; nginx, backends, (front | nginx_says("auth-url"; "http://login.example/"))),
-    goes("an action answers"; url; "answered"; class("main"; "ingress.k8s.aws/alb"), backends,
-        (front | .spec.rules[0].http.paths[0].backend.service.port = {name: "use-annotation"} | noted("alb.ingress.kubernetes.io/actions.a"; {type: "redirect"} | tojson))),
+    goes("an action answers"; url; "answered"; alb, backends,
+        (front | .spec.rules[0].http.paths[0].backend.service.port = {name: "use-annotation"} | alb_says("actions.a"; {type: "redirect"} | tojson))),
+    goes("an alias needs no ports"; url; "reaches out"; nginx, backends, ingress_for("i"; "shop.example"; path_to("/"; "Prefix"; "out")), (alias("a.shop.svc.cluster.local") | named("out"))),
+    goes("a default backend takes other hosts"; "http://www.example/"; "reaches c"; class, backends, (front | .spec.defaultBackend = to_service("c"))),
+    goes("in ingress-nginx that depends on the release"; "http://www.example/"; "unknown"; nginx, backends, (front | .spec.defaultBackend = to_service("c"))),
+    goes("ingress-nginx keeps a named host from the catch-all"; url; "fails"; nginx, backends, only_x("Prefix"), (any_host | .spec = {ingressClassName: "main", defaultBackend: to_service("c")})),
+    goes("a rewrite makes patterns of the whole host"; "http://shop.example/X"; "unknown"; nginx, backends, only_x("Prefix"), (only_y | nginx_says("rewrite-target"; "/"))),
+    goes("a rewrite leaves other hosts alone"; "http://shop.example/X"; "fails"; nginx, backends, only_x("Prefix"), (only_y | .spec.rules[0].host = "www.example" | nginx_says("rewrite-target"; "/"))),
+    goes("an alias serves the whole host"; "http://www.example/y"; "reaches b"; nginx, backends, only_y, (front | nginx_says("server-alias"; "www.example"))),
+    goes("an alias may be a pattern"; "http://www.example/"; "unknown"; nginx, backends, (front | nginx_says("server-alias"; "~^w+\\.example$"))),
+    goes("the www twin of a host is redirected"; "http://www.shop.example/"; "unknown"; nginx, backends, (front | nginx_says("from-to-www-redirect"; "true"))),
+    goes("the host itself is not"; url; "reaches a"; nginx, backends, (front | nginx_says("from-to-www-redirect"; "true"))),
+    goes("a plain prefix may need its last slash"; "http://shop.example/x"; "unknown"; traefik, backends, globs("/x/"; "/z")),
+    goes("GKE takes the longest glob"; "http://shop.example/x/1"; "reaches b"; backends, (globs("/*"; "/x/*") | on_gke)),
+    goes("a glob needs its slash"; "http://shop.example/x"; "reaches a"; backends, (globs("/*"; "/x/*") | on_gke)),
+    goes("AWS takes the first glob"; "http://shop.example/x/1"; "reaches a"; alb, backends, globs("/*"; "/x/*")),
+    goes("each Ingress has its own load balancer"; "http://shop.example/y"; "unknown"; alb, backends, front, only_y),
+    goes("a group shares one"; "http://shop.example/y"; "reaches b"; alb, backends, (front, only_y | alb_says("group.name"; "shop"))),
+    goes("one address shows a group"; "http://shop.example/y"; "reaches b"; alb, backends, (front, only_y | addressed)),
+    goes("AWS listens only on port 80 by default"; "https://shop.example/"; "unknown"; alb, backends, front),
+    goes("a certificate moves it to 443"; url; "unknown"; alb, backends, (front | alb_says("certificate-arn"; "arn"))),
+    goes("its ports are listed"; "https://shop.example/"; "reaches a"; alb, backends, (front | alb_says("listen-ports"; [{HTTP: 80}, {HTTPS: 443}] | tojson) | alb_says("auth-type"; "none"))),
+    goes("GKE needs a certificate for HTTPS"; "https://shop.example/"; "unknown"; backends, (front | on_gke)),
+    goes("a managed one will do"; "https://shop.example/"; "reaches a"; backends, (front | on_gke | noted("networking.gke.io/managed-certificates"; "shop"))),
+    goes("GKE is told to refuse HTTP"; url; "unknown"; backends, (front | on_gke | noted("kubernetes.io/ingress.allow-http"; "false"))),
+    goes("a FrontendConfig may redirect"; url; "unknown"; backends, (front | on_gke | noted("networking.gke.io/v1beta1.FrontendConfig"; "secure"))),
     goes("the controller runs"; url; "reaches a"; class, backends, (front | addressed), controller(.)),
     (goes("the controller crashes"; url; "fails a"; class, backends, (front | addressed), controller(waiting("CrashLoopBackOff"))) | saying("CrashLoopBackOff"));
 

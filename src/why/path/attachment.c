@@ -4,8 +4,6 @@
 
 #define LABEL_NAMESPACE_NAME "kubernetes.io/metadata.name"
 
-enum { MISSED_LISTENER = 1, MISSED_HOSTNAME, MISSED_KIND, MISSED_NAMESPACE, MISSED_ACCEPTANCE };
-
 const enum api_kind gateway_route_kinds[] = { API_HTTP_ROUTE, API_GRPC_ROUTE, API_OTHER };
 
 struct parent parent_of_route(const struct parsed *route, const cJSON *reference)
@@ -26,10 +24,26 @@ bool parent_is(const struct parent *parent, const struct item *gateway)
            strcmp(parent->namespace, gateway->namespace) == 0;
 }
 
-static bool are_same_parents(const struct parent *a, const struct parent *b)
+bool parents_name_one_object(const struct parent *a, const struct parent *b)
 {
     return a->kind == b->kind && strcmp(a->name, b->name) == 0 &&
-           strcmp(a->namespace, b->namespace) == 0 &&
+           strcmp(a->namespace, b->namespace) == 0;
+}
+
+const char *parent_title(const struct parent *parent)
+{
+    return scratch_printf("%s %s/%s", text_or(parent->reference, "kind", "Gateway"),
+                          parent->namespace, parent->name);
+}
+
+bool parent_is_in_mesh(const struct parent *parent)
+{
+    return !HAS_ANY_PART(text_or(parent->reference, "kind", "Gateway"), "Gateway", "ListenerSet");
+}
+
+static bool are_same_parents(const struct parent *a, const struct parent *b)
+{
+    return parents_name_one_object(a, b) &&
            strcmp(json_text(a->reference, "sectionName"), json_text(b->reference, "sectionName")) ==
                0 &&
            json_int(a->reference, "port", 0) == json_int(b->reference, "port", 0);
@@ -139,8 +153,8 @@ static struct attachment refusal(const struct parent *parent, int progress, cons
 
     return (struct attachment){
         FIT_NO, progress == MISSED_ACCEPTANCE ? CAUSE_REJECTED : CAUSE_NOT_ATTACHED,
-        scratch_printf("is not attached to the Gateway %s/%s: %s%s%s", parent->namespace,
-                       parent->name, why, *why && condition_is_false(accepted) ? "; " : "",
+        scratch_printf("is not attached to the %s: %s%s%s", parent_title(parent), why,
+                       *why && condition_is_false(accepted) ? "; " : "",
                        condition_is_false(accepted) ? condition_quoted(accepted) : ""),
         progress
     };
@@ -179,6 +193,26 @@ static struct attachment check_namespace(struct walk *walk, const struct parent 
     return (struct attachment){ FIT_YES };
 }
 
+/* Without the listeners, only a route that asks for none in particular and names its own hosts is
+ * taken to be attached. In a cluster its controller must also have accepted it. */
+static struct attachment attachment_to_unseen(const struct parent *parent)
+{
+    const cJSON *accepted = parent_condition(parent, "Accepted");
+    const bool is_gateway = parent->kind == API_GATEWAY;
+
+    if (condition_is_false(accepted))
+        return refusal(parent, MISSED_ACCEPTANCE, "");
+    if (is_gateway && (condition_is_true(accepted) || !parent->route->item->is_deployed) &&
+        !json_get(parent->reference, "sectionName") && !json_get(parent->reference, "port") &&
+        !json_is_empty(json_get(parent->route->spec, "hostnames")))
+        return (struct attachment){ FIT_YES };
+    return (struct attachment){
+        FIT_MAYBE,
+        .why = scratch_printf("depends on the listeners of the %s, which %s", parent_title(parent),
+                              is_gateway ? "could not be seen" : "is not followed")
+    };
+}
+
 struct attachment attachment_to(struct walk *walk, const struct parent *parent,
                                 const cJSON *listener)
 {
@@ -186,6 +220,8 @@ struct attachment attachment_to(struct walk *walk, const struct parent *parent,
     const char *name = json_text(listener, "name");
     const int64_t port = json_int(parent->reference, "port", 0);
 
+    if (!listener)
+        return attachment_to_unseen(parent);
     if (section && strcmp(section, name) != 0)
         return refusal(
             parent, MISSED_LISTENER,

@@ -18,6 +18,8 @@ struct parent {
     const char *namespace, *name;
 };
 
+enum { MISSED_LISTENER = 1, MISSED_HOSTNAME, MISSED_KIND, MISSED_NAMESPACE, MISSED_ACCEPTANCE };
+
 struct attachment {
     enum fit fit;
     enum cause_type flaw;
@@ -27,6 +29,11 @@ struct attachment {
 
 struct parent parent_of_route(const struct parsed *route, const cJSON *reference);
 bool parent_is(const struct parent *parent, const struct item *gateway);
+bool parents_name_one_object(const struct parent *a, const struct parent *b);
+const char *parent_title(const struct parent *parent); /* "Gateway shop/public" */
+
+/* Whether it is a Service or the like, to which only a mesh attaches routes. */
+bool parent_is_in_mesh(const struct parent *parent);
 
 /* The condition that the parent's controller has set on the route, or NULL. */
 const cJSON *parent_condition(const struct parent *parent, const char *type);
@@ -34,6 +41,7 @@ const cJSON *parent_condition(const struct parent *parent, const char *type);
 /* The same, from whichever parent has set it. */
 const cJSON *route_condition(const struct parsed *route, const char *type);
 
+/* The listener is NULL if the model lacks the parent, or does not follow its kind. */
 struct attachment attachment_to(struct walk *walk, const struct parent *parent,
                                 const cJSON *listener);
 

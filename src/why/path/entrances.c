@@ -15,7 +15,7 @@ struct entrance {
     const char *namespace, *name;
     int score;
     const struct item *route; /* one of those that lead here */
-    const char *parent_kind;
+    struct parent parent;     /* as that route names it */
 };
 
 static void add_entrance(struct entrance **list, struct entrance added)
@@ -77,7 +77,13 @@ static int rank_at_gateway(const struct parent *parent, const struct parsed *gat
     return best;
 }
 
-/* A parent that is a Service belongs to a mesh, and takes no requests from outside. */
+static bool is_lost(struct walk *walk, const struct parent *parent)
+{
+    return parent->kind == API_GATEWAY &&
+           cluster_lacks(walk, API_GATEWAY, parent->namespace, parent->name);
+}
+
+/* A mesh takes no requests from outside. A Gateway that cannot be seen may have the listener. */
 static void add_parents_of(struct walk *walk, struct entrance **list, const struct item *item)
 {
     const struct http_request *request = walk->survey->question->request;
@@ -90,37 +96,46 @@ static void add_parents_of(struct walk *walk, struct entrance **list, const stru
         const struct parent p = parent_of_route(&route, reference);
         const struct parsed gateway = parsed_of(
             p.kind == API_GATEWAY ? model_find(walk->model, p.kind, p.namespace, p.name) : NULL);
-        const char *kind = text_or(reference, "kind", "Gateway");
         const int rank = rank_at_gateway(&p, &gateway, request->host);
 
-        if (rank && strcmp(kind, "Service") != 0)
-            add_entrance(
-                list, (struct entrance){
-                          .kind = gateway.item ? API_GATEWAY : API_OTHER,
-                          p.namespace,
-                          p.name,
-                          score_of(rank, gateway.item && gateway_listener(walk, &gateway, request)),
-                          item,
-                          kind });
+        if (rank && !parent_is_in_mesh(&p))
+            add_entrance(list, (struct entrance){
+                                   .kind = gateway.item ? API_GATEWAY : API_OTHER,
+                                   p.namespace,
+                                   p.name,
+                                   score_of(rank, gateway.item ? gateway_listener(walk, &gateway,
+                                                                                  request) != NULL
+                                                               : !is_lost(walk, &p)),
+                                   item,
+                                   { NULL, reference, p.kind, p.namespace, p.name } });
     }
 }
 
-static void explain_lost_parent(struct walk *walk, const struct entrance *e)
+/* The routes of a TLS or TCP listener are not followed, so the listener itself is the entrance. */
+static void add_passthrough_of(struct walk *walk, struct entrance **list, const struct item *item)
 {
-    const char *title = scratch_printf("%s %s/%s", e->parent_kind, e->namespace, e->name);
-    const bool is_gateway = strcmp(e->parent_kind, "Gateway") == 0;
+    const struct http_request *request = walk->survey->question->request;
+    const struct parsed gateway = parsed_of(item);
+    const cJSON *listener = gateway_listener(walk, &gateway, request);
+    const int rank =
+        host_rank(json_text(listener, "hostname"), request->server_name, WILDCARD_MANY_LABELS);
 
-    walk_pass(walk, e->route);
-    if (is_gateway && cluster_lacks(walk, API_GATEWAY, e->namespace, e->name)) {
-        walk_fails(walk,
-                   (struct cause){ CAUSE_NO_PARENT, e->route,
-                                   scratch_printf("its parent, the %s, does not exist", title) });
+    if (listener && !listener_reads_http(listener))
+        add_entrance(list,
+                     (struct entrance){
+                         .kind = API_GATEWAY, item->namespace, item->name, score_of(rank, true) });
+}
+
+static void follow_absent_parent(struct walk *walk, const struct entrance *e, bool is_only)
+{
+    if (!is_lost(walk, &e->parent)) {
+        gateway_follow_unseen(walk, &e->parent, is_only);
         return;
     }
-    walk_doubts(walk, e->route,
-                scratch_printf("its parent, the %s, %s", title,
-                               is_gateway ? "could not be seen" : "is not followed"));
-    walk_ends(walk, OUTCOME_UNKNOWN);
+    walk_pass(walk, e->route);
+    walk_fails(walk, (struct cause){ CAUSE_NO_PARENT, e->route,
+                                     scratch_printf("its parent, the %s, does not exist",
+                                                    parent_title(&e->parent)) });
 }
 
 /* Whether the text has the host, or a wildcard for one of its domains. */
@@ -158,6 +173,39 @@ static bool doubt_vendor_routes(struct walk *walk, bool has_entrance)
     return found;
 }
 
+/* Reports whether the host may be that of a Service's own load balancer, which needs no route. */
+static bool doubt_balancers(struct walk *walk)
+{
+    const char *host = walk->survey->question->request->host;
+
+    walk_looks(walk, (struct query){ API_SERVICE });
+    for (const struct item_link *l = model_list(walk->model, API_SERVICE, NULL); l; l = l->next) {
+        const char *names = item_annotation(l->item, "external-dns.alpha.kubernetes.io/hostname");
+        const struct span status = span_member(span_of(l->item->text), "status");
+
+        if ((names && list_has_word(list_words(names), host)) ||
+            (status.p && mentions_host(scratch_copy(status.p, status.len), host))) {
+            walk_doubts(walk, l->item, "it has that name or address itself, so ask about it");
+            return true;
+        }
+    }
+    return false;
+}
+
+/* It is not certain if the cluster may have vendors' routes that could not be listed. */
+static enum harm harm_of_no_entrance(struct walk *walk)
+{
+    enum harm harm = HARM_USUAL;
+
+    if (walk->model->input == INPUT_FILES)
+        walk_skips(walk, "routes that are not in the input");
+    for (enum api_kind kind = API_OTHER; kind < API_KINDS; kind++)
+        if (api_kinds[kind].is_vendor_route && !walk_sees(walk, (struct query){ kind }) &&
+            walk->model->input == INPUT_CLUSTER)
+            harm = HARM_SUSPECT;
+    return harm;
+}
+
 static void blame_no_entrance(struct walk *walk)
 {
     const char *host = walk->survey->question->request->host, *hint = "";
@@ -174,7 +222,8 @@ static void blame_no_entrance(struct walk *walk)
     walk_fails(walk, (struct cause){ CAUSE_NO_ROUTE, NULL,
                                      scratch_printf("no Ingress, HTTPRoute or GRPCRoute has a rule "
                                                     "for the host %s%s",
-                                                    host, hint) });
+                                                    host, hint),
+                                     harm_of_no_entrance(walk) });
 }
 
 static bool sees_routes(struct walk *walk)
@@ -204,17 +253,19 @@ static void follow_entrances(struct walk *walk)
     for (const enum api_kind *kind = gateway_route_kinds; *kind; kind++)
         for (const struct item_link *l = model_list(walk->model, *kind, NULL); l; l = l->next)
             add_parents_of(walk, &list, l->item);
+    for (const struct item_link *l = model_list(walk->model, API_GATEWAY, NULL); l; l = l->next)
+        add_passthrough_of(walk, &list, l->item);
     DL_FOREACH(list, e)
         best = e->score > best ? e->score : best;
     DL_FOREACH(list, e) {
         if (e->score == best && e->kind == API_OTHER)
-            explain_lost_parent(walk, e);
+            follow_absent_parent(walk, e, !list->next);
         else if (e->score == best)
             walk_to(walk, (struct step){ e->kind, e->namespace, e->name, NULL, 1,
                                          .needs_no_item = e->kind == API_INGRESS_CLASS });
     }
     walk_share_out(last->next);
-    if (doubt_vendor_routes(walk, list != NULL))
+    if (doubt_vendor_routes(walk, list != NULL) || (!list && doubt_balancers(walk)))
         walk->step->outcome = OUTCOME_UNKNOWN;
     else if (!list && sees_all)
         blame_no_entrance(walk);
@@ -247,8 +298,7 @@ bool hop_url(struct walk *walk, struct step *step)
         question->via.kind == API_GATEWAY ? entrance_gateway(walk->model, question) : NULL;
 
     (void)step;
-    if (HAS_ANY_PART(scratch_printf("%s/", question->request->path), "%", "/./", "/../") ||
-        strstr(question->request->path, "//"))
+    if (path_is_irregular(question->request->path))
         walk_skips(walk, "how the controller decodes and normalises this path");
     if (gateway)
         walk_to(walk, (struct step){ API_GATEWAY, gateway->namespace, gateway->name, NULL, 1 });

@@ -12,6 +12,13 @@ const struct vendor *gateway_vendor(struct walk *walk, const struct parsed *gate
     return vendor_of(class_of(walk, gateway), json_text(gateway->spec, "gatewayClassName"));
 }
 
+bool listener_reads_http(const cJSON *listener)
+{
+    const char *protocol = json_text(listener, "protocol");
+
+    return strcmp(protocol, "HTTP") == 0 || strcmp(protocol, "HTTPS") == 0;
+}
+
 static bool takes_scheme(const cJSON *listener, const struct http_request *request)
 {
     const char *protocol = json_text(listener, "protocol");
@@ -64,6 +71,18 @@ static void blame_condition(struct walk *walk, const struct item *item, const ch
     (harm == HARM_FAULT ? walk_fails : walk_blame)(walk, cause);
 }
 
+/* A controller may refuse a Gateway for one bad listener and still serve the others, as Traefik
+ * does. The conditions of each listener then say more than the Gateway's. */
+static bool is_refused_in_part(const struct parsed *gateway, const cJSON *accepted)
+{
+    const cJSON *statuses = json_at(gateway->json, "status.listeners"), *status;
+
+    cJSON_ArrayForEach(status, statuses)
+        if (condition_is_true(current_condition(gateway, status, "Programmed")))
+            return strcmp(json_text(accepted, "reason"), "ListenersNotValid") == 0;
+    return false;
+}
+
 /* A Gateway that is not programmed may only lack an address, and still work through node ports. */
 bool gateway_check(struct walk *walk, const struct parsed *gateway)
 {
@@ -84,8 +103,10 @@ bool gateway_check(struct walk *walk, const struct parsed *gateway)
         return false;
     }
     if (condition_is_false(accepted)) {
-        blame_condition(walk, gateway->item, "", accepted, HARM_FAULT);
-        return false;
+        const bool serves = is_refused_in_part(gateway, accepted);
+
+        blame_condition(walk, gateway->item, "", accepted, serves ? HARM_DEGRADED : HARM_FAULT);
+        return serves;
     }
     if (condition_is_false(class_accepted))
         blame_condition(walk, class.item, "", class_accepted, HARM_SUSPECT);
@@ -118,12 +139,13 @@ static struct cause check_certificate(struct walk *walk, const struct parsed *ga
     return (struct cause){ CAUSE_NONE };
 }
 
-/* A listener with several certificates may get by on the rest. */
+/* A listener with several certificates may get by on the rest. If its controller has found them
+ * all, the input may have only some of the Secrets. */
 static bool check_certificates(struct walk *walk, const struct parsed *gateway,
                                const cJSON *listener, const cJSON *resolved)
 {
     const cJSON *references = json_array(json_get(listener, "tls"), "certificateRefs"), *reference;
-    const bool is_only = cJSON_GetArraySize(references) == 1;
+    const bool is_certain = cJSON_GetArraySize(references) == 1 && !condition_is_true(resolved);
 
     cJSON_ArrayForEach(reference, references) {
         struct cause cause = check_certificate(walk, gateway, reference, resolved);
@@ -132,12 +154,46 @@ static bool check_certificates(struct walk *walk, const struct parsed *gateway,
             continue;
         cause.message = scratch_printf("its listener %s lacks a certificate: %s",
                                        json_text(listener, "name"), cause.message);
-        cause.harm = is_only ? HARM_FAULT : HARM_SUSPECT;
-        (is_only ? walk_fails : walk_blame)(walk, cause);
-        if (is_only)
+        cause.harm = is_certain ? HARM_FAULT : HARM_SUSPECT;
+        (is_certain ? walk_fails : walk_blame)(walk, cause);
+        if (is_certain)
             return false;
     }
     return true;
+}
+
+static bool uses_tls(const char *protocol)
+{
+    return strcmp(protocol, "HTTPS") == 0 || strcmp(protocol, "TLS") == 0;
+}
+
+/* Two listeners can share a TCP port only if their hostnames tell their requests apart. */
+static bool listeners_conflict(const cJSON *a, const cJSON *b)
+{
+    const char *own = json_text(a, "protocol"), *other = json_text(b, "protocol");
+
+    if (a == b || json_int(a, "port", 0) != json_int(b, "port", 0) || !listener_reads_http(a) ||
+        strcmp(other, "UDP") == 0 || strchr(other, '/'))
+        return false;
+    return strcmp(other, "TCP") == 0 || uses_tls(own) != uses_tls(other) ||
+           strcmp(json_text(a, "hostname"), json_text(b, "hostname")) == 0;
+}
+
+/* It is not certain, because a controller that lacks the other protocol ignores that listener. */
+static void check_conflicts(struct walk *walk, const struct parsed *gateway, const cJSON *listener)
+{
+    const cJSON *listeners = json_array(gateway->spec, "listeners"), *other;
+
+    cJSON_ArrayForEach(other, listeners) {
+        if (!listeners_conflict(listener, other))
+            continue;
+        walk->step->doubt =
+            scratch_printf("the listener %s conflicts with the listener %s on port %d",
+                           json_text(listener, "name"), json_text(other, "name"),
+                           (int)json_int(listener, "port", 0));
+        walk_blame(walk, (struct cause){ CAUSE_NO_LISTENER, gateway->item, walk->step->doubt,
+                                         HARM_SUSPECT, "give one of them another port" });
+    }
 }
 
 bool gateway_check_listener(struct walk *walk, const struct parsed *gateway, const cJSON *listener)
@@ -164,6 +220,12 @@ bool gateway_check_listener(struct walk *walk, const struct parsed *gateway, con
         blame_condition(walk, gateway->item, subject, refusal, HARM_FAULT);
     else if (condition_is_false(resolved))
         blame_condition(walk, gateway->item, subject, resolved, HARM_SUSPECT);
+    else if (condition_is_false(programmed))
+        blame_condition(walk, gateway->item, subject, programmed, HARM_SUSPECT);
+    else if (!condition_is_true(programmed))
+        check_conflicts(walk, gateway, listener);
+    if (!refusal && condition_is_false(programmed))
+        walk->step->doubt = scratch_printf("the listener %s is not programmed", name);
     return !refusal;
 }
 

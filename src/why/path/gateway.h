@@ -11,6 +11,13 @@ const struct vendor *gateway_vendor(struct walk *walk, const struct parsed *gate
 const cJSON *gateway_listener(struct walk *walk, const struct parsed *gateway,
                               const struct http_request *request);
 
+/* Whether the listener is for HTTP or HTTPS, and so chooses among HTTPRoutes and GRPCRoutes. */
+bool listener_reads_http(const cJSON *listener);
+
+/* Sends the request to the best rule among the routes that have this parent, which the model lacks
+ * or does not follow. */
+void gateway_follow_unseen(struct walk *walk, const struct parent *parent, bool is_only_entrance);
+
 /* Each blames what is wrong, and is false if no request gets through for it. */
 bool gateway_check(struct walk *walk, const struct parsed *gateway);
 bool gateway_check_listener(struct walk *walk, const struct parsed *gateway, const cJSON *listener);

@@ -13,9 +13,14 @@ static bool sees_routes(struct walk *walk)
             walk->model->has_kind[API_GRPC_ROUTE]);
 }
 
+static struct parent as_parent(const struct item *gateway)
+{
+    return (struct parent){ .kind = gateway->kind, gateway->namespace, gateway->name };
+}
+
 /* The best over the route's parentRefs. It is { 0 } if none of them is the Gateway. */
 static struct attachment attachment_of(struct walk *walk, const struct parsed *route,
-                                       const struct item *gateway, const cJSON *listener)
+                                       const struct parent *gateway, const cJSON *listener)
 {
     const cJSON *references = json_array(route->spec, "parentRefs"), *reference;
     struct attachment best = { 0 };
@@ -23,7 +28,7 @@ static struct attachment attachment_of(struct walk *walk, const struct parsed *r
     cJSON_ArrayForEach(reference, references) {
         const struct parent parent = parent_of_route(route, reference);
 
-        if (parent_is(&parent, gateway))
+        if (parents_name_one_object(&parent, gateway))
             best = attachment_better(best, attachment_to(walk, &parent, listener));
     }
     return best;
@@ -60,43 +65,88 @@ static bool is_grpc(const struct http_request *request)
     return type && strncasecmp(type, "application/grpc", strlen("application/grpc")) == 0;
 }
 
+/* Where the request arrives. It has no listeners if the model lacks the Gateway. */
+struct arrival {
+    struct parent parent;
+    const cJSON *listeners, *listener;
+    bool may_be_elsewhere; /* another entrance, or a parent's other routes, may take the request */
+};
+
+/* Says so if the route is attached, for the request's host, to another listener of the Gateway. */
+static void try_other_listeners(struct walk *walk, struct candidate *c, const struct arrival *at,
+                                struct attachment *attachment)
+{
+    const cJSON *other;
+
+    cJSON_ArrayForEach(other, at->listeners) {
+        if (!route_host_rank(&c->route, other, walk->survey->question->request->host) ||
+            attachment_of(walk, &c->route, &at->parent, other).fit == FIT_NO)
+            continue;
+        if (attachment->progress == MISSED_LISTENER)
+            attachment->why =
+                scratch_printf("is attached to the listener %s, but not to %s, which takes the "
+                               "request",
+                               json_text(other, "name"), json_text(at->listener, "name"));
+        if (json_int(other, "port", 0) == json_int(at->listener, "port", 0))
+            c->leniency = "A controller without listener isolation, such as Traefik, also tries "
+                          "the routes of the other listeners on the port.";
+    }
+}
+
 /* A route that is not attached is a candidate too, so that it can be named as the nearest. */
 static void add_route(struct walk *walk, struct candidate **list, const struct item *item,
-                      const cJSON *listener)
+                      const struct arrival *at)
 {
     const struct http_request *request = walk->survey->question->request;
     struct candidate common = { parsed_of(item) };
     struct attachment attachment;
 
     common.rank[RANK_KIND] = (item->kind == API_GRPC_ROUTE) == is_grpc(request);
-    common.rank[RANK_HOST] = route_host_rank(&common.route, listener, request->host);
+    common.rank[RANK_HOST] = route_host_rank(&common.route, at->listener, request->host);
     if (!common.rank[RANK_HOST])
         return;
-    attachment = attachment_of(walk, &common.route, walk->step->item, listener);
+    attachment = attachment_of(walk, &common.route, &at->parent, at->listener);
     if (!names_gateway(attachment))
         attachment = lost_parent_of(walk, &common.route);
     if (!names_gateway(attachment))
         return;
-    if (attachment.fit == FIT_NO)
+    if (attachment.fit == FIT_NO) {
+        try_other_listeners(walk, &common, at, &attachment);
         candidate_lacks(&common, attachment.why);
+    }
     common.flaw = attachment.flaw;
     common.doubt = attachment.fit == FIT_MAYBE ? attachment.why : NULL;
     route_add_candidates(list, common, request);
 }
 
-static void choose_rule(struct walk *walk, const struct parsed *gateway, const cJSON *listener)
+static void note_hidden_hostname(struct walk *walk, const struct candidate *list,
+                                 const struct candidate *best)
 {
-    const bool sees_all = sees_routes(walk);
-    const struct vendor *vendor = gateway_vendor(walk, gateway);
+    for (const struct candidate *c = list; c != best; c = c->next) {
+        if (!c->flaw && c->rank[RANK_HOST] > best->rank[RANK_HOST]) {
+            walk_note(walk,
+                      scratch_printf("Some controllers keep to the routes whose hostname fits "
+                                     "best, such as the %s, and would answer 404.",
+                                     full_title(c->route.item)));
+            return;
+        }
+    }
+}
+
+static void choose_rule(struct walk *walk, const struct arrival *at, const struct vendor *vendor)
+{
+    const bool sees_all = sees_routes(walk) && !at->may_be_elsewhere;
     struct candidate *list = NULL;
     const struct candidate *best, *second;
 
     for (const enum api_kind *kind = gateway_route_kinds; *kind; kind++)
         for (const struct item_link *l = model_list(walk->model, *kind, NULL); l; l = l->next)
-            add_route(walk, &list, l->item, listener);
+            add_route(walk, &list, l->item, at);
     best = candidates_best(&list);
     second = best ? candidate_runner_up(best) : NULL;
     candidates_follow(walk, list, best, sees_all);
+    if (best && vendor->falls_through != TRI_TRUE)
+        note_hidden_hostname(walk, list, best);
     if (second && vendor->ranking)
         walk_note(walk, scratch_printf("%s %s, so it may prefer an outranked rule.", vendor->name,
                                        vendor->ranking));
@@ -105,6 +155,15 @@ static void choose_rule(struct walk *walk, const struct parsed *gateway, const c
             walk_doubts(walk, second->route.item,
                         "an HTTPRoute and a GRPCRoute share the host, and a controller may accept "
                         "only the older");
+}
+
+void gateway_follow_unseen(struct walk *walk, const struct parent *parent, bool is_only_entrance)
+{
+    const struct arrival at = { *parent, .may_be_elsewhere =
+                                             !is_only_entrance || parent->kind != API_GATEWAY };
+
+    walk_skips(walk, scratch_printf("the parent %s", parent_title(parent)));
+    choose_rule(walk, &at, vendor_of(NULL, ""));
 }
 
 /* The listeners of a ListenerSet are merged into its Gateway's, and may be more specific. */
@@ -152,7 +211,12 @@ static void blame_no_listener(struct walk *walk, const struct parsed *gateway)
     message = scratch_printf("it has no listener for %s %s:%d%s%s",
                              request->is_https ? "HTTPS" : "HTTP", request->host, request->port,
                              titles->child ? ", only " : "", names_in_brief(titles));
-    if (!has_port && vendor->app && !controller_service(walk, gateway, vendor))
+    if (json_get(gateway->spec, "allowedListeners") &&
+        !walk_looks(walk, (struct query){ API_LISTENER_SET }))
+        walk_doubts(
+            walk, gateway->item,
+            scratch_printf("%s, but a ListenerSet that could not be seen may add one", message));
+    else if (!has_port && vendor->app && !controller_service(walk, gateway, vendor))
         walk_doubts(walk, gateway->item,
                     scratch_printf("%s, but a Service in front of %s may translate the port",
                                    message, vendor->name));
@@ -179,8 +243,11 @@ static void follow_request(struct walk *walk, const struct parsed *gateway)
     if (!gateway_check_listener(walk, gateway, listener))
         return;
     gateway_visit_controller(walk, gateway, 1);
-    if (strcmp(protocol, "HTTP") == 0 || strcmp(protocol, "HTTPS") == 0)
-        choose_rule(walk, gateway, listener);
+    if (listener_reads_http(listener))
+        choose_rule(walk,
+                    &(struct arrival){ as_parent(gateway->item),
+                                       json_array(gateway->spec, "listeners"), listener },
+                    gateway_vendor(walk, gateway));
     else
         walk_doubts(walk, gateway->item,
                     scratch_printf("its %s has the protocol %s, whose routes are not followed",
@@ -191,6 +258,7 @@ static void follow_routes(struct walk *walk, const struct parsed *gateway)
 {
     const cJSON *listeners = json_array(gateway->spec, "listeners"), *listener;
     const bool sees_all = sees_routes(walk);
+    const struct parent parent = as_parent(gateway->item);
     const struct step *last;
 
     cJSON_ArrayForEach(listener, listeners)
@@ -201,7 +269,7 @@ static void follow_routes(struct walk *walk, const struct parsed *gateway)
         for (const struct item_link *l = model_list(walk->model, *kind, NULL); l; l = l->next) {
             const struct parsed route = parsed_of(l->item);
 
-            if (names_gateway(attachment_of(walk, &route, gateway->item, NULL)))
+            if (names_gateway(attachment_of(walk, &route, &parent, NULL)))
                 walk_to(walk, (struct step){ *kind, l->item->namespace, l->item->name, NULL, 1 });
         }
     }

@@ -112,6 +112,21 @@ int ingress_alias_rank(const struct parsed *ingress, const struct vendor *vendor
     return best;
 }
 
+const cJSON *ingress_host_annotation(const struct parsed *ingress, const struct vendor *vendor,
+                                     const char *host)
+{
+    const cJSON *alias = vendor_annotation(vendor, ingress, EFFECT_ALIAS);
+    const cJSON *www = vendor_annotation(vendor, ingress, EFFECT_REDIRECTS_WWW);
+    const cJSON *rules = www ? json_array(ingress->spec, "rules") : NULL, *rule;
+    const char *twin =
+        text_begins_with(host, "www.") ? host + strlen("www.") : scratch_printf("www.%s", host);
+
+    cJSON_ArrayForEach(rule, rules)
+        if (strcmp(json_text(rule, "host"), twin) == 0)
+            return www;
+    return alias && strchr(alias->valuestring, '~') ? alias : NULL;
+}
+
 int ingress_host_rank(const struct parsed *ingress, const struct vendor *vendor, const char *host)
 {
     const cJSON *rules = json_array(ingress->spec, "rules"), *rule;
@@ -122,7 +137,18 @@ int ingress_host_rank(const struct parsed *ingress, const struct vendor *vendor,
 
         best = rank > best ? rank : best;
     }
-    return !best && json_is_empty(rules) && default_backend_of(ingress) ? HOST_ANY : best;
+    if (!best && (default_backend_of(ingress) || ingress_host_annotation(ingress, vendor, host)))
+        return HOST_ANY;
+    return best;
+}
+
+const char *ingress_balancer(const struct parsed *ingress)
+{
+    const char *group = item_annotation(ingress->item, "alb.ingress.kubernetes.io/group.name");
+    const cJSON *addresses = json_array(json_at(ingress->json, "status.loadBalancer"), "ingress");
+    const cJSON *address = addresses ? addresses->child : NULL;
+
+    return group ? group : text_or(address, "ip", text_or(address, "hostname", ingress->item->key));
 }
 
 bool ingress_lacks_class(struct walk *walk, const struct parsed *ingress,

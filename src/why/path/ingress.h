@@ -40,9 +40,16 @@ uint64_t ingress_backend_hash(const struct item *ingress, const cJSON *backend);
 /* The best host_rank() among the hosts that a vendor's annotation adds. */
 int ingress_alias_rank(const struct parsed *ingress, const struct vendor *vendor, const char *host);
 
-/* The best host_rank() among its rules and its vendor's aliases. A default backend takes any host
- * if the Ingress has no rules. */
+/* An annotation that may make the Ingress answer for a host which it does not name, or NULL. */
+const cJSON *ingress_host_annotation(const struct parsed *ingress, const struct vendor *vendor,
+                                     const char *host);
+
+/* The best host_rank() among its rules and its vendor's aliases. Failing those, it is HOST_ANY if a
+ * default backend or such an annotation may take the host. */
 int ingress_host_rank(const struct parsed *ingress, const struct vendor *vendor, const char *host);
+
+/* Equal for Ingresses that are known to share a load balancer. */
+const char *ingress_balancer(const struct parsed *ingress);
 
 /* Whether its class does not exist, and no address in its status shows that it is served anyway. */
 bool ingress_lacks_class(struct walk *walk, const struct parsed *ingress,

@@ -10,6 +10,10 @@ struct gathering {
     struct candidate *candidates;
     int host_rank; /* the best of any rule, whether or not its path matches */
 
+    /* Where the vendor merges hosts, these objects have a member for each host that is affected. */
+    cJSON *regex_hosts;   /* all of whose paths are patterns */
+    cJSON *aliased_hosts; /* which have the request's host as an alias; the member is its rank */
+
     bool has_certificate;
     const struct item *uncertified; /* an Ingress whose Secret for the host does not exist */
     const cJSON *uncertified_tls;
@@ -20,30 +24,51 @@ struct gathering {
 /* A default backend ranks below every rule, and among those by how its Ingress fits the host. */
 enum { KIND_DEFAULT_BACKEND, KIND_RULE };
 
+/* A glob without a star matches only itself, and one that ends in its only star is a prefix. */
+static void match_glob(const struct gathering *g, struct candidate *c, const char *glob)
+{
+    const char *path = g->request->path, *stem = scratch_copy(glob, strcspn(glob, "*?"));
+    const char *rest = glob + strlen(stem);
+
+    if (strcmp(rest, "*") == 0 || !*glob) {
+        c->rank[RANK_PATH] = 2 * (int)path_length(stem);
+        if (!text_begins_with(path, stem))
+            candidate_match_exactly(c, glob, path);
+    } else {
+        (*rest ? candidate_match_pattern : candidate_match_exactly)(c, glob, path);
+    }
+    if (g->vendor->lists_globs)
+        c->rank[RANK_PATH] = -1;
+}
+
 static void match_path(const struct gathering *g, struct candidate *c, const struct ingress_path *p)
 {
     const char *path = g->request->path;
-    const bool is_regex = vendor_annotation(g->vendor, &c->route, EFFECT_REGEX) != NULL;
+    const bool is_regex = vendor_annotation(g->vendor, &c->route, EFFECT_REGEX) != NULL ||
+                          json_get(g->regex_hosts, p->host) != NULL;
     const bool is_exact = strcmp(p->type, "Exact") == 0;
     const bool is_specified = is_exact || strcmp(p->type, "Prefix") == 0;
-    const bool begins_so = text_begins_with(path, p->path);
+    const bool is_plain = !is_pattern(p->path), begins_so = text_begins_with(path, p->path);
 
     c->rank[RANK_PATH] = 2 * (int)path_length(p->path) + is_exact;
-    if (is_specified && !is_regex)
+    if (is_specified && !is_regex) {
         (is_exact ? candidate_match_exactly : candidate_match_prefix)(c, p->path, path);
-    else if (!is_pattern(p->path) &&
-             (strcmp(path, p->path) == 0 || !*p->path ||
-              (begins_so && !is_exact && g->vendor->has_plain_prefixes) ||
-              (!is_exact && !g->vendor->has_globs && strcmp(p->path, "/") == 0)))
+        if (g->vendor->has_loose_prefixes && !is_exact && begins_so && c->misses)
+            c->leniency = scratch_printf(
+                "%s takes a Prefix letter by letter, unless strictPrefixMatching is on.",
+                g->vendor->name);
+    } else if (g->vendor->has_globs && !is_regex) {
+        match_glob(g, c, p->path);
+    } else if (is_plain && (strcmp(path, p->path) == 0 || !*p->path ||
+                            (begins_so && !is_exact &&
+                             (g->vendor->has_plain_prefixes || strcmp(p->path, "/") == 0)))) {
         return; /* it matches in every reading */
-    else if (!is_regex && !is_pattern(p->path) && g->vendor->has_globs)
-        candidate_match_exactly(c, p->path, path);
-    else if (!is_regex && !is_pattern(p->path) && g->vendor->has_plain_prefixes)
+    } else if (is_plain && !is_regex && g->vendor->has_plain_prefixes) {
         candidate_match_prefix(c, p->path, path);
-    else if (g->vendor->has_globs && strcmp(p->path, "/*") == 0)
-        c->rank[RANK_PATH] = 0;
-    else
+        c->doubt = "has a slash at its end, which the request lacks"; /* if it matches at all */
+    } else {
         candidate_match_pattern(c, p->path, path);
+    }
 }
 
 /* Traefik's chart calls its entry points web and websecure, but any names may be configured. */
@@ -60,14 +85,21 @@ static const cJSON *selecting_annotation(const struct gathering *g, const struct
     return vendor_annotation(g->vendor, ingress, EFFECT_SELECTS);
 }
 
+static int rank_of_host(const struct gathering *g, const char *host)
+{
+    const int own = host_rank(host, g->request->host, WILDCARD_ONE_LABEL);
+    const int by_alias = (int)json_int(g->aliased_hosts, host, HOST_MISSED);
+
+    return own > by_alias ? own : by_alias;
+}
+
 static void add_candidate(struct gathering *g, const struct parsed *ingress,
                           const struct ingress_path *p, int ingress_rank)
 {
     const cJSON *selecting = selecting_annotation(g, ingress);
     const bool by_alias = ingress_rank > HOST_MISSED &&
                           ingress_alias_rank(ingress, g->vendor, g->request->host) == ingress_rank;
-    const int rank = p->type && !by_alias ? host_rank(p->host, g->request->host, WILDCARD_ONE_LABEL)
-                                          : ingress_rank;
+    const int rank = p->type && !by_alias ? rank_of_host(g, p->host) : ingress_rank;
     struct candidate *c;
 
     if (p->type && !rank)
@@ -81,6 +113,10 @@ static void add_candidate(struct gathering *g, const struct parsed *ingress,
     if (selecting)
         c->doubt = scratch_printf("may or may not take the request, because of the annotation %s",
                                   selecting->string);
+    else if (g->vendor->balancer_listens && !g->vendor->balancer_listens(ingress, g->request))
+        c->doubt = scratch_printf("is on a load balancer that nothing in the Ingress tells to take "
+                                  "%s on port %d",
+                                  g->request->is_https ? "HTTPS" : "HTTP", g->request->port);
 }
 
 static void gather_certificates(struct gathering *g, const struct parsed *ingress, bool has_rule)
@@ -106,11 +142,26 @@ static void gather_certificates(struct gathering *g, const struct parsed *ingres
     }
 }
 
+static void gather_host_settings(struct gathering *g, const struct parsed *ingress)
+{
+    const int alias_rank = ingress_alias_rank(ingress, g->vendor, g->request->host);
+    const bool is_regex = vendor_annotation(g->vendor, ingress, EFFECT_REGEX) != NULL;
+
+    for (const struct ingress_path *p = ingress_paths(ingress); p; p = p->next) {
+        if (p->type && is_regex)
+            json_set(g->regex_hosts, p->host, cJSON_CreateTrue());
+        if (*p->host && alias_rank)
+            json_set(g->aliased_hosts, p->host, cJSON_CreateNumber(alias_rank));
+    }
+}
+
 static void gather(struct gathering *g, const struct parsed *ingress)
 {
     const int rank = ingress_host_rank(ingress, g->vendor, g->request->host);
     const cJSON *meddling = vendor_annotation(g->vendor, ingress, EFFECT_HOST_WIDE);
 
+    if (!meddling && rank == HOST_ANY)
+        meddling = ingress_host_annotation(ingress, g->vendor, g->request->host);
     if (rank && meddling && rank >= g->host_rank) {
         g->meddler = ingress->item;
         g->meddling = meddling;
@@ -144,22 +195,26 @@ static void gather_stray(struct gathering *g, const struct parsed *ingress)
 }
 
 /* The specification does not say whether a host's own rules hide those for wildcards and for any
- * host, nor whether an Ingress's default backend serves hosts that it does not name. */
+ * host. It does send all that no rule takes to a default backend, but the releases of ingress-nginx
+ * differ on that for an Ingress which also has rules. */
 static void judge_fall_through(const struct gathering *g)
 {
-    for (struct candidate *c = g->candidates; c; c = c->next) {
-        const bool is_global = c->rank[RANK_KIND] == KIND_DEFAULT_BACKEND &&
-                               json_is_empty(json_get(c->route.spec, "rules"));
+    const enum tristate falls_through = g->vendor->falls_through;
 
-        if (g->vendor->falls_through == TRI_TRUE || is_global ||
-            (c->rank[RANK_HOST] && c->rank[RANK_HOST] == g->host_rank))
-            continue;
-        if (g->vendor->falls_through == TRI_FALSE)
+    for (struct candidate *c = g->candidates; c; c = c->next) {
+        const bool is_default = c->rank[RANK_KIND] == KIND_DEFAULT_BACKEND;
+        const bool has_rules = !json_is_empty(json_get(c->route.spec, "rules"));
+
+        if (c->rank[RANK_HOST] >= g->host_rank) {
+            if (is_default && has_rules && g->host_rank == HOST_ANY && g->vendor->merges_hosts)
+                c->doubt = "serves the hosts that it does not name only in some releases";
+        } else if (falls_through == TRI_FALSE) {
             candidate_lacks(c, "is not tried, because the controller keeps to the rules of the "
                                "host that fits best");
-        else if (!c->doubt)
+        } else if (falls_through == TRI_UNSET && has_rules && !c->doubt) {
             c->doubt = "takes the request only if the controller looks beyond the host that fits "
                        "best";
+        }
     }
 }
 
@@ -171,30 +226,36 @@ static bool are_tied(const struct gathering *g, const struct candidate *a,
     if (are_defaults && g->vendor->falls_through == TRI_TRUE)
         return true;
     return memcmp(a->rank, b->rank, sizeof a->rank) == 0 &&
-           !(g->vendor->prefers_older && a->created_ms != b->created_ms);
+           !(g->vendor->prefers_older && a->created_ms != b->created_ms) &&
+           !(g->vendor->lists_globs && a->route.item == b->route.item);
 }
 
 /* Nor does it say which of two equal rules wins. An annotation may also lift a rule of lower rank.
  */
-static const struct candidate *judge_rivals(const struct gathering *g, const struct candidate *best)
+static const struct candidate *judge_rivals(const struct gathering *g, struct candidate *best)
 {
     for (const struct candidate *c = candidate_runner_up(best); c; c = candidate_runner_up(c)) {
-        struct candidate *tied;
-
         if (ingress_backend_hash(c->route.item, c->rule) ==
             ingress_backend_hash(best->route.item, best->rule))
             continue;
         if (c->doubt && vendor_annotation(g->vendor, &c->route, EFFECT_SELECTS))
             return c;
-        if (best->doubt || !are_tied(g, best, c))
-            continue;
-        tied = scratch_alloc(sizeof *tied);
-        *tied = *best;
-        tied->doubt = scratch_printf("ties with the %s, and the controller chooses between them",
-                                     candidate_name(c));
-        return tied;
+        if (!best->doubt && are_tied(g, best, c))
+            best->doubt = scratch_printf(
+                "ties with the %s, and the controller chooses between them", candidate_name(c));
     }
     return best;
+}
+
+/* Ingresses on separate load balancers are not merged, and DNS decides which one a client meets. */
+static void judge_balancers(const struct gathering *g, struct candidate *best)
+{
+    for (const struct candidate *c = g->candidates; c && !best->doubt; c = c->next)
+        if (!c->flaw && c->rank[RANK_HOST] >= best->rank[RANK_HOST] &&
+            strcmp(ingress_balancer(&c->route), ingress_balancer(&best->route)) != 0)
+            best->doubt = scratch_printf("gets the request only if DNS names its load balancer, "
+                                         "and not that of the %s",
+                                         full_title(c->route.item));
 }
 
 static void note_vendor(const struct gathering *g, const struct candidate *best)
@@ -209,25 +270,19 @@ static void note_vendor(const struct gathering *g, const struct candidate *best)
                                           "ssl-redirect is turned off.",
                                           vendor->name));
     if (best && g->request->is_https && !g->has_certificate && !g->uncertified &&
-        !vendor->needs_no_secret)
+        !vendor->balancer_listens)
         walk_note(g->walk, "No Ingress has a certificate for the host, so the controller's default "
                            "one is used.");
-    for (const struct candidate *c = g->candidates; c && vendor->has_loose_prefixes; c = c->next) {
-        if (c->misses == 1 && !c->flaw && strstr(c->title, "(Prefix)")) {
-            walk_note(g->walk, scratch_printf("%s takes a Prefix letter by letter, unless "
-                                              "strictPrefixMatching is on.",
-                                              vendor->name));
-            break;
-        }
-    }
 }
 
 static void follow_request(struct gathering *g, bool sees_all)
 {
-    const struct candidate *best;
+    struct candidate *best;
 
     judge_fall_through(g);
     best = candidates_best(&g->candidates);
+    if (best && g->vendor->balancer_listens)
+        judge_balancers(g, best);
     if (!g->has_certificate && g->uncertified)
         ingress_blame_certificate(g->walk, g->uncertified, g->uncertified_tls);
     if (g->meddler)
@@ -245,10 +300,18 @@ bool hop_ingress_class(struct walk *walk, struct step *step)
         walk_sees_everywhere(walk, API_INGRESS) &&
         (walk->model->input == INPUT_CLUSTER || walk->model->has_kind[API_INGRESS]);
     struct gathering g = { walk, ingress_class_named(walk, step->name).vendor,
-                           walk->survey->question->request };
+                           walk->survey->question->request, .regex_hosts = cJSON_CreateObject(),
+                           .aliased_hosts = cJSON_CreateObject() };
+    const struct item_link *all = model_list(walk->model, API_INGRESS, NULL);
     const struct step *last = walk->path->prev;
 
-    for (const struct item_link *l = model_list(walk->model, API_INGRESS, NULL); l; l = l->next) {
+    for (const struct item_link *l = all; l && g.request && g.vendor->merges_hosts; l = l->next) {
+        const struct parsed ingress = parsed_of(l->item);
+
+        if (strcmp(ingress_class_name(walk, &ingress), step->name) == 0)
+            gather_host_settings(&g, &ingress);
+    }
+    for (const struct item_link *l = all; l; l = l->next) {
         const struct parsed ingress = parsed_of(l->item);
         const bool is_own = strcmp(ingress_class_name(walk, &ingress), step->name) == 0;
 

@@ -39,6 +39,15 @@ static bool check_class(struct walk *walk, const struct parsed *ingress, struct 
     return true;
 }
 
+static void check_balancer(struct walk *walk, const struct parsed *ingress)
+{
+    if (ingress->item->is_deployed &&
+        json_is_empty(json_at(ingress->json, "status.loadBalancer.ingress")))
+        walk_blame(walk, (struct cause){ CAUSE_LOAD_BALANCER_PENDING, NULL,
+                                         "it has no address, so its load balancer may not exist",
+                                         .advice = "read its Events" });
+}
+
 static const cJSON *redirect_of(const struct vendor *vendor, const struct parsed *ingress,
                                 const struct http_request *request)
 {
@@ -201,6 +210,8 @@ bool hop_ingress(struct walk *walk, struct step *step)
         return true;
     if (class.item && !step->from)
         walk_pass(walk, class.item);
+    if (vendor->balancer_listens)
+        check_balancer(walk, &ingress);
     controller_visit(walk, controller_service(walk, &ingress, vendor), 1);
     doubt_annotation(walk, vendor_annotation(vendor, &ingress, EFFECT_GUARDS),
                      "may refuse a request");

@@ -34,6 +34,11 @@ size_t path_length(const char *path)
     return len;
 }
 
+bool path_is_irregular(const char *path)
+{
+    return HAS_ANY_PART(scratch_printf("%s/", path), "%", "/./", "/../") || strstr(path, "//");
+}
+
 bool is_pattern(const char *text)
 {
     return strpbrk(text, PATTERN_LETTERS) != NULL;
@@ -131,22 +136,22 @@ static int compare_candidates(const struct candidate *a, const struct candidate 
     return seniority_compare(a->route.item, a->created_ms, b->route.item, b->created_ms);
 }
 
-static const struct candidate *first_match(const struct candidate *candidate)
+static struct candidate *first_match(struct candidate *candidate)
 {
     while (candidate && candidate->misses)
         candidate = candidate->next;
     return candidate;
 }
 
-const struct candidate *candidates_best(struct candidate **list)
+struct candidate *candidates_best(struct candidate **list)
 {
     DL_SORT(*list, compare_candidates);
     return first_match(*list);
 }
 
-const struct candidate *candidate_runner_up(const struct candidate *candidate)
+struct candidate *candidate_runner_up(const struct candidate *candidate)
 {
-    const struct candidate *other = first_match(candidate->next);
+    struct candidate *other = first_match(candidate->next);
 
     while (other && other->rule == candidate->rule)
         other = first_match(other->next);
@@ -162,7 +167,8 @@ static void note_others(struct walk *walk, const struct candidate *list,
 
     for (const struct candidate *c = list; c && count < limit; c = c->next) {
         outranks &= c != best;
-        if (c->rule == best->rule || c->misses > (outranks ? 1 : 0))
+        if ((best && (c->rule == best->rule || (best->doubt && !c->misses))) ||
+            c->misses > (outranks ? 1 : 0))
             continue;
         count++;
         if (c->misses)
@@ -173,7 +179,19 @@ static void note_others(struct walk *walk, const struct candidate *list,
     }
 }
 
-static void blame_no_match(struct walk *walk, const struct candidate *list)
+/* Notes which controllers would try a rule that does not match. False if none would. */
+static bool note_leniency(struct walk *walk, const struct candidate *list)
+{
+    for (const struct candidate *c = list; c; c = c->next) {
+        if (c->leniency && c->misses == 1) {
+            walk_note(walk, c->leniency);
+            return true;
+        }
+    }
+    return false;
+}
+
+static void blame_no_match(struct walk *walk, const struct candidate *list, bool may_be_overlooked)
 {
     const struct http_request *request = walk->survey->question->request;
     const struct candidate *nearest = list;
@@ -192,28 +210,54 @@ static void blame_no_match(struct walk *walk, const struct candidate *list)
         cause = (struct cause){ CAUSE_NO_ROUTE, nearest->route.item,
                                 scratch_printf("%s; the nearest is its %s, which %s", message,
                                                nearest->title, nearest->lack) };
-    if (walk->step->share < 1) /* clients may all use another of the entrances */
+    /* With a share below 1, the clients may all use another of the entrances. */
+    if (may_be_overlooked || path_is_irregular(request->path) || walk->step->share < 1)
         cause.harm = HARM_SUSPECT;
     walk_fails(walk, cause);
     walk->step->verdict = message;
 }
 
+static void send_to(struct walk *walk, const struct candidate *c, bool is_uncertain)
+{
+    const struct item *route = c->route.item;
+
+    walk_to(walk,
+            (struct step){ route->kind, route->namespace, route->name, .share = 1,
+                           .is_side_trip = is_uncertain, .may_be_bypassed = is_uncertain, .rule = c,
+                           .detail = c->title, .controller = walk->step->controller });
+}
+
+/* The request may go to any rule down to the first that surely matches, or to the doubtful one. */
+static void try_contenders(struct walk *walk, const struct candidate *list,
+                           const struct candidate *doubtful)
+{
+    const struct candidate *c = list->misses ? first_match(list->next) : list;
+    bool has_sure_one = false, has_doubtful = false;
+
+    for (int count = 0; c && count < MOST_NOTES && !(has_sure_one && has_doubtful); count++) {
+        send_to(walk, c, true);
+        has_sure_one |= !c->doubt;
+        has_doubtful |= c->rule == doubtful->rule;
+        c = candidate_runner_up(c);
+    }
+}
+
 void candidates_follow(struct walk *walk, const struct candidate *list,
                        const struct candidate *best, bool sees_all)
 {
-    const struct item *route = best ? best->route.item : NULL;
+    const bool may_be_overlooked = note_leniency(walk, list);
 
     if (!best && sees_all) {
-        blame_no_match(walk, list);
+        blame_no_match(walk, list, may_be_overlooked);
     } else if (!best) {
         walk->step->verdict = "none of the rules that could be seen takes the request";
+        walk_ends(walk, OUTCOME_UNKNOWN);
     } else if (best->doubt) {
-        walk_doubts(walk, route, scratch_printf("its %s %s", best->title, best->doubt));
-        walk_pass(walk, route);
+        walk_doubts(walk, best->route.item, scratch_printf("its %s %s", best->title, best->doubt));
+        try_contenders(walk, list, best);
     } else {
-        walk_to(walk, (struct step){ route->kind, route->namespace, route->name, .share = 1,
-                                     .rule = best, .detail = best->title });
+        send_to(walk, best, false);
     }
-    if (best)
+    if (best || !sees_all)
         note_others(walk, list, best);
 }

@@ -28,6 +28,7 @@ struct candidate {
     const char *lack;     /* the first such thing */
     enum cause_type flaw; /* if that is a mistake of the route's, and no mere mismatch */
     const char *doubt;    /* what is not modelled, and may keep the request out or let it in */
+    const char *leniency; /* a sentence on the controllers that overlook the one thing it lacks */
 };
 
 /* HOST_MISSED, HOST_ANY for an empty pattern, HOST_EXACT, or between those the longer the higher.
@@ -36,6 +37,9 @@ int host_rank(const char *pattern, const char *host, enum wildcard wildcard);
 
 /* The length without any slashes at the end. */
 size_t path_length(const char *path);
+
+/* Whether a controller may decode or normalise the path before it tries the rules. */
+bool path_is_irregular(const char *path);
 
 /* False only if the regular expression or glob cannot match the text, in any dialect. */
 bool pattern_may_match(const char *pattern, const char *text);
@@ -52,13 +56,14 @@ void candidate_match_pattern(struct candidate *candidate, const char *pattern, c
 const char *candidate_name(const struct candidate *candidate); /* with its route's */
 
 /* Sorts the list, and gives the first that may take the request, or NULL. */
-const struct candidate *candidates_best(struct candidate **list);
+struct candidate *candidates_best(struct candidate **list);
 
 /* The next after this one that may take the request, or NULL. */
-const struct candidate *candidate_runner_up(const struct candidate *candidate);
+struct candidate *candidate_runner_up(const struct candidate *candidate);
 
 /* Sends the request to the best one's route, and notes the others that match or nearly do. If it
- * has a doubt, the outcome is unknown. If it is NULL, the request fails, with the nearest named. */
+ * has a doubt, the outcome is unknown, and the backends of all the rules that may take the request
+ * are checked. If it is NULL, the request fails, with the nearest named. */
 void candidates_follow(struct walk *walk, const struct candidate *list,
                        const struct candidate *best, bool sees_all);
 

@@ -509,9 +509,13 @@ static bool is_local(const struct subject *s, const char *field)
 static void judge_routes(struct routing *r)
 {
     struct subject *s = r->subject;
+    const struct step *step = s->walk->step;
+    const bool is_backend = is_called_by_route(step) && !step->is_side_trip;
 
     find_unserved_ports(r);
-    if (is_local(s, "externalTrafficPolicy") && !s->walk->step->client)
+    if (is_backend && !api_kinds[step->from->kind].is_cluster_wide)
+        return; /* a route's controller sends to the endpoints themselves, past kube-proxy */
+    if (!is_backend && !step->client && is_local(s, "externalTrafficPolicy"))
         judge_external_policy(r);
     if (is_local(s, "internalTrafficPolicy"))
         judge_internal_policy(r);

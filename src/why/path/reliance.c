@@ -26,6 +26,11 @@ bool service_has_pod(const struct service *service, const struct item *item)
            service->selector.count && !pod_first_miss(item->pod, &service->selector);
 }
 
+bool is_called_by_route(const struct step *step)
+{
+    return step->from && step->from->kind != API_SERVICE && api_kinds[step->from->kind].is_scanned;
+}
+
 bool walk_wants(const struct walk *walk, const char *namespace, const char *name)
 {
     const struct item *start = walk->path->item;

@@ -9,6 +9,7 @@ struct rule_in_hand {
     const char *title;
     const cJSON *resolved; /* the route's condition ResolvedRefs, or NULL */
     bool may_divert;       /* a vendor's filter may keep requests from the backends */
+    bool is_in_mesh;       /* no Gateway serves it, so it needs neither grants nor backends */
 };
 
 static void end_in_doubt(const struct rule_in_hand *r, const char *doubt)
@@ -30,6 +31,33 @@ static void fail_backend(const struct rule_in_hand *r, enum cause_type type, enu
                         harm });
 }
 
+/* Recordings of earlier releases have none of these members, so one of them must be there. */
+static bool redirects_to_itself(const cJSON *redirect, const struct http_request *request)
+{
+    const char *scheme = json_filled(redirect, "scheme"), *host = json_filled(redirect, "hostname");
+    const int usual_port = request->is_https ? 443 : 80;
+
+    return (scheme || host) && !json_get(redirect, "path") &&
+           (!scheme || strcmp(scheme, request->is_https ? "https" : "http") == 0) &&
+           (!host || strcmp(host, request->host) == 0) && request->port == usual_port &&
+           json_int(redirect, "port", usual_port) == usual_port;
+}
+
+static void follow_redirect(const struct rule_in_hand *r, const cJSON *redirect)
+{
+    const struct http_request *request = r->walk->survey->question->request;
+
+    if (request && redirects_to_itself(redirect, request)) {
+        walk_fails(r->walk,
+                   (struct cause){ CAUSE_REDIRECT_LOOP, r->route->item,
+                                   scratch_printf("its %s redirects to the same URL", r->title) });
+        return;
+    }
+    r->walk->step->answer = scratch_printf("its %s answers with a redirect (%d)", r->title,
+                                           (int)json_int(redirect, "statusCode", 302));
+    walk_ends(r->walk, OUTCOME_ANSWERED);
+}
+
 /* Reports whether a filter answers the request. Those that only edit it change nothing here. */
 static bool apply_filters(struct rule_in_hand *r, const cJSON *holder)
 {
@@ -40,10 +68,7 @@ static bool apply_filters(struct rule_in_hand *r, const cJSON *holder)
         const cJSON *extension = json_get(filter, "extensionRef");
 
         if (strcmp(type, "RequestRedirect") == 0) {
-            r->walk->step->answer = scratch_printf(
-                "its %s answers with a redirect (%d)", r->title,
-                (int)json_int(json_get(filter, "requestRedirect"), "statusCode", 302));
-            walk_ends(r->walk, OUTCOME_ANSWERED);
+            follow_redirect(r, json_get(filter, "requestRedirect"));
             return true;
         }
         if (HAS_ANY_PART(type, "HeaderModifier", "URLRewrite", "RequestMirror", "CORS"))
@@ -108,6 +133,8 @@ static void follow_backend(struct rule_in_hand r, const cJSON *backend, double s
     const struct query service = service_named_by(r.route, backend);
     const char *title = scratch_printf("the Service %s/%s", service.namespace, service.name);
     const int port = (int)json_int(backend, "port", 0);
+    const struct service *target =
+        cluster_service(&r.walk->model->cluster, service.namespace, service.name);
     enum fit granted;
 
     if (!walk_wants(r.walk, service.namespace, service.name) || apply_filters(&r, backend))
@@ -117,7 +144,13 @@ static void follow_backend(struct rule_in_hand r, const cJSON *backend, double s
         follow_other_kind(&r, backend);
         return;
     }
-    granted = reference_is_granted(r.walk, r.route->item, service, r.resolved);
+    granted =
+        r.is_in_mesh ? FIT_YES : reference_is_granted(r.walk, r.route->item, service, r.resolved);
+    if (target && target->external_name)
+        walk_doubts(r.walk, r.route->item,
+                    scratch_printf("its %s sends requests to %s, whose type ExternalName many "
+                                   "controllers refuse",
+                                   r.title, title));
     if (granted == FIT_NO)
         fail_backend(
             &r, CAUSE_NOT_GRANTED, HARM_USUAL,
@@ -141,12 +174,26 @@ static double weight_of(const cJSON *backend)
     return weight > 0 ? (double)weight : 0;
 }
 
+static bool is_in_mesh(const struct parsed *route)
+{
+    const cJSON *references = json_array(route->spec, "parentRefs"), *reference;
+
+    cJSON_ArrayForEach(reference, references) {
+        const struct parent parent = parent_of_route(route, reference);
+
+        if (!parent_is_in_mesh(&parent))
+            return false;
+    }
+    return !json_is_empty(references);
+}
+
 /* A rule without backends may be there to shut a path, unless somebody asks for that path. */
 void route_follow_rule(struct walk *walk, const struct parsed *route, const cJSON *rule,
                        const char *title)
 {
     const cJSON *backends = json_array(rule, "backendRefs"), *backend;
-    struct rule_in_hand r = { walk, route, title, route_condition(route, "ResolvedRefs") };
+    struct rule_in_hand r = { walk, route, title, route_condition(route, "ResolvedRefs"),
+                              .is_in_mesh = is_in_mesh(route) };
     double total = 0;
 
     if (apply_filters(&r, rule))
@@ -158,7 +205,7 @@ void route_follow_rule(struct walk *walk, const struct parsed *route, const cJSO
             follow_backend(r, backend, weight_of(backend) / total);
     if (total > 0)
         return;
-    if (r.may_divert)
+    if (r.may_divert || r.is_in_mesh)
         walk_ends(walk, OUTCOME_UNKNOWN);
     else
         fail_backend(&r, CAUSE_NO_BACKEND, walk->step->rule ? HARM_FAULT : HARM_SUSPECT,

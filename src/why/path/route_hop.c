@@ -153,8 +153,7 @@ static bool check_parent(struct walk *walk, const struct parent *p, size_t paren
     const struct item *gateway =
         p->kind == API_GATEWAY ? model_find(walk->model, p->kind, p->namespace, p->name) : NULL;
     const cJSON *accepted = parent_condition(p, "Accepted");
-    const char *title =
-        scratch_printf("%s %s/%s", text_or(p->reference, "kind", "Gateway"), p->namespace, p->name);
+    const char *title = parent_title(p);
     const enum harm harm = parent_count > 1 ? HARM_SUSPECT : HARM_USUAL;
 
     if (gateway)
@@ -202,6 +201,27 @@ static bool check_parents(struct walk *walk, const struct parsed *route)
     return false;
 }
 
+/* The conditions are about the whole route. A missing backend or grant is worked out for each rule,
+ * but any other complaint may be about the rule that takes the request. */
+static void quote_conditions(struct walk *walk, const struct parsed *route)
+{
+    const cJSON *resolved = route_condition(route, "ResolvedRefs");
+    const cJSON *partial = route_condition(route, "PartiallyInvalid");
+    const cJSON *complaint = condition_is_true(partial) ? partial : NULL;
+
+    if (condition_is_false(resolved) &&
+        !HAS_ANY_PART(json_text(resolved, "reason"), "BackendNotFound", "RefNotPermitted",
+                      "InvalidKind"))
+        complaint = resolved;
+    if (complaint) {
+        walk->step->doubt = condition_quoted(complaint);
+        walk_blame(walk, (struct cause){ CAUSE_REJECTED, NULL, walk->step->doubt, HARM_SUSPECT });
+    } else if (condition_is_false(resolved) && !walk->step->verdict) {
+        walk_note(walk, scratch_printf("Of the %s, %s.", full_title(route->item),
+                                       condition_quoted(resolved)));
+    }
+}
+
 bool hop_route(struct walk *walk, struct step *step)
 {
     const struct parsed route = step->rule ? step->rule->route : parsed_of(step->item);
@@ -210,5 +230,6 @@ bool hop_route(struct walk *walk, struct step *step)
         route_follow_rule(walk, &route, step->rule->rule, step->rule->title);
     else if (check_parents(walk, &route))
         follow_rules(walk, &route);
+    quote_conditions(walk, &route);
     return true;
 }

@@ -39,12 +39,6 @@ static bool has_own_ports(const struct service *service)
     return !service->headless && !service->external_name;
 }
 
-/* A route or a webhook must name one of the ports of a headless Service too. */
-static bool is_called_by_route(const struct step *step)
-{
-    return step->from && step->from->kind != API_SERVICE && api_kinds[step->from->kind].is_scanned;
-}
-
 /* A TCP port and a UDP port may share a number. A question about that number means both, but a
  * client, a route or a webhook uses only one. */
 static void keep_ports_named(struct subject *s, const struct step *step)
@@ -70,14 +64,24 @@ static void keep_ports_named(struct subject *s, const struct step *step)
     }
 }
 
+static bool has_tcp_port(const struct service *service, const char *text)
+{
+    for (size_t i = 0; i < service->port_count; i++)
+        if (port_goes_by(&service->ports[i], text) && text_equal(service->ports[i].protocol, "TCP"))
+            return true;
+    return false;
+}
+
+/* A route or a webhook must name a TCP port, even of a headless Service. */
 static void choose_port(struct walk *walk, struct step *step)
 {
     struct subject *s = step->subject;
 
-    if (port_named(s->service, step->port)) {
+    if (is_called_by_route(step) ? has_tcp_port(s->service, step->port)
+                                 : port_named(s->service, step->port) != NULL) {
         keep_ports_named(s, step);
     } else if ((has_own_ports(s->service) && !step->hostname) ||
-               (s->service->headless && is_called_by_route(step))) {
+               (!s->service->external_name && is_called_by_route(step))) {
         walk_blame(walk, (struct cause){
                              CAUSE_NO_SERVICE_PORT, NULL,
                              scratch_printf("it has %s", lacking_text(s->service, step->port)) });
@@ -201,7 +205,8 @@ bool hop_balancer(struct walk *walk, struct step *step)
     struct warning warning;
 
     if (strcmp(json_text(s->spec, "type"), "LoadBalancer") != 0 || !s->item->is_deployed ||
-        step->client || !json_is_empty(json_at(s->json, "status.loadBalancer.ingress")))
+        step->client || (is_called_by_route(step) && !step->is_side_trip) ||
+        !json_is_empty(json_at(s->json, "status.loadBalancer.ingress")))
         return false;
     walk_sees(walk, (struct query){ API_EVENT, step->namespace });
     warning = balancer_warning(walk, s->item);

@@ -8,7 +8,7 @@
 struct vendor {
     const char *name;
     const char *controller; /* how the controller's name in a class begins */
-    const char *class_name; /* its usual class, for inputs that lack the object */
+    const char *class_name; /* a glob for its usual classes, for inputs that lack the object */
     const char *domain;     /* of its annotations */
     const char *app;        /* the app.kubernetes.io/name of its pods, if it has any on the way */
     const char *ranking;    /* how it is known to rank rules, if not as specified */
@@ -19,10 +19,16 @@ struct vendor {
     bool has_plain_prefixes; /* an ImplementationSpecific path is a prefix, letter by letter */
     bool has_loose_prefixes; /* by default, so is a path of the type Prefix */
     bool has_globs;          /* such a path is a glob, so "/" is only the root */
+    bool lists_globs;        /* globs rank below all other paths, and among themselves as listed */
+    bool merges_hosts;       /* one Ingress's aliases and patterns hold for all with its host */
     bool prefers_older;      /* of two Ingresses with the same rule */
     bool redirects_to_https; /* by default, for a host that has a certificate */
     bool guesses_tls;        /* it uses TLS for a Service port that is 443, or is named https */
     bool needs_no_secret;    /* its certificates are kept outside the cluster */
+
+    /* Whether the Ingress's load balancer is set to take the request's scheme and port. NULL unless
+     * the controller makes a load balancer for each Ingress, or for each group of them. */
+    bool (*balancer_listens)(const struct parsed *ingress, const struct http_request *request);
 };
 
 /* The class is an IngressClass or a GatewayClass, or NULL if only its name is known. A controller
@@ -37,8 +43,9 @@ enum annotation_effect {
     EFFECT_REDIRECTS,
     EFFECT_REDIRECTS_HTTP, /* only requests without TLS */
     EFFECT_REDIRECTS_ROOT,
-    EFFECT_REGEX, /* paths are regular expressions */
-    EFFECT_ALIAS, /* it lists more hosts */
+    EFFECT_REDIRECTS_WWW, /* from its hosts with "www." added or removed */
+    EFFECT_REGEX,         /* paths are regular expressions */
+    EFFECT_ALIAS,         /* it lists more hosts */
     EFFECT_ENTRY_POINTS,
     EFFECT_TLS_ONLY,
 };

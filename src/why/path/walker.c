@@ -174,18 +174,19 @@ static void rank(struct walk *walk)
     DL_SORT(walk->causes, compare_causes);
 }
 
-/* A side trip can only make the outcome worse. Its share is that of the requests which need it. */
+/* A side trip can only make the outcome worse, and only if requests surely need it. Its share is
+ * that of those requests. */
 static void pass_outcome_back(const struct step *step)
 {
     struct step *from = step->from;
+    const enum outcome outcome =
+        step->may_be_bypassed && !from->may_be_bypassed ? OUTCOME_UNKNOWN : step->outcome;
 
     if (!step->is_side_trip)
-        from->onward = either_outcome(from->onward, step->may_be_bypassed && !from->may_be_bypassed
-                                                        ? OUTCOME_UNKNOWN
-                                                        : step->outcome);
-    else if (step->outcome == OUTCOME_FAILS && step->share >= 1)
+        from->onward = either_outcome(from->onward, outcome);
+    else if (outcome == OUTCOME_FAILS && step->share >= 1)
         from->aside = OUTCOME_FAILS;
-    else if (!from->aside && (step->outcome == OUTCOME_FAILS || step->outcome == OUTCOME_PARTLY))
+    else if (!from->aside && (outcome == OUTCOME_FAILS || outcome == OUTCOME_PARTLY))
         from->aside = OUTCOME_PARTLY;
 }
 

@@ -13,6 +13,21 @@ static bool is_in_scope(const struct walk *walk, const cJSON *service)
            strcmp(json_text(service, "namespace"), question->namespace) == 0;
 }
 
+/* By default the API server dials the cluster IP. With --enable-aggregator-routing, which cannot be
+ * seen from outside, it dials an endpoint. */
+static void check_cluster_ip(struct walk *walk, const cJSON *reference, enum harm harm)
+{
+    const struct service *service = cluster_service(
+        &walk->model->cluster, json_text(reference, "namespace"), json_text(reference, "name"));
+
+    if (!service || !service->headless)
+        return;
+    walk->step->doubt = scratch_printf("the Service %s/%s is headless, and the API server can call "
+                                       "it only with --enable-aggregator-routing",
+                                       service->namespace, service->name);
+    walk_blame(walk, (struct cause){ CAUSE_NO_CLUSTER_IP, NULL, walk->step->doubt, harm });
+}
+
 static struct step *call_service(struct walk *walk, const cJSON *service, const char *detail)
 {
     return walk_to(walk, (struct step){ API_SERVICE, json_text(service, "namespace"),
@@ -22,10 +37,13 @@ static struct step *call_service(struct walk *walk, const cJSON *service, const 
 }
 
 /* Manifests leave the bundle to an injector. Without one the API server uses its system's roots,
- * which can vouch for a Service only if an administrator has added to them. */
+ * which can vouch for a Service only if an administrator has added to them. A lone newline, which
+ * is "Cg==" in base64, is a common placeholder. */
 static void check_bundle(struct walk *walk, const cJSON *holder, const char *caller, enum harm harm)
 {
-    if (!walk->step->item->is_deployed || json_filled(holder, "caBundle") ||
+    const char *bundle = json_filled(holder, "caBundle");
+
+    if (!walk->step->item->is_deployed || (bundle && strcmp(bundle, "Cg==") != 0) ||
         json_tristate(holder, "insecureSkipTLSVerify") == TRI_TRUE)
         return;
     walk_blame(walk, (struct cause){ CAUSE_NO_CA_BUNDLE, NULL,
@@ -52,6 +70,7 @@ static void follow_webhook(struct walk *walk, const cJSON *webhook)
     }
     check_bundle(walk, config, scratch_printf("its webhook %s", name),
                  is_ignorable ? HARM_DEGRADED : HARM_USUAL);
+    check_cluster_ip(walk, service, is_ignorable ? HARM_DEGRADED : HARM_USUAL);
     call_service(walk, service, scratch_printf("webhook %s, failurePolicy %s", name, policy))
         ->is_dispensable = is_ignorable;
 }
@@ -85,6 +104,8 @@ bool hop_api_service(struct walk *walk, struct step *step)
     if (!is_in_scope(walk, service))
         return true;
     check_bundle(walk, api.spec, "it", HARM_USUAL);
+    if (!condition_is_true(available))
+        check_cluster_ip(walk, service, HARM_USUAL);
     call_service(walk, service, NULL);
     if (condition_is_false(available)) {
         walk_blame(walk, (struct cause){ CAUSE_REJECTED, NULL, condition_quoted(available),
