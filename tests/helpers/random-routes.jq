@@ -60,29 +60,41 @@ def has_prefix($prefix): ($prefix | segments) as $wanted | segments[:$wanted | l
 def fits($pattern): $pattern == null or . == $pattern or (($pattern | startswith("*")) and endswith($pattern[1:]));
 def specificity: if . == null then 0 elif startswith("*") then length else 1000 end;
 
-# The rules that match, each with its rank, of which the lowest wins.
+# Traefik tries the rule with the highest score. For an Ingress, that is the length of the rule in
+# Traefik's own syntax. For an HTTPRoute it is a sum, in which a method can outweigh a longer path.
+def traefik_ingress_score($host): (if $host then "Host('\($host)') && " else "" end) + (.path as $path | ($path | rtrimstr("/")) as $stem
+    | if .pathType == "Exact" then "Path('\($path)')" elif $path == "/" then "PathPrefix('/')" else "(Path('\($stem)') || PathPrefix('\($stem)/'))" end) | length;
+def traefik_route_score($hostname; $later_rules): ($hostname | length) + $later_rules
+    + (.path | if .type == "Exact" then 100000 elif .value == "/" then 1 else 10000 + 100 * (.value | length) end)
+    + (if .method then 1000 else 0 end) + 100 * (.headers | length) + 10 * (.queryParams | length);
+
+# The rules that match, each with Traefik's score and with its rank, of which the lowest wins.
 def ingress_matches($request): .[] | select(.kind == "Ingress" and .spec.ingressClassName == "traefik").spec.rules[] | .host as $host
     | select($host == null or $host == $request.host or $host == "*" + $request.host[$request.host | index("."):])
     | .http.paths[] | . as {$path, $pathType} | select($request.path | if $pathType == "Exact" then . == $path else has_prefix($path) end)
-    | {service: .backend.service.name, rank: [-($host | specificity), -($path | rtrimstr("/") | length), $pathType != "Exact"]};
+    | {service: .backend.service.name, score: traefik_ingress_score($host), rank: [-($host | specificity), -($path | rtrimstr("/") | length), $pathType != "Exact"]};
 
 def route_matches($request): [.[] | select(.kind == "Gateway").spec.listeners[] | select(.hostname as $pattern | $request.host | fits($pattern))] as $listeners
     | ($listeners | max_by(.hostname | specificity).name) as $own | $listeners[] as $listener
     | .[] | select(.kind == "HTTPRoute" and (.spec.parentRefs[0].sectionName // $listener.name) == $listener.name) | .metadata as $metadata
-    | ((.spec.hostnames // [null])[] | select(. as $pattern | $request.host | fits($pattern)) | [., $listener.hostname] | map(specificity) | max) as $host
-    | .spec.rules | to_entries[] | .key as $number | .value | .backendRefs[0].name as $service | .matches[] | .path as {$type, $value}
+    | ((.spec.hostnames // [null])[] | select(. as $pattern | $request.host | fits($pattern)) | [., $listener.hostname] | max_by(specificity)) as $host
+    | .spec.rules | length as $count | to_entries[] | .key as $number | .value | .backendRefs[0].name as $service | .matches[] | .path as {$type, $value}
     | select(($request.path | if $type == "Exact" then . == $value else has_prefix($value) end) and (.method // $request.method) == $request.method
         and all(.headers[]?; $request.headers[.name | ascii_downcase] == .value) and all(.queryParams[]?; $request.query[.name] == .value))
-    | {$service, is_isolated: ($listener.name != $own),
-       rank: [-$host, $type != "Exact", -($value | length), .method == null, -(.headers | length), -(.queryParams | length), $metadata.creationTimestamp, $metadata.name, $number]};
+    | {$service, is_isolated: ($listener.name != $own), score: traefik_route_score($host; $count - $number),
+       rank: [-($host | specificity), $type != "Exact", -($value | length), .method == null, -(.headers | length), -(.queryParams | length), $metadata.creationTimestamp, $metadata.name, $number]};
 
-# One word for a request, which has what the controller did in "real" and the answer in "said".
+# One word for a request, which has what the controller did in "real", and the answer and its notes in
+# "said" and "notes". A word in capitals fails the test. The answer must be the specification's, Traefik
+# must have taken the rule with the highest score, and a note must warn of each difference.
 def judge($objects): . as $request
     | [$objects | if $request.port == 8081 then ingress_matches($request) else route_matches($request) end] as $matches
-    | ($matches | map(select(.is_isolated | not)) | group_by(.rank)[0] // [{service: "fails"}] | map(.service) | unique) as $best
-    | if .said != (if $best[1] then "unknown" else $best[0] end) then "WRONG \(tojson) by the specification: \($best)"
+    | ($matches | map(select(.is_isolated | not))) as $own | ($own | group_by(.rank)[0] // [{service: "fails"}]) as $best
+    | ($best | map(.service) | unique) as $services | ($own | map(select(.service == $request.real)) | min_by(.rank)) as $taken
+    | def warned($word; $note): if $request.notes | contains($note) then $word else "UNWARNED \($request | tojson)" end;
+      if .said != (if $services[1] then "unknown" else $services[0] end) then "WRONG \(tojson) by the specification: \($services)"
+      elif all($matches | group_by(.score)[-1] // [{service: "fails"}] | .[]; .service != $request.real) then "UNEXPLAINED \(tojson)"
       elif .real == .said then if .real == "fails" then "same-refusal" else "same-backend" end
-      elif any($best[]; . == $request.real) then "tie"
-      elif any($matches[]; .service == $request.real and (.is_isolated | not)) then "rank"
-      elif any($matches[]; .service == $request.real) then "listener"
-      else "UNEXPLAINED \(tojson)" end;
+      elif .said == "unknown" then "tie"
+      elif $taken == null then warned("listener"; "listener isolation")
+      else warned(if $taken.rank[0] == $best[0].rank[0] then "rank" else "hostname" end; "score of its own") end;

@@ -19,6 +19,13 @@ prepare_traefik() {
 
 traefik_is_ready() { curl -fsS -m 2 --fail-early -H 'Host: ready.invalid' 'http://127.0.0.1:{8080,8081}/ready'; }
 
+start_traefik() {
+    start traefik "$TRAEFIK" --global.checknewversion=false --global.sendanonymoususage=false \
+        --entrypoints.gateway.address=127.0.0.1:8080 --entrypoints.ingress.address=127.0.0.1:8081 --entrypoints.ingress.asdefault \
+        --providers.kubernetesgateway --providers.kubernetesingress.strictprefixmatching --providers.providersthrottleduration=100ms
+    eventually -t 90 traefik_is_ready
+}
+
 # Prints the Service that answered each request in the file "requests", or "fails" for a 404.
 send_requests() {
     jq -r '"next", "url = \(.url | @json)", "request = \(.method)", "connect-to = \"::127.0.0.1:\"", "max-time = 20",
@@ -26,7 +33,7 @@ send_requests() {
         sed 's/^192\.0\.2\./s/; s/^404 page not found$/fails/'
 }
 
-# ask_about_requests PROGRAM: the same, as the program works it out from the file "objects.json".
+# ask_about_requests PROGRAM: the same, and the notes, as the program works them out from "objects.json".
 ask_about_requests() {
     local words
     jq -r '[.url, "-X", .method, "--via", if .port == 8081 then "ingressclass/traefik" else "gateway/public" end,
@@ -34,7 +41,7 @@ ask_about_requests() {
         (
             trap - DEBUG
             while read -ra words; do "$1" --json "${words[@]}" objects.json; done
-        ) | jq -r 'if .summary.outcome == "reaches" then .backends[0].service else .summary.outcome end'
+        ) | jq -r '[if .summary.outcome == "reaches" then .backends[0].service else .summary.outcome end, (.notes | join(" "))] | @tsv'
 }
 
 # compare_with_traefik PROGRAM SEED COUNT: adds a word for each request to the file "verdicts". Traefik
@@ -43,17 +50,14 @@ compare_with_traefik() {
     random_routes "$2 | random_objects" -nc >routes
     random_routes "$2 | random_requests($3)" -nc >requests
     put <routes
-    start traefik "$TRAEFIK" --global.checknewversion=false --global.sendanonymoususage=false \
-        --entrypoints.gateway.address=127.0.0.1:8080 --entrypoints.ingress.address=127.0.0.1:8081 --entrypoints.ingress.asdefault \
-        --providers.kubernetesgateway --providers.kubernetesingress.strictprefixmatching --providers.providersthrottleduration=100ms
-    eventually -t 90 traefik_is_ready
+    start_traefik
     send_requests >real
     stop traefik
     kubectl get -o json ingressclasses,ingresses,gatewayclasses,gateways,httproutes,services,endpointslices |
         jq -c 'del(.items[].status)' >objects.json
     ask_about_requests "$1" >said
     # shellcheck disable=SC2016 # jq gets its program in single quotes
-    paste requests real said | random_routes 'split("\t") | (.[0] | fromjson) + {real: .[1], said: .[2]} | judge($dump[0].items)' \
+    paste requests real said | random_routes 'split("\t") | (.[0] | fromjson) + {real: .[1], said: .[2], notes: .[3]} | judge($dump[0].items)' \
         -Rr --slurpfile dump objects.json | sed "/^[A-Z]/s/$/, seed $2/" >>verdicts
     delete <routes
 }

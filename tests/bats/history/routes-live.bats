@@ -35,13 +35,25 @@ outcome() { why --json -n "$NS" "$@" | jq -r '[.summary.outcome, (.causes[] | se
     prints "unknown" outcome --as guest http://other.example/
     why --as guest -n "$NS" http://other.example/ | grep "Ingresses outside $NS, which you may not list"
     KUBECONFIG=absent run -111 why --server http://127.0.0.1:9 http://shop.example/
+    kubectl create clusterrole routes --verb list --resource ingresses,ingressclasses --dry-run=client -o json |
+        jq -c '.rules += [{apiGroups: ["gateway.networking.k8s.io"], resources: ["*"], verbs: ["list"]}]' | kubectl create -f -
+    kubectl create clusterrolebinding routes --clusterrole routes --user guest
+    eventually prints "fails suspect no-route" outcome --as guest http://other.example/ # a vendor's route may have the host
     kubectl delete ingressclass,ingress -A --all
 }
 
 @test "random requests through Traefik reach the backend that is named, or differ as the manual explains" {
     prepare_traefik
-    compare_with_traefik endpipe-why 7 100
+    compare_with_traefik endpipe-why 1001 100
     assert_verdicts 100
+
+    # Traefik refuses a Gateway that has a listener on a port which it lacks, and serves the other listeners.
+    jq -c 'select(.kind == "Gateway").spec.listeners += [{name: "spare", port: 8099, protocol: "HTTP"}]' routes | put
+    start_traefik
+    eventually prints "reaches degraded rejected" outcome --via gateway/default/public http://ready.invalid:8080/ready
+    stop traefik
+    kubectl -n default get gateway public -o json | jq -e '.status.conditions[] | select(.type == "Accepted").status == "False"'
+    delete <routes
 }
 
 @test "the flight recorder gives the outcomes that the cluster gave, and keeps no secret of a route" {
@@ -50,16 +62,18 @@ outcome() { why --json -n "$NS" "$@" | jq -r '[.summary.outcome, (.causes[] | se
     create "nginx, gateway_class, gateway, $(served_by a 192.0.2.50 8080),
         (route | .spec.hostnames = [\"good.example\"] | .spec.rules[0].filters = [{type: \"RequestHeaderModifier\", requestHeaderModifier: {set: [{name: \"key\", value: \"MARKER\"}]}}]),
         (route(\"astray\"; to(\"a\")) | .spec.hostnames = [\"astray.example\"] | .spec.parentRefs[0].sectionName = \"gone\"),
+        (redirecting({scheme: \"http\"}) | named(\"loop\") | .spec.hostnames = [\"loop.example\"]),
+        (redirecting({scheme: \"http\", path: {type: \"ReplaceFullPath\", replaceFullPath: \"/MARKER\"}}) | named(\"moved\") | .spec.hostnames = [\"moved.example\"]),
         (front | nginx_says(\"configuration-snippet\"; \"MARKER\")),
         (front | named(\"plain\") | .spec.rules[0].host = \"plain.example\" | nginx_says(\"canary\"; \"false\"))"
     start recorder "$PIPELINES/recorder" --record rec
     eventually grep -rq SYNCED rec
     stop recorder
-    for url in http://{good,astray,shop,plain,other}.example/; do
+    for url in http://{good,astray,shop,plain,other,loop,moved}.example/; do
         before+="$(outcome "$url"), "
         assert_equal "$url $(outcome "$url" rec)" "$url $(outcome "$url")"
     done
-    assert_equal "$before" "reaches, fails fault not-attached, unknown, reaches, fails fault no-route, "
+    assert_equal "$before" "reaches, fails fault not-attached, unknown, reaches, fails fault no-route, fails fault redirect-loop, answered, "
     refute grep -r MARKER rec
 }
 
@@ -78,8 +92,6 @@ server_says() {
 
 @test "the API server calls a webhook, or fails to, as the answer says" {
     local question=validatingwebhookconfiguration/audit
-    cluster stop-one apiserver
-    cluster start-apiserver --enable-aggregator-routing # it dials endpoints, so no kube-proxy is needed
     openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=hook -addext "subjectAltName=DNS:hook.$NS.svc" \
         -keyout hook.key -out hook.crt 2>/dev/null
     cat >reply <<'END'
@@ -93,7 +105,17 @@ END
     chmod +x reply
     start hook socat OPENSSL-LISTEN:9443,bind=192.0.2.60,fork,reuseaddr,cert=hook.crt,key=hook.key,verify=0 EXEC:./reply
 
+    create "$(served_by hook 192.0.2.60 9443) | select(.endpoints)"
+    kubectl -n "$NS" create service clusterip hook --clusterip None --tcp 80 --dry-run=client -o json |
+        jq -c --arg ns "$NS" '.metadata.namespace = $ns | del(.spec.selector) | .spec.ports[0].name = "http"' | put
     hook_is .
+    eventually server_says 'cannot route to service with ClusterIP'
+    prints "unknown suspect no-cluster-ip" outcome "$question"
+    cluster stop-one apiserver
+    cluster start-apiserver --enable-aggregator-routing # it dials endpoints, so no kube-proxy is needed
+    eventually server_says 'the webhook was reached'
+
+    kubectl -n "$NS" delete service hook
     eventually server_says 'service .*hook.* not found'
     prints "fails fault not-found" outcome "$question"
     hook_is '.failurePolicy = "Ignore"'
@@ -109,6 +131,9 @@ END
     prints "fails fault no-service-port" outcome "$question"
     hook_is 'del(.clientConfig.caBundle)'
     eventually server_says 'unknown authority'
+    prints "unknown suspect no-ca-bundle" outcome "$question"
+    hook_is '.clientConfig.caBundle = "Cg=="'
+    eventually server_says 'unable to (load root certificates|parse bytes)'
     prints "unknown suspect no-ca-bundle" outcome "$question"
 
     hook_is .
