@@ -1,43 +1,60 @@
 #include "probe/dns/dns.h"
 
-#include <ares.h>
 #include <arpa/nameser.h>
 
-#include "base/hash.h"
+#include "base/clock.h"
+#include "base/mem.h"
 #include "check/messages.h"
 #include "check/target.h"
+#include "probe/dns/channels.h"
 #include "probe/dns/resolv_conf.h"
 #include "stage/loop.h"
 
 enum {
-    TIMEOUT_MS = 2000,
-    TRIES = 2,
+    TRIES = 2, /* of each server */
     TICK_MS = 100,
-    UDP_CHANNELS = 32,
-    QUERIES_A_CHANNEL = 64, /* whose answers fit in the smallest usual socket buffer */
-    SOCKET_BYTES = 1 << 20, /* or as much as the kernel grants */
+
+    /* A server may leave records out of a datagram without marking it as truncated. Consul keeps
+     * three, or with EDNS as many as fit. So a list this long is asked for again over TCP. */
+    DOUBTFUL_RECORDS = 3,
+    TCP_AVOIDED_MS = 60000, /* after that has failed, since a firewall may let only UDP through */
 };
 
-struct socket_watch {
-    UT_hash_handle hh;
-    int fd;
-    struct event *event;
+struct name_server {
+    struct channel_pool udp, tcp;
+    int64_t tcp_avoided_until_ms;
 };
 
-struct dns_channel {
-    ares_channel ares; /* NULL while closed */
-    struct socket_watch *sockets;
-    size_t in_flight;
-};
-
-/* A server may answer all its backlog at once, which one socket could not hold. So queries are
- * spread over channels, each with its own sockets. The last is for TCP, so that its failure can be
- * told from that of UDP. */
-static struct dns_channel channels[UDP_CHANNELS + 1];
-static struct dns_channel *const tcp = &channels[UDP_CHANNELS];
-static char *servers; /* as c-ares takes them */
+static char *server_list; /* with commas */
+static struct name_server *servers;
+static size_t server_count;
 static struct timer tick;
 static size_t in_flight;
+
+/* Queries in flight end as ARES_EDESTRUCTION. */
+static void use_servers(const char *list)
+{
+    char *words = scratch_printf("%s", list), *rest, *word;
+
+    if (!text_replace(&server_list, list))
+        return;
+    for (size_t i = 0; i < server_count; i++) {
+        channel_pool_close(&servers[i].udp);
+        channel_pool_close(&servers[i].tcp);
+        free((char *)servers[i].udp.server);
+    }
+    free(servers);
+    server_count = 1;
+    for (const char *comma = list; (comma = strchr(comma, ',')); comma++)
+        server_count++;
+    servers = xcalloc(server_count, sizeof *servers);
+    for (server_count = 0; (word = strtok_r(words, ",", &rest)); words = NULL) {
+        struct name_server *server = &servers[server_count++];
+
+        server->udp.server = server->tcp.server = xstrdup(word);
+        server->tcp.uses_tcp = true;
+    }
+}
 
 void dns_init(void)
 {
@@ -56,132 +73,137 @@ void dns_init(void)
     if (!ok)
         diag_die(EXIT_CONFIG, "--dns-server: \"%s\" is not a list of addresses", given);
     if (list.count > 0) {
-        servers = xstrdup(buf_to_scratch(&text));
+        use_servers(buf_to_scratch(&text));
     } else {
         prober_settings.dns_servers = NULL;
         resolv_conf_start_reader();
     }
 }
 
-static void socket_ready(evutil_socket_t fd, short what, void *context)
+static struct name_server *server_of(const struct dns_query *query)
 {
-    const struct dns_channel *channel = context;
-
-    ares_process_fd(channel->ares, what & EV_READ ? fd : ARES_SOCKET_BAD,
-                    what & EV_WRITE ? fd : ARES_SOCKET_BAD);
-}
-
-static void watch_socket(void *context, ares_socket_t fd, int readable, int writable)
-{
-    struct dns_channel *channel = context;
-    struct socket_watch *watch;
-
-    HASH_FIND_INT(channel->sockets, &fd, watch);
-    if (watch) {
-        HASH_DEL(channel->sockets, watch);
-        event_free(watch->event);
-        free(watch);
-    }
-    if (!readable && !writable)
-        return;
-    watch = xcalloc(1, sizeof *watch);
-    watch->fd = fd;
-    watch->event = event_new(
-        loop_base(), fd, (short)(EV_PERSIST | (readable ? EV_READ : 0) | (writable ? EV_WRITE : 0)),
-        socket_ready, channel);
-    if (!watch->event || event_add(watch->event, NULL) == -1)
-        mem_exhausted();
-    HASH_ADD_INT(channel->sockets, fd, watch);
-}
-
-static int open_channel(struct dns_channel *channel)
-{
-    struct ares_options options = { .flags = channel == tcp ? ARES_FLAG_USEVC : ARES_FLAG_IGNTC,
-                                    .timeout = TIMEOUT_MS,
-                                    .tries = TRIES,
-                                    .socket_receive_buffer_size = SOCKET_BYTES,
-                                    .sock_state_cb = watch_socket,
-                                    .sock_state_cb_data = channel };
-    int given = ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_TRIES | ARES_OPT_SOCK_STATE_CB |
-                ARES_OPT_NOROTATE | ARES_OPT_SOCK_RCVBUF,
-        status;
-
-#ifdef ARES_OPT_QUERY_CACHE
-    given |= ARES_OPT_QUERY_CACHE; /* with a time to live of 0, which turns it off */
-#endif
-    status = ares_init_options(&channel->ares, &options, given);
-    return status == ARES_SUCCESS ? ares_set_servers_ports_csv(channel->ares, servers) : status;
+    return &servers[query->failures % server_count];
 }
 
 static void replied(void *context, int status, int timeouts, unsigned char *bytes, int len);
 
-static void send_on(struct dns_channel *channel, struct dns_query *query)
+static void send_query(struct dns_query *query)
 {
-    const int status = channel->ares ? ARES_SUCCESS : open_channel(channel);
+    struct name_server *server = server_of(query);
+    const int status = channel_pool_pick(
+        query->transport == DNS_OVER_UDP ? &server->udp : &server->tcp, &query->channel);
 
     if (status != ARES_SUCCESS) {
         query->done(query, status, (struct span){ 0 });
         return;
     }
     in_flight++;
-    channel->in_flight++;
-    query->channel = channel;
-    ares_query(channel->ares, query->name, ns_c_in, query->type, replied, query);
+    query->channel->in_flight++;
+    ares_query(query->channel->ares, query->name, ns_c_in, query->type, replied, query);
+}
+
+static void begin_attempt(struct dns_query *query, enum dns_transport transport)
+{
+    query->transport = transport;
+    query->attempt_began_ms = clock_now_ms();
+    send_query(query);
+}
+
+static unsigned record_count(struct span reply)
+{
+    return reply.len < NS_HFIXEDSZ ? 0 : (unsigned)(uint8_t)reply.p[6] << 8 | (uint8_t)reply.p[7];
+}
+
+static bool is_truncated(struct span reply)
+{
+    return reply.len >= NS_HFIXEDSZ && reply.p[2] & 0x02;
+}
+
+/* How to get the whole list after this datagram. DNS_OVER_UDP means that it is taken for whole. */
+static enum dns_transport transport_after(const struct dns_query *query, struct span datagram)
+{
+    const bool is_doubtful = record_count(datagram) >= DOUBTFUL_RECORDS;
+
+    if (is_truncated(datagram) || (is_doubtful && query->datagram_was_short))
+        return DNS_NEEDS_TCP;
+    return is_doubtful && clock_now_ms() >= server_of(query)->tcp_avoided_until_ms ? DNS_TRIES_TCP
+                                                                                   : DNS_OVER_UDP;
+}
+
+static void take_answer(struct dns_query *query, int status, struct span reply)
+{
+    if (query->transport == DNS_OVER_UDP) {
+        const enum dns_transport next = transport_after(query, reply);
+
+        query->records_in_datagram = record_count(reply);
+        if (next != DNS_OVER_UDP) {
+            begin_attempt(query, next);
+            return;
+        }
+    }
+    query->datagram_was_short = record_count(reply) > query->records_in_datagram;
+    query->done(query, status, reply);
+}
+
+static void take_failure(struct dns_query *query, int status)
+{
+    if (query->transport == DNS_TRIES_TCP) {
+        server_of(query)->tcp_avoided_until_ms = clock_now_ms() + TCP_AVOIDED_MS;
+        begin_attempt(query, DNS_OVER_UDP);
+    } else if (++query->failures < server_count * TRIES) {
+        begin_attempt(query, query->transport);
+    } else {
+        query->done(query, status, (struct span){ 0 });
+    }
+}
+
+/* From 1.32 on, c-ares waits as little as 250 ms for a server that has been quick. A new channel
+ * has no such record, and waits for the whole timeout. */
+static bool has_given_up_early(const struct dns_query *query, int status)
+{
+    return status == ARES_ETIMEOUT &&
+           clock_now_ms() - query->attempt_began_ms < DNS_TIMEOUT_MS - TICK_MS;
 }
 
 static void replied(void *context, int status, int timeouts, unsigned char *bytes, int len)
 {
     struct dns_query *query = context;
-    const bool truncated = bytes && len >= NS_HFIXEDSZ && bytes[2] & 0x02;
+    const struct span reply = { (const char *)bytes, bytes ? (size_t)len : 0 };
 
     (void)timeouts;
     in_flight--;
     query->channel->in_flight--;
-    if (truncated && !query->over_tcp) {
-        query->over_tcp = true;
-        send_on(tcp, query);
+    if (status == ARES_EDESTRUCTION) {
+        query->done(query, status, reply);
+    } else if (status == ARES_SUCCESS || status == ARES_ENOTFOUND || status == ARES_ENODATA) {
+        take_answer(query, status, reply);
+    } else if (has_given_up_early(query, status)) {
+        query->channel->is_retired = true;
+        send_query(query);
     } else {
-        query->done(query, status, (struct span){ (const char *)bytes, bytes ? (size_t)len : 0 });
+        take_failure(query, status);
     }
-}
-
-/* Queries in flight end as ARES_EDESTRUCTION. */
-static void follow_resolv_conf(void)
-{
-    if (prober_settings.dns_servers || !(resolv_conf_changed() || !servers) ||
-        !text_replace(&servers, resolv_conf_servers()))
-        return;
-    for (size_t i = 0; i < COUNT_OF(channels); i++) {
-        if (channels[i].ares)
-            ares_destroy(channels[i].ares);
-        channels[i].ares = NULL;
-    }
-}
-
-/* The first that has room, or else the least busy. */
-static struct dns_channel *pick_udp_channel(void)
-{
-    struct dns_channel *best = channels;
-
-    for (size_t i = 1; i < UDP_CHANNELS && best->in_flight >= QUERIES_A_CHANNEL; i++)
-        if (channels[i].in_flight < best->in_flight)
-            best = &channels[i];
-    return best;
 }
 
 void dns_send(struct dns_query *query)
 {
-    follow_resolv_conf();
-    query->over_tcp = false;
-    send_on(pick_udp_channel(), query);
+    if (!prober_settings.dns_servers && (resolv_conf_changed() || !server_list))
+        use_servers(resolv_conf_servers());
+    query->failures = 0;
+    query->transport = DNS_OVER_UDP;
+    if (server_count > 0)
+        begin_attempt(query, DNS_OVER_UDP);
+    else
+        query->done(query, ARES_ECONNREFUSED, (struct span){ 0 });
 }
 
 static void expire_queries(struct timer *timer)
 {
     (void)timer;
-    for (size_t i = 0; i < COUNT_OF(channels); i++)
-        if (channels[i].in_flight > 0)
-            ares_process_fd(channels[i].ares, ARES_SOCKET_BAD, ARES_SOCKET_BAD);
+    for (size_t i = 0; i < server_count; i++) {
+        channel_pool_expire(&servers[i].udp);
+        channel_pool_expire(&servers[i].tcp);
+    }
 }
 
 /* A steady tick, since asking c-ares for its next timeout walks every query. */

@@ -2,12 +2,21 @@
 #ifndef PROBE_DNS_H
 #define PROBE_DNS_H
 
+#include <stdint.h>
+
 #include "base/buf.h"
 
 /* Dies if --dns-server cannot be read. Call before the prober is confined. */
 void dns_init(void);
 
-/* To embed in its owner, which must last until done has been called. Set the first three. */
+enum dns_transport {
+    DNS_OVER_UDP,
+    DNS_TRIES_TCP, /* the datagram may have lacked records, and will do if TCP fails */
+    DNS_NEEDS_TCP, /* the datagram is known to lack records */
+};
+
+/* To embed in its owner, which must last until done has been called. It starts zeroed, but for the
+ * first three members, and is sent again for each later lookup of the same name. */
 struct dns_query {
     const char *name;
     int type; /* such as ns_t_a */
@@ -16,7 +25,10 @@ struct dns_query {
     void (*done)(struct dns_query *query, int status, struct span reply);
 
     struct dns_channel *channel;
-    bool over_tcp; /* the answer did not fit in a datagram */
+    enum dns_transport transport;
+    int64_t attempt_began_ms;
+    unsigned failures, records_in_datagram;
+    bool datagram_was_short; /* at the last lookup, TCP gave more records */
 };
 
 /* Asks the name servers in order. The name is taken as complete: search domains are those of our

@@ -1,6 +1,5 @@
 #include "probe/dns/resolv_conf.h"
 
-#include <ares.h>
 #include <arpa/nameser.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +11,7 @@
 
 #include "base/mem.h"
 #include "check/target.h"
+#include "probe/dns/c_ares.h"
 
 static int to_reader = -1, from_reader = -1;
 

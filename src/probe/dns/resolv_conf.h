@@ -14,7 +14,7 @@ void resolv_conf_start_reader(void);
 /* Whether the file differs from what it was at the last call. */
 bool resolv_conf_changed(void);
 
-/* As ares_set_servers_ports_csv takes them. In scratch. */
+/* Each as ADDRESS:PORT, with commas between. In scratch. */
 const char *resolv_conf_servers(void);
 
 #endif

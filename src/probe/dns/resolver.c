@@ -1,10 +1,10 @@
 #include "probe/dns/resolver.h"
 
-#include <ares.h>
 #include <arpa/nameser.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "probe/dns/c_ares.h"
 #include "probe/dns/dns.h"
 #include "probe/dns/srv.h"
 #include "probe/timing/pacer.h"
@@ -125,12 +125,14 @@ static int read_srv_records(struct lookup *lookup, struct span reply)
 
 static const char *describe_failure(const struct dns_query *query, int status)
 {
-    if (query->over_tcp)
+    if (query->transport == DNS_NEEDS_TCP)
         return "the answer is too large for UDP, and TCP gave none";
     if (status == ARES_ETIMEOUT)
         return "no name server answered in time";
-    return status == ARES_ECONNREFUSED ? "every name server is down, failed or refused"
-                                       : ares_strerror(status);
+    if (status == ARES_ECONNREFUSED || status == ARES_ESERVFAIL || status == ARES_EREFUSED ||
+        status == ARES_ENOTIMP)
+        return "every name server is down, failed or refused";
+    return ares_strerror(status);
 }
 
 static void query_done(struct dns_query *query, int status, struct span reply)
@@ -147,7 +149,7 @@ static void query_done(struct dns_query *query, int status, struct span reply)
         lookup->report.failed |= families;
         lookup->report.error = describe_failure(query, status);
     }
-    lookup->turn.weight += 1 + reply.len / BYTES_LIKE_A_QUERY;
+    lookup->turn.weight += 1 + (query->transport != DNS_OVER_UDP) + reply.len / BYTES_LIKE_A_QUERY;
     lookup->interrupted |= status == ARES_EDESTRUCTION;
     lookup->pending &= ~families;
     if (!lookup->pending)
@@ -163,6 +165,13 @@ static void become_due(struct coarse_timer *timer)
     fair_add(lookup->group, &lookup->turn);
 }
 
+static void send_query(struct lookup *lookup, struct family_query *one, int type)
+{
+    if (!one->lookup)
+        *one = (struct family_query){ { lookup->name, type, query_done }, lookup };
+    dns_send(&one->query);
+}
+
 static void begin_round(struct fair_item *turn)
 {
     struct lookup *lookup = OWNER_OF(turn, struct lookup, turn);
@@ -175,19 +184,13 @@ static void begin_round(struct fair_item *turn)
     lookup->ttl_s = MAX_TTL_S;
     lookup->interrupted = false;
     if (lookup->wants_srv) {
-        lookup->queries[0] =
-            (struct family_query){ { lookup->name, ns_t_srv, query_done }, lookup };
-        dns_send(&lookup->queries[0].query);
+        send_query(lookup, &lookup->queries[0], ns_t_srv);
         return;
     }
-    for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
-        if (!(lookup->families & FAMILY_BIT(family)))
-            continue;
-        lookup->queries[family] = (struct family_query){
-            { lookup->name, family == FAMILY_IPV4 ? ns_t_a : ns_t_aaaa, query_done }, lookup
-        };
-        dns_send(&lookup->queries[family].query);
-    }
+    for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++)
+        if (lookup->families & FAMILY_BIT(family))
+            send_query(lookup, &lookup->queries[family],
+                       family == FAMILY_IPV4 ? ns_t_a : ns_t_aaaa);
 }
 
 void resolver_add(const struct resolve_request *request)

@@ -1,11 +1,11 @@
 #include "probe/dns/srv.h"
 
-#include <ares.h>
 #include <arpa/nameser.h>
 
 #include "base/limits.h"
 #include "base/mem.h"
 #include "check/target.h"
+#include "probe/dns/c_ares.h"
 
 /* c-ares 1.18 gives no time to live for SRV records. */
 static int64_t shortest_ttl_s(struct span reply)

@@ -45,7 +45,8 @@ static void add_name(struct buf *out, const char *name)
     buf_add_char(out, '\0');
 }
 
-/* With no name, it asks for the root's name servers without recursion, which needs no upstream. */
+/* With no name, it asks for the root's name servers without recursion. A resolver answers that by
+ * itself, but a forwarder still asks its upstream. */
 static void begin(struct exchange *exchange, const char *authority)
 {
     struct buf *query = &OWNER_OF(exchange, struct dns_exchange, exchange)->query;
