@@ -9,8 +9,8 @@ enum { MAX_GTID_RUNS = 256 };
 
 /* All 0 if the server tells nothing. Whoever keeps a lineage uses lineage_set and lineage_free. */
 struct lineage {
-    uint64_t cluster;  /* PostgreSQL's system identifier */
-    uint32_t timeline; /* of a PostgreSQL primary */
+    uint64_t cluster;  /* PostgreSQL's system identifier, or the hash of a replica set's name */
+    uint32_t timeline; /* of a PostgreSQL primary; or the term of MongoDB's */
     uint64_t position; /* in PostgreSQL's log */
     const char *gtids; /* the GTID set of MySQL or MariaDB; "" if it is known to be empty */
 };

@@ -6,7 +6,13 @@
 
 #define PASSWORD "a-password-that-must-not-travel"
 
-enum { WITH_PROFILE = 1 << 2, WANTS_PRIMARY = 1 << 3, ASKS_SENTINEL = 1 << 4, WITHHOLDS = 1 << 5 };
+enum {
+    WITH_PROFILE = 1 << 2,
+    WANTS_PRIMARY = 1 << 3,
+    ASKS_SENTINEL = 1 << 4,
+    WITHHOLDS = 1 << 5,
+    WANTS_REPLICA = 1 << 6
+};
 
 static bool has_sent_password(const struct exchange *exchange)
 {
@@ -81,7 +87,9 @@ static void fuzz_database(const char *type, struct span input)
     while (strcmp(check.type->name, type) != 0)
         check.type++;
     check.tls = check.type->prefers_tls ? choice % (TLS_PREFERRED + 1) : TLS_OFF;
-    check.role = choice & WANTS_PRIMARY ? ROLE_PRIMARY : ROLE_NONE;
+    check.role = choice & WANTS_PRIMARY   ? ROLE_PRIMARY
+                 : choice & WANTS_REPLICA ? ROLE_REPLICA
+                                          : ROLE_NONE;
     check.sentinel_master = choice & ASKS_SENTINEL ? "cache" : NULL;
     login = choice & WITH_PROFILE ? &profile : NULL;
     clearance = choice & WITHHOLDS        ? CLEARANCE_NONE
@@ -104,6 +112,11 @@ void fuzz_mysql(struct span input)
 void fuzz_redis(struct span input)
 {
     fuzz_database("redis", input);
+}
+
+void fuzz_mongodb(struct span input)
+{
+    fuzz_database("mongodb", input);
 }
 
 /* The server's two messages, a line each. It is a target of its own because a real nonce is random,

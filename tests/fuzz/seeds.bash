@@ -229,6 +229,22 @@ seed_mysql() {
         '\x04'"$greeting$switch"'\x02\0\0\x04\x01\x04\x02\0\0\x06\x01-' '\0\x03\0\0\0\xff\x10\x04'
 }
 
+# mongodb_reply FIELDS: an OP_MSG message of under 256 bytes that answers the check's request.
+mongodb_reply() {
+    local len
+    len=$(($(printf '%b' "$1" | wc -c) + 5))
+    printf '\\x%02x\\0\\0\\0id..\\x01\\0\\0\\0\\xdd\\x07\\0\\0\\0\\0\\0\\0\\0\\x%02x\\0\\0\\0%s\\0' $((len + 21)) $len "$1"
+}
+
+# A primary, a secondary and an error.
+seed_mongodb() {
+    local set='\x02setName\0\x03\0\0\0rs\0\x03topologyVersion\0\x1c\0\0\0\x07processId\0twelve bytes\0'
+    local written='\x03lastWrite\0\x1e\0\0\0\x03opTime\0\x11\0\0\0\x11ts\0timestam\0\0'
+    texts '\x08'"$(mongodb_reply "$set"'\x08isWritablePrimary\0\x01\x07electionId\0\x7f\xff\xff\xff\0\0\0\0\0\0\0\x02')" \
+        '\x40'"$(mongodb_reply "$set$written"'\x08isWritablePrimary\0\0\x08secondary\0\x01\x02primary\0\x09\0\0\0db:27017\0')" \
+        '\0'"$(mongodb_reply '\x01ok\0\0\0\0\0\0\0\0\0\x10code\0\x5b\0\0\0')"
+}
+
 seed_gtids() { texts '0-11-100,0-12-103\n0-11-105,1-2-3' '3e11-fa47:1-5:7:tag_1:1-3,8a94:1\n3e11-fa47:2'; }
 
 # shellcheck disable=SC2016 # a dollar sign starts a string's length

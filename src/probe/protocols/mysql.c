@@ -125,19 +125,13 @@ static struct mysql *mysql_of(struct exchange *exchange)
     return OWNER_OF(exchange, struct mysql, exchange);
 }
 
-static void add_number(struct buf *out, size_t number, size_t len)
-{
-    for (size_t i = 0; i < len; i++, number >>= 8)
-        buf_add_char(out, (char)number);
-}
-
 /* Frees the body. */
 static void send_packet(struct mysql *mysql, struct buf *body)
 {
     struct buf *out = &mysql->exchange.out;
 
-    add_number(out, body->len, 3);
-    add_number(out, mysql->sequence++, 1);
+    wire_add_little_endian(out, body->len, 3);
+    wire_add_little_endian(out, mysql->sequence++, 1);
     buf_add_span(out, buf_span(body));
     buf_free(body);
 }
@@ -193,10 +187,10 @@ static enum progress not_mysql(struct mysql *mysql)
 /* This much is the request for TLS, and also the start of the login. */
 static void add_capabilities(const struct mysql *mysql, struct buf *body)
 {
-    add_number(body, mysql->capabilities, 4);
-    add_number(body, MAX_DATABASE_REPLY, 4);
-    add_number(body, UTF8MB4, 1);
-    add_number(body, 0, 23);
+    wire_add_little_endian(body, mysql->capabilities, 4);
+    wire_add_little_endian(body, MAX_DATABASE_REPLY, 4);
+    wire_add_little_endian(body, UTF8MB4, 1);
+    wire_add_little_endian(body, 0, 23);
 }
 
 static void add_scramble(const struct mysql *mysql, struct buf *out)
@@ -217,7 +211,7 @@ static void send_login(struct exchange *exchange)
     add_scramble(mysql, &scramble);
     add_capabilities(mysql, &body);
     wire_add_string(&body, login->user ? login->user : "endpipe");
-    add_number(&body, scramble.len, 1);
+    wire_add_little_endian(&body, scramble.len, 1);
     buf_add_span(&body, buf_span(&scramble));
     if (mysql->capabilities & CLIENT_CONNECT_WITH_DB)
         wire_add_string(&body, login->database ? login->database : "");
@@ -304,7 +298,8 @@ static enum progress switch_plugin(struct mysql *mysql, struct wire packet)
             fail_later(mysql, REASON_AUTH,
                        "the user is unknown, or its authentication plugin is not supported");
         /* An answer of the wrong length would count as a broken handshake. */
-        add_number(&answer, 0, span_is(plugin, "client_ed25519") ? ED25519_SIGNATURE_BYTES : 1);
+        wire_add_little_endian(&answer, 0,
+                               span_is(plugin, "client_ed25519") ? ED25519_SIGNATURE_BYTES : 1);
     }
     send_packet(mysql, &answer);
     return PROGRESS_MORE;
@@ -323,7 +318,7 @@ static enum progress continue_plugin(struct mysql *mysql, struct span data)
             fail_later(mysql, REASON_PROFILE, "the server has neither TLS nor a usable RSA key");
         mysql->step = STEP_LOGIN;
     } else if (!mysql->uses_sha2 || !span_is(data, SHA2_WANTS_PASSWORD)) {
-        add_number(&answer, 0, 1);
+        wire_add_little_endian(&answer, 0, 1);
     } else if (mysql->exchange.is_encrypted) {
         wire_add_string(&answer, password_to_reveal(mysql));
     } else {

@@ -44,6 +44,12 @@ uint32_t wire_little_endian(struct wire *wire, size_t len)
     return number;
 }
 
+void wire_add_little_endian(struct buf *out, size_t number, size_t len)
+{
+    for (size_t i = 0; i < len; i++, number >>= 8)
+        buf_add_char(out, (char)number);
+}
+
 void wire_add_string(struct buf *out, const char *text)
 {
     buf_append(out, text, strlen(text) + 1);

@@ -23,6 +23,9 @@ struct span wire_string(struct wire *wire); /* up to a NUL, which is taken too *
 uint32_t wire_big_endian(struct wire *wire, size_t len);
 uint32_t wire_little_endian(struct wire *wire, size_t len);
 
+/* Adds the number as that many bytes. */
+void wire_add_little_endian(struct buf *out, size_t number, size_t len);
+
 /* Adds the text and its NUL. */
 void wire_add_string(struct buf *out, const char *text);
 

@@ -12,7 +12,7 @@ fuzz() {
 }
 
 PARSERS=(json records words lease kubeconfig targets selector check http grpc policy
-    profile dns send_expect postgres scram mysql redis gtids)
+    profile dns send_expect postgres scram mysql redis mongodb gtids)
 MACHINES=(engine dump store watch monitor recording)
 
 @test "the parsers survive fuzzing" {

@@ -170,3 +170,12 @@ replies() {
         finds "${state#*:}" $C
     done
 }
+
+@test "mongodb: an error gives its code, and a reply of another protocol is no error" {
+    export CHECK=mongodb PORT=27017
+    replies '\x24\0\0\0id..\x01\0\0\0\xdd\x07\0\0\0\0\0\0\0\x0f\0\0\0\x10code\0\x3b\0\0\0\0'
+    finds server-error $C
+    assert_output --partial "error 59"
+    replies 'SSH-2.0-OpenSSH\r\n'
+    finds bad-reply $C
+}
