@@ -178,8 +178,9 @@ static void find_in_claims(struct findings *findings, const struct problems_inpu
     if (lacks_timeline && input->context.check->type->has_timelines)
         findings_add(
             findings, PROBLEM_TIMELINE_UNKNOWN,
-            "the primary does not tell its timeline, so a stale one could get traffic; let "
-            "the profile's user call pg_control_system()");
+            "the primary does not tell its timeline, so a stale one could get traffic; Aurora "
+            "never does, and elsewhere let the profile's user call pg_control_system() and "
+            "pg_current_wal_flush_lsn()");
 }
 
 static void find_in_drain(struct findings *findings, const struct group *group)
