@@ -86,6 +86,14 @@ replies() {
     eventually finds not-serving $B --profile good --timeout 1s
 }
 
+@test "a pooler that passes on its server's code is down only if it had accepted our login" {
+    local error='E\0\0\0\x0c''C28P01\0\0'
+    replies 'R\0\0\0\x08\0\0\0\0Z\0\0\0\x05I'"$error"
+    finds not-serving $C --profile good --check-tls off
+    replies 'R\0\0\0\x0c\0\0\0\x05salt'"$error"
+    finds auth $C --profile good --check-tls off
+}
+
 @test "PgBouncer: it is only full if its pool is, or its server" {
     postgres_new $A
     postgres_sql $A 'ALTER DATABASE postgres CONNECTION LIMIT 0'
@@ -140,6 +148,15 @@ replies() {
     mysql_new $A --init-connect='CALL missing()'
     finds server-error $A --profile good
     assert_output --partial "error 1184"
+}
+
+@test "mysql: a server that keeps its status to itself still tells its role" {
+    export CHECK=mysql PORT=3306
+    local greeting='\x2f\0\0\0\x0av\0id..abcdefgh\0\0\x02...\x0b\0...........abcdefghijkl\0' ok='\x01\0\0\x02\0'
+    local denied='\x03\0\0\x01\xff\x76\x04' eof='\x01\0\0\x03\xfe'
+    replies "$greeting$ok$denied"'\x01\0\0\x01\x02'"$eof"'\x04\0\0\x04\x010\x010'"$eof"
+    finds ok $C --profile good
+    assert_output --partial "it is the primary"
 }
 
 @test "redis: protected mode, a busy script and a failed save are down, and any other error gives its code" {
