@@ -40,6 +40,10 @@ disconnect:
   tolerations:
   - operator: Exists
 
+# Has the API server refuse a Service with a misspelt annotation of ours, or a bad word, number or duration,
+# if the server has ValidatingAdmissionPolicies. The policy belongs to no namespace.
+admissionPolicy: {enabled: true}
+
 profiles:
   # A Secret in the release's namespace, with a key NAME.yaml for each profile of the targets pipeline.
   secretName: ""

@@ -39,13 +39,31 @@ static bool give_up(struct request *request, const char *why)
     return request_refuse(request, PROBLEM_BAD_SETTING, why);
 }
 
+static const char *const enable_words[] = { "true", "false", NULL };
+static const char *const node_address_words[] = { "InternalIP", "ExternalIP", NULL };
+
+struct setting_form annotation_form(size_t n)
+{
+    static const struct setting_form own[] = {
+        { "enable", enable_words, .needs_no_enable = true },
+        { "targets" },
+        { "backups" },
+        { "selector" },
+        { "node-selector" },
+        { "node-address", node_address_words },
+        { "sentinels" },
+        { "drain" },
+        { "share-with", .needs_no_enable = true },
+        { "on-down", on_down_words, .needs_no_enable = true },
+        { "why-ignore", .needs_no_enable = true },
+    };
+
+    return n < COUNT_OF(own) ? own[n] : check_setting_form(n - COUNT_OF(own));
+}
+
 static const char *known_name(size_t n)
 {
-    static const char *const own[] = { "enable",        "targets",      "backups",   "selector",
-                                       "node-selector", "node-address", "sentinels", "drain",
-                                       "share-with",    "on-down",      "why-ignore" };
-
-    return n < COUNT_OF(own) ? own[n] : check_setting_name(n - COUNT_OF(own));
+    return annotation_form(n).name;
 }
 
 static size_t smaller(size_t a, size_t b)
@@ -295,8 +313,8 @@ static bool read_node_selector(struct request *request, const struct preset *pre
     struct error err;
 
     request->has_nodes = *text;
-    request->node_address = strcasecmp(type, "ExternalIP") == 0 ? "ExternalIP" : "InternalIP";
-    if (*type && strcasecmp(type, request->node_address) != 0)
+    request->node_address = *type ? word_among(type, node_address_words) : node_address_words[0];
+    if (!request->node_address)
         return give_up(request,
                        scratch_printf(OUR_PREFIX
                                       "node-address: \"%.63s\" is not InternalIP or ExternalIP",
@@ -433,7 +451,7 @@ static void read_settings(struct request *request, const struct service *service
         fill_in(request->settings, preset);
     if (misspelling.message) {
         give_up(request, misspelling.message);
-    } else if (strcasecmp(enable, "true") != 0) {
+    } else if (!word_among(enable, enable_words)) {
         give_up(request,
                 scratch_printf(OUR_PREFIX "enable: \"%.63s\" is neither true nor false", enable));
     } else if (read_spec(request, service, preset) && read_selector(request, preset) &&

@@ -36,6 +36,9 @@ struct request {
     size_t problem_count;
 };
 
+/* The form of the nth annotation that a Service may have. Its name is NULL after the last. */
+struct setting_form annotation_form(size_t n);
+
 /* Whether it has an annotation with our prefix, or with a misspelling of that. */
 bool service_is_annotated(const struct service *service);
 

@@ -6,6 +6,8 @@
 #include "check/target.h"
 #include "k8s/labels.h"
 
+const char *const on_down_words[] = { "close", "keep", NULL };
+
 static const char *setting(const cJSON *service, const char *key)
 {
     return text_trim(json_text(json_at(service, "metadata.annotations"), key));
@@ -52,7 +54,7 @@ bool on_down_problem(const cJSON *service, struct problem *problem)
 {
     const char *value = setting(service, OUR_PREFIX "on-down");
 
-    if (*value && strcasecmp(value, "close") != 0 && strcasecmp(value, "keep") != 0)
+    if (*value && !word_among(value, on_down_words))
         *problem =
             (struct problem){ PROBLEM_BAD_SETTING,
                               scratch_printf(OUR_PREFIX

@@ -5,6 +5,9 @@
 
 #include "check/problem.h"
 
+/* The values of on-down. Ends with NULL. */
+extern const char *const on_down_words[];
+
 /* Whether on-down is close, as written or as the role primary implies. A mistake in an edit leaves
  * the last good settings in force, so the caller says whether it knows those to have that role. */
 bool on_down_closes(const cJSON *service, bool has_primary_in_force);

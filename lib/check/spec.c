@@ -15,7 +15,16 @@ const struct check_type check_types[] = {
     { 0 }
 };
 
+static const char *const type_words[] = { "none",
+#define CHECK_TYPE(type_name, ...) (type_name),
+#include "check/types.def"
+#undef CHECK_TYPE
+                                          NULL };
 static const char *const tls_words[] = { "off", "verify", "insecure", NULL };
+static const char *const lag_from_words[] = { "median", "highest", NULL };
+static const char *const all_down_words[] = { "keep", "empty", "all", NULL };
+static const char *const role_words[] = { "primary", "replica", NULL };
+static const char *const two_primaries_words[] = { "keep", "none", "newest", NULL };
 static const struct status_range default_statuses = { 200, 399 };
 
 const char *check_type_names(void)
@@ -69,7 +78,7 @@ static bool read_tls(const char *value, struct check *check, struct error *err)
 
 static bool read_lag_from(const char *value, struct check *check, struct error *err)
 {
-    const int choice = choose(value, (const char *[]){ "median", "highest", NULL }, err);
+    const int choice = choose(value, lag_from_words, err);
 
     check->lag_from = choice < 0 ? LAG_FROM_MEDIAN : (enum lag_from)choice;
     return choice >= 0;
@@ -77,7 +86,7 @@ static bool read_lag_from(const char *value, struct check *check, struct error *
 
 static bool read_all_down(const char *value, struct check *check, struct error *err)
 {
-    const int choice = choose(value, (const char *[]){ "keep", "empty", "all", NULL }, err);
+    const int choice = choose(value, all_down_words, err);
 
     check->all_down = choice < 0 ? ALL_DOWN_KEEP : (enum all_down)choice;
     return choice >= 0;
@@ -194,7 +203,7 @@ static bool read_profile(const char *value, struct check *check, struct error *e
 /* It comes before the settings whose defaults it changes. */
 static bool read_role(const char *value, struct check *check, struct error *err)
 {
-    const int choice = choose(value, (const char *[]){ "primary", "replica", NULL }, err);
+    const int choice = choose(value, role_words, err);
 
     if (choice < 0)
         return false;
@@ -218,7 +227,7 @@ static bool read_sentinel_master(const char *value, struct check *check, struct 
 
 static bool read_two_primaries(const char *value, struct check *check, struct error *err)
 {
-    const int choice = choose(value, (const char *[]){ "keep", "none", "newest", NULL }, err);
+    const int choice = choose(value, two_primaries_words, err);
 
     if (choice == TWO_PRIMARIES_NEWEST && !check->type->has_timelines)
         return error_set(err, "needs the check postgres, whose timelines tell the newest");
@@ -247,19 +256,20 @@ static const struct setting {
     size_t offset;
     int64_t min, max;
     bool is_duration;
+    const char *const *words; /* if it takes nothing but one of these */
 } settings[] = {
-    { "check", read_type },
+    { "check", read_type, .words = type_words },
     { "check-port", read_port },
     { "check-path", read_path },
     { "check-host", read_host },
     { "check-status", read_status },
     { "check-body", read_body },
     { "check-service", read_service },
-    { "check-tls", read_tls },
+    { "check-tls", read_tls, .words = tls_words },
     { "check-name", read_name },
     { "profile", read_profile },
-    { "role", read_role },
-    { "two-primaries", read_two_primaries },
+    { "role", read_role, .words = role_words },
+    { "two-primaries", read_two_primaries, .words = two_primaries_words },
     { "sentinel-master", read_sentinel_master },
     { "accept-primary", read_accept_primary },
     { "interval", NUMBER(interval_ms, MIN_INTERVAL_MS, 86400000), true },
@@ -267,9 +277,9 @@ static const struct setting {
     { "rise", NUMBER(rise, 1, 100) },
     { "fall", NUMBER(fall, 1, 100) },
     { "max-lag", NUMBER(max_lag, 0, 1000000000) },
-    { "lag-from", read_lag_from },
+    { "lag-from", read_lag_from, .words = lag_from_words },
     { "max-ready", NUMBER(max_ready, 1, 1000000) },
-    { "all-down", read_all_down },
+    { "all-down", read_all_down, .words = all_down_words },
 };
 
 static bool read_number(const struct setting *setting, const char *value, struct check *check,
@@ -340,6 +350,20 @@ void check_free(struct check *check)
 const char *check_setting_name(size_t n)
 {
     return n < COUNT_OF(settings) ? settings[n].name : NULL;
+}
+
+/* Whether max-lag is a number or a duration depends on the check, so its form has both. */
+struct setting_form check_setting_form(size_t n)
+{
+    const struct setting *setting = n < COUNT_OF(settings) ? &settings[n] : &(struct setting){ 0 };
+    const struct setting_range range = { setting->min, setting->max };
+    struct setting_form form = { setting->name, setting->words };
+
+    if (!setting->is_duration)
+        form.numbers = range;
+    if (setting->is_duration || setting->offset == offsetof(struct check, max_lag))
+        form.durations_ms = range;
+    return form;
 }
 
 const char *check_unused_setting(const struct check *check, const cJSON *given)

@@ -87,6 +87,20 @@ void check_free(struct check *check);
 /* The name of the nth setting, or NULL after the last. */
 const char *check_setting_name(size_t n);
 
+/* What a setting's value may be, whatever the other settings are. The chart's admission policy is
+ * made from these. A setting with no words and no range is not judged there. */
+struct setting_form {
+    const char *name;
+    const char *const *words; /* ends with NULL; their letter case does not count */
+    struct setting_range {
+        int64_t min, max; /* a max of 0 means that there is no range */
+    } numbers, durations_ms;
+    bool needs_no_enable; /* it is read even on a Service that has not opted in */
+};
+
+/* The form of the nth setting. Its name is NULL after the last. */
+struct setting_form check_setting_form(size_t n);
+
 /* A sentence, which starts with the name of a setting that is given and has no effect; or NULL. */
 const char *check_unused_setting(const struct check *check, const cJSON *given);
 

@@ -30,6 +30,13 @@ static size_t starts_with_any(const char *text, const char *const *marks)
     return 0;
 }
 
+const char *word_among(const char *text, const char *const *words)
+{
+    while (*words && strcasecmp(text, *words) != 0)
+        words++;
+    return *words;
+}
+
 char *text_trim(const char *text)
 {
     const char *end;

@@ -56,4 +56,7 @@ uint16_t port_parse(const char *text);
 /* A copy in scratch, without the white space around it, visible or not. */
 char *text_trim(const char *text);
 
+/* The one of the words that the text is, in any letter case, or NULL. The words end with NULL. */
+const char *word_among(const char *text, const char *const *words);
+
 #endif

@@ -1,0 +1,36 @@
+# Do not edit. "make admission-policy" writes this file from the tables in lib/check.
+prefix: endpoint-controller/
+annotations:
+- {name: enable, words: ["true", "false"], needsNoEnable: true}
+- {name: targets}
+- {name: backups}
+- {name: selector}
+- {name: node-selector}
+- {name: node-address, words: ["InternalIP", "ExternalIP"]}
+- {name: sentinels}
+- {name: drain}
+- {name: share-with, needsNoEnable: true}
+- {name: on-down, words: ["close", "keep"], needsNoEnable: true}
+- {name: why-ignore, needsNoEnable: true}
+- {name: check, words: ["none", "tcp", "http", "https", "grpc", "cosmos", "ethereum", "postgres", "mysql", "redis", "dns", "send-expect"]}
+- {name: check-port}
+- {name: check-path}
+- {name: check-host}
+- {name: check-status}
+- {name: check-body}
+- {name: check-service}
+- {name: check-tls, words: ["off", "verify", "insecure"]}
+- {name: check-name}
+- {name: profile}
+- {name: role, words: ["primary", "replica"]}
+- {name: two-primaries, words: ["keep", "none", "newest"]}
+- {name: sentinel-master}
+- {name: accept-primary}
+- {name: interval, milliseconds: {min: 100, max: 86400000}}
+- {name: timeout, milliseconds: {min: 10, max: 60000}}
+- {name: rise, numbers: {min: 1, max: 100}}
+- {name: fall, numbers: {min: 1, max: 100}}
+- {name: max-lag, numbers: {min: 0, max: 1000000000}, milliseconds: {min: 0, max: 1000000000}}
+- {name: lag-from, words: ["median", "highest"]}
+- {name: max-ready, numbers: {min: 1, max: 1000000}}
+- {name: all-down, words: ["keep", "empty", "all"]}
