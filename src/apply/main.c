@@ -6,6 +6,7 @@
 #include "apply/observe/rival.h"
 #include "apply/observe/settings_line.h"
 #include "apply/observe/warnings.h"
+#include "apply/orphans.h"
 #include "apply/record/recorder.h"
 #include "apply/report/log.h"
 #include "apply/shadow/shadow.h"
@@ -221,6 +222,7 @@ static void start_parts(void)
 
     lease_check_options();
     status_start(&status);
+    orphans_start_reaping();
     if (!dry_run) {
         client_init();
         /* A leader that is alive has written its own Events. */
