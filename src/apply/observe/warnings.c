@@ -118,6 +118,18 @@ static void warn_of_wrong_case(const struct record *record)
     }
 }
 
+static void log_ended_problems(const cJSON *status)
+{
+    const char *namespace = json_text(status, "namespace"), *name = json_text(status, "service");
+    const cJSON *reason;
+
+    cJSON_ArrayForEach(reason, json_array(status, "ended"))
+        if (cJSON_IsString(reason))
+            log_about(namespace, name,
+                      scratch_printf("Service %s/%s: the problem %s is over", namespace, name,
+                                     reason->valuestring));
+}
+
 static void warn_of_input(const struct record *record)
 {
     static bool warned_of_check;
@@ -127,6 +139,8 @@ static void warn_of_input(const struct record *record)
     if (age_s > 0)
         diag_warn("the stream is %lld s old, from %s: what it wants may be out of date",
                   (long long)age_s, time_format(record_time_ms(record, 0)));
+    if (record->type == RECORD_STATUS)
+        log_ended_problems(record_extras(record));
     if (record->type == RECORD_UNKNOWN)
         warn_of_wrong_case(record);
     if (record->type == RECORD_CHECK && !warned_of_check &&

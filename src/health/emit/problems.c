@@ -38,17 +38,22 @@ static void find_troubles(struct findings *findings, const struct group *group, 
 
     for (size_t i = 0; i < COUNT_OF(troubles); i++) {
         const struct backend *backend = group->backends.table;
+        const char *why;
 
         while (backend && !has_trouble(backend, troubles[i].reason))
             backend = backend->hh.next;
-        if (backend)
-            findings_add(findings, troubles[i].type,
-                         scratch_printf(
-                             "%s%s is not being checked: %s; %s", prefix, backend_title(backend),
-                             result_describe(&(struct result){ .reason = troubles[i].reason,
-                                                               .note = backend->seen.trouble_note },
-                                             0),
-                             troubles[i].outcome));
+        if (!backend)
+            continue;
+        why = result_describe(
+            &(struct result){ .reason = troubles[i].reason, .note = backend->seen.trouble_note },
+            0);
+        /* While a password is mended, the members recover one by one, and each next one is no news.
+         */
+        add(findings,
+            (struct finding){ { troubles[i].type,
+                                scratch_printf("%s%s is not being checked: %s; %s", prefix,
+                                               backend_title(backend), why, troubles[i].outcome) },
+                              .cause = scratch_printf("%s%s", prefix, why) });
     }
 }
 
@@ -206,7 +211,8 @@ static void find_in_drain(struct findings *findings, const struct group *group)
 struct findings problems_find(const struct problems_input *input)
 {
     const struct group *targets = input->targets;
-    struct findings findings = { .is_checked = true,
+    struct findings findings = { .is_partial = !input->is_decided,
+                                 .is_checked = true,
                                  .primaries = -1,
                                  .interval_ms = input->context.check->interval_ms,
                                  .timeout_ms = input->context.check->timeout_ms };

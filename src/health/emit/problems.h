@@ -12,9 +12,11 @@ struct findings {
     struct finding {
         struct problem problem;
         bool has_own_events; /* those about each target or name already say it */
+        const char *cause;   /* if set, the message is news only when this is */
     } items[MAX_FINDINGS];
     size_t count;
-    bool is_checked;   /* results are coming in, or none is needed */
+    bool is_partial; /* some problems cannot be told yet, so one that is missing may not be over */
+    bool is_checked; /* results are coming in, or none is needed */
     int64_t primaries; /* how many servers claim the role; -1 unless the Service has it */
     int64_t interval_ms, timeout_ms; /* of its probes; 0 if it has no settings in force */
 };

@@ -1,4 +1,5 @@
-/* The STATUS record of a Service, and an Event for each problem as it begins. */
+/* The STATUS record of a Service, and an Event for each problem as it begins. The record
+ * also names the problems that have ended. */
 #ifndef HEALTH_EMIT_STATUS_H
 #define HEALTH_EMIT_STATUS_H
 
@@ -9,6 +10,7 @@ struct printed_status {
     uint64_t hash;       /* of the last record; 0 if there was none */
     uint64_t *announced; /* hashes of the messages of its findings */
     size_t count;
+    bool is_open[PROBLEM_COUNT]; /* it has been reported, and its end has not */
 };
 
 /* "Given" is the JSON of the problems in the last CHECK record, which have had their Events. */

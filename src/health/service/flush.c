@@ -302,7 +302,7 @@ static struct findings find_problems(const struct pass *pass, const struct outle
     const struct checked_service *service = pass->service;
     const struct coverage leases = memory_coverage(pass->context);
     const struct memory memory = remembered_present(&service->remembered);
-    struct findings findings = { .primaries = -1 };
+    struct findings findings = { .is_partial = true, .primaries = -1 };
 
     if (service->lacks_allow)
         findings_add(
