@@ -160,6 +160,25 @@ static void put_statuses(struct buf *out, const struct row *rows, size_t count)
             metric_sample(metric, row->labels, (double)row->service->primaries);
 }
 
+static void put_primaries(struct buf *out, const struct row *rows, size_t count)
+{
+    const struct metric metric = metric_begin(
+        out, "target_primary", "gauge", "1 for the target that is ready under the role primary.");
+
+    for (const struct row *row = rows; row < rows + count; row++) {
+        const struct verdict *v = row->service->primaries >= 0 ? row->service->verdicts : NULL;
+
+        while (v && !v->is[TALLY_READY])
+            v = v->hh.next;
+        if (v)
+            metric_sample(metric,
+                          scratch_printf("%s,%s,%s", row->labels,
+                                         metric_label("target", span_of(v->target)),
+                                         metric_label("address", span_of(v->address))),
+                          1);
+    }
+}
+
 static void put_counts(struct buf *out, const struct row *rows, size_t count)
 {
     struct metric metric;
@@ -190,6 +209,7 @@ void service_metrics_put(struct buf *out, const struct verdicts *verdicts, size_
     put_problems(out, rows, count);
     count = keep_opted_in(rows, count);
     put_statuses(out, rows, count);
+    put_primaries(out, rows, count);
     put_counts(out, rows, count);
     allot_series(rows, count, max_targets);
     metric = metric_begin(out, "target_healthy", "gauge", "1 while a target passes its check.");
