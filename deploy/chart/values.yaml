@@ -62,6 +62,8 @@ recordings:
 # For the Prometheus Operator. "labels" are those that your Prometheus selects by.
 podMonitor: {enabled: false, labels: {}}
 alerts: {enabled: false, labels: {}}
+# A ConfigMap with dashboard.json. "labels" are those by which your Grafana's sidecar finds dashboards.
+dashboard: {enabled: false, labels: {grafana_dashboard: "1"}}
 
 # Has a busy API server treat writes and Lease renewals as it does kube-controller-manager's.
 flowSchema: {enabled: false}

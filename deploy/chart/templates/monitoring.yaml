@@ -30,3 +30,19 @@ metadata:
 spec:
   {{- .Files.Get "alerts.yaml" | required "the chart's alerts.yaml is missing: copy the chart with cp -RL" | nindent 2 }}
 {{- end }}
+
+{{- /* "helm upgrade --reuse-values" from an older chart brings no defaults for these values. */}}
+{{- $dashboard := .Values.dashboard | default dict }}
+{{- if $dashboard.enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ include "endpipe.prefix" . }}-dashboard
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- merge dict ($dashboard.labels | default (dict "grafana_dashboard" "1"))
+          (include "endpipe.labels" (list . (dict "component" "dashboard")) | fromYaml) | toYaml | nindent 4 }}
+data:
+  endpipe.json: {{ .Files.Get "dashboard.json" | quote }}
+{{- end }}

@@ -1,3 +1,12 @@
+{{- define "endpipe.claim" -}}
+accessModes: [ReadWriteOnce]
+{{- with .Values.recordings.storageClassName }}
+storageClassName: {{ quote . }}
+{{- end }}
+resources:
+  requests: {storage: {{ .Values.recordings.volumeSize }}}
+{{- end }}
+
 {{- range $c := include "endpipe.components" . | fromJsonArray }}
 {{- if ne $c.component "disconnect" }}
 {{- $context := list $ $c }}
@@ -6,6 +15,22 @@
 {{- $profiles := and (eq $c.component "targets") $.Values.profiles.secretName }}
 {{- /* A StatefulSet gives each replica a claim of its own, and the recorder's pod a fixed name. */}}
 {{- $stateful := or $isRecorder $claims }}
+{{- /* A StatefulSet that exists cannot be given a claim template, so the chart then makes the recorder's claim. */}}
+{{- $live := and $isRecorder $claims (lookup "apps/v1" "StatefulSet" $.Release.Namespace $c.name) }}
+{{- $ownClaim := and $live (not $live.spec.volumeClaimTemplates) (printf "recordings-%s-0" $c.name) }}
+{{- if and $ownClaim (not (lookup "v1" "PersistentVolumeClaim" $.Release.Namespace $ownClaim)) }}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: {{ $ownClaim }}
+  namespace: {{ $.Release.Namespace | quote }}
+  labels:
+    {{- include "endpipe.selector" $context | nindent 4 }}
+  annotations: {helm.sh/resource-policy: keep}
+spec:
+  {{- include "endpipe.claim" $ | nindent 2 }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: {{ if $stateful }}StatefulSet{{ else }}Deployment{{ end }}
@@ -83,17 +108,15 @@ spec:
       {{- if and $c.records (not $claims) }}
       - name: recordings
         emptyDir: {sizeLimit: {{ $.Values.recordings.volumeSize }}}
+      {{- else if $ownClaim }}
+      - name: recordings
+        persistentVolumeClaim: {claimName: {{ $ownClaim }}}
       {{- end }}
-  {{- if $claims }}
+  {{- if and $claims (not $ownClaim) }}
   volumeClaimTemplates:
   - metadata: {name: recordings}
     spec:
-      accessModes: [ReadWriteOnce]
-      {{- with $.Values.recordings.storageClassName }}
-      storageClassName: {{ quote . }}
-      {{- end }}
-      resources:
-        requests: {storage: {{ $.Values.recordings.volumeSize }}}
+      {{- include "endpipe.claim" $ | nindent 6 }}
   {{- end }}
 {{- if $c.writes }}
 ---

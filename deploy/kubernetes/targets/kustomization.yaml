@@ -13,6 +13,9 @@ patches:
     - op: add
       path: /spec/template/spec/containers/0/command
       value: [endpipe-targets]
+    - op: add
+      path: /spec/template/spec/containers/0/resources/limits
+      value: {memory: 512Mi} # the default of --memory-budget is chosen to fit
 # This pipeline keeps its memory of each Service in Leases, so their names cannot be listed.
 - target:
     kind: Role

@@ -39,6 +39,11 @@ EVERYTHING=(pipelines.{slices,endpoints,public-endpoints,cosmos}.enabled=true fl
     assert_equal "$(jq -r '.spec.template.spec.containers[]?.resources.limits.memory' chart | uniq -c | xargs)" "7 512Mi"
 }
 
+@test "the targets kustomization has the chart's resources, and so its memory limit" {
+    local resources='.spec.template.spec.containers[]?.resources'
+    assert_equal "$(kustomized targets | jq -cS "$resources")" "$(render replicas=2 | part targets | jq -cS "$resources")"
+}
+
 @test "the recorder and a shadow may only list and watch, and disconnect may also read its own DaemonSet and write its own Leases" {
     render "${EVERYTHING[@]}" pipelines.slices.options.dry-run=true pipelines.targets.options.shadow=true >chart
     for name in recorder slices targets; do
