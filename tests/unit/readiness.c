@@ -198,6 +198,34 @@ TEST(our_own_fault_withdraws_nothing_and_holds_nobody_up)
     assert_string_equal(report(1, refused), "2");
 }
 
+TEST(a_refused_login_is_warned_of_once_and_ends_when_the_last_target_recovers)
+{
+    const struct result refused = { REASON_AUTH };
+
+    begin(scratch_printf(PRIMARY, ""));
+    round_of(passes, is_replica, is_replica);
+    for (int i = 0; i < 5; i++)
+        round_of(refused, refused, refused);
+    round_of(passes, is_replica, refused);
+    assert_int_equal(occurrences(&replica.out, "'ended'"), 0);
+    report(3, is_replica);
+    assert_int_equal(occurrences(&replica.out, "'ended':['LoginRefused']"), 1);
+    assert_int_equal(events("LoginRefused"), 1);
+}
+
+TEST(a_problem_does_not_end_just_because_the_service_is_no_longer_checked)
+{
+    begin(scratch_printf(PRIMARY, ""));
+    round_of(is_replica, is_replica, is_replica);
+    assert_true(occurrences(&replica.out, "'reason':'AllTargetsDown'") > 0);
+    replica_act(&replica, "leave", "");
+    replica_flush(&replica, 10);
+    edit(scratch_printf(PRIMARY, ""));
+    assert_int_equal(occurrences(&replica.out, "'ended'"), 0);
+    round_of(passes, is_replica, is_replica);
+    assert_int_equal(occurrences(&replica.out, "'ended':['AllTargetsDown']"), 1);
+}
+
 TEST(a_drained_target_stays_probed_and_a_restart_wants_the_same)
 {
     const char *drained = "'settings':{'fall':'1'},'drain':' db2 "
@@ -1062,6 +1090,10 @@ int main(void)
             a_second_claimant_is_a_warning_and_one_missed_probe_gives_it_nothing, stop),
         cmocka_unit_test_teardown(a_majority_of_the_sentinels_must_name_the_master, stop),
         cmocka_unit_test_teardown(our_own_fault_withdraws_nothing_and_holds_nobody_up, stop),
+        cmocka_unit_test_teardown(
+            a_refused_login_is_warned_of_once_and_ends_when_the_last_target_recovers, stop),
+        cmocka_unit_test_teardown(
+            a_problem_does_not_end_just_because_the_service_is_no_longer_checked, stop),
         cmocka_unit_test_teardown(a_drained_target_stays_probed_and_a_restart_wants_the_same, stop),
         cmocka_unit_test_teardown(flapping_is_damped_but_never_a_removal, stop),
         cmocka_unit_test_teardown(newcomers_hold_up_no_failover, stop),

@@ -196,6 +196,7 @@ standing() { echo "{\"type\":\"STATUS\",\"namespace\":\"$NS\",\"service\":\"$1\"
     assert_equal "$(grep ^service_problem <<<"$output")" 'service_problem{"typo",reason="BadSetting"} 1
 service_problem{"typo",reason="a\"b\\%0A"} 1'
     assert_equal "$(grep ^service_primaries <<<"$output")" 'service_primaries{"db"} 2'
+    assert_equal "$(grep ^target_primary <<<"$output")" 'target_primary{"db",target="",address="192.0.2.1"} 1'
     assert_line 'service_failed_endpoints{"db"} 1'
     assert_line 'target_healthy{"db",target="",address="192.0.2.1",port=""} 1'
     assert_line 'target_healthy{"db",target="",address="192.0.2.4",port=""} 0'
