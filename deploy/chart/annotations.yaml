@@ -12,7 +12,7 @@ annotations:
 - {name: share-with, needsNoEnable: true}
 - {name: on-down, words: ["close", "keep"], needsNoEnable: true}
 - {name: why-ignore, needsNoEnable: true}
-- {name: check, words: ["none", "tcp", "http", "https", "grpc", "cosmos", "ethereum", "postgres", "mysql", "redis", "dns", "send-expect"]}
+- {name: check, words: ["none", "tcp", "http", "https", "grpc", "cosmos", "ethereum", "postgres", "mysql", "redis", "mongodb", "dns", "send-expect"]}
 - {name: check-port}
 - {name: check-path}
 - {name: check-host}
