@@ -38,9 +38,14 @@ recorder:
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
 - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list, watch]}
 - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}
-- {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses], verbs: [list, watch]}
+- {apiGroups: [networking.k8s.io], resources: [ingresses, ingressclasses, networkpolicies], verbs: [list, watch]}
 - {apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses, gateways, listenersets, httproutes, grpcroutes, referencegrants, backendtlspolicies], verbs: [list, watch]}
-- {apiGroups: [networking.istio.io], resources: [virtualservices], verbs: [list, watch]}
+- {apiGroups: [networking.istio.io], resources: [virtualservices, destinationrules, sidecars], verbs: [list, watch]}
+- {apiGroups: [security.istio.io], resources: [authorizationpolicies, peerauthentications], verbs: [list, watch]}
+- {apiGroups: [policy.networking.k8s.io], resources: [adminnetworkpolicies, baselineadminnetworkpolicies, clusternetworkpolicies], verbs: [list, watch]}
+- {apiGroups: [cilium.io], resources: [ciliumnetworkpolicies, ciliumclusterwidenetworkpolicies], verbs: [list, watch]}
+- {apiGroups: [crd.projectcalico.org], resources: [networkpolicies, globalnetworkpolicies], verbs: [list, watch]}
+- {apiGroups: [crd.antrea.io], resources: [networkpolicies, clusternetworkpolicies], verbs: [list, watch]}
 - {apiGroups: [traefik.io], resources: [ingressroutes], verbs: [list, watch]}
 - {apiGroups: [projectcontour.io], resources: [httpproxies], verbs: [list, watch]}
 - {apiGroups: [route.openshift.io], resources: [routes], verbs: [list, watch]}

@@ -93,14 +93,16 @@ static const struct field *const workload = ONLY(
 #define POD_SPEC IN("spec", ONLY( \
     KEEP("nodeName"), KEEP("hostname"), KEEP("subdomain"), KEEP("readinessGates"), \
     KEEP("schedulingGates"), KEEP("schedulerName"), KEEP("nodeSelector"), KEEP("affinity"), \
-    KEEP("topologySpreadConstraints"), \
+    KEEP("topologySpreadConstraints"), KEEP("hostNetwork"), KEEP("dnsPolicy"), KEEP("dnsConfig"), \
+    KEEP("hostAliases"), \
     IN("tolerations", ONLY(KEEP("key"), KEEP("operator"), KEEP("value"), KEEP("effect"))), \
     IN("volumes", ONLY( \
         KEEP("persistentVolumeClaim"), SOURCES, IN("projected", ONLY(IN("sources", ONLY(SOURCES)))))), \
     CONTAINERS("containers"), CONTAINERS("initContainers")))
 
 static const struct field *const pod_with_reasons = ONLY(
-    OWNED(KEEP("helm.sh/hook"), KEEP("argocd.argoproj.io/hook")),
+    OWNED(KEEP("helm.sh/hook"), KEEP("argocd.argoproj.io/hook"),
+          KEEP("ambient.istio.io/redirection")),
     POD_SPEC,
     IN("status", ONLY(
         KEEP("phase"), KEEP("reason"), KEEP("podIP"), KEEP("podIPs"), KEEP("startTime"), CONDITIONS,
@@ -178,6 +180,16 @@ static const struct field *const ingress_with_reasons = ONLY(
 #define SPEC_WITH(...) ONLY(ROUTING_METADATA, IN("spec", ONLY(__VA_ARGS__)), \
     IN("status", ONLY(ROUTING_CONDITIONS)))
 
+/* A vendor's rules may match on headers that hold credentials, so of those only peers and ports
+ * are kept. Vendors' kinds share names with the standard ones, so one list serves them all. */
+#define POLICY_RULES(key) IN(key, ONLY(KEEP("from"), KEEP("to"), KEEP("ports")))
+#define POLICY_SPEC(key) IN(key, ONLY( \
+    KEEP("podSelector"), KEEP("policyTypes"), KEEP("endpointSelector"), KEEP("selector"), \
+    KEEP("namespaceSelector"), KEEP("types"), KEEP("appliedTo"), KEEP("subject"), KEEP("tier"), \
+    POLICY_RULES("ingress*"), POLICY_RULES("egress*")))
+static const struct field *const policy = ONLY(
+    ROUTING_METADATA, POLICY_SPEC("spec"), POLICY_SPEC("specs"));
+
 /* The kinds that only kubectl why reads. */
 static const struct {
     const char *kind;
@@ -217,6 +229,10 @@ static const struct {
     { "ReferenceGrant", SPEC_WITH(KEEP("from"), KEEP("to")) },
     { "BackendTLSPolicy", SPEC_WITH(KEEP("targetRefs")) },
     { "VirtualService", SPEC_WITH(KEEP("hosts"), KEEP("gateways"), KEEP("exportTo")) },
+    { "DestinationRule", SPEC_WITH(KEEP("host"), MASK("trafficPolicy")) },
+    { "Sidecar", SPEC_WITH(KEEP("workloadSelector")) },
+    { "AuthorizationPolicy", SPEC_WITH(KEEP("selector")) },
+    { "PeerAuthentication", SPEC_WITH(KEEP("selector"), KEEP("mtls"), KEEP("portLevelMtls")) },
     { "IngressRoute", SPEC_WITH(IN("routes", ONLY(KEEP("match")))) },
     { "HTTPProxy", SPEC_WITH(IN("virtualhost", ONLY(KEEP("fqdn")))) },
     { "Route", SPEC_WITH(KEEP("host")) },
@@ -271,6 +287,8 @@ const struct field *fields_in_detail(enum kind kind, const char *kind_name, enum
         return plain;
     if (kind == KIND_OTHER && text_equal(kind_name, "Job"))
         return workload_with_reasons;
+    if (kind == KIND_OTHER && kind_name && strstr(kind_name, "NetworkPolicy"))
+        return policy;
     for (size_t i = 0; kind == KIND_OTHER && i < COUNT_OF(others_with_reasons); i++)
         if (text_equal(kind_name, others_with_reasons[i].kind))
             return others_with_reasons[i].fields;

@@ -21,9 +21,12 @@ struct view_scope {
     char key[];
 };
 
+/* Every version of a group serves the same objects. */
 static const char *scope_key(const char *api_version, const char *kind, const char *namespace)
 {
-    return scratch_printf("%s %s %s", api_version, kind, namespace ? namespace : "");
+    const int group_len = strchr(api_version, '/') ? (int)strcspn(api_version, "/") : 0;
+
+    return scratch_printf("%.*s %s %s", group_len, api_version, kind, namespace ? namespace : "");
 }
 
 static struct view_scope *find(const struct view *view, const char *key)

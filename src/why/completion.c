@@ -96,6 +96,11 @@ void completion_print(const struct program *program, const char *const *namespac
         offer(typed, "table");
         offer(typed, "json");
         offer(typed, "yaml");
+    } else if (option && strcmp(option->name, "from") == 0) {
+        const enum api_kind kind = api_kind_by_word(scratch_copy(typed, strcspn(typed, "/")));
+
+        if (strchr(typed, '/') && (kind == API_POD || api_kinds[kind].is_workload))
+            offer_objects(kind, *namespace, typed);
     } else if (option) {
         flags = strcmp(option->value_name, "FILE") == 0 || strcmp(option->value_name, "DIR") == 0
                     ? OFFER_FILES

@@ -100,6 +100,8 @@ static struct lookup look_up(struct walk *walk, const struct pod_resolver *resol
             lookup.name = name;
             lookup.full_name = candidate->valuestring;
         }
+        if (name_is_under(host, "svc") && strcmp(name.namespace, "svc") == 0)
+            continue;
         if (!service && !walk_sees_object(walk, API_SERVICE, name.namespace, name.service))
             lookup.unseen = table_key(name.namespace, name.service);
         lookup.names_namespace |=
@@ -126,6 +128,15 @@ static const struct item *likely_service(struct walk *walk, const char *host)
             similar = l->item;
     }
     return similar;
+}
+
+static bool misspells_namespace(struct walk *walk, const char *host)
+{
+    const struct item *meant = likely_service(walk, host);
+    const char *rest = strchr(host, '.');
+
+    return meant && rest &&
+           is_typo_of(scratch_copy(rest + 1, strcspn(rest + 1, ".")), meant->namespace);
 }
 
 static void blame_name(struct walk *walk, const struct pod_resolver *resolver, enum harm harm)
@@ -159,7 +170,8 @@ static void explain_unknown_name(struct walk *walk, const struct pod_resolver *r
 {
     const char *host = walk->step->connection->host, *dot = strchr(host, '.');
     const bool has_two_labels = dot && strcspn(dot + 1, ".") + 1 >= strlen(dot + 1);
-    const bool is_full = name_is_under(host, "svc." CLUSTER_DOMAIN);
+    const bool is_full =
+        name_is_under(host, CLUSTER_DOMAIN) && !name_is_under(host, "pod." CLUSTER_DOMAIN);
     const bool is_short = !dot || name_is_under(host, "svc") || lookup->names_namespace;
     const bool is_certain =
         !lookup->unseen && (is_full || (is_short && !lookup->may_leave_cluster));
@@ -168,13 +180,15 @@ static void explain_unknown_name(struct walk *walk, const struct pod_resolver *r
         blame_name(walk, resolver, walk->model->has_deployed ? HARM_FAULT : HARM_SUSPECT);
         fail_to_resolve(walk->step);
     } else if (lookup->unseen && (is_full || is_short || has_two_labels)) {
+        if (misspells_namespace(walk, host))
+            blame_name(walk, resolver, HARM_SUSPECT);
         walk_skips(walk, scratch_printf("the Service %s, which could not be seen", lookup->unseen));
         walk->step->doubt = "no Service that could be seen has that name";
     } else {
         if (is_short || (has_two_labels && likely_service(walk, host)))
             blame_name(walk, resolver, HARM_SUSPECT);
         leave_services(walk, (struct end){ .title = host },
-                       "it is not the name of a Service under " CLUSTER_DOMAIN);
+                       "no Service is known to have that name");
     }
 }
 
@@ -215,6 +229,8 @@ static void follow_name(struct walk *walk, const cJSON *spec)
     const struct lookup lookup =
         resolver.nameserver == NAMESERVER_NODE ? (struct lookup){ 0 } : look_up(walk, &resolver);
 
+    if (walk->model->input == INPUT_RECORDING && !json_get(spec, "dnsPolicy"))
+        walk_skips(walk, "the client's DNS settings, which are not recorded");
     if (asks_cluster_dns(walk, &resolver))
         cluster_dns_visit(walk, resolver.uses_tcp ? "TCP" : "UDP");
     else if (lookup.full_name)

@@ -50,13 +50,17 @@ static void report(const struct tally *t, const struct ruling *ruling, enum dire
     const struct item *policy = ruling->policy->item;
 
     if (ruling->allows == TRI_FALSE)
-        walk_blame(
-            t->walk,
-            (struct cause){
-                direction == DIRECTION_EGRESS ? CAUSE_EGRESS_DENIED : CAUSE_INGRESS_DENIED, policy,
-                scratch_printf("no policy allows %s %s; %s", direction_word(direction), route,
-                               rule),
-                harm, .summary = scratch_printf("%s %s%s", policy->name, rule, port_text(flow)) });
+        walk_blame(t->walk,
+                   (struct cause){
+                       direction == DIRECTION_EGRESS ? CAUSE_EGRESS_DENIED : CAUSE_INGRESS_DENIED,
+                       policy,
+                       scratch_printf("no policy allows %s %s; %s", direction_word(direction),
+                                      route, rule),
+                       harm,
+                       *t->purpose && direction == DIRECTION_EGRESS
+                           ? "add an egress rule for the pods of cluster DNS, with both UDP and TCP"
+                           : NULL,
+                       .summary = scratch_printf("%s %s%s", policy->name, rule, port_text(flow)) });
     else if (ruling->allows == TRI_UNSET)
         doubt(t->walk, policy,
               scratch_printf("the objects do not show whether it allows %s%s%s; %s",
