@@ -245,6 +245,9 @@ def ingress_cases:
     goes("GKE takes the longest glob"; "http://shop.example/x/1"; "reaches b"; backends, (globs("/*"; "/x/*") | on_gke)),
     goes("a glob needs its slash"; "http://shop.example/x"; "reaches a"; backends, (globs("/*"; "/x/*") | on_gke)),
     goes("AWS takes the first glob"; "http://shop.example/x/1"; "reaches a"; alb, backends, globs("/*"; "/x/*")),
+    ({http: "answered", https: "unknown"} | to_entries[] | goes("a redirect to HTTPS is listed first"; "\(.key)://shop.example/"; .value; alb, backends,
+        (globs("/*"; "/*") | .spec.rules[0].http.paths[0].backend.service.port = {name: "use-annotation"} | alb_says("listen-ports"; [{HTTP: 80}, {HTTPS: 443}] | tojson)
+            | alb_says("actions.a"; {Type: "redirect", RedirectConfig: {Protocol: "HTTPS"}} | tojson)))),
     goes("each Ingress has its own load balancer"; "http://shop.example/y"; "unknown"; alb, backends, front, only_y),
     goes("a group shares one"; "http://shop.example/y"; "reaches b"; alb, backends, (front, only_y | alb_says("group.name"; "shop"))),
     goes("one address shows a group"; "http://shop.example/y"; "reaches b"; alb, backends, (front, only_y | addressed)),

@@ -90,6 +90,11 @@ struct ingress_backend ingress_backend_of(const cJSON *backend)
                                          : json_filled(holder, service ? "name" : "servicePort") };
 }
 
+const char *ingress_action_key(const char *name)
+{
+    return scratch_printf("alb.ingress.kubernetes.io/actions.%s", name);
+}
+
 uint64_t ingress_backend_hash(const struct item *ingress, const cJSON *backend)
 {
     const struct ingress_backend b = ingress_backend_of(backend);

@@ -34,6 +34,10 @@ const char *ingress_class_name(struct walk *walk, const struct parsed *ingress);
 const struct ingress_path *ingress_paths(const struct parsed *ingress);
 struct ingress_backend ingress_backend_of(const cJSON *backend);
 
+/* With the port "use-annotation", the AWS controller takes the backend's name for that of an
+ * action. This is the key of the annotation that has the action. */
+const char *ingress_action_key(const char *name);
+
 /* Equal for backends that get the same requests to the same place. */
 uint64_t ingress_backend_hash(const struct item *ingress, const cJSON *backend);
 

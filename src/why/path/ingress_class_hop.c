@@ -93,6 +93,17 @@ static int rank_of_host(const struct gathering *g, const char *host)
     return own > by_alias ? own : by_alias;
 }
 
+/* The AWS controller leaves such a rule off a listener where it would redirect to itself. */
+static bool may_redirect_to_https(const struct parsed *ingress, const struct ingress_path *p)
+{
+    const struct ingress_backend backend = ingress_backend_of(p->backend);
+    const char *action = backend.name && text_equal(backend.port, "use-annotation")
+                             ? item_annotation(ingress->item, ingress_action_key(backend.name))
+                             : NULL;
+
+    return action && HAS_ANY_PART(action, "\"HTTPS\"");
+}
+
 static void add_candidate(struct gathering *g, const struct parsed *ingress,
                           const struct ingress_path *p, int ingress_rank)
 {
@@ -117,6 +128,8 @@ static void add_candidate(struct gathering *g, const struct parsed *ingress,
         c->doubt = scratch_printf("is on a load balancer that nothing in the Ingress tells to take "
                                   "%s on port %d",
                                   g->request->is_https ? "HTTPS" : "HTTP", g->request->port);
+    else if (g->request->is_https && may_redirect_to_https(ingress, p))
+        c->doubt = "redirects to HTTPS, and the controller leaves it out if that would be a loop";
 }
 
 static void gather_certificates(struct gathering *g, const struct parsed *ingress, bool has_rule)
@@ -148,7 +161,7 @@ static void gather_host_settings(struct gathering *g, const struct parsed *ingre
     const bool is_regex = vendor_annotation(g->vendor, ingress, EFFECT_REGEX) != NULL;
 
     for (const struct ingress_path *p = ingress_paths(ingress); p; p = p->next) {
-        if (p->type && is_regex)
+        if (p->type && is_regex && (alias_rank || rank_of_host(g, p->host)))
             json_set(g->regex_hosts, p->host, cJSON_CreateTrue());
         if (*p->host && alias_rank)
             json_set(g->aliased_hosts, p->host, cJSON_CreateNumber(alias_rank));

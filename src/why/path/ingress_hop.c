@@ -67,10 +67,9 @@ static bool doubt_annotation(struct walk *walk, const cJSON *annotation, const c
     return annotation != NULL;
 }
 
-/* With the port "use-annotation", the AWS controller takes the name for that of an action. */
 static void follow_action(struct walk *walk, const char *name)
 {
-    const char *key = scratch_printf("alb.ingress.kubernetes.io/actions.%s", name);
+    const char *key = ingress_action_key(name);
     const char *action = item_annotation(walk->step->item, key);
     const char *type =
         action
