@@ -127,7 +127,7 @@ count_in_dns() { dig +short "${@:2}" @$FIRST "$1.service.consul" | wc -l; }
     waits_for_the_first() {
         for id in {1..5}; do resolve "$id" db.test && eventually has_answers 1 "$id"; done
         eventually survives_a_stall
-        prints $A last_answer "$(<stalled)"
+        assert_equal "$(answers "$(<stalled)" '.addresses[0]' | sort -u)" $A
     }
     SERVERS=$FIRST,$SECOND with_each_c_ares waits_for_the_first
 }
