@@ -129,7 +129,10 @@ trial_hangs() {
 # until TO is published.
 fail_over() {
     local began=${EPOCHREALTIME/./}
-    (($# == 2)) || kill -KILL "${@:3}"
+    if (($# > 2)); then
+        kill -STOP "${@:3}" # so that none sees another die, and is killed in its check for leaks
+        kill -KILL "${@:3}"
+    fi
     unanswer "$1" primary && answer "$2" primary
     eventually prints "$2" ready_in db >/dev/null
     echo $(((${EPOCHREALTIME/./} - began) / 1000))

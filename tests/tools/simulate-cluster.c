@@ -53,16 +53,21 @@ static char *text_of(const cJSON *json)
     return buf_to_scratch(&b);
 }
 
-/* Leaves out what never causes a write. */
+/* Leaves out what never causes a write, such as the order of the labels. */
 static uint64_t content_hash(const char *text)
 {
     cJSON *json = json_tree(span_of(text)), *metadata = json_get(json, "metadata");
+    const cJSON *label;
+    uint64_t labels = 0;
 
+    cJSON_ArrayForEach(label, json_get(metadata, "labels"))
+        labels += hash_text(hash_text(0, label->string), label->valuestring);
+    json_set(metadata, "labels", NULL);
     json_set(metadata, "uid", NULL);
     json_set(json_get(metadata, "annotations"), ANNOTATION_TRIGGER_TIME, NULL);
     if (json_is_empty(json_get(metadata, "annotations")))
         json_set(metadata, "annotations", NULL);
-    return hash_text(0, text_of(json));
+    return hash_text(labels, text_of(json));
 }
 
 static struct object *object_for(struct span text, struct identity *id)
