@@ -46,6 +46,11 @@ works_on() {
     start_container first "$(pod_for endpipe targets)"
     eventually prints 192.0.2.10 ready_in db
 
+    if [[ $1 != 1.29 ]]; then # which serves admission policies only behind a feature gate
+        run -1 kubectl annotate --namespace "$NS" service db endpoint-controller/timeout=5
+        assert_output --partial '"5" is not a duration'
+    fi
+
     run -0 env PATH="$PUBLIC/usr/bin:$PATH" kubectl why "$NS/web"
     assert_line --regexp '192.0.2.22.*not-ready'
     assert_equal "$(slices_of db | wc -l)" 1 # the mirroring controller made no second one
