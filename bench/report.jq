@@ -51,6 +51,9 @@ def measures: [
         ["CPU for one change", "eventUs", "µs", 2]]}),
     {title: "A scan by why of 10,000 Services, beside 1,000", part: "why", ours: "10000", peer: "1000", rows: [
         ["CPU", "seconds", "s", 12]]},
+    ({routes: "A scan", diff: "A --diff"} | to_entries[] |
+     {title: "\(.value) by why of 10,000 routes with 1,000 policies, beside a tenth", part: "why-\(.key)", ours: "10000", peer: "1000", rows: [
+        ["CPU", "seconds", "s", 12]]}),
     ({admin: "an administrator", guest: "a namespace's viewer"} | to_entries[] |
      {title: "A question by \(.value) among 1,000 pods, beside kubectl get", part: "why-\(.key)", rows: [
         ["Wall time of why", "seconds", "s", 1.5]]}),

@@ -96,6 +96,7 @@ void completion_print(const struct program *program, const char *const *namespac
         offer(typed, "table");
         offer(typed, "json");
         offer(typed, "yaml");
+        offer(typed, "paths");
     } else if (option && strcmp(option->name, "from") == 0) {
         const enum api_kind kind = api_kind_by_word(scratch_copy(typed, strcspn(typed, "/")));
 

@@ -1,7 +1,10 @@
 #include "why/inquiry.h"
 
+#include "why/compare/apply.h"
+#include "why/compare/changes.h"
 #include "why/path/entrances.h"
 #include "why/path/walker.h"
+#include "why/print/changes.h"
 #include "why/print/json.h"
 #include "why/print/scan.h"
 #include "why/print/terminal.h"
@@ -14,11 +17,13 @@ void inquiry_plan(struct source *source)
 {
     const struct question *q = source->question;
 
-    for (enum api_kind kind = API_OTHER; kind < API_KINDS; kind++)
+    for (enum api_kind kind = API_OTHER; kind < API_KINDS && !q->diff; kind++)
         if (question_is_scan(q) ? api_kinds[kind].is_scanned : kind == q->kind)
             walker_plan(&source->queries, kind, q->namespace);
     if (q->connection)
         queries_add(&source->queries, (struct query){ q->kind, q->namespace });
+    if (q->diff)
+        queries_add(&source->queries, (struct query){ API_SERVICE });
     if (q->request)
         queries_add(&source->queries, (struct query){ API_INGRESS });
     if (q->literal)
@@ -208,6 +213,101 @@ static void scan(struct source *source, struct reply *reply)
     survey_free(&survey);
 }
 
+struct listed_comparison {
+    struct comparison comparison;
+    struct change_list list;
+};
+
+static void list_path(struct comparison *comparison, const struct compared_path *path)
+{
+    change_list_add(&OWNER_OF(comparison, struct listed_comparison, comparison)->list,
+                    &comparison->question, path);
+}
+
+static const char *first_namespace(const struct source *manifests)
+{
+    for (const struct item *item = manifests->model.items; item; item = item->hh.next)
+        if (*item->namespace)
+            return item->namespace;
+    return manifests->question->namespace;
+}
+
+/* A change can break a path in any namespace, so all are compared if the user may list them. Each
+ * object that the manifests would replace is fetched too. */
+static const char *plan_diff(struct source *source)
+{
+    const bool is_confined = look(source, (struct query){ API_SERVICE }) == SIGHT_FORBIDDEN;
+    const char *scope = is_confined ? first_namespace(source->other) : NULL;
+
+    for (enum api_kind kind = API_OTHER + 1; kind < API_KINDS; kind++) {
+        if (api_kinds[kind].is_scanned)
+            walker_plan(&source->queries, kind, scope);
+        if (source->other->model.has_kind[kind] && !api_kinds[kind].is_metadata_only)
+            look(source, (struct query){ kind, scope });
+    }
+    return scope;
+}
+
+static bool check_comparison(struct source *source, const char *scope, struct error *err)
+{
+    const struct question *q = source->question;
+    const enum sight sight = look(source, (struct query){ API_SERVICE, scope });
+
+    if (source->model.input == INPUT_CLUSTER && (sight == SIGHT_FORBIDDEN || sight == SIGHT_FAILED))
+        return error_set(err, "the Services%s%s could not be listed", scope ? " of " : "",
+                         scope ? scope : "");
+    if (q->since_text && source->other->model.now_ms > source->model.now_ms)
+        return error_set(err, "--since: %s is later than the instant to compare it with",
+                         q->since_text);
+    if (q->since_text && !source->other->model.items)
+        return error_set(err, "--since: the recording has nothing as early as %s", q->since_text);
+    return q->diff || check_namespace(source, err);
+}
+
+static void note_limits_of_diff(struct survey *survey, const char *scope)
+{
+    if (scope)
+        walk_skips(&(struct walk){ survey },
+                   scratch_printf("namespaces other than %s, which you may not list", scope));
+    if (survey->model->has_deployed)
+        walk_skips(&(struct walk){ survey },
+                   "whether new pods start, and what operators and webhooks make of the change");
+}
+
+/* Answers --diff and --since, and lists the paths of one state. */
+static bool compare(struct source *source, struct reply *reply, struct error *err)
+{
+    const struct question *q = source->question;
+    const char *scope = q->diff ? plan_diff(source) : q->namespace;
+    struct listed_comparison listed = { { .question = *q, .report = list_path } };
+    struct comparison *c = &listed.comparison;
+    struct source *first = q->since_text ? source->other : source;
+    struct report report = begin_report(source, scope), earlier = begin_report(first, scope);
+    struct model applied = { 0 };
+
+    if (source->model.input == INPUT_CLUSTER && queries_are_pending(&source->queries))
+        return true;
+    if (!check_comparison(source, scope, err))
+        return false;
+    if (q->diff)
+        apply_manifests(&applied, &source->model, &source->other->model, q->prune,
+                        &listed.list.notes);
+    c->question.namespace = scope;
+    c->models[BEFORE] = question_compares(q) ? &first->model : NULL;
+    c->models[AFTER] = q->diff ? &applied : &source->model;
+    compare_states(c, (struct queries *[]){ &first->queries, &source->queries });
+    if (q->diff)
+        note_limits_of_diff(&c->surveys[AFTER], scope);
+    report.not_checked = walker_not_checked(&c->surveys[AFTER]);
+    change_list_put(&reply->text, &listed.list, &report, q->since_text ? &earlier : NULL);
+    reply->worst = listed.list.worst;
+    change_list_free(&listed.list);
+    survey_free(&c->surveys[BEFORE]);
+    survey_free(&c->surveys[AFTER]);
+    applied_free(&applied);
+    return true;
+}
+
 static struct row_array rows_for(struct source *source, const struct step *service)
 {
     const struct question *q = source->question;
@@ -246,9 +346,9 @@ static void explain(struct source *source, struct step first, struct reply *repl
 /* The printers write text or plain JSON. This gives the JSON the form that was asked for. */
 static void finish_format(struct buf *text, enum output_format format)
 {
-    const char *json = format == OUTPUT_TEXT ? NULL : buf_to_scratch(text);
+    const char *json = format == OUTPUT_TEXT || !text->len ? NULL : buf_to_scratch(text);
 
-    if (format == OUTPUT_YAML)
+    if (json && format == OUTPUT_YAML)
         yaml_put_document(text, json_parse(span_of(json), NULL));
     else if (json)
         add_printable_json(text, json);
@@ -260,7 +360,10 @@ static bool try_answer(struct source *source, struct reply *reply, struct error 
 
     buf_free(&reply->text);
     *reply = (struct reply){ 0 };
-    if (!question_is_scan(source->question)) {
+    if (question_compares(source->question) || source->question->format == OUTPUT_PATHS) {
+        if (!compare(source, reply, err))
+            return false;
+    } else if (!question_is_scan(source->question)) {
         if (!find_start(source, &first, err))
             return false;
         explain(source, first, reply);

@@ -48,12 +48,24 @@ static const struct opt request_options[] = {
     { 0 }
 };
 
+static const struct opt change_options[] = {
+    { "diff", "FILE", "list the paths that applying these manifests would change",
+      .text = &question.diff },
+    { "prune", NULL, "with --diff, remove from their namespaces what the manifests lack",
+      .flag = &question.prune },
+    { "since", "TIME", "list the paths that have changed in a recording since then",
+      .text = &question.since_text },
+    { 0 }
+};
+
 static const struct opt answer_options[] = {
-    { "output", "FORMAT", "table, json or yaml", "table", 'o', .text = &output },
+    { "output", "FORMAT", "table, json, yaml, or paths for a JSON line for each path", "table", 'o',
+      .text = &output },
     { "json", NULL, "the same as --output json", .flag = &json },
     { "all", NULL, "fold nothing; also show distant pods, and healthy Services",
       .flag = &question.all },
-    { "exit-code", NULL, "exit with 1 if there is a Fault", .flag = &exit_code },
+    { "exit-code", NULL, "exit with 1 if there is a Fault, or a change breaks a path",
+      .flag = &exit_code },
     { "strict", NULL, "exit with 1 if anything is a Fault, Suspect or Degraded", .flag = &strict },
     { 0 }
 };
@@ -66,6 +78,7 @@ static const struct opt timeout_options[] = {
 
 static const struct opt_group groups[] = { { "The question", question_options },
                                            { "With a URL", request_options },
+                                           { "A change", change_options },
                                            { "The answer", answer_options },
                                            { "The cluster", client_options },
                                            { "The cluster", kubectl_flag_options },
@@ -83,7 +96,7 @@ static struct program program = {
              "is asked.\n"
              "A URL is followed through its Ingress or Gateway. KIND is that of a route or a "
              "webhook, such as ingress.",
-    .example = "endpipe-why svc/web\n  helm template ./chart | kubectl why --exit-code -",
+    .example = "endpipe-why svc/web\n  helm template ./chart | kubectl why --exit-code --diff -",
     .exit_status = "  0    there is an answer\n"
                    "  1    with --exit-code or --strict, something is wrong\n"
                    "  100  wrong usage, input that cannot be read, or no such Service\n"
@@ -99,8 +112,10 @@ static void read_format(void)
         question.format = OUTPUT_JSON;
     else if (strcmp(output, "yaml") == 0)
         question.format = OUTPUT_YAML;
+    else if (strcmp(output, "paths") == 0)
+        question.format = OUTPUT_PATHS;
     else if (strcmp(output, "table") != 0)
-        diag_die(EXIT_CONFIG, "--output: \"%s\" is not table, json or yaml", output);
+        diag_die(EXIT_CONFIG, "--output: \"%s\" is not table, json, yaml or paths", output);
     question.colour =
         isatty(STDOUT_FILENO) && !text_equal(terminal, "dumb") && !(no_colour && *no_colour);
 }
@@ -117,7 +132,7 @@ static size_t take_path(struct operands operands)
     if (last && (count == 3 || files_may_be_path(last) ||
                  (count == 2 && api_kind_by_word(operands.items[0]) == API_OTHER)))
         texts_add(&paths, operands.items[--count]);
-    if (!paths.count && (question.at_text || question.timeline)) {
+    if (!paths.count && (question.at_text || question.timeline || question.since_text)) {
         if (!recorded || !*recorded)
             diag_die(EXIT_CONFIG, "the cluster has no history: name a recording%s%s",
                      last ? " after " : "", last ? last : "");
@@ -129,6 +144,24 @@ static size_t take_path(struct operands operands)
                      "stdin is a terminal; try: kubectl get svc,pods,nodes -o json | %s web -",
                      program.name);
     return count;
+}
+
+static void check_comparison_options(size_t operand_count)
+{
+    const bool lists_paths = question_compares(&question) || question.format == OUTPUT_PATHS;
+
+    if (question.prune && !question.diff)
+        diag_die(EXIT_CONFIG, "--prune needs --diff");
+    if (question.diff && question.since_text)
+        diag_die(EXIT_CONFIG, "give either --diff or --since");
+    if (lists_paths && (operand_count || watch))
+        diag_die(EXIT_CONFIG, "--diff, --since and -o paths cover every path once, so they take no "
+                              "Service, URL or --watch");
+    if (texts_have(&paths, "-") && (question.since_text || text_equal(question.diff, "-")))
+        diag_die(EXIT_CONFIG, "stdin can be read only once: name a file for the state to compare");
+    if (text_equal(question.diff, "-") && isatty(STDIN_FILENO))
+        diag_die(EXIT_CONFIG, "stdin is a terminal; try: helm template ./chart | %s --diff -",
+                 program.name);
 }
 
 static void read_question(char *const *words, size_t count)
@@ -244,19 +277,56 @@ static _Noreturn void keep_answering(struct source *source, struct reply *reply)
     }
 }
 
+/* Manifests that name no namespace go to that of -n, or else of the context or of the files. */
+static enum exit_status read_manifests(struct source *source, struct question *its_question,
+                                       struct error *err)
+{
+    struct texts path = { 0 };
+    enum exit_status status;
+
+    *its_question = (struct question){ .namespace = namespace     ? namespace
+                                                    : paths.count ? source->assumed_namespace
+                                                                  : client_namespace() };
+    texts_add(&path, question.diff);
+    status = files_read(source->other, &path, err);
+    texts_free(&path);
+    if (status == EXIT_DONE && source->other->model.input != INPUT_FILES) {
+        error_format(err, "%s is a recording, and not manifests", question.diff);
+        status = EXIT_CONFIG;
+    }
+    if (status != EXIT_DONE && *err->text)
+        error_format(err, "%s", scratch_printf("--diff: %s", err->text));
+    return status;
+}
+
+static enum exit_status read_earlier(struct source *source, struct question *its_question,
+                                     struct error *err)
+{
+    *its_question = question;
+    its_question->at_text = question.since_text;
+    if (!instant_parse(question.since_text, paths.items[0], &its_question->at_ms, err))
+        diag_die(EXIT_CONFIG, "--since: %s", err->text);
+    return files_read(source->other, &paths, err);
+}
+
 static enum exit_status run(const char *own_path)
 {
-    struct source source;
+    struct question other_question = { 0 };
+    struct source source, other;
     struct reply reply = { 0 };
     struct error err = { "" };
     enum exit_status status = EXIT_DONE;
 
     source_init(&source, &question);
+    source_init(&other, &other_question);
+    source.other = &other;
     inquiry_plan(&source);
     if (paths.count)
         status = files_read(&source, &paths, &err);
     else
         api_open(&source, (struct api_settings){ request_timeout_ms(), watch });
+    if (status == EXIT_DONE && question_compares(&question))
+        status = (question.diff ? read_manifests : read_earlier)(&source, &other_question, &err);
     if (status == EXIT_DONE)
         status = answer(&source, &reply, own_path, &err);
     if (status == EXIT_DONE)
@@ -270,6 +340,7 @@ static enum exit_status run(const char *own_path)
         status = EXIT_DIFFERS;
     api_close();
     buf_free(&reply.text);
+    source_free(&other);
     source_free(&source);
     return status;
 }
@@ -289,6 +360,7 @@ int main(int argc, char **argv)
     operands = opts_parse(&program, argc, argv);
     read_format();
     count = take_path(operands);
+    check_comparison_options(count);
     if (!paths.count)
         client_init_with(kubectl_flags_overrides());
     build_kubectl_command();

@@ -6,7 +6,7 @@
 #include "why/model/model.h"
 #include "why/url.h"
 
-enum output_format { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_YAML };
+enum output_format { OUTPUT_TEXT, OUTPUT_JSON, OUTPUT_YAML, OUTPUT_PATHS };
 
 /* The one Gateway or IngressClass through which a URL is followed. */
 struct via {
@@ -37,6 +37,9 @@ struct question {
 
     const char *at_text; /* as typed; NULL asks about the end of the input */
     int64_t at_ms;
+    const char *diff;       /* the path of the manifests whose effect is asked for, or NULL */
+    const char *since_text; /* the earlier instant to compare with, as typed; or NULL */
+    bool prune;
     bool all, timeline, colour;
     enum output_format format;
     const char *kubectl; /* how a command in advice begins, so that it reaches the same cluster */
@@ -45,6 +48,11 @@ struct question {
 static inline bool question_is_scan(const struct question *question)
 {
     return !question->name;
+}
+
+static inline bool question_compares(const struct question *question)
+{
+    return question->diff || question->since_text;
 }
 
 /* Fills in the members from kind to namespace_is_assumed. The namespace is that of -n, or NULL. */

@@ -3,6 +3,7 @@
 
 #include "k8s/derived.h"
 #include "why/compare/edit.h"
+#include "why/compare/merge.h"
 #include "why/path/command.h"
 #include "why/path/pod_trouble.h"
 #include "why/path/wording.h"
@@ -141,6 +142,36 @@ TEST(a_login_that_looks_like_a_host_leaves_no_trace)
                         "{}");
 }
 
+static void assert_same_json(const cJSON *actual, const char *expected)
+{
+    if (!cJSON_Compare(actual, tree(expected), true))
+        fail_msg("%s is not %s", json_print(actual), expected);
+}
+
+TEST(a_manifest_keeps_what_the_server_assigned_and_drops_a_stale_verdict)
+{
+    const cJSON *live = tree("{'metadata':{'uid':'u','labels':{'old':'1'}},'spec':{'replicas':3,"
+                             "'port':1},'status':{'conditions':[1],'addresses':[2]}}");
+
+    assert_same_json(merged_object(live, tree("{'metadata':{},'spec':{'port':2},'status':{}}")),
+                     "{'metadata':{'uid':'u'},'spec':{'port':2,'replicas':3},"
+                     "'status':{'addresses':[2]}}");
+    assert_same_json(json_get(merged_object(live, tree("{'spec':{'port':1}}")), "status"),
+                     "{'conditions':[1],'addresses':[2]}");
+}
+
+TEST(a_replaced_pod_keeps_what_its_old_template_did_not_give_it)
+{
+    assert_same_json(
+        merged_pod(tree("{'metadata':{'name':'p','labels':{'v':'1','role':'primary'}},'spec':{"
+                        "'nodeName':'n','containers':[{'name':'old'},{'name':'proxy'}]}}"),
+                   tree("{'metadata':{'labels':{'v':'1'}},'spec':{'containers':[{'name':'old'}]}}"),
+                   tree("{'metadata':{'name':'x','labels':{'w':'2'}},"
+                        "'spec':{'containers':[{'name':'new'}]}}")),
+        "{'metadata':{'name':'p','labels':{'w':'2','role':'primary'}},'spec':{'nodeName':'n',"
+        "'containers':[{'name':'new'},{'name':'proxy'}]}}");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -155,6 +186,8 @@ int main(void)
         cmocka_unit_test(numbers_in_names_sort_by_value),
         cmocka_unit_test(a_recording_keeps_the_digest_and_the_port_of_a_host_but_no_word),
         cmocka_unit_test(a_login_that_looks_like_a_host_leaves_no_trace),
+        cmocka_unit_test(a_manifest_keeps_what_the_server_assigned_and_drops_a_stale_verdict),
+        cmocka_unit_test(a_replaced_pod_keeps_what_its_old_template_did_not_give_it),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

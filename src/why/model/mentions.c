@@ -1,7 +1,6 @@
 #include "why/model/mentions.h"
 
 #include "k8s/derived.h"
-#include "why/model/item_index.h"
 
 struct mentioned_service {
     UT_hash_handle hh;
@@ -91,12 +90,29 @@ static void read_references(const struct reading *r, const cJSON *json)
 }
 
 /* NAME.NAMESPACE means a Service everywhere, and NAME alone only in its own namespace. */
-static void index_hosts(struct item_index *hosts, const struct item *service)
+void hosts_index_services(struct item_index *hosts, const struct model *model)
 {
-    const struct indexed_item entry = { .item = service };
+    const struct scratch_mark mark = scratch_mark();
 
-    item_index_add(hosts, host_digest(service->name, service->namespace), entry);
-    item_index_add(hosts, table_key(service->namespace, host_digest(service->name, NULL)), entry);
+    for (const struct item_link *l = model_list(model, API_SERVICE, NULL); l; l = l->next) {
+        const struct item *service = l->item;
+        const struct indexed_item entry = { .item = service };
+
+        item_index_add(hosts, host_digest(service->name, service->namespace), entry);
+        item_index_add(hosts, table_key(service->namespace, host_digest(service->name, NULL)),
+                       entry);
+        scratch_release(mark);
+    }
+}
+
+const struct item *service_of_host(const struct item_index *hosts, const char *namespace,
+                                   const cJSON *host)
+{
+    const char *digest = json_text(host, "digest");
+    const struct indexed_item *found = item_index_find(hosts, table_key(namespace, digest));
+
+    found = found ? found : item_index_find(hosts, digest);
+    return found ? found->item : NULL;
 }
 
 static void read_containers(const struct reading *r, const cJSON *template)
@@ -106,14 +122,9 @@ static void read_containers(const struct reading *r, const cJSON *template)
     cJSON_ArrayForEach(container, containers) {
         const cJSON *hosts = container_hosts(container), *host;
 
-        cJSON_ArrayForEach(host, hosts) {
-            const char *digest = json_text(host, "digest");
-            const struct indexed_item *found =
-                item_index_find(r->hosts, table_key(r->item->namespace, digest));
-
-            found = found ? found : item_index_find(r->hosts, digest);
-            add(r, found ? found->item : NULL, port_text(json_get(host, "port")));
-        }
+        cJSON_ArrayForEach(host, hosts)
+            add(r, service_of_host(r->hosts, r->item->namespace, host),
+                port_text(json_get(host, "port")));
     }
 }
 
@@ -130,10 +141,7 @@ static void fill(struct mentions *mentions, const struct model *model)
     const struct scratch_mark mark = scratch_mark();
     struct item_index hosts = { 0 };
 
-    for (const struct item_link *l = model_list(model, API_SERVICE, NULL); l; l = l->next) {
-        index_hosts(&hosts, l->item);
-        scratch_release(mark);
-    }
+    hosts_index_services(&hosts, model);
     for (const struct item *item = model->items; item; item = item->hh.next) {
         if (is_client(item))
             read_containers(&(struct reading){ mentions, model, item, &hosts },

@@ -2,7 +2,7 @@
 #ifndef WHY_MODEL_MENTIONS_H
 #define WHY_MODEL_MENTIONS_H
 
-#include "why/model/model.h"
+#include "why/model/item_index.h"
 
 struct service_mention {
     struct service_mention *next;
@@ -25,5 +25,11 @@ extern const enum api_kind routing_kinds[];
 const struct service_mention *mentions_of(struct mentions *mentions, const struct model *model,
                                           const struct item *service);
 void mentions_free(struct mentions *mentions);
+
+/* The Service that an element of container_hosts() means to a client in this namespace, or NULL.
+ * The index has been given the Services of one or more models. */
+void hosts_index_services(struct item_index *hosts, const struct model *model);
+const struct item *service_of_host(const struct item_index *hosts, const char *namespace,
+                                   const cJSON *host);
 
 #endif

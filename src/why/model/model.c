@@ -210,8 +210,8 @@ static void index_published(struct model *model, struct item *item)
         join_list(model, item, LINK_PARENT, parent_scope("Service", item->namespace, service));
 }
 
-void model_put(struct model *model, const struct identity *id, struct span text,
-               struct origin origin)
+const struct item *model_put(struct model *model, const struct identity *id, struct span text,
+                             struct origin origin)
 {
     struct item *item = item_for(model, id);
 
@@ -228,6 +228,12 @@ void model_put(struct model *model, const struct identity *id, struct span text,
     } else {
         index_item(model, item, json_tree(text));
     }
+    return item;
+}
+
+void model_outdate_slices(struct model *model, const struct item *service)
+{
+    find(model, service->key)->has_outdated_slices = true;
 }
 
 void model_delete(struct model *model, const struct identity *id)
@@ -335,6 +341,11 @@ const struct item *model_find(const struct model *model, enum api_kind kind, con
                : NULL;
 }
 
+const struct item *model_counterpart(const struct model *model, const struct item *of_another)
+{
+    return find(model, of_another->key);
+}
+
 const struct item *model_owner(const struct model *model, const struct item *item)
 {
     const cJSON *owner = object_controller(item_metadata(item));
@@ -365,6 +376,8 @@ const struct item *model_service_at(const struct model *model, const char *addre
 const struct item_link *model_list(const struct model *model, enum api_kind kind,
                                    const char *namespace)
 {
+    if (!namespace && model->narrowed[kind].is_set)
+        return model->narrowed[kind].first;
     return first_of(
         find_list(model, kind, namespace && !api_kinds[kind].is_cluster_wide ? namespace : "*"));
 }

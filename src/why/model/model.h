@@ -33,6 +33,7 @@ struct item {
     bool is_deployed;                /* it has met a server, and is no mere manifest */
     bool is_ready, hosts_clients;    /* of a Node */
     bool is_template;                /* it is a workload, or the manifest of a bare Pod */
+    bool has_outdated_slices;        /* of a Service: a change would have them made anew */
     const struct pod *pod;           /* the pod, or the pod template; or NULL */
     struct publication *publication; /* of a slice or an Endpoints object: see published.h */
     struct item_link links[ITEM_LINKS];
@@ -45,6 +46,12 @@ enum input_kind {
     INPUT_CLUSTER,
 };
 
+/* Some of the objects of a kind, which model_list gives in place of all while it is set. */
+struct narrowed_list {
+    bool is_set;
+    const struct item_link *first;
+};
+
 /* Starts as { 0 }, with the input set. */
 struct model {
     enum input_kind input;
@@ -54,6 +61,7 @@ struct model {
 
     struct item *items;
     struct item_list *lists;
+    struct narrowed_list narrowed[API_KINDS]; /* see compare/route_index.h */
     struct cluster cluster; /* the pods, Nodes and Services, as the jobs' rules take them */
     struct pods templates;  /* each workload's pod template */
     struct pods
@@ -74,9 +82,12 @@ struct model {
 };
 
 /* Adds or replaces an object, whose identity need not be that of its text. */
-void model_put(struct model *model, const struct identity *id, struct span text,
-               struct origin origin);
+const struct item *model_put(struct model *model, const struct identity *id, struct span text,
+                             struct origin origin);
 void model_delete(struct model *model, const struct identity *id);
+
+/* From now on, the Service's endpoints are worked out from its pods. */
+void model_outdate_slices(struct model *model, const struct item *service);
 
 /* Takes any record of a stream. */
 void model_update(struct model *model, const struct record *record);
@@ -92,6 +103,7 @@ bool model_identify(struct span object, struct identity *id, enum api_kind *kind
 /* Each of these gives NULL if there is none. The namespace of a cluster-wide kind is ignored. */
 const struct item *model_find(const struct model *model, enum api_kind kind, const char *namespace,
                               const char *name);
+const struct item *model_counterpart(const struct model *model, const struct item *of_another);
 const struct item *model_owner(const struct model *model, const struct item *item);
 const struct item *model_template_owner(const struct model *model, const struct pod *template);
 const struct item *model_service_at(const struct model *model, const char *address);

@@ -236,7 +236,7 @@ struct subject *subject_gather(struct walk *walk, const struct item *service)
         s->selector = &s->service->selector;
     else if (s->request.mode == REQUEST_WANT && s->request.has_pods)
         s->selector = &s->request.selector;
-    sees_published = gather_published(s);
+    sees_published = !service->has_outdated_slices && gather_published(s);
     if (s->selector) {
         gather_pods(s);
         gather_workloads(s);

@@ -56,7 +56,15 @@ static void put_cause(struct buf *out, const struct cause *cause)
     json_close(out, '}');
 }
 
-static void put_backends(struct buf *out, const struct walk *walk)
+void report_put_causes(struct buf *out, const struct walk *walk)
+{
+    json_open(out, "causes", '[');
+    for (const struct cause *cause = walk->causes; cause; cause = cause->next)
+        put_cause(out, cause);
+    json_close(out, ']');
+}
+
+void report_put_backends(struct buf *out, const struct walk *walk)
 {
     json_open(out, "backends", '[');
     for (const struct backend *backend = walk_backends(walk); backend; backend = backend->next) {
@@ -78,10 +86,7 @@ void report_put_walk(struct buf *out, const struct walk *walk)
     json_put_string(out, "namespace", filled(first->namespace));
     json_put_string(out, "service", first->kind == API_SERVICE ? first->name : NULL);
     put_summary(out, walk);
-    json_open(out, "causes", '[');
-    for (const struct cause *cause = walk->causes; cause; cause = cause->next)
-        put_cause(out, cause);
-    json_close(out, ']');
+    report_put_causes(out, walk);
     json_open(out, "path", '[');
     for (const struct step *step = first; step; step = step->next) {
         json_open(out, NULL, '{');
@@ -93,7 +98,7 @@ void report_put_walk(struct buf *out, const struct walk *walk)
         json_close(out, '}');
     }
     json_close(out, ']');
-    put_backends(out, walk);
+    report_put_backends(out, walk);
     json_put_tree(out, "notes", walk->notes);
 }
 

@@ -11,4 +11,8 @@ void report_put_json(struct buf *out, const struct report *report);
 void report_put_walk(struct buf *out, const struct walk *walk);
 void report_put_occasion(struct buf *out, const struct report *report);
 
+/* The members "causes" and "backends" alone. */
+void report_put_causes(struct buf *out, const struct walk *walk);
+void report_put_backends(struct buf *out, const struct walk *walk);
+
 #endif

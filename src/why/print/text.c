@@ -90,7 +90,7 @@ static bool overlap(const struct gap *a, const struct gap *b)
 }
 
 /* A lost server takes every watch down at once, which is worth one line and not five. */
-static void put_gaps(struct buf *out, const struct report *report)
+void text_put_gaps(struct buf *out, const struct report *report)
 {
     for (size_t i = 0; i < report->gap_count;) {
         struct gap all = *report->gaps[i++];
@@ -116,10 +116,10 @@ void text_put_occasion(struct buf *out, const struct report *report)
         buf_printf(out, " (%s %s)", report->question->timeline ? "up to" : "at",
                    when_format(report->model->now_ms));
     buf_add_char(out, '\n');
-    put_gaps(out, report);
+    text_put_gaps(out, report);
 }
 
-static const char *objects_of(const struct cause *cause)
+static const char *objects_of(const struct cause *cause, bool names_namespace)
 {
     const struct origin *origin =
         cause->item && cause->item->origin.file ? &cause->item->origin : NULL;
@@ -131,7 +131,7 @@ static const char *objects_of(const struct cause *cause)
     if (cause->count > 1)
         return scratch_printf("%zu %ss (%s)%s", cause->count, cause->kind,
                               names_in_brief(cause->names), place);
-    if (*cause->namespace && strcmp(cause->namespace, first->namespace) != 0)
+    if (*cause->namespace && (names_namespace || strcmp(cause->namespace, first->namespace) != 0))
         return scratch_printf("%s %s/%s%s", cause->kind, cause->namespace, cause->name, place);
     return scratch_printf("%s %s%s", cause->kind, cause->name, place);
 }
@@ -146,7 +146,8 @@ void text_put_causes(struct buf *out, const struct question *question, const str
         if (++count > limit && !question->all)
             continue;
         add_coloured(out, colour_of(question, cause->level), level_title(cause->level));
-        add_line(out, scratch_printf(": %s: %s", objects_of(cause), cause->message));
+        add_line(out, scratch_printf(": %s: %s", objects_of(cause, question_compares(question)),
+                                     cause->message));
         if (cause->level == LEVEL_NOTE)
             continue;
         add_line(out, scratch_printf("  To do: %s", cause->advice));

@@ -10,6 +10,7 @@ void text_put_report(struct buf *out, const struct report *report);
 /* The parts that a scan shares. The verdict and the occasion make up the first line. */
 void text_put_verdict(struct buf *out, const struct question *question, const struct walk *walk);
 void text_put_occasion(struct buf *out, const struct report *report);
+void text_put_gaps(struct buf *out, const struct report *report);
 void text_put_causes(struct buf *out, const struct question *question, const struct walk *walk,
                      size_t limit);
 void text_put_not_checked(struct buf *out, const struct report *report);

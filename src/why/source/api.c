@@ -82,10 +82,10 @@ static void take_object(enum api_kind kind, struct scan *s, enum record_type typ
     struct buf text = { 0 };
     struct identity id;
 
-    filter_object(
-        s,
-        &(struct filter){ api_kinds[kind].api_version, api_kinds[kind].name, source_fields(kind) },
-        &text);
+    filter_object(s,
+                  &(struct filter){ api_kinds[kind].api_version, api_kinds[kind].name,
+                                    source_fields(source, kind) },
+                  &text);
     if (!s->problem && is_listed && model_identify(buf_span(&text), &id, &kind))
         model_put(&source->model, &id, buf_span(&text), (struct origin){ 0 });
     else if (!s->problem && !is_listed)
@@ -139,10 +139,12 @@ static void fail(const struct api_fetch *fetch, const struct client_reply *reply
 {
     const struct query *query = &fetch->asked->query;
     const struct question *q = source->question;
-    const bool is_vital = q->request ? query->kind == API_INGRESS && reply->status != 403
-                                     : query->kind == q->kind && !query->name &&
-                                           (text_equal(query->namespace, q->namespace) ||
-                                            api_kinds[q->kind].is_cluster_wide);
+    const bool is_vital = q->diff
+                              ? query->kind == API_SERVICE && !query->name && reply->status != 403
+                          : q->request ? query->kind == API_INGRESS && reply->status != 403
+                                       : query->kind == q->kind && !query->name &&
+                                             (text_equal(query->namespace, q->namespace) ||
+                                              api_kinds[q->kind].is_cluster_wide);
 
     if (failure_status || !(is_vital || reply->misconfigured || reply->status == 401))
         return;

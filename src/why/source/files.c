@@ -116,7 +116,8 @@ static bool list_files(struct texts *files, const struct texts *paths, struct er
 static const struct field *choose(struct dump_reader *reader, const char *api_version,
                                   const char *name, struct span object)
 {
-    struct model *model = &OWNER_OF(reader, struct file_reading, reader)->source->model;
+    struct source *source = OWNER_OF(reader, struct file_reading, reader)->source;
+    struct model *model = &source->model;
     const enum api_kind kind = api_kind_of(api_version, name);
     const struct span template = span_member(span_member(object, "spec"), "template");
     const struct span metadata = span_member(object, "metadata");
@@ -128,7 +129,7 @@ static const struct field *choose(struct dump_reader *reader, const char *api_ve
     /* Helm's hooks may leave the name to the server. No Service counts on such an object. */
     return !span_member(metadata, "name").p && span_member(metadata, "generateName").p
                ? NULL
-               : source_fields(kind);
+               : source_fields(source, kind);
 }
 
 static bool take(struct dump_reader *reader, const struct record *record, struct error *err)
@@ -205,6 +206,7 @@ static void put_objects(struct file_reading *r)
     const struct scratch_mark mark = scratch_mark();
     struct found_object *found, *next;
 
+    text_replace(&r->source->assumed_namespace, r->objects ? namespace : NULL);
     DL_FOREACH_SAFE(r->objects, found, next) {
         const int64_t ms = latest_time_in(found->text);
         struct identity id;
@@ -250,8 +252,10 @@ static enum exit_status read_file(struct file_reading *r, const char *path, stru
         status = recording_fill(source, &recording, err);
     else if (!dump.p)
         status = skip_if_empty(&recording, r->file, err);
-    else if (source->question->at_text || source->question->timeline)
-        error_format(err, "%s: a dump has no history: --at and --timeline need a recording",
+    else if (source->question->at_text || source->question->timeline ||
+             source->question->since_text)
+        error_format(err,
+                     "%s: a dump has no history: --at, --since and --timeline need a recording",
                      r->file);
     else if (dump_read(&r->reader, dump, err) || error_wrap(err, "%s", r->file))
         status = EXIT_DONE;

@@ -22,9 +22,12 @@ void source_free(struct source *source)
     source_clear(source);
     queries_free(&source->queries);
     texts_free(&source->paths);
+    free(source->assumed_namespace);
 }
 
-const struct field *source_fields(enum api_kind kind)
+/* The last-applied annotation shows which fields an apply would remove. A Secret's holds its data.
+ */
+const struct field *source_fields(const struct source *source, enum api_kind kind)
 {
     static const struct field annotations[] = { { ANNOTATION_LAST_APPLIED, FIELD_DROP },
                                                 { NULL, FIELD_KEEP } };
@@ -39,6 +42,12 @@ const struct field *source_fields(enum api_kind kind)
                                          { NULL, FIELD_KEEP } };
     static const struct field only_metadata[] = { { "metadata", FIELD_KEEP, metadata },
                                                   { NULL, FIELD_DROP } };
+    static const struct field applied_metadata[] = { { "managedFields", FIELD_DROP },
+                                                     { NULL, FIELD_KEEP } };
+    static const struct field applied[] = { { "metadata", FIELD_KEEP, applied_metadata },
+                                            { NULL, FIELD_KEEP } };
 
+    if (source->question->diff && !api_kinds[kind].is_metadata_only && kind != API_NODE)
+        return applied;
     return api_kinds[kind].is_metadata_only ? only_metadata : kind == API_NODE ? node : whole;
 }

@@ -15,7 +15,9 @@ struct source {
     struct queries queries;
     struct history history;
     struct gaps gaps;
-    struct texts paths; /* of the files that were read, which the items' origins borrow */
+    struct texts paths;      /* of the files that were read, which the items' origins borrow */
+    char *assumed_namespace; /* of the files' manifests that name none */
+    struct source *other;    /* the manifests of --diff, or the recording at the time of --since */
 
     /* Settles every pending query. NULL if the source has nothing more. After a failure, err is
      * empty if another program has said why. */
@@ -29,6 +31,6 @@ void source_clear(struct source *source);
 void source_free(struct source *source);
 
 /* What the model keeps of an object from a file or from the cluster. */
-const struct field *source_fields(enum api_kind kind);
+const struct field *source_fields(const struct source *source, enum api_kind kind);
 
 #endif

@@ -119,6 +119,35 @@ let_guest_view() {
     refute grep -r MARKER rec
 }
 
+@test "--diff merges as kubectl apply does, and its prediction is what the cluster then shows" {
+    local chart='include "causes"; include "routes"; include "changes";'
+    render() { jq -nc -L "$ROOT/tests/helpers" "$chart (front | del(.spec.ingressClassName)), chart(\"a\") | as_manifest | $1"; }
+    paths() { why -n "$NS" -o paths "$@" | jq -c --arg ns "$NS" 'select(any((.after // .).backends[]; .namespace == $ns)) | [.path, (.after // .).outcome]' | sort; }
+    jq -nc -L "$ROOT/tests/helpers" "$chart class | noted(\"ingressclass.kubernetes.io/is-default-class\"; \"true\")" | put
+    node node-1 | put
+    render . | kubectl -n "$NS" apply -f -
+    create '(pod | labelled({app: "a", color: "blue"}) | .spec.nodeName = "node-1")'
+    kubectl -n "$NS" patch service a -p '{"spec": {"selector": {"color": "blue"}}}' # no manifest has this key
+    "$PIPELINES/slices" -n "$NS" --once
+    render . >same.json
+    run -0 why -n "$NS" --strict --diff same.json
+    assert_line --index 0 --partial "no difference"
+
+    render '(select(.kind == "Service").spec.ports[0].targetPort = "www")' >new.json
+    run -1 why -n "$NS" --exit-code --diff new.json
+    assert_line "Breaks: http://shop.example/*: reaches $NS/a:80 -> fails at $NS/a:80"
+    let_guest_view
+    run -1 why --as guest -n "$NS" --exit-code --diff new.json
+    assert_line --partial "namespaces other than $NS, which you may not list"
+    run -100 why --as guest -n default --diff new.json
+    paths --diff new.json >predicted
+    kubectl -n "$NS" apply -f new.json
+    "$PIPELINES/slices" -n "$NS" --once
+    paths | diff predicted -
+    (($(grep -c fails predicted) == 2))
+    kubectl delete ingressclass main
+}
+
 @test "every state of helpers/causes.jq gets the same causes from the flight recorder as from the cluster" {
     jq -nc -L "$ROOT/tests/helpers" 'include "causes"; scaled_objects_definition' | put
     eventually api /apis/keda.sh/v1alpha1/scaledobjects

@@ -34,14 +34,54 @@ answers_as_shown() {
     diff <(example ../README "$@" | sed -E "1d; $no_times") <("${TYPED[@]}" 2>&1 | sed -E "$no_times")
 }
 
+# As the chart of an ingress controller does.
+install_ingress_class() {
+    jq -nc -L "$ROOT/tests/helpers" 'include "causes"; include "routes";
+        class | noted("ingressclass.kubernetes.io/is-default-class"; "true")' | put
+}
+
 @test "kubectl why finds the planted fault, in the words shown" {
-    as_user 'A Service that gets no traffic' 1
+    install_ingress_class
+    as_user 'A URL that fails' 1
     "${TYPED[@]}"
-    answers_as_shown 'A Service that gets no traffic' 2
+    answers_as_shown 'A URL that fails' 2
     as_user endpipe 2
     run -0 "${TYPED[@]}"
     assert_output --partial app=wbe
     kubectl delete deployment,service web # the demo uses that name
+    kubectl delete ingress shop
+}
+
+@test "the guide follows a URL, and stops a pull request that would break it" {
+    local shop='include "causes"; include "routes"; include "changes";'
+    shop() { jq -nc -L "$ROOT/tests/helpers" "$shop $1 | as_manifest"; }
+    jq -nc -f "$ROOT/tests/helpers/gateway-api.jq" | put
+    eventually api /apis/gateway.networking.k8s.io/v1/backendtlspolicies
+    cp "$KUBECONFIG" kubeconfig
+    export KUBECONFIG=$PWD/kubeconfig
+    kubectl config set-context --current --namespace "$NS"
+    mkdir -p chart/templates
+    echo '{apiVersion: v2, name: shop, version: 1.0.0}' >chart/Chart.yaml
+    shop 'route("cart"; to("cart"))' >chart/templates/route.yaml
+    shop 'service_of("cart")' >chart/templates/service.yaml
+    shop 'workload_of("cart")' >chart/templates/workload.yaml
+    helm template ./chart | kubectl apply -f -
+    shop '(gateway_class, secure_gateway, secret("cert"))' | kubectl apply -f -
+    { node n1 && jq -nc -L "$ROOT/tests/helpers" "$shop server(\"cart\") | .metadata.namespace = \"$NS\" | for_a_server"; } | put
+    "$PIPELINES/slices" -n "$NS" --once
+    run -0 follow why 'Follow a URL'
+    assert_equal "$(grep -cE "^(https://shop.example/cart gets through|HTTPRoute .* is healthy|Deployment .* is healthy)" <<<"$output")" 4
+
+    git init -q -b main && git add chart && git -c user.name=test -c user.email=test@example.com commit -qm chart
+    run -0 follow why 'Check a pull request' 1
+    assert_line --index 0 --partial "no difference"
+    run -0 follow why 'Check a pull request' 3
+    sed -i 's/"port":80/"port":8000/' chart/templates/service.yaml
+    run -1 follow why 'Check a pull request' 1
+    assert_equal "$(grep -v '^Not checked' <<<"${output//$NS/shop}")" "$(example why 'Check a pull request' 2)"
+    rm -r base
+    run -1 follow why 'Check a pull request' 3
+    assert_line --partial "Breaks: HTTPRoute"
 }
 
 @test "the demo follows a pod and a backend, and ends with a why" {

@@ -1,0 +1,15 @@
+/* Works out the state that applying manifests would lead to, once the rollouts are over. */
+#ifndef WHY_COMPARE_APPLY_H
+#define WHY_COMPARE_APPLY_H
+
+#include "base/texts.h"
+#include "why/model/model.h"
+
+/* Fills an empty model, which borrows from the one before and needs applied_free. With prune, the
+ * manifests are taken for all that their namespaces are to hold. Each note is a sentence about a
+ * manifest that the API server would refuse. */
+void apply_manifests(struct model *after, const struct model *before, const struct model *manifests,
+                     bool prune, struct texts *notes);
+void applied_free(struct model *after);
+
+#endif

@@ -1,0 +1,61 @@
+/* Follows one path in two states, and says what has become of it. A path is a request for a route's
+ * rule, a route or a webhook as a whole, a port of a Service, or a client's connection to one. */
+#ifndef WHY_COMPARE_PATHS_H
+#define WHY_COMPARE_PATHS_H
+
+#include "why/path/walk.h"
+
+enum state { BEFORE, AFTER, STATES };
+
+/* In the order in which they are listed. */
+enum impact {
+    IMPACT_BREAKS,
+    IMPACT_RISKS, /* the outcome stays, but there is a new Suspect */
+
+    IMPACT_ALTERS,
+    IMPACT_REMOVES,
+    IMPACT_ADDS,
+    IMPACT_MENDS,
+    IMPACT_NONE
+};
+
+/* A path as it is reported. All is in scratch, and lasts only for that call. */
+struct compared_path {
+    const char *type; /* "request", "route", "webhook", "service" or "connection" */
+    const char *title;
+    const struct walk *walks[STATES]; /* NULL in a state that lacks the path */
+    enum impact impact;
+};
+
+/* Both surveys have the question, which is a scan. To list the paths of one state, the model before
+ * is NULL, and every path is then added. */
+struct comparison {
+    struct survey surveys[STATES];
+    struct model *models[STATES];
+    struct question question;
+    void (*report)(struct comparison *comparison, const struct compared_path *path);
+};
+
+struct path_plan {
+    const char *type, *title;
+    struct step first;
+    bool is_absent[STATES];
+    bool is_new;         /* nothing asked for it before, so a failure then does not count */
+    bool is_relied_on;   /* its absence afterwards is a break, if it worked before */
+    bool breaks_callers; /* it is a break if it is added and fails */
+};
+
+/* What the callers of compare_path need to know of the walks. */
+struct path_result {
+    bool is_unknown; /* in either state */
+    bool fails_after;
+    enum impact impact;
+};
+
+/* Reports the path, whether or not it has changed. */
+struct path_result compare_path(struct comparison *comparison, struct path_plan plan);
+
+/* "shop/a:80" or "shop/a:80 (25%), shop/b:80 (75%, fails)"; "" if there is no backend. */
+const char *backends_text(const struct walk *walk);
+
+#endif
