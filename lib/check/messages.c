@@ -83,6 +83,13 @@ void stop_request_put(struct buf *out, int64_t id)
     buf_add(out, "}\n");
 }
 
+void hurry_request_put(struct buf *out, int64_t id, int64_t interval_ms)
+{
+    open_message(out, "HURRY", id);
+    json_put_int(out, "intervalMs", interval_ms);
+    buf_add(out, "}\n");
+}
+
 void probe_report_put(struct buf *out, int64_t id, const struct probe_report *report)
 {
     const struct result *result = &report->result;

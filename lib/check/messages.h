@@ -62,6 +62,7 @@ struct lookup_report {
 void probe_request_put(struct buf *out, const struct probe_request *request);
 void resolve_request_put(struct buf *out, const struct resolve_request *request);
 void stop_request_put(struct buf *out, int64_t id);
+void hurry_request_put(struct buf *out, int64_t id, int64_t interval_ms); /* for one probe */
 void probe_report_put(struct buf *out, int64_t id, const struct probe_report *report);
 void lookup_report_put(struct buf *out, int64_t id, const struct lookup_report *report);
 

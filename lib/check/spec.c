@@ -209,9 +209,9 @@ static bool read_role(const char *value, struct check *check, struct error *err)
         return false;
     check->role = choice == 0 ? ROLE_PRIMARY : ROLE_REPLICA;
     if (check->role == ROLE_REPLICA)
-        return check->type->role_source == ROLE_FROM_SERVER ||
-               error_set(err, "needs a check that asks a database");
-    check->rise = 1;
+        check->max_lag = DEFAULT_REPLICA_LAG_MS;
+    else
+        check->rise = 1;
     return check->type->role_source != ROLE_FROM_NOTHING ||
            error_set(err, "needs a check that can tell the primary, such as postgres or http");
 }
@@ -282,13 +282,18 @@ static const struct setting {
     { "all-down", read_all_down, .words = all_down_words },
 };
 
+static bool lag_is_a_duration(const struct check *check)
+{
+    return check->role != ROLE_NONE || check->type->role_source == ROLE_FROM_SERVER;
+}
+
 static bool read_number(const struct setting *setting, const char *value, struct check *check,
                         struct error *err)
 {
     int64_t *number = (int64_t *)((char *)check + setting->offset);
     char *end;
 
-    if (setting->is_duration) {
+    if (setting->is_duration || (number == &check->max_lag && lag_is_a_duration(check))) {
         if (!duration_parse(value, number))
             return error_set(err, "is not a duration with its unit, such as 500ms or 2s");
         return (*number >= setting->min && *number <= setting->max) ||
@@ -370,6 +375,8 @@ const char *check_unused_setting(const struct check *check, const cJSON *given)
 {
     if (check->role == ROLE_PRIMARY && check->max_ready > 1)
         return "max-ready has no effect under the role primary, where at most one server is ready";
+    if (json_filled(given, "max-lag") && lag_is_a_duration(check) && !check_measures_lag(check))
+        return "max-lag has no effect unless role is replica and the check asks a database";
     for (const struct setting *one = settings; one < settings + COUNT_OF(settings); one++) {
         if (!json_filled(given, one->name))
             continue;

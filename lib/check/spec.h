@@ -10,7 +10,7 @@
 /* How a check tells whether a server is the primary. */
 enum role_source {
     ROLE_FROM_NOTHING, /* it cannot */
-    ROLE_FROM_PASSING, /* the check is aimed at something that only the primary passes */
+    ROLE_FROM_PASSING, /* the check is aimed at something that only that role passes */
     ROLE_FROM_SERVER,  /* the database says what it is */
 };
 
@@ -51,6 +51,8 @@ enum all_down { ALL_DOWN_KEEP, ALL_DOWN_EMPTY, ALL_DOWN_ALL };
 
 enum { MIN_INTERVAL_MS = 100, DEFAULT_MAX_LAG = 6, SENTINEL_PORT = 26379, MAX_STATUS_RANGES = 16 };
 
+enum { DEFAULT_REPLICA_LAG_MS = 30000 };
+
 enum { CLAIM_DIGITS = 8 }; /* of the hash in a value of accept-primary */
 
 struct status_range {
@@ -70,7 +72,8 @@ struct check {
     char *accept_primary;
     struct status_range statuses[MAX_STATUS_RANGES];
     size_t status_count;
-    int64_t interval_ms, timeout_ms, rise, fall, max_lag, max_ready; /* max_ready 0: no limit */
+    int64_t interval_ms, timeout_ms, rise, fall, max_ready; /* max_ready 0: no limit */
+    int64_t max_lag; /* in blocks; but in milliseconds for a database, or under a role */
     enum lag_from lag_from;
     enum all_down all_down;
 
@@ -110,6 +113,11 @@ const char *check_type_names(void);
 /* The settings that shape the bytes of a probe, the implied ones too, as a JSON object in scratch.
  */
 const char *check_probe_settings(const struct check *check);
+
+static inline bool check_measures_lag(const struct check *check)
+{
+    return check->role == ROLE_REPLICA && check->type->role_source == ROLE_FROM_SERVER;
+}
 
 bool check_accepts_status(const struct check *check, unsigned status);
 

@@ -1,5 +1,6 @@
 #include "health/monitor.h"
 
+#include "health/service/deciding.h"
 #include "health/service/flush.h"
 
 enum {
@@ -257,11 +258,14 @@ void monitor_take_result(struct monitor *monitor, struct request *request,
     const bool was_probed = backend->seen.probed, was_up = backend->seen.up;
 
     expect_next(monitor, request, false);
+    request->is_hurried = false;
     if (report->throttled)
         service_slow_down(service, monitor->context.now_ms);
     if (group_add_result(group_of(request), backend, report, monitor->context.now_ms) ||
         report->throttled)
         work_add(&monitor->queue, &service->work);
+    else
+        service_hurry(service, backend, &monitor->context);
     if (was_probed && was_up != backend->seen.up)
         service->hold.until_ms = 0; /* a failover waits for no edit */
 }

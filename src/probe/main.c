@@ -56,8 +56,12 @@ static void handle_request(const struct record *record)
     const bool probes = strcmp(type, "PROBE") == 0, resolves = strcmp(type, "RESOLVE") == 0;
     struct error err;
 
+    if (strcmp(type, "HURRY") == 0) {
+        scheduler_hurry(json_int(message, "id", 0), json_int(message, "intervalMs", 0));
+        return;
+    }
     if (!probes && !resolves && strcmp(type, "STOP") != 0) {
-        diag_warn("\"%.40s\" is not PROBE, RESOLVE or STOP", type);
+        diag_warn("\"%.40s\" is not PROBE, HURRY, RESOLVE or STOP", type);
         return;
     }
     scheduler_remove(json_int(message, "id", 0));

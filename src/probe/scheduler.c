@@ -25,6 +25,7 @@ struct shared_check {
     UT_hash_handle hh;
     char *key, *tenant;
     size_t users;
+    uint16_t joined; /* how many tasks have, modulo 65536 */
     uint64_t group_hash;
     struct fair_share *first_probes, *cpu;
     /* Targets that may hang wait apart, so that they do not hold up their own Service's others. */
@@ -46,7 +47,9 @@ struct task {
     uint32_t queued_in_run, waited_ms;
     struct ip addr;
     bool answered;
-    uint16_t port;
+    bool is_resting; /* between two probes */
+    uint16_t port, ordinal;
+    int64_t last_due_ms;
     char name[]; /* "" if it has none */
 };
 
@@ -204,6 +207,7 @@ static void become_due(struct coarse_timer *timer)
     struct task *task = OWNER_OF(timer, struct task, timer);
 
     task->queued_ms = clock_now_ms();
+    task->is_resting = false;
     task->queued_in_run = runs;
     task->waited_ms = 0;
     fair_add(task->place.is_brief ? task->shared->quick_places : task->shared->slow_places,
@@ -251,15 +255,24 @@ void scheduler_init(void)
 }
 
 /* Each address has its own phase in the interval. But heights are comparable only if they are read
- * at the same moment, so the nodes of one chain share a phase. */
-static int64_t next_due_ms(const struct task *task, int64_t now_ms)
+ * at the same moment, so the nodes of one chain share a phase. A failover shows on any of its
+ * servers, so those are spread evenly, by steps of the golden ratio. */
+static uint64_t phase_of(const struct task *task)
 {
     const struct shared_check *shared = task->shared;
-    const int64_t interval_ms = shared->check.interval_ms;
-    const uint64_t phase =
-        shared->check.type->reads_height
-            ? shared->group_hash
-            : hash_bytes(shared->group_hash + task->port, &task->addr, sizeof task->addr);
+
+    if (shared->check.type->reads_height)
+        return shared->group_hash;
+    if (shared->check.role == ROLE_PRIMARY && !shared->check.sentinel_master)
+        return shared->group_hash / 2 +
+               (uint64_t)shared->check.interval_ms * task->ordinal * 618 / 1000;
+    return hash_bytes(shared->group_hash + task->port, &task->addr, sizeof task->addr);
+}
+
+static int64_t next_due_ms(const struct task *task, int64_t now_ms)
+{
+    const int64_t interval_ms = task->shared->check.interval_ms;
+    const uint64_t phase = phase_of(task);
     const int64_t soonest_ms = task->timer.deadline.due_ms + interval_ms / 2;
     const int64_t from_ms = soonest_ms > now_ms ? soonest_ms : now_ms;
 
@@ -289,6 +302,8 @@ static void probe_done(struct prober *prober, const struct result *result)
     fair_remove(&task->place);
     if (result->reason != REASON_LOCAL)
         task->place.is_brief = result->reason != REASON_TIMEOUT && result->latency_us <= SLOW_US;
+    task->is_resting = true;
+    task->last_due_ms = task->timer.deadline.due_ms;
     coarse_timer_set(&task->timer, next_ms);
 }
 
@@ -307,7 +322,8 @@ bool scheduler_add(const struct probe_request *request, struct error *err)
                            .timer.fire = become_due,
                            .addr = request->addr,
                            .place.weight = places_needed(&shared->check),
-                           .port = request->port };
+                           .port = request->port,
+                           .ordinal = shared->joined++ };
     stpcpy(task->name, name);
     hashset_add(&tasks, hash_number(0, (uint64_t)task->id), task);
     unanswered++;
@@ -315,20 +331,40 @@ bool scheduler_add(const struct probe_request *request, struct error *err)
     return true;
 }
 
-void scheduler_remove(int64_t id)
+static struct task *find_task(int64_t id)
 {
     const uint64_t hash = hash_number(0, (uint64_t)id);
     struct task *task;
 
     for (size_t at = 0; (task = hashset_find(&tasks, hash, &at)) && task->id != id;)
         continue;
+    return task;
+}
+
+void scheduler_hurry(int64_t id, int64_t interval_ms)
+{
+    struct task *task = find_task(id);
+    int64_t due_ms = clock_now_ms();
+
+    if (!task || !task->is_resting || interval_ms < MIN_INTERVAL_MS ||
+        interval_ms >= task->timer.deadline.due_ms - task->last_due_ms)
+        return;
+    if (due_ms < task->last_due_ms + interval_ms)
+        due_ms = task->last_due_ms + interval_ms;
+    coarse_timer_set(&task->timer, due_ms);
+}
+
+void scheduler_remove(int64_t id)
+{
+    struct task *task = find_task(id);
+
     if (!task)
         return;
     probe_cancel(&task->prober);
     coarse_timer_clear(&task->timer);
     fair_remove(&task->place);
     fair_remove(&task->turn);
-    hashset_remove(&tasks, hash, task);
+    hashset_remove(&tasks, hash_number(0, (uint64_t)id), task);
     release_check(task->shared);
     unanswered -= !task->answered;
     free(task);

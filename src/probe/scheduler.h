@@ -16,6 +16,9 @@ bool scheduler_add(const struct probe_request *request, struct error *err);
 /* Does nothing if no probe has this id. */
 void scheduler_remove(int64_t id);
 
+/* The next probe begins that long after the last was due, unless it is due sooner or under way. */
+void scheduler_hurry(int64_t id, int64_t interval_ms);
+
 /* Starts and continues the probes whose turn has come. Call after each turn of the loop. */
 void scheduler_run(void);
 

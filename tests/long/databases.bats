@@ -13,6 +13,7 @@ A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
     patroni_new $A $B
     serve Patroni pg-primary postgres 5432
     eventually prints $B ready_in pg-replicas
+    "$PIPELINES/why" --strict --exit-code -n "$NS" svc/pg-replicas
     patroni_switchover $A $B
     eventually prints $B ready_in pg-primary
     eventually writes_to client postgres $B

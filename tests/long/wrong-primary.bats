@@ -15,7 +15,7 @@ A=192.0.2.11 B=192.0.2.12
     postgres_sql $B 'SELECT pg_promote()'
     copied=$(write_count $B)
     eventually warning TwoPrimaries "$B"
-    await_probes 14 $B # longer than a handover takes
+    await_writes 140 # longer than a handover takes
     assert_equal "$(ready_versions | uniq)" $A
     assert_equal "$(sed -n '/acknowledged/,$p' client.out | cut -d ' ' -f 3 | uniq)" acknowledged
 

@@ -344,6 +344,125 @@ TEST(one_hostname_makes_one_server_only_across_families)
         assert_int_equal(one->choice.ready, strcmp(one->listings->hostname, "a") == 0);
 }
 
+static const char *resolve_announced(struct lookup_report lookup, int address)
+{
+    if (address)
+        answer_add(&lookup.answer, &(struct ip){ FAMILY_IPV4, { 192, 0, 2, (uint8_t)address } });
+    monitor_take_answer(&replica.monitor,
+                        &replica_service(&replica)->announced->names.hosts->request, lookup);
+    replica_flush(&replica, 10);
+    return ready();
+}
+
+static const char *all_name(const char *master)
+{
+    vote(1, (struct result){ REASON_OK, .master = master });
+    vote(2, (struct result){ REASON_OK, .master = master });
+    return vote(3, (struct result){ REASON_OK, .master = master });
+}
+
+TEST(an_announced_name_is_matched_by_address_and_silent_dns_withdraws_nothing)
+{
+    const struct lookup_report answered = { 0 },
+                               failed = { .failed = ALL_FAMILIES, .error = "no answer" };
+
+    begin("'settings':{'check':'redis','sentinel-master':'main'},"
+          "'podServices':{'192.0.2.99':'elsewhere-0'}," THREE);
+    round_of(passes, passes, is_replica);
+    assert_string_equal(all_name("a.test:5432"), "");
+    assert_string_equal(resolve_announced(answered, 1), "1");
+    assert_string_equal(all_name("b.test:5432"), "1");
+    assert_string_equal(resolve_announced(failed, 0), "1");
+    assert_string_equal(resolve_announced(answered, 2), "2");
+    assert_string_equal(resolve_announced(failed, 0), "2");
+    assert_string_equal(resolve_announced(answered, 99), "");
+}
+
+/* The answer of a group's member, which the group knows by a name that no target has. */
+static struct result member(int self, int primary)
+{
+    return (struct result){ self == primary ? REASON_OK : REASON_REPLICA,
+                            .server = { self == primary ? ROLE_PRIMARY : ROLE_REPLICA,
+                                        .member = scratch_printf("host-%d:3306", self) },
+                            .master = scratch_printf("host-%d:3306", primary) };
+}
+
+#define GROUP "'settings':{'check':'mysql','role':'primary'}," THREE
+
+TEST(a_majority_of_a_group_displaces_a_primary_that_keeps_passing)
+{
+    begin(GROUP);
+    assert_string_equal(round_of(member(1, 1), member(2, 1), member(3, 1)), "1");
+    assert_string_equal(round_of(member(1, 1), member(2, 2), member(3, 1)), "1");
+    assert_string_equal(report(3, member(3, 2)), "2");
+    assert_string_equal(round_of(member(1, 1), member(2, 2), silence), "2");
+    assert_string_equal(round_of(member(1, 1), is_replica, silence), "");
+}
+
+TEST(a_minority_of_a_group_chooses_nobody_and_other_servers_have_no_seat)
+{
+    begin(GROUP);
+    assert_string_equal(round_of(member(1, 1), silence, silence), "");
+    assert_string_equal(round_of(member(1, 1), is_replica, is_replica), "1");
+}
+
+/* Takes the messages for the prober. Returns the targets whose next probe has been hurried. */
+static const char *hurried(void)
+{
+    struct buf text = { 0 };
+
+    while (monitor_put_request(&replica.monitor, &text))
+        text.len = 0;
+    for (const struct backend *one = replica_service(&replica)->targets.backends.table; one;
+         one = one->hh.next)
+        if (one->request.is_hurried)
+            buf_add_char(&text, (char)('0' + one->addr.bytes[3]));
+    buf_add_char(&text, '.');
+    return buf_to_scratch(&text);
+}
+
+static const char *hurried_after(int64_t wait_ms, struct result first, struct result second,
+                                 struct result third)
+{
+    hurried();
+    replica_flush(&replica, wait_ms);
+    round_of(first, second, third);
+    round_of(first, second, third);
+    return hurried();
+}
+
+TEST(only_a_service_whose_primary_is_missing_or_in_doubt_is_hurried)
+{
+    const struct result detached = { REASON_REPLICA,
+                                     .server = { ROLE_REPLICA, .replicating = TRI_FALSE } };
+
+    begin(scratch_printf(PRIMARY, ""));
+    assert_string_equal(hurried_after(0, passes, is_replica, silence), ".");
+    report(2, detached);
+    assert_string_equal(hurried(), "123.");
+    assert_string_equal(hurried_after(0, passes, detached, silence), ".");
+    assert_string_equal(hurried_after(0, silence, detached, is_replica), "23.");
+    assert_string_equal(hurried_after(0, is_replica, (struct result){ REASON_AUTH },
+                                      (struct result){ REASON_FULL }),
+                        "1.");
+    assert_string_equal(hurried_after(0, passes, is_replica, is_replica), ".");
+    assert_string_equal(hurried_after(0, passes, passes, is_replica), "123.");
+    assert_string_equal(hurried_after(11000, passes, passes, is_replica), ".");
+}
+
+TEST(haste_ends_after_a_minute_and_is_earned_back_slowly)
+{
+    begin(scratch_printf(PRIMARY, ""));
+    assert_string_equal(hurried_after(0, is_replica, is_replica, is_replica), "123.");
+    assert_string_equal(hurried_after(59000, is_replica, is_replica, is_replica), "123.");
+    assert_string_equal(hurried_after(1000, is_replica, is_replica, is_replica), ".");
+    assert_string_equal(hurried_after(3600000, is_replica, is_replica, is_replica), ".");
+    hurried_after(0, passes, is_replica, is_replica);
+    assert_string_equal(hurried_after(50000, is_replica, is_replica, is_replica), "123.");
+    assert_string_equal(hurried_after(4000, is_replica, is_replica, is_replica), "123.");
+    assert_string_equal(hurried_after(1000, is_replica, is_replica, is_replica), ".");
+}
+
 TEST(sentinels_that_cannot_be_resolved_withdraw_nothing)
 {
     const char *want = "'settings':{'check':'redis','sentinel-master':'main'},'sentinels':['s.test'"
@@ -1101,6 +1220,15 @@ int main(void)
         cmocka_unit_test_teardown(an_edit_waits_for_a_prober_that_is_away, stop),
         cmocka_unit_test_teardown(a_service_that_is_slowed_is_told_once, stop),
         cmocka_unit_test_teardown(one_hostname_makes_one_server_only_across_families, stop),
+        cmocka_unit_test_teardown(
+            an_announced_name_is_matched_by_address_and_silent_dns_withdraws_nothing, stop),
+        cmocka_unit_test_teardown(a_majority_of_a_group_displaces_a_primary_that_keeps_passing,
+                                  stop),
+        cmocka_unit_test_teardown(
+            a_minority_of_a_group_chooses_nobody_and_other_servers_have_no_seat, stop),
+        cmocka_unit_test_teardown(only_a_service_whose_primary_is_missing_or_in_doubt_is_hurried,
+                                  stop),
+        cmocka_unit_test_teardown(haste_ends_after_a_minute_and_is_earned_back_slowly, stop),
         cmocka_unit_test_teardown(sentinels_that_cannot_be_resolved_withdraw_nothing, stop),
         cmocka_unit_test_teardown(a_standby_that_learns_of_a_target_late_follows_what_is_published,
                                   stop),

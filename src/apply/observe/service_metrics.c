@@ -90,8 +90,20 @@ static void allot_series(struct row *rows, size_t count, size_t max_targets)
         rows[i].series = needs[i];
 }
 
-/* Those that fail come first, since they matter most when not all fit. */
-static void put_targets(struct metric metric, const struct row *row)
+static int64_t health_of(const struct verdict *verdict)
+{
+    return verdict->is[TALLY_HEALTHY];
+}
+
+static int64_t lag_of(const struct verdict *verdict)
+{
+    return verdict->lag_s;
+}
+
+/* Those that fail come first, since they matter most when not all fit. A value below 0 is left out.
+ */
+static void put_targets(struct metric metric, const struct row *row,
+                        int64_t (*value_of)(const struct verdict *))
 {
     static const enum tally order[] = { TALLY_UNHEALTHY, TALLY_HEALTHY };
     size_t left = row->series;
@@ -102,12 +114,13 @@ static void put_targets(struct metric metric, const struct row *row)
 
             if (!v->is[order[i]])
                 continue;
-            metric_sample(metric,
-                          scratch_printf("%s,%s,%s,port=\"%s\"", row->labels,
-                                         metric_label("target", span_of(v->target)),
-                                         metric_label("address", span_of(v->address)),
-                                         v->port ? scratch_printf("%" PRId64, v->port) : ""),
-                          v->is[TALLY_HEALTHY]);
+            if (value_of(v) >= 0)
+                metric_sample(metric,
+                              scratch_printf("%s,%s,%s,port=\"%s\"", row->labels,
+                                             metric_label("target", span_of(v->target)),
+                                             metric_label("address", span_of(v->address)),
+                                             v->port ? scratch_printf("%" PRId64, v->port) : ""),
+                              (double)value_of(v));
             scratch_release(mark);
             left--;
         }
@@ -214,9 +227,13 @@ void service_metrics_put(struct buf *out, const struct verdicts *verdicts, size_
     allot_series(rows, count, max_targets);
     metric = metric_begin(out, "target_healthy", "gauge", "1 while a target passes its check.");
     for (const struct row *row = rows; row < rows + count; row++) {
-        put_targets(metric, row);
+        put_targets(metric, row, health_of);
         omitted += judged_count(row->service) - row->series;
     }
+    metric = metric_begin(out, "target_lag_seconds", "gauge",
+                          "How far a database's replica is behind its primary.");
+    for (const struct row *row = rows; row < rows + count; row++)
+        put_targets(metric, row, lag_of);
     metric_gauge(out, "target_series_omitted", (double)omitted,
                  "Targets that have no series, because of --max-target-series.");
 }

@@ -56,6 +56,7 @@ static struct verdict *add(struct verdicts *verdicts, struct checked_service *se
     verdict->target = p = stpcpy(p, address) + 1;
     stpcpy(p, target);
     verdict->port = json_int(record, "port", 0);
+    verdict->lag_s = json_int(record, "lagSeconds", -1);
     strncpy(verdict->reason, json_text(record, "reason"), sizeof verdict->reason - 1);
     classify(verdict->is, record);
     TABLE_ADD(service->verdicts, verdict->key, verdict);
@@ -191,6 +192,7 @@ static void read_status(struct verdicts *verdicts, const cJSON *record, int64_t 
     service->is_off = text_equal(json_string(record, "state"), "off");
     service->is_checked = json_tristate(record, "checked") == TRI_TRUE;
     service->primaries = json_int(record, "primaries", -1);
+    service->has_role = service->primaries >= 0 || json_filled(record, "role");
     service->interval_ms = duration_in(record, "intervalMs");
     service->timeout_ms = duration_in(record, "timeoutMs");
     service->unchecked =
@@ -235,11 +237,11 @@ bool verdicts_is_stranded(const struct checked_service *service)
     return service->lost_ms && service->counts[TALLY_SERVING] == 0;
 }
 
-/* Where passing an HTTP check means being the primary, a healthy replica fails it. */
+/* Where passing an HTTP check means having a role, a healthy server with the other fails it. */
 size_t verdicts_failed_count(const struct checked_service *service)
 {
     return service->counts[TALLY_UNHEALTHY] - service->counts[TALLY_OTHER_ROLE] -
-           (service->primaries >= 0 ? service->counts[TALLY_DECLINED] : 0);
+           (service->has_role ? service->counts[TALLY_DECLINED] : 0);
 }
 
 const char *verdicts_reason(const struct verdicts *verdicts, const char *service_key,

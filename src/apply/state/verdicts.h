@@ -32,7 +32,8 @@ struct verdict {
     char reason[32];
     const char *address, *target; /* these point behind the key */
     int64_t port;
-    char key[]; /* the address, and any port and uid, with spaces between */
+    int64_t lag_s; /* of a database's replica, or -1 */
+    char key[];    /* the address, and any port and uid, with spaces between */
 };
 
 struct checked_service {
@@ -40,7 +41,7 @@ struct checked_service {
     struct verdict *verdicts;
     size_t counts[TALLIES];
 
-    bool has_status, is_checked;
+    bool has_status, is_checked, has_role;
     bool is_off;                     /* it has not opted in to checks, and has only problems */
     int64_t primaries;               /* -1 unless it has the role primary */
     int64_t interval_ms, timeout_ms; /* of its probes, or 0 */

@@ -2,9 +2,6 @@
 
 #include "base/mem.h"
 
-/* For this long, two servers may both claim the role because one is handing it to the other. */
-enum { HANDOVER_MS = 10000 };
-
 static bool answers_as_replica(const struct server *server)
 {
     return observation_answers_no(server->lead->seen) && candidate_is_current(server->lead) &&
@@ -229,7 +226,8 @@ static enum bar bar_of(const struct contest *contest, const struct server *serve
 
     if (contest->has_majority)
         return server == contest->named ? BAR_NONE : BAR_NOT_NAMED;
-    if (contest->settings->sentinel_master && !(server->past & PAST_PRIMARY))
+    if ((contest->settings->sentinel_master || contest->all->ballot.is_of_group) &&
+        !(server->past & PAST_PRIMARY))
         return BAR_NOT_NAMED;
     if (is_database && has_taken_over(contest, server))
         return BAR_NONE;

@@ -4,6 +4,9 @@
 
 #include "health/decide/servers.h"
 
+/* For this long, two servers may both claim the role because one is handing it to the other. */
+enum { HANDOVER_MS = 10000 };
+
 /* All that a decision about the primary works on. The servers and the memory are its own copies. */
 struct contest {
     const struct check *settings;
@@ -11,7 +14,7 @@ struct contest {
     bool is_first_round; /* the first round of probes is not over */
     struct servers servers;
     struct memory memory;
-    struct server *named; /* by a majority of the Sentinels; NULL if none, or if it is not listed */
+    struct server *named; /* by a majority of the authority; NULL if none, or if it is not listed */
     bool has_majority;
 };
 

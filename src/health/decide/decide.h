@@ -46,7 +46,7 @@ struct observations {
     bool
         first_round_lacks_answers; /* a name has yet to be resolved, or the Sentinels to be heard */
     bool new_names_pending;        /* a later name has yet to be resolved, or resolved again */
-    struct ballot ballot;          /* of the Sentinels, if there are any */
+    struct ballot ballot;          /* of the authority, if there is one */
     int64_t settings_ms;           /* when the present value of accept-primary was first seen */
 };
 

@@ -49,8 +49,9 @@ static struct server *last_primary(const struct contest *contest)
     return found;
 }
 
-/* Step 2. The Sentinels' majority counts, unless it is older than the decision that stands, or is
- * the very one that the owner has overruled. */
+/* Step 2. The authority's majority counts, unless it is older than the decision that stands, or is
+ * the very one that the owner has overruled. While DNS does not answer, a name that matches no
+ * server may still be the primary's. */
 static void hear_authority(struct contest *contest, const struct server *primary)
 {
     const struct ballot *ballot = &contest->all->ballot;
@@ -59,8 +60,10 @@ static void hear_authority(struct contest *contest, const struct server *primary
         (primary && ballot->at_ms < primary->lead->adopted_ms))
         return;
     contest->memory.overruled = 0;
-    contest->has_majority = true;
     contest->named = servers_find(&contest->servers, contest->all, ballot->master);
+    for (size_t i = 0; i < ballot->alias_count && !contest->named; i++)
+        contest->named = servers_find(&contest->servers, contest->all, ballot->aliases[i]);
+    contest->has_majority = contest->named || !ballot->is_unresolved;
 }
 
 /* The last primary has none of the writes that the accepted server will take, however far its own
@@ -296,7 +299,7 @@ static void follow_primary(struct contest *contest, struct server *primary)
     primary->past |= lineage_is_known(claimed) ? PAST_HOLDER : 0;
     memory->host = primary->lead->place.host;
 
-    /* The remembered Sentinels become the present ones while both agree, but never fewer. */
+    /* The remembered voters become the present ones while both agree, but never fewer. */
     if (primary == contest->named && contest->all->ballot.present_agree &&
         contest->all->ballot.present.count >= memory->seats.count)
         take_seats(contest);

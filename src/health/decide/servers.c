@@ -190,6 +190,9 @@ struct server *servers_find(const struct servers *servers, const struct observat
 
     if (!host_and_port || target_parse(host_and_port, &named))
         return NULL;
+    FOR_EACH_SERVER(server, servers)
+        if (text_equal(server->report->member, host_and_port))
+            return server;
     for (size_t i = 0; i < all->count; i++)
         if (is_at(&all->items[i].place, &named))
             return servers->of_candidate[i];

@@ -42,7 +42,7 @@ struct servers servers_identify(const struct observations *all, const struct mem
 void servers_remember(const struct servers *servers, const struct observations *all,
                       struct memory *memory);
 
-/* The server at HOST:PORT, as a Sentinel or a replica names it; or NULL. */
+/* The server at HOST:PORT, as a voter or a replica names it; or NULL. */
 struct server *servers_find(const struct servers *servers, const struct observations *all,
                             const char *host_and_port);
 

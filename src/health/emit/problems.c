@@ -188,6 +188,18 @@ static void find_in_claims(struct findings *findings, const struct problems_inpu
             "pg_current_wal_flush_lsn()");
 }
 
+static void find_missing_grant(struct findings *findings, const struct group *group)
+{
+    const struct backend *one = group->backends.table;
+
+    while (one && !(one->seen.cause.lacks_grant && one->seen.cause.note))
+        one = one->hh.next;
+    if (one)
+        findings_add(findings, PROBLEM_MISSING_GRANT,
+                     scratch_printf("on %s, %s; no target is withdrawn for that",
+                                    backend_title(one), one->seen.cause.note));
+}
+
 static void find_in_drain(struct findings *findings, const struct group *group)
 {
     char *words = scratch_printf("%s", group->spec->drain), *rest, *word;
@@ -214,6 +226,7 @@ struct findings problems_find(const struct problems_input *input)
     struct findings findings = { .is_partial = !input->is_decided,
                                  .is_checked = true,
                                  .primaries = -1,
+                                 .role = input->context.check->role,
                                  .interval_ms = input->context.check->interval_ms,
                                  .timeout_ms = input->context.check->timeout_ms };
     const char *unverified = unverified_warning(targets, input->sentinels);
@@ -231,6 +244,7 @@ struct findings problems_find(const struct problems_input *input)
                            targets->spec->address_limit == MAX_TARGETS
                                ? ""
                                : ", given its ports and what else its namespace asks for"));
+    find_missing_grant(&findings, targets);
     find_in_health(&findings, input);
     if (targets->spec->check.role == ROLE_PRIMARY)
         find_in_claims(&findings, input);

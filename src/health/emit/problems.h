@@ -18,6 +18,7 @@ struct findings {
     bool is_partial; /* some problems cannot be told yet, so one that is missing may not be over */
     bool is_checked; /* results are coming in, or none is needed */
     int64_t primaries; /* how many servers claim the role; -1 unless the Service has it */
+    enum role role;
     int64_t interval_ms, timeout_ms; /* of its probes; 0 if it has no settings in force */
 };
 

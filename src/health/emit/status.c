@@ -59,6 +59,7 @@ void status_emit(struct printed_status *printed, const struct outlet *outlet, co
     for (size_t i = 0; i < findings->count; i++)
         problem_add(&members, findings->items[i].problem);
     json_close(&members, ']');
+    json_put_string(&members, "role", role_name(findings->role));
     if (findings->primaries >= 0)
         json_put_int(&members, "primaries", findings->primaries);
     if (findings->interval_ms) {

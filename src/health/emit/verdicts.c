@@ -52,6 +52,17 @@ struct verdict verdict_of(const struct backend *backend)
     return verdict;
 }
 
+static const char *ballot_sentence(const struct ballot *ballot)
+{
+    const char *voters = ballot->is_of_group ? "the group's members" : "the Sentinels";
+
+    if (!ballot->master)
+        return scratch_printf("too few of %s answer, or they disagree", voters);
+    return scratch_printf(
+        "%s name %s%s", voters, ballot->master,
+        ballot->is_unresolved && !ballot->awaits_lookup ? ", which cannot be resolved" : "");
+}
+
 const char *bar_sentence(enum bar bar, const struct verdict_context *context)
 {
     switch (bar) {
@@ -67,8 +78,7 @@ const char *bar_sentence(enum bar bar, const struct verdict_context *context)
     case BAR_RIVAL:
         return "it has claimed the role while the primary was still serving";
     case BAR_NOT_NAMED:
-        return context->master ? scratch_printf("the Sentinels name %s", context->master)
-                               : "too few of the Sentinels answer, or they disagree";
+        return ballot_sentence(context->ballot);
     case BAR_NONE:
         break;
     }
@@ -209,14 +219,20 @@ static uint64_t hash_of(const struct backend *backend, struct verdict now, enum 
 {
     const struct observation *seen = &backend->seen;
     const struct self_report none = { 0 }, *report = seen->report ? seen->report : &none;
-    const uint64_t numbers[] = { now.state,           now.reason,
-                                 now.healthy,         seen->cause.reason,
-                                 seen->failing,       latest,
-                                 report->instance,    report->lineage.timeline,
-                                 report->replicating, context->check->role && seen->said_no };
+    const uint64_t numbers[] = { now.state,
+                                 now.reason,
+                                 now.healthy,
+                                 seen->cause.reason,
+                                 seen->failing,
+                                 latest,
+                                 report->instance,
+                                 report->lineage.timeline,
+                                 report->replicating,
+                                 context->check->role && seen->said_no,
+                                 (uint64_t)lag_seconds(backend->lag) };
 
     return hash_text(hash_text(hash_bytes(0, numbers, sizeof numbers), report->source),
-                     context->master);
+                     context->ballot->master);
 }
 
 static void put_verdict(struct buf *out, const struct backend *backend, struct verdict now,
@@ -233,6 +249,8 @@ static void put_verdict(struct buf *out, const struct backend *backend, struct v
     json_put_string(out, "detail", verdict_detail(backend, context));
     if (seen->cause.has_height)
         json_put_int(out, "height", seen->cause.height);
+    if (lag_seconds(backend->lag) >= 0)
+        json_put_int(out, "lagSeconds", lag_seconds(backend->lag));
     if (seen->failing != REASON_OK)
         json_put_string(out, "failing", reason_name(seen->failing));
     if (reason_ends_a_probe(seen->latest))
@@ -241,7 +259,7 @@ static void put_verdict(struct buf *out, const struct backend *backend, struct v
         json_put_bool(out, "saidNo", true);
     if (seen->report)
         self_report_put(out, seen->report);
-    json_put_string(out, "master", context->master);
+    json_put_string(out, "master", context->ballot->master);
 }
 
 /* Kubernetes itself reports what pods do, and a restart that finds all as it was has no news. */

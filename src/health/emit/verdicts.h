@@ -18,7 +18,7 @@ struct verdict {
 struct verdict_context {
     const struct check *check;
     const struct memory *memory;
-    const char *master; /* that a majority of the Sentinels names, or NULL */
+    const struct ballot *ballot;
 };
 
 /* What was last said of each backend. Starts as { 0 }. */

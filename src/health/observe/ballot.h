@@ -1,4 +1,5 @@
-/* Counts the votes of an authority: the Sentinels, which each name a master. */
+/* Counts the votes of an authority: the Sentinels, or the members of a replication group. Each
+ * names a master. */
 #ifndef HEALTH_OBSERVE_BALLOT_H
 #define HEALTH_OBSERVE_BALLOT_H
 
@@ -26,6 +27,13 @@ struct ballot {
     bool present_agree;   /* a majority of those names the master too */
     bool
         has_new_names; /* a name has yet to be looked up, and may turn out to be another member's */
+    bool is_of_group;  /* the voters are the targets themselves */
+
+    /* Where else the master's host leads, each as HOST:PORT. */
+    const char **aliases;
+    size_t alias_count;
+    bool is_unresolved; /* no lookup of that host has had an answer */
+    bool awaits_lookup; /* the first has yet to end */
 };
 
 /* The seats are those of the members that were known when the last primary was chosen; with none,

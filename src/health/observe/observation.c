@@ -188,11 +188,12 @@ void observation_add(struct observation *seen, const struct result *result,
         return;
     if (result->passed && !is_trouble) {
         note_pass(seen, result->server.instance, began_ms, now_ms);
-        text_replace(&seen->master, result->master);
     } else {
         count_up(&seen->misses);
         seen->missed_ms = began_ms;
     }
+    if ((result->passed && !is_trouble) || result->server.role != ROLE_NONE)
+        text_replace(&seen->master, result->master);
     seen->latest = result->reason;
     if (result->needs_consent || reason_is_answer(result->reason) || result->reason == REASON_AUTH)
         seen->needs_consent = result->needs_consent;
@@ -220,10 +221,11 @@ bool observation_is_repeated_by(const struct observation *seen, const struct res
 {
     const struct self_report *before = seen->report, *now = &result->server;
 
-    if (result->reason != seen->latest || !reason_is_answer(result->reason))
+    if (result->reason != seen->latest || !reason_is_answer(result->reason) ||
+        !text_equal(result->master, seen->master))
         return false;
     if (result->passed)
-        return result->master && text_equal(result->master, seen->master);
+        return result->master && now->role == ROLE_NONE;
     return now->role == ROLE_NONE ||
            (before && before->instance == now->instance &&
             before->replicating == now->replicating && text_equal(before->source, now->source));

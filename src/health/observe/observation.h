@@ -39,7 +39,7 @@ struct observation {
     char *recorded_detail;      /* a recording's sentence for that cause, or NULL */
     char *trouble_note;         /* of the newest probe, if that was endpipe's own trouble */
     struct self_report *report; /* what a database said at its last answer, or NULL */
-    char *master;               /* what a Sentinel named at its last answer, or NULL */
+    char *master;               /* what it named as a voter at its last answer, or NULL */
 };
 
 static inline struct observation observation_none(void)

@@ -28,6 +28,14 @@ void request_close(struct request *request)
     *request = (struct request){ 0 };
 }
 
+void request_hurry(struct request *request, int64_t interval_ms)
+{
+    if (!interval_ms || !request->due_ms || request->is_hurried)
+        return;
+    request->is_hurried = true;
+    hurry_request_put(&request->by->requests->stops, request->id, interval_ms);
+}
+
 struct request *requests_find(const struct requests *requests, int64_t id)
 {
     struct request *request;

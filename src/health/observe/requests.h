@@ -14,6 +14,7 @@ struct request {
     struct work unsent;
     const struct requester *by;
     bool is_lookup;
+    bool is_hurried; /* its next probe has been asked for early */
 };
 
 /* Starts as { 0 }. */
@@ -21,7 +22,7 @@ struct requests {
     struct hashset by_id;
     int64_t last_id;
     struct work_queue unsent;
-    struct buf stops;                /* the STOP messages that have yet to be sent */
+    struct buf stops;                /* the STOP and HURRY messages that have yet to be sent */
     uint64_t outcomes[REASON_COUNT]; /* how many probes have ended in each way */
 };
 
@@ -33,6 +34,9 @@ struct requester {
 
 void request_open(struct request *request, const struct requester *by, bool is_lookup);
 void request_close(struct request *request); /* takes one that is not open */
+
+/* Asks for the next probe to begin that long after the last. An interval of 0 asks nothing. */
+void request_hurry(struct request *request, int64_t interval_ms);
 
 /* NULL unless that request is open. */
 struct request *requests_find(const struct requests *requests, int64_t id);

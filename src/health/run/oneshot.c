@@ -4,6 +4,7 @@
 #include "health/decide/consent.h"
 #include "health/emit/unverified.h"
 #include "health/run/prober.h"
+#include "health/service/authority.h"
 #include "stage/loop.h"
 #include "stage/stage.h"
 
@@ -24,7 +25,7 @@ const struct opt oneshot_options[COUNT_OF(given) + 1] = {
     SETTING(6, "check-service", "NAME", "the gRPC service to ask about"),
     SETTING(7, "check-tls", "MODE", "verify, insecure or off"),
     SETTING(8, "timeout", "DURATION", "for each probe"),
-    SETTING(9, "max-lag", "N", "blocks that a node may be behind"),
+    SETTING(9, "max-lag", "LAG", "how far behind: blocks for a node, a duration for a replica"),
     SETTING(10, "lag-from", "HEIGHT", "median or highest"),
     SETTING(11, "check-name", "NAME", "the name that a dns check asks for"),
     SETTING(12, "role", "ROLE", "primary or replica: what the server must be"),
@@ -116,10 +117,8 @@ static bool put_backend(int width, const struct checked_service *service,
                         const struct backend *backend)
 {
     const struct memory memory = remembered_present(&service->remembered);
-    const struct verdict_context context = {
-        &service->spec->targets.check, &memory,
-        service->sentinels ? group_ballot(service->sentinels, memory.seats).master : NULL
-    };
+    const struct ballot ballot = authority_count(service);
+    const struct verdict_context context = { &service->spec->targets.check, &memory, &ballot };
     const struct candidate candidate = group_candidate(&service->targets, backend);
     const struct verdict verdict = verdict_of(backend);
     const char *detail = verdict_detail(backend, &context), *name = backend->listings->name;

@@ -170,15 +170,21 @@ static void recall_verdict(struct backend *backend, const struct recorded *recor
         seen->recorded_detail = xstrdup(json_string(verdict, "detail"));
 }
 
-/* Where a VERDICT does not say whom the Sentinels name, it is the target that is ready. */
-static void recall_ballot(const struct backend *backend, const cJSON *verdict,
+/* Whatever name the majority gave led to the target that is ready. Where a VERDICT does not say
+ * whom the Sentinels name, it is that target. */
+static void recall_ballot(const struct backend *backend, const cJSON *verdict, bool has_sentinels,
                           struct ballot *ballot)
 {
     if (json_filled(verdict, "master"))
         ballot->master = json_filled(verdict, "master");
-    else if (!ballot->master && text_equal(json_string(verdict, "state"), "ready"))
-        ballot->master = target_format(
-            &(struct target){ NULL, backend->addr, first_port(backend_ports(backend)) });
+    ballot->is_of_group |= json_filled(verdict, "member") && reason_is_answer(backend->seen.latest);
+    if (!has_sentinels || !text_equal(json_string(verdict, "state"), "ready"))
+        return;
+    ballot->aliases = scratch_array(ballot->alias_count = 1, sizeof *ballot->aliases);
+    ballot->aliases[0] =
+        target_format(&(struct target){ NULL, backend->addr, first_port(backend_ports(backend)) });
+    if (!ballot->master)
+        ballot->master = ballot->aliases[0];
 }
 
 /* The recorded run wrote nothing before its first verdict, and slices' names follow from that. */
@@ -209,8 +215,8 @@ static bool recall(struct recorded_source *source, const char *service, struct g
         } else if (recorded && !was_refused && backend->request.id) {
             recall_verdict(backend, recorded, around->now_ms);
         }
-        if (recorded && targets->spec->check.sentinel_master)
-            recall_ballot(backend, verdict, ballot);
+        if (recorded)
+            recall_ballot(backend, verdict, targets->spec->check.sentinel_master != NULL, ballot);
         backend_touch(&targets->backends, backend);
     }
     return has_verdict || !needs_verdict;

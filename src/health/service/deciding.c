@@ -216,6 +216,28 @@ static void keep_choices(struct checked_service *service, struct backend_list ba
         service->witness = earlier_witness;
 }
 
+void service_hurry(struct checked_service *service, struct backend *backend,
+                   const struct context *context)
+{
+    if (context->pace == PACE_LIVE && service->targets.spec->check.role == ROLE_PRIMARY &&
+        !service->slowed_until_ms)
+        request_hurry(&backend->request, haste_interval_ms(&service->haste, &backend->seen,
+                                                           backend->choice.ready, context->now_ms));
+}
+
+static void update_haste(struct checked_service *service, const struct observations *observations,
+                         const struct choice *choices, const struct context *context)
+{
+    struct backend *sentinels = service->sentinels ? service->sentinels->backends.table : NULL;
+
+    haste_update(&service->haste, &service->targets.spec->check, observations, choices,
+                 observations->count + HASH_COUNT(sentinels), context->now_ms);
+    for (struct backend *one = service->targets.backends.table; one; one = one->hh.next)
+        service_hurry(service, one, context);
+    for (struct backend *one = sentinels; one; one = one->hh.next)
+        service_hurry(service, one, context);
+}
+
 struct decided service_decide(struct checked_service *service, struct ballot ballot,
                               struct context *context)
 {
@@ -235,6 +257,8 @@ struct decided service_decide(struct checked_service *service, struct ballot bal
     if (service->targets.spec->check.role == ROLE_PRIMARY)
         service->printed.template_is_stale |= remembered_keep(
             &service->remembered, &decision.memory, decision.primary_passes, context->now_ms);
+    if (service->targets.spec->check.role == ROLE_PRIMARY)
+        update_haste(service, &observations, decision.choices, context);
     decided.memory = decision.memory;
     decided.is_new_cluster = lineage_is_of_other_cluster(&decision.memory.lineage, &before.lineage);
     return decided;

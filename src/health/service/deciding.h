@@ -15,4 +15,8 @@ struct decided {
 struct decided service_decide(struct checked_service *service, struct ballot ballot,
                               struct context *context);
 
+/* Asks for the backend's next probe to come early, if the Service is in haste. */
+void service_hurry(struct checked_service *service, struct backend *backend,
+                   const struct context *context);
+
 #endif

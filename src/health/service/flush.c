@@ -2,6 +2,7 @@
 
 #include "health/emit/names.h"
 #include "health/emit/slices.h"
+#include "health/service/authority.h"
 #include "health/service/deciding.h"
 
 enum {
@@ -32,14 +33,11 @@ static struct coverage memory_coverage(const struct context *context)
                : (struct coverage){ VIEW_UNWATCHED };
 }
 
-static void update_sentinels(struct pass *pass, struct group_surroundings around)
+static void update_sentinels(struct checked_service *service, struct group_surroundings around)
 {
-    struct checked_service *service = pass->service;
-
     around.published = (struct published_scope){ 0 };
     group_update(service->sentinels, &around);
     backends_forget_changes(&service->sentinels->backends);
-    pass->ballot = group_ballot(service->sentinels, remembered_present(&service->remembered).seats);
 }
 
 /* A hold is renewed only once it has ended, so that no run of edits can prolong it. At a start, the
@@ -65,10 +63,12 @@ static void update_sources(struct pass *pass)
             (int64_t)(service->hold.is_starting ? context->asked_count : asked) / FIRST_PROBES_A_MS;
     service->printed.template_is_stale |= is_edited;
     if (service->sentinels)
-        update_sentinels(pass, around);
+        update_sentinels(service, around);
     if (context->recorded)
         pass->is_recalled = context->recorded->recall(context->recorded, service->key, targets,
                                                       &around, &pass->ballot);
+    else
+        pass->ballot = authority_hear(service, context->now_ms);
     remind(pass, targets->leave_ms);
 }
 
@@ -105,7 +105,7 @@ static bool has_results(const struct pass *pass)
 {
     const struct checked_service *service = pass->service;
 
-    return group_has_results(&service->targets) &&
+    return group_has_results(&service->targets) && !pass->ballot.awaits_lookup &&
            (!service->sentinels || pass->ballot.master || group_has_results(service->sentinels));
 }
 
@@ -143,7 +143,7 @@ static bool must_wait(struct pass *pass)
     if (pass->context->pace == PACE_RECORDED)
         return service->hold.is_starting && !pass->is_recalled;
     if (pass->context->pace == PACE_ONCE)
-        return !group_is_settled(&service->targets) ||
+        return !group_is_settled(&service->targets) || pass->ballot.awaits_lookup ||
                (service->sentinels && !group_is_settled(service->sentinels));
     return must_wait_live(pass);
 }
@@ -203,7 +203,8 @@ static void emit_backends(struct checked_service *service, const struct outlet *
             printed->status_is_stale |=
                 backend->gone || backend->refusal != REASON_OK ||
                 (backend->seen.latest != REASON_OK && backend->seen.latest != REASON_UNCHECKED) ||
-                backend->seen.cause.reason == REASON_FLAPPING || printed->status.count > 0;
+                backend->seen.cause.lacks_grant || backend->seen.cause.reason == REASON_FLAPPING ||
+                printed->status.count > 0;
         }
     }
 }
@@ -225,10 +226,10 @@ static void publish(struct pass *pass)
     if (printed->template_is_stale || drain_has_changed(service))
         emit_template(service, context);
     emit_backends(service, &outlet);
-    verdicts_emit(&printed->verdicts, &outlet, decided.backends,
-                  &(struct verdict_context){ &service->spec->targets.check, &decided.memory,
-                                             pass->ballot.master },
-                  printed->slices);
+    verdicts_emit(
+        &printed->verdicts, &outlet, decided.backends,
+        &(struct verdict_context){ &service->spec->targets.check, &decided.memory, &pass->ballot },
+        printed->slices);
     backends_forget_changes(&service->targets.backends);
     if (decided.is_new_cluster)
         outlet_event(&outlet,
@@ -315,7 +316,7 @@ static struct findings find_problems(const struct pass *pass, const struct outle
         &(struct problems_input){ &service->targets,
                                   service->sentinels,
                                   outlet,
-                                  { &service->spec->targets.check, &memory, pass->ballot.master },
+                                  { &service->spec->targets.check, &memory, &pass->ballot },
                                   !service->hold.is_held,
                                   pass->context->prober_state == PROBER_DOWN });
     if (findings.primaries >= 0 && (leases.state == VIEW_FORBIDDEN ||

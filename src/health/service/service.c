@@ -60,8 +60,10 @@ static void drop_sentinels(struct checked_service *service)
         return;
     group_clear(service->sentinels);
     backends_forget_changes(&service->sentinels->backends);
+    names_free(&service->announced->names);
     free(service->sentinels);
-    service->sentinels = NULL;
+    free(service->announced);
+    service->sentinels = service->announced = NULL;
 }
 
 /* If the Service is switched on again before its objects are seen to go, it starts from them. They
@@ -144,9 +146,11 @@ static bool want(struct checked_service *service, const cJSON *record, struct co
     if (!spec->sentinels || context->recorded) {
         drop_sentinels(service);
     } else {
-        if (!service->sentinels)
+        if (!service->sentinels) {
             service->sentinels = xcalloc(1, sizeof *service->sentinels);
-        service->sentinels->requester = service->targets.requester;
+            service->announced = xcalloc(1, sizeof *service->announced);
+        }
+        service->sentinels->requester = service->announced->requester = service->targets.requester;
         group_set_spec(service->sentinels, spec->sentinels, record, lists_changed);
     }
     service_spec_free(before);

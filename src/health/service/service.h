@@ -5,6 +5,7 @@
 #define HEALTH_SERVICE_SERVICE_H
 
 #include "base/deadlines.h"
+#include "health/decide/haste.h"
 #include "health/emit/lease.h"
 #include "health/emit/refresh.h"
 #include "health/emit/status.h"
@@ -86,12 +87,14 @@ struct checked_service {
     char *given_problems;    /* JSON, from the last CHECK record */
     int64_t slowed_until_ms; /* the prober has lately said that it asks for more than its share */
     struct hold hold;
+    struct haste haste;
 
     /* What decide takes. */
     struct service_spec *spec; /* that was last wanted, or NULL */
     int64_t settings_ms;       /* as in struct observations */
     struct group targets;
     struct group *sentinels; /* or NULL */
+    struct group *announced; /* likewise; it has only the host name that they give their master */
     struct remembered remembered;
     struct backend *witness; /* a good backend, if that lets the others be decided separately */
 

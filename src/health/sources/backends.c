@@ -192,6 +192,8 @@ static void forget_probes(struct backend *backend)
     observation_clear(&backend->seen);
     height_free(backend->height);
     backend->height = NULL;
+    free(backend->lag);
+    backend->lag = NULL;
     backend->choice = (struct choice){ 0 };
     backend->inherited = (struct published_state){ 0 };
     backend->probe_hash = 0;

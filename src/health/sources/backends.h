@@ -4,6 +4,7 @@
 
 #include "health/decide/decide.h"
 #include "health/observe/heights.h"
+#include "health/observe/lag.h"
 #include "health/observe/requests.h"
 #include "health/published/published.h"
 
@@ -65,6 +66,7 @@ struct backend {
     struct request request;
     struct observation seen;
     struct height *height; /* NULL unless its check reads heights */
+    struct lag *lag;       /* NULL unless it is probed as a database's replica */
 
     struct choice choice;             /* the last decision */
     int64_t adopted_ms;               /* as in struct candidate */

@@ -67,6 +67,8 @@ static void begin_check(struct group *group, struct backend *backend, bool is_pr
     request_close(&backend->request);
     height_free(backend->height);
     backend->height = NULL;
+    free(backend->lag);
+    backend->lag = NULL;
     if (backend->refusal != REASON_OK) {
         observation_clear(&backend->seen);
         backend->choice = (struct choice){ 0 };
@@ -78,6 +80,8 @@ static void begin_check(struct group *group, struct backend *backend, bool is_pr
         observation_clear(&backend->seen);
     if (is_probed && group->spec->check.type->reads_height)
         backend->height = xcalloc(1, sizeof *backend->height);
+    if (is_probed && check_measures_lag(&group->spec->check))
+        backend->lag = xcalloc(1, sizeof *backend->lag);
     if (is_probed)
         request_open(&backend->request, &group->requester, false);
 }
@@ -176,7 +180,9 @@ static bool add_to_observation(struct group *group, struct backend *backend,
     if (!is_timed && before.up == now->up && before.latest == now->latest &&
         before.cause.reason == now->cause.reason && before.said_no == now->said_no &&
         before.settled == now->settled && before.needs_consent == now->needs_consent &&
-        !reason_is_our_fault(now->latest) && before.counted_ms >= backend->adopted_ms)
+        before.cause.lacks_grant == now->cause.lacks_grant &&
+        before.report_since_ms == now->report_since_ms && !reason_is_our_fault(now->latest) &&
+        before.counted_ms >= backend->adopted_ms)
         return false;
     backend_touch(&group->backends, backend);
     return true;
@@ -237,9 +243,29 @@ size_t group_update(struct group *group, const struct group_surroundings *around
     return asked;
 }
 
+static bool add_replica_result(struct group *group, struct backend *backend, struct result result,
+                               int64_t now_ms)
+{
+    struct lag_input input = { &group->spec->check, &backend->seen, backend->choice.ready,
+                               .now_ms = now_ms };
+    const int64_t seconds_before = lag_seconds(backend->lag);
+
+    for (const struct backend *other = group->backends.table; other; other = other->hh.next)
+        if (other != backend)
+            lag_peers_add(&input.peers, &other->seen);
+    result = lag_judge(backend->lag, result, &input);
+    if (!add_to_observation(group, backend, &result, now_ms) &&
+        lag_seconds(backend->lag) == seconds_before)
+        return false;
+    backend_touch(&group->backends, backend);
+    return true;
+}
+
 bool group_add_result(struct group *group, struct backend *backend,
                       const struct probe_report *report, int64_t now_ms)
 {
+    if (backend->lag)
+        return add_replica_result(group, backend, report->result, now_ms);
     if (!backend->height)
         return add_to_observation(group, backend, &report->result, now_ms);
     if (backend->height->pending) /* a whole interval has passed: wait no longer */
@@ -368,6 +394,12 @@ struct candidate group_candidate(const struct group *group, const struct backend
     return candidate;
 }
 
+static uint64_t voter_at(const struct backend *backend)
+{
+    return backend->listings->server ? backend->listings->server
+                                     : hash_text(0, remembered_name(backend));
+}
+
 /* A Sentinel that is down or has no address still counts among the members. A silent one keeps its
  * vote until it has fallen. */
 struct ballot group_ballot(const struct group *group, struct seats seats)
@@ -380,14 +412,47 @@ struct ballot group_ballot(const struct group *group, struct seats seats)
     for (const struct backend *one = group->backends.table; one; one = one->hh.next) {
         const bool has_vote = one->seen.up && !reason_is_our_fault(one->seen.latest);
 
-        votes[count++] = (struct vote){ one->listings->server ? one->listings->server
-                                                              : hash_text(0, remembered_name(one)),
-                                        has_vote ? one->seen.master : NULL, one->seen.passed_ms };
+        votes[count++] =
+            (struct vote){ voter_at(one), has_vote ? one->seen.master : NULL, one->seen.passed_ms };
     }
     for (const struct host *host = group->names.hosts; host; host = host->hh.next)
         if (host->answer.count == 0 && !host->records)
             votes[count++] = (struct vote){ hash_text(0, host->name) };
     ballot = ballot_count(votes, count, seats);
     ballot.has_new_names = !names_are_known(&group->names);
+    return ballot;
+}
+
+static bool votes_as_member(const struct backend *backend)
+{
+    const struct observation *seen = &backend->seen;
+
+    return (seen->latest == REASON_OK || seen->latest == REASON_REPLICA) && seen->report &&
+           seen->report->member;
+}
+
+/* A server counts among the members unless it has said that it is none. */
+struct ballot group_ballot_of_members(const struct group *group, struct seats seats)
+{
+    struct vote *votes = scratch_array(HASH_COUNT(group->backends.table) + 1, sizeof *votes);
+    size_t count = 0;
+    bool is_heard = false;
+    struct ballot ballot;
+
+    for (const struct backend *one = group->backends.table; one; one = one->hh.next)
+        is_heard |= votes_as_member(one);
+    if (!is_heard)
+        return (struct ballot){ 0 };
+    for (const struct backend *one = group->backends.table; one; one = one->hh.next) {
+        const struct self_report *report = one->seen.report;
+
+        if (!report || report->member)
+            votes[count++] = (struct vote){ report ? hash_text(0, report->member) : voter_at(one),
+                                            votes_as_member(one) ? one->seen.master : NULL,
+                                            one->seen.counted_ms };
+    }
+    ballot = ballot_count(votes, count, seats);
+    ballot.has_new_names = !names_are_known(&group->names);
+    ballot.is_of_group = true;
     return ballot;
 }

@@ -64,4 +64,7 @@ struct candidate group_candidate(const struct group *group, const struct backend
 /* Counts the votes of a group of Sentinels. */
 struct ballot group_ballot(const struct group *group, struct seats seats);
 
+/* Counts those of the targets. All 0 unless one answers as a member of a replication group. */
+struct ballot group_ballot_of_members(const struct group *group, struct seats seats);
+
 #endif

@@ -64,6 +64,7 @@ static void read_sentinels(struct service_spec *spec, const cJSON *want)
     struct group_spec *group = spec->sentinels = xcalloc(1, sizeof *group);
     struct error err;
 
+    spec->pod_services = xstrdup(json_print(json_object(want, "podServices")));
     check_read(json_object(want, "settings"), &group->check, &err);
     text_replace(&group->check.port_name, NULL);
     group->check.port = 0;
@@ -107,7 +108,7 @@ struct service_spec *service_spec_read(const cJSON *want, const struct rules *ru
     if (!check_read(settings, &check, err))
         return NULL;
     check.lenient = check.all_ports_open = rules->is_cosmos && check.type->has_lenient_preset;
-    if (!json_get(settings, "max-lag"))
+    if (!json_get(settings, "max-lag") && check.type->reads_height)
         check.max_lag = rules->default_max_lag;
     spec = xcalloc(1, sizeof *spec);
     spec->targets.check = check;
@@ -139,6 +140,7 @@ void service_spec_free(struct service_spec *spec)
     if (spec->sentinels)
         free_group(spec, spec->sentinels);
     free(spec->sentinels);
+    free(spec->pod_services);
     free(spec->uid);
     free(spec->labels);
     free(spec);

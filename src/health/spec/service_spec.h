@@ -53,6 +53,7 @@ struct service_spec {
     uint64_t lists_hash;         /* changes with the items of targets and backups */
     struct group_spec targets;
     struct group_spec *sentinels; /* NULL unless the Service has sentinel-master */
+    char *pod_services;           /* with that: JSON, from cluster IPs to the names of pods */
     struct port_set *port_sets;
 };
 

@@ -81,12 +81,14 @@ static enum progress not_redis(struct exchange *exchange)
     return conclude(exchange, REASON_BAD_REPLY, "not Redis's protocol");
 }
 
-/* Where the primary is wanted, being a replica is the clearer reason, and it counts at once. */
-static enum progress conclude_replica(struct exchange *exchange, bool is_linked)
+/* Where the primary is wanted, being a replica is the clearer reason, and it counts at once. Where
+ * a replica is, ep-health judges the link, since it knows whether there is a master to link to. */
+static enum progress conclude_replica(struct exchange *exchange, bool is_linked, bool serves_reads)
 {
     exchange->result.server.role = ROLE_REPLICA;
     exchange->result.server.replicating = is_linked ? TRI_TRUE : TRI_FALSE;
-    if (is_linked || exchange->check->role == ROLE_PRIMARY)
+    if (is_linked || exchange->check->role == ROLE_PRIMARY ||
+        (serves_reads && exchange->check->role == ROLE_REPLICA))
         return conclude(exchange, REASON_OK, NULL);
     return conclude(exchange, REASON_NOT_SYNCED, "its link to the master is down");
 }
@@ -156,7 +158,7 @@ static enum progress read_error(struct redis *redis, struct span line)
         if (span_starts_with(line, errors[i].start))
             return conclude_error(exchange, errors[i].meaning, code_of(line));
     if (span_starts_with(line, "-MASTERDOWN"))
-        return conclude_replica(exchange, false);
+        return conclude_replica(exchange, false, false);
     if (span_starts_with(line, "-NOAUTH") || span_starts_with(line, "-WRONGPASS"))
         return read_password_demand(redis);
     if (redis->step == STEP_AUTH) { /* it may need no password: the next reply will tell */
@@ -231,7 +233,7 @@ static enum progress read_value(struct redis *redis, struct span value)
         redis->step = STEP_LINK_STATE;
         return PROGRESS_MORE;
     case STEP_LINK_STATE:
-        return await_offset(redis, conclude_replica(exchange, means_linked(value)));
+        return await_offset(redis, conclude_replica(exchange, means_linked(value), true));
     case STEP_OFFSET:
         return read_offset(exchange, value);
     case STEP_REPLICATED_HOST:

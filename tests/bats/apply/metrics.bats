@@ -182,6 +182,8 @@ standing() { echo "{\"type\":\"STATUS\",\"namespace\":\"$NS\",\"service\":\"$1\"
         standing db '"checked":true,"problems":[{"reason":"Flapping"}]' && standing db '"checked":true,"primaries":2'
         verdict db 1 ready true ok && verdict db 2 not-ready false replica
         verdict db 3 not-ready false status && verdict db 4 not-ready false timeout
+        standing reads '"checked":true,"role":"replica"' && verdict reads 1 not-ready false status
+        verdict reads 2 not-ready false lag | jq -c '.lagSeconds = 40'
         standing old '"checked":true' && verdict old 1 ready true ok && standing old '"state":"gone"'
         standing bare '"checked":true' && verdict bare 1 ready true ok && verdict bare 1 gone false removed
         slice db-a 1 | want APPLY
@@ -198,6 +200,8 @@ service_problem{"typo",reason="a\"b\\%0A"} 1'
     assert_equal "$(grep ^service_primaries <<<"$output")" 'service_primaries{"db"} 2'
     assert_equal "$(grep ^target_primary <<<"$output")" 'target_primary{"db",target="",address="192.0.2.1"} 1'
     assert_line 'service_failed_endpoints{"db"} 1'
+    assert_line 'service_failed_endpoints{"reads"} 1'
+    assert_equal "$(grep ^target_lag <<<"$output")" 'target_lag_seconds{"reads",target="",address="192.0.2.2",port=""} 40'
     assert_line 'target_healthy{"db",target="",address="192.0.2.1",port=""} 1'
     assert_line 'target_healthy{"db",target="",address="192.0.2.4",port=""} 0'
     refute_output --partial '"old"'

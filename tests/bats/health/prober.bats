@@ -133,3 +133,15 @@ with_resolv_conf() {
     checked db targets=db1.dc1 | settled >out
     events <out | grep 'db1.dc1 cannot be resolved: .*search domains'
 }
+
+@test "HURRY brings one probe forward" {
+    backends
+    mkfifo requests
+    exec {requests}<>requests
+    start prober sh -c 'exec ep-probe <requests'
+    echo "{\"type\":\"PROBE\",\"id\":1,\"address\":\"$A\",\"port\":8080,\"intervalMs\":86400000}" >&"$requests"
+    for count in 1 2 3; do
+        eventually prints $count grep -c RESULT prober.out
+        echo '{"type":"HURRY","id":1,"intervalMs":100}' >&"$requests"
+    done
+}

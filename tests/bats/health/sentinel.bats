@@ -55,3 +55,37 @@ redis_service() { checked db check=redis sentinel-master=cache timeout=20s "$@" 
     asks cautious
     events <cautious.out | grep "^BadProfile: the Sentinel $C.*only to a verified server"
 }
+
+# announces HOST: a Sentinel at $C names the master so. It finds a.test and b.test in a hosts file of its own.
+announces() {
+    printf '%s\n' "$A a.test" "$B b.test" >sentinel-hosts
+    printf '%s\n' "bind $C" 'sentinel resolve-hostnames yes' 'sentinel announce-hostnames yes' \
+        "sentinel monitor cache $1 6379 2" >announcing.conf
+    start announcing unshare --mount sh -c "mount --bind sentinel-hosts /etc/hosts && exec redis-sentinel $PWD/announcing.conf"
+    eventually prints "$1" sentinel_master $C
+}
+
+@test "a host name that the Sentinels announce is matched by its address, or else the Event gives it" {
+    redis_start $A
+    redis_start $B
+    announces b.test
+    dns_server $B b.test
+    redis_service "targets=$A,$B" sentinels=$C | settled >resolved.out
+    prints $B ready <resolved.out
+
+    redis_service targets=$A sentinels=$C | settled >unlisted.out
+    prints '' ready <unlisted.out
+    events <unlisted.out | grep 'the Sentinels name b.test:6379'
+}
+
+@test "a cluster IP that the Sentinels announce is matched with the pod that its Service selects" {
+    local cluster_ip=192.0.2.99
+    redis_start $A
+    redis_start $B
+    announces $cluster_ip
+    stages < <(pod db-0 $A && pod db-1 $B && redis_service selector=app=db sentinels=$C interval=100ms)
+    eventually eval "events <health.out | grep 'the Sentinels name $cluster_ip:6379'"
+    service announce-1 ".spec += {clusterIP: \"$cluster_ip\", selector: {\"statefulset.kubernetes.io/pod-name\": \"db-1\"}}" |
+        change ADDED
+    eventually prints $B ready_now
+}

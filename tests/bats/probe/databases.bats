@@ -110,6 +110,9 @@ negotiates_tls() {
     export CHECK=mysql PORT=3306
     mysql_new $A --ssl-cert="$PWD/server.crt" --ssl-key="$PWD/server.key" --performance-schema
     mysql_new $B --read-only --performance-schema
+    mysql_follow $B $A
+    eventually grep binlog_dump $A.err
+    eventually prints true reports $B .replicating
     mark=$(wc -l <$A.err)
     tells_roles
     assert_equal "$(logged_since "$mark")" ""

@@ -43,6 +43,13 @@ static void cancel(struct prober *prober, int64_t id)
             prober->requests[i] = prober->requests[--prober->count];
 }
 
+static void hurry(struct prober *prober, int64_t id, int64_t interval_ms)
+{
+    for (struct request *one = prober->requests; one < prober->requests + prober->count; one++)
+        if (one->id == id && !one->done_ms && one->began_ms + interval_ms < one->next_ms)
+            one->next_ms = one->began_ms + interval_ms;
+}
+
 uint64_t prober_take_messages(struct prober *prober, char *lines)
 {
     uint64_t asked = 0;
@@ -56,6 +63,8 @@ uint64_t prober_take_messages(struct prober *prober, char *lines)
 
         if (text_equal(type, "STOP"))
             cancel(prober, json_int(message, "id", 0));
+        else if (text_equal(type, "HURRY"))
+            hurry(prober, json_int(message, "id", 0), json_int(message, "intervalMs", 0));
         else if (text_equal(type, "PROBE") && probe_request_read(message, &probe, &err))
             asked |= bit_of(ask_probe(prober, &probe));
         else if (text_equal(type, "RESOLVE") && resolve_request_read(message, &lookup, &err))
@@ -101,6 +110,7 @@ static void begin(struct request *request, const struct probe_troubles *troubles
 
     request->reply = *request->name ? (struct reply){ network_resolve(request->name) }
                                     : probe(request, troubles);
+    request->began_ms = history.now_ms;
     request->done_ms = history.now_ms + latency_ms(request);
     request->next_ms =
         history.now_ms + (is_first ? draw_ms(TICK_MS, request->interval_ms) : request->interval_ms);

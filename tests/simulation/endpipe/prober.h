@@ -13,7 +13,7 @@ struct request {
     int address;
     bool is_for_sentinel;
     int64_t interval_ms, timeout_ms;
-    int64_t next_ms; /* when the next probe or lookup begins */
+    int64_t began_ms, next_ms; /* when the last probe or lookup began, and when the next will */
 
     /* Of the one that is under way. Of a lookup's reply, only the address is used. */
     int64_t done_ms; /* 0 if there is none */
@@ -32,8 +32,8 @@ struct probe_troubles {
     int64_t unreachable_until_ms, refusing_until_ms, stalled_until_ms;
 };
 
-/* Takes lines of PROBE, RESOLVE and STOP messages, and cuts the text up as it does so. Returns the
- * addresses that are to be probed anew. */
+/* Takes lines of PROBE, HURRY, RESOLVE and STOP messages, and cuts the text up as it does so.
+ * Returns the addresses that are to be probed anew. */
 uint64_t prober_take_messages(struct prober *prober, char *lines);
 
 /* Begins whatever is due. Gives a copy of one request whose reply is complete, if there is one. */

@@ -140,7 +140,7 @@ static void state_want(struct annotated_service *annotated, const struct others 
     check_put_want(emitter_of(annotated), annotated->service,
                    (struct want){ request, annotated->commons->settings.preset,
                                   &annotated->selection, candidates,
-                                  admission_address_limit(admission) });
+                                  admission_address_limit(admission), others->cluster });
 }
 
 /* ep-health withdraws what is no longer allowed or shared when it is handed the objects again. */
@@ -191,6 +191,7 @@ static enum request_mode state_present(struct annotated_service *annotated)
 
     annotated->watches = in_force.watches;
     annotated->owes_status = false;
+    annotated->has_sentinels = request->check.sentinel_master != NULL;
     annotated->asks_to_close =
         on_down_closes(service_json(annotated->service), request->check.role == ROLE_PRIMARY);
     if (annotated->asks_to_close && request->mode != REQUEST_LEAVE)

@@ -24,7 +24,7 @@ struct annotated_service {
     const struct service *service; /* NULL once deleted */
     enum request_mode mode;
     unsigned watches; /* as in struct in_force */
-    bool asks_to_close;
+    bool asks_to_close, has_sentinels;
     struct selection selection;
     struct admission admission;
 

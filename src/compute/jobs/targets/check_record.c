@@ -1,6 +1,7 @@
 #include "compute/jobs/targets/check_record.h"
 
 #include "check/spec.h"
+#include "compute/jobs/targets/pod_services.h"
 
 static struct buf *open_check(struct emitter *emitter, const char *action, const char *namespace,
                               const char *service)
@@ -144,6 +145,8 @@ void check_put_want(struct emitter *emitter, const struct service *service, stru
     put_targets(out, "backups", &request->backups);
     if (request->sentinels.count > 0)
         put_targets(out, "sentinels", &request->sentinels);
+    if (request->check.sentinel_master)
+        pod_services_put(out, want.cluster, service->namespace);
     json_put_string(out, "drain", request->drain[1] ? request->drain : NULL);
     if (service->traffic != TRAFFIC_ANYWHERE)
         json_put_string(out, "hints", service->traffic == TRAFFIC_SAME_NODE ? "node" : "zone");

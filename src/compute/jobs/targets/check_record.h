@@ -24,6 +24,7 @@ struct want {
     const struct selection *selection;
     const struct candidate *candidates; /* of which the chosen are written */
     int64_t address_limit;              /* -1 for none */
+    const struct cluster *cluster;
 };
 
 void check_put_want(struct emitter *emitter, const struct service *service, struct want want);

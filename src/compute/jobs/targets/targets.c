@@ -2,6 +2,7 @@
  * This file only takes each change to the modules beside it, and orders their output. */
 #include "compute/jobs/targets/annotated_service.h"
 #include "compute/jobs/targets/check_record.h"
+#include "compute/jobs/targets/pod_services.h"
 
 struct targets {
     struct job job;
@@ -47,6 +48,14 @@ static bool has_opted_in(struct live_objects *published, const char *key)
     return annotated && annotated->mode != REQUEST_OFF;
 }
 
+static void outdate_those_with_sentinels(struct service_commons *commons, const char *namespace)
+{
+    for (struct object_entry *entry = commons->services.by_key; entry; entry = entry->hh.next)
+        if (OWNER_OF(entry, struct annotated_service, entry)->has_sentinels &&
+            strcmp(entry->namespace, namespace) == 0)
+            annotated_outdate(OWNER_OF(entry, struct annotated_service, entry));
+}
+
 static void service_changed(struct targets *targets, const struct change *change)
 {
     struct annotated_service *annotated = annotated_find(&targets->commons, change->service->key);
@@ -59,6 +68,8 @@ static void service_changed(struct targets *targets, const struct change *change
         annotated->service = change->json ? change->service : NULL;
         annotated_outdate(annotated);
     }
+    if (pod_service_pod(change->service))
+        outdate_those_with_sentinels(&targets->commons, change->service->namespace);
     directory_update_service(&targets->commons.directory, change);
 }
 

@@ -1,0 +1,14 @@
+/* Services that each lead to one pod of a StatefulSet. Some charts have Redis announce such a
+ * Service's cluster IP in place of the pod's address, so the Sentinels name their master by it. */
+#ifndef COMPUTE_JOBS_TARGETS_POD_SERVICES_H
+#define COMPUTE_JOBS_TARGETS_POD_SERVICES_H
+
+#include "cluster/cluster.h"
+
+/* The name of the one pod that the Service selects, or NULL. */
+const char *pod_service_pod(const struct service *service);
+
+/* As the member "podServices": the cluster IPs of those in the namespace, each with its pod. */
+void pod_services_put(struct buf *out, const struct cluster *cluster, const char *namespace);
+
+#endif

@@ -1,0 +1,58 @@
+#include "health/service/authority.h"
+
+static void add_alias(struct ballot *ballot, struct target alias)
+{
+    ballot->aliases[ballot->alias_count++] = target_format(&alias);
+}
+
+/* An address may be the cluster IP of a Service for one pod. */
+static void add_address(struct ballot *ballot, struct target address, const cJSON *pod_services)
+{
+    const char *pod = json_filled(pod_services, ip_format(&address.addr).text);
+
+    add_alias(ballot, pod ? (struct target){ pod, .port = address.port } : address);
+}
+
+static void add_aliases(struct ballot *ballot, struct target named, const struct host *host,
+                        const struct service_spec *spec)
+{
+    const cJSON *pod_services = json_tree(span_of(spec->pod_services));
+
+    ballot->aliases = scratch_array(host ? host->answer.count + 1 : 1, sizeof *ballot->aliases);
+    if (!host)
+        add_address(ballot, named, pod_services);
+    for (size_t i = 0; host && i < host->answer.count; i++)
+        add_address(ballot, (struct target){ NULL, host->answer.addresses[i], named.port },
+                    pod_services);
+    ballot->awaits_lookup = host && !host->known;
+    ballot->is_unresolved = host && host->answer.count == 0 && host->denials == 0;
+}
+
+struct ballot authority_count(const struct checked_service *service)
+{
+    struct seats seats;
+
+    if (service->spec->targets.check.role != ROLE_PRIMARY)
+        return (struct ballot){ 0 };
+    seats = remembered_present(&service->remembered).seats;
+    return service->sentinels ? group_ballot(service->sentinels, seats)
+                              : group_ballot_of_members(&service->targets, seats);
+}
+
+/* A group's members tell their own names, so only what the Sentinels announce is looked up. */
+struct ballot authority_hear(struct checked_service *service, int64_t now_ms)
+{
+    struct ballot ballot = authority_count(service);
+    struct group *announced = service->announced;
+    struct list_item item = { 0 };
+
+    if (!announced || !ballot.master || target_parse(ballot.master, &item.target) ||
+        name_is_srv(item.target.name))
+        return ballot;
+    names_follow(&announced->names,
+                 &(struct group_spec){ .items = &item, .item_count = 1, .families = ALL_FAMILIES },
+                 &announced->requester, NULL, now_ms);
+    announced->names.has_news = false;
+    add_aliases(&ballot, item.target, announced->names.hosts, service->spec);
+    return ballot;
+}
