@@ -19,6 +19,12 @@ static bool has_text(const struct record *record, const char *text)
     return memmem(record->line.p, record->line.len, text, strlen(text));
 }
 
+/* A STATUS also names the problems that have just ended, but not as a "reason". */
+static bool has_problem(const struct record *record, const char *reason)
+{
+    return has_text(record, scratch_printf("\"reason\":\"%s\"", reason));
+}
+
 static void read_status(struct reports *reports, const struct record *record)
 {
     const char *service = json_text(record_extras(record), "service");
@@ -28,9 +34,9 @@ static void read_status(struct reports *reports, const struct record *record)
         if (reports->warns_of_claimant)
             reports->warned_until_ms = history.now_ms;
         reports->warns_of_claimant =
-            has_text(record, "\"TwoPrimaries\"") || has_text(record, "\"StalePrimary\"");
-        reports->warns_of_setting = has_text(record, "\"BadSetting\"");
-    } else if (has_text(record, "\"LimitExceeded\"")) {
+            has_problem(record, "TwoPrimaries") || has_problem(record, "StalePrimary");
+        reports->warns_of_setting = has_problem(record, "BadSetting");
+    } else if (has_problem(record, "LimitExceeded")) {
         reports->cut_neighbours |= bit;
     } else {
         reports->cut_neighbours &= ~bit;
