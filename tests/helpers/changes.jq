@@ -109,6 +109,9 @@ def client_changes: "Deployment shop/till to Service shop/a:80" as $pair |
     applying("a client that names the Service"; caller("a:80"), app("a"); service_of("a") | .spec.ports[0].port = 81;
         "breaks \($pair)", "removes Service shop/a:80", "adds Service shop/a:81"),
     applying("a client is given the wrong port"; caller("a:80"), app("a"); till_workload | uses("a:8080"); "breaks \($pair)80", "removes \($pair)"),
+    (applying("new pods are on no known node"; cluster_wide, till_workload, till, app("a");
+        (till_workload | uses("c:80")), (chart("c") | on_service(.spec += {type: "NodePort", externalTrafficPolicy: "Local", internalTrafficPolicy: "Local"}));
+        "adds Deployment shop/till to Service shop/c:80", "adds Service shop/c:80") | saying("a Local traffic policy, since")),
     applying("a client leaves cluster DNS"; caller("a:80"), app("a"); till_workload | uses("a:80") | .spec.template.spec.dnsPolicy = "Default"; "breaks \($pair)");
 
 def change_cases: workload_changes, route_changes, prune_changes, client_changes;

@@ -506,6 +506,15 @@ static bool is_local(const struct subject *s, const char *field)
     return strcmp(json_text(s->spec, field), "Local") == 0;
 }
 
+/* A pod that a change would start has no node yet. */
+static bool has_unplaced_pod(const struct subject *s)
+{
+    for (size_t i = 0; s->item->has_outdated_slices && i < s->pods.count; i++)
+        if (s->pods.items[i]->pod->ready && !*s->pods.items[i]->pod->node)
+            return true;
+    return false;
+}
+
 static void judge_routes(struct routing *r)
 {
     struct subject *s = r->subject;
@@ -515,6 +524,11 @@ static void judge_routes(struct routing *r)
     find_unserved_ports(r);
     if (is_backend && !api_kinds[step->from->kind].is_cluster_wide)
         return; /* a route's controller sends to the endpoints themselves, past kube-proxy */
+    if (has_unplaced_pod(s)) {
+        if (is_local(s, "externalTrafficPolicy") || is_local(s, "internalTrafficPolicy"))
+            walk_skips(s->walk, "a Local traffic policy, since the new pods have no nodes yet");
+        return;
+    }
     if (!is_backend && !step->client && is_local(s, "externalTrafficPolicy"))
         judge_external_policy(r);
     if (is_local(s, "internalTrafficPolicy"))

@@ -56,7 +56,9 @@ static void put_text_entry(struct change_entry *entry, const struct question *qu
                  impacts[path->impact].title);
     add_line(&entry->body, scratch_printf(": %s: %s%s%s", path->title,
                                           path->walks[BEFORE] ? state_text(path, BEFORE) : "",
-                                          path->walks[BEFORE] ? " -> " : "",
+                                          path->walks[BEFORE]             ? " -> "
+                                          : path->impact == IMPACT_BREAKS ? "it is new, and "
+                                                                          : "",
                                           after ? state_text(path, AFTER) : "gone"));
     buf_add(&entry->causes, "");
     if (after && (after->path->outcome != OUTCOME_REACHES || path->impact == IMPACT_RISKS))

@@ -159,8 +159,9 @@ let_guest_view() {
     grep '"kind":"ResourceQuota"' objects | put # last, since a quota would refuse the pods
     start recorder "$PIPELINES/recorder" --record rec
     eventually grep -rq SYNCED rec
-    why --all --json -A >live
-    why --all --json --at "$(jq -r .at live)" rec >past
+    of_the_cases() { jq '.services |= map(select(.namespace | startswith("test-") | not))'; }
+    why --all --json -A | of_the_cases >live
+    why --all --json --at "$(jq -r .at live)" rec | of_the_cases >past
     stop recorder || true
     causes() { jq -c '.services[] | [.namespace, .service, .summary.outcome, (.causes[] | [.level, .reason, .kind, .names])]' "$1" | sort; }
     # The recorder may not read Secrets or ConfigMaps. Without an Event, a missing one is only "not checked".
