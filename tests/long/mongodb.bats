@@ -76,6 +76,18 @@ write_through_service() {
     assert_output --partial "requires TLS"
 }
 
+@test "a secondary that applies nothing leaves the replicas' Service, and returns once it has caught up" {
+    mongodb_new_set shop $A $B
+    recipe MongoDB | sed 's/primary/replica/; /interval:/a\    endpoint-controller/max-lag: 3s' | kubectl -n "$NS" create -f -
+    eventually prints $B ready_in mongodb-replica
+    mongodb_eval $B 'assert.commandWorked(db.fsyncLock())'
+    mongodb_eval $A 'assert.writeOK(db.getSiblingDB("app").writes.insert({}, {writeConcern: {w: 1}}))'
+    eventually -t 60 prints '' ready_in mongodb-replica
+    kubectl -n "$NS" get endpointslices -o json | grep reasons | grep -w lag
+    mongodb_eval $B 'assert.commandWorked(db.fsyncUnlock())'
+    eventually -t 60 prints $B ready_in mongodb-replica
+}
+
 @test "the Service follows elections, and never a former primary that is started alone or as a new set" {
     mongodb_new_set shop $A $B $C
     recipe MongoDB | kubectl -n "$NS" create -f -
