@@ -11,7 +11,7 @@ A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
 
 @test "Patroni: a pooled client follows a switchover, and leaves a primary whose Patroni is killed" {
     patroni_new $A $B
-    serve Patroni pg-primary postgres 5432
+    EDIT="s/, $C//" serve Patroni pg-primary postgres 5432
     eventually prints $B ready_in pg-replicas
     "$PIPELINES/why" --strict --exit-code -n "$NS" svc/pg-replicas
     patroni_switchover $A $B
