@@ -8,14 +8,13 @@
 #include "base/version.h"
 #include "client/credentials.h"
 #include "client/curl_loop.h"
+#include "client/curl_support.h"
 #include "client/kubeconfig_search.h"
 #include "client/pem.h"
 #include "client/server_url.h"
 #include "stage/timer.h"
 
-#if !CURL_AT_LEAST_VERSION(7, 81, 0)
-#error "libcurl 7.81 or later is needed"
-#elif !CURL_AT_LEAST_VERSION(7, 87, 0)
+#if !CURL_AT_LEAST_VERSION(7, 87, 0)
 #define CURL_WRITEFUNC_ERROR 0xFFFFFFFF
 #endif
 
@@ -332,6 +331,8 @@ void client_init_with(struct kubeconfig_choice choice)
         diag_warn("%s", config.warnings.items[i]);
     if (!server_url_plan(&config, &url, &err))
         diag_die(EXIT_CONFIG, "%s: %s", config.cluster_title, err.text);
+    if (!curl_support_check(curl_version_info(CURLVERSION_NOW), url.secure, &err))
+        diag_die(EXIT_CONFIG, "%s", err.text);
     if (url.secure && !credentials_init(&config, plugin_answered, &err))
         diag_die(EXIT_CONFIG, "%s", err.text);
     if (url.connect_to)

@@ -228,6 +228,16 @@ static bool read_user(const struct kubeconfig_entry *user, struct kubeconfig *co
     return read_exec(user, config, err) || error_wrap(err, "exec");
 }
 
+/* Where nothing is named, kubectl takes the entry that has no name. Gives NULL if there is none. */
+static const char *or_unnamed(const struct kubeconfig_trees *trees, const char *what,
+                              const char *name)
+{
+    struct kubeconfig_entry entry;
+    struct error ignored;
+
+    return name || !kubeconfig_entry_find(trees, what, "", &entry, &ignored) ? name : "";
+}
+
 /* With no name, the entry has only what the command line gives. */
 static bool find_entry(const struct kubeconfig_trees *trees, const char *what, const char *name,
                        const cJSON *settings, struct kubeconfig_entry *entry, struct error *err)
@@ -253,7 +263,8 @@ static bool read_context(const struct kubeconfig_trees *trees,
                          const struct kubeconfig_choice *choice, struct kubeconfig *config,
                          struct error *err)
 {
-    const char *user_name = choice->user ? choice->user : json_filled(context->body, "user");
+    const char *user_name =
+        or_unnamed(trees, "user", choice->user ? choice->user : json_filled(context->body, "user"));
     const char *cluster_name =
         choice->cluster || !context->path ? choice->cluster : json_text(context->body, "cluster");
     struct kubeconfig_entry cluster, user;
@@ -284,6 +295,7 @@ bool kubeconfig_parse(const struct kubeconfig_file *files, size_t count,
         return false;
     for (size_t i = 0; i < count && !context; i++)
         context = json_filled(trees.roots[i], "current-context");
+    context = or_unnamed(&trees, "context", context);
     if (context || choice->cluster || json_get(choice->cluster_settings, "server"))
         return (!context || kubeconfig_entry_find(&trees, "context", context, &entry, err)) &&
                read_context(&trees, &entry, choice, config, err);

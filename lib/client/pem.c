@@ -2,6 +2,7 @@
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/ssl.h>
 #include <string.h>
 
 #include "base/mem.h"
@@ -41,6 +42,27 @@ bool pem_has_certificate(const char *pem)
     return found;
 }
 
+/* The system's settings decide which keys and signatures are too weak, so OpenSSL is asked. */
+static bool check_strength(X509 *certificate, const EVP_PKEY *key, struct error *err)
+{
+    SSL_CTX *context = SSL_CTX_new(TLS_client_method());
+    const bool refused = context && SSL_CTX_use_certificate(context, certificate) != 1;
+    const int reason = ERR_GET_REASON(ERR_peek_last_error());
+
+    SSL_CTX_free(context);
+    if (refused && reason == SSL_R_EE_KEY_TOO_SMALL)
+        return error_set(err,
+                         "the client key has %d bits, which OpenSSL refuses as too few: get a "
+                         "certificate for a longer key",
+                         EVP_PKEY_bits(key));
+    if (refused && reason == SSL_R_CA_MD_TOO_WEAK)
+        return error_set(err,
+                         "the client certificate is signed with %s, which OpenSSL refuses as too "
+                         "weak: get a new certificate",
+                         OBJ_nid2ln(X509_get_signature_nid(certificate)));
+    return true;
+}
+
 bool pem_check_pair(const char *certificate_pem, const char *key_pem, struct error *err)
 {
     X509 *certificate = read_certificate(certificate_pem);
@@ -54,6 +76,8 @@ bool pem_check_pair(const char *certificate_pem, const char *key_pem, struct err
         ok = error_set(err, "the client key is not a key in PEM form, or needs a passphrase");
     else if (X509_check_private_key(certificate, key) != 1)
         ok = error_set(err, "the client key does not belong to the client certificate");
+    else
+        ok = check_strength(certificate, key, err);
     X509_free(certificate);
     EVP_PKEY_free(key);
     BIO_free(source);

@@ -9,7 +9,8 @@ const char *base64_encode(const char *text);
 
 bool pem_has_certificate(const char *pem);
 
-/* Whether the key can be read without a passphrase, and belongs to the certificate. */
+/* Whether the key can be read without a passphrase, belongs to the certificate, and is strong
+ * enough for OpenSSL. */
 bool pem_check_pair(const char *certificate, const char *key, struct error *err);
 
 #endif

@@ -64,6 +64,23 @@ END
     both_are alice --kubeconfig config.json
 }
 
+@test "a context and a user with no name are used when none is named, as in kubectl" {
+    config 'token: guest'
+    sed -i '/^current-context/d; s/name: here, //' config
+    both_are guest
+    sed -i 's/name: me, //; s/, user: me//' config
+    both_are guest
+}
+
+@test "a client key that OpenSSL finds too short is refused with its length" {
+    openssl req -x509 -newkey rsa:1024 -nodes -subj /CN=old -keyout old.key -out old.crt \
+        -CA "$CLUSTER_DIR/ca.crt" -CAkey "$CLUSTER_DIR/ca.key" -addext basicConstraints=CA:FALSE 2>/dev/null
+    config 'client-certificate: old.crt, client-key: old.key'
+    refused 'the client key has 1024 bits, which OpenSSL refuses as too few'
+    printf '%s\n' openssl_conf=a '[a]' ssl_conf=b '[b]' system_default=c '[c]' CipherString=DEFAULT:@SECLEVEL=1 >lenient.cnf
+    OPENSSL_CONF=$PWD/lenient.cnf both_are old
+}
+
 @test "a wrong authority, a wrong token and a missing permission each say what to do" {
     certificate stranger
     config 'token: admin' "$SERVER, certificate-authority: stranger.crt"
