@@ -1,6 +1,7 @@
 #include "base/backoff.h"
 
-#include <sys/random.h>
+#include <sys/random.h> /* macOS declares getentropy here, */
+#include <unistd.h>     /* and musl here */
 
 int64_t backoff_ms(unsigned failures, int64_t cap_ms)
 {

@@ -1,10 +1,8 @@
 #include "json/document.h"
 
-#include <errno.h>
-#include <iconv.h>
-
 #include "base/mem.h"
 #include "base/portable.h"
+#include "base/utf8.h"
 #include "json/yaml.h"
 
 static size_t count_lines(struct span text)
@@ -16,35 +14,49 @@ static size_t count_lines(struct span text)
     return lines;
 }
 
+enum encoding { NOT_UTF16, UTF16_LITTLE_ENDIAN, UTF16_BIG_ENDIAN };
+
 /* Without a mark, the zero byte of the first character tells: a dump starts with ASCII. */
-static const char *wide_encoding(struct span bytes)
+static enum encoding encoding_of(struct span bytes)
 {
     if (bytes.len < 2)
-        return NULL;
+        return NOT_UTF16;
     if (span_starts_with(bytes, "\xFF\xFE") || (bytes.p[0] && !bytes.p[1]))
-        return "UTF-16LE";
+        return UTF16_LITTLE_ENDIAN;
     if (span_starts_with(bytes, "\xFE\xFF") || (!bytes.p[0] && bytes.p[1]))
-        return "UTF-16BE";
-    return NULL;
+        return UTF16_BIG_ENDIAN;
+    return NOT_UTF16;
 }
 
-static bool decode(struct span bytes, const char *encoding, struct buf *out, struct error *err)
+static bool take_code_unit(struct span *bytes, enum encoding encoding, uint32_t *unit)
 {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    char *from = (char *)bytes.p, *to;
-    size_t room = bytes.len / 2 * 3;
-    int cause = 0;
+    const unsigned char *p = (const unsigned char *)bytes->p;
 
-    if ((intptr_t)converter == -1)
-        return error_set(err, "the input is in %s, which this system cannot convert", encoding);
-    buf_reserve(out, room);
-    to = out->p;
-    if (iconv(converter, &from, &bytes.len, &to, &room) == (size_t)-1)
-        cause = errno;
-    iconv_close(converter);
-    buf_cut(out, (size_t)(to - out->p));
-    return !cause || error_set(err, "line %zu: the UTF-16 text is %s", count_lines(buf_span(out)),
-                               cause == EINVAL ? "cut short" : "malformed");
+    if (bytes->len < 2)
+        return false;
+    *unit = encoding == UTF16_BIG_ENDIAN ? p[0] * 256U + p[1] : p[1] * 256U + p[0];
+    *bytes = (struct span){ bytes->p + 2, bytes->len - 2 };
+    return true;
+}
+
+/* Gives what is wrong with the text, or NULL. This does not call iconv, because glibc loads its
+ * converters from files that the static build of kubectl why cannot rely on. */
+static const char *decode_utf16(struct span bytes, enum encoding encoding, struct buf *out)
+{
+    while (bytes.len) {
+        uint32_t code, low = 0;
+        char utf8[4] = "";
+
+        if (!take_code_unit(&bytes, encoding, &code) ||
+            ((code & 0xFC00) == 0xD800 && !take_code_unit(&bytes, encoding, &low)))
+            return "cut short";
+        if ((low & 0xFC00) == 0xDC00)
+            code = 0x10000 + (code - 0xD800) * 0x400 + (low - 0xDC00);
+        else if ((code & 0xF800) == 0xD800)
+            return "malformed";
+        buf_append(out, utf8, code ? (size_t)(utf8_encode(utf8, code) - utf8) : 1);
+    }
+    return NULL;
 }
 
 bool documents_next(struct scan *s)
@@ -92,15 +104,18 @@ static bool is_json(struct span text, bool *maybe_yaml)
 bool documents_read(struct documents *text, struct span bytes, enum repeated_key repeated_key,
                     struct error *err)
 {
-    const char *encoding = wide_encoding(bytes);
+    const enum encoding encoding = encoding_of(bytes);
     bool json, maybe_yaml;
 
     *text = (struct documents){ .json = bytes };
     if (span_starts_with(bytes, "\x1F\x8B"))
         return error_set(err, "the input is compressed: pass it through zcat");
-    if (encoding) {
-        if (!decode(bytes, encoding, &text->decoded, err))
-            return false;
+    if (encoding != NOT_UTF16) {
+        const char *problem = decode_utf16(bytes, encoding, &text->decoded);
+
+        if (problem)
+            return error_set(err, "line %zu: the UTF-16 text is %s",
+                             count_lines(buf_span(&text->decoded)), problem);
         text->json = buf_span(&text->decoded);
     }
     json = is_json(text->json, &maybe_yaml);

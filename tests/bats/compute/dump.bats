@@ -87,6 +87,15 @@ END
     done
 }
 
+@test "UTF-16 gives every character, and half a surrogate pair is refused" {
+    local name='é€😀'
+    jq --arg name "$name" '(.items[] | select(.kind == "Service")).metadata.labels.name = $name' "$DUMPS/list.json" |
+        iconv -f UTF-8 -t UTF-16BE | must ep-compute slices | grep -F "\"name\":\"$name\""
+    printf '{\0\x3d\xd8}\0' | refuses "line 1: the UTF-16 text is malformed"
+    printf '{\0\n\0\x00\xde' | refuses "line 2: the UTF-16 text is malformed"
+    printf '{\0\x3d\xd8' | refuses "line 1: the UTF-16 text is cut short"
+}
+
 @test "files that were joined with cat lose nothing" {
     sed 's/^/\xef\xbb\xbf/' "$DUMPS/raw-lists.json" | reads_as_clean
     sed '0,/^- /!s/^- /kind: List\napiVersion: v1\nitems:\n- /' "$DUMPS/list.yaml" | reads_as_clean
