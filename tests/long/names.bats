@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Looking names up in Consul and in servers that stall, with the system's c-ares and with a current one.
-# Prepare: scripts/binaries consul && scripts/binaries c-ares
+# Prepare: scripts/binaries consul && scripts/binaries libraries
 
 load ../helpers/common
 load ../helpers/health
@@ -10,7 +10,7 @@ A=192.0.2.11 B=192.0.2.12 FIRST=192.0.2.53 SECOND=192.0.2.54
 
 setup() {
     common_setup
-    C_ARES=$(installed c-ares ..)
+    C_ARES=$(installed libraries ..)
     mkdir current && ln -s "$C_ARES/lib/libcares.so.2" current/
     LD_LIBRARY_PATH=$PWD/current ldd "$(command -v ep-probe)" | grep "$PWD/current/libcares"
 }
