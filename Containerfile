@@ -1,6 +1,6 @@
 # The programs and pipelines, with only what they need to run, as user 65532. The default command is
 # endpipe-targets. Any architecture is cross-compiled on the builder's own, with no emulator.
-ARG BASE=docker.io/library/debian:12-slim
+ARG BASE=docker.io/library/debian:13-slim
 
 FROM --platform=$BUILDPLATFORM $BASE AS build
 ARG TARGETARCH

@@ -18,14 +18,19 @@ in_image() {
     unshare --mount --pid --fork "$ROOT/tests/helpers/run-container" /dev/null "${ENTRY[@]}" "$@"
 }
 
-@test "both images run endpipe-targets as a user that is not root, and hold under 45 MB" {
+@test "both images run endpipe-targets as a user that is not root, and hold under 50 MB" {
     local architecture
     for architecture in amd64 arm64; do
         run -0 jq -c '[.architecture, .config.User, .config.Cmd[], .config.Env[]]' "$IMAGES/$architecture.json"
         assert_output "[\"$architecture\",\"65532:65532\",\"endpipe-targets\",\"PATH=/usr/bin:/bin\"]"
-        (($(du -s --block-size MB --apparent-size "$IMAGES/$architecture" | cut -d M -f 1) < 45))
+        (($(du -s --block-size MB --apparent-size "$IMAGES/$architecture" | cut -d M -f 1) < 50))
         assert_equal "$(find "$IMAGES/$architecture" -type f -perm /ug+s)" ""
     done
+}
+
+@test "the image is made from Debian 13" {
+    run -0 in_image grep VERSION_ID /etc/os-release
+    assert_output 'VERSION_ID="13"'
 }
 
 @test "every command starts in the image, with nothing missing" {
