@@ -125,7 +125,7 @@ patroni_switchover() {
 }
 
 # mysql_sql ADDRESS STATEMENT...
-mysql_sql() { printf '%s;\n' "${@:2}" | mariadb --no-defaults -BN -S "$1/socket" -u root; }
+mysql_sql() { printf '%s;\n' "${@:2}" | mariadb --no-defaults --skip-ssl -BN -S "$1/socket" -u root; }
 
 # with_host_names COMMAND...: it finds our address in a hosts file of its own, and so asks no DNS server.
 with_host_names() {

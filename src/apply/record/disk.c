@@ -21,7 +21,7 @@ struct requests {
 
 /* The lock is never held across a call to the disk. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t asked = PTHREAD_COND_INITIALIZER, rested = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t asked = PTHREAD_COND_INITIALIZER, rested;
 static struct requests queue;
 static struct disk_status status;
 
@@ -110,11 +110,16 @@ static void *work(void *unused)
 void disk_start(const char *directory, int64_t cap_bytes)
 {
     sigset_t all, before;
+    pthread_condattr_t monotonic;
     pthread_t thread;
     int failure;
 
     files = (struct files){ directory, cap_bytes, .directory = -1, .file = -1 };
     status.busy = true;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&rested, &monotonic);
+    pthread_condattr_destroy(&monotonic);
     /* Signals stay the main thread's, and SIGXFSZ becomes a failed write. */
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
@@ -156,8 +161,7 @@ struct disk_status disk_status(int64_t patience_ms)
     if (patience_ms > 0) {
         const struct timespec deadline = deadline_in(patience_ms);
 
-        while (status.busy &&
-               pthread_cond_clockwait(&rested, &lock, CLOCK_MONOTONIC, &deadline) == 0)
+        while (status.busy && pthread_cond_timedwait(&rested, &lock, &deadline) == 0)
             continue;
     }
     copy = status;

@@ -11,15 +11,15 @@
 #include <unistd.h>
 
 #include "base/mem.h"
+#include "base/texts.h"
 
 static const char draft[] = ".draft";
 
 static bool fail(const struct files *files, const char *what, struct error *err)
 {
     const int cause = errno;
-    char text[128];
 
-    error_set(err, "%s %s: %s", what, files->path, strerror_r(cause, text, sizeof text));
+    error_set(err, "%s %s: %s", what, files->path, strerror(cause));
     errno = cause;
     return false;
 }
@@ -108,24 +108,46 @@ static int64_t size_of(const struct files *files, const char *name)
     return fstatat(files->directory, name, &st, 0) == 0 ? st.st_size : 0;
 }
 
+static int by_name(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Lists the locked directory, which its path may no longer lead to. The oldest file comes first. */
+static struct texts list_files(const struct files *files)
+{
+    const int fd = openat(files->directory, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    DIR *listing = fd == -1 ? NULL : fdopendir(fd);
+    struct texts names = { 0 };
+
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (is_ours(entry))
+            texts_add(&names, entry->d_name);
+    if (listing)
+        closedir(listing);
+    else if (fd != -1)
+        close(fd);
+    if (names.count)
+        qsort(names.items, names.count, sizeof *names.items, by_name);
+    return names;
+}
+
 /* Deletes the oldest files until the rest fit. Returns the newest one's number. */
 static unsigned long survey(struct files *files, bool prune)
 {
-    struct dirent **names = NULL;
-    const int count = scandirat(files->directory, ".", &names, is_ours, alphasort);
-    const unsigned long newest = count > 0 ? strtoul(names[count - 1]->d_name, NULL, 10) : 0;
+    struct texts names = list_files(files);
+    const size_t older = prune && names.count ? names.count - 1 : 0;
+    const unsigned long newest = names.count ? strtoul(names.items[names.count - 1], NULL, 10) : 0;
 
     files->older_bytes = 0;
-    for (int i = 0; prune && i < count - 1; i++)
-        files->older_bytes += size_of(files, names[i]->d_name);
-    for (int i = 0; i < count; i++) {
-        if (prune && i < count - 1 && files->older_bytes + files->file_bytes > files->cap_bytes) {
-            files->older_bytes -= size_of(files, names[i]->d_name);
-            unlinkat(files->directory, names[i]->d_name, 0);
-        }
-        free(names[i]);
+    for (size_t i = 0; i < older; i++)
+        files->older_bytes += size_of(files, names.items[i]);
+    for (size_t i = 0; i < older && files->older_bytes + files->file_bytes > files->cap_bytes;
+         i++) {
+        files->older_bytes -= size_of(files, names.items[i]);
+        unlinkat(files->directory, names.items[i], 0);
     }
-    free(names);
+    texts_free(&names);
     return newest;
 }
 

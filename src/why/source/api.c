@@ -7,7 +7,7 @@
 #include "stage/timer.h"
 #include "json/scan.h"
 
-enum { PAGE_SIZE = 500, MOST_AT_ONCE = 24, MOST_TRIES = 3, WATCH_SECONDS = 300 };
+enum { PAGE_LIMIT = 500, MOST_AT_ONCE = 24, MOST_TRIES = 3, WATCH_SECONDS = 300 };
 
 /* The requests for one query: its pages, and then its watch. */
 struct api_fetch {
@@ -66,7 +66,7 @@ static void request_page(struct api_fetch *fetch)
     struct buf path = path_of(query);
 
     if (!is_single(query)) {
-        add_parameter(&path, "limit", scratch_printf("%d", PAGE_SIZE));
+        add_parameter(&path, "limit", scratch_printf("%d", PAGE_LIMIT));
         add_parameter(&path, "continue", fetch->page_token);
     }
     client_send(&fetch->call, &(struct client_request){
