@@ -155,7 +155,8 @@ mysql_new() {
 # mysql_follow ADDRESS PRIMARY
 mysql_follow() {
     mysql_sql "$1" 'SET GLOBAL read_only = 1' 'SET GLOBAL gtid_slave_pos = @@gtid_binlog_pos' \
-        "CHANGE MASTER TO master_host = '$2', master_user = 'replicator', master_use_gtid = slave_pos" 'START SLAVE'
+        "CHANGE MASTER TO master_host = '$2', master_user = 'replicator', master_use_gtid = slave_pos,
+            master_ssl_verify_server_cert = 0" 'START SLAVE'
 }
 
 # mysql_switchover FROM TO: a planned promotion, which leaves the old primary running as a replica.

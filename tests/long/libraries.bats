@@ -21,7 +21,7 @@ passes_in_debian_13() {
     in_debian_13 make -s -j"$(nproc)" all tools WERROR=-Werror "$@"
     mkdir build/sanitized
     ln -s ../../bin ../../pipelines ../obj build/sanitized/
-    in_debian_13 tests/run "${CLIENT_AND_PROBER[@]}"
+    in_debian_13 env CURL_CONFIG="${CURL_CONFIG:-}" tests/run "${CLIENT_AND_PROBER[@]}"
 }
 
 @test "on Debian 13 it builds without warnings, and passes the tests of the client and the prober" {
@@ -32,6 +32,7 @@ passes_in_debian_13() {
 @test "with the newest libcurl and c-ares it builds without warnings, and passes the same tests" {
     local prefix
     prefix=$(dirname "$("$ROOT/scripts/binaries" libraries)")
+    CURL_CONFIG=$prefix/bin/curl-config
     passes_in_debian_13 CFLAGS=-O0 LDFLAGS="-Wl,-rpath,$prefix/lib" PKG_CONFIG="env PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config"
     run -0 in_debian_13 ldd bin/k8s-watch bin/ep-probe
     assert_output --regexp "libcurl[^ ]* => $prefix/.*libcares[^ ]* => $prefix/"

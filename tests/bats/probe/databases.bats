@@ -109,7 +109,7 @@ negotiates_tls() {
 @test "mysql: roles, TLS and a wrong password; a passing check logs nothing, and none counts towards a block" {
     export CHECK=mysql PORT=3306
     mysql_new $A --ssl-cert="$PWD/server.crt" --ssl-key="$PWD/server.key" --performance-schema
-    mysql_new $B --read-only --performance-schema
+    mysql_new $B --read-only --performance-schema --skip-ssl
     mysql_follow $B $A
     eventually grep binlog_dump $A.err
     eventually prints true reports $B .replicating

@@ -94,7 +94,9 @@ END
     certificate stranger
     mkdir certs && cp "$CLUSTER_DIR/ca.crt" certs/ca-certificates.crt && openssl rehash certs
     trusting() {
-        unshare --mount sh -c 'mount --bind certs /etc/ssl/certs && exec "$@"' - "$@" --once nodes
+        unshare --mount sh -ec 'mount --bind certs /etc/ssl/certs
+            mount --bind certs/ca-certificates.crt "$("${CURL_CONFIG:-curl-config}" --ca)"
+            exec "$@"' - "$@" --once nodes
     }
     config 'token: admin' "$SERVER"
     run -0 trusting k8s-watch
