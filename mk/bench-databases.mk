@@ -1,7 +1,7 @@
-# make bench-databases   measures database failovers beside HAProxy; SCENARIOS=NAME... picks some
+# make bench-databases   measures database failovers beside HAProxy; INCIDENTS=NAME... picks some
 
 .PHONY: bench-databases
 
 bench-databases:
-	$(MAKE) -s -j$(JOBS) all
-	bench/databases $(SCENARIOS)
+	$(MAKE) -s -j$(JOBS) all tools
+	bench/databases $(INCIDENTS)
