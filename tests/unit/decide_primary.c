@@ -290,6 +290,21 @@ TEST(a_former_primary_is_barred_under_every_setting_and_moves_nothing)
     }
 }
 
+TEST(a_lower_timeline_is_not_mended_by_electing_itself_again)
+{
+    const struct result made_anew = as_instance(primary(OURS, 1, 0), 9);
+
+    begin("'check':'mongodb'");
+    assert_string_equal(rounds(1, primary(OURS, 3, 0), STREAMING, STREAMING), "A");
+    assert_string_equal(rounds(4, refused, primary(OURS, 4, 0), STREAMING), "B");
+    assert_string_equal(rounds(4, made_anew, refused, refused), "");
+    rounds(1, as_instance(DETACHED, 9), DETACHED, DETACHED);
+    assert_string_equal(rounds(4, as_instance(primary(OURS, 5, 0), 9), DETACHED, DETACHED), "");
+    assert_string_equal(
+        rounds(4, as_instance(primary(OURS, 5, 0), 9), replica(TRI_TRUE, C), primary(OURS, 6, 0)),
+        "C");
+}
+
 TEST(a_former_primary_returns_if_its_history_reaches_its_successors)
 {
     begin(POSTGRES);
@@ -725,6 +740,7 @@ int main(void)
         cmocka_unit_test(a_slow_switchover_ends_when_the_old_primary_or_its_replica_follows),
         cmocka_unit_test(a_source_is_inferred_only_once_every_server_has_been_heard),
         cmocka_unit_test(a_former_primary_is_barred_under_every_setting_and_moves_nothing),
+        cmocka_unit_test(a_lower_timeline_is_not_mended_by_electing_itself_again),
         cmocka_unit_test(a_former_primary_returns_if_its_history_reaches_its_successors),
         cmocka_unit_test(a_former_primary_with_no_history_returns_by_following_or_with_the_name),
         cmocka_unit_test(an_empty_rebuild_is_barred_while_a_listed_server_holds_the_data),

@@ -250,12 +250,15 @@ static bool has_written_past_the_gap(const struct contest *contest, const struct
 }
 
 /* A GTID names the server that wrote it, so a former primary's own writes cannot pass for its
- * successor's. Those of a server that was rebuilt under its old id can pass for lost ones. */
+ * successor's. Those of a server that was rebuilt under its old id can pass for lost ones. A
+ * MongoDB that was made anew hears of the set's term, steps down and elects itself in a higher one,
+ * so a replica that follows nobody still lacks what it lacked. */
 static void note_lacking_writes(const struct contest *contest, struct server *server)
 {
     const struct lineage *claimed = &server->report->lineage;
 
-    if (answers_as_replica(server) || (server->claims && server->bar == BAR_NONE))
+    if ((answers_as_replica(server) && server->report->replicating != TRI_FALSE) ||
+        (server->claims && server->bar == BAR_NONE))
         server->lacking_instance = 0;
     if (contest->is_first_round)
         return;
@@ -264,6 +267,7 @@ static void note_lacking_writes(const struct contest *contest, struct server *se
         server->past |= PAST_ROLLED_BACK;
     else if (server->claims && lineage_has_history(claimed) &&
              (server->bar == BAR_LOST_WRITES || server->bar == BAR_OTHER_CLUSTER ||
+              server->bar == BAR_LOWER_TIMELINE ||
               (server->bar == BAR_FORMER_PRIMARY && !claimed->gtids)))
         server->lacking_instance = server->instance;
 }
