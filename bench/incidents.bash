@@ -83,7 +83,7 @@ repair_crash() { rebuild_standby; }
 
 set_up_leader_dies() { set_up_streaming "A crash, in which endpipe's leader dies too"; }
 play_leader_dies() {
-    family_of "$(<leader.pid)" | xargs kill -KILL
+    family_of "$(<leader.pid)" | xargs kill -KILL 2>/dev/null || true # a stage may end with the one before it
     play_crash
 }
 repair_leader_dies() {
