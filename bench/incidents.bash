@@ -52,7 +52,7 @@ rebuild_standby() {
 promote() { postgres_sql "$1" 'SELECT pg_promote()' >/dev/null; }
 
 # The scout finds the moment at which the standby first takes a write.
-start_scout() { start scout bench-pool postgres "$standby" $port scout 1 "INSERT INTO writes SELECT '?' FROM pg_sleep(0.05)"; }
+start_scout() { start scout bench-pool postgres "$standby" "$port" scout 1 "INSERT INTO writes SELECT '?' FROM pg_sleep(0.05)"; }
 
 promote_standby() {
     swap_roles
@@ -111,7 +111,7 @@ repair_old_primary() { rebuild_standby; }
 # Other clients take every connection that is free, or comes free, for six seconds.
 set_up_full() { set_up_streaming 'The primary is full for 6 s'; }
 play_full() {
-    start fillers bench-pool postgres "$primary" $port filler 24 'SELECT pg_sleep(0.5)'
+    start fillers bench-pool postgres "$primary" "$port" filler 24 'SELECT pg_sleep(0.5)'
     sleep 6
     stop fillers
 }
