@@ -169,7 +169,7 @@ static bool parse_host(struct connection *connection, const char *word, struct e
            error_set(err, "\"%s\" has no port after its colon", word);
 }
 
-/* Of a URL, only the host and the port matter to a connection. */
+/* Of a URL, only the host, the port and its use of TCP matter to a connection. */
 static bool parse_destination(struct connection *connection, char *const *words, size_t count,
                               struct error *err)
 {
@@ -181,7 +181,8 @@ static bool parse_destination(struct connection *connection, char *const *words,
         return false;
     if (named.request)
         *connection = (struct connection){ named.request->server_name,
-                                           .port = scratch_printf("%d", named.request->port) };
+                                           .port = scratch_printf("%d", named.request->port),
+                                           .needs_tcp = true };
     else if (named.kind == API_SERVICE || named.literal)
         *connection = (struct connection){ NULL,
                                            named.kind != API_SERVICE    ? named.literal

@@ -20,6 +20,7 @@ struct connection {
     const char *host;                /* a DNS name or an address, as the client has it; or NULL */
     const char *namespace, *service; /* the namespace is NULL for the client's own */
     const char *port;                /* a number or a name; NULL for any */
+    bool needs_tcp;                  /* it was given as a URL */
 };
 
 /* Texts are borrowed, or in scratch. With no name, the question is a scan of the namespace, or of

@@ -202,9 +202,14 @@ static bool asks_cluster_dns(struct walk *walk, const struct pod_resolver *resol
     return dns && dns == model_service_at(walk->model, resolver->address);
 }
 
-/* True if the name is one that a pod with the usual settings would resolve. */
-static bool blame_settings(struct walk *walk, const struct pod_resolver *resolver)
+/* True if the name is one that a pod with the usual settings would resolve. A search domain outside
+ * the cluster may still complete a name that is not already one of the cluster's. */
+static bool blame_settings(struct walk *walk, const struct pod_resolver *resolver,
+                           bool may_leave_cluster)
 {
+    const char *host = walk->step->connection->host;
+    const bool is_certain =
+        !may_leave_cluster || name_is_under(host, CLUSTER_DOMAIN) || name_is_under(host, "svc");
     const struct pod_resolver usual = resolver_of(NULL, walk->step->namespace);
     const struct lookup lookup = look_up(walk, &usual);
 
@@ -217,8 +222,12 @@ static bool blame_settings(struct walk *walk, const struct pod_resolver *resolve
                                               resolver->nameserver == NAMESERVER_NODE
                                                   ? "it asks its node's nameserver, not cluster DNS"
                                                   : "it has only the search path of its dnsConfig",
-                                              lookup.name.namespace, lookup.name.service) });
-    fail_to_resolve(walk->step);
+                                              lookup.name.namespace, lookup.name.service),
+                               is_certain ? HARM_USUAL : HARM_SUSPECT });
+    if (is_certain)
+        fail_to_resolve(walk->step);
+    else
+        walk->step->doubt = "a search domain outside the cluster may have that name";
     return true;
 }
 
@@ -246,7 +255,7 @@ static void follow_name(struct walk *walk, const cJSON *spec)
                                            "the search path for %s, and fails.",
                                            (int)resolver.ndots, host));
         send_to(walk, lookup.name);
-    } else if (!resolver.setting || !blame_settings(walk, &resolver)) {
+    } else if (!resolver.setting || !blame_settings(walk, &resolver, lookup.may_leave_cluster)) {
         explain_unknown_name(walk, &resolver, &lookup);
     }
 }
@@ -259,6 +268,8 @@ bool hop_client(struct walk *walk, struct step *step)
     struct ip ip;
 
     step->client = step->item;
+    if (to->needs_tcp)
+        step->protocol = "TCP";
     if (!to->host) {
         send_to(walk, (struct service_name){ NULL, to->service,
                                              to->namespace ? to->namespace : step->namespace });

@@ -6,13 +6,6 @@
 
 #define ISTIO_ROOT_NAMESPACE "istio-system"
 
-/* A sidecar is a container, or an init container that keeps running. */
-static bool has_container(const cJSON *pod, const char *name)
-{
-    return element_named(json_at(pod, "spec.containers"), name) ||
-           element_named(json_at(pod, "spec.initContainers"), name);
-}
-
 /* A template gets its sidecar only when a pod is made from it. */
 static enum tristate is_in_istio(const struct item *item, const cJSON *pod)
 {

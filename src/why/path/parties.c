@@ -109,6 +109,23 @@ const cJSON *pod_json_of(const struct item *item)
     return item->kind == API_POD ? item_json(item) : template_of(item_json(item));
 }
 
+/* A sidecar is a container, or an init container that keeps running. */
+bool has_container(const cJSON *pod, const char *name)
+{
+    return element_named(json_at(pod, "spec.containers"), name) ||
+           element_named(json_at(pod, "spec.initContainers"), name);
+}
+
+int32_t sidecar_inbound_port(const cJSON *pod)
+{
+    enum { LINKERD_PORT = 4143, CONSUL_PORT = 20000 };
+    const char *inject = json_string(json_at(pod, "metadata.annotations"), "linkerd.io/inject");
+
+    if (has_container(pod, "linkerd-proxy") || text_equal(inject, "enabled"))
+        return LINKERD_PORT;
+    return has_container(pod, "consul-dataplane") ? CONSUL_PORT : 0;
+}
+
 bool is_in_ambient_mesh(const cJSON *pod)
 {
     return text_equal(

@@ -31,7 +31,11 @@ struct item_array client_pods(struct walk *walk, const struct item *client);
 bool step_senders(struct walk *walk, struct item_array *senders);
 
 const cJSON *pod_json_of(const struct item *item); /* the pod, or the workload's pod template */
+bool has_container(const cJSON *pod, const char *name);
 bool is_in_ambient_mesh(const cJSON *pod);
+
+/* The port of the pod's sidecar that a mesh may dial in place of the pod's own port, or 0. */
+int32_t sidecar_inbound_port(const cJSON *pod);
 
 /* As model_list, for a vendor's kind that may have to be fetched first. */
 const struct item_link *walk_vendor_list(struct walk *walk, enum api_kind kind,

@@ -98,6 +98,23 @@ static bool doubt_vendors(struct walk *walk, const struct end *own, const struct
     return vendor || is_tunnelled;
 }
 
+/* A denial of the pod's own port is not certain if the policies allow the port of its sidecar. */
+static struct ruling judge_end(const struct end *own, const struct end *server,
+                               enum direction direction, const struct flow *flow)
+{
+    struct ruling ruling = policies_judge(own->policies, direction, flow);
+    struct flow to_sidecar = *flow;
+
+    to_sidecar.port = ruling.allows == TRI_FALSE ? sidecar_inbound_port(server->pod) : 0;
+    if (to_sidecar.port &&
+        policies_judge(own->policies, direction, &to_sidecar).allows != TRI_FALSE) {
+        ruling.allows = TRI_UNSET;
+        ruling.lack = scratch_printf("%s, but a mesh may use the port %d of the server's sidecar",
+                                     ruling.lack, to_sidecar.port);
+    }
+    return ruling;
+}
+
 static bool is_denied(const struct tally *t, const struct end *client, const struct end *server,
                       const struct flow *flow)
 {
@@ -106,7 +123,7 @@ static bool is_denied(const struct tally *t, const struct end *client, const str
     for (enum direction direction = DIRECTION_EGRESS; direction <= t->last; direction++) {
         const struct end *own = direction == DIRECTION_EGRESS ? client : server;
         const struct end *peer = direction == DIRECTION_EGRESS ? server : client;
-        const struct ruling ruling = policies_judge(own->policies, direction, flow);
+        const struct ruling ruling = judge_end(own, server, direction, flow);
         const bool is_open = doubt_vendors(t->walk, own, server, direction, ruling.is_isolated);
 
         if (ruling.allows != TRI_TRUE)

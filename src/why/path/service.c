@@ -72,13 +72,15 @@ static bool has_tcp_port(const struct service *service, const char *text)
     return false;
 }
 
-/* A route or a webhook must name a TCP port, even of a headless Service. */
+/* A route or a webhook must name a TCP port, even of a headless Service. So must a client that is
+ * known to use TCP. */
 static void choose_port(struct walk *walk, struct step *step)
 {
     struct subject *s = step->subject;
+    const bool needs_tcp = is_called_by_route(step) || text_equal(step->protocol, "TCP");
 
-    if (is_called_by_route(step) ? has_tcp_port(s->service, step->port)
-                                 : port_named(s->service, step->port) != NULL) {
+    if (needs_tcp ? has_tcp_port(s->service, step->port)
+                  : port_named(s->service, step->port) != NULL) {
         keep_ports_named(s, step);
     } else if ((has_own_ports(s->service) && !step->hostname) ||
                (!s->service->external_name && is_called_by_route(step))) {
