@@ -67,6 +67,7 @@ def name_cases:
     goes("a URL stands for its host and port"; from("http://a.shop/cart"); "reaches a"; till, db),
     ([db | on_service(.spec.ports[0].protocol = "UDP") | if .kind == "EndpointSlice" then .ports[0].protocol = "UDP" else . end] as $udp
         | goes("a URL cannot use a UDP port"; from("http://a/"); "fails a"; till, $udp[]),
+          (finds("no-service-port"; "fault"; "only http .80/UDP.$"; till, ($udp[] | on_service(.spec.ports[0].targetPort = 80))) | asked(from("http://a/"))),
           goes("a host and port may mean UDP"; from("a:80"); "reaches a"; till, $udp[])),
     (goes("a headless Service has nothing ready"; from("a:8080"); "fails a"; till, members(unready)) | saying("does not resolve")),
     (goes("a member is not ready"; from("a-0.a:8080"); "fails a"; till, members(unready)) | saying("a-0 is not ready")),

@@ -25,7 +25,8 @@ static const char *lacking_text(const struct service *service, const char *wante
     for (const struct service_port *p = service->ports; p < service->ports + service->port_count;
          p++) {
         names_add(titles, service_port_title(p));
-        if (text_equal(wanted,
+        if (!port_goes_by(p, wanted) &&
+            text_equal(wanted,
                        p->target_name ? p->target_name : scratch_printf("%d", p->target_number)))
             hint =
                 scratch_printf("; %s is the pods' port, behind the Service's %d", wanted, p->port);
