@@ -178,10 +178,12 @@ static void gather_unchecked(struct comparison *c)
     struct survey *after = &c->surveys[AFTER];
 
     for (enum api_kind kind = API_OTHER; kind < API_KINDS; kind++) {
-        const enum sight sight =
-            sight_of(after->model, after->queries, (struct query){ kind, c->question.namespace });
+        const struct query query = { kind, c->question.namespace };
+        const enum sight sight = api_kinds[kind].is_scanned
+                                     ? sight_of(after->model, after->queries, query)
+                                     : SIGHT_WHOLE;
 
-        if (api_kinds[kind].is_scanned && (sight == SIGHT_FORBIDDEN || sight == SIGHT_FAILED))
+        if (sight == SIGHT_FORBIDDEN || sight == SIGHT_FAILED)
             after->unseen[kind] = sight;
         if (!after->unseen[kind])
             after->unseen[kind] = before->unseen[kind];

@@ -83,6 +83,16 @@ manifests() { with_changes "($1) | as_manifest" -nc; }
     assert_output --partial "is a recording, and not manifests"
 }
 
+@test "-o paths, --since and --diff read a real recording, which says what was watched" {
+    local recording=$FIXTURES/recording-v1
+    run -0 why -o paths "$recording"
+    assert_equal "$(jq -r '"\(.path) \(.outcome)"' <<<"$output" | xargs)" "Service shop/db:80 reaches Service shop/web:80 reaches"
+    run -0 why --exit-code --since "2026-12-25 06:22:11 UTC" "$recording"
+    assert_line --index 0 --partial "no difference in any of 2 paths"
+    run -1 why --exit-code -n shop --diff - "$recording" < <(manifests 'service_of("web") | .spec.selector.app = "typo"')
+    assert_line "Breaks: Service shop/web:80: reaches -> fails"
+}
+
 @test "wrong options and bad manifests are refused, so that a failed helm never passes for no change" {
     local words message arguments
     state shop >dump.json
