@@ -70,12 +70,24 @@ static bool is_named_for_a_secret(const char *setting)
     return false;
 }
 
+/* Where the value of a setting ends if it is a secret, and otherwise where it begins. A URL is not
+ * taken for one, since its syntax tells the host from the login. */
+static const char *end_of_secret(const char *setting, const char *value, const char *stops)
+{
+    const char *slashes = value + strspn(value, HOST_LETTERS "+:\"'");
+    const bool is_url = slashes > value && slashes[-1] == ':' && strncmp(slashes, "//", 2) == 0;
+
+    return is_named_for_a_secret(setting) && !is_url ? value + strcspn(value, stops) : value;
+}
+
 /* A single word counts as a host only where its place says so: before a port, in a URL, or as the
  * whole value of a variable that is named for a host. A login, as in user:1234@db, is no host.
  * The setting is the word before the text, and the last word of the text is returned. */
 static const char *read_hosts(cJSON *hosts, const char *text, const char *setting, bool is_variable)
 {
     const char *delimiter = text;
+    const char *secret_end =
+        is_variable || *setting == '-' ? end_of_secret(setting, text, "") : text;
 
     for (const char *p = text; *(p += strcspn(p, HOST_LETTERS));) {
         const char *end = p + strspn(p, HOST_LETTERS), *word = scratch_copy(p, (size_t)(end - p));
@@ -90,8 +102,11 @@ static const char *read_hosts(cJSON *hosts, const char *text, const char *settin
             delimiter = end + strcspn(end, "@/, \t\n");
         if (*delimiter != '@' &&
             (rest ? span_starts_with(span_of(rest), "svc")
-                  : in_url || ((port || is_whole) && !is_named_for_a_secret(setting))))
+                  : p >= secret_end &&
+                        (in_url || ((port || is_whole) && !is_named_for_a_secret(setting)))))
             add_fact(hosts, port, "digest", host_digest(name, namespace));
+        if (p >= secret_end && (*end == '=' || (*word == '-' && *end == ' ')))
+            secret_end = end_of_secret(word, end + 1, " \t\n;&");
         setting = word;
         p = end;
     }

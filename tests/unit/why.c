@@ -172,6 +172,31 @@ TEST(a_replaced_pod_keeps_what_its_old_template_did_not_give_it)
         "'containers':[{'name':'new'},{'name':'proxy'}]}}");
 }
 
+TEST(no_part_of_a_password_is_taken_for_a_host)
+{
+    assert_string_equal(recorded_container("'env':[{'name':'DB_PASSWORD','value':'p@ssword'},"
+                                           "{'name':'API_TOKEN','value':'ab+cd//ef'},"
+                                           "{'name':'ADMIN_PASS','value':'ab!cd:4321'}],"
+                                           "'args':['--password','p@ss','--token=t@ken',"
+                                           "'run --secret s@cret']"),
+                        "{}");
+}
+
+TEST(a_host_beside_a_password_is_still_found)
+{
+    static const char *const settings[] = {
+        "'env':[{'name':'DSN','value':'password=p@ss;server=db:5432'}]",
+        "'env':[{'name':'DB_SECRET','value':'pg://user:p@ss@db:5432'}]",
+        "'args':['run --password p@ss db:5432']",
+        "'args':['--no-auth','jdbc:pg://db:5432']",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(settings); i++)
+        assert_string_equal(recorded_container(settings[i]),
+                            quoted(scratch_printf("{'derivedHosts':[{'digest':'%s','port':5432}]}",
+                                                  host_digest("db", NULL))));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -186,6 +211,8 @@ int main(void)
         cmocka_unit_test(numbers_in_names_sort_by_value),
         cmocka_unit_test(a_recording_keeps_the_digest_and_the_port_of_a_host_but_no_word),
         cmocka_unit_test(a_login_that_looks_like_a_host_leaves_no_trace),
+        cmocka_unit_test(no_part_of_a_password_is_taken_for_a_host),
+        cmocka_unit_test(a_host_beside_a_password_is_still_found),
         cmocka_unit_test(a_manifest_keeps_what_the_server_assigned_and_drops_a_stale_verdict),
         cmocka_unit_test(a_replaced_pod_keeps_what_its_old_template_did_not_give_it),
     };
