@@ -3,7 +3,7 @@
 # make demo        shows the pipeline at work on a throwaway cluster
 # make test        runs every test under AddressSanitizer and UBSan; TESTS=FILE... picks some
 # make test-long   runs the tests that take many minutes
-# make lint        checks the layers, format, clang-tidy and shellcheck
+# make lint        checks the layers, the shell tests, format, clang-tidy and shellcheck
 # mk/*.mk hold the other targets.
 
 CFLAGS ?= -O2 -g
@@ -117,6 +117,7 @@ demo: $(SETUP_FIRST)
 
 lint: all
 	scripts/check-layers $(OBJ)
+	scripts/check-tests
 	scripts/lint $(ALL_CPPFLAGS)
 
 format:

@@ -74,8 +74,8 @@ ready_history() {
                                  else .[$e.object.metadata.name] = $e.object end; show)' versions.out | uniq
 }
 
-# grant ROLE GROUP RESOURCES VERBS: lets the user "guest" do that in $NS. The lists have commas.
-grant() {
+# grant_guest ROLE GROUP RESOURCES VERBS: lets the user "guest" do that in $NS. The lists have commas.
+grant_guest() {
     local head='"apiVersion":"rbac.authorization.k8s.io/v1","metadata":{"name":"'$1'","namespace":"'$NS'"}'
     put <<END
 {$head,"kind":"Role","rules":[{"apiGroups":["$2"],"resources":["${3//,/\",\"}"],"verbs":["${4//,/\",\"}"]}]}
@@ -100,8 +100,8 @@ watching() {
     eventually grep -q SYNCED watch.out
 }
 
-# change [MEMBERS]: tells "apply" that the manifests on stdin are wanted, as one change.
-change() {
+# apply_change [MEMBERS]: tells "apply" that the manifests on stdin are wanted, as one change.
+apply_change() {
     { want APPLY "$@" && commit; } >change.json
     tell apply <change.json
 }

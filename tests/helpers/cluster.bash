@@ -27,6 +27,9 @@ api() {
 # Creates the manifests on stdin, status included; one that exists is taken as a merge patch.
 put() { put-objects "$@"; }
 
+# Like put, but the server gives out the cluster IP of each Service.
+create() { sed 's/"clusterIP":"[0-9.]*",//' | put; }
+
 # delete [GRACE SECONDS]: deletes the objects on stdin. A pod given grace stays, terminating.
 delete() { put-objects --delete --grace "${1:-0}"; }
 

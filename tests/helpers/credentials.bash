@@ -30,19 +30,19 @@ client_certificate() {
         -addext basicConstraints=CA:FALSE
 }
 
-# write_script FILE: makes a shell script of stdin. In it, "answer MEMBERS" prints an ExecCredential with
-# that status, and $run counts the script's runs.
+# write_script FILE: makes a shell script of stdin. In it, "print_credential MEMBERS" prints an
+# ExecCredential with that status, and $run counts the script's runs.
 write_script() {
     {
         echo '#!/bin/bash'
         echo "echo >>'$PWD/runs'; run=\$(wc -l <'$PWD/runs')"
-        declare -f answer
+        declare -f print_credential
         cat
     } >"$1"
     chmod +x "$1"
 }
 
-answer() {
+print_credential() {
     [[ $KUBERNETES_EXEC_INFO =~ client.authentication.k8s.io/[a-z0-9]+ ]]
     echo "{\"kind\":\"ExecCredential\",\"apiVersion\":\"${BASH_REMATCH[0]}\",\"status\":{$1}}"
 }
@@ -59,8 +59,8 @@ both_are() {
     [[ $theirs == *"\"userInfo\":$ours}"* ]] || fail "kubectl disagrees with $ours: $theirs"
 }
 
-# refused TEXT [OPTION]...: k8s-watch ends with 100, and one line that holds TEXT.
-refused() {
+# watch_refuses TEXT [OPTION]...: k8s-watch ends with 100, and one line that holds TEXT.
+watch_refuses() {
     local status=0 said
     said=$(timeout 60 k8s-watch --once nodes "${@:2}" 2>&1 >refused.out) || status=$?
     [[ $status == 100 && $said == *"$1"* && $said != *$'\n'* ]] ||
@@ -69,7 +69,7 @@ refused() {
 }
 
 both_refuse() {
-    refused "$@" || return
+    watch_refuses "$@" || return
     if kubectl "${@:2}" get --raw /api/v1/nodes </dev/null &>/dev/null; then fail "kubectl accepts it"; fi
 }
 

@@ -48,8 +48,8 @@ deploy() {
     jq -e '.spec | .securityContext.runAsNonRoot and (.containers[0]
         | .securityContext.readOnlyRootFilesystem and .image == "registry.example/endpipe:0.1.0")' <<<"$POD"
     start_container first "$POD"
-    eventually probe "$POD" readinessProbe
-    probe "$POD" livenessProbe
+    eventually kubelet_probe "$POD" readinessProbe
+    kubelet_probe "$POD" livenessProbe
 }
 
 # run_pod NAMESPACE COMPONENT: runs that pod of the chart, $POD, as "first", until it is ready.
@@ -57,11 +57,11 @@ run_pod() {
     eventually pod_for "$1" "$2"
     POD=$(pod_for "$1" "$2")
     start_container first "$POD"
-    eventually probe "$POD" readinessProbe
+    eventually kubelet_probe "$POD" readinessProbe
 }
 
-# refused ACCOUNT: the requests of that ServiceAccount that RBAC refused.
-refused() {
+# refused_requests ACCOUNT: the requests of that ServiceAccount that RBAC refused.
+refused_requests() {
     jq -r --arg account ":$1" 'select((.user.username | endswith($account)) and .responseStatus.code == 403)
         | "\(.verb) \(.requestURI)"' "$AUDIT"
 }
@@ -82,7 +82,7 @@ keeps_to_role() {
 }
 
 # Everything in $NS that tells where traffic goes, by kind and Service.
-published() {
+published_kinds() {
     { api "/api/v1/namespaces/$NS/endpoints" && api "/apis/discovery.k8s.io/v1/namespaces/$NS/endpointslices"; } |
         jq -rs '[.[] | (.kind | rtrimstr("List")) as $kind | .items[].metadata
                  | "\($kind)/\(.labels["kubernetes.io/service-name"] // .name)"] | unique | join(" ")'
@@ -111,4 +111,4 @@ hand_made() {
 }
 
 addresses_in() { api "/api/v1/namespaces/$NS/endpoints/$1" | jq -r '[.subsets[]?.addresses[]?.ip] | join(" ")'; }
-annotate() { service "$1" "{apiVersion, kind, metadata} | .metadata.annotations[\"endpoint-controller/$2\"] = \"$3\"" | put; }
+set_annotation() { service "$1" "{apiVersion, kind, metadata} | .metadata.annotations[\"endpoint-controller/$2\"] = \"$3\"" | put; }

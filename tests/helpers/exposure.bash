@@ -17,8 +17,8 @@ workload() {
         "$version" "$1" "$2" "$NS" "$2" "$selector" "$2" | edit "${3:-}"
 }
 
-# node_port NAME PORT [FILTER]: selects app=NAME.
-node_port() {
+# node_port_service NAME PORT [FILTER]: selects app=NAME.
+node_port_service() {
     service "$1" | sed "s/\"spec\":{/&\"type\":\"NodePort\",/; s/\"port\":80/&,\"nodePort\":$2/" | edit "${3:-}"
 }
 

@@ -34,8 +34,8 @@ stored_values() {
     esac
 }
 
-# writes_to NAME KIND ADDRESS: whether that server has the client's latest write.
-writes_to() {
+# has_latest_write NAME KIND ADDRESS: whether that server has the client's latest write.
+has_latest_write() {
     local value
     value=$(tail -n 1 "$1.out" | cut -d ' ' -f 2)
     stored_values "$2" "$3" | grep -x "$value"

@@ -13,9 +13,9 @@ A=192.0.2.11 B=192.0.2.12 DEAD=198.18.3.1
 setup_file() { cluster_up --storage-media-type=application/json; }
 teardown_file() { cluster_down; }
 
-listed() { checked "$1" check=http timeout=10s "${@:2}" | sed 's/"clusterIP":"[0-9.]*",//'; }
-web_with() { listed web interval=1s "targets=$(numbered 198.18.0.%g "$STEADY"),$DEAD,$1"; }
-db_with() { listed db interval=500ms check-path=/primary max-ready=1 "targets=$1"; }
+http_checked() { checked "$1" check=http timeout=10s "${@:2}" | sed 's/"clusterIP":"[0-9.]*",//'; }
+web_with() { http_checked web interval=1s "targets=$(numbered 198.18.0.%g "$STEADY"),$DEAD,$1"; }
+db_with() { http_checked db interval=500ms check-path=/primary max-ready=1 "targets=$1"; }
 
 on_two() { PROXY=2 "$@"; }
 on_both() { "$@" && on_two "$@"; }
@@ -44,7 +44,8 @@ setup() {
     common_setup
     export ENDPIPE_NAMESPACE=$NS ENDPIPE_ALLOW=192.0.2.0/24,198.18.0.0/15
     backends
-    answer $A primary && answer $DEAD fails
+    answer $A primary
+    answer $DEAD fails
     { web_with 198.18.1.1 && db_with $A,$B; } | put
     on_both start_proxy
     start_replica one
@@ -98,6 +99,9 @@ primaries_were() {
     assert_output --partial 198.18.2.1
     refute_output --partial $DEAD
     for name in one two; do
-        if [[ -f $name.pid ]]; then assert is_running "$(<"$name.pid")" && stop "$name"; fi
+        if [[ -f $name.pid ]]; then
+            assert is_running "$(<"$name.pid")"
+            stop "$name"
+        fi
     done
 }

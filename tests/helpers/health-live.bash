@@ -11,13 +11,6 @@ setup() {
     backends
 }
 
-# The server gives out the cluster IP.
-create() { sed 's/"clusterIP":"[0-9.]*",//' | put; }
-
-ready_in() {
-    api "/apis/discovery.k8s.io/v1/namespaces/$NS/endpointslices?labelSelector=kubernetes.io/service-name=$1" | ready_addresses
-}
-
 endpoints_of() {
     api "/api/v1/namespaces/$NS/endpoints?fieldSelector=metadata.name=$1" | grep -o '"addresses":[^]]*' |
         grep -o '"ip":"[^"]*' | cut -d '"' -f 4 | paste -sd ' '
@@ -26,7 +19,7 @@ endpoints_of() {
 events_say() { api "/api/v1/namespaces/$NS/events" | grep -qF "$1"; }
 
 # Records every version of every slice, from now on.
-watch_slices() {
+watch_all_slices() {
     start versions k8s-watch endpointslices
     eventually grep -q SYNCED versions.out
 }

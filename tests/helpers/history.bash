@@ -16,7 +16,7 @@ at() {
 }
 
 # The START of a watch of what the slices job reads.
-watching() {
+began_slices_watch() {
     local kind resources=
     for kind in v1/Service v1/Pod v1/Node discovery.k8s.io/v1/EndpointSlice; do
         resources+="${resources:+,}{\"apiVersion\":\"${kind%/*}\",\"kind\":\"${kind##*/}\"}"
@@ -26,7 +26,7 @@ watching() {
 
 # listing HH:MM:SS: a stream that begins then, with node-1 and the manifests on stdin.
 listing() {
-    { watching && { node node-1 && cat; } | seen ADDED && synced; } | at "$1"
+    { began_slices_watch && { node node-1 && cat; } | seen ADDED && synced; } | at "$1"
 }
 
 heartbeat() { echo '{"type":"HEARTBEAT","stage":"k8s-watch"}'; }

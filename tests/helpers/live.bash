@@ -7,7 +7,7 @@ caught_up() {
     eventually grep -q "\"type\":\"RESULT\".*\"name\":\"$1-" pipeline.out
 }
 
-writes_to() { records RESULT pipeline.out | grep -c "\"name\":\"$1[-\"]" || true; }
+write_count_for() { records RESULT pipeline.out | grep -c "\"name\":\"$1[-\"]" || true; }
 addresses_of() { api "/api/v1/namespaces/$NS/endpoints/$1" | jq -r '[.subsets[]?.addresses[]?.ip] | join(" ")'; }
 
 no_servers() {
@@ -16,15 +16,15 @@ no_servers() {
     api '/api/v1/namespaces/kube-system/pods?gracePeriodSeconds=0' -X DELETE -o /dev/null
 }
 
-# endpoints 'PORT ADDRESS...'...: a subset for each argument.
-endpoints() {
+# apiserver_endpoints 'PORT ADDRESS...'...: a subset for each argument.
+apiserver_endpoints() {
     jq -nc '{apiVersion: "v1", kind: "Endpoints", metadata: {name: "kubernetes", namespace: "default"},
         subsets: [$ARGS.positional[] / " " | {ports: [{name: "https", port: (.[0] | tonumber)}], addresses: [{ip: .[1:][]}]}]}' \
         --args "$@"
 }
 
-# slice NAME PORT ADDRESS...
-slice() {
+# apiserver_slice NAME PORT ADDRESS...
+apiserver_slice() {
     jq -nc '$ARGS.positional | {apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice",
         metadata: {name: .[0], namespace: "default", labels: {"kubernetes.io/service-name": "kubernetes"}},
         addressType: (if .[2] | test(":") then "IPv6" else "IPv4" end),
@@ -38,7 +38,7 @@ server() {
 
 latest() { tail -n 1 pipeline.out; }
 
-# Deckhouse's own cases, in turn. The argument publishes addresses as "endpoints" does.
+# Deckhouse's own cases, in turn. The argument publishes addresses as "apiserver_endpoints" does.
 follows_deckhouse_cases() {
     local three='"10.0.3.192:6443","10.0.3.193:6443","10.0.3.194:6444"'
     "$1" '6443 10.0.3.192'
@@ -58,9 +58,9 @@ follows_deckhouse_cases() {
     assert_equal "$(uniq -d pipeline.out)" ""
 }
 
-put_endpoints() { endpoints "$@" | put; }
+put_endpoints() { apiserver_endpoints "$@" | put; }
 
 put_slices() {
     local i words
-    for ((i = 1; i <= $#; i++)); do read -ra words <<<"${!i}" && slice "kubernetes-ipv4-$i" "${words[@]}"; done | put
+    for ((i = 1; i <= $#; i++)); do read -ra words <<<"${!i}" && apiserver_slice "kubernetes-ipv4-$i" "${words[@]}"; done | put
 }

@@ -13,12 +13,12 @@ meaning() {
     jq -csS -f "$ROOT/tests/helpers/meaning.jq"
 }
 
-# listed KIND PATH: the objects of a listing, one a line.
-listed() {
+# listed_objects KIND PATH: the objects of a listing, one a line.
+listed_objects() {
     api "$2" | jq -c --arg kind "$1" '.items[] | .kind = $kind'
 }
 
-live_services() { listed Service "/api/v1/namespaces/$NS/services"; }
+live_services() { listed_objects Service "/api/v1/namespaces/$NS/services"; }
 
 slices_path() {
     echo "/apis/discovery.k8s.io/v1/namespaces/$NS/endpointslices?labelSelector=endpointslice.kubernetes.io/managed-by=$1"
@@ -26,7 +26,7 @@ slices_path() {
 
 # live_meaning [MANAGER]: the meaning of the slices in $NS that MANAGER (endpipe) keeps.
 live_meaning() {
-    { live_services && listed EndpointSlice "$(slices_path "${1:-endpipe}")"; } | meaning
+    { live_services && listed_objects EndpointSlice "$(slices_path "${1:-endpipe}")"; } | meaning
 }
 
 # same_meaning FILE COMMAND...: whether COMMAND prints FILE, which must say something.
@@ -63,7 +63,7 @@ controllers_settle() {
 
 # Whether upstream has a slice for each family of each Service that selects pods.
 upstream_has_every_service() {
-    { live_services && listed EndpointSlice "$(slices_path "$UPSTREAM_SLICES")"; } | jq -es '
+    { live_services && listed_objects EndpointSlice "$(slices_path "$UPSTREAM_SLICES")"; } | jq -es '
         [.[] | select(.kind == "Service" and .spec.selector) | [.metadata.uid] + (.spec.ipFamilies[]? | [.])]
         - [.[] | [.metadata.ownerReferences[0].uid, .addressType]] == []'
 }
@@ -124,11 +124,11 @@ slices_agree() {
     writes_nothing slices --manager upstream
 }
 
-live_endpoints() { listed Endpoints "/api/v1/namespaces/$NS/endpoints"; }
+live_endpoints() { listed_objects Endpoints "/api/v1/namespaces/$NS/endpoints"; }
 
 # legacy_meaning MANAGER: of the controllers' Endpoints in $NS, and the slices that MANAGER mirrors.
 legacy_meaning() {
-    { live_services && live_endpoints && listed EndpointSlice "$(slices_path "$1")"; } | meaning
+    { live_services && live_endpoints && listed_objects EndpointSlice "$(slices_path "$1")"; } | meaning
 }
 
 selecting_services() {

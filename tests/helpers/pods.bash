@@ -99,8 +99,8 @@ stop_container() {
     finish "$1"
 }
 
-# probe POD (livenessProbe | readinessProbe)
-probe() {
+# kubelet_probe POD (livenessProbe | readinessProbe)
+kubelet_probe() {
     curl -fsS -m 5 "http://$(jq -r --arg probe "$2" '.spec.containers[0] | .[$probe].httpGet as $get
         | "\($get.host // "192.0.2.1"):\(.ports[] | select(.name == $get.port).containerPort)\($get.path)"' <<<"$1")"
 }

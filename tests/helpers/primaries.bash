@@ -72,10 +72,10 @@ offered_command() {
     { warning StalePrimary "accept-primary=$1:" || warning TwoPrimaries "accept-primary=$1:"; } | grep -o 'kubectl .*'
 }
 
-# await_probes COUNT ADDRESS: waits until a PostgreSQL with log_connections has had that many more.
-await_probes() { eventually -t 60 has_had "$2" $(($(probes_of "$2") + $1)); }
-probes_of() { grep -c 'authorized: user=probe' "$1.err" || true; }
-has_had() { (($(probes_of "$1") >= $2)); }
+# await_probe_logins COUNT ADDRESS: waits until a PostgreSQL with log_connections has had that many more.
+await_probe_logins() { eventually -t 60 has_probe_logins "$2" $(($(probe_logins_at "$2") + $1)); }
+probe_logins_at() { grep -c 'authorized: user=probe' "$1.err" || true; }
+has_probe_logins() { (($(probe_logins_at "$1") >= $2)); }
 
 # await_writes COUNT: waits until the client has tried that many more, at up to ten a second.
 await_writes() { eventually -t 60 has_tried $(($(wc -l <client.out) + $1)); }
@@ -84,7 +84,7 @@ has_tried() { (($(wc -l <client.out) >= $1)); }
 # client_reaches ADDRESS: waits until the client's writes arrive there through the Service.
 client_reaches() {
     eventually -t 60 prints "$1" ready_in "$SERVICE"
-    eventually -t 60 writes_to client "$KIND" "$1"
+    eventually -t 60 has_latest_write client "$KIND" "$1"
 }
 
 # await_withdrawal: waits until kube-proxy itself refuses the Service's clients. A server that is back
@@ -99,7 +99,7 @@ write_count() { stored_values "$KIND" "$1" | wc -l; }
 
 # has_every_write ADDRESS: stops the client. That server must hold all that was acknowledged to it.
 has_every_write() {
-    eventually writes_to client "$KIND" "$1"
+    eventually has_latest_write client "$KIND" "$1"
     stop client
     assert_equal "$(client_report client "$KIND" "$1" | jq -c '{lost}')" '{"lost":0}'
 }

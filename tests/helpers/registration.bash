@@ -16,19 +16,19 @@ register() {
 
 register_once() { register "$@" ENDPIPE_ONCE=1; }
 
-endpoints_of() { api "/api/v1/namespaces/$NS/endpoints/$1"; }
+endpoints_object() { api "/api/v1/namespaces/$NS/endpoints/$1"; }
 selector_of() { api "/api/v1/namespaces/$NS/services/$1" | jq -c .spec.selector; }
 
 # "NAME=ADDRESS" for the Endpoints and each slice of the Service hook.
-published() {
+registered_addresses() {
     { api "/api/v1/namespaces/$NS/endpoints" | jq -c '.items[]' && slices_of hook; } |
         jq -rs 'map("\(.metadata.name)=\([.subsets[]?.addresses[]?.ip, .endpoints[]?.addresses[]] | join(","))") | join(" ")'
 }
 
-holder_is() { prints "hook=$1 hook=$1" published; }
+holder_is() { prints "hook=$1 hook=$1" registered_addresses; }
 
 # The uid and version of what is registered.
-versions() { { endpoints_of hook && slices_of hook; } | jq -r '.metadata | .uid, .resourceVersion'; }
+versions() { { endpoints_object hook && slices_of hook; } | jq -r '.metadata | .uid, .resourceVersion'; }
 
 # The fewest ready addresses that the Endpoints, or the slices together, ever had in a stream.
 fewest_ready() {

@@ -7,8 +7,8 @@ told() {
                 | [.type, .object.metadata.name // empty] | join(" ")) | join(", ")' "$@"
 }
 
-# listed ARGUMENT...: the names that a listing gives.
-listed() {
+# listed_names ARGUMENT...: the names that a listing gives.
+listed_names() {
     k8s-watch --once "$@" >listed.out || return
     jq -rs '[.[].object.metadata.name // empty] | sort | join(" ")' listed.out
 }
@@ -30,8 +30,8 @@ account() {
     sed "s/token: admin/token: $token/" "$KUBECONFIG" >"$1"
 }
 
-# grant NAME VERBS RESOURCES: to that account, in $NS.
-grant() {
+# grant_account NAME VERBS RESOURCES: to that account, in $NS.
+grant_account() {
     kubectl -n "$NS" create role "$1-$3" --verb "$2" --resource "$3"
     kubectl -n "$NS" create rolebinding "$1-$3" --role "$1-$3" --serviceaccount "$NS:$1"
 }

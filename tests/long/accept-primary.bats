@@ -24,15 +24,16 @@ A=192.0.2.11 B=192.0.2.12
 
     postgres_standby $B $A log_connections=on
     eventually prints streaming postgres_sql $A 'SELECT state FROM pg_stat_replication'
-    await_probes 3 $B # its bar lifts only once it has been seen to follow
+    await_probe_logins 3 $B # its bar lifts only once it has been seen to follow
     postgres_switchover $A $B
     client_reaches $B
     postgres_stop $B
     postgres_start $A log_connections=on
     kept=$(write_count $A)
     eventually prints '' ready_in pg-primary
-    stop pipeline && start_pipeline
-    await_probes 6 $A
+    stop pipeline
+    start_pipeline
+    await_probe_logins 6 $A
     postgres_start $B
     has_every_write $B
     prints "$kept" write_count $A
@@ -51,7 +52,7 @@ A=192.0.2.11 B=192.0.2.12
     annotate "accept-primary=$value"
     client_reaches $B
     eventually warning StalePrimary "$A"
-    await_probes 3 $A
+    await_probe_logins 3 $A
     assert_equal "$(primaries_so_far)" "$A $B"
 }
 
@@ -63,7 +64,7 @@ A=192.0.2.11 B=192.0.2.12
     kept=$(write_count $A)
     postgres_stop $B
     eventually prints '' ready_in pg-primary
-    await_probes 5 $A
+    await_probe_logins 5 $A
     postgres_start $B
     client_reaches $B
     prints "$kept" write_count $A

@@ -41,13 +41,13 @@ teardown_file() { cluster_down; }
 
 @test "a missing permission is named once, and the write follows when it is granted" {
     fed apply k8s-apply --no-events --kubeconfig "$(as_guest)"
-    note x 1 | change
+    note x 1 | apply_change
     eventually grep -q 'cannot get resource "configmaps"' apply.err
     assert_equal "$(last_result)" "get forbidden x"
-    grant notes "" configmaps get
+    grant_guest notes "" configmaps get
     refusals() { (($(results apply.out | grep -c 'create forbidden') >= 2)); }
     eventually refusals
-    grant notes "" configmaps get,create
+    grant_guest notes "" configmaps get,create
     eventually prints "create ok x" last_result
     assert_equal "$(grep -c 'cannot create resource "configmaps"' apply.err)" 1
 }

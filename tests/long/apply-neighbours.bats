@@ -40,7 +40,7 @@ hangs() {
 }
 
 in_flight_at_least() { (($(metric 9001 'queue_depth{state="sent"}') >= $1)); }
-event() { service "$1" | want EVENT "\"severity\":\"Warning\",\"reason\":\"$2\",\"message\":\"${3:-m}\""; }
+warning_event() { service "$1" | want EVENT "\"severity\":\"Warning\",\"reason\":\"$2\",\"message\":\"${3:-m}\""; }
 events_of() { api "/api/v1/namespaces/$NS/events?fieldSelector=involvedObject.name=$1,reason=$2" | jq -r '.items[].message'; }
 
 @test "webhooks that hang for three namespaces hold up no write of another" {
@@ -50,9 +50,9 @@ events_of() { api "/api/v1/namespaces/$NS/events?fieldSelector=involvedObject.na
     NS=bad-1 slice probe-a 1 >probe.json
     eventually hangs /apis/discovery.k8s.io/v1/namespaces/bad-1/endpointslices
     fed apply k8s-apply --metrics-address 127.0.0.1:9001
-    for bad in bad-{1..3}; do for n in {1..12}; do NS=$bad slice "s$n-a" 1; done; done | change
+    for bad in bad-{1..3}; do for n in {1..12}; do NS=$bad slice "s$n-a" 1; done; done | apply_change
     eventually in_flight_at_least 36
-    slice db-a 1 | change
+    slice db-a 1 | apply_change
     eventually grep -q '"outcome":"ok"' apply.out
     assert_equal "$(results apply.out | head -n 1)" "create ok db-a" # before any of the others has given up
 }
@@ -62,9 +62,9 @@ events_of() { api "/api/v1/namespaces/$NS/events?fieldSelector=involvedObject.na
     slice probe-a 1 >probe.json
     eventually hangs "/apis/discovery.k8s.io/v1/namespaces/$NS/endpointslices"
     fed apply k8s-apply --metrics-address 127.0.0.1:9001
-    for n in {1..12}; do slice "s$n-a" 1; done | change
+    for n in {1..12}; do slice "s$n-a" 1; done | apply_change
     eventually in_flight_at_least 12
-    slice db-a 1 | change
+    slice db-a 1 | apply_change
     eventually grep -q '"outcome":"ok"' apply.out
     assert_equal "$(results apply.out | head -n 1)" "create ok db-a"
 }
@@ -75,15 +75,15 @@ events_of() { api "/api/v1/namespaces/$NS/events?fieldSelector=involvedObject.na
     echo '{"metadata":{"name":"probe"},"involvedObject":{"namespace":"noisy"}}' >probe.json
     eventually hangs /api/v1/namespaces/noisy/events
     fed apply k8s-apply
-    for n in {1..60}; do yes "$(NS=noisy event "flapper$n" TargetNotReady)" | head -n 25; done >flood
-    { cat flood && event db TargetNotReady first && event db TargetReady second; } | tell apply
+    for n in {1..60}; do yes "$(NS=noisy warning_event "flapper$n" TargetNotReady)" | head -n 25; done >flood
+    { cat flood && warning_event db TargetNotReady first && warning_event db TargetReady second; } | tell apply
     eventually prints second events_of db TargetReady
     assert_equal "$(events_of db TargetNotReady)" first
 }
 
 @test "Events over a Service's limit are counted in one more, and a new reason still gets through" {
     fed apply k8s-apply --metrics-address 127.0.0.1:9001
-    { for n in {1..30}; do event db TargetNotReady "target $n"; done && event db AllTargetsDown all; } >burst
+    { for n in {1..30}; do warning_event db TargetNotReady "target $n"; done && warning_event db AllTargetsDown all; } >burst
     tell apply <burst
     eventually prints all events_of db AllTargetsDown
     eventually prints "too many Events: dropped 5, of which the last said: target 30" events_of db EventsDropped
@@ -93,10 +93,10 @@ events_of() { api "/api/v1/namespaces/$NS/events?fieldSelector=involvedObject.na
 
 @test "--manager upstream warns while kube-controller-manager still runs, and not when it is alone" {
     local n=1 round
-    churn() { n=$((n + 1)) && pod "web-$n" "198.18.0.$n" | put && service "new$n" | put; }
+    add_pod_and_service() { n=$((n + 1)) && pod "web-$n" "198.18.0.$n" | put && service "new$n" | put; }
     { service web && pods web 1; } | put
     start pipeline "$PIPELINES/slices" --manager upstream --namespace "$NS"
-    for round in {1..10}; do churn; done
+    for round in {1..10}; do add_pod_and_service; done
     eventually grep -q "+198.18.0.$n" pipeline.err
     pod web-1 198.18.0.1 "$UNREADY" | put
     eventually grep -q -- -198.18.0.1 pipeline.err
@@ -104,7 +104,8 @@ events_of() { api "/api/v1/namespaces/$NS/events?fieldSelector=involvedObject.na
     cluster start-controllers endpointslice-controller
     for round in {1..120}; do
         if grep -q WARNING pipeline.err; then break; fi
-        churn && sleep 0.5
+        add_pod_and_service
+        sleep 0.5
     done
     cluster stop-one controllers
     echo "after $round rounds"

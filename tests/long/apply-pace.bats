@@ -10,11 +10,11 @@ teardown_file() { cluster_down; }
 @test "hundreds of refused objects are retried at a bounded rate, and all recover" {
     local began=$SECONDS
     fed apply k8s-apply --no-events --quiet --kubeconfig "$(as_guest)"
-    note NAME 1 | awk '{ for (i = 0; i < 200; i++) { line = $0; sub(/NAME/, "n" i, line); print line } }' | change
+    note NAME 1 | awk '{ for (i = 0; i < 200; i++) { line = $0; sub(/NAME/, "n" i, line); print line } }' | apply_change
     retried() { (($(writes apply) >= 400)); }
     eventually retried
     (($(writes apply) <= 200 + 50 * (SECONDS - began + 2)))
-    grant notes "" configmaps get,create
+    grant_guest notes "" configmaps get,create
     eventually prints 200 grep -c '"outcome":"ok"' apply.out
 }
 
@@ -29,7 +29,7 @@ teardown_file() { cluster_down; }
 
 @test "a fight with another writer is slowed down, and still won" {
     watching v1/configmaps
-    note x ours | change
+    note x ours | apply_change
     eventually prints 1 writes apply
     local began=$SECONDS
     while ((SECONDS - began < 15)); do

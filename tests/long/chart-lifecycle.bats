@@ -7,7 +7,7 @@ load ../helpers/pods
 load ../helpers/deploy
 
 chart() { helm "$1" endpipe deploy/chart --namespace "$NS" --set image.repository=registry.example/endpipe "${@:2}"; }
-leases() { kubectl get leases --namespace endpipe -o name | cut -d / -f 2 | xargs; }
+lease_names() { kubectl get leases --namespace endpipe -o name | cut -d / -f 2 | xargs; }
 
 @test "process 1 leaves no zombie, even of the children of a prober that is killed" {
     local first_process orphan
@@ -49,13 +49,13 @@ leases() { kubectl get leases --namespace endpipe -o name | cut -d / -f 2 | xarg
     follow deploy 'Install the chart'
     run_pod endpipe targets
     memory_lease disconnect.covered '.metadata.namespace = "endpipe"' | put
-    eventually prints "disconnect.covered endpipe-targets settings.$NS.db" leases
+    eventually prints "disconnect.covered endpipe-targets settings.$NS.db" lease_names
     follow deploy Uninstalling 2 # the pod still runs meanwhile, as it would
     stop_container first || true # it has lost its rights
-    prints "settings.$NS.db" leases
+    prints "settings.$NS.db" lease_names
     follow deploy 'After targets'
-    prints "" leases
-    prints "" published
+    prints "" lease_names
+    prints "" published_kinds
     prints "" kubectl get clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings \
         -l app.kubernetes.io/name=endpipe -o name
 }

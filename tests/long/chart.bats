@@ -44,15 +44,15 @@ END
     run -1 kubectl auth can-i list services -n elsewhere --as "system:serviceaccount:$NS:endpipe-targets"
     run_pod "$NS" targets
     eventually prints 192.0.2.10 ready_in db
-    NS=elsewhere prints "" published
+    NS=elsewhere prints "" published_kinds
     explains() { exec_in first "$POD" endpipe-why --timeline "$NS/db" | grep '192.0.2.11.*refused'; }
     eventually explains
     stop_container first
     rm -r first.volumes
     run_pod "$NS" recorder
     stop_container first
-    prints "" refused "$NS:endpipe-targets"
-    prints "" refused "$NS:endpipe-recorder"
+    prints "" refused_requests "$NS:endpipe-targets"
+    prints "" refused_requests "$NS:endpipe-recorder"
     run -0 kubectl get -n "$NS" persistentvolumeclaims -o name
     assert_output "$(printf 'persistentvolumeclaim/recordings-endpipe-%s\n' recorder-0 targets-0 targets-1)"
 }
@@ -65,7 +65,7 @@ END
     install_chart "namespaces={$NS}" readNodes=true 'allow={192.0.2.0/24}'
     run_pod "$NS" targets
     eventually prints 192.0.2.40 ready_in nodes
-    prints "" refused "$NS:endpipe-targets"
+    prints "" refused_requests "$NS:endpipe-targets"
 }
 
 @test "the FlowSchemas lift writes and Lease renewals out of workload-low" {
@@ -99,14 +99,14 @@ END
         eventually pod_of "$home"
         start_container first "$(pod_of "$home")"
         eventually is_watching "$home"
-        eventually probe "$(pod_of "$home")" readinessProbe
-        probe "$(pod_of "$home")" livenessProbe
+        eventually kubelet_probe "$(pod_of "$home")" readinessProbe
+        kubelet_probe "$(pod_of "$home")" livenessProbe
         eventually kubectl get lease disconnect.covered -n "${home/endpipe-disconnect/endpipe-targets}"
         jq -se --arg home "$home" 'any(.objectRef.resource == "daemonsets" and .verb == "get" and .responseStatus.code == 200
             and .user.username == "system:serviceaccount:\($home):endpipe-disconnect")' "$AUDIT"
         grep -x 'CapEff:.0*3000' "/proc/$(pgrep -P "$(<first.pid)")/status"
         stop_container first
-        prints "" refused "$home:endpipe-disconnect"
+        prints "" refused_requests "$home:endpipe-disconnect"
     done
 }
 
@@ -141,7 +141,7 @@ END
     run_pod endpipe slices
     eventually prints "192.0.2.11 192.0.2.12" ready_in web
     stop_container first
-    prints "" refused endpipe:endpipe-cutover-slices
+    prints "" refused_requests endpipe:endpipe-cutover-slices
 
     follow kubernetes "$steps" 3
     pod web-1 192.0.2.11 | delete
@@ -171,7 +171,7 @@ allowed_calls() {
     strace -f -o calls "$PUBLIC/usr/bin/endpipe-targets" --kubeconfig host --lease endpipe-host/leader \
         --namespace "$NS" --allow 192.0.2.0/24 --record recording --once
     prints 192.0.2.10 ready_in db
-    prints "" refused endpipe-host:endpipe
+    prints "" refused_requests endpipe-host:endpipe
     # shellcheck disable=SC2046 # one word for each
     allowed_calls $(sed -n 's/^SystemCallFilter=//p' deploy/systemd/endpipe@.service) >allowed
     sed -nE 's/^[0-9]+ +([a-z0-9_]+)\(.*/\1/p' calls | sort -u >made

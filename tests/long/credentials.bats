@@ -24,10 +24,13 @@ setup() {
 @test "tokenFile beats token, a certificate beats both, and either keeps a plugin from running" {
     printf ' guest\r\n' >token
     client_certificate alice
-    write_script plugin <<<"answer '\"token\":\"admin\"'"
-    config 'token: admin, tokenFile: token' && both_are guest
-    config 'token: admin, client-certificate: alice.crt, client-key: alice.key' && both_are alice
-    config "token: guest, exec: {$EXEC_V1, command: ./plugin}" && both_are guest
+    write_script plugin <<<"print_credential '\"token\":\"admin\"'"
+    config 'token: admin, tokenFile: token'
+    both_are guest
+    config 'token: admin, client-certificate: alice.crt, client-key: alice.key'
+    both_are alice
+    config "token: guest, exec: {$EXEC_V1, command: ./plugin}"
+    both_are guest
     config "client-certificate: alice.crt, client-key: alice.key, exec: {$EXEC_V1, command: ./plugin}"
     both_are alice
     assert [ ! -e runs ]
@@ -38,8 +41,10 @@ setup() {
     both_are bob
     run -0 ask-identity
     assert_output --partial '"uid":"7","groups":["a","b","system:authenticated"],"extra":{"example.com/why":["x","z"]}'
-    config 'token: admin, as-groups: [a]' && both_refuse 'need "as" too'
-    config 'token: admin, as: "bob\r\nX-Other: 1"' && both_refuse "lines of plain text"
+    config 'token: admin, as-groups: [a]'
+    both_refuse 'need "as" too'
+    config 'token: admin, as: "bob\r\nX-Other: 1"'
+    both_refuse "lines of plain text"
 }
 
 @test "a key that kubectl does not know either is named, without any secret in it" {
@@ -52,25 +57,45 @@ setup() {
 }
 
 @test "mistakes that kubectl refuses are refused, with the cause" {
-    client_certificate alice && client_certificate bob
+    client_certificate alice
+    client_certificate bob
     openssl pkey -in alice.key -aes128 -passout pass:s3cret -out locked.key
-    config 'token: admin' "$SERVER, $CA, certificate-authority-data: AAAA" && both_refuse "keep one"
-    config 'token: admin' "$SERVER, $CA, insecure-skip-tls-verify: true" && both_refuse "keep one"
-    config 'token: admin' "$SERVER, insecure-skip-tls-verify: 'true'" && both_refuse "must be true or false"
-    config 'token: admin' "$SERVER, certificate-authority: alice.key" && both_refuse "not a certificate in PEM form"
-    config 'token: admin' "$SERVER, certificate-authority: none" && both_refuse "open $PWD/none: No such"
-    config 'token: admin' "server: '127.0.0.1:6443', $CA" && both_refuse "not a URL such as https://"
-    config 'client-certificate: alice.crt' && both_refuse "no client-key"
-    config 'client-certificate: alice.crt, client-key: bob.key' && both_refuse "does not belong"
-    config 'client-certificate: alice.crt, client-key: locked.key' && both_refuse "passphrase"
-    config 'client-certificate: alice.crt, client-key-data: s3cret!' && both_refuse "client-key-data is not base64"
-    config 'token: 12345' && both_refuse "token must be text"
-    config 'token: "s3cret\nX-Other: 1"' && both_refuse "more than one line"
-    config 'tokenFile: none' && both_refuse "open $PWD/none: No such"
-    config 'token: admin}}, {name: me, user: {' && both_refuse 'two users are called "me"'
-    config 'exec: {apiVersion: client.authentication.k8s.io/v1, command: cat}' && both_refuse "needs an interactiveMode"
-    config 'token: admin' && sed -i s/Config/Pod/ config && both_refuse 'its kind is "Pod"'
-    config 'token: admin' && sed -i /current-context/d config && refused "give --context, one of: here"
+    config 'token: admin' "$SERVER, $CA, certificate-authority-data: AAAA"
+    both_refuse "keep one"
+    config 'token: admin' "$SERVER, $CA, insecure-skip-tls-verify: true"
+    both_refuse "keep one"
+    config 'token: admin' "$SERVER, insecure-skip-tls-verify: 'true'"
+    both_refuse "must be true or false"
+    config 'token: admin' "$SERVER, certificate-authority: alice.key"
+    both_refuse "not a certificate in PEM form"
+    config 'token: admin' "$SERVER, certificate-authority: none"
+    both_refuse "open $PWD/none: No such"
+    config 'token: admin' "server: '127.0.0.1:6443', $CA"
+    both_refuse "not a URL such as https://"
+    config 'client-certificate: alice.crt'
+    both_refuse "no client-key"
+    config 'client-certificate: alice.crt, client-key: bob.key'
+    both_refuse "does not belong"
+    config 'client-certificate: alice.crt, client-key: locked.key'
+    both_refuse "passphrase"
+    config 'client-certificate: alice.crt, client-key-data: s3cret!'
+    both_refuse "client-key-data is not base64"
+    config 'token: 12345'
+    both_refuse "token must be text"
+    config 'token: "s3cret\nX-Other: 1"'
+    both_refuse "more than one line"
+    config 'tokenFile: none'
+    both_refuse "open $PWD/none: No such"
+    config 'token: admin}}, {name: me, user: {'
+    both_refuse 'two users are called "me"'
+    config 'exec: {apiVersion: client.authentication.k8s.io/v1, command: cat}'
+    both_refuse "needs an interactiveMode"
+    config 'token: admin'
+    sed -i s/Config/Pod/ config
+    both_refuse 'its kind is "Pod"'
+    config 'token: admin'
+    sed -i /current-context/d config
+    watch_refuses "give --context, one of: here"
 }
 
 # Proxies on ports 3128 (http), 3129 (https) and 1080 (socks5). They note what they are asked for in
@@ -126,17 +151,19 @@ both_ask() {
     NO_PROXY='192.0.2.128/25,192.0.2.1:443,example.com' both_ask 192.0.2.1:6443
     NO_PROXY='example.com, 192.0.2.0/25' both_ask ""
     no_proxy=192.0.2.1:6443 both_ask ""
-    config 'token: admin' && both_ask ""
+    config 'token: admin'
+    both_ask ""
     config 'token: admin' "server: 'https://api.lab.invalid', $CA, tls-server-name: kubernetes"
     NO_PROXY=ab.invalid,.api.lab.invalid both_ask api.lab.invalid:443
 }
 
 @test "a plugin's certificate is used, and replaced when it expires" {
-    client_certificate alice && client_certificate bob
+    client_certificate alice
+    client_certificate bob
     echo alice >name
     write_script plugin <<'END'
 name=$(<name)
-answer "\"clientCertificateData\":\"$(sed -z 's/\n/\\n/g' "$name.crt")\",
+print_credential "\"clientCertificateData\":\"$(sed -z 's/\n/\\n/g' "$name.crt")\",
     \"clientKeyData\":\"$(sed -z 's/\n/\\n/g' "$name.key")\",
     \"expirationTimestamp\":\"$(date -u -d '2 seconds' +%FT%TZ)\""
 END
@@ -150,10 +177,10 @@ END
 
 @test "requests go on with the old token while a slow plugin renews it" {
     write_script plugin <<'END'
-if ((run == 1)); then answer "\"token\":\"admin\",\"expirationTimestamp\":\"$(date -u -d '25 seconds' +%FT%TZ)\"" && exit; fi
+if ((run == 1)); then print_credential "\"token\":\"admin\",\"expirationTimestamp\":\"$(date -u -d '25 seconds' +%FT%TZ)\"" && exit; fi
 before=$(wc -l <asker.out)
 for _ in {1..300}; do
-    (($(wc -l <asker.out) < before + 2)) || { answer '"token":"guest"' && exit; }
+    (($(wc -l <asker.out) < before + 2)) || { print_credential '"token":"guest"' && exit; }
     sleep 0.1
 done
 END
@@ -162,13 +189,13 @@ END
     eventually -t 60 prints "admin guest" users_seen
 }
 
-has_lines() { (($(wc -l <"$2") >= $1)); }
+has_line_count() { (($(wc -l <"$2") >= $1)); }
 
 @test "a plugin that hangs holds up no timer, and ends with us, children and all" {
     write_script plugin <<<'sleep 100 & echo $! >child; wait'
     config "exec: {$EXEC_V1, command: ./plugin}"
     start_asking --timeout 200ms
-    eventually has_lines 3 asker.out
+    eventually has_line_count 3 asker.out
     eventually test -s child
     assert_equal "$(sort -u asker.out) $(wc -l <runs)" "timed out while waiting for credentials 1"
     stop asker
@@ -176,7 +203,7 @@ has_lines() { (($(wc -l <"$2") >= $1)); }
 }
 
 @test "a plugin that fails is tried again" {
-    write_script plugin <<<"((run > 2)) || { echo s3cret; echo s3cret >&2; exit 3; }; answer '\"token\":\"admin\"'"
+    write_script plugin <<<"((run > 2)) || { echo s3cret; echo s3cret >&2; exit 3; }; print_credential '\"token\":\"admin\"'"
     config "exec: {$EXEC_V1, command: ./plugin}"
     run -0 k8s-watch --once nodes
     assert_line --partial "it exited with status 3; run kubectl with this kubeconfig"
@@ -185,7 +212,8 @@ has_lines() { (($(wc -l <"$2") >= $1)); }
 }
 
 @test "a certificate on disk may rotate, and half a rotation breaks nothing" {
-    client_certificate alice && client_certificate bob
+    client_certificate alice
+    client_certificate bob
     config 'client-certificate: alice.crt, client-key: alice.key'
     start_asking
     eventually prints alice users_seen
@@ -215,21 +243,27 @@ END
 }
 
 @test "what is not supported is refused by name" {
-    config 'username: me, password: s3cret' && refused "username is not supported"
+    config 'username: me, password: s3cret'
+    watch_refuses "username is not supported"
     config 'auth-provider: {name: oidc, config: {id-token: s3cret}}'
-    refused "the user \"me\" in $PWD/config: auth-provider is not supported"
+    watch_refuses "the user \"me\" in $PWD/config: auth-provider is not supported"
     config 'exec: {apiVersion: client.authentication.k8s.io/v1alpha1, command: cat}'
     both_refuse 'v1alpha1" is not supported'
     config 'exec: {apiVersion: client.authentication.k8s.io/v1, command: cat, interactiveMode: Always}'
     both_refuse "interactiveMode Always is not supported"
-    config 'token: admin' "server: 'https://me:s3cret@127.0.0.1:6443', $CA" && refused "a user name"
-    config 'token: admin' "$SERVER, $CA, proxy-url: 'ftp://me:s3cret@127.0.0.1'" && both_refuse "its proxy-url is not"
+    config 'token: admin' "server: 'https://me:s3cret@127.0.0.1:6443', $CA"
+    watch_refuses "a user name"
+    config 'token: admin' "$SERVER, $CA, proxy-url: 'ftp://me:s3cret@127.0.0.1'"
+    both_refuse "its proxy-url is not"
 }
 
 @test "tls-server-name is the name that the certificate must have" {
-    config 'token: admin' "server: 'https://192.0.2.9:6443', $CA" && both_refuse "tls-server-name"
-    config 'token: admin' "server: 'https://192.0.2.9:6443', $CA, tls-server-name: kubernetes" && both_are admin
-    config 'token: admin' "$SERVER, $CA, tls-server-name: other" && both_refuse "tls-server-name"
+    config 'token: admin' "server: 'https://192.0.2.9:6443', $CA"
+    both_refuse "tls-server-name"
+    config 'token: admin' "server: 'https://192.0.2.9:6443', $CA, tls-server-name: kubernetes"
+    both_are admin
+    config 'token: admin' "$SERVER, $CA, tls-server-name: other"
+    both_refuse "tls-server-name"
 }
 
 @test "in a pod, the host may be an IPv6 address" {

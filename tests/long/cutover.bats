@@ -63,10 +63,10 @@ END
     # Each controller in turn has to show that it is at work.
     flip() {
         pod web-20 198.18.0.20 | put
-        listed() { ready_in web | grep -q 198.18.0.20; }
-        eventually -t 90 listed
+        new_pod_is_ready() { ready_in web | grep -q 198.18.0.20; }
+        eventually -t 90 new_pod_is_ready
         pod web-20 198.18.0.20 | delete
-        unlisted() { ! listed; }
+        unlisted() { ! new_pod_is_ready; }
         eventually unlisted
     }
     { service web && pods web 9; } | put

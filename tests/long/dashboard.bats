@@ -10,15 +10,15 @@ load ../helpers/primaries
 
 A=192.0.2.11 B=192.0.2.12
 
-# ask PATH [CURL OPTION]...: the data in Prometheus's answer.
-ask() { curl -sSG --fail-with-body "http://127.0.0.1:9090/api/v1/$1" "${@:2}" | jq -c .data; }
+# ask_prometheus PATH [CURL OPTION]...: the data in Prometheus's answer.
+ask_prometheus() { curl -sSG --fail-with-body "http://127.0.0.1:9090/api/v1/$1" "${@:2}" | jq -c .data; }
 
-now() { ask query --data-urlencode "query=$1" | jq -c '.result[]'; }
+now() { ask_prometheus query --data-urlencode "query=$1" | jq -c '.result[]'; }
 has_now() { [[ $(now "$1") ]]; }
 
 # shows QUERY: whether that query of a panel has had a number at any time in the test.
 shows() {
-    ask query_range --data-urlencode "query=$1" -d "start=$began&end=$EPOCHSECONDS&step=1" |
+    ask_prometheus query_range --data-urlencode "query=$1" -d "start=$began&end=$EPOCHSECONDS&step=1" |
         jq -e 'any(.result[].values[][1]; . != "NaN")' >/dev/null || fail "no data for $1"
 }
 
@@ -77,6 +77,6 @@ END
     jq -er '.templating.list[].query | capture("^label_values.(?<selector>.*), (?<name>\\w+).$") | "\(.selector) \(.name)"' \
         dashboard.json >variables
     while read -r selector label; do
-        ask "label/$label/values" --data-urlencode "match[]=$selector" | jq -e 'length > 0'
+        ask_prometheus "label/$label/values" --data-urlencode "match[]=$selector" | jq -e 'length > 0'
     done <variables
 }

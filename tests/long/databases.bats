@@ -16,13 +16,13 @@ A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
     "$PIPELINES/why" --strict --exit-code -n "$NS" svc/pg-replicas
     patroni_switchover $A $B
     eventually prints $B ready_in pg-primary
-    eventually writes_to client postgres $B
+    eventually has_latest_write client postgres $B
     eventually prints $A ready_in pg-replicas
     assert_equal "$(primaries_so_far)" "$A $B"
 
     kill_patroni $B
     eventually -t 60 patroni_is $A primary
-    eventually writes_to client postgres $A
+    eventually has_latest_write client postgres $A
     assert_equal "$(postgres_sql $B 'SELECT pg_is_in_recovery()')" f
     stop_orphaned_postgres $B
     assert_equal "$(primaries_so_far)" "$A $B $A"
@@ -77,7 +77,7 @@ A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
     await_writes 120 # longer than a rival may claim the role
     stop $first KILL || true
     eventually prints $second ready_in pg-primary
-    eventually writes_to client postgres $A
+    eventually has_latest_write client postgres $A
     pgbouncer_start $first $A
     eventually prints "$first $second" ready_in pg-primary
     stop $second KILL || true
@@ -123,7 +123,7 @@ A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
     eventually prints "$new" ready_in redis-primary
     stop $A
     redis_start $A
-    eventually writes_to client redis "$new"
+    eventually has_latest_write client redis "$new"
     eventually -t 60 redis_is_linked $A
     assert_equal "$(primaries_so_far)" "$A $new"
 }

@@ -12,11 +12,11 @@ load ../helpers/deploy
     service rpc 'del(.spec.selector) | .metadata.annotations = {
         "endpoint-controller/enable": "true", "endpoint-controller/targets": "192.0.2.10"}' | put
     eventually prints 192.0.2.10 addresses_in rpc
-    annotate rpc targets 192.0.2.11
+    set_annotation rpc targets 192.0.2.11
     eventually prints 192.0.2.11 addresses_in rpc
     { service other 'del(.spec.selector)' && hand_made other 192.0.2.20; } | put
     uninstall
-    prints Endpoints/other published
+    prints Endpoints/other published_kinds
 }
 
 @test "slices: runs under its role, and uninstalling spares the slices of others" {
@@ -25,15 +25,15 @@ load ../helpers/deploy
     eventually prints 192.0.2.11 ready_in web
     pod web-2 192.0.2.12 | put
     eventually prints "192.0.2.11 192.0.2.12" ready_in web
-    eventually prints "EndpointSlice/old EndpointSlice/web" published
+    eventually prints "EndpointSlice/old EndpointSlice/web" published_kinds
     service old | delete
-    eventually prints EndpointSlice/web published
+    eventually prints EndpointSlice/web published_kinds
     stop_container first
     bystander built-in endpointslice-controller.k8s.io Service
     bystander checked endpipe Service targets
     bystander mirrored endpipe Endpoints
     uninstall
-    prints "EndpointSlice/built-in EndpointSlice/checked EndpointSlice/mirrored" published
+    prints "EndpointSlice/built-in EndpointSlice/checked EndpointSlice/mirrored" published_kinds
 }
 
 @test "endpoints: runs under its role, and uninstalling spares hand-made Endpoints" {
@@ -49,14 +49,14 @@ load ../helpers/deploy
     { service old && hand_made gone 192.0.2.20; } | delete
     eventually prints "192.0.2.11 192.0.2.12" addresses_in web
     eventually prints 192.0.2.21 ready_in db
-    eventually prints "EndpointSlice/db Endpoints/db Endpoints/web" published
+    eventually prints "EndpointSlice/db Endpoints/db Endpoints/web" published_kinds
     # The API server itself deletes a deleted Service's Endpoints. These never had a Service, so only we will.
     hand_made orphan 192.0.2.20 | edit '.metadata.labels["endpoints.kubernetes.io/managed-by"] = "endpipe"' | put
-    eventually prints "EndpointSlice/db Endpoints/db Endpoints/web" published
+    eventually prints "EndpointSlice/db Endpoints/db Endpoints/web" published_kinds
     stop_container first
     bystander selected endpipe Service
     uninstall
-    prints "EndpointSlice/selected Endpoints/db" published
+    prints "EndpointSlice/selected Endpoints/db" published_kinds
 }
 
 # The kinds in $NS that have Rancher's annotation.
@@ -103,7 +103,7 @@ annotated() {
     eventually prints 192.0.2.30 ready_in webhook
     eventually prints 192.0.2.30 addresses_in webhook
     stop_container first
-    prints "EndpointSlice/kubernetes Endpoints/kubernetes" published
+    prints "EndpointSlice/kubernetes Endpoints/kubernetes" published_kinds
     keeps_to_role webhook deploy/kubernetes/self-register
 }
 

@@ -46,7 +46,8 @@ closes_many() {
     closing db ".spec.ports = $ports" | put
     closing bystander | put
     slice_ports="$ports | map({name, port: .targetPort})"
-    publish db "$READY" "$DOWN" "$slice_ports" && publish bystander "$DOWN" "$READY"
+    publish db "$READY" "$DOWN" "$slice_ports"
+    publish bystander "$DOWN" "$READY"
     echo_server b "$B4"
     hold bystander clients "$(cluster_ip bystander):80" 100
     for ((n = 0; n < $1; n++)); do
@@ -81,7 +82,8 @@ closes_many() {
 @test "a client that sends no reset of its own is known to be reset by its silence, in both families" {
     closing db | put
     publish db "$READY" "$DOWN"
-    echo_server a4 "$A4" && echo_server a6 "$A6"
+    echo_server a4 "$A4"
+    echo_server a6 "$A6"
     hold client4 clients "$(cluster_ip db 4):80"
     hold client6 clients "$(cluster_ip db 6):80"
     firewall clients output 'tcp flags & rst != 0 drop'

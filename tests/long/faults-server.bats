@@ -76,14 +76,14 @@ no_more_than() {
     assert grep -q '"outcome":"no-reply"' pipeline.out
 }
 
-grant() {
+make_guest_admin() {
     kubectl create clusterrolebinding guest --clusterrole cluster-admin --user guest
     eventually kubectl --token guest auth can-i list pods
 }
 
 @test "RBAC is withdrawn and restored" {
     scene
-    grant
+    make_guest_admin
     sed 's/token: admin/token: guest/' "$KUBECONFIG" >guest.yaml
     start_proxy --kubeconfig guest.yaml
     start pipeline proxied "$PIPELINES/slices"
@@ -95,7 +95,7 @@ grant() {
     rounds 20 # far longer than a pipeline would put up with at its start
     run -0 grep -c 'k8s-watch: .* pods.*403' pipeline.err
     assert_output 1
-    grant
+    make_guest_admin
     ends_well
     assert grep -q 'pods.*in touch again' pipeline.err
 }

@@ -118,16 +118,19 @@ cut_after() {
     start pipeline "$PIPELINES/slices"
     begin
     for _ in 1 2 3; do
-        service db | delete && service db | put
+        service db | delete
+        service db | put
         rounds 1
     done
     kill -STOP "$(<pipeline.pid)"
-    service db | delete && service db | put
+    service db | delete
+    service db | put
     rounds 2
     kill -CONT "$(<pipeline.pid)"
     rounds 1
     stop pipeline
-    service db | delete && service db | put
+    service db | delete
+    service db | put
     start pipeline "$PIPELINES/slices"
     ends_well # the comparison includes the owner's uid
 }

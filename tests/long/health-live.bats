@@ -27,7 +27,8 @@ A=192.0.2.11 B=192.0.2.12
     eventually prints $A ready_in pg
     for pair in "$A $B" "$B $A"; do
         read -r from to <<<"$pair"
-        answer "$to" primary && unanswer "$from" primary
+        answer "$to" primary
+        unanswer "$from" primary
         began=${EPOCHREALTIME/./}
         eventually prints "$to" ready_in pg
         echo "# ready after $(((${EPOCHREALTIME/./} - began) / 1000)) ms" >&3

@@ -11,7 +11,8 @@ QUICK=(check=http check-path=/up interval=100ms timeout=10s)
 @test "a restart wants exactly what is published, whatever the policy" {
     backends
     local policy
-    answer $A up && answer $B up
+    answer $A up
+    answer $B up
     for policy in max-ready=1 backups=192.0.2.14 all-down=all; do
         published "${QUICK[@]}" targets=$B,$A,$C $policy >live.json
         [[ $policy != all-down=all ]] || mv www gone
@@ -25,7 +26,8 @@ QUICK=(check=http check-path=/up interval=100ms timeout=10s)
 
 @test "a standby takes its incumbent from what the leader publishes" {
     backends
-    answer $A up && answer $B up
+    answer $A up
+    answer $B up
     published "${QUICK[@]}" targets=$B,$A max-ready=1 | tail -n +2 >leader.json
     stages < <(checked db "${QUICK[@]}" targets=$A,$B max-ready=1)
     eventually prints "$A" ready_now

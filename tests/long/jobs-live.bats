@@ -32,10 +32,10 @@ teardown_file() { cluster_down; }
     eventually bash -c "! put-objects <<<'$(service "probe")'"
     start pipeline "$PIPELINES/slices" --namespace "$NS"
     start legacy "$PIPELINES/endpoints" --namespace "$NS"
-    eventually prints 1 writes_to web
+    eventually prints 1 write_count_for web
     eventually grep -q '"outcome":"namespace-terminating".*"name":"web"' legacy.out
     sleep 3
-    assert_equal "$(writes_to web) $(grep -c '"name":"web"' legacy.out)" "1 1"
+    assert_equal "$(write_count_for web) $(grep -c '"name":"web"' legacy.out)" "1 1"
 }
 
 @test "slices follow pods as they come, go unready and leave, and a Service that is made again" {
@@ -56,7 +56,7 @@ teardown_file() { cluster_down; }
 }
 
 @test "the annotation follows pods, Nodes and Services, and is repaired" {
-    { workload Deployment web && node_port web 30081; } | put
+    { workload Deployment web && node_port_service web 30081; } | put
     start pipeline "$PIPELINES/public-endpoints" -n "$NS"
     eventually prints "10.0.0.10:30081" entries deployments web
     { worker w3 10.0.0.1 && host_pod web-1 w3; } | put
@@ -78,7 +78,7 @@ teardown_file() { cluster_down; }
 
 @test "a command that failed is run again, after a restart too, and a lost file comes back" {
     no_servers
-    endpoints '6443 10.0.0.1' | put
+    apiserver_endpoints '6443 10.0.0.1' | put
     run -111 "$PIPELINES/apiservers" --once --file list --on-change false
     assert_output --partial "failed with status 1"
     start pipeline "$PIPELINES/apiservers" --file list --on-change 'test -e allowed && echo >>runs'
@@ -91,7 +91,7 @@ teardown_file() { cluster_down; }
 
 @test "the pipeline ends when a stage dies, and when its reader is gone" {
     no_servers
-    endpoints '6443 10.0.0.1' | put
+    apiserver_endpoints '6443 10.0.0.1' | put
     run -0 timeout 60 bash -c "'$PIPELINES/apiservers' | head -n 1"
     assert_output '["10.0.0.1:6443"]'
     start pipeline "$PIPELINES/apiservers"
@@ -116,7 +116,7 @@ teardown_file() { cluster_down; }
     no_servers
     keep() { "$PIPELINES/apiservers" --once --file 'a $dir/list' --line 'server {}; # & {}' --on-change 'echo "$APISERVERS" >>runs' "$@"; }
     mkdir 'a $dir' && echo old >real && chmod 640 real && ln real held && ln -s ../real 'a $dir/list'
-    endpoints '6443 10.0.0.1 10.0.0.2' | put
+    apiserver_endpoints '6443 10.0.0.1 10.0.0.2' | put
     run -0 keep --dry-run
     prints old cat real
     run -0 keep
@@ -136,8 +136,8 @@ teardown_file() { cluster_down; }
     {
         server api-1 10.0.0.9 && server api-2 10.0.0.8 "$UNREADY" && server api-3 fd00::1
         server api-4 10.0.0.7 'del(.status.podIP, .status.podIPs)' && server other-1 10.0.0.6 '.metadata.labels.tier = "x"'
-        endpoints '6443 10.0.0.9 10.0.0.10' | edit '.subsets[0] |= (.notReadyAddresses = [{ip: "10.0.0.5"}] | .ports += [{name: "http", port: 80}])'
-        slice six 6443 fd00::1 && slice unready 6443 10.0.0.4 | edit '.endpoints[0].conditions.ready = false'
+        apiserver_endpoints '6443 10.0.0.9 10.0.0.10' | edit '.subsets[0] |= (.notReadyAddresses = [{ip: "10.0.0.5"}] | .ports += [{name: "http", port: 80}])'
+        apiserver_slice six 6443 fd00::1 && apiserver_slice unready 6443 10.0.0.4 | edit '.endpoints[0].conditions.ready = false'
     } | put
     run -0 "$PIPELINES/apiservers" --once
     assert_output '["10.0.0.10:6443","10.0.0.9:6443","[fd00::1]:6443"]'
@@ -168,13 +168,13 @@ teardown_file() { cluster_down; }
     run -111 --separate-stderr "$PIPELINES/apiservers" --once --file list --on-change 'echo >>runs'
     assert_output ""
     prints before cat list
-    endpoints '6443 10.0.0.1' | put
+    apiserver_endpoints '6443 10.0.0.1' | put
     start pipeline "$PIPELINES/apiservers" --file list --on-change 'echo >>runs'
     eventually prints '["10.0.0.1:6443"]' latest
-    endpoints | put
+    apiserver_endpoints | put
     eventually grep -q "no API server was found" pipeline.err
     prints '["10.0.0.1:6443"]' cat list
-    { endpoints '6443 10.0.0.1' && endpoints '6443 10.0.0.2'; } | put
+    { apiserver_endpoints '6443 10.0.0.1' && apiserver_endpoints '6443 10.0.0.2'; } | put
     eventually prints $'["10.0.0.1:6443"]\n["10.0.0.2:6443"]' cat pipeline.out
     prints 2 wc -l <runs
 }

@@ -97,7 +97,8 @@ trial_hangs() {
         checker two
         eventually -t 60 prints 192.0.2.31 ready_in "web-$status"
         assert_equal "$(holder)" two
-        stop one && stop two
+        stop one
+        stop two
     done
 }
 
@@ -112,7 +113,8 @@ trial_hangs() {
 
 @test "targets that fail and return for both replicas do not move the Lease" {
     checked web check=tcp interval=3s fall=2 "targets=$A:7001, $A:7002" | create
-    raw_server 7001 true && raw_server 7002 true
+    raw_server 7001 true
+    raw_server 7002 true
     checker one
     sleep 1.5 # so that the replicas probe at different moments
     checker two
@@ -125,15 +127,16 @@ trial_hangs() {
     assert_equal "$(holder) $(transitions)" "one 0"
 }
 
-# fail_over FROM TO [PID]...: kills those processes at the same moment, and prints the milliseconds
+# timed_failover FROM TO [PID]...: kills those processes at the same moment, and prints the milliseconds
 # until TO is published.
-fail_over() {
+timed_failover() {
     local began=${EPOCHREALTIME/./}
     if (($# > 2)); then
         kill -STOP "${@:3}" # so that none sees another die, and is killed in its check for leaks
         kill -KILL "${@:3}"
     fi
-    unanswer "$1" primary && answer "$2" primary
+    unanswer "$1" primary
+    answer "$2" primary
     eventually prints "$2" ready_in db >/dev/null
     echo $(((${EPOCHREALTIME/./} - began) / 1000))
 }
@@ -157,10 +160,11 @@ await_renewal() {
     eventually prints "$A" ready_in db
     eventually has_probed two 1
     log_db
-    alive=$(fail_over "$A" "$B")
+    alive=$(timed_failover "$A" "$B")
     mapfile -t family < <(family_of "$(<one.pid)")
-    await_renewal && await_renewal
-    dead=$(fail_over "$B" "$A" "${family[@]}")
+    await_renewal
+    await_renewal
+    dead=$(timed_failover "$B" "$A" "${family[@]}")
     finish one || true
     echo "# a failover took $alive ms with the leader alive, and $dead ms without it" >&3
     assert_equal "$(holder) $(primaries | sed 's/ none//g')" "two $A $B $A"
@@ -175,9 +179,9 @@ await_renewal() {
     eventually prints "$A" ready_in db
     eventually has_probed two 1
     slow_writes "leases, endpointslices" 4
-    fail_over "$A" "$B"
-    fail_over "$B" "$A"
-    fail_over "$A" "$B"
+    timed_failover "$A" "$B"
+    timed_failover "$B" "$A"
+    timed_failover "$A" "$B"
     assert_equal "$(holder) $(transitions)" "one 0"
 }
 
@@ -208,7 +212,8 @@ await_renewal() {
     redis_start "$A" "${user[@]}"
     redis_start "$B" "${user[@]}" --replicaof "$A" 6379
     eventually redis_is_linked "$B"
-    db_profile db 'user: probe' 'password: wrong' "${DB_CONSENT[@]}" && mv profiles wrong-profiles
+    db_profile db 'user: probe' 'password: wrong' "${DB_CONSENT[@]}"
+    mv profiles wrong-profiles
     db_profile db 'user: probe' 'password: good' "${DB_CONSENT[@]}"
     checked db check=redis check-port=6379 profile=db role=primary interval=500ms timeout=3s "targets=$A, $B" | create
     checker one --profiles profiles

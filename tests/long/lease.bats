@@ -24,17 +24,17 @@ teardown_file() { cluster_down; }
 }
 
 @test "a leader that may not renew stops writing, says which permission it lacks, and resumes" {
-    grant notes "" configmaps get,create,update
-    grant lease coordination.k8s.io leases get,create,update
+    grant_guest notes "" configmaps get,create,update
+    grant_guest lease coordination.k8s.io leases get,create,update
     applier one --kubeconfig "$(as_guest)" --metrics-address 127.0.0.1:9001
     eventually prints 1 metric 9001 leader
-    grant lease coordination.k8s.io leases get
+    grant_guest lease coordination.k8s.io leases get
     eventually grep -q 'cannot update resource "leases"' one.err
     eventually prints 0 metric 9001 leader
     note x later | want APPLY | tell one
     eventually prints 1 metric 9001 'queue_depth{state="standby"}'
     assert_equal "$(results one.out)" ""
-    grant lease coordination.k8s.io leases get,create,update
+    grant_guest lease coordination.k8s.io leases get,create,update
     eventually prints later note_value x
 }
 

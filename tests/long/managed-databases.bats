@@ -46,7 +46,7 @@ managed_pair() {
     client_reaches $B
     postgres_follow $A $B
     eventually prints $A ready_in pg-replica
-    await_probes 2 $A
+    await_probe_logins 2 $A
     postgres_switchover $B $A
     client_reaches $A
     has_every_write $A

@@ -125,7 +125,7 @@ count_in_dns() { dig +short "${@:2}" @$FIRST "$1.service.consul" | wc -l; }
         ((${EPOCHREALTIME/./} - began < 1500000)) && eventually has_answers 1 $id && echo $id >stalled
     }
     waits_for_the_first() {
-        for id in {1..5}; do resolve "$id" db.test && eventually has_answers 1 "$id"; done
+        for id in {1..5}; do resolve "$id" db.test; eventually has_answers 1 "$id"; done
         eventually survives_a_stall
         assert_equal "$(answers "$(<stalled)" '.addresses[0]' | sort -u)" $A
     }

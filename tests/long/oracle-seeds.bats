@@ -33,7 +33,7 @@ next_namespace() {
 
 # Upstream settles ties between zones by chance, but not how many endpoints leave their own zone.
 hints_away() {
-    listed EndpointSlice "$(slices_path "$1")" | jq -rs '
+    listed_objects EndpointSlice "$(slices_path "$1")" | jq -rs '
         group_by([.metadata.labels["kubernetes.io/service-name"], .addressType])[]
         | [.[].endpoints[]? | select(.hints)] as $hinted
         | [.[0] | .metadata.labels["kubernetes.io/service-name"], .addressType]

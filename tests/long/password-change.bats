@@ -9,7 +9,7 @@ load ../helpers/primaries
 
 A=192.0.2.11 B=192.0.2.12
 
-logged() { grep -c "$1" pipeline.err || true; }
+pipeline_log_count() { grep -c "$1" pipeline.err || true; }
 has_logged_in() { grep -q "authorized: user=$1" "$2.err"; }
 
 @test "with a second user, as the guide says, no login is refused and a failover in between does not wait" {
@@ -22,7 +22,7 @@ has_logged_in() { grep -q "authorized: user=$1" "$2.err"; }
     postgres_sql "$B" 'DROP ROLE probe'
     postgres_follow "$A" "$B"
     eventually has_logged_in second "$A"
-    prints 0 logged 'is not being checked'
+    prints 0 pipeline_log_count 'is not being checked'
     has_every_write "$B"
 }
 
@@ -36,8 +36,8 @@ has_logged_in() { grep -q "authorized: user=$1" "$2.err"; }
     eventually warning LoginRefused
     warnings=$(wc -l <pipeline.err)
     sed -i 's/^password: .*/password: new/' profiles/db.yaml
-    eventually prints 1 logged 'the problem LoginRefused is over'
+    eventually prints 1 pipeline_log_count 'the problem LoginRefused is over'
     prints "k8s-apply: Service $NS/pg-primary: the problem LoginRefused is over" tail -n "+$((warnings + 1))" pipeline.err
-    prints 1 logged 'pg-primary: .*is not being checked'
+    prints 1 pipeline_log_count 'pg-primary: .*is not being checked'
     prints "$A" primaries_so_far
 }

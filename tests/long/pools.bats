@@ -47,8 +47,8 @@ ready_is() {
         prints "$1" jq -r '[.items[].endpoints[]? | select(.conditions.ready) | .addresses[0]] | join(" ")'
 }
 
-# serve CHECK PORT: the Service db at $db, with server A as its primary.
-serve() {
+# serve_to_pool CHECK PORT: the Service db at $db, with server A as its primary.
+serve_to_pool() {
     service db "del(.spec.selector) | .spec.ports = [{port: $2}] | .metadata.annotations = ({enable: \"true\",
         targets: \"$A, $B\", check: \"$1\", profile: \"db\", role: \"primary\", interval: \"500ms\"}
         | with_entries(.key |= \"endpoint-controller/\" + .))" | put
@@ -79,7 +79,7 @@ postgres_pool() {
     postgres_new "$A" "$@"
     make_table postgres "$A"
     postgres_standby "$B" "$A" "$@"
-    serve postgres 5432
+    serve_to_pool postgres 5432
     for ((n = 1; n <= POOL; n++)); do start "member-$n" member; done
     pool_writes_to "$A"
 }
@@ -184,7 +184,7 @@ replicates_after_switchover() {
     local sql=$1 statements
     "$sql" "$A" 'CREATE DATABASE app' 'CREATE USER app' 'GRANT ALL ON app.* TO app' \
         'CREATE TABLE app.stock (id int PRIMARY KEY, count int)' 'INSERT INTO app.stock VALUES (1, 0)'
-    serve mysql 3306
+    serve_to_pool mysql 3306
     mkfifo statements
     exec {statements}<>statements
     start member-1 become_on clients "$4" --no-defaults -BNn --skip-reconnect -h "$db" -u app app <statements

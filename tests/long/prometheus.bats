@@ -16,8 +16,8 @@ END
     query() {
         curl -fsS http://127.0.0.1:9090/api/v1/query --data-urlencode "query=$1" | sed -nE 's/.*"value":\[[^,]*,"([^"]*)".*/\1/p'
     }
-    slice web-a {1..12} | change
+    slice web-a {1..12} | apply_change
     eventually -t 90 prints 12 query 'endpipe_ready_endpoints{job="endpipe"}'
-    slice web-a 1 | change
+    slice web-a 1 | apply_change
     eventually prints 1 query 'ALERTS{alertname="EndpipeMassRemoval",alertstate="firing"}'
 }

@@ -58,8 +58,8 @@ recomputes() {
 
 @test "Endpoints and mirrored slices" {
     live() {
-        { live_services && listed EndpointSlice "$(slices_path endpipe)" &&
-            listed Endpoints "/api/v1/namespaces/$NS/endpoints"; } | meaning
+        { live_services && listed_objects EndpointSlice "$(slices_path endpipe)" &&
+            listed_objects Endpoints "/api/v1/namespaces/$NS/endpoints"; } | meaning
     }
     record_churn endpoints --endpoints
     eventually slowly agrees live

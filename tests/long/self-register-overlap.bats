@@ -39,9 +39,9 @@ has_settled() {
     run -0 register_once hook-1 2001:DB8:0::11
     holder_is 2001:db8::11
     run -0 register_once hook-2 192.0.2.12,2001:db8::12
-    prints "hook=192.0.2.12 hook=2001:db8::12 hook-ipv4=192.0.2.12" published
+    prints "hook=192.0.2.12 hook=2001:db8::12 hook-ipv4=192.0.2.12" registered_addresses
     run -0 register_once hook-3 192.0.2.13
-    prints "hook=192.0.2.13 hook-ipv4=192.0.2.13" published
+    prints "hook=192.0.2.13 hook-ipv4=192.0.2.13" registered_addresses
     run -0 register_once hook-3 192.0.2.13
     assert_output ""
 }
@@ -75,13 +75,13 @@ has_settled() {
     service hook 'del(.spec.selector)' | put
     run -0 register_once hook-1 192.0.2.11
     start sidecar register hook-1 192.0.2.11
-    endpoints_of hook | edit 'del(.metadata.resourceVersion) | .subsets[0].addresses[0].ip = "192.0.2.66"' | put
+    endpoints_object hook | edit 'del(.metadata.resourceVersion) | .subsets[0].addresses[0].ip = "192.0.2.66"' | put
     eventually prints 1 writes sidecar
     slices_of hook | edit '.apiVersion = "discovery.k8s.io/v1" | .kind = "EndpointSlice"' | delete
     eventually prints 2 writes sidecar
     holder_is 192.0.2.11
     stop sidecar
-    prints "" published
+    prints "" registered_addresses
 }
 
 @test "missing or invalid settings of self-register fail before any write" {
@@ -91,5 +91,5 @@ has_settled() {
     assert_output --partial "or else --namespace"
     run -100 register hook-1 192.0.2.11 ENDPIPE_NAMESPACE=other
     assert_output --partial "is not in the namespace other"
-    prints "" published
+    prints "" registered_addresses
 }

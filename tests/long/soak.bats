@@ -121,8 +121,8 @@ END
     stays_flat 1
 }
 
-# checked_service NAME CHECK: two targets that answer HTTP, and one that refuses.
-checked_service() {
+# service_with_three_targets NAME CHECK: two targets that answer HTTP, and one that refuses.
+service_with_three_targets() {
     service "$1" 'del(.spec.selector) | .metadata.annotations = ({
         enable: "true", targets: "192.0.2.11, 192.0.2.12, 192.0.2.13:9", check: "'"$2"'", interval: "200ms"
     } | with_entries(.key |= "endpoint-controller/" + .))'
@@ -152,7 +152,7 @@ live_pipeline() {
     start pipeline live_pipeline
     begin
     for ((n = 0, end = SECONDS + SOAK_SECONDS; SECONDS < end; n++)); do
-        { checked_service "checked-$n" "${checks[n % 4]}" && pod "db-brief$n" 198.18.5.1; } | put
+        { service_with_three_targets "checked-$n" "${checks[n % 4]}" && pod "db-brief$n" 198.18.5.1; } | put
         if ((n >= 8)); then { service "checked-$((n - 8))" && pod "db-brief$((n - 8))" 198.18.5.1; } | delete; fi
         if ((n % 20 == 10)); then stop backend || true; fi
         if ((n % 20 == 12)); then start backend backend; fi

@@ -11,12 +11,12 @@ teardown_file() { cluster_down; }
 @test "label and field selectors apply to all resources, or to one" {
     { pod web-1 192.0.2.11 && pod web-2 192.0.2.12 && pod db-1 192.0.2.13 && service web; } | put
     export ENDPIPE_NAMESPACE=$NS
-    prints "web-1 web-2" listed -l app=web pods services
-    prints "db-1" listed --selector 'app in (db, x),!tier' pods
-    prints "web-2" listed --field-selector status.podIP=192.0.2.12 pods
-    prints "db-1 web" listed 'pods?selector=app!=web' services
-    prints "web-1" listed -l app=web 'pods?selector=app&field-selector=metadata.name!=web-2'
-    prints "db-1 web-1 web-2" listed 'po?selector=app=web' pods v1/pods
+    prints "web-1 web-2" listed_names -l app=web pods services
+    prints "db-1" listed_names --selector 'app in (db, x),!tier' pods
+    prints "web-2" listed_names --field-selector status.podIP=192.0.2.12 pods
+    prints "db-1 web" listed_names 'pods?selector=app!=web' services
+    prints "web-1" listed_names -l app=web 'pods?selector=app&field-selector=metadata.name!=web-2'
+    prints "db-1 web-1 web-2" listed_names 'po?selector=app=web' pods v1/pods
     run -100 k8s-watch -l 'app=web&limit=1' pods
     assert_line --regexp '^k8s-watch: list pods in .*: HTTP 400: .*web&limit'
 }
@@ -38,15 +38,15 @@ teardown_file() { cluster_down; }
     } | put
     export ENDPIPE_NAMESPACE=$NS
     for name in widgets widget Widget wd wd.example.com widgets.v1.example.com widgets.example example.com/v1/widgets; do
-        prints w listed "$name"
+        prints w listed_names "$name"
         assert_equal "$(jq -c '.resources // empty' listed.out)" \
             '[{"apiVersion":"example.com/v1","kind":"Widget","resource":"widgets","namespace":"'"$NS"'"}]'
     done
-    prints w listed widgets.v1beta1.example.com
+    prints w listed_names widgets.v1beta1.example.com
     assert_equal "$(jq -c '.object // empty | [.apiVersion, .kind, .spec]' listed.out)" '["example.com/v1beta1","Widget",{"size":3}]'
-    prints "c g k plain" listed cm gd ksvc services v1/configmaps services.serving.example.org
-    prints g listed -n "$NS,default" gadgets
-    prints "" listed deployments.v1.apps
+    prints "c g k plain" listed_names cm gd ksvc services v1/configmaps services.serving.example.org
+    prints g listed_names -n "$NS,default" gadgets
+    prints "" listed_names deployments.v1.apps
     assert_equal "$(jq -r '.resources[0].kind // empty' listed.out)" Deployment
 }
 
@@ -71,7 +71,7 @@ teardown_file() { cluster_down; }
     put <down
     is_announced() { api /apis | grep -q down.example.com; }
     eventually is_announced
-    prints "" listed -n "$NS" widgets
+    prints "" listed_names -n "$NS" widgets
     run -111 k8s-watch --once things
     assert_line --partial "not found, but /apis/down.example.com/v1 is down"
     delete <down
@@ -89,7 +89,8 @@ teardown_file() { cluster_down; }
 }
 
 @test "leave to list but not to watch is a mistake in the set-up, named by verb and resource" {
-    account lister && grant lister list pods
+    account lister
+    grant_account lister list pods
     eventually k8s-watch --kubeconfig lister -n "$NS" --once pods
     run -100 timeout 60 k8s-watch --kubeconfig lister -n "$NS" pods
     assert_line --regexp '^k8s-watch: watch pods in .*cannot watch resource "pods".*grant that in a Role'
@@ -97,8 +98,8 @@ teardown_file() { cluster_down; }
 
 @test "with --namespace a pipeline needs only a Role, and leave to read Nodes" {
     account tenant
-    grant tenant list,watch pods,services
-    grant tenant get,list,watch,create,update,delete endpointslices.discovery.k8s.io
+    grant_account tenant list,watch pods,services
+    grant_account tenant get,list,watch,create,update,delete endpointslices.discovery.k8s.io
     kubectl -n "$NS" create role finalizers --verb update --resource services/finalizers
     kubectl -n "$NS" create rolebinding finalizers --role finalizers --serviceaccount "$NS:tenant"
     kubectl create clusterrole nodes --verb list,watch --resource nodes
@@ -124,10 +125,10 @@ teardown_file() { cluster_down; }
 @test "-n takes a list, -A overrides it, and kinds without a namespace ignore it" {
     namespace "$NS-b" | put
     { service a && NS=$NS-b service b; } | put
-    prints "a node-1" listed -n "$NS" svc no
-    prints "a b node-1" listed -n "$NS, $NS-b," svc,no
-    prints "a b" listed -n "$NS" svc "svc?namespace=$NS-b"
-    ENDPIPE_NAMESPACE=$NS run -0 listed -A svc
+    prints "a node-1" listed_names -n "$NS" svc no
+    prints "a b node-1" listed_names -n "$NS, $NS-b," svc,no
+    prints "a b" listed_names -n "$NS" svc "svc?namespace=$NS-b"
+    ENDPIPE_NAMESPACE=$NS run -0 listed_names -A svc
     assert_output --regexp '^a b kubernetes'
     run -100 k8s-watch -n ../x
     assert_line 'k8s-watch: "../x" cannot be the name of a namespace'

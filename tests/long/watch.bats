@@ -21,7 +21,7 @@ teardown_file() { cluster_down; }
 }
 
 @test "a plugin that hangs is killed, and run again" {
-    write_script plugin <<<"((run > 1)) || sleep 100; answer '\"token\":\"admin\"'"
+    write_script plugin <<<"((run > 1)) || sleep 100; print_credential '\"token\":\"admin\"'"
     config "exec: {$EXEC_V1, command: ./plugin}"
     run -0 k8s-watch --once nodes
     assert_line --partial "it did not finish within 30 s"
@@ -31,9 +31,9 @@ teardown_file() { cluster_down; }
 @test "a renewal that fails is tried again while the old token serves" {
     write_script plugin <<'END'
 case $run in
-1) answer "\"token\":\"admin\",\"expirationTimestamp\":\"$(date -u -d '41 seconds' +%FT%TZ)\"" ;;
+1) print_credential "\"token\":\"admin\",\"expirationTimestamp\":\"$(date -u -d '41 seconds' +%FT%TZ)\"" ;;
 2) exit 1 ;;
-*) answer '"token":"guest"' ;;
+*) print_credential '"token":"guest"' ;;
 esac
 END
     config "exec: {$EXEC_V1, command: ./plugin}"

@@ -16,8 +16,8 @@ start_as_viewer() {
 }
 
 # With ENDPIPE_ALLOW it would probe the targets itself, and not read what endpipe has published.
-ask() { env -u ENDPIPE_ALLOW endpipe-why --token guest "$NS/db" "$@"; }
-causes() { ask --json | jq -r '.causes[].reason' | sort | xargs; }
+why_as_guest() { env -u ENDPIPE_ALLOW endpipe-why --token guest "$NS/db" "$@"; }
+causes() { why_as_guest --json | jq -r '.causes[].reason' | sort | xargs; }
 slice_versions() { kubectl -n "$NS" get endpointslices -o 'jsonpath={.items[*].metadata.resourceVersion}'; }
 
 @test "a refused login shows while the target stays ready, costs no write after that, and goes when it is mended" {
@@ -34,7 +34,7 @@ slice_versions() { kubectl -n "$NS" get endpointslices -o 'jsonpath={.items[*].m
 
     REDISCLI_AUTH=right redis-cli -e -h $A <<<$'config set requirepass other\nclient kill type normal'
     eventually prints login-refused causes
-    run -0 ask
+    run -0 why_as_guest
     assert_line --index 0 --partial "1 of 1 endpoint can take traffic"
     assert_line --regexp "^Suspect: .*login"
 
@@ -61,7 +61,7 @@ slice_versions() { kubectl -n "$NS" get endpointslices -o 'jsonpath={.items[*].m
 
     redis-cli -e -h $B replicaof no one
     eventually eval 'causes | grep -q two-primaries'
-    run -0 ask
+    run -0 why_as_guest
     assert_line --regexp "^Degraded: .*$B"
     prints $A ready_in db
 }
@@ -69,10 +69,10 @@ slice_versions() { kubectl -n "$NS" get endpointslices -o 'jsonpath={.items[*].m
 @test "a target that stays down for a new reason shows the new one" {
     start_as_viewer
     redis_service targets=$A role=primary
-    eventually eval "ask | grep -q '^Fault: Target $A.*refused'"
+    eventually eval "why_as_guest | grep -q '^Fault: Target $A.*refused'"
     redis_start $A --replicaof $B 6379
-    eventually eval "ask | grep -q '^Fault: Target $A.*replica'"
-    run -0 ask
+    eventually eval "why_as_guest | grep -q '^Fault: Target $A.*replica'"
+    run -0 why_as_guest
     refute_output --partial refused
 }
 
@@ -82,7 +82,7 @@ slice_versions() { kubectl -n "$NS" get endpointslices -o 'jsonpath={.items[*].m
     redis_service targets=$A role=primary
     eventually prints $A ready_in db
     eventually prints cannot-close causes
-    run -0 ask --exit-code
+    run -0 why_as_guest --exit-code
     assert_line --regexp '^Degraded: .*onnections to a wrong endpoint are left open: endpipe-disconnect runs on no node'
     assert_line --partial 'run endpipe-disconnect on every node'
 

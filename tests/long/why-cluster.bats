@@ -21,7 +21,7 @@ play_kubelet() {
 first_causes() { jq -r '.services[] | "\(.namespace) \(.causes[0] | "\(.level) \(.reason)")"' | sort; }
 
 # Whether the controllers have caught up with every case that is complete by now.
-settled() {
+controllers_caught_up() {
     local late
     late=$(ask_cases '[cases | select(.late).name] | join("|")')
     diff <(ask_cases 'cases | select(.cause) | "\(.name) \(.cause)"' | sort | grep -Ev "^($late) ") \
@@ -39,7 +39,7 @@ setup_file() {
         | select(.kind | IN("Pod", "Deployment", "StatefulSet")) | .spec.replicas // 1] | add')
     eventually -t 120 pods_made "$wanted"
     play_kubelet
-    eventually -t 90 settled || true # the tests say what is wrong
+    eventually -t 90 controllers_caught_up || true # the tests say what is wrong
     cluster stop-one controllers
     ask_cases 'objects(.late)' | put
     kubectl get svc,pods,deploy,rs,sts,ds,endpoints,endpointslices,nodes,ing,quota,events -A -o json >dump.json 2>/dev/null

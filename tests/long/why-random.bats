@@ -21,11 +21,11 @@ agrees() {
 changes() { synced && random-cluster --seed 5 --changes 400 --namespace "$NS" && ended; }
 
 @test "the slices job" {
-    { watching && changes; } >seen
+    { began_slices_watch && changes; } >seen
     agrees slices
 }
 
 @test "the endpoints job" {
-    { watching | sed 's,discovery.k8s.io/,,; s/EndpointSlice/Endpoints/' && changes; } >seen
+    { began_slices_watch | sed 's,discovery.k8s.io/,,; s/EndpointSlice/Endpoints/' && changes; } >seen
     agrees endpoints
 }

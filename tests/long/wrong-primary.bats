@@ -21,12 +21,12 @@ A=192.0.2.11 B=192.0.2.12
 
     postgres_stop $A
     eventually prints '' ready_in pg-primary
-    await_probes 5 $B
+    await_probe_logins 5 $B
     postgres_start $A log_connections=on
     client_reaches $A
     prints "$copied" write_count $B
     postgres_stop $B
-    await_probes 5 $A
+    await_probe_logins 5 $A
     has_every_write $A
     assert_equal "$(primaries_so_far)" $A
 }
@@ -34,11 +34,11 @@ A=192.0.2.11 B=192.0.2.12
 @test "a replica that is drained for a drill changes nothing" {
     EDIT="s|role: primary|&\n    endpoint-controller/drain: $B|" serve_postgres
     postgres_sql $B 'SELECT pg_promote()'
-    await_probes 5 $B
+    await_probe_logins 5 $B
     postgres_stop $B
     postgres_standby $B $A log_connections=on
     kubectl -n "$NS" annotate service pg-primary endpoint-controller/drain-
-    await_probes 3 $B
+    await_probe_logins 3 $B
     assert_equal "$(ready_versions | uniq)" $A
     postgres_switchover $A $B
     has_every_write $B
@@ -52,7 +52,7 @@ A=192.0.2.11 B=192.0.2.12
     postgres_new $A log_connections=on
     make_table postgres $A
     eventually warning StalePrimary "$A"
-    await_probes 5 $A
+    await_probe_logins 5 $A
     prints '' ready_in pg-primary
     postgres_sql $B 'SELECT pg_promote()'
     has_every_write $B
@@ -64,9 +64,9 @@ A=192.0.2.11 B=192.0.2.12
     local kept
     serve_postgres
     pg_basebackup -D old-copy -h $A -U admin --checkpoint=fast --no-sync --no-manifest
-    for _ in 1 2 3; do await_writes 2 && postgres_sql $A 'SELECT pg_switch_wal()'; done
-    await_probes 2 $A
-    await_probes 2 $B
+    for _ in 1 2 3; do await_writes 2; postgres_sql $A 'SELECT pg_switch_wal()'; done
+    await_probe_logins 2 $A
+    await_probe_logins 2 $B
     postgres_stop $A
     postgres_stop $B # so that it does not try to follow the old copy
     await_withdrawal
@@ -75,7 +75,7 @@ A=192.0.2.11 B=192.0.2.12
     eventually warning StalePrimary "$A"
     kept=$(write_count $A)
     for _ in {1..8}; do postgres_sql $A 'CREATE TEMP TABLE filler ()' 'SELECT pg_switch_wal()'; done
-    await_probes 5 $A
+    await_probe_logins 5 $A
     prints '' ready_in pg-primary
     postgres_start $B primary_conninfo=
     eventually postgres_sql $B 'SELECT pg_promote()'
@@ -115,9 +115,10 @@ A=192.0.2.11 B=192.0.2.12
     postgres_stop $B
     eventually prints '' ready_in pg-primary
     has_slice() { [[ $(slices_of pg-primary) ]]; }
-    is_still_refused() { eventually has_slice && await_probes 4 $A && prints '' ready_in pg-primary; }
+    is_still_refused() { eventually has_slice && await_probe_logins 4 $A && prints '' ready_in pg-primary; }
 
-    stop pipeline && start_pipeline
+    stop pipeline
+    start_pipeline
     is_still_refused
 
     annotate enable=false
@@ -181,7 +182,7 @@ A=192.0.2.11 B=192.0.2.12
     for n in {1..5}; do eventually prints $A ready_in "pg-$n"; done
     postgres_stop $A
     eventually prints '' ready_in pg-primary
-    await_probes 30 $B
+    await_probe_logins 30 $B
     postgres_start $A
     has_every_write $A
     prints 0 write_count $B

@@ -53,7 +53,7 @@ live() { api "$(notes)/$1" | jq -c "$2"; }
 @test "an annotation that the watch leaves out survives an update" {
     note x 1 '"annotations":{"kubectl.kubernetes.io/last-applied-configuration":"marker"}' | put
     watching v1/configmaps
-    note x 2 | change
+    note x 2 | apply_change
     eventually prints "update ok x" results apply.out
     assert_equal "$(live x '[.metadata.annotations[], .data.a]')" '["marker","2"]'
 }
@@ -95,10 +95,10 @@ live() { api "$(notes)/$1" | jq -c "$2"; }
     fed apply k8s-apply
     echo '{"type":"START","resources":[{"apiVersion":"v1","kind":"ConfigMap"}]}' | tell apply
     synced | tell apply
-    note x 1 | change
+    note x 1 | apply_change
     eventually prints "create ok x" last_result
     api "$(notes)/x" >first.json
-    note x 2 | change
+    note x 2 | apply_change
     eventually prints "update ok x" last_result
     { seen ADDED <first.json && commit && note fence 1 | want APPLY && commit; } | tell apply
     eventually prints "create ok fence" last_result
@@ -111,7 +111,7 @@ live() { api "$(notes)/$1" | jq -c "$2"; }
 
 @test "edits and deletions are repaired until RELEASE" {
     watching v1/configmaps
-    note x 1 | change
+    note x 1 | apply_change
     eventually prints 1 writes apply
     note x edited | put
     eventually prints '"1"' live x .data.a
@@ -128,10 +128,10 @@ live() { api "$(notes)/$1" | jq -c "$2"; }
 
 @test "with no watch, an object that is asked for again is read again" {
     fed apply k8s-apply
-    note x 1 | change
+    note x 1 | apply_change
     eventually prints 1 writes apply
     note x edited | put
-    note x 1 | change
+    note x 1 | apply_change
     eventually prints '"1"' live x .data.a
 }
 
@@ -147,8 +147,8 @@ live() { api "$(notes)/$1" | jq -c "$2"; }
 
 @test "SIGTERM withdraws an ephemeral object, unless someone has changed it" {
     fed apply k8s-apply
-    { note ours 1 && note taken 1; } | change '"ephemeral":true'
-    note lasting 1 | change
+    { note ours 1 && note taken 1; } | apply_change '"ephemeral":true'
+    note lasting 1 | apply_change
     eventually prints 3 writes apply
     note taken theirs | put
     stop apply
@@ -167,11 +167,11 @@ live() { api "$(notes)/$1" | jq -c "$2"; }
 
 @test "an endpoint stays in its old slice while the new one is refused, and other changes go on" {
     watching endpointslices
-    slice web-a 1 2 3 | change
+    slice web-a 1 2 3 | apply_change
     eventually prints 1 writes apply
-    { slice web-a 1 -3 && slice web-b 2 | jq -c '.endpoints[0].hostname = "not valid"'; } | change
+    { slice web-a 1 -3 && slice web-b 2 | jq -c '.endpoints[0].hostname = "not valid"'; } | apply_change
     eventually prints "192.0.2.1 192.0.2.2" ready_in web
-    slice web-b 2 | change
+    slice web-b 2 | apply_change
     eventually prints 5 writes apply
     assert_equal "$(results apply.out | paste -sd ,)" \
         "create ok web-a,create rejected web-b,update ok web-a,create ok web-b,update ok web-a"
@@ -186,9 +186,9 @@ k8s-apply: $NS/web: -192.0.2.3 (not ready)"
     local owner='{"apiVersion":"v1","kind":"Service","name":"web","uid":"1"}'
     altered() { slice web-a "$@" | sed "s/\"labels\"/\"ownerReferences\":[$owner,$owner],&/"; }
     watching endpointslices
-    altered 1 2 3 | change
+    altered 1 2 3 | apply_change
     eventually prints 1 writes apply
-    { altered 1 -3 && slice web-b 2 | sed 's/"conditions"/"hostname":"not valid",&/'; } | change
+    { altered 1 -3 && slice web-b 2 | sed 's/"conditions"/"hostname":"not valid",&/'; } | apply_change
     eventually prints "192.0.2.1 192.0.2.2" ready_in web
     sleep 0.5
     (($(writes apply) <= 4)) # the watch's spelling of the endpoint that stays may cost one more
@@ -219,7 +219,7 @@ shuffles() (
 )
 
 # Waits until the slices, and then the log of their versions, are as the last change wants.
-settled() {
+await_wanted_slices() {
     local shape='map([.metadata.name, .endpoints]) | sort'
     as_wanted() { slices_of web | jq -cs "$shape"; }
     eventually prints "$(wanted <change.json | jq -cs "$shape")" as_wanted
@@ -229,11 +229,11 @@ settled() {
 
 @test "however endpoints are dealt among slices, none is ever missing" {
     watching endpointslices
-    slice web-0 10 11 12 13 14 15 | change
+    slice web-0 10 11 12 13 14 15 | apply_change
     eventually prints 1 writes apply
     log_versions "$(slices)"
     shuffles 20 6
-    settled
+    await_wanted_slices
     assert_equal "$(ready_history)" "$(echo 192.0.2.1{0..5})"
     assert_equal "$(grep -c web: apply.err)" 1 # a move is no change to the Service
 }
@@ -242,7 +242,7 @@ settled() {
     watching endpointslices
     log_versions "$(slices)"
     shuffles 20 1 '"demoteFirst":true'
-    settled
+    await_wanted_slices
     run -0 ready_history
     refute_line --regexp ' '
     assert_line --regexp '^192'
@@ -266,9 +266,9 @@ settled() {
 }
 
 @test "Events are written on their object, at most 25 at once, and not under --no-events" {
-    event() { service "$1" | want EVENT '"severity":"Warning","reason":"Odd","message":"a \\"b\\"\\nc"'; }
-    event muted | applies "" --no-events
-    { yes "$(event noisy)" | head -n 40 && event calm; } >burst
+    odd_event() { service "$1" | want EVENT '"severity":"Warning","reason":"Odd","message":"a \\"b\\"\\nc"'; }
+    odd_event muted | applies "" --no-events
+    { yes "$(odd_event noisy)" | head -n 40 && odd_event calm; } >burst
     applies "" <burst
     api "/api/v1/namespaces/$NS/events" >events.json
     assert_equal "$(jq -c '[.items[].involvedObject.name] | group_by(.) | map([.[0], length])' events.json)" \

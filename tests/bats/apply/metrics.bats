@@ -92,19 +92,19 @@ beat() { echo '{"type":"HEARTBEAT","stage":"k8s-watch","silentMs":'"${1:-0}}"; }
 }
 
 @test "a wrong address, descriptor or Lease setting is refused by name" {
-    refused() {
+    apply_refuses() {
         run -100 k8s-apply --dry-run "${@:2}" </dev/null
         assert_output --partial "$1"
     }
     local address
     for address in 9090 127.0.0.1: ::1:9090 :0 :65536 :http; do
-        refused "is not HOST:PORT" --metrics-address "$address"
+        apply_refuses "is not HOST:PORT" --metrics-address "$address"
     done
-    refused "descriptor 77 is not open" --ready-fd 77
-    refused "is not NAMESPACE/NAME" --lease lead
-    refused "is not NAMESPACE/NAME" --lease a/../b
-    refused "shorter than --lease-duration" --lease a/b --lease-duration 10s
-    refused "1.2 times --lease-retry-period" --lease a/b --lease-retry-period 9s
+    apply_refuses "descriptor 77 is not open" --ready-fd 77
+    apply_refuses "is not NAMESPACE/NAME" --lease lead
+    apply_refuses "is not NAMESPACE/NAME" --lease a/../b
+    apply_refuses "shorter than --lease-duration" --lease a/b --lease-duration 10s
+    apply_refuses "1.2 times --lease-retry-period" --lease a/b --lease-retry-period 9s
 }
 
 # warnings [OPTION]...: the warnings that the stream on stdin causes.
@@ -112,8 +112,8 @@ warnings() {
     k8s-apply --dry-run "$@" 2>&1 >/dev/null | sed -n 's/.*MASS REMOVAL: within 30 s, \([^;]*\).*/\1/p'
 }
 
-published() { began && { slice web-a {1..10} && slice db-a {11..20}; } | seen ADDED && synced; }
-adopted() { published && { slice web-a {1..10} && slice db-a {11..20}; } | want APPLY && commit; }
+listing_of_two_services() { began && { slice web-a {1..10} && slice db-a {11..20}; } | seen ADDED && synced; }
+adopted() { listing_of_two_services && { slice web-a {1..10} && slice db-a {11..20}; } | want APPLY && commit; }
 
 @test "following another writer's new slices, as a shadow does, adds up to no mass removal" {
     run -0 warnings < <(
@@ -129,7 +129,7 @@ adopted() { published && { slice web-a {1..10} && slice db-a {11..20}; } | want 
 }
 
 @test "an empty but complete listing at the start is a mass removal" {
-    run -0 warnings < <(published && { slice web-a && slice db-a; } | want REMOVE && commit && ended)
+    run -0 warnings < <(listing_of_two_services && { slice web-a && slice db-a; } | want REMOVE && commit && ended)
     assert_output "20 of all 20 ready endpoints are being withdrawn"
 }
 
@@ -159,15 +159,15 @@ adopted() { published && { slice web-a {1..10} && slice db-a {11..20}; } | want 
 }
 
 @test "an Endpoints object counts each address once, unless it is the twin of slices" {
-    # endpoints NAME READY [LABELS]: twelve addresses, in each of two subsets.
-    endpoints() {
+    # twelve_endpoints NAME READY [LABELS]: twelve addresses, in each of two subsets.
+    twelve_endpoints() {
         jq -cn --arg name "$1" --argjson ready "$2" --argjson labels "{${3:-}}" '
             [range(12) | {ip: "192.0.2.\(.)"}] as $all
             | {apiVersion: "v1", kind: "Endpoints", metadata: {name: $name, labels: $labels},
                subsets: [{addresses: $all[:$ready], notReadyAddresses: $all[$ready:]} | ., .]}' | want APPLY
     }
     local twin='"endpoint-controller/job":"targets","endpointslice.kubernetes.io/skip-mirror":"true"'
-    run -0 warnings < <(endpoints twin 12 "$twin" && endpoints web 12 && endpoints twin 0 "$twin" && endpoints web 1)
+    run -0 warnings < <(twelve_endpoints twin 12 "$twin" && twelve_endpoints web 12 && twelve_endpoints twin 0 "$twin" && twelve_endpoints web 1)
     assert_output "11 of all 12 ready endpoints are being withdrawn"
 }
 

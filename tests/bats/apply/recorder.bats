@@ -33,8 +33,8 @@ start_on_bad_disk() {
     eventually grep -q COMMIT -r rec
 }
 
-# change N: the Nth flip of web-1, with what it causes.
-change() {
+# send_flip N: the Nth flip of web-1, with what it causes.
+send_flip() {
     awk -v n="$1" 'commits == n; /"type":"COMMIT"/ { commits++ }' stream >&7
 }
 
@@ -103,10 +103,11 @@ beat_until() {
 @test "a full disk delays no write, and leaves a marked gap and a warning" {
     start_on_bad_disk
     touch disk-full
-    change 1 && change 2
+    send_flip 1
+    send_flip 2
     eventually prints 3 writes apply
     eventually beat_until grep -q "the recording has a gap from here: write in rec: No space left" apply.err
-    change 3
+    send_flip 3
     eventually prints 4 writes apply
     rm disk-full
     eventually beat_until grep -q "the recording goes on" apply.err
@@ -123,7 +124,7 @@ beat_until() {
     touch disk-slow
     padding=$(printf '%04000d' 0)
     yes "{\"type\":\"HEARTBEAT\",\"padding\":\"$padding\"}" | head -n 25000 >&7
-    change 1
+    send_flip 1
     eventually prints 2 writes apply
     grep -q "the recording has a gap from here: the disk under rec is too slow" apply.err
     (($(awk '/VmHWM/ { print $2 }' "/proc/$(<apply.pid)/status") < 50000))
@@ -137,7 +138,7 @@ beat_until() {
 @test "a disk that hangs does not keep a stopped pipeline alive" {
     start_on_bad_disk
     touch disk-slow
-    change 1
+    send_flip 1
     eventually prints 2 writes apply
     stop apply
     grep -q "the end of the recording is lost" apply.err
@@ -146,7 +147,7 @@ beat_until() {
 @test "a recording that is deleted while it is written starts again" {
     start_on_bad_disk
     rm -r rec
-    change 1
+    send_flip 1
     eventually beat_until grep -q "the recording goes on" apply.err
     assert_equal "$(replay rec | ready_of)" 192.0.2.12
 }

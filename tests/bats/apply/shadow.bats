@@ -52,12 +52,12 @@ k8s-apply: $NS/web: only in the cluster: 192.0.2.2 ready, ports 80/TCP"
 }
 
 @test "Endpoints are compared however their subsets are cut, and other kinds as they are" {
-    endpoints() { echo '{"apiVersion":"v1","kind":"Endpoints","metadata":{"name":"web"},"subsets":['"$1]}"; }
+    web_endpoints() { echo '{"apiVersion":"v1","kind":"Endpoints","metadata":{"name":"web"},"subsets":['"$1]}"; }
     local one='"addresses":[{"ip":"192.0.2.1"}]' http='{"name":"a","port":80}' tls='{"name":"b","port":443}'
-    endpoints "{$one,\"ports\":[$http,$tls]}" >live
-    endpoints "{$one,\"ports\":[$tls]},{$one,\"ports\":[$http]}" >wanted
+    web_endpoints "{$one,\"ports\":[$http,$tls]}" >live
+    web_endpoints "{$one,\"ports\":[$tls]},{$one,\"ports\":[$http]}" >wanted
     run -0 shadow
-    { endpoints "{$one,\"ports\":[$tls]}" && note x 1; } >wanted
+    { web_endpoints "{$one,\"ports\":[$tls]}" && note x 1; } >wanted
     run -1 shadow
     assert_equal "$(differences <<<"$output")" \
         '["web",["192.0.2.1 ready, ports b=443/TCP"],["192.0.2.1 ready, ports a=80/TCP b=443/TCP"]]
@@ -130,12 +130,12 @@ k8s-apply: $NS/web: only in the cluster: 192.0.2.2 ready, ports 80/TCP"
 }
 
 @test "Endpoints from before Kubernetes 1.33 do not differ by lacking the managed-by label" {
-    endpoints() {
+    web_endpoints() {
         echo '{"apiVersion":"v1","kind":"Endpoints","metadata":{"name":"web","labels":{'"$1"'}},"subsets":[{"addresses":[{"ip":"192.0.2.1"}]}]}'
     }
-    endpoints '"endpoints.kubernetes.io/managed-by":"endpoint-controller"' >wanted
-    endpoints '' >live
+    web_endpoints '"endpoints.kubernetes.io/managed-by":"endpoint-controller"' >wanted
+    web_endpoints '' >live
     run -0 shadow
-    endpoints '"endpoints.kubernetes.io/managed-by":"another"' >live
+    web_endpoints '"endpoints.kubernetes.io/managed-by":"another"' >live
     run -1 shadow
 }

@@ -9,8 +9,8 @@ load ../../helpers/processes
 unprobed() { must ep-compute | must ep-health --replay --allow any; }
 limited() { jq -r 'select(.type == "EVENT" and .reason == "LimitExceeded").object.metadata.name' | sort -u | xargs; }
 
-# ready_of SERVICE: how many of its endpoints the records on stdin want ready.
-ready_of() { grep "\"name\":\"$1-" | ready | wc -w; }
+# ready_count_of SERVICE: how many of its endpoints the records on stdin want ready.
+ready_count_of() { grep "\"name\":\"$1-" | ready | wc -w; }
 
 # lender NAME COUNT [PORTS]: a Service, and a slice with that many endpoints.
 lender() {
@@ -31,9 +31,9 @@ LONG_PORTS='[range(1; 1001) | {name: "p\(.)", port: ., appProtocol: ("x" * 300)}
     } | stream | confined ep-compute >checks
     assert [ "$(wc -L <checks)" -le $((8 << 20)) ]
     confined ep-health --replay --allow any <checks >out
-    assert_equal "$(limited <out), $(ready_of db <out)" "twice wide, 1"
-    assert [ "$(ready_of wide <out)" -ge 10 ]
-    assert [ "$(ready_of twice <out)" -ge 10 ]
+    assert_equal "$(limited <out), $(ready_count_of db <out)" "twice wide, 1"
+    assert [ "$(ready_count_of wide <out)" -ge 10 ]
+    assert [ "$(ready_count_of twice <out)" -ge 10 ]
 }
 
 @test "at its limit a namespace keeps what works through a restart and a rolling update, and the cut Service gets room that is freed" {
@@ -41,15 +41,15 @@ LONG_PORTS='[range(1; 1001) | {name: "p\(.)", port: ., appProtocol: ("x" * 300)}
     { checked working selector=app=web && pods web 100; } >working.json
     { checked cut selector=app=big && pods big 100 101; } >cut.json
     { began && seen ADDED <working.json && synced && seen ADDED <cut.json && ended; } | unprobed >first
-    assert_equal "$(limited <first), $(ready_of working <first)" "cut, 100"
+    assert_equal "$(limited <first), $(ready_count_of working <first)" "cut, 100"
     { began && { cat cut.json working.json && wanted <first; } | seen ADDED && synced; } >restart
     { cat restart && ended; } | unprobed >out
-    assert_equal "$(limited <out), $(ready_of working <out)" "cut, 100"
+    assert_equal "$(limited <out), $(ready_count_of working <out)" "cut, 100"
     assert_equal "$(ready <out)" "$(ready <first)"
     { cat restart && pods web 20 | seen DELETED && pods web 20 301 | seen ADDED && ended; } | unprobed >out
-    assert_equal "$(limited <out), $(ready_of working <out)" "cut, 100"
+    assert_equal "$(limited <out), $(ready_count_of working <out)" "cut, 100"
     { cat restart && head -n 1 working.json | seen DELETED && ended; } | unprobed >out
-    assert_equal "$(ready_of cut <out) $(records STATUS out | jq -c 'select(.service == "cut").problems' | tail -n 1)" "100 []"
+    assert_equal "$(ready_count_of cut <out) $(records STATUS out | jq -c 'select(.service == "cut").problems' | tail -n 1)" "100 []"
 }
 
 @test "a restart keeps room for a Service whose pods have yet to be listed" {
@@ -61,7 +61,7 @@ LONG_PORTS='[range(1; 1001) | {name: "p\(.)", port: ., appProtocol: ("x" * 300)}
         { checked cut check=none "targets=$(seq -s , -f 198.18.7.%g 250)" && checked working selector=app=web && cat live.json; } | seen ADDED
         synced && pods web 100 | seen ADDED && echo "{\"type\":\"RESUMED\",$watch}" && ended
     } | unprobed >out
-    assert_equal "$(limited <out), $(ready_of working <out)" "cut, 100"
+    assert_equal "$(limited <out), $(ready_count_of working <out)" "cut, 100"
 }
 
 @test "names have no limit while room is plentiful, and otherwise one that grows with what is published" {
@@ -86,7 +86,7 @@ LONG_PORTS='[range(1; 1001) | {name: "p\(.)", port: ., appProtocol: ("x" * 300)}
     } | must ep-compute >checks
     assert_equal "$(sed -n '/"MODIFIED"/,$p' checks | jq -r 'select(.type == "CHECK") | "\(.action) \(.name // .address)"' | xargs)" \
         "node b borrowed 198.18.9.200"
-    assert_equal "$(must ep-health --replay --allow any <checks | ready_of front)" 200
+    assert_equal "$(must ep-health --replay --allow any <checks | ready_count_of front)" 200
 }
 
 @test "an edit that enlarges a published Service counts as growth, unless it is small" {

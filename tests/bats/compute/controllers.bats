@@ -30,8 +30,8 @@ unequal_zones() {
     unequal_zones | put --parallel 4
     run -0 "$PIPELINES/slices" --namespace "$NS" --once --max-endpoints-per-slice 7
     upstream_hinted_slices
-    listed EndpointSlice "$(slices_path "$UPSTREAM_SLICES")" | hint_counts >upstream.counts
-    assert_equal "$(listed EndpointSlice "$(slices_path endpipe)" | hint_counts)" "$(<upstream.counts)"
+    listed_objects EndpointSlice "$(slices_path "$UPSTREAM_SLICES")" | hint_counts >upstream.counts
+    assert_equal "$(listed_objects EndpointSlice "$(slices_path endpipe)" | hint_counts)" "$(<upstream.counts)"
     (($(grep -c zone-c upstream.counts) >= 8))
     writes_nothing slices --manager upstream
     writes_nothing slices --max-endpoints-per-slice 7
@@ -61,7 +61,7 @@ unequal_zones() {
         service deckhouse ".metadata.labels = $labels" && service leader ".metadata.labels = $labels"
     } | put
     eventually prints 10.241.0.32 ready_in deckhouse
-    eventually endpoints_of deckhouse
+    eventually endpoints_object deckhouse
     service deckhouse-old "{apiVersion: \"discovery.k8s.io/v1\", kind: \"EndpointSlice\", addressType: \"IPv4\", metadata}
         | .metadata.labels = $labels + {\"endpointslice.kubernetes.io/managed-by\": \"endpointslice-controller.k8s.io\"}" | put
     export ADDON_OPERATOR_LISTEN_ADDRESS=192.168.1.1 DECKHOUSE_NODE_NAME=test-node DECKHOUSE_POD=deckhouse-test-1
@@ -75,7 +75,7 @@ unequal_zones() {
     local ports='"ports":[{"name":"self","port":9650,"protocol":"TCP"},{"name":"webhook","port":9651,"protocol":"TCP"},{"name":"debug-server","port":9652,"protocol":"TCP"}]'
     local target='"kind":"Pod","name":"deckhouse-test-1","namespace":"d8-system"'
     local essence='.metadata |= {annotations, labels, name} | del(.apiVersion, .kind)'
-    assert_equal "$(endpoints_of deckhouse | jq -cS "$essence")" \
+    assert_equal "$(endpoints_object deckhouse | jq -cS "$essence")" \
         '{"metadata":{'"${metadata/OWN/'"endpointslice.kubernetes.io/skip-mirror":"true"'}"'},"subsets":[{"addresses":[{"ip":"192.168.1.1","nodeName":"test-node","targetRef":{"apiVersion":"v1",'"$target}}],$ports}]}"
     assert_equal "$(slices_of deckhouse | jq -cS "$essence")" \
         '{"addressType":"IPv4","endpoints":[{"addresses":["192.168.1.1"],"conditions":{"ready":true,"serving":true,"terminating":false},"nodeName":"test-node","targetRef":{'"$target"'}}],"metadata":{'"${metadata/OWN/'"endpointslice.kubernetes.io/managed-by":"endpipe"'}},$ports}"
@@ -87,7 +87,7 @@ unequal_zones() {
     controllers_up
     { service hook && pod hook-0 192.0.2.10 && pod hook-1 192.0.2.11 "$UNREADY"; } | put
     eventually prints 192.0.2.10 ready_in hook
-    eventually endpoints_of hook
+    eventually endpoints_object hook
     start watch k8s-watch -n "$NS" endpoints endpointslices
     eventually grep -q SYNCED watch.out
     start sidecar register hook-1 192.0.2.11 ENDPIPE_REMOVE_SELECTOR=1

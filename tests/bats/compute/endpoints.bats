@@ -163,13 +163,13 @@ db() { service db 'del(.spec.selector)'; }
 @test "Endpoints that stand for too much are refused by name, and their slices stay" {
     local builders='def ips(n): [range(n) | {ip: "198.18.\(. / 250 | floor).\(. % 250)"}]; def port: {name: "p\(.)", port: (. + 1)};'
     { db && by_hand; } | settle
-    refused() {
+    exceeds_limit() {
         assert_equal "$({ db && by_hand "$builders .subsets = $2" && cat live; } | plan 2>/dev/null)" ""
         records EVENT planned | grep "LimitExceeded.*limit of $1"
     }
-    refused "1000000 pairs" '[{addresses: ips(1001), ports: [range(1000) | port]}]'
-    refused "1000 subsets" '[ips(1001) | to_entries[] | {addresses: [.value], ports: [.key | port]}]'
-    refused "100000 addresses" '[{addresses: ips(1000), ports: [range(101) | port]}]
+    exceeds_limit "1000000 pairs" '[{addresses: ips(1001), ports: [range(1000) | port]}]'
+    exceeds_limit "1000 subsets" '[ips(1001) | to_entries[] | {addresses: [.value], ports: [.key | port]}]'
+    exceeds_limit "100000 addresses" '[{addresses: ips(1000), ports: [range(101) | port]}]
         + [ips(100) | to_entries[] | {notReadyAddresses: [.value], ports: [.key | port]}]'
 }
 

@@ -39,7 +39,7 @@ lease_wants() { jq -r 'select(.object.kind == "Lease" and (.type | IN("APPLY", "
 # The last word on the Service db, as "ACTION TARGETS-OR-PODS".
 checks() { jq -rs 'map(select(.type == "CHECK" and .service == "db")) | last | [.action, .targets[]?, .pods[]?.name] | join(" ")'; }
 
-at() { jq -c --arg version "$1" '.metadata.resourceVersion = $version'; }
+at_version() { jq -c --arg version "$1" '.metadata.resourceVersion = $version'; }
 
 @test "the last good settings outlive a restart, whatever the mistake that was made meanwhile" {
     local mistake
@@ -59,20 +59,20 @@ at() { jq -c --arg version "$1" '.metadata.resourceVersion = $version'; }
 
 @test "the Lease is stated only when the settings change, and a restart states it as it is" {
     {
-        began_with_memory && checked db targets=$A | at 5 | seen ADDED && synced
-        checked db targets=$A '.metadata.labels.x = "y"' | at 6 | seen MODIFIED
-        checked db targets=$B | at 7 | seen MODIFIED
-        checked db targets=$B rise=x | at 8 | seen MODIFIED && ended
+        began_with_memory && checked db targets=$A | at_version 5 | seen ADDED && synced
+        checked db targets=$A '.metadata.labels.x = "y"' | at_version 6 | seen MODIFIED
+        checked db targets=$B | at_version 7 | seen MODIFIED
+        checked db targets=$B rise=x | at_version 8 | seen MODIFIED && ended
     } | must ep-compute >out
     assert_equal "$(lease_wants <out)" "APPLY settings.$NS.db APPLY settings.$NS.db"
     wanted <out >lease.json
-    checked db targets=$B | at 9 | cat - lease.json | started | wanted | cmp - lease.json
+    checked db targets=$B | at_version 9 | cat - lease.json | started | wanted | cmp - lease.json
 }
 
 @test "a replica takes the settings of an edit that it missed, but never a late echo of older ones" {
-    checked db targets=$A | at 3 | started | wanted >older.json
-    checked db targets=192.0.2.13 | at 7 | started | wanted >newer.json
-    { began_with_memory && checked db targets=$B | at 5 | seen ADDED && synced && checked db rise=x | at 8 | seen MODIFIED; } >before
+    checked db targets=$A | at_version 3 | started | wanted >older.json
+    checked db targets=192.0.2.13 | at_version 7 | started | wanted >newer.json
+    { began_with_memory && checked db targets=$B | at_version 5 | seen ADDED && synced && checked db rise=x | at_version 8 | seen MODIFIED; } >before
     assert_equal "$({ cat before && seen ADDED <older.json && ended; } | must ep-compute | checks)" "want $B"
     assert_equal "$({ cat before && seen ADDED <newer.json && ended; } | must ep-compute | checks)" "want 192.0.2.13"
 }

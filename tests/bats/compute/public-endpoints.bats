@@ -6,27 +6,27 @@ load ../../helpers/exposure
 
 setup() { common_setup && export NS=shop; }
 
-compute() { stream | must ep-compute public-endpoints "$@" | patched; }
+computed_patches() { stream | must ep-compute public-endpoints "$@" | patched; }
 
 # Like compute, but with only one member of each entry.
 members() {
-    compute | jq -Rr --arg key "$1" 'index(" ") as $at | "\(.[:$at]) \(.[$at:] | fromjson | map(.[$key]) | tojson)"'
+    computed_patches | jq -Rr --arg key "$1" 'index(" ") as $at | "\(.[:$at]) \(.[$at:] | fromjson | map(.[$key]) | tojson)"'
 }
 
 # annotated VALUE: adds the annotation to the manifests on stdin.
 annotated() { jq -c --arg value "$1" '.metadata.annotations[env.ANNOTATION] = $value'; }
 
 @test "a NodePort names the least address of a ready worker, as a string" {
-    run -0 compute < <(
+    run -0 computed_patches < <(
         worker a 10.0.0.9 && worker b 10.0.0.10 && worker unready 10.0.0.1 "$UNREADY"
         worker master 10.0.0.0 '.metadata.labels[] = ""'
-        node_port web 30080 '.spec.ports += [{name: "other", port: 81}]'
+        node_port_service web 30080 '.spec.ports += [{name: "other", port: 81}]'
     )
     assert_output 'Service/web [{"addresses":["10.0.0.10"],"port":30080,"protocol":"TCP","serviceName":"shop:web","allNodes":true}]'
 }
 
 @test "a node's address is its first external one, else RKE's, else its last internal one" {
-    address() { { worker a "$@" && node_port web 30080; } | members addresses; }
+    address() { { worker a "$@" && node_port_service web 30080; } | members addresses; }
     local rke='.metadata.annotations["rke.cattle.io/external-ip"] = "192.0.2.3"'
     prints 'Service/web [["192.0.2.1"]]' address 10.0.0.1 \
         "$rke"' | .status.addresses += [{type: "ExternalIP", address: ("", "192.0.2.1", "192.0.2.0")}]'
@@ -37,9 +37,9 @@ annotated() { jq -c --arg value "$1" '.metadata.annotations[env.ANNOTATION] = $v
 }
 
 @test "Services that expose nothing are not annotated" {
-    run -0 compute < <(
+    run -0 computed_patches < <(
         service plain && balancer pending 'del(.status) | .spec.ports[0].nodePort = 30001'
-        node_port going 30002 '.metadata.deletionTimestamp = "2026-01-01T00:00:00Z"'
+        node_port_service going 30002 '.metadata.deletionTimestamp = "2026-01-01T00:00:00Z"'
     )
     assert_output ""
 }
@@ -57,7 +57,7 @@ annotated() { jq -c --arg value "$1" '.metadata.annotations[env.ANNOTATION] = $v
 }
 
 @test "paths are escaped as Go escapes them, and a balancer with no IP gives an empty address" {
-    run -0 compute < <(ingress ing web '.spec.rules[0].http.paths[0].path = "/a&b<c>\"\u2028é"
+    run -0 computed_patches < <(ingress ing web '.spec.rules[0].http.paths[0].path = "/a&b<c>\"\u2028é"
         | .status.loadBalancer.ingress = [{hostname: "lb.example"}]')
     assert_output --partial '[{"addresses":[""],"port":80,'
     assert_output --partial '"path":"/a\u0026b\u003cc\u003e\"\u2028é",'
@@ -74,7 +74,7 @@ annotated() { jq -c --arg value "$1" '.metadata.annotations[env.ANNOTATION] = $v
         host_pod web-6 unknown && NS=other host_pod web-7 w1
     )
     assert_output 'DaemonSet/web [["10.0.0.9"],["0.0.0.0"]]'
-    run -0 compute --cluster-name c-1 < <(worker w1 10.0.0.9 && workload DaemonSet web && host_pod web-1 w1)
+    run -0 computed_patches --cluster-name c-1 < <(worker w1 10.0.0.9 && workload DaemonSet web && host_pod web-1 w1)
     assert_output --partial '"nodeName":"c-1:w1"'
 }
 
@@ -96,8 +96,8 @@ Deployment/not-in ["shop:b-1","shop:c-1"]'
 
 @test "a Service belongs by its template's labels, never by an empty selector or another namespace" {
     run -0 members serviceName < <(
-        node_port web 30001 '.spec.selector = {tier: "front"}' && node_port empty 30002 'del(.spec.selector)'
-        NS=other node_port template 30003
+        node_port_service web 30001 '.spec.selector = {tier: "front"}' && node_port_service empty 30002 'del(.spec.selector)'
+        NS=other node_port_service template 30003
         workload Deployment template '.spec.template.metadata.labels.tier = "front"'
         workload Deployment metadata '.metadata.labels.tier = "front"'
     )
@@ -105,7 +105,7 @@ Deployment/not-in ["shop:b-1","shop:c-1"]'
 }
 
 @test "targetWorkloadIds names workloads as a JSON array or with commas" {
-    targeting() { node_port "$1" 30001 | jq -c --arg ids "$2" '.metadata.annotations["field.cattle.io/targetWorkloadIds"] = $ids'; }
+    targeting() { node_port_service "$1" 30001 | jq -c --arg ids "$2" '.metadata.annotations["field.cattle.io/targetWorkloadIds"] = $ids'; }
     run -0 members serviceName < <(
         workload Deployment a && workload DaemonSet b && workload Deployment c
         targeting json '["deployment:shop:a", 7, "shop:c", "deployment:shop:c:d", "deployment:other:c"]'
@@ -118,7 +118,7 @@ Deployment/not-in ["shop:b-1","shop:c-1"]'
 @test "a skipped or unchanged workload hides none of those after it" {
     local same='.spec.template.metadata.labels.app = "web"'
     run -0 members port < <(
-        node_port web 30080
+        node_port_service web 30080
         workload Deployment unchanged "$same" | annotated '[{"port":30080,"protocol":"TCP","serviceName":"shop:web"}]'
         workload Deployment going "$same"' | .metadata.deletionTimestamp = "2026-01-01T00:00:00Z"'
         workload ReplicaSet owned "$same"' | .metadata.ownerReferences = [{kind: "Deployment", controller: true}]'
@@ -131,10 +131,10 @@ Deployment/not-in ["shop:b-1","shop:c-1"]'
 
 @test "an equal set is not rewritten, junk on an empty one stays, and a stale one becomes null" {
     local a='{"port":443,"protocol":"TCP","serviceName":"shop:lb","addresses":["lb.example","192.0.2.7"],"allNodes":true}'
-    run -0 compute < <(
+    run -0 computed_patches < <(
         balancer lb '.spec.ports += [{port: 80}]' | annotated "[${a/443/80}, $a, $a]"
         service junk | annotated '[{"port":' && service empty | annotated '[]' && service null | annotated null
-        service stale | annotated "[$a]" && node_port repaired 30080 | annotated 'junk'
+        service stale | annotated "[$a]" && node_port_service repaired 30080 | annotated 'junk'
     )
     assert_output 'Service/repaired [{"port":30080,"protocol":"TCP","serviceName":"shop:repaired","allNodes":true}]
 Service/stale null'
@@ -143,7 +143,7 @@ Service/stale null'
 @test "a list too large for an annotation is one Event, and harms no other object" {
     {
         began
-        { worker w1 10.0.0.9 && workload DaemonSet web && node_port other 30080; } | seen ADDED
+        { worker w1 10.0.0.9 && workload DaemonSet web && node_port_service other 30080; } | seen ADDED
         pods web 2500 | sed 's/"node-1"/"w1"/; s/"containerPort":8080/&,"hostPort":80/' | seen ADDED
         synced && host_pod web-0 w1 | seen ADDED && ended
     } | ep-compute public-endpoints | grep -v '^{"type":"ADDED"' >out
@@ -155,7 +155,7 @@ Service/stale null'
     local seed
     for seed in 1 2; do
         jq -nc --argjson seed "$seed" -f "$FIXTURES/exposure-changes.jq" >changes
-        jq -cs 'INDEX(.object | .kind + .metadata.namespace + .metadata.name)[] | select(.type != "DELETED").object' changes | compute >fresh
+        jq -cs 'INDEX(.object | .kind + .metadata.namespace + .metadata.name)[] | select(.type != "DELETED").object' changes | computed_patches >fresh
         { began && synced && cat changes && ended; } | ep-compute public-endpoints | patched >followed
         (($(grep -c '^Deployment' fresh) >= 10))
         diff fresh followed
@@ -170,11 +170,11 @@ Service/stale null'
 @test "a change that alters no list says nothing" {
     {
         began
-        { worker w1 10.0.0.9 && workload DaemonSet web && node_port web 30080 && host_pod web-1 w1; } | seen ADDED
+        { worker w1 10.0.0.9 && workload DaemonSet web && node_port_service web 30080 && host_pod web-1 w1; } | seen ADDED
         synced
         {
             host_pod web-1 w1 "$UNREADY" && pod web-2 192.0.2.2 && worker w2 10.1.0.0
-            workload DaemonSet web '.status.numberReady = 1' && node_port web 30080 '.metadata.labels.a = "b"'
+            workload DaemonSet web '.status.numberReady = 1' && node_port_service web 30080 '.metadata.labels.a = "b"'
         } | seen MODIFIED
         ended
     } | ep-compute public-endpoints >out

@@ -80,24 +80,24 @@ decided() {
 }
 
 @test "each missing or invalid setting is named" {
-    refused() {
+    compute_refuses() {
         run -100 env "${@:2}" ep-compute self-register </dev/null
         assert_output --partial "$1"
     }
-    refused "--service is needed" ENDPIPE_SERVICE=
-    refused "--ports is needed" ENDPIPE_PORTS=
-    refused "--pod is needed" ENDPIPE_POD=
-    refused "--pod-ip is needed" ENDPIPE_POD_IP=
-    refused "DECKHOUSE_NODE_NAME is empty or not set" ENDPIPE_SERVICE= DECKHOUSE_POD=dh-1
-    refused "is not NAMESPACE/NAME" "ENDPIPE_SERVICE=$NS/a/b"
-    refused "is not an IP address" ENDPIPE_POD_IP=example.com
-    refused "is unspecified" ENDPIPE_POD_IP=0.0.0.0
-    refused "a second IPv4 address" ENDPIPE_POD_IP=192.0.2.1,192.0.2.2
-    refused "from 1 to 65535" ENDPIPE_PORTS=http=65536
-    refused "TCP, UDP or SCTP" ENDPIPE_PORTS=http=80/QUIC
-    refused "a name of its own" ENDPIPE_PORTS=a=80,a=81
-    refused "a name of its own" ENDPIPE_PORTS=80,b=81
-    refused "is not a label's KEY=VALUE" 'ENDPIPE_LABELS=a=b c'
-    refused "the name of a pod" ENDPIPE_POD=Hook
-    refused "the name of a node" ENDPIPE_NODE=a..b
+    compute_refuses "--service is needed" ENDPIPE_SERVICE=
+    compute_refuses "--ports is needed" ENDPIPE_PORTS=
+    compute_refuses "--pod is needed" ENDPIPE_POD=
+    compute_refuses "--pod-ip is needed" ENDPIPE_POD_IP=
+    compute_refuses "DECKHOUSE_NODE_NAME is empty or not set" ENDPIPE_SERVICE= DECKHOUSE_POD=dh-1
+    compute_refuses "is not NAMESPACE/NAME" "ENDPIPE_SERVICE=$NS/a/b"
+    compute_refuses "is not an IP address" ENDPIPE_POD_IP=example.com
+    compute_refuses "is unspecified" ENDPIPE_POD_IP=0.0.0.0
+    compute_refuses "a second IPv4 address" ENDPIPE_POD_IP=192.0.2.1,192.0.2.2
+    compute_refuses "from 1 to 65535" ENDPIPE_PORTS=http=65536
+    compute_refuses "TCP, UDP or SCTP" ENDPIPE_PORTS=http=80/QUIC
+    compute_refuses "a name of its own" ENDPIPE_PORTS=a=80,a=81
+    compute_refuses "a name of its own" ENDPIPE_PORTS=80,b=81
+    compute_refuses "is not a label's KEY=VALUE" 'ENDPIPE_LABELS=a=b c'
+    compute_refuses "the name of a pod" ENDPIPE_POD=Hook
+    compute_refuses "the name of a node" ENDPIPE_NODE=a..b
 }

@@ -35,7 +35,8 @@ A=192.0.2.11
     [[ $(ip -6 address show dev lo) == *2001:db8* ]] || skip "the kernel has no IPv6"
     start echo4 socat -T 1 UDP4-RECVFROM:7,bind=$A,fork PIPE
     start echo6 socat -T 1 UDP6-RECVFROM:8,fork PIPE
-    eventually listens 7 && eventually listens 8
+    eventually listens 7
+    eventually listens 8
     run -0 ask < <(request dns $A:7 && request dns 2001:db8::1:8)
     assert_output "$(lines_of 'bad-reply: no answer to the query' 'bad-reply: no answer to the query')"
 }
@@ -44,7 +45,8 @@ A=192.0.2.11
     mkdir profiles && (cd profiles && new_certificate ca && new_certificate db ca "IP:$A")
     start redis redis-server --bind $A --port 6379 --tls-port 6380 --tls-auth-clients no --save '' \
         --tls-cert-file profiles/db.crt --tls-key-file profiles/db.key --requirepass good
-    eventually listens 6379 && eventually listens 6380
+    eventually listens 6379
+    eventually listens 6380
     local rest='{expect: "+OK"}, {send: "PING\r\n"}, {expect: "+PONG"}, {send: "QUIT\r\n"}'
     consenting good "steps: [{send: \"AUTH good\\r\\n\"}, $rest]"
     profile tls 'ca-file: ca.crt' "steps: [{send: \"AUTH good\\r\\n\"}, $rest]"

@@ -26,16 +26,18 @@ QUICK=(check=http check-path=/up interval=200ms timeout=10s)
 
 @test "when two database nodes swap, no version of the slices has both ready" {
     local ports
-    watch_slices
+    watch_all_slices
     start pipeline "$PIPELINES/targets"
     for ports in "$A,$B" "$A,$B:26657"; do # one slice, then two
         answer $A primary
         checked pg check=http check-path=/primary interval=200ms timeout=10s max-ready=1 targets=$ports | create
         eventually prints $A ready_in pg
         await_probes 2 $B
-        answer $B primary && unanswer $A primary
+        answer $B primary
+        unanswer $A primary
         eventually prints $B ready_in pg
-        answer $A primary && unanswer $B primary
+        answer $A primary
+        unanswer $B primary
         eventually prints $A ready_in pg
     done
     assert_equal "$(slices_of pg | wc -l) $(most_ready)" "2 1"
@@ -49,7 +51,8 @@ QUICK=(check=http check-path=/up interval=200ms timeout=10s)
     start pipeline "$PIPELINES/targets"
     checked pg check=http check-path=/primary interval=200ms timeout=60s max-ready=1 targets=$A:9000,$B | create
     eventually prints $A ready_in pg
-    answer $B primary && touch demoted
+    answer $B primary
+    touch demoted
     eventually -t 20 prints $B ready_in pg
 }
 
@@ -72,7 +75,9 @@ QUICK=(check=http check-path=/up interval=200ms timeout=10s)
 @test "a restart with backends up, down or flapping below fall writes nothing" {
     raw_server 9000 'echo >>count; sed -n "/^\r/q"; printf "HTTP/1.0 $(($(wc -l <count) % 3 == 1 ? 200 : 503)) X\r\n\r\n"'
     dns_server $C db.test
-    answer $A up && answer $C up && answer 192.0.2.14 up
+    answer $A up
+    answer $C up
+    answer 192.0.2.14 up
     {
         checked db "${QUICK[@]}" targets=$A,$B,$A:9000,db.test backups=192.0.2.14
         checked pods "${QUICK[@]}" selector=app=db max-ready=1 && pod db-1 $C && pod db-2 $A
@@ -98,7 +103,7 @@ QUICK=(check=http check-path=/up interval=200ms timeout=10s)
 @test "a new target is never ready before it passes, and a bad setting changes nothing" {
     raw_server 9000 'until [[ -f go ]]; do sleep .1; done; sed -n "/^\r/q"; printf "HTTP/1.0 200 X\r\n\r\n"'
     answer $A up
-    watch_slices
+    watch_all_slices
     start pipeline "$PIPELINES/targets"
     checked db "${QUICK[@]}" timeout=60s targets=$A,$B,$C:9000 | create
     eventually prints $A ready_in db

@@ -56,7 +56,8 @@ setup() {
 }
 
 @test "backups are ready only while no main target is healthy" {
-    answer $A up && answer $B up
+    answer $A up
+    answer $B up
     stages < <(checked db "${QUICK[@]}" targets=$A backups=$B)
     eventually prints "$(lines_of "$A ready ok" "$B not-ready backup")" verdicts_now
     unanswer $A up
@@ -67,7 +68,9 @@ setup() {
 }
 
 @test "max-ready goes by list order, keeps incumbents, and asks for demotions first" {
-    answer $A up && answer $B up && answer $C up
+    answer $A up
+    answer $B up
+    answer $C up
     stages < <(checked db "${QUICK[@]}" targets=$C,$A,$B max-ready=1)
     eventually prints "$(lines_of "$A not-ready max-ready" "$B not-ready max-ready" "$C ready ok")" verdicts_now
     unanswer $C up
@@ -87,7 +90,8 @@ setup() {
 
 @test "all-down: keep holds the whole last ready set, empty drops it, all publishes everyone" {
     local mode
-    answer $A up && answer $B up
+    answer $A up
+    answer $B up
     stages < <(for mode in keep empty all; do checked $mode "${QUICK[@]}" targets=$A,$B,$C all-down=$mode; done)
     of() { grep -F "\"service\":\"$1\"" health.out | verdicts | cut -d ' ' -f 2- | xargs; }
     for mode in keep empty all; do eventually prints "ready ok ready ok not-ready status" of $mode; done
@@ -138,9 +142,11 @@ setup() {
 }
 
 @test "after a restart, published readiness stands until rise or fall overturns it" {
-    answer $A up && answer $C up
+    answer $A up
+    answer $C up
     published "${QUICK[@]}" targets=$A,$B,$C rise=100 fall=100 interval=300ms >live.json
-    unanswer $A up && answer $B up
+    unanswer $A up
+    answer $B up
     stages <live.json
     eventually prints "$(lines_of "$A ready falling" "$B not-ready rising" "$C ready ok")" verdicts_now
     assert_equal "$(events <health.out)" ""
@@ -151,7 +157,8 @@ setup() {
 @test "--once goes on probing until rise and fall have had their say" {
     answer $A up
     published "${QUICK[@]}" targets=$A,$B >live.json
-    unanswer $A up && answer $B up
+    unanswer $A up
+    answer $B up
     settled <live.json >out
     assert_equal "$(ready <out)" "$B"
     assert_equal "$(records APPLY out | grep -c EndpointSlice)" 1
@@ -172,7 +179,9 @@ setup() {
 }
 
 @test "leader and follower Services share pods, and a pod must be ready for Kubernetes too" {
-    answer $A primary && answer $B replica && answer $C replica
+    answer $A primary
+    answer $B replica
+    answer $C replica
     stages < <(
         pod db-1 $A && pod db-2 $B && pod db-3 $C "$UNREADY" && pod web-1 192.0.2.14
         checked leader "${QUICK[@]}" 'selector=app in (db, pg)' check-path=/primary
@@ -214,7 +223,8 @@ setup() {
 }
 
 @test "--replay reaches the same objects from the verdicts alone, with the same bytes each time" {
-    answer $A up && answer $B up
+    answer $A up
+    answer $B up
     stages < <(checked db "${QUICK[@]}" targets=$A,$B,$C,198.18.0.9 max-ready=1)
     eventually prints "$A" ready_now
     unanswer $A up
@@ -236,7 +246,8 @@ setup() {
             | .metadata.annotations["endpoint-controller/connections"] // "none"'
     }
     borrowed() { { cat live.json && checked alias targets=service:db; } | settled | wanted | connections; }
-    answer $A up && answer $B up
+    answer $A up
+    answer $B up
     published "${QUICK[@]}" targets=$A,$B drain=$A >live.json
     assert_equal "$(borrowed)" "{\"$A\":\"drained\"}"
     unanswer $A up

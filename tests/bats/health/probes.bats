@@ -74,7 +74,8 @@ certificates() {
 
 @test "a backend that hangs, drips, never stops or redirects costs one failed probe and bounded memory" {
     backends
-    answer $A redirects && answer $A moved
+    answer $A redirects
+    answer $A moved
     raw_server 9001 'cat >/dev/null'
     raw_server 9002 'printf "HTTP/1.1 200 OK\r\n\r\n"; while printf x; do sleep .1; done'
     raw_server 9003 'printf "HTTP/1.1 200 OK\r\n\r\n"; exec cat /dev/zero'

@@ -64,7 +64,8 @@ guarded_backends() {
     raw_server 9000 'echo >>connected'
     consenting web 'headers: {Authorization: Bearer good}'
     profile broken 'pasword: x'
-    profile piped 'password-file: pipe' && mkfifo profiles/pipe
+    profile piped 'password-file: pipe'
+    mkfifo profiles/pipe
     run -0 ask < <(
         for name in absent broken piped; do request http $A:9000 profile=$name; done
         request http $A:9000 profile=web tenant=other
@@ -90,8 +91,11 @@ END
 
 @test "a profile's CA replaces the others and turns TLS on, and its certificate is shown" {
     mkdir profiles && cd profiles
-    new_certificate ca && new_certificate other
-    new_certificate db ca "IP:$A" && new_certificate client ca && new_certificate stranger other
+    new_certificate ca
+    new_certificate other
+    new_certificate db ca "IP:$A"
+    new_certificate client ca
+    new_certificate stranger other
     cd ..
     backends "ssl_certificate $PWD/profiles/db.crt; ssl_certificate_key $PWD/profiles/db.key;
         server { listen 8443 ssl; return 200; }

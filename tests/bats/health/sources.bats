@@ -23,7 +23,6 @@ setup() {
     web_server b $B:8080
 }
 
-create() { sed 's/"clusterIP":"[0-9.]*",//' | put; }
 clients_get() { eventually prints "$2" answered_by "$(cluster_ip "$1"):80"; }
 event_says() { eventually grep -qF "$1" pipeline.err; }
 
@@ -39,14 +38,14 @@ replays_and_restarts_quietly() {
     assert_equal "$(records RESULT again.out)" ""
 }
 
-# worker NAME ADDRESS ZONE [READY]
-worker() {
+# edge_node NAME ADDRESS ZONE [READY]
+edge_node() {
     node "$1" "$3" ".metadata.labels.role = \"edge\" | .status.conditions[0].status = \"${4:-True}\"
         | .status.addresses = [{type: \"InternalIP\", address: \"$2\"}]"
 }
 
 @test "Nodes: ready only if Kubernetes and the check both say so, and local traffic stays local" {
-    { worker node-1 $A zone-a && worker node-2 $B zone-b && worker node-3 198.18.0.9 zone-b; } | put
+    { edge_node node-1 $A zone-a && edge_node node-2 $B zone-b && edge_node node-3 198.18.0.9 zone-b; } | put
     start pipeline "$PIPELINES/targets" --record recording
     {
         checked edge "${QUICK[@]}" node-selector=role=edge
@@ -59,11 +58,11 @@ worker() {
     clients_get near $A
     event_says "198.18.0.9 (node-3) is refused"
     assert_equal "$(slices_of edge | jq -c '.endpoints[] | select(.nodeName == "node-2") | [.zone, .targetRef.kind]')" '["zone-b","Node"]'
-    worker node-2 $B zone-b False | put
+    edge_node node-2 $B zone-b False | put
     clients_get edge $A
     clients_get always "$A $B"
     slices_of edge | grep -q node-not-ready
-    worker node-2 $B zone-b | put
+    edge_node node-2 $B zone-b | put
     stop a
     clients_get edge $B
     web_server a $A:8080

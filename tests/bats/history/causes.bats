@@ -15,8 +15,8 @@ CRASHING=$UNREADY' | .status.containerStatuses = [{name: "main", restartCount: 4
 # causes WHY-ARGUMENT...: "LEVEL REASON" for each cause that is more than a note.
 causes() { why --json "$@" | jq -r '(.services[]? // .).causes[]? | select(.level != "note") | "\(.level) \(.reason)"'; }
 
-# verdict TIME ADDRESS STATE MEMBERS
-verdict() {
+# verdict_at TIME ADDRESS STATE MEMBERS
+verdict_at() {
     echo "{\"type\":\"VERDICT\",\"namespace\":\"shop\",\"service\":\"db\",\"address\":\"$2\",\"target\":\"$2\",\"state\":\"$3\",$4}" | at "$1"
 }
 
@@ -197,10 +197,10 @@ checked_slice() {
 
 @test "the timeline has a first failed probe, a spell with nothing ready, problems and edits" {
     { { checked db targets=192.0.2.11 && checked_slice 'del(.endpoints[1])'; } | listing 03:00:00
-        verdict 03:00:01 192.0.2.11 ready '"reason":"ok","detail":"passed"' && heartbeat | at 03:00:02
-        verdict 03:00:10 192.0.2.11 ready '"reason":"ok","detail":"passed","failing":"timeout"'
+        verdict_at 03:00:01 192.0.2.11 ready '"reason":"ok","detail":"passed"' && heartbeat | at 03:00:02
+        verdict_at 03:00:10 192.0.2.11 ready '"reason":"ok","detail":"passed","failing":"timeout"'
         echo '{"type":"RELIST"}' | at 03:00:11
-        verdict 03:00:14 192.0.2.11 not-ready '"reason":"timeout","detail":"no reply"'
+        verdict_at 03:00:14 192.0.2.11 not-ready '"reason":"timeout","detail":"no reply"'
         checked_slice 'del(.endpoints[1]) | .endpoints[0].conditions.ready = false' | at 03:00:14 MODIFIED
         echo '{"type":"STATUS","namespace":"shop","service":"db","checked":true,"problems":[{"reason":"AllTargetsDown","message":"all are down"}]}' | at 03:00:14
         heartbeat | at 03:00:20 && synced | at 03:00:23

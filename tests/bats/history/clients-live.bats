@@ -8,8 +8,8 @@ load ../../helpers/traffic
 setup_file() { cluster_up; }
 teardown_file() { cluster_down; }
 
-# create FILTER: the objects that a filter of helpers/clients.jq gives, in $NS unless they name a namespace.
-create() {
+# create_client_objects FILTER: the objects that a filter of helpers/clients.jq gives, in $NS unless they name a namespace.
+create_client_objects() {
     jq -n -L "$ROOT/tests/helpers" "include \"causes\"; include \"routes\"; include \"clients\";
         def listed(\$name; \$address): (manual | named(\$name)), (slice | named(\$name) | .metadata.labels[] = \$name | .endpoints[0].addresses = [\$address]);
         {apiVersion: \"v1\", kind: \"List\", items: [$1 | .metadata.namespace //= \"$NS\"
@@ -33,14 +33,14 @@ address_for() {
     cluster start-proxy
     cluster start-dns
     kubectl create namespace "$far"
-    create "(cluster_dns(.status.podIP = \"192.0.2.53\") | select(.kind != \"Pod\") | if .spec then del(.spec.selector) else del(.endpoints[0].targetRef) | .metadata.labels = {\"kubernetes.io/service-name\": \"kube-dns\"} end),
+    create_client_objects "(cluster_dns(.status.podIP = \"192.0.2.53\") | select(.kind != \"Pod\") | if .spec then del(.spec.selector) else del(.endpoints[0].targetRef) | .metadata.labels = {\"kubernetes.io/service-name\": \"kube-dns\"} end),
         listed(\"a\"; \"192.0.2.11\"), (listed(\"b\"; \"192.0.2.12\") | in(\"$far\")),
         (listed(\"db\"; \"192.0.2.21\") | if .spec then .spec.clusterIP = \"None\" | .spec.ports[0].targetPort = 80 else .endpoints[0].hostname = \"db-0\"
             | .endpoints += [{addresses: [\"192.0.2.22\"], hostname: \"db-1\", conditions: {ready: false}}] end),
         (listed(\"idle\"; \"192.0.2.23\") | if .spec then .spec.clusterIP = \"None\" else .endpoints[0].conditions.ready = false end),
         (alias(\"b.$far.svc.cluster.local\") | named(\"whole\")), (alias(\"b.$far\") | named(\"short\")), (alias(\"gone.$far.svc.cluster.local\") | named(\"lost\"))"
     dns=$(NS=kube-system cluster_ip kube-dns)
-    create "till, (till | named(\"searching\") | .spec.dnsConfig = {searches: [\"$far.svc.cluster.local\"], options: [{name: \"ndots\", value: \"1\"}]}),
+    create_client_objects "till, (till | named(\"searching\") | .spec.dnsConfig = {searches: [\"$far.svc.cluster.local\"], options: [{name: \"ndots\", value: \"1\"}]}),
         (till | named(\"bare\") | own_dns({nameservers: [\"$dns\"]}))"
     printf '%s\n' "nameserver $dns" "options timeout:1 attempts:1" >bare.conf
     printf '%s\n' "$own" "options ndots:5" | cat bare.conf - >till.conf
@@ -95,7 +95,7 @@ install_kind() {
     install_kind crd.projectcalico.org v1 NetworkPolicy networkpolicies
     install_kind networking.istio.io v1,v1beta1 DestinationRule destinationrules
     kubectl label namespace "$NS" team=shop
-    create "till, (till | named(\"host\") | .spec.hostNetwork = true), (till | named(\"meshed\") | sidecar(\"istio-proxy\") | .spec.containers[1].image = \"proxy\"),
+    create_client_objects "till, (till | named(\"host\") | .spec.hostNetwork = true), (till | named(\"meshed\") | sidecar(\"istio-proxy\") | .spec.containers[1].image = \"proxy\"),
         (backend(\"a\", \"b\", \"c\", \"d\", \"e\") | if .endpoints then .endpoints[0].targetRef.namespace = \"$NS\" else . end),
         admits({from: [pods(\"till\") + spaces({team: \"shop\"})]} + on(\"http\")), (admits(on(80)) | named(\"b\") | .spec += pods(\"b\")),
         (admits({}) | named(\"e\") | .spec += pods(\"e\")),

@@ -9,9 +9,6 @@ load ../../helpers/history
 setup_file() { cluster_up; }
 teardown_file() { cluster_down; }
 
-# Leaves the choice of a cluster IP to the server.
-create() { sed 's/"clusterIP":"[0-9.]*",//' | put; }
-
 # Both jobs in one recorded pipeline.
 start_recording() {
     # shellcheck disable=SC2016 # the inner shell expands these
@@ -33,11 +30,11 @@ replay_matches_cluster() {
 # Lets the token "guest" list all but Nodes in $NS, and writes its kubeconfig to "guest".
 tenant() {
     local rbac=rbac.authorization.k8s.io
-    grant() {
+    create_reader() {
         api "/apis/$rbac/v1/namespaces/$NS/$1" -H 'Content-Type: application/json' -d "{\"metadata\":{\"name\":\"reader\"},$2}"
     }
-    grant roles '"rules":[{"apiGroups":["*"],"verbs":["get","list","watch"],"resources":["services","endpoints","pods","endpointslices"]}]'
-    grant rolebindings '"roleRef":{"kind":"Role","name":"reader"},"subjects":[{"kind":"User","name":"guest"}]'
+    create_reader roles '"rules":[{"apiGroups":["*"],"verbs":["get","list","watch"],"resources":["services","endpoints","pods","endpointslices"]}]'
+    create_reader rolebindings '"roleRef":{"kind":"Role","name":"reader"},"subjects":[{"kind":"User","name":"guest"}]'
     sed 's/token\("\?\): \?\("\?\)admin/token\1: \2guest/' "$KUBECONFIG" >guest
     eventually k8s-watch --kubeconfig guest --once -n "$NS" services
 }
@@ -51,7 +48,8 @@ tenant() {
     eventually prints "192.0.2.12 192.0.2.13" ready_in db
     stop pipeline KILL || true
     churn 11 45 --pods 30 --services 6 --from 31
-    unanswer 192.0.2.11 fails && answer 192.0.2.13 fails
+    unanswer 192.0.2.11 fails
+    answer 192.0.2.13 fails
     start_recording 600K
     churn 11 70 --pods 30 --services 6 --from 46
     eventually prints "192.0.2.11 192.0.2.12" ready_in db

@@ -10,8 +10,8 @@ load ../../helpers/traefik
 setup_file() { cluster_up; }
 teardown_file() { cluster_down; }
 
-# create FILTER: the objects that a filter of helpers/routes.jq gives.
-create() {
+# create_route_objects FILTER: the objects that a filter of helpers/routes.jq gives.
+create_route_objects() {
     jq -n -L "$ROOT/tests/helpers" "include \"causes\"; include \"routes\"; {apiVersion: \"v1\", kind: \"List\",
         items: [$1 | del(.metadata.uid, .metadata.creationTimestamp, .spec.clusterIP)]}" | kubectl -n "$NS" apply -f - >/dev/null
 }
@@ -25,7 +25,7 @@ served_by() {
 outcome() { why --json -n "$NS" "$@" | jq -r '[.summary.outcome, (.causes[] | select(.level != "note") | .level, .reason)] | join(" ")'; }
 
 @test "a cluster without Gateway API, or rights in one namespace only, shorten the answer" {
-    create "(front | .spec.ingressClassName = \"gone\"), ingress_for(\"lost\"; \"lost.example\"; path_to(\"/\"; \"Prefix\"; \"b\")), class, $(served_by a 192.0.2.50 8080)"
+    create_route_objects "(front | .spec.ingressClassName = \"gone\"), ingress_for(\"lost\"; \"lost.example\"; path_to(\"/\"; \"Prefix\"; \"b\")), class, $(served_by a 192.0.2.50 8080)"
     prints "fails fault no-class" outcome http://shop.example/
     prints "fails fault no-route" outcome http://other.example/
     kubectl -n "$NS" create rolebinding view --clusterrole system:aggregate-to-view --user guest
@@ -59,7 +59,7 @@ outcome() { why --json -n "$NS" "$@" | jq -r '[.summary.outcome, (.causes[] | se
 @test "the flight recorder gives the outcomes that the cluster gave, and keeps no secret of a route" {
     local url before=''
     install_gateway_api
-    create "nginx, gateway_class, gateway, $(served_by a 192.0.2.50 8080),
+    create_route_objects "nginx, gateway_class, gateway, $(served_by a 192.0.2.50 8080),
         (route | .spec.hostnames = [\"good.example\"] | .spec.rules[0].filters = [{type: \"RequestHeaderModifier\", requestHeaderModifier: {set: [{name: \"key\", value: \"MARKER\"}]}}]),
         (route(\"astray\"; to(\"a\")) | .spec.hostnames = [\"astray.example\"] | .spec.parentRefs[0].sectionName = \"gone\"),
         (redirecting({scheme: \"http\"}) | named(\"loop\") | .spec.hostnames = [\"loop.example\"]),
@@ -79,7 +79,7 @@ outcome() { why --json -n "$NS" "$@" | jq -r '[.summary.outcome, (.causes[] | se
 
 # hook_is EDIT: a webhook for the ConfigMaps of $NS, which calls port 80 of the Service "hook".
 hook_is() {
-    create "webhook(\"Fail\") | .webhooks[0] |= (. + {sideEffects: \"None\", admissionReviewVersions: [\"v1\"], timeoutSeconds: 5,
+    create_route_objects "webhook(\"Fail\") | .webhooks[0] |= (. + {sideEffects: \"None\", admissionReviewVersions: [\"v1\"], timeoutSeconds: 5,
         namespaceSelector: {matchLabels: {\"kubernetes.io/metadata.name\": \"$NS\"}},
         rules: [{operations: [\"CREATE\"], apiGroups: [\"\"], apiVersions: [\"v1\"], resources: [\"configmaps\"]}],
         clientConfig: {caBundle: \"$(base64 -w 0 hook.crt)\", service: {namespace: \"$NS\", name: \"hook\", port: 80}}} | $1)"
@@ -105,7 +105,7 @@ END
     chmod +x reply
     start hook socat OPENSSL-LISTEN:9443,bind=192.0.2.60,fork,reuseaddr,cert=hook.crt,key=hook.key,verify=0 EXEC:./reply
 
-    create "$(served_by hook 192.0.2.60 9443) | select(.endpoints)"
+    create_route_objects "$(served_by hook 192.0.2.60 9443) | select(.endpoints)"
     kubectl -n "$NS" create service clusterip hook --clusterip None --tcp 80 --dry-run=client -o json |
         jq -c --arg ns "$NS" '.metadata.namespace = $ns | del(.spec.selector) | .spec.ports[0].name = "http"' | put
     hook_is .
@@ -122,7 +122,7 @@ END
     eventually server_says '"name": ?"admitted"'
     prints "fails degraded not-found" outcome "$question"
 
-    create "$(served_by hook 192.0.2.60 9443)"
+    create_route_objects "$(served_by hook 192.0.2.60 9443)"
     hook_is .
     eventually server_says 'the webhook was reached'
     prints reaches outcome "$question"
@@ -137,11 +137,11 @@ END
     prints "unknown suspect no-ca-bundle" outcome "$question"
 
     hook_is .
-    create "($(served_by hook 192.0.2.60 9443)) | select(.endpoints) | .endpoints[0].conditions.ready = false"
+    create_route_objects "($(served_by hook 192.0.2.60 9443)) | select(.endpoints) | .endpoints[0].conditions.ready = false"
     eventually server_says 'no endpoints available'
     prints "fails fault none-ready" outcome "$question"
 
-    create "api_service | .spec += {group: \"stats.example\", version: \"v1\", groupPriorityMinimum: 100, versionPriority: 10} | .spec.service += {namespace: \"$NS\", name: \"gone\"}"
+    create_route_objects "api_service | .spec += {group: \"stats.example\", version: \"v1\", groupPriorityMinimum: 100, versionPriority: 10} | .spec.service += {namespace: \"$NS\", name: \"gone\"}"
     eventually prints "fails fault rejected fault not-found" outcome apiservice/v1.stats.example
     why apiservice/v1.stats.example | grep 'Available=False (ServiceNotFound)'
 }

@@ -8,8 +8,8 @@ load ../../helpers/history
 setup_file() { cluster_up; }
 teardown_file() { cluster_down; }
 
-# create FILTER: the objects that a filter of helpers/causes.jq gives, as of now.
-create() {
+# create_case_objects FILTER: the objects that a filter of helpers/causes.jq gives, as of now.
+create_case_objects() {
     jq -nc -L "$ROOT/tests/helpers" "include \"causes\"; $1 | del(.metadata.uid, .spec.clusterIP, .involvedObject.uid)
         | .metadata.namespace = \"$NS\" | select(.kind != \"Event\"), (select(.kind == \"Event\")
             | .lastTimestamp = (now | todate) | .involvedObject.namespace = \"$NS\")
@@ -25,7 +25,7 @@ let_guest_view() {
 
 @test "with only a namespace's view, it gives the cause and says what it could not see" {
     let_guest_view
-    create '(service, (pod | creating | .spec.nodeName = "node-1"), warning("FailedMount"; "secret \"key\" not found"))'
+    create_case_objects '(service, (pod | creating | .spec.nodeName = "node-1"), warning("FailedMount"; "secret \"key\" not found"))'
     run -1 why --as guest --request-timeout 5 --exit-code "$NS/web"
     assert_line --index 0 "Service $NS/web is down: 0 of 1 endpoint can take traffic"
     assert_line --index 1 'Fault: Pod web-1: a volume cannot be mounted: secret "key" not found'
@@ -35,7 +35,7 @@ let_guest_view() {
 }
 
 @test "it finds a missing Secret by its metadata, and never asks for the data of one" {
-    create '(service, (pod | creating | .spec.nodeName = "node-1" | .spec.volumes = [{name: "a", secret: {secretName: "here"}}, {name: "b", secret: {secretName: "gone"}}]),
+    create_case_objects '(service, (pod | creating | .spec.nodeName = "node-1" | .spec.volumes = [{name: "a", secret: {secretName: "here"}}, {name: "b", secret: {secretName: "gone"}}]),
         (object("v1"; "Secret"; "here") | .stringData.key = "MARKER"))'
     start proxy kubectl proxy --port 8001
     start tap socat -v TCP-LISTEN:8002,bind=127.0.0.1,fork,reuseaddr TCP:127.0.0.1:8001
@@ -48,7 +48,7 @@ let_guest_view() {
 }
 
 @test "a command in advice reaches the same cluster as the same user, and has no token" {
-    create '(service, at_zero)'
+    create_case_objects '(service, at_zero)'
     cp "$KUBECONFIG" config
     read -r cluster user < <(kubectl config view -o 'jsonpath={.contexts[0].context.cluster} {.contexts[0].context.user}{"\n"}')
     kubectl --kubeconfig config config set-context "it's prod" --cluster "$cluster" --user "$user" --namespace "$NS"
@@ -103,7 +103,7 @@ let_guest_view() {
 
 @test "the flight recorder gives the causes that the cluster gave, and keeps no message" {
     named() { echo "(($2) | .metadata.name = \"$1\" | if .kind == \"Service\" then .spec.selector.app = \"$1\" else labelled({app: \"$1\"}) end)"; }
-    create "($(named zero 'service, at_zero'), $(named idle 'service, at_zero'),
+    create_case_objects "($(named zero 'service, at_zero'), $(named idle 'service, at_zero'),
         (autoscaler(\"keda-hpa-idle\") | .spec += {maxReplicas: 2, scaleTargetRef: {apiVersion: \"apps/v1\", kind: \"Deployment\", name: \"idle\"}}),
         $(named owned '(service | owned("Cluster"; "db") | .metadata.ownerReferences[0] += {apiVersion: "example.com/v1", uid: "u"})'),
         $(named far 'service, (pod | unplaced | .spec.nodeSelector.disk = "ssd" | .status.conditions[0].message = "MARKER")'),
@@ -126,7 +126,7 @@ let_guest_view() {
     jq -nc -L "$ROOT/tests/helpers" "$chart class | noted(\"ingressclass.kubernetes.io/is-default-class\"; \"true\")" | put
     node node-1 | put
     render . | kubectl -n "$NS" apply -f -
-    create '(pod | labelled({app: "a", color: "blue"}) | .spec.nodeName = "node-1")'
+    create_case_objects '(pod | labelled({app: "a", color: "blue"}) | .spec.nodeName = "node-1")'
     kubectl -n "$NS" patch service a -p '{"spec": {"selector": {"color": "blue"}}}' # no manifest has this key
     "$PIPELINES/slices" -n "$NS" --once
     render . >same.json

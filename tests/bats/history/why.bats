@@ -281,11 +281,11 @@ END
 }
 
 @test "an address of hand-made Endpoints is said to be mirrored, or not" {
-    hand_made() {
+    service_with_own_endpoints() {
         service web | sed 's/"selector":{[^}]*},//' &&
             echo '{"apiVersion":"v1","kind":"Endpoints","metadata":{"name":"web","namespace":"shop","uid":"u"},"subsets":[{"addresses":[{"ip":"192.0.2.7"},{"ip":"127.0.0.1"}],"ports":[{"port":80}]}]}'
     }
-    hand_made | stream | ep-compute mirror 2>/dev/null | echoed >saved
+    service_with_own_endpoints | stream | ep-compute mirror 2>/dev/null | echoed >saved
     run -0 why "$NS/web" saved
     assert_line --regexp '^192.0.2.7 .* ready .* the Endpoints list it$'
     assert_line --regexp '^127.0.0.1 +127.0.0.1 +left-out .* the Endpoints list it, but no slice does$'

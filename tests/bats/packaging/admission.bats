@@ -10,7 +10,7 @@ chart() { helm "$1" endpipe "$ROOT/deploy/chart" --set image.repository=r,discon
 # annotated NAME ANNOTATIONS: a Service, with the annotations of that jq expression.
 annotated() { service "$1" "del(.metadata.uid) | .metadata.annotations = ($2)"; }
 
-annotate() { kubectl annotate --overwrite -n "${NS:-default}" service "$@"; }
+annotate_service() { kubectl annotate --overwrite -n "${NS:-default}" service "$@"; }
 is_in_force() { ! annotated probe "{\"${P}enable\": \"maybe\"}" | kubectl create --dry-run=server -f -; }
 
 setup_file() {
@@ -38,7 +38,7 @@ answers() {
     local mistake cause
     annotated db "{\"${P}enable\": \"true\"}" | put
     while read -r mistake cause; do
-        run -1 annotate db "$mistake"
+        run -1 annotate_service db "$mistake"
         assert_output --partial "denied request: $cause"
     done <<END
 ${P}rol=primary ${P}rol is no known annotation (did you mean ${P}role?)
@@ -72,12 +72,12 @@ END
 @test "only what a request changes is judged, and opting in changes all" {
     NS=default
     kubectl label service old team=red
-    annotate old "${P}drain=192.0.2.10" "${P}fall=2"
-    run -1 annotate old "${P}interval=6"
-    annotate old "${P}enable=false" "${P}rol-"
-    run -1 annotate old "${P}enable=true"
+    annotate_service old "${P}drain=192.0.2.10" "${P}fall=2"
+    run -1 annotate_service old "${P}interval=6"
+    annotate_service old "${P}enable=false" "${P}rol-"
+    run -1 annotate_service old "${P}enable=true"
     assert_output --partial "${P}interval: \"5\" is not a duration"
-    annotate old "${P}enable=true" "${P}interval=5s"
+    annotate_service old "${P}enable=true" "${P}interval=5s"
 }
 
 @test "a Service with none of our annotations is admitted, whatever it costs to judge" {

@@ -8,37 +8,37 @@ load ../../helpers/shipping
 load ../../helpers/pods
 load ../../helpers/deploy
 
-events() { api "/api/v1/namespaces/$NS/events" | jq -e '.items[0]'; }
-leader() { api "/apis/coordination.k8s.io/v1/namespaces/endpipe-$pipeline/leases/leader" | jq -re '.spec.holderIdentity | select(. != "")'; }
+first_event() { api "/api/v1/namespaces/$NS/events" | jq -e '.items[0]'; }
+pipeline_leader() { api "/apis/coordination.k8s.io/v1/namespaces/endpipe-$pipeline/leases/leader" | jq -re '.spec.holderIdentity | select(. != "")'; }
 
 @test "targets: two replicas fail over under their Lease, and uninstalling leaves nothing" {
     local holder
     checked_service
     deploy targets
     eventually prints 192.0.2.10 ready_in db
-    holder=$(leader)
+    holder=$(pipeline_leader)
     start_container second "$(pod_of endpipe-targets 1)" --metrics-address :9091 # they share a network here
     eventually curl -fsS http://192.0.2.1:9091/readyz
-    annotate db enable false
-    eventually prints "" published
-    annotate db enable true
+    set_annotation db enable false
+    eventually prints "" published_kinds
+    set_annotation db enable true
     eventually prints 192.0.2.10 ready_in db
     assert_equal "$(writes second)" 0
     stop_container first
-    annotate db targets "192.0.2.10, 192.0.2.12, 192.0.2.999"
+    set_annotation db targets "192.0.2.10, 192.0.2.12, 192.0.2.999"
     start other socat TCP-LISTEN:8080,bind=192.0.2.12,fork,reuseaddr /dev/null
     eventually prints "192.0.2.10 192.0.2.12" ready_in db
     eventually prints "192.0.2.10 192.0.2.12" addresses_in db
-    eventually events
-    assert [ "$(leader)" != "$holder" ]
+    eventually first_event
+    assert [ "$(pipeline_leader)" != "$holder" ]
     stop_container second
     bystander web endpipe Service
-    prints "EndpointSlice/db EndpointSlice/web Endpoints/db" published
+    prints "EndpointSlice/db EndpointSlice/web Endpoints/db" published_kinds
     follow deploy Uninstalling
     run -22 api "/api/v1/namespaces/endpipe-$pipeline"
     run -22 api "/apis/rbac.authorization.k8s.io/v1/clusterroles/endpipe-$pipeline"
     uninstall
-    prints EndpointSlice/web published
+    prints EndpointSlice/web published_kinds
     service db | delete
 }
 
@@ -69,8 +69,8 @@ leader() { api "/apis/coordination.k8s.io/v1/namespaces/endpipe-$pipeline/leases
     assert_line --regexp 'web-2.*not-ready'
     refute_output --partial web-3
     stop_container first
-    prints "" refused endpipe:endpipe-targets
-    prints "" refused endpipe:endpipe-recorder
+    prints "" refused_requests endpipe:endpipe-targets
+    prints "" refused_requests endpipe:endpipe-recorder
     follow deploy Uninstalling 2
     run -1 pod_for endpipe targets
 }

@@ -142,7 +142,8 @@ install_ingress_class() {
     run -1 follow targets 'Serve from the nodes that follow a blockchain' 2
     assert_line --regexp "^$C +unhealthy"
 
-    answer $A healthz && answer $C healthz
+    answer $A healthz
+    answer $C healthz
     echo "{\"api\": {\"hosts\": [\"$B\", \"$C\"]}}" >inventory.json
     follow targets 'Take the list from an inventory or a cloud'
     eventually prints "$B $C" ready_in legacy-api

@@ -26,8 +26,8 @@ END
     for name in chmod curl dirname gzip ln mkdir mktemp mv readlink rm sha256sum tar uname; do ln -s "$(command -v "$name")" commands/; done
 }
 
-# publish DIRECTORY ARCHIVE CHECKSUMS MEMBER: adds an archive that holds plain text to the site.
-publish() {
+# publish_archive DIRECTORY ARCHIVE CHECKSUMS MEMBER: adds an archive that holds plain text to the site.
+publish_archive() {
     mkdir -p "site/$1" "members/$(dirname "$4")"
     echo "the text of ${4##*/}" >"members/$4"
     tar -C members -czf "site/$1/$2" "$4"
@@ -41,11 +41,11 @@ tool_sites() {
     ACTIONLINT=github.com/rhysd/actionlint/releases/download/v1.7.12
     COREDNS=github.com/coredns/coredns/releases/download/v1.8.4
     release_site
-    publish "$COREDNS" "coredns_1.8.4_linux_$cpu.tgz"{,.sha256} coredns
-    publish get.helm.sh "helm-v4.2.0-linux-$cpu.tar.gz"{,.sha256sum} "linux-$cpu/helm"
+    publish_archive "$COREDNS" "coredns_1.8.4_linux_$cpu.tgz"{,.sha256} coredns
+    publish_archive get.helm.sh "helm-v4.2.0-linux-$cpu.tar.gz"{,.sha256sum} "linux-$cpu/helm"
     for other in 386 "$cpu" s390x; do
-        publish "$ACTIONLINT" "actionlint_1.7.12_linux_$other.tar.gz" actionlint_1.7.12_checksums.txt actionlint
-        publish github.com/traefik/traefik/releases/download/v3.7.1 "traefik_v3.7.1_linux_$other.tar.gz" traefik_v3.7.1_checksums.txt traefik
+        publish_archive "$ACTIONLINT" "actionlint_1.7.12_linux_$other.tar.gz" actionlint_1.7.12_checksums.txt actionlint
+        publish_archive github.com/traefik/traefik/releases/download/v3.7.1 "traefik_v3.7.1_linux_$other.tar.gz" traefik_v3.7.1_checksums.txt traefik
     done
 }
 

@@ -21,7 +21,8 @@ setup() {
 }
 
 teardown() {
-    firewall clients && firewall servers
+    firewall clients
+    firewall servers
     common_teardown
 }
 
@@ -53,12 +54,14 @@ destinations() {
 closes_every_frontend() {
     local n=$BATS_TEST_NUMBER address host frontends others name count=0
     cluster start-proxy "$1"
-    echo_server a4 "$A4" && echo_server a6 "$A6"
+    echo_server a4 "$A4"
+    echo_server a6 "$A6"
     closing db ".spec.type = \"LoadBalancer\" | .spec.externalIPs = [\"198.18.1.$n\", \"2001:db8::1:$n\"]" | put
     api "/api/v1/namespaces/$NS/services/db/status" -X PATCH -H 'Content-Type: application/merge-patch+json' -o /dev/null \
         -d "{\"status\":{\"loadBalancer\":{\"ingress\":[{\"ip\":\"198.18.2.$n\"},{\"ip\":\"2001:db8::2:$n\"}]}}}"
     closing plain 'del(.metadata.annotations) | .spec.type = "NodePort"' | put
-    publish db "$READY" "$DOWN" && publish plain "$READY" "$DOWN"
+    publish db "$READY" "$DOWN"
+    publish plain "$READY" "$DOWN"
     frontends=("$(cluster_ip db 4):80" "$(cluster_ip db 6):80" {192.0.2.1,'[2001:db8::1]'}:"$(node_port db)"
         198.18.{1,2}."$n:80" '[2001:db8::'{1,2}":$n]:80")
     others=("$(cluster_ip plain 4):80" "192.0.2.1:$(node_port plain)" "$A4:8080" "[$A6]:8080")
@@ -70,7 +73,8 @@ closes_every_frontend() {
     assert_output --partial "dport=$(node_port db) src=$A4 dst=203.0.113.1 "
     note_destinations
     start_disconnect
-    publish plain "$DOWN" "$READY" && publish db "$DOWN" "$READY"
+    publish plain "$DOWN" "$READY"
+    publish db "$DOWN" "$READY"
 
     for name in wrong-*.pid; do eventually has_seen "${name%.pid}" reset; done
     eventually has_seen a4 reset 8
@@ -84,8 +88,8 @@ closes_every_frontend() {
     assert_equal "$(disconnect_metric node_covered)" 1
 }
 
-# annotate SERVICE SETTINGS: applies it with these annotations of ours, beside on-down.
-annotate() { closing "$1" ".metadata.annotations += ($2 | with_entries(.key |= \"endpoint-controller/\" + .))" | put; }
+# put_with_annotations SERVICE SETTINGS: applies it with these annotations of ours, beside on-down.
+put_with_annotations() { closing "$1" ".metadata.annotations += ($2 | with_entries(.key |= \"endpoint-controller/\" + .))" | put; }
 
 # warned_of TEXT: the Services that have had a CannotClose Event with that text.
 warned_of() {
@@ -99,8 +103,8 @@ cannot_close() { targets_metric 'service_problem.*CannotClose'; }
 
 @test "a Service that asks for closing is told when nothing runs on the nodes, or their data plane is not covered" {
     local primary="enable: \"true\", targets: \"$A4\", check: \"http\", role: \"primary\""
-    annotate implied "{$primary, \"on-down\": \"\"}"
-    annotate kept "{$primary, \"on-down\": \"keep\"}"
+    put_with_annotations implied "{$primary, \"on-down\": \"\"}"
+    put_with_annotations kept "{$primary, \"on-down\": \"keep\"}"
     closing unchecked | put
     start targets "$PIPELINES/targets" --allow 203.0.113.0/24 --metrics-address 127.0.0.1:9090 --record recording
     eventually prints "implied unchecked" warned_of "endpipe-disconnect runs on no node"
@@ -293,14 +297,16 @@ nothing_is_closed() {
 @test "a target that is drained by its name, or in a lender, keeps its connections until it fails its check" {
     local settings="enable: \"true\", targets: \"old=$A4\", backups: \"$B4\", \"check-port\": \"8081\", interval: \"200ms\""
     [[ -f $CLUSTER_DIR/proxy.pid ]] || cluster start-proxy
-    echo_server a "$A4" && echo_server a-check "$A4" 8081 && echo_server b-check "$B4" 8081
-    annotate db "{$settings}"
-    annotate borrower '{enable: "true", targets: "service:db"}'
+    echo_server a "$A4"
+    echo_server a-check "$A4" 8081
+    echo_server b-check "$B4" 8081
+    put_with_annotations db "{$settings}"
+    put_with_annotations borrower '{enable: "true", targets: "service:db"}'
     start targets "$PIPELINES/targets" --allow 203.0.113.0/24
     start_disconnect
     hold client clients "$(cluster_ip db):80"
     hold borrowing clients "$(cluster_ip borrower):80"
-    annotate db "{$settings, drain: \"old\"}"
+    put_with_annotations db "{$settings, drain: \"old\"}"
     eventually prints "$B4" ready_at db
     eventually prints "$B4" ready_at borrower
     nothing_is_closed client

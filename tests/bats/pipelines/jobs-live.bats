@@ -26,14 +26,14 @@ launch() {
     exec "$PIPELINES/$1"
 }
 
-# checked NAME ADDRESS
-checked() {
+# service_with_target NAME ADDRESS
+service_with_target() {
     service "$1" 'del(.spec.selector) | .spec.ports[0].port = 8080
         | .metadata.annotations = {"endpoint-controller/enable": "true", "endpoint-controller/targets": "'"$2\"}"
 }
 
 # "KIND NAME ADDRESSES" for everything that has endpoints. A slice goes by the name of its Service.
-listed() {
+all_endpoints() {
     { api /api/v1/endpoints && api /apis/discovery.k8s.io/v1/endpointslices; } | jq -r '
         (.kind | rtrimstr("List")) as $kind | .items[] | select(.metadata.namespace != "default")
         | [$kind, .metadata.labels["kubernetes.io/service-name"] // .metadata.name,
@@ -52,12 +52,12 @@ touched() {
 @test "all pipelines run at once, each writes only its own objects, and none writes on a restart" {
     start backend socat TCP-LISTEN:8080,fork,reuseaddr /dev/null
     {
-        node_port web 30090 && workload Deployment web && pod web-1 192.0.2.11
+        node_port_service web 30090 && workload Deployment web && pod web-1 192.0.2.11
         service manual 'del(.spec.selector) | ., {apiVersion, kind: "Endpoints", metadata,
             subsets: [{addresses: [{ip: "192.0.2.21"}], ports: [{name: "http", port: 8080}]}]}'
         server api-1 192.0.2.1
-        checked db 192.0.2.31 && service hook 'del(.spec.selector)'
-        namespace chain && NS=chain checked node 192.0.2.51
+        service_with_target db 192.0.2.31 && service hook 'del(.spec.selector)'
+        namespace chain && NS=chain service_with_target node 192.0.2.51
     } | put
     local name
     for name in "${names[@]}"; do start "$name" launch "$name"; done
@@ -72,16 +72,16 @@ Endpoints hook 192.0.2.41
 Endpoints manual 192.0.2.21
 Endpoints node 192.0.2.51
 Endpoints web 192.0.2.11"
-    eventually -t 60 prints "$expected" listed
+    eventually -t 60 prints "$expected" all_endpoints
     pod web-1 192.0.2.12 | put
     expected=${expected//192.0.2.11/192.0.2.12}
-    eventually prints "$expected" listed
+    eventually prints "$expected" all_endpoints
     eventually prints '["192.0.2.1:6443"]' cat apiservers.out
     local owners="\
 cosmos Endpoints node
-endpoints EndpointSlice manual
-endpoints EndpointSlice node
-endpoints Endpoints web
+apiserver_endpoints EndpointSlice manual
+apiserver_endpoints EndpointSlice node
+apiserver_endpoints Endpoints web
 public-endpoints Deployment web
 public-endpoints Service web
 self-register EndpointSlice hook
@@ -98,7 +98,7 @@ targets Lease settings.test"
     for name in "${names[@]}"; do start "$name" launch "$name"; done
     for name in "${names[@]}"; do finish "$name"; done
     prints "" touched
-    prints "$expected" listed
+    prints "$expected" all_endpoints
 }
 
 @test "one pod's change in a Service of 250 is one write; a restart and an idle cluster are none" {
@@ -110,7 +110,7 @@ targets Lease settings.test"
     sleep 2
     assert_equal "$(writes pipeline)" 1
     pod web-7 198.18.0.7 "$UNREADY" | put
-    eventually prints 1 writes_to web
+    eventually prints 1 write_count_for web
     caught_up second
     assert_equal "$(writes pipeline)" 3
     assert_equal "$(ready_in web | wc -w)" 249
@@ -127,7 +127,7 @@ targets Lease settings.test"
     start pipeline filtered
     eventually prints 192.0.2.11 ready_in web
     caught_up first
-    assert_equal "$(slices_of web | jq -r .metadata.labels.team) $(writes_to web)" "red 1"
+    assert_equal "$(slices_of web | jq -r .metadata.labels.team) $(write_count_for web)" "red 1"
 }
 
 @test "Endpoints are repaired; once the selector is gone they are the user's, and are mirrored until it returns" {
@@ -155,7 +155,7 @@ targets Lease settings.test"
     local host_port='{"nodeName":":w1","addresses":["10.0.0.9"],"port":8080,"protocol":"TCP","podName":"shop:web-1","allNodes":false}'
     local rule='{"addresses":["192.0.2.5"],"port":80,"protocol":"HTTP","serviceName":"shop:web","ingressName":"shop:ing","hostname":"a.example","path":"/","allNodes":false}'
     {
-        namespace shop && node_port web 30080 && balancer lb && ingress ing web && host_pod web-1 w1
+        namespace shop && node_port_service web 30080 && balancer lb && ingress ing web && host_pod web-1 w1
         for kind in Deployment DaemonSet StatefulSet ReplicaSet ReplicationController; do
             workload "$kind" web '.metadata.annotations.note = "kept"'
         done
@@ -179,7 +179,7 @@ targets Lease settings.test"
 
 @test "the table lists what is exposed, workload by workload, and writes nothing" {
     {
-        workload Deployment web && node_port web 30082 && ingress ing web '.spec.tls = [{hosts: ["a.example"]}]'
+        workload Deployment web && node_port_service web 30082 && ingress ing web '.spec.tls = [{hosts: ["a.example"]}]'
         workload DaemonSet agent && host_pod agent-1 w1 && workload Deployment quiet
         balancer lb '.status.loadBalancer.ingress[1].ip = "2001:db8::7"' && host_pod bare-1 w2
     } | put
@@ -228,19 +228,19 @@ $NS     Deployment/web   Ingress       ing      https://a.example/"
 
 @test "the nginx recipe sends connections to the present API servers" {
     no_servers
-    backends() { for _ in 1 2 3 4; do socat -T 5 -u TCP:127.0.0.1:6445 -; done | sort -u | xargs; }
+    backends_reached() { for _ in 1 2 3 4; do socat -T 5 -u TCP:127.0.0.1:6445 -; done | sort -u | xargs; }
     # shellcheck disable=SC2016 # socat's shell expands it
     start backend socat TCP-LISTEN:7443,fork,reuseaddr SYSTEM:'echo $SOCAT_SOCKADDR'
     mkdir bin proxy && ln -s "$PIPELINES/apiservers" bin/endpipe-apiservers && cp "$ROOT"/deploy/nginx/* proxy
     echo 'user root;' >>proxy/nginx.conf # an ordinary user's namespace has no other
     PATH=$PWD/bin:$PATH
-    endpoints '7443 192.0.2.21' | put
+    apiserver_endpoints '7443 192.0.2.21' | put
     start nginx proxy/proxy
     start pipeline proxy/follow
-    eventually prints 192.0.2.21 backends
-    endpoints '7443 192.0.2.22 192.0.2.23' | put
-    eventually prints "192.0.2.22 192.0.2.23" backends
-    { endpoints && slice six 7443 2001:db8::24; } | put
+    eventually prints 192.0.2.21 backends_reached
+    apiserver_endpoints '7443 192.0.2.22 192.0.2.23' | put
+    eventually prints "192.0.2.22 192.0.2.23" backends_reached
+    { apiserver_endpoints && apiserver_slice six 7443 2001:db8::24; } | put
     eventually prints 'server [2001:db8::24]:7443;' cat proxy/apiservers
     nginx -q -t -p "$PWD/proxy" -c nginx.conf
 }

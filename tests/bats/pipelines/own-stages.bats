@@ -40,12 +40,12 @@ setup() {
 @test "a checked Service that gains a selector passes from one job to the other" {
     { checked db check=none targets=$A | sed 's/"clusterIP":"[0-9.]*",//' && pods db 1; } | put
     start both bash -c 'exec k8s-apply < <(k8s-watch | ep-compute endpoints targets | exec ep-health --allow any)'
-    listed() { api "/api/v1/namespaces/$NS/endpoints/db" | jq -er '.subsets[].addresses[].ip'; }
-    eventually prints $A listed
+    db_addresses() { api "/api/v1/namespaces/$NS/endpoints/db" | jq -er '.subsets[].addresses[].ip'; }
+    eventually prints $A db_addresses
     kubectl patch -n "$NS" service db -p '{"spec":{"selector":{"app":"db"}}}'
-    eventually prints 198.18.0.1 listed
+    eventually prints 198.18.0.1 db_addresses
     api "/api/v1/namespaces/$NS/endpoints/db" -X DELETE -o /dev/null
-    eventually prints 198.18.0.1 listed
+    eventually prints 198.18.0.1 db_addresses
 }
 
 @test "self-register and the endpoints job release only their own" {

@@ -16,8 +16,8 @@ setup() {
     start pipeline "$PIPELINES/targets" --namespace "$NS" --allow 192.0.2.0/24,2001:db8::/64
 }
 
-# listed NAME [FILTER]: a dual-stack Service of both servers, which is empty when they are down.
-listed() {
+# service_of_both_servers NAME [FILTER]: a dual-stack Service of both servers, which is empty when they are down.
+service_of_both_servers() {
     service "$1" "del(.spec.selector) | $DUAL_STACK | .metadata.annotations = ({enable: \"true\", check: \"http\",
         targets: \"$A4,$B4,$A6,$B6\", interval: \"200ms\", \"all-down\": \"empty\"}
         | with_entries(.key |= \"endpoint-controller/\" + .)) | ${2:-.}"
@@ -33,7 +33,7 @@ clients_get() {
 
 requests_follow_the_backends() {
     cluster start-proxy "$1"
-    listed web '.spec.type = "NodePort"' | put
+    service_of_both_servers web '.spec.type = "NodePort"' | put
     clients_get "$A4 $B4" "$A6 $B6"
     stop b
     clients_get "$A4" "$A6"
@@ -51,7 +51,7 @@ requests_follow_the_backends() {
 
 @test "the name of a headless Service resolves to its healthy targets" {
     cluster start-dns
-    listed web '.spec.clusterIP = "None"' | put
+    service_of_both_servers web '.spec.clusterIP = "None"' | put
     eventually prints "$A4 $B4" resolves web
     eventually prints "$A6 $B6" resolves web AAAA
     stop a

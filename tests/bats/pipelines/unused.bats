@@ -7,8 +7,8 @@ load ../../helpers/health-live
 
 A=192.0.2.11 B=192.0.2.12
 
-# hand_made NAME ADDRESS: an Endpoints object and a slice that someone else keeps for that Service.
-hand_made() {
+# foreign_endpoints NAME ADDRESS: an Endpoints object and a slice that someone else keeps for that Service.
+foreign_endpoints() {
     jq -cn --arg name "$1" --arg ip "$2" --arg namespace "$NS" '[{name: "http", port: 8080}] as $ports
         | {apiVersion: "v1", kind: "Endpoints", metadata: {$name, $namespace}, subsets: [{addresses: [{$ip}], $ports}]},
           {apiVersion: "discovery.k8s.io/v1", kind: "EndpointSlice", addressType: "IPv4", $ports,
@@ -24,7 +24,7 @@ left_out() {
 }
 
 @test "only unused objects are left out, and the same is wanted either way" {
-    { node node-1 && service web && pod web-1 $A && checked db targets=$B && hand_made web $A && hand_made db $B; } |
+    { node node-1 && service web && pod web-1 $A && checked db targets=$B && foreign_endpoints web $A && foreign_endpoints db $B; } |
         stream >seen
     prints "Node node-1,Service web,Pod web-1,Service db" left_out slices
     prints "Node node-1,Pod web-1,Endpoints web,EndpointSlice web-other" left_out targets
@@ -32,7 +32,7 @@ left_out() {
 }
 
 @test "a Service that opts in later takes over its Endpoints, and borrows from a slice that was left out" {
-    { service db 'del(.spec.selector)' && service old && hand_made db $A && hand_made old $B; } | create
+    { service db 'del(.spec.selector)' && service old && foreign_endpoints db $A && foreign_endpoints old $B; } | create
     start pipeline "$PIPELINES/targets"
     checked first targets=$A | create
     eventually prints $A ready_in first

@@ -49,7 +49,7 @@ once() {
     records RESULT run.out | jq -r '"\(.action) \(.outcome)"' | sort -u
 }
 
-register() {
+register_webhook() {
     as default:webhook "$PIPELINES/self-register" --once --service default/webhook --ports http=8080 --pod hook-1 --pod-ip 192.0.2.10
 }
 
@@ -58,7 +58,7 @@ register() {
     for pipeline in targets cosmos slices endpoints public-endpoints; do
         prints "" once "$pipeline"
     done
-    prints "" register
+    prints "" register_webhook
 }
 
 @test "the released roles still allow every write" {

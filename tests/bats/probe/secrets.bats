@@ -45,7 +45,8 @@ impostor_scripts() {
 # public authority.
 setup() {
     common_setup
-    new_certificate public && new_certificate impostor public DNS:mine.test
+    new_certificate public
+    new_certificate impostor public DNS:mine.test
     export ENDPIPE_PROBE_CA_FILE=$PWD/public.crt
     openssl genpkey -quiet -algorithm RSA -out rsa.key
     impostor_scripts | awk '{ gsub(/@/, "heard." NR); print }' >impostors
@@ -71,7 +72,7 @@ requests() {
 }
 
 # The numbers of the impostors that have learnt the marker or its MD5.
-told() {
+impostors_told() {
     local md5 piece
     md5=$(printf %s "${MARKER}probe" | md5sum | head -c 32 | cat - <(printf salt) | md5sum | head -c 32)
     touch sealed && split -b 260 sealed sealed.
@@ -98,14 +99,14 @@ all_ports() { echo "ports: [$(seq -s , $FIRST_PORT $((FIRST_PORT + COUNT - 1)))]
     assert_equal "${#lines[@]}" "$(wc -l <asked)"
     refute_line ok
     assert_line 'profile: a secret goes only to a verified server, unless the profile has send-unverified'
-    assert_equal "$(told)" ''
+    assert_equal "$(impostors_told)" ''
 }
 
 @test "with send-unverified every impostor gets the marker" {
     profile open "${SECRETS[@]}" 'send-unverified: true' "$(all_ports)" \
         'checks: [http, https, grpc, cosmos, ethereum, send-expect, redis, postgres, mysql]'
     run -0 ask < <(requests open)
-    assert_equal "$(told)" "$(seq -s ' ' "$COUNT")"
+    assert_equal "$(impostors_told)" "$(seq -s ' ' "$COUNT")"
 }
 
 @test "a certificate earns the secrets, under TLS only, if the profile names its authority or its name" {
@@ -113,13 +114,13 @@ all_ports() { echo "ports: [$(seq -s , $FIRST_PORT $((FIRST_PORT + COUNT - 1)))]
     under_tls=$(grep -n 'tls impostor' impostors | cut -d : -f 1 | xargs)
     profile named "${SECRETS[@]}" 'hosts: [mine.test]' 'tls: verify'
     run -0 ask < <(requests named check-host=mine.test)
-    assert_equal "$(told)" "$under_tls"
+    assert_equal "$(impostors_told)" "$under_tls"
 
     rm heard.* sealed*
     cp public.crt profiles/
     profile own "user: probe" "password: '$MARKER'" 'ca-file: public.crt'
     run -0 ask < <(requests own check-host=mine.test)
-    assert_equal "$(told)" "$under_tls"
+    assert_equal "$(impostors_told)" "$under_tls"
 }
 
 @test "a login that MySQL's cache spares says that the next may need consent" {

@@ -26,8 +26,8 @@ setup() {
 
 @test "with no configuration, the message says where it looked and what to set" {
     unset KUBECONFIG
-    refused "no cluster is configured in $HOME/.kube/config: give --kubeconfig or set KUBECONFIG"
-    KUBECONFIG=missing refused "no cluster is configured in missing"
+    watch_refuses "no cluster is configured in $HOME/.kube/config: give --kubeconfig or set KUBECONFIG"
+    KUBECONFIG=missing watch_refuses "no cluster is configured in missing"
     both_refuse "--kubeconfig: open missing: No such file" --kubeconfig missing
 }
 
@@ -76,7 +76,7 @@ END
     openssl req -x509 -newkey rsa:1024 -nodes -subj /CN=old -keyout old.key -out old.crt \
         -CA "$CLUSTER_DIR/ca.crt" -CAkey "$CLUSTER_DIR/ca.key" -addext basicConstraints=CA:FALSE 2>/dev/null
     config 'client-certificate: old.crt, client-key: old.key'
-    refused 'the client key has 1024 bits, which OpenSSL refuses as too few'
+    watch_refuses 'the client key has 1024 bits, which OpenSSL refuses as too few'
     printf '%s\n' openssl_conf=a '[a]' ssl_conf=b '[b]' system_default=c '[c]' CipherString=DEFAULT:@SECLEVEL=1 >lenient.cnf
     OPENSSL_CONF=$PWD/lenient.cnf both_are old
 }
@@ -85,9 +85,12 @@ END
     certificate stranger
     config 'token: admin' "$SERVER, certificate-authority: stranger.crt"
     both_refuse "check the certificate-authority, server and tls-server-name of the cluster \"lab\" in $PWD/config"
-    config 'token: admin' "$SERVER" && both_refuse "check the certificate-authority"
-    config 'token: s3cret' && both_refuse "the token of the user \"me\" in $PWD/config has expired or is not valid"
-    config 'token: guest' && both_refuse 'cannot list resource "nodes"'
+    config 'token: admin' "$SERVER"
+    both_refuse "check the certificate-authority"
+    config 'token: s3cret'
+    both_refuse "the token of the user \"me\" in $PWD/config has expired or is not valid"
+    config 'token: guest'
+    both_refuse 'cannot list resource "nodes"'
 }
 
 @test "only the cluster's authority is trusted, even if the system trusts the server's" {
@@ -145,7 +148,7 @@ END
     run -0 kubectl auth whoami
     assert_equal "$(sort -u seen)" "127.0.0.1:8080 -"
     config 'token: a-long-and-s3cret-token' "server: 'https://127.0.0.1:8443/echo', $CA"
-    refused "HTTP 400: a reply that quotes the token"
+    watch_refuses "HTTP 400: a reply that quotes the token"
 }
 
 # The stand-ins have names of their own, so that no real plugin on PATH can run in their place.
@@ -153,7 +156,7 @@ END
     mkdir bin elsewhere
     write_script bin/stand-in-eks <<'END'
 { printf '<%s>' "$@" "$AWS_PROFILE" "$PWD" && jq -cS . <<<"$KUBERNETES_EXEC_INFO"; } >>"$HOME/given"
-answer '"token":"guest","expirationTimestamp":"2999-01-01T00:00:00Z"'
+print_credential '"token":"guest","expirationTimestamp":"2999-01-01T00:00:00Z"'
 END
     cp bin/stand-in-eks bin/stand-in-gke && cp bin/stand-in-eks bin/stand-in-aks
     cat >config <<END
@@ -205,7 +208,7 @@ END
 
 @test "a plugin runs once until a 401, which the caller never sees" {
     write_script plugin <<'END'
-if ((run == 1)); then answer '"token":"stale"'; else answer '"token":"guest"'; fi
+if ((run == 1)); then print_credential '"token":"stale"'; else print_credential '"token":"guest"'; fi
 END
     config "exec: {$EXEC_V1, command: ./plugin}"
     ask-identity --times 5 >asker.out
@@ -215,13 +218,13 @@ END
 @test "a plugin gets neither our stdin nor our log, and its output is never quoted" {
     config "exec: {$EXEC_V1, command: ./plugin, args: [--secret, s3cret]}"
     write_script plugin <<<'cat >read; echo s3cret >&2; echo "s3cret: ["'
-    refused "the exec plugin $PWD/./plugin of the user \"me\" in $PWD/config: it did not print an ExecCredential" <<<record
+    watch_refuses "the exec plugin $PWD/./plugin of the user \"me\" in $PWD/config: it did not print an ExecCredential" <<<record
     assert [ ! -s read ]
-    write_script plugin <<<"answer '\"token\":\"s3cret\",\"expirationTimestamp\":\"s3cret\"'"
+    write_script plugin <<<"print_credential '\"token\":\"s3cret\",\"expirationTimestamp\":\"s3cret\"'"
     both_refuse "expirationTimestamp is not"
-    write_script plugin <<<"answer '\"clientKeyData\":\"s3cret\"'"
+    write_script plugin <<<"print_credential '\"clientKeyData\":\"s3cret\"'"
     both_refuse "neither a token, nor both"
-    write_script plugin <<<"KUBERNETES_EXEC_INFO=client.authentication.k8s.io/v1beta1 answer '\"token\":\"admin\"'"
+    write_script plugin <<<"KUBERNETES_EXEC_INFO=client.authentication.k8s.io/v1beta1 print_credential '\"token\":\"admin\"'"
     both_refuse "did not answer in client.authentication.k8s.io/v1,"
     write_script plugin <<<'exec yes s3cret'
     run -111 ask-identity
@@ -243,7 +246,8 @@ END
 }
 
 @test "an authority's file that is replaced is read again, unless it is half written" {
-    certificate other && cp other.crt ca.crt
+    certificate other
+    cp other.crt ca.crt
     config 'token: admin' "$SERVER, certificate-authority: ca.crt"
     start_asking
     eventually grep -q certificate asker.out
@@ -272,7 +276,7 @@ END
 }
 
 @test "a plugin's answer that expires at Go's zero time never expires" {
-    write_script plugin <<<"answer '\"token\":\"admin\",\"expirationTimestamp\":\"0001-01-01T00:00:00Z\"'"
+    write_script plugin <<<"print_credential '\"token\":\"admin\",\"expirationTimestamp\":\"0001-01-01T00:00:00Z\"'"
     config "exec: {$EXEC_V1, command: ./plugin}"
     start_asking
     eventually grep -q admin asker.out

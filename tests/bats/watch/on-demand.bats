@@ -24,13 +24,15 @@ asking() {
     asking a selector | put
     eventually grep -q RESUMED watch.out
     assert_equal "$(records GAP watch.out | jq -c '[.kind, .namespace, .pending, .forbidden]')" "[\"Pod\",\"$NS\",true,null]"
-    asking b selector | put && asking a selector | delete
+    asking b selector | put
+    asking a selector | delete
     eventually grep -q DELETED watch.out
     pod web-2 192.0.2.12 | put
     eventually prints 2 grep -c web-2 watch.out
     asking b selector false | put
     eventually prints 2 grep -c RESUMED watch.out
-    pod web-3 192.0.2.13 | put && asking c node-selector | put
+    pod web-3 192.0.2.13 | put
+    asking c node-selector | put
     eventually prints 3 grep -c RESUMED watch.out
     assert_equal "$(sed 1,/SYNCED/d watch.out | told)" "GAP, ADDED a, ADDED web-1, RESUMED, ADDED b, DELETED a, \
 ADDED web-2, MODIFIED web-2, MODIFIED b, GAP, DELETED web-1, DELETED web-2, RESUMED, GAP, ADDED c, ADDED node-1, RESUMED"
@@ -46,7 +48,8 @@ ADDED web-2, MODIFIED web-2, MODIFIED b, GAP, DELETED web-1, DELETED web-2, RESU
 }
 
 @test "a refused watch names the permission, holds up nothing, and starts once it is granted" {
-    account reader && grant reader list,watch services
+    account reader
+    grant_account reader list,watch services
     { pod web-1 192.0.2.11 && asking a selector; } | put
     run -0 --separate-stderr k8s-watch --kubeconfig reader --once -n "$NS" "${ON_DEMAND[@]}"
     assert_equal "$(told <<<"$output")" "GAP, ADDED a, GAP, SYNCED"
@@ -57,7 +60,7 @@ ADDED web-2, MODIFIED web-2, MODIFIED b, GAP, DELETED web-1, DELETED web-2, RESU
     service b | put
     eventually grep -q '"name":"b"' watch.out
     grep -q SYNCED watch.out
-    grant reader list,watch pods
+    grant_account reader list,watch pods
     eventually grep -q RESUMED watch.out
     assert_regex "$(told watch.out)" 'ADDED b, ADDED web-1, RESUMED$'
     assert_equal "$(grep -c 'HTTP 403' watch.err)" 1
@@ -76,20 +79,21 @@ ADDED web-2, MODIFIED web-2, MODIFIED b, GAP, DELETED web-1, DELETED web-2, RESU
 @test "memory is the marked Leases of one namespace, whichever others are watched" {
     { namespace home && memory_lease primary.shop.db && memory_lease leader 'del(.metadata.labels)' &&
         memory_lease primary.shop.other ".metadata.namespace = \"$NS\""; } | put
-    assert_equal "$(ENDPIPE_LEASE=home/leader listed -n "$NS" memory)" primary.shop.db
-    assert_equal "$(ENDPIPE_LEASE=home/leader listed --memory-namespace "$NS" memory)" primary.shop.other
-    assert_equal "$(ENDPIPE_MEMORY_NAMESPACE=home listed -n "$NS")" primary.shop.db
+    assert_equal "$(ENDPIPE_LEASE=home/leader listed_names -n "$NS" memory)" primary.shop.db
+    assert_equal "$(ENDPIPE_LEASE=home/leader listed_names --memory-namespace "$NS" memory)" primary.shop.other
+    assert_equal "$(ENDPIPE_MEMORY_NAMESPACE=home listed_names -n "$NS")" primary.shop.db
     assert_equal "$(k8s-watch --once memory | jq -r '.resources[]?.namespace')" default
 }
 
 @test "a refused memory is a gap that holds up nothing, and ends once it is granted" {
-    account reader && grant reader list,watch services
+    account reader
+    grant_account reader list,watch services
     { service a && memory_lease primary.shop.db ".metadata.namespace = \"$NS\""; } | put
     start watch k8s-watch --kubeconfig reader -n "$NS" --memory-namespace "$NS" services memory
     eventually prints "ADDED a, GAP, SYNCED" told watch.out
     assert_equal "$(jq -r 'select(.forbidden).reason' watch.out)" \
         "endpipe needs permission to list and watch leases in the namespace $NS"
-    grant reader list,watch leases
+    grant_account reader list,watch leases
     eventually prints "ADDED a, GAP, SYNCED, ADDED primary.shop.db, RESUMED" told watch.out
 }
 
@@ -118,5 +122,5 @@ ADDED web-2, MODIFIED web-2, MODIFIED b, GAP, DELETED web-1, DELETED web-2, RESU
     assert_equal "$(ready_in a)" "192.0.2.11 192.0.2.12"
     kubectl -n "$NS" annotate service a endpoint-controller/enable-
     run -0 "${once[@]}"
-    assert_equal "$(listed --memory-namespace "$NS" memory)$(ready_in a)" ""
+    assert_equal "$(listed_names --memory-namespace "$NS" memory)$(ready_in a)" ""
 }

@@ -52,7 +52,7 @@ last_seen() { grep '"object"' "$1" | tac | sed 's/.*Z","trimmed"/"trimmed"/' | s
     eventually listening 8080
     config "" "server: 'http://127.0.0.1:8080'"
     cp whole body
-    prints "web-1 web-2 web-3" listed pods
+    prints "web-1 web-2 web-3" listed_names pods
     head -c -100 whole >body
     run -111 k8s-watch --once pods
     assert_output --partial "it is cut short"

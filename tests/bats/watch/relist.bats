@@ -20,7 +20,7 @@ send() {
     eventually test ! -e "$1.event"
 }
 
-event() { printf '{"type":"%s","object":%s}' "$1" "$(object "$2" "$3")"; }
+watch_event() { printf '{"type":"%s","object":%s}' "$1" "$(object "$2" "$3")"; }
 GONE='{"type":"ERROR","object":{"code":410,"message":"too old"}}'
 
 asked() { eventually prints "$2" grep -c "$1" asked; }
@@ -57,42 +57,47 @@ since_synced() { sed 1,/SYNCED/d watch.out | told; }
 begin_periodic_relist() {
     sleep 1.1
     send pods END
-    asked 'list pods' 2 && asked 'event pods' 2
+    asked 'list pods' 2
+    asked 'event pods' 2
 }
 
 @test "a slow relist holds up no other watch, and comes in one burst" {
     send pods "$GONE"
     asked 'list pods' 2
-    send services "$(event MODIFIED db 3)"
+    send services "$(watch_event MODIFIED db 3)"
     eventually prints "GAP, MODIFIED db" since_synced
     answer_listing pods 4 "$(object a 4)"
     eventually prints "GAP, MODIFIED db, RELIST, MODIFIED a, DELETED b, RESUMED, SYNCED" since_synced
 }
 
 @test "a quick relist is not left open while a slow one runs, and both are printed together" {
-    send pods "$GONE" && send services "$GONE"
+    send pods "$GONE"
+    send services "$GONE"
     asked ^list 4
     answer_listing services 3 "$(object db 3)"
     sleep 0.5
     prints "GAP, GAP" since_synced
     answer_listing pods 4 "$(object a 1)"
     eventually prints "GAP, GAP, RELIST, MODIFIED db, RESUMED, RELIST, DELETED b, RESUMED, SYNCED" since_synced
-    asked 'event services 3' 1 && asked 'event pods 4' 1
+    asked 'event services 3' 1
+    asked 'event pods 4' 1
 }
 
 @test "the watch goes on during a periodic relist, which never undoes it" {
     begin_periodic_relist
-    send pods "$(event MODIFIED a 3)" && send pods "$(event DELETED b 4)" && send pods "$(event ADDED c 5)"
+    send pods "$(watch_event MODIFIED a 3)"
+    send pods "$(watch_event DELETED b 4)"
+    send pods "$(watch_event ADDED c 5)"
     eventually prints "MODIFIED a, DELETED b, ADDED c" since_synced
     answer_listing pods 2 "$(object a 1),$(object b 2)"
-    send pods "$(event MODIFIED c 6)"
+    send pods "$(watch_event MODIFIED c 6)"
     eventually prints "MODIFIED a, DELETED b, ADDED c, MODIFIED c" since_synced
     asked 'list pods' 2
 }
 
 @test "a periodic relist repairs what a busy watch has missed" {
     begin_periodic_relist
-    send pods "$(event MODIFIED a 4)"
+    send pods "$(watch_event MODIFIED a 4)"
     eventually prints "MODIFIED a" since_synced
     answer_listing pods 3 "$(object a 1)"
     asked 'list pods' 3

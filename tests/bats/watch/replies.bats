@@ -7,8 +7,8 @@ load ../../helpers/credentials
 
 LISTING='{"metadata":{"resourceVersion":"5"},"items":[{"metadata":{"name":"a","namespace":"n","uid":"1"}}]}'
 
-# serve LISTING EVENTS: answers every listing and every watch so, and notes each in ./asked.
-serve() {
+# serve_replies LISTING EVENTS: answers every listing and every watch so, and notes each in ./asked.
+serve_replies() {
     printf '%s' "$1" >list && printf '%s' "$2" >watch
     write_script reply <<'END'
 read -r request
@@ -25,14 +25,14 @@ END
 first_asked() { head -n "$1" asked | xargs; }
 
 @test "a reply that is not a listing never reads as an empty cluster" {
-    serve '{"status":"ok"}' ''
+    serve_replies '{"status":"ok"}' ''
     run -111 k8s-watch --once pods
     assert_line "k8s-watch: list pods: the reply is not a listing"
     refute_output --partial SYNCED
 }
 
 @test "a listing that is cut short or followed by rubbish is never SYNCED" {
-    serve "${LISTING%]\}}" ''
+    serve_replies "${LISTING%]\}}" ''
     run -111 k8s-watch --once pods
     assert_line "k8s-watch: list pods: the listing is malformed: the JSON is cut short"
     refute_output --partial SYNCED
@@ -46,7 +46,7 @@ first_asked() { head -n "$1" asked | xargs; }
 # object until the second has been answered. Each argument is a command that ends that page's reply,
 # and finds in $tries how often the page has been asked for.
 serve_pages() {
-    serve '' ''
+    serve_replies '' ''
     write_script reply <<END
 read -r request
 while read -r _ value && [[ \$value ]]; do :; done
@@ -66,7 +66,7 @@ END
 
 @test "the last page of a listing does not end it while an earlier one is still coming" {
     serve_pages first_rest second
-    assert_equal "$(listed pods)" "a b c"
+    assert_equal "$(listed_names pods)" "a b c"
     assert_regex "$(told listed.out)" 'ADDED b, SYNCED$'
     prints "first second" first_asked 9
 }
@@ -74,19 +74,19 @@ END
 @test "a page that fails ahead of its turn is asked for again" {
     # shellcheck disable=SC2016 # for the server
     serve_pages first_rest 'if ((tries == 1)); then second | head -c -9; else second; fi'
-    assert_equal "$(listed pods)" "a b c"
+    assert_equal "$(listed_names pods)" "a b c"
     prints "first second second" first_asked 9
 }
 
 @test "a page that fails after a later one came whole starts the listing again" {
     # shellcheck disable=SC2016 # for the server
     serve_pages '((tries > 1)) && first_rest' second
-    assert_equal "$(listed pods)" "a b c"
+    assert_equal "$(listed_names pods)" "a b c"
     prints "first second first second" first_asked 9
 }
 
 @test "a watch that gives only errors is resumed once, and then the resource is listed again" {
-    serve "$LISTING" '{"type":"ERROR","object":{"code":500,"message":"storage is unwell"}}'$'\n'
+    serve_replies "$LISTING" '{"type":"ERROR","object":{"code":500,"message":"storage is unwell"}}'$'\n'
     start watch k8s-watch pods
     eventually prints "list watch watch list" first_asked 4
     eventually grep -q RELIST watch.out
@@ -96,7 +96,7 @@ END
 }
 
 @test "an event that is cut short is never printed" {
-    serve "$LISTING" '{"type":"DELETED","object":{"metadata":{"name":"a","namespace":"n","uid":"1"}'
+    serve_replies "$LISTING" '{"type":"DELETED","object":{"metadata":{"name":"a","namespace":"n","uid":"1"}'
     start watch k8s-watch pods
     eventually prints "list watch watch" first_asked 3
     stop watch
@@ -105,7 +105,7 @@ END
 
 # shellcheck disable=SC2016 # the server expands $what
 @test "after a watch ends early, a store that has gone back is listed again" {
-    serve "$LISTING" ''
+    serve_replies "$LISTING" ''
     echo '[[ $what == list ]] || sleep 1.2' >>reply
     start watch k8s-watch pods
     eventually prints "list watch watch list watch" first_asked 5
@@ -118,7 +118,7 @@ END
 @test "a backlog of events about slices is read to its end before the watch pauses" {
     jq -cn 'range(1000) | {type: "ADDED", object: {metadata: {name: "s-\(.)", namespace: "n", uid: "1"},
         filler: ("x" * 2000)}}' >events
-    serve "$LISTING" "$(<events)"$'\n'
+    serve_replies "$LISTING" "$(<events)"$'\n'
     certificate server
     start tls socat -b 8 OPENSSL-LISTEN:8443,reuseaddr,fork,cert=server.crt,key=server.key,verify=0 EXEC:./reply
     eventually listening 8443
@@ -129,7 +129,7 @@ END
 
 # shellcheck disable=SC2016 # the server expands $request
 @test "SYNCED does not wait for ever for a memory that the server keeps failing to list" {
-    serve "$LISTING" ''
+    serve_replies "$LISTING" ''
     sed -i '/^echo /i [[ $request != */leases* ]] || { printf "HTTP/1.1 500 Broken\\r\\nConnection: close\\r\\n\\r\\n" \&\& exit; }' reply
     run -0 --separate-stderr k8s-watch --once services memory
     assert_equal "$(told <<<"$output")" "ADDED a, GAP, SYNCED"
@@ -140,7 +140,7 @@ END
 @test "a lost watch of the memory becomes forbidden, but only while the other watches work" {
     gaps() { jq -r 'select(.kind == "Lease" and (.type == "GAP" or .type == "RESUMED")) |
         if .forbidden then "forbidden" else .type end' watch.out | head -n 3 | xargs; }
-    serve "$LISTING" ''
+    serve_replies "$LISTING" ''
     echo nothing >broken
     sed -i '/^echo /i [[ $request != *$(<broken)* ]] || { printf "HTTP/1.1 500 Broken\\r\\nConnection: close\\r\\n\\r\\n" \&\& exit; }' reply
     start watch k8s-watch services memory

@@ -19,7 +19,9 @@ teardown_file() { cluster_down; }
     assert_line "ADDED v1 Pod"
     assert_line "ADDED v1 Node"
     assert_line --index 4 SYNCED
-    service api | put && service api '.metadata.labels.a = "b"' | put && service api | delete
+    service api | put
+    service api '.metadata.labels.a = "b"' | put
+    service api | delete
     eventually grep -q DELETED watch.out
     stop watch
     assert_equal "$(tail -n +6 watch.out | told)" "ADDED api, MODIFIED api, DELETED api"
@@ -41,14 +43,14 @@ pages_served() {
 @test "a listing comes in pages, and has each object once" {
     pods web 23 | put --parallel 4
     before=$(pages_served)
-    assert_equal "$(listed -n "$NS" --page-size 5 pods)" "$(printf 'web-%s\n' {1..23} | LC_ALL=C sort | xargs)"
+    assert_equal "$(listed_names -n "$NS" --page-size 5 pods)" "$(printf 'web-%s\n' {1..23} | LC_ALL=C sort | xargs)"
     eventually prints $((before + 5)) pages_served
 }
 
 @test "long pages, which are fetched two at a time, are each asked for once and all come before SYNCED" {
     pods web 23 | jq -c '.metadata.annotations.filler = "x" * 100000' | put --parallel 4
     before=$(pages_served)
-    assert_equal "$(listed -n "$NS" --page-size 4 pods)" "$(printf 'web-%s\n' {1..23} | LC_ALL=C sort | xargs)"
+    assert_equal "$(listed_names -n "$NS" --page-size 4 pods)" "$(printf 'web-%s\n' {1..23} | LC_ALL=C sort | xargs)"
     assert_regex "$(told listed.out)" '^(ADDED web-[0-9]+, ){23}SYNCED$'
     eventually prints $((before + 6)) pages_served
 }
@@ -91,10 +93,10 @@ pages_served() {
 @test "a Secret's data and annotations are printed only with --raw" {
     kubectl -n "$NS" create secret generic db --from-literal password=s3cret
     kubectl -n "$NS" annotate secret db copy=s3cret
-    shown() { k8s-watch --once -n "$NS" "$@" | jq -c '.object // empty | [.metadata.name, .data[]?, .metadata.annotations[]?]'; }
-    prints '["db"]' shown secrets
-    prints '["db"]' shown v1/Secret
-    prints '["db","czNjcmV0","s3cret"]' shown --raw secrets
+    printed_values() { k8s-watch --once -n "$NS" "$@" | jq -c '.object // empty | [.metadata.name, .data[]?, .metadata.annotations[]?]'; }
+    prints '["db"]' printed_values secrets
+    prints '["db"]' printed_values v1/Secret
+    prints '["db","czNjcmV0","s3cret"]' printed_values --raw secrets
 }
 
 @test "a broken connection is resumed where it broke, with no relist" {
@@ -106,7 +108,8 @@ pages_served() {
     eventually prints "ADDED a, ADDED b, SYNCED, ADDED c" told watch.out
     kill -STOP "$(<watch.pid)"
     stop relay KILL || true
-    service a | delete && service d | put
+    service a | delete
+    service d | put
     relay
     kill -CONT "$(<watch.pid)"
     eventually prints "ADDED a, ADDED b, SYNCED, ADDED c, GAP, RESUMED, DELETED a, ADDED d" told watch.out
@@ -143,7 +146,8 @@ pages_served() {
                 "\"metadata\":{\"name\":\"web-$1\",\"namespace\":\"$NS\"}}"
     }
     both 0 | put
-    eventually grep -q web-0 service.out && eventually grep -q web-0 slice.out
+    eventually grep -q web-0 service.out
+    eventually grep -q web-0 slice.out
     start witness k8s-watch -n "$NS" services endpointslices
     eventually grep -q SYNCED witness.out
     kill -STOP "$(<service.pid)" "$(<slice.pid)"
