@@ -24,16 +24,16 @@ struct catalog_slice {
 /* An address and port that clients dial. That of a node port has an address of zeros. */
 struct frontend {
     struct ip_port key;
-    struct claim *claims;
+    struct frontend_link *links;
     UT_hash_handle hh;
 };
 
 /* Joins a Service to one of its frontends. */
-struct claim {
+struct frontend_link {
     struct frontend *frontend;
     struct catalog_service *service;
-    struct claim *prev, *next; /* on the frontend */
-    struct claim *next_of_service;
+    struct frontend_link *prev, *next; /* on the frontend */
+    struct frontend_link *next_of_service;
 };
 
 /* Lasts as long as the Service or one of its slices exists, since either may be seen first. */
@@ -41,9 +41,9 @@ struct catalog_service {
     char *key, *namespace, *name;
     bool exists, closes;
     bool closes_as_written, closes_with_primary; /* the answers of on_down_closes */
-    char *warning;                               /* the last one given */
+    char *warning;                               /* the last one that was logged */
     int64_t changed_ms, slice_deleted_ms;
-    struct claim *claims;
+    struct frontend_link *links;
     struct catalog_slice *slices;
     UT_hash_handle hh;
 };
@@ -88,24 +88,24 @@ static struct ip_port node_port_key(uint8_t family, uint16_t port)
     return ip_port_of((struct ip){ .family = family }, port);
 }
 
-static void claim_frontend(struct catalog *catalog, struct catalog_service *service,
-                           struct ip_port key)
+static void add_frontend(struct catalog *catalog, struct catalog_service *service,
+                         struct ip_port key)
 {
     struct frontend *frontend = find_frontend(catalog, key);
-    struct claim *claim = xmalloc(sizeof *claim);
+    struct frontend_link *link = xmalloc(sizeof *link);
 
     if (!frontend) {
         frontend = xcalloc(1, sizeof *frontend);
         frontend->key = key;
         HASH_ADD(hh, catalog->frontends, key, sizeof key, frontend);
     }
-    *claim = (struct claim){ frontend, service, .next_of_service = service->claims };
-    service->claims = claim;
-    DL_APPEND(frontend->claims, claim);
+    *link = (struct frontend_link){ frontend, service, .next_of_service = service->links };
+    service->links = link;
+    DL_APPEND(frontend->links, link);
 }
 
-static void claim_address(struct catalog *catalog, struct catalog_service *service,
-                          const cJSON *spec, const char *address, bool with_node_ports)
+static void add_frontends_at(struct catalog *catalog, struct catalog_service *service,
+                             const cJSON *spec, const char *address, bool with_node_ports)
 {
     const cJSON *port;
     struct ip ip;
@@ -117,27 +117,27 @@ static void claim_address(struct catalog *catalog, struct catalog_service *servi
 
         if (json_filled(port, "protocol") && strcmp(json_text(port, "protocol"), "TCP") != 0)
             continue;
-        claim_frontend(catalog, service, ip_port_of(ip, (uint16_t)json_int(port, "port", 0)));
+        add_frontend(catalog, service, ip_port_of(ip, (uint16_t)json_int(port, "port", 0)));
         if (with_node_ports && node_port)
-            claim_frontend(catalog, service, node_port_key(ip.family, node_port));
+            add_frontend(catalog, service, node_port_key(ip.family, node_port));
     }
 }
 
-/* There is one cluster IP for each family of the Service, so those bring the node ports. */
-static void claim_frontends(struct catalog *catalog, struct catalog_service *service,
-                            const cJSON *object)
+/* A Service has one cluster IP for each of its families, so a node port is added with each. */
+static void add_frontends(struct catalog *catalog, struct catalog_service *service,
+                          const cJSON *object)
 {
     const cJSON *spec = json_object(object, "spec"), *item;
 
     cJSON_ArrayForEach(item, json_array(spec, "clusterIPs"))
-        claim_address(catalog, service, spec, cJSON_GetStringValue(item), true);
-    if (!service->claims)
+        add_frontends_at(catalog, service, spec, cJSON_GetStringValue(item), true);
+    if (!service->links)
         return; /* kube-proxy ignores a Service without a cluster IP */
     cJSON_ArrayForEach(item, json_array(spec, "externalIPs"))
-        claim_address(catalog, service, spec, cJSON_GetStringValue(item), false);
+        add_frontends_at(catalog, service, spec, cJSON_GetStringValue(item), false);
     cJSON_ArrayForEach(item, json_array(json_at(object, "status.loadBalancer"), "ingress"))
         if (!text_equal(json_string(item, "ipMode"), "Proxy")) /* kube-proxy has no rule for it */
-            claim_address(catalog, service, spec, json_string(item, "ip"), false);
+            add_frontends_at(catalog, service, spec, json_string(item, "ip"), false);
 }
 
 static void review_closing(struct catalog *catalog, struct catalog_service *service)
@@ -152,14 +152,14 @@ static void review_closing(struct catalog *catalog, struct catalog_service *serv
 
 static void clear_service(struct catalog *catalog, struct catalog_service *service)
 {
-    while (service->claims) {
-        struct claim *claim = service->claims;
-        struct frontend *frontend = claim->frontend;
+    while (service->links) {
+        struct frontend_link *link = service->links;
+        struct frontend *frontend = link->frontend;
 
-        service->claims = claim->next_of_service;
-        DL_DELETE(frontend->claims, claim);
-        free(claim);
-        if (!frontend->claims) {
+        service->links = link->next_of_service;
+        DL_DELETE(frontend->links, link);
+        free(link);
+        if (!frontend->links) {
             HASH_DEL(catalog->frontends, frontend);
             free(frontend);
         }
@@ -175,7 +175,7 @@ static const char *read_service(struct catalog *catalog, struct catalog_service 
     struct problem problem;
 
     service->exists = true;
-    claim_frontends(catalog, service, object);
+    add_frontends(catalog, service, object);
     service->closes_as_written = on_down_closes(object, false);
     service->closes_with_primary = on_down_closes(object, true);
     review_closing(catalog, service);
@@ -326,14 +326,15 @@ static struct flow_match match_of(const struct catalog_service *service, enum ba
                                 service->slice_deleted_ms, state };
 }
 
-/* Adds what the frontend's Services say of the backend. False if one of them does not close, or has
- * no slice of the backend's family: those have been lost, which says nothing of any backend. */
-static bool match_claims(const struct frontend *frontend, const struct ip_port *backend,
-                         struct flow_match *match)
+/* Adds to the match what the frontend's Services say of the backend. Returns false if one of them
+ * does not ask for closing, or has no slice of the backend's family. Slices that have been lost are
+ * no evidence against a backend. */
+static bool match_services_of(const struct frontend *frontend, const struct ip_port *backend,
+                              struct flow_match *match)
 {
-    for (const struct claim *claim = frontend ? frontend->claims : NULL; claim;
-         claim = claim->next) {
-        const struct catalog_service *service = claim->service;
+    for (const struct frontend_link *link = frontend ? frontend->links : NULL; link;
+         link = link->next) {
+        const struct catalog_service *service = link->service;
 
         if (!service->closes || !has_slice_of(service, backend->ip.family))
             return false;
@@ -356,9 +357,9 @@ bool catalog_match(const struct catalog *catalog, const struct flow *flow, struc
         node_port_key(flow->frontend.ip.family, ip_port_number(&flow->frontend));
 
     *match = (struct flow_match){ .state = BACKEND_GONE };
-    return match_claims(find_frontend(catalog, flow->frontend), &flow->backend, match) &&
+    return match_services_of(find_frontend(catalog, flow->frontend), &flow->backend, match) &&
            (!flow->to_this_node ||
-            match_claims(find_frontend(catalog, node_port), &flow->backend, match)) &&
+            match_services_of(find_frontend(catalog, node_port), &flow->backend, match)) &&
            match->name;
 }
 

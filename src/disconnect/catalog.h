@@ -6,11 +6,11 @@
 #include "disconnect/flow.h"
 #include "stream/record.h"
 
-/* Where slices disagree, the last of these wins. */
+/* Where slices disagree about a backend, the state that comes last in this list wins. */
 enum backend_state {
     BACKEND_GONE,        /* the Service has slices, and none lists it */
     BACKEND_NOT_SERVING, /* a slice says that its connections are to be closed */
-    BACKEND_SPARED,      /* they are not known to be wrong */
+    BACKEND_SPARED,      /* its connections are not known to be wrong */
 };
 
 /* Starts as { 0 }. */
@@ -34,8 +34,8 @@ struct flow_match {
     enum backend_state state;
 };
 
-/* False unless the flow goes through a Service with on-down: close. Where several Services claim
- * one address and port, all must have it, and any of them can spare a backend. */
+/* False unless the flow goes through a Service with on-down: close. Where several Services use
+ * one address and port, all must have that setting, and any of them can spare a backend. */
 bool catalog_match(const struct catalog *catalog, const struct flow *flow,
                    struct flow_match *match);
 

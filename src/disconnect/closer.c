@@ -7,19 +7,19 @@ enum {
     FIRST_WAIT_MS = 200,
     WAIT_MS = 600, /* Linux answers one connection's bad segments only every 500 ms */
     MOST_SILENCES = 3,
-    OFFLOAD_SILENCES = 2, /* more, since an offloaded flow outlives its entry by up to a second */
+    OFFLOAD_SILENCES = 2, /* extra ones: an offloaded flow outlives its entry by up to a second */
     FIRST_RETRY_MS = 500,
     LONGEST_RETRY_MS = 30000,
-    PATIENCE_MS = 3600000, /* with a connection that no entry keeps in mind any more */
+    PATIENCE_MS = 3600000, /* how long to retry once the connection's entry is gone */
 };
 
-struct round {
+struct reset_round {
     int64_t began_ms;
-    int silences;         /* steps since the end was last heard */
-    bool is_checked;      /* the connection table has been consulted */
-    bool was_heard;       /* the end has shown its sequence numbers */
-    bool answers_probes;  /* its last segment was an answer, so it would answer again if it could */
-    bool has_disowned_it; /* it has shown that it has no such connection any more */
+    int silences;        /* steps since the end was last heard */
+    bool is_checked;     /* the connection table has been consulted */
+    bool was_heard;      /* the end has shown its sequence numbers */
+    bool answers_probes; /* its last segment was an answer, so it would answer again if it could */
+    bool has_no_connection; /* the end has shown that the connection is gone */
 };
 
 struct closing {
@@ -27,7 +27,7 @@ struct closing {
     enum side side;     /* the end that is to be reset next */
     struct tuple tuple; /* of that end's packets */
     struct deadline deadline;
-    struct round round;
+    struct reset_round round;
     bool is_in_round, has_numbers;
     bool has_lost_entry;          /* so any entry with its addresses is a later connection's */
     uint32_t sends_next, expects; /* that end's sequence numbers */
@@ -88,7 +88,7 @@ static void leave_side(struct closer *closer, struct closing *closing)
     closing->retry_ms = 0;
 }
 
-/* Its deadline must not be set. */
+/* The closing must have been taken off its queue of deadlines. */
 static void forget(struct closer *closer, struct closing *closing)
 {
     leave_side(closer, closing);
@@ -124,7 +124,7 @@ static bool begin_round(struct closer *closer, struct closing *closing, int64_t 
         try_later(closer, closing, now_ms);
         return false;
     }
-    closing->round = (struct round){ .began_ms = now_ms };
+    closing->round = (struct reset_round){ .began_ms = now_ms };
     closing->is_in_round = true;
     HASH_ADD(tuple_hh, closer->by_tuple, tuple, sizeof closing->tuple, closing);
     closer->world->intercept(&closing->tuple, true);
@@ -167,17 +167,17 @@ static bool turn_to_server(struct closer *closer, struct closing *closing, int64
     return begin_round(closer, closing, now_ms);
 }
 
-/* Some systems send no reset for a connection that they do not have. One of those that stops
- * answering probes once it has been sent a reset has obeyed it. */
-static bool is_reset(const struct round *round)
+/* Some systems do not answer a segment for a connection that they do not have. If an end answered
+ * probes until it was sent a reset, and is silent after that, then it has obeyed the reset. */
+static bool is_reset(const struct reset_round *round)
 {
-    return round->has_disowned_it || (round->answers_probes && round->silences >= MOST_SILENCES);
+    return round->has_no_connection || (round->answers_probes && round->silences >= MOST_SILENCES);
 }
 
 /* Judges a round whose next step is due, and returns whether an end is to be sent something. */
 static bool review(struct closer *closer, struct closing *closing, int64_t now_ms)
 {
-    const struct round *round = &closing->round;
+    const struct reset_round *round = &closing->round;
 
     if (is_reset(round) && closing->side == SIDE_CLIENT)
         return turn_to_server(closer, closing, now_ms);
@@ -190,7 +190,7 @@ static bool review(struct closer *closer, struct closing *closing, int64_t now_m
     return false;
 }
 
-/* These two return false if the closing is over, or has been put off. */
+/* This function and the next return false if the closing is over, or has been put off. */
 static bool check_client_entry(struct closer *closer, struct closing *closing, int64_t now_ms)
 {
     const enum entry_state state = closer->world->find_entry(&closing->flow, SIDE_CLIENT);
@@ -257,7 +257,7 @@ static bool send_old_byte(const struct closer *closer, const struct closing *clo
  * firewall drops that, but passes what looks like a repeat of the handshake. */
 static bool send_step(const struct closer *closer, const struct closing *closing, int64_t now_ms)
 {
-    const struct round *round = &closing->round;
+    const struct reset_round *round = &closing->round;
     const uint64_t arbitrary = hash_bytes((uint64_t)now_ms, &closing->flow, sizeof closing->flow);
     struct segment probe = { { closing->tuple.to, closing->tuple.from },
                              (uint32_t)arbitrary,
@@ -280,7 +280,7 @@ static bool send_step(const struct closer *closer, const struct closing *closing
 
 static void step(struct closer *closer, struct closing *closing, int64_t now_ms)
 {
-    struct round *round = &closing->round;
+    struct reset_round *round = &closing->round;
 
     if (!round->is_checked && !check_entry(closer, closing, now_ms))
         return;
@@ -298,7 +298,7 @@ static void step(struct closer *closer, struct closing *closing, int64_t now_ms)
  * an answer, namely to the old byte. */
 static bool note_numbers(struct closing *closing, const struct segment *segment)
 {
-    struct round *round = &closing->round;
+    struct reset_round *round = &closing->round;
     const size_t length = segment->data_bytes + ((segment->flags & SEGMENT_FIN) != 0);
     const bool is_repeat = round->was_heard && segment->acknowledgement == closing->expects;
 
@@ -314,10 +314,10 @@ void closer_hear(struct closer *closer, const struct segment *segment, int64_t n
 {
     struct closing *closing = find_in_round(closer, &segment->tuple);
 
-    if (!closing || closing->round.has_disowned_it)
+    if (!closing || closing->round.has_no_connection)
         return;
     if (segment->flags & (SEGMENT_RST | SEGMENT_SYN))
-        closing->round.has_disowned_it = true;
+        closing->round.has_no_connection = true;
     else if (!(segment->flags & SEGMENT_ACK) || !note_numbers(closing, segment))
         return;
     deadline_set(&closer->in_round, &closing->deadline, earlier(closing->deadline.due_ms, now_ms));

@@ -42,7 +42,7 @@ struct closer_world {
     void (*client_was_reset)(const struct flow *flow, const struct grounds *grounds);
 };
 
-/* Starts as { 0 }, but for the first two members. */
+/* The caller sets the first two members, and leaves the others zero. */
 struct closer {
     const struct closer_world *world;
     bool tries_once; /* a round that fails is not repeated */

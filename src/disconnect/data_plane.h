@@ -3,7 +3,7 @@
 #ifndef DISCONNECT_DATA_PLANE_H
 #define DISCONNECT_DATA_PLANE_H
 
-/* NULL if they do, and else a clause that says why not. */
+/* Returns NULL if the node is covered, and otherwise a clause that says why it is not. */
 const char *data_plane_why_uncovered(void);
 
 #endif

@@ -18,7 +18,8 @@ enum {
     GROUPS = 16,
     MESSAGE_BYTES = 8192,
     MESSAGES_PER_TURN = 4096,
-    /* An element outlasts any round. It expires so that a process that hangs holds up nothing. */
+    /* An element of a set outlasts any round. It expires so that no connection stays intercepted
+     * if this process hangs. */
     ELEMENT_TIMEOUT_MS = 2 * CLOSER_ROUND_MS,
 };
 
@@ -66,16 +67,15 @@ static int take_packet(const struct nlmsghdr *message, void *context)
     struct segment segment;
 
     (void)context;
-    mnl_attr_for_each(attribute, message,
-                      sizeof(struct nfgenmsg)) if (mnl_attr_get_type(attribute) == NFULA_PAYLOAD &&
-                                                   segment_read(mnl_attr_get_payload(attribute),
-                                                                mnl_attr_get_payload_len(attribute),
-                                                                &segment)) listener(&segment);
+    mnl_attr_for_each(attribute, message, sizeof(struct nfgenmsg))
+        if (mnl_attr_get_type(attribute) == NFULA_PAYLOAD &&
+            segment_read(mnl_attr_get_payload(attribute), mnl_attr_get_payload_len(attribute),
+                         &segment))
+            listener(&segment);
     return MNL_CB_OK;
 }
 
-/* A packet that is lost because the socket was full counts as silence, and the end is asked again.
- */
+/* A packet that a full socket has lost counts as silence, so its sender is probed again. */
 static void log_ready(evutil_socket_t fd, short what, void *context)
 {
     void *message = scratch_alloc(MESSAGE_BYTES);

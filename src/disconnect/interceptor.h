@@ -1,6 +1,6 @@
-/* An nftables table of our own, which acts only on the ends that it is told of. It shows us their
- * packets and drops them, and it lets our packets to them pass untranslated. Once the table is
- * made, any failure ends the program. */
+/* An nftables table of our own, which acts only on the connections that are being closed. It copies
+ * their packets to us and drops them, and it lets the packets that we send pass untranslated. Once
+ * the table is made, any failure ends the program. */
 #ifndef DISCONNECT_INTERCEPTOR_H
 #define DISCONNECT_INTERCEPTOR_H
 

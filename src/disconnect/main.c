@@ -175,8 +175,7 @@ static _Noreturn void end(const struct ending *ending)
     stage_end(ending);
 }
 
-/* Unread input may say that a backend is serving again, so a sweep waits for the turn that reading
- * it brings. */
+/* Unread input may say that a backend is serving again, so no sweep begins until it is read. */
 static void turn(void)
 {
     const bool may_sweep = !sweeper.freshness.stream.once && !has_unread_input();

@@ -12,7 +12,7 @@ struct mnl_socket *netfilter_open(void);
 /* Begins a request in scratch, with room for a few short attributes. */
 struct nlmsghdr *netfilter_request(int subsystem, int type, int family, uint16_t resource);
 
-/* Sends it, and drops any reply. False, with errno set, if the kernel refuses it. */
+/* Sends the request, and drops any reply. False, with errno set, if the kernel refuses it. */
 bool netfilter_ask(struct mnl_socket *socket, const struct nlmsghdr *request);
 
 #endif

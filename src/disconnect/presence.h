@@ -7,9 +7,9 @@
 
 extern const struct opt presence_options[];
 
-/* Takes the first look; later calls do nothing. Dies if it is to write to a cluster that it cannot
- * find. At each look, find_obstacle returns NULL or a clause that says why the node is not covered.
- */
+/* Takes the first look at the node; later calls do nothing. Ends the program if a Lease is to be
+ * written and no cluster can be found. At each look, find_obstacle returns NULL, or a clause that
+ * says why the node is not covered. */
 void presence_start(const char *(*find_obstacle)(void), bool may_write);
 
 bool presence_is_covered(void);

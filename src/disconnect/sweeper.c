@@ -12,7 +12,7 @@ enum {
 };
 
 /* A backend behind one frontend, or one flow, for as long as sweeps keep finding it. */
-struct sighting {
+struct flow_sighting {
     struct flow key;
     int64_t first_ms, last_ms;
     bool confirmed;
@@ -24,33 +24,33 @@ static int64_t later(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
-static struct sighting *find_sighting(struct sighting *table, const struct flow *key)
+static struct flow_sighting *find_sighting(struct flow_sighting *table, const struct flow *key)
 {
-    struct sighting *sighting;
+    struct flow_sighting *sighting;
 
     HASH_FIND(hh, table, key, sizeof *key, sighting);
     return sighting;
 }
 
-static struct sighting *add_sighting(struct sighting **table, const struct flow *key,
-                                     int64_t now_ms)
+static struct flow_sighting *add_sighting(struct flow_sighting **table, const struct flow *key,
+                                          int64_t now_ms)
 {
-    struct sighting *sighting = xmalloc(sizeof *sighting);
+    struct flow_sighting *sighting = xmalloc(sizeof *sighting);
 
-    *sighting = (struct sighting){ *key, now_ms, now_ms };
+    *sighting = (struct flow_sighting){ *key, now_ms, now_ms };
     HASH_ADD(hh, *table, key, sizeof *key, sighting);
     return sighting;
 }
 
-static void forget(struct sighting **table, struct sighting *sighting)
+static void forget(struct flow_sighting **table, struct flow_sighting *sighting)
 {
     HASH_DEL(*table, sighting);
     free(sighting);
 }
 
-static void forget_before(struct sighting **table, int64_t ms)
+static void forget_before(struct flow_sighting **table, int64_t ms)
 {
-    struct sighting *sighting, *next;
+    struct flow_sighting *sighting, *next;
 
     HASH_ITER(hh, *table, sighting, next)
         if (sighting->last_ms < ms)
@@ -84,14 +84,14 @@ int64_t sweeper_due_ms(const struct sweeper *sweeper)
 /* A watch can die in silence, and it takes k8s-watch over half a minute to notice. A flow to a
  * backend that has long been down may then mean that kube-proxy knows better than we do. So the
  * backend counts as down only if the news is recent, or the server was heard after the flow was. */
-static bool is_confirmed(const struct sweeper *sweeper, const struct sighting *backend,
+static bool is_confirmed(const struct sweeper *sweeper, const struct flow_sighting *backend,
                          const struct flow_match *match, int64_t now_ms)
 {
     return now_ms - later(match->changed_ms, sweeper->freshness.synced_ms) < RECENT_MS ||
            sweeper->freshness.confirmed_ms > backend->first_ms;
 }
 
-static bool may_return(const struct sighting *backend, const struct flow_match *match,
+static bool may_return(const struct flow_sighting *backend, const struct flow_match *match,
                        int64_t now_ms)
 {
     return now_ms - backend->first_ms < MOVE_MS ||
@@ -100,7 +100,7 @@ static bool may_return(const struct sighting *backend, const struct flow_match *
 
 static bool is_new_to_dry_run(struct sweeper *sweeper, const struct flow *flow, int64_t now_ms)
 {
-    struct sighting *reported = find_sighting(sweeper->reported, flow);
+    struct flow_sighting *reported = find_sighting(sweeper->reported, flow);
 
     if (reported)
         reported->last_ms = now_ms;
@@ -113,7 +113,7 @@ bool sweeper_should_close(struct sweeper *sweeper, const struct flow *flow, int6
                           struct flow_match *match)
 {
     const struct flow key = { .frontend = flow->frontend, .backend = flow->backend };
-    struct sighting *backend = find_sighting(sweeper->backends, &key);
+    struct flow_sighting *backend = find_sighting(sweeper->backends, &key);
 
     if (!catalog_match(&sweeper->catalog, flow, match) || match->state == BACKEND_SPARED ||
         !freshness_holds(&sweeper->freshness, match->namespace, now_ms)) {

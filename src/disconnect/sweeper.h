@@ -12,15 +12,15 @@
 
 #define SWEEP_NEVER INT64_MAX
 
-/* Starts as { 0 }, but for dry_run. */
+/* The caller sets dry_run, and leaves the other members zero. */
 struct sweeper {
     bool dry_run; /* flows stay in the table, so each is to be named only once */
     struct catalog catalog;
     struct freshness freshness;
-    struct sighting *backends; /* that are down, and had flows lately */
-    struct sighting *reported; /* the flows that a dry run has named */
-    bool changed;              /* since the last sweep */
-    int64_t active_ms;         /* the last change, or the last flow that called for a sweep soon */
+    struct flow_sighting *backends; /* those that are down, and had flows lately */
+    struct flow_sighting *reported; /* the flows that a dry run has named */
+    bool changed;                   /* since the last sweep */
+    int64_t active_ms; /* the last change, or the last flow that called for a sweep soon */
     int64_t swept_ms, sweep_took_ms;
 };
 
