@@ -1,4 +1,4 @@
-# Do not edit. "make admission-policy" writes this file from the tables in lib/check.
+# Do not edit. "make admission-policy" writes this file from the parser's tables.
 prefix: endpoint-controller/
 annotations:
 - {name: enable, words: ["true", "false"], needsNoEnable: true}

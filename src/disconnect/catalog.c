@@ -1,8 +1,8 @@
 #include "disconnect/catalog.h"
 
 #include "base/hash.h"
-#include "check/on_down.h"
 #include "k8s/connections.h"
+#include "targets/on_down.h"
 
 struct listed_address {
     struct ip ip;

@@ -4,12 +4,12 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
-#include "check/on_down.h"
 #include "client/client.h"
 #include "k8s/kinds.h"
 #include "k8s/labels.h"
 #include "k8s/validate.h"
 #include "stage/loop.h"
+#include "targets/on_down.h"
 
 /* A node renews its Lease only if nobody has since it last looked, so the number of writes does not
  * grow with the number of nodes. A renewal is then at most two looks away. */

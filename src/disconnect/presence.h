@@ -1,5 +1,5 @@
 /* Looks at the node every half minute, and tells the log and the cluster whether
- * connections can be closed here. The Leases are described in check/on_down.h. */
+ * connections can be closed here. The Leases are described in targets/on_down.h. */
 #ifndef DISCONNECT_PRESENCE_H
 #define DISCONNECT_PRESENCE_H
 

@@ -4,7 +4,7 @@
 #include <openssl/x509.h>
 
 #include "base/mem.h"
-#include "check/messages.h"
+#include "prober_api/messages.h"
 #include "stage/confine.h"
 
 /* Where the links in the system's directory of authorities lead. */

@@ -5,7 +5,7 @@
 #ifndef PROBE_SCHEDULER_H
 #define PROBE_SCHEDULER_H
 
-#include "check/messages.h"
+#include "prober_api/messages.h"
 
 /* Raises the limit on descriptors. Call first, once the options are read. */
 void scheduler_init(void);

@@ -1,8 +1,8 @@
 #include "watch/demand.h"
 
-#include "check/annotations.h"
 #include "k8s/labels.h"
 #include "k8s/memory_lease.h"
+#include "targets/annotations.h"
 #include "json/scan.h"
 
 static const char *const annotation_for[KIND_COUNT] = {

@@ -1,11 +1,11 @@
 /* What tenants write in annotations, what their servers reply, and what is made of the results. */
 #include "check/allow.h"
-#include "check/messages.h"
 #include "check/target.h"
 #include "fuzz.h"
 #include "health/run/recording.h"
 #include "k8s/selector.h"
 #include "probe/protocols/protocol.h"
+#include "prober_api/messages.h"
 
 void fuzz_targets(struct span input)
 {

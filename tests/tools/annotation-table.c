@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "check/annotations.h"
 #include "k8s/labels.h"
+#include "targets/annotations.h"
 
 static void print_range(const char *key, struct setting_range range)
 {
@@ -26,7 +26,7 @@ int main(void)
 {
     struct setting_form form;
 
-    puts("# Do not edit. \"make admission-policy\" writes this file from the tables in lib/check.\n"
+    puts("# Do not edit. \"make admission-policy\" writes this file from the parser's tables.\n"
          "prefix: " OUR_PREFIX "\n"
          "annotations:");
     for (size_t i = 0; (form = annotation_form(i)).name; i++)

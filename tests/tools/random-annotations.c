@@ -5,8 +5,8 @@
 #include <stdio.h>
 
 #include "base/hash.h"
-#include "check/annotations.h"
 #include "k8s/labels.h"
+#include "targets/annotations.h"
 
 #define ANY_OF(...)                                                                                \
     ((const char *[]){ __VA_ARGS__ })[below(COUNT_OF(((const char *[]){ __VA_ARGS__ })))]

@@ -2,8 +2,8 @@
 #ifndef HEALTH_OBSERVE_HEIGHTS_H
 #define HEALTH_OBSERVE_HEIGHTS_H
 
-#include "check/messages.h"
 #include "check/spec.h"
+#include "prober_api/messages.h"
 
 /* One node's part in the rounds. Starts as { 0 }, which is awaited, and ends with height_free. */
 struct height {

@@ -1,6 +1,6 @@
 #include "health/observe/requests.h"
 
-#include "check/messages.h"
+#include "prober_api/messages.h"
 
 static uint64_t hash_of(int64_t id)
 {

@@ -2,9 +2,9 @@
 #ifndef HEALTH_SOURCES_NAMES_H
 #define HEALTH_SOURCES_NAMES_H
 
-#include "check/messages.h"
 #include "health/observe/requests.h"
 #include "health/spec/service_spec.h"
+#include "prober_api/messages.h"
 
 struct host {
     UT_hash_handle hh;

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/mem.h"
-#include "check/messages.h"
+#include "prober_api/messages.h"
 
 static SSL_CTX *context; /* made on first use: the authorities cost megabytes */
 

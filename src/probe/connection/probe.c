@@ -7,13 +7,13 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
-#include "check/messages.h"
 #include "check/target.h"
 #include "probe/connection/conn.h"
 #include "probe/profiles/profile_dir.h"
 #include "probe/profiles/secrets.h"
 #include "probe/protocols/protocol.h"
 #include "probe/timing/timer.h"
+#include "prober_api/messages.h"
 #include "stage/loop.h"
 
 enum {

@@ -4,10 +4,10 @@
 
 #include "base/clock.h"
 #include "base/mem.h"
-#include "check/messages.h"
 #include "check/target.h"
 #include "probe/dns/channels.h"
 #include "probe/dns/resolv_conf.h"
+#include "prober_api/messages.h"
 #include "stage/loop.h"
 
 enum {

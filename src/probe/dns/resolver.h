@@ -2,7 +2,7 @@
 #ifndef PROBE_RESOLVER_H
 #define PROBE_RESOLVER_H
 
-#include "check/messages.h"
+#include "prober_api/messages.h"
 
 void resolver_add(const struct resolve_request *request);
 

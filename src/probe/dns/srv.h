@@ -2,7 +2,7 @@
 #ifndef PROBE_SRV_H
 #define PROBE_SRV_H
 
-#include "check/messages.h"
+#include "prober_api/messages.h"
 
 struct srv_answer {
     const struct srv_record *records; /* in scratch; by priority, name and port; each once */

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/hash.h"
-#include "check/messages.h"
+#include "prober_api/messages.h"
 
 enum { RECHECK_MS = 1000, MAX_FILE_BYTES = 1 << 20 /* as for a whole Secret */, MAX_LOADS = 3 };
 

@@ -1,6 +1,6 @@
 #include "why/model/lenders.h"
 
-#include "check/other_services.h"
+#include "targets/other_services.h"
 
 static void ignore_change(struct directory *directory, const char *key)
 {

@@ -2,8 +2,8 @@
 #ifndef WHY_MODEL_LENDERS_H
 #define WHY_MODEL_LENDERS_H
 
-#include "check/directory.h"
-#include "check/nodes.h"
+#include "targets/directory.h"
+#include "targets/nodes.h"
 #include "why/model/model.h"
 
 /* Starts as { 0 }. It is filled when it is first used, so the model must not change after that. */

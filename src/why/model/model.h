@@ -3,9 +3,9 @@
 #ifndef WHY_MODEL_MODEL_H
 #define WHY_MODEL_MODEL_H
 
-#include "check/annotations.h"
 #include "cluster/cluster.h"
 #include "stream/view.h"
+#include "targets/annotations.h"
 #include "why/model/kinds.h"
 
 /* Where a file has an object. The file is NULL for other sources, and is borrowed. */

@@ -2,7 +2,7 @@
  * targets are down. Problems and reasons mean what the tables in lib/check say. */
 #include <ctype.h>
 
-#include "check/on_down.h"
+#include "targets/on_down.h"
 #include "why/model/checks.h"
 #include "why/model/events.h"
 #include "why/path/rows.h"

@@ -3,7 +3,7 @@
 #ifndef SIMULATION_ENDPIPE_CORE_H
 #define SIMULATION_ENDPIPE_CORE_H
 
-#include "check/messages.h"
+#include "prober_api/messages.h"
 #include "stream/record.h"
 
 struct core;

@@ -3,7 +3,7 @@
 #define SIMULATION_ENDPIPE_PROBER_H
 
 #include "../world/replies.h"
-#include "check/messages.h"
+#include "prober_api/messages.h"
 
 enum { MAX_REQUESTS = 32, MAX_LOOKUP_MS = 1500 };
 

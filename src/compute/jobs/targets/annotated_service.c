@@ -1,8 +1,8 @@
 #include "compute/jobs/targets/annotated_service.h"
 
-#include "check/on_down.h"
 #include "compute/jobs/targets/check_record.h"
 #include "compute/jobs/targets/shared_by.h"
+#include "targets/on_down.h"
 
 static struct emitter *emitter_of(const struct annotated_service *annotated)
 {

@@ -1,8 +1,8 @@
 #include "compute/jobs/targets/closing_nodes.h"
 
 #include "base/clock.h"
-#include "check/on_down.h"
 #include "k8s/labels.h"
+#include "targets/on_down.h"
 
 enum { LONGEST_DURATION_S = 86400 };
 enum { UNREADY_GRACE_MS = 300000 }; /* for a node that joins, and for a rollout */

@@ -1,10 +1,10 @@
 /* Whether the nodes can close connections, as the Leases of ep-disconnect tell. Those are described
- * in check/on_down.h. */
+ * in targets/on_down.h. */
 #ifndef COMPUTE_JOBS_TARGETS_CLOSING_NODES_H
 #define COMPUTE_JOBS_TARGETS_CLOSING_NODES_H
 
-#include "check/annotations.h"
 #include "compute/jobs/targets/memory_leases.h"
+#include "targets/annotations.h"
 
 struct node_lease {
     int64_t renewed_ms, duration_ms; /* both 0 if there is no such Lease */

@@ -3,8 +3,8 @@
 #ifndef COMPUTE_JOBS_TARGETS_LENDERS_H
 #define COMPUTE_JOBS_TARGETS_LENDERS_H
 
-#include "check/directory.h"
 #include "k8s/connections.h"
+#include "targets/directory.h"
 
 struct lent_endpoint {
     const struct lent_slice *slice;

@@ -3,8 +3,8 @@
 #ifndef COMPUTE_JOBS_TARGETS_LISTED_H
 #define COMPUTE_JOBS_TARGETS_LISTED_H
 
-#include "check/annotations.h"
 #include "compute/jobs/targets/budget.h"
+#include "targets/annotations.h"
 
 struct listed_items {
     size_t addresses; /* that are written as such */

@@ -2,7 +2,7 @@
 #ifndef COMPUTE_JOBS_TARGETS_NODE_INDEX_H
 #define COMPUTE_JOBS_TARGETS_NODE_INDEX_H
 
-#include "check/nodes.h"
+#include "targets/nodes.h"
 
 /* Starts as { 0 }. */
 struct node_index {

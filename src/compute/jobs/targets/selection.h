@@ -3,10 +3,10 @@
 #ifndef COMPUTE_JOBS_TARGETS_SELECTION_H
 #define COMPUTE_JOBS_TARGETS_SELECTION_H
 
-#include "check/other_services.h"
 #include "compute/jobs/targets/element.h"
 #include "compute/jobs/targets/lenders.h"
 #include "compute/jobs/targets/node_index.h"
+#include "targets/other_services.h"
 
 /* What all Services select from. */
 struct selectable {

@@ -2,7 +2,7 @@
 #ifndef COMPUTE_JOBS_TARGETS_SHARED_BY_H
 #define COMPUTE_JOBS_TARGETS_SHARED_BY_H
 
-#include "check/other_services.h"
+#include "targets/other_services.h"
 
 /* For a Service whose lists cannot be read, any Service that is shared with it may have lent what
  * is published. Replaces the request's lists with those Services of other namespaces. Call it

@@ -1,11 +1,11 @@
 /* The messages between ep-health and its prober, each written and read here. ep-probe(1) describes
  * them. Texts and arrays are borrowed by the writers, and are in scratch after the readers. */
-#ifndef CHECK_MESSAGES_H
-#define CHECK_MESSAGES_H
+#ifndef PROBER_API_MESSAGES_H
+#define PROBER_API_MESSAGES_H
 
 #include "base/opts.h"
-#include "check/answer.h"
 #include "check/result.h"
+#include "prober_api/answer.h"
 
 /* What every request has. Requests are grouped, so that the prober can share itself out. */
 struct request_head {

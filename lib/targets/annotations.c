@@ -1,13 +1,13 @@
-#include "check/annotations.h"
+#include "targets/annotations.h"
 
 #include <inttypes.h>
 #include <strings.h>
 
 #include "base/typo.h"
-#include "check/on_down.h"
 #include "k8s/labels.h"
 #include "k8s/prefix.h"
 #include "k8s/validate.h"
+#include "targets/on_down.h"
 #include "json/scan.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "check/nodes.h"
+#include "targets/nodes.h"
 
 #include "k8s/labels.h"
 

@@ -1,4 +1,4 @@
-#include "check/messages.h"
+#include "prober_api/messages.h"
 
 #include "base/mem.h"
 #include "check/target.h"

@@ -1,4 +1,4 @@
-#include "check/other_services.h"
+#include "targets/other_services.h"
 
 #include "k8s/labels.h"
 #include "k8s/subsets.h"

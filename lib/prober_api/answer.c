@@ -1,4 +1,4 @@
-#include "check/answer.h"
+#include "prober_api/answer.h"
 
 #include "base/limits.h"
 #include "base/mem.h"

@@ -1,4 +1,4 @@
-#include "check/directory.h"
+#include "targets/directory.h"
 
 #include "k8s/labels.h"
 

@@ -1,10 +1,10 @@
 /* Nodes as targets. */
-#ifndef CHECK_NODES_H
-#define CHECK_NODES_H
+#ifndef TARGETS_NODES_H
+#define TARGETS_NODES_H
 
-#include "check/annotations.h"
 #include "cluster/cluster.h"
 #include "k8s/endpoint.h"
+#include "targets/annotations.h"
 
 /* The first address of one type in each family. */
 struct node_addresses {

@@ -1,4 +1,4 @@
-#include "check/on_down.h"
+#include "targets/on_down.h"
 
 #include <strings.h>
 

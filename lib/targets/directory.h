@@ -1,7 +1,7 @@
 /* What a checked Service may need to know of any other: its cluster IPs, its slices, and which
  * Services refer to it. */
-#ifndef CHECK_DIRECTORY_H
-#define CHECK_DIRECTORY_H
+#ifndef TARGETS_DIRECTORY_H
+#define TARGETS_DIRECTORY_H
 
 #include "cluster/cluster.h"
 

@@ -1,11 +1,11 @@
 /* What other Services, and slices that are not ours, mean for a checked Service. */
-#ifndef CHECK_OTHER_SERVICES_H
-#define CHECK_OTHER_SERVICES_H
+#ifndef TARGETS_OTHER_SERVICES_H
+#define TARGETS_OTHER_SERVICES_H
 
-#include "check/annotations.h"
-#include "check/directory.h"
 #include "k8s/endpoint.h"
 #include "stream/view.h"
+#include "targets/annotations.h"
+#include "targets/directory.h"
 
 struct others {
     struct directory *directory;

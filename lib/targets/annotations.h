@@ -1,6 +1,6 @@
 /* What a Service's annotations ask of the targets job. */
-#ifndef CHECK_ANNOTATIONS_H
-#define CHECK_ANNOTATIONS_H
+#ifndef TARGETS_ANNOTATIONS_H
+#define TARGETS_ANNOTATIONS_H
 
 #include "check/problem.h"
 #include "check/spec.h"

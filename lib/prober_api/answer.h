@@ -1,6 +1,6 @@
 /* The addresses of one host name. */
-#ifndef CHECK_ANSWER_H
-#define CHECK_ANSWER_H
+#ifndef PROBER_API_ANSWER_H
+#define PROBER_API_ANSWER_H
 
 #include "base/ip.h"
 #include "json/json.h"

@@ -1,7 +1,7 @@
 /* Whether a Service asks for wrong connections to be closed, and how ep-disconnect tells the
  * targets job that this can be done. */
-#ifndef CHECK_ON_DOWN_H
-#define CHECK_ON_DOWN_H
+#ifndef TARGETS_ON_DOWN_H
+#define TARGETS_ON_DOWN_H
 
 #include "check/problem.h"
 
