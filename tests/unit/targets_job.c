@@ -3,6 +3,7 @@
 #include "unit.h"
 
 #include "compute/engine.h"
+#include "compute/jobs/targets/budget.h"
 #include "k8s/labels.h"
 #include "json/scan.h"
 
@@ -380,11 +381,45 @@ TEST(a_cut_is_said_spares_what_is_published_and_ends_when_room_is_freed)
     assert_true(cuts > 100);
 }
 
+TEST(the_pod_services_that_go_with_sentinels_are_paid_for)
+{
+    enum { ASKING = 60, POD_SERVICES = 128, NAME_BYTES = 63 };
+    const struct tariff tariff = { .endpoints_a_slice = 100, .probes = 2 };
+    const struct cost least =
+        cost_sum(cost_sum(cost_of_service(0), cost_of_slice(&tariff, (struct port_size){ 0 })),
+                 cost_of_endpoints(&tariff, (struct endpoints_size){ .count = 1 }));
+    size_t checked = 0;
+    struct run run;
+
+    for (int slot = 0; slot < SLOTS; slot++)
+        text_replace(&world[slot], NULL);
+    start(&run, TIGHT_MIB, NULL);
+    for (int i = 0; i < POD_SERVICES; i++)
+        feed(&run, "ADDED",
+             scratch_printf("{'apiVersion':'v1','kind':'Service','metadata':{'name':'pod-%d',"
+                            "'namespace':'shop'},'spec':{'clusterIP':'198.18.3.%d','selector':{"
+                            "'statefulset.kubernetes.io/pod-name':'%0*d'}}}",
+                            i, i + 1, NAME_BYTES, i));
+    for (int i = 0; i < ASKING; i++) {
+        feed(&run, "ADDED",
+             scratch_printf("{'apiVersion':'v1','kind':'Service','metadata':{'name':'s0-%d',"
+                            "'namespace':'shop','annotations':{'endpoint-controller/enable':'true',"
+                            "'endpoint-controller/targets':'192.0.2.1','endpoint-controller/check':"
+                            "'redis','endpoint-controller/sentinel-master':'main'}},'spec':{"
+                            "'ipFamilies':['IPv4'],'ports':[{'port':6379}]}}",
+                            i));
+        checked += !is_said_to_be_cut(&run, 0);
+    }
+    stop(&run);
+    assert_in_range(checked, 1, (TIGHT_MIB << 20) / 2 / (least.memory + POD_SERVICES * NAME_BYTES));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_changes_add_up_to_what_a_fresh_start_says),
         cmocka_unit_test(a_cut_is_said_spares_what_is_published_and_ends_when_room_is_freed),
+        cmocka_unit_test(the_pod_services_that_go_with_sentinels_are_paid_for),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

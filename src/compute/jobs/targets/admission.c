@@ -1,6 +1,7 @@
 #include "compute/jobs/targets/admission.h"
 
 #include "compute/jobs/targets/check_record.h"
+#include "compute/jobs/targets/pod_services.h"
 
 /* Pricing a candidate takes time, and after a few refusals the rest would be refused too. */
 enum { MAX_REFUSALS = 8 };
@@ -79,6 +80,8 @@ static struct cost set_prices(struct admission *admission, const struct service 
     cost = cost_of_service(bytes_of(request->settings) + roster->tariff.label_bytes +
                            roster->service_ports.bytes);
     cost = cost_sum(cost, admission->listed.of_items);
+    if (request->check.sentinel_master) /* the Sentinels may name their master by a host name */
+        cost = cost_sum(cost, cost_sum(pod_services_cost(), cost_of_items(0, 1)));
     return cost_sum(cost, listed_sentinels_cost(request, &roster->tariff));
 }
 

@@ -1,6 +1,7 @@
 #include "compute/jobs/targets/pod_services.h"
 
-enum { MAX_POD_SERVICES = 128 };
+/* An entry is an IPv6 address and a label's value, with their quotes and separators. */
+enum { MAX_POD_SERVICES = 128, LONGEST_ENTRY_BYTES = 39 + 63 + 6 };
 
 const char *pod_service_pod(const struct service *service)
 {
@@ -28,4 +29,11 @@ void pod_services_put(struct buf *out, const struct cluster *cluster, const char
         }
     }
     json_close(out, '}');
+}
+
+struct cost pod_services_cost(void)
+{
+    const size_t bytes = (size_t)MAX_POD_SERVICES * LONGEST_ENTRY_BYTES;
+
+    return (struct cost){ bytes, bytes };
 }

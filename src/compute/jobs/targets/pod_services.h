@@ -4,11 +4,16 @@
 #define COMPUTE_JOBS_TARGETS_POD_SERVICES_H
 
 #include "cluster/cluster.h"
+#include "compute/jobs/targets/budget.h"
 
 /* The name of the one pod that the Service selects, or NULL. */
 const char *pod_service_pod(const struct service *service);
 
 /* As the member "podServices": the cluster IPs of those in the namespace, each with its pod. */
 void pod_services_put(struct buf *out, const struct cluster *cluster, const char *namespace);
+
+/* The most that this member can cost. Each Service with Sentinels pays that in advance, so that a
+ * new Service for a pod can never push a published one out of the budget. */
+struct cost pod_services_cost(void);
 
 #endif
