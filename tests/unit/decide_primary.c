@@ -717,6 +717,41 @@ TEST(no_probe_that_is_older_than_an_adopted_decision_overturns_it)
     assert_string_equal(rounds(1, passes, declines, declines), "A");
 }
 
+TEST(a_probe_that_cannot_read_the_history_lifts_no_bar)
+{
+    const struct result stale[] = { primary(OTHER, 1, 5), on(1) };
+
+    for (size_t i = 0; i < COUNT_OF(stale); i++) {
+        const struct result only_cluster = primary(stale[i].server.lineage.cluster, 0, 0);
+
+        begin(POSTGRES);
+        rounds(2, as_instance(on(2), 1), STREAMING, refused);
+        assert_string_equal(rounds(2, as_instance(stale[i], 2), DETACHED, refused), "");
+        assert_string_equal(says(A, as_instance(only_cluster, 2)), "");
+        assert_string_equal(says(A, primary(0, 0, 0)), "");
+        assert_int_equal(last.choices[A].bar, BAR_HISTORY_UNREAD);
+        restart();
+        assert_string_equal(rounds(3, primary(0, 0, 0), DETACHED, refused), "");
+        assert_string_equal(says(A, as_instance(on(2), 3)), "A");
+    }
+}
+
+TEST(a_probe_that_cannot_read_the_instance_makes_no_second_server)
+{
+    begin(POSTGRES);
+    rounds(2, as_instance(on(1), 1), as_instance(on(1), 1), STREAMING);
+    assert_string_equal(says(A, primary(0, 0, 0)), "AB");
+}
+
+TEST(a_probe_that_cannot_read_the_instance_hides_no_later_restart)
+{
+    begin(POSTGRES);
+    rounds(2, as_instance(on(1), 1), STREAMING, refused);
+    says(A, silent);
+    says(A, primary(0, 0, 0));
+    assert_string_equal(says(A, as_instance(primary(OURS, 1, 50), 2)), "");
+}
+
 static int forget(void **state)
 {
     (void)state;
@@ -775,6 +810,9 @@ int main(void)
         cmocka_unit_test(a_name_that_has_yet_to_be_looked_up_gets_no_seat),
         cmocka_unit_test(a_majority_is_counted_among_the_members_known_at_the_last_choice),
         cmocka_unit_test(no_probe_that_is_older_than_an_adopted_decision_overturns_it),
+        cmocka_unit_test(a_probe_that_cannot_read_the_history_lifts_no_bar),
+        cmocka_unit_test(a_probe_that_cannot_read_the_instance_makes_no_second_server),
+        cmocka_unit_test(a_probe_that_cannot_read_the_instance_hides_no_later_restart),
     };
 
     return cmocka_run_group_tests(tests, NULL, forget);

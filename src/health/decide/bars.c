@@ -216,6 +216,11 @@ static enum bar bar_by_lineage(const struct contest *contest, const struct serve
     if (server->past & PAST_PRIMARY && can_compare && has_restarted &&
         another_holds_more(contest, server))
         return BAR_LOST_WRITES;
+    /* A probe passes even if the server cancels its optional queries, and that disproves nothing.
+     */
+    if (server->lacking_instance && !lineage_has_history(claimed) &&
+        (!server->instance || server->instance == server->lacking_instance))
+        return BAR_HISTORY_UNREAD;
     return BAR_NONE;
 }
 

@@ -295,7 +295,8 @@ static void follow_primary(struct contest *contest, struct server *primary)
         memory->lineage = *claimed;
     if (!primary->claims)
         return;
-    primary->remembered_instance = primary->instance;
+    if (primary->instance)
+        primary->remembered_instance = primary->instance;
     primary->past |= lineage_is_known(claimed) ? PAST_HOLDER : 0;
     memory->host = primary->lead->place.host;
 

@@ -75,6 +75,8 @@ const char *bar_sentence(enum bar bar, const struct verdict_context *context)
         return "it has come back with fewer writes than it had, and a listed server has more";
     case BAR_FORMER_PRIMARY:
         return "another primary has been served after it, and it is not known to have those writes";
+    case BAR_HISTORY_UNREAD:
+        return "it lacked writes when its history was last read, and that cannot be read now";
     case BAR_RIVAL:
         return "it has claimed the role while the primary was still serving";
     case BAR_NOT_NAMED:

@@ -164,6 +164,17 @@ static void note_pass(struct observation *seen, uint64_t instance, int64_t began
     seen->misses = seen->denials = 0;
 }
 
+/* The query for the instance is optional, and the server may cancel it. A server that has not
+ * missed a probe is then taken to be the same instance as before. */
+static struct self_report report_in(const struct result *result, const struct observation *seen)
+{
+    struct self_report report = result->server;
+
+    if (!report.instance && seen->report && reason_is_answer(seen->latest))
+        report.instance = seen->report->instance;
+    return report;
+}
+
 static void note_report(struct observation *seen, const struct self_report *report,
                         bool was_answering, int64_t now_ms)
 {
@@ -179,6 +190,7 @@ void observation_add(struct observation *seen, const struct result *result,
     const int64_t began_ms = now_ms - result->latency_us / 1000;
     const bool is_trouble = reason_is_our_fault(result->reason), is_first = !seen->probed;
     const bool was_answering = reason_is_answer(seen->latest);
+    const struct self_report report = report_in(result, seen);
 
     if (result->reason != REASON_LOCAL)
         seen->shortages = 0;
@@ -187,7 +199,7 @@ void observation_add(struct observation *seen, const struct result *result,
     if (result->reason == REASON_LOCAL && seen->shortages < LASTING_SHORTAGE)
         return;
     if (result->passed && !is_trouble) {
-        note_pass(seen, result->server.instance, began_ms, now_ms);
+        note_pass(seen, report.instance, began_ms, now_ms);
     } else {
         count_up(&seen->misses);
         seen->missed_ms = began_ms;
@@ -214,7 +226,7 @@ void observation_add(struct observation *seen, const struct result *result,
     if (seen->said_no || seen->misses >= check->fall)
         seen->passing_since_ms = 0;
     if (check->role != ROLE_NONE && (result->passed || result->server.role != ROLE_NONE))
-        note_report(seen, &result->server, was_answering, now_ms);
+        note_report(seen, &report, was_answering, now_ms);
 }
 
 bool observation_is_repeated_by(const struct observation *seen, const struct result *result)
