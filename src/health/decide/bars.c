@@ -68,7 +68,6 @@ static unsigned bars_lifted(const struct contest *contest, const struct server *
 void bars_learn_from_replicas(struct contest *contest)
 {
     FOR_EACH_SERVER(server, &contest->servers) {
-        const struct observation *seen = server->lead->seen;
         const struct server *source = named_source(contest, server);
 
         server->past &= ~bars_lifted(contest, server);
@@ -76,7 +75,7 @@ void bars_learn_from_replicas(struct contest *contest)
             server->past |= PAST_FOLLOWER;
         else if (source && !source->passes)
             server->past &= ~(unsigned)PAST_FOLLOWER;
-        if (!seen->report || !lineage_is_known(&seen->report->lineage))
+        if (!lineage_is_known(&server->report->lineage))
             continue;
         if (is_of_other_cluster(contest, server))
             server->past &= ~(unsigned)PAST_HOLDER;

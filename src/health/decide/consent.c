@@ -13,7 +13,7 @@ static const char *address_part(const struct candidate *one)
 
 static const char *claim_part(const struct candidate *one)
 {
-    const struct self_report none = { 0 }, *report = one->seen->report ? one->seen->report : &none;
+    const struct self_report *report = observation_report(one->seen);
     const uint64_t hash = hash_number(hash_number(report->instance, report->lineage.cluster),
                                       report->lineage.timeline);
 

@@ -18,7 +18,7 @@ static int64_t doubt_until_ms(const struct observations *all, const struct choic
         const struct observation *seen = all->items[i].seen;
 
         if (!observation_passes(seen)) {
-            if (seen->report && seen->report->replicating == TRI_FALSE &&
+            if (observation_report(seen)->replicating == TRI_FALSE &&
                 seen->report_since_ms > detached_ms)
                 detached_ms = seen->report_since_ms;
         } else if (choices[i].ready) {

@@ -109,6 +109,14 @@ void memory_put(struct buf *out, const struct memory *memory)
     put_hashes(out, "consents", memory->consents, MAX_CONSENTS_REMEMBERED);
 }
 
+struct remembered_server *memory_server(const struct memory *memory, const char *name)
+{
+    for (size_t i = 0; i < memory->server_count; i++)
+        if (strcmp(memory->servers[i].name, name) == 0)
+            return &memory->servers[i];
+    return NULL;
+}
+
 /* Sums, so that the order of the servers and of the seats does not count. */
 uint64_t memory_hash(const struct memory *memory)
 {

@@ -51,6 +51,9 @@ struct memory memory_read(const cJSON *json);
 /* As members of a JSON object. */
 void memory_put(struct buf *out, const struct memory *memory);
 
+/* The first remembered server of that name, or NULL. */
+struct remembered_server *memory_server(const struct memory *memory, const char *name);
+
 /* A hash of all but how far the primary's log has got, which changes with every write. */
 uint64_t memory_hash(const struct memory *memory);
 

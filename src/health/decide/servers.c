@@ -17,17 +17,17 @@ static bool answers_now(const struct candidate *one)
 
 static uint64_t instance_of(const struct candidate *one)
 {
-    return one->seen->report && answers_now(one) ? one->seen->report->instance : 0;
+    return answers_now(one) ? observation_report(one->seen)->instance : 0;
 }
 
 static uint64_t last_instance_at(const struct candidate *one, const struct memory *memory)
 {
+    const struct remembered_server *known;
+
     if (one->seen->report)
         return one->seen->report->instance;
-    for (size_t k = 0; k < memory->server_count; k++)
-        if (strcmp(memory->servers[k].name, one->place.name) == 0)
-            return memory->servers[k].instance;
-    return 0;
+    known = memory_server(memory, one->place.name);
+    return known ? known->instance : 0;
 }
 
 /* An address that does not answer now still belongs to the instance that it last led to. */
@@ -52,7 +52,6 @@ static bool speaks_better(const struct candidate *one, const struct candidate *l
 static struct server *join(struct servers *servers, const struct candidate *one,
                            const struct memory *memory)
 {
-    static const struct self_report silence = { 0 };
     const uint64_t last_instance = last_instance_at(one, memory);
     struct server *server = servers->items;
 
@@ -63,7 +62,7 @@ static struct server *join(struct servers *servers, const struct candidate *one,
             (struct server){ .lead = one, .backup = true, .drained = true };
     if (speaks_better(one, server->lead))
         server->lead = one;
-    server->report = server->lead->seen->report ? server->lead->seen->report : &silence;
+    server->report = observation_report(server->lead->seen);
     server->instance = instance_of(server->lead);
     server->passes |= passes_now(one);
     if (!server->first_claim && passes_now(one) && !one->drained)

@@ -3,7 +3,6 @@
 #define HEALTH_EMIT_LEASE_H
 
 #include "health/emit/endpoints.h"
-#include "slices/reconciler.h"
 
 struct lease_input {
     const char *namespace;

@@ -220,7 +220,7 @@ static uint64_t hash_of(const struct backend *backend, struct verdict now, enum 
                         const struct verdict_context *context)
 {
     const struct observation *seen = &backend->seen;
-    const struct self_report none = { 0 }, *report = seen->report ? seen->report : &none;
+    const struct self_report *report = observation_report(seen);
     const uint64_t numbers[] = { now.state,
                                  now.reason,
                                  now.healthy,

@@ -71,6 +71,14 @@ void observation_suspend(struct observation *seen);
 /* Keeps copies of what the server said. */
 void observation_keep_report(struct observation *seen, const struct self_report *report);
 
+/* What the server said at its last answer, or all 0 if it has said nothing. */
+static inline const struct self_report *observation_report(const struct observation *seen)
+{
+    static const struct self_report none;
+
+    return seen->report ? seen->report : &none;
+}
+
 /* Whether the newest probe passed. */
 static inline bool observation_passes(const struct observation *seen)
 {

@@ -62,18 +62,9 @@ static bool is_newer(const cJSON *json, const cJSON *than)
     return memory.lineage.timeline > other.lineage.timeline;
 }
 
-/* NULL if the memory has no server of that name. */
-static struct remembered_server *server_named(const struct memory *memory, const char *name)
-{
-    for (size_t i = 0; i < memory->server_count; i++)
-        if (strcmp(memory->servers[i].name, name) == 0)
-            return &memory->servers[i];
-    return NULL;
-}
-
 static unsigned past_of(const struct memory *memory, const char *name)
 {
-    const struct remembered_server *server = server_named(memory, name);
+    const struct remembered_server *server = memory_server(memory, name);
 
     return server ? server->past : 0;
 }
@@ -85,7 +76,7 @@ static void keep_own_rivals(struct memory *newer, const struct memory *older,
 {
     for (size_t i = 0; i < own->server_count && own->moves == newer->moves; i++) {
         const struct remembered_server *rival = &own->servers[i];
-        struct remembered_server *same = server_named(newer, rival->name);
+        struct remembered_server *same = memory_server(newer, rival->name);
 
         if (!(rival->past & PAST_RIVAL) ||
             past_of(older, rival->name) != past_of(newer, rival->name))

@@ -61,20 +61,16 @@ static void complain(const char *message)
     prober.quiet_until_ms = clock_now_ms() + COMPLAINT_MS;
 }
 
-static void set_state(enum prober_state state)
-{
-    monitor_set_prober_state(prober.monitor, state);
-}
-
 static void restart_later(const char *why)
 {
     if (!is_single_run() && clock_now_ms() - prober.started_ms > RESTART_CAP_MS)
         prober.failures = 0;
     if (++prober.failures >= TOO_MANY_FAILURES && is_single_run())
         diag_die(EXIT_TEMPORARY, "the prober %s", why);
-    set_state(prober.context->prober_state == PROBER_UP && prober.failures < TOO_MANY_FAILURES
-                  ? PROBER_RESTARTING
-                  : PROBER_DOWN);
+    monitor_set_prober_state(prober.monitor, prober.context->prober_state == PROBER_UP &&
+                                                     prober.failures < TOO_MANY_FAILURES
+                                                 ? PROBER_RESTARTING
+                                                 : PROBER_DOWN);
     diag_warn("the prober %s; no verdict changes until it has been started again", why);
     timer_start(&prober.restart, backoff_ms(prober.failures, RESTART_CAP_MS));
 }
@@ -142,7 +138,7 @@ static void handle_message(struct span line, int64_t now_ms)
             complain("ignoring a line from the prober that answers nothing that was asked");
         return;
     }
-    set_state(PROBER_UP);
+    monitor_set_prober_state(prober.monitor, PROBER_UP);
 }
 
 static void read_messages(evutil_socket_t fd, short what, void *context)
@@ -181,7 +177,7 @@ static void check_for_hang(struct timer *timer)
                         (request = hashset_next(&prober.requests->by_id, &at));) {
         if (request->due_ms && request->due_ms < late_ms) {
             give_up_on_child("has stopped answering");
-            set_state(PROBER_DOWN);
+            monitor_set_prober_state(prober.monitor, PROBER_DOWN);
             return;
         }
     }

@@ -181,8 +181,7 @@ static void recall_ballot(const struct backend *backend, const cJSON *verdict, b
     if (!has_sentinels || !text_equal(json_string(verdict, "state"), "ready"))
         return;
     ballot->aliases = scratch_array(ballot->alias_count = 1, sizeof *ballot->aliases);
-    ballot->aliases[0] =
-        target_format(&(struct target){ NULL, backend->addr, first_port(backend_ports(backend)) });
+    ballot->aliases[0] = backend_address(backend);
     if (!ballot->master)
         ballot->master = ballot->aliases[0];
 }

@@ -1,16 +1,12 @@
 #include "health/service/authority.h"
 
-static void add_alias(struct ballot *ballot, struct target alias)
-{
-    ballot->aliases[ballot->alias_count++] = target_format(&alias);
-}
-
 /* An address may be the cluster IP of a Service for one pod. */
 static void add_address(struct ballot *ballot, struct target address, const cJSON *pod_services)
 {
     const char *pod = json_filled(pod_services, ip_format(&address.addr).text);
 
-    add_alias(ballot, pod ? (struct target){ pod, .port = address.port } : address);
+    ballot->aliases[ballot->alias_count++] =
+        target_format(pod ? &(struct target){ pod, .port = address.port } : &address);
 }
 
 static void add_aliases(struct ballot *ballot, struct target named, const struct host *host,
@@ -32,7 +28,7 @@ struct ballot authority_count(const struct checked_service *service)
 {
     struct seats seats;
 
-    if (service->spec->targets.check.role != ROLE_PRIMARY)
+    if (!service_wants_primary(service))
         return (struct ballot){ 0 };
     seats = remembered_present(&service->remembered).seats;
     return service->sentinels ? group_ballot(service->sentinels, seats)

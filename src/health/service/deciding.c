@@ -82,10 +82,7 @@ static struct observations as_published(struct observations all, struct backend_
     struct candidate *items = scratch_array(all.count + 1, sizeof *items);
 
     for (size_t i = 0; i < all.count; i++) {
-        const struct backend *backend = backends.items[i];
-        const struct published_state state =
-            published_state(scope, &backend->addr, listing_endpoint(backend->listings).target.uid,
-                            backend_ports(backend));
+        const struct published_state state = backend_published(backends.items[i], scope);
 
         items[i] = all.items[i];
         items[i].was_ready = state.ready;
@@ -219,8 +216,7 @@ static void keep_choices(struct checked_service *service, struct backend_list ba
 void service_hurry(struct checked_service *service, struct backend *backend,
                    const struct context *context)
 {
-    if (context->pace == PACE_LIVE && service->targets.spec->check.role == ROLE_PRIMARY &&
-        !service->slowed_until_ms)
+    if (context->pace == PACE_LIVE && service_wants_primary(service) && !service->slowed_until_ms)
         request_hurry(&backend->request, haste_interval_ms(&service->haste, &backend->seen,
                                                            backend->choice.ready, context->now_ms));
 }
@@ -254,11 +250,11 @@ struct decided service_decide(struct checked_service *service, struct ballot bal
         service->printed.template_is_stale = true;
     }
     keep_choices(service, allowed, decision.choices, decided.is_whole);
-    if (service->targets.spec->check.role == ROLE_PRIMARY)
+    if (service_wants_primary(service)) {
         service->printed.template_is_stale |= remembered_keep(
             &service->remembered, &decision.memory, decision.primary_passes, context->now_ms);
-    if (service->targets.spec->check.role == ROLE_PRIMARY)
         update_haste(service, &observations, decision.choices, context);
+    }
     decided.memory = decision.memory;
     decided.is_new_cluster = lineage_is_of_other_cluster(&decision.memory.lineage, &before.lineage);
     return decided;

@@ -81,9 +81,7 @@ static bool lacks_allow(const struct checked_service *service, const struct allo
         const struct backend *one = service->targets.backends.changed.items[i];
 
         if (!one->gone && one->refusal == REASON_NOT_ALLOWED &&
-            published_state(service_scope(service), &one->addr,
-                            listing_endpoint(one->listings).target.uid, backend_ports(one))
-                .listed)
+            backend_published(one, service_scope(service)).listed)
             return true;
     }
     return false;
@@ -116,7 +114,7 @@ static bool must_wait_live(struct pass *pass)
     struct hold *hold = &service->hold;
     const int64_t grace_ends_ms = hold->began_ms + EDIT_GRACE_MS;
 
-    if (hold->is_starting && service->spec->targets.check.role == ROLE_PRIMARY &&
+    if (hold->is_starting && service_wants_primary(service) &&
         memory_coverage(context).state == VIEW_PENDING && context->now_ms < grace_ends_ms) {
         remind(pass, grace_ends_ms);
         return true;

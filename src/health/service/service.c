@@ -172,6 +172,7 @@ bool service_update(struct checked_service *service, const cJSON *record, struct
         [SOURCE_BORROWED] = "borrowed", [SOURCE_NODE] = "node", [SOURCE_POD] = "pod"
     };
     const char *action = json_text(record, "action");
+    const cJSON *shared_by = json_array(record, "sharedBy");
     struct withdrawals *withdrawals = &service->printed.withdrawals;
 
     for (enum source source = SOURCE_BORROWED; source <= SOURCE_POD; source++) {
@@ -185,10 +186,7 @@ bool service_update(struct checked_service *service, const cJSON *record, struct
     service->printed.status_is_stale = true;
     text_replace(&service->given_problems, json_print(json_array(record, "problems")));
     if (strcmp(action, "leave") == 0)
-        text_replace(&withdrawals->shared_by,
-                     list_words(json_array(record, "sharedBy")
-                                    ? json_print(json_array(record, "sharedBy"))
-                                    : ""));
+        text_replace(&withdrawals->shared_by, list_words(shared_by ? json_print(shared_by) : ""));
     else
         withdrawals_free(withdrawals);
     if (strcmp(action, "want") == 0)
@@ -229,9 +227,7 @@ static bool adopt_endpoints(struct checked_service *service, const struct publis
         struct published_state state = { 0 };
 
         if (backend && (object->is_news || !backend->seen.known))
-            state = published_state(scope, &backend->addr,
-                                    listing_endpoint(backend->listings).target.uid,
-                                    backend_ports(backend));
+            state = backend_published(backend, scope);
         if (!state.listed || (backend->seen.known && state.ready == backend->choice.ready &&
                               state.connections == backend->choice.connections))
             continue;
@@ -271,14 +267,14 @@ void service_see(struct checked_service *service, const struct identity *id,
                  const struct published_object *object, const cJSON *json, struct context *context)
 {
     struct printed *printed = &service->printed;
+    const cJSON *annotations = json_at(json, "metadata.annotations");
     const bool is_foreign = object && object->stamp.series != service->series;
     const char *stated =
         scratch_printf("%s", service->remembered.stated ? service->remembered.stated : "");
-    bool differed = remembered_see(&service->remembered, id->kind,
-                                   json_at(json, "metadata.annotations"), is_foreign);
+    bool differed = remembered_see(&service->remembered, id->kind, annotations, is_foreign);
 
     if (is_foreign && service->mode == SERVICE_CHECKED &&
-        !remembered_has_moved_past(&service->remembered, json_at(json, "metadata.annotations")))
+        !remembered_has_moved_past(&service->remembered, annotations))
         differed |= adopt_endpoints(service, object, json, context->now_ms);
     if (differed && service->remembered.published)
         outdate_results(service, context->now_ms);

@@ -125,6 +125,12 @@ void service_stop_checking(struct checked_service *service, enum service_mode mo
 /* Writes over its present series of decisions are no longer sure to follow from them. */
 void service_begin_series(struct checked_service *service, struct context *context);
 
+/* For a Service that is checked. */
+static inline bool service_wants_primary(const struct checked_service *service)
+{
+    return service->spec->targets.check.role == ROLE_PRIMARY;
+}
+
 struct outlet service_outlet(const struct checked_service *service, struct context *context);
 struct published_scope service_scope(const struct checked_service *service);
 

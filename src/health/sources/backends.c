@@ -2,7 +2,7 @@
 
 #include "check/target.h"
 
-static uint64_t backend_id(const struct ip *addr, uint16_t port)
+uint64_t backend_id(const struct ip *addr, uint16_t port)
 {
     return hash_number(hash_bytes(0, addr, sizeof *addr), port);
 }
@@ -186,14 +186,19 @@ static bool is_remade(const struct listing *before, const struct listing *now)
            strcmp(old, present) != 0;
 }
 
-static void forget_probes(struct backend *backend)
+void backend_stop_probing(struct backend *backend)
 {
     request_close(&backend->request);
-    observation_clear(&backend->seen);
     height_free(backend->height);
     backend->height = NULL;
     free(backend->lag);
     backend->lag = NULL;
+}
+
+static void forget_probes(struct backend *backend)
+{
+    backend_stop_probing(backend);
+    observation_clear(&backend->seen);
     backend->choice = (struct choice){ 0 };
     backend->inherited = (struct published_state){ 0 };
     backend->probe_hash = 0;
@@ -278,6 +283,12 @@ const char *backend_title(const struct backend *backend)
     return target_format(&(struct target){ NULL, backend->addr, backend->listings->own_port });
 }
 
+const char *backend_address(const struct backend *backend)
+{
+    return target_format(
+        &(struct target){ NULL, backend->addr, first_port(backend_ports(backend)) });
+}
+
 static bool has_item(const char *words, struct target item)
 {
     return list_has_word(words, target_format(&item));
@@ -285,8 +296,6 @@ static bool has_item(const char *words, struct target item)
 
 bool backend_is_named_in(const struct backend *backend, const char *words)
 {
-    const struct target with_port = { NULL, backend->addr, first_port(backend_ports(backend)) };
-
     for (const struct listing *one = backend->listings; one; one = one->next) {
         const char *host = one->source == SOURCE_LISTED ? one->name : NULL;
 
@@ -297,5 +306,6 @@ bool backend_is_named_in(const struct backend *backend, const char *words)
               has_item(words, (struct target){ .service = strchr(one->from, '/') + 1 }))))
             return true;
     }
-    return has_item(words, (struct target){ NULL, backend->addr }) || has_item(words, with_port);
+    return has_item(words, (struct target){ NULL, backend->addr }) ||
+           list_has_word(words, backend_address(backend));
 }

@@ -99,6 +99,7 @@ void backends_drop(struct backends *all, uint64_t key);
 void backends_mark(struct backends *all, unsigned sources);
 void backends_sweep(struct backends *all, unsigned replaced);
 
+uint64_t backend_id(const struct ip *addr, uint16_t port);
 struct backend *backend_find(const struct backends *all, const struct ip *addr, uint16_t port);
 
 /* Has the next decision look at it. */
@@ -117,6 +118,9 @@ static inline struct choice choice_published(struct published_state state)
 /* For one that has no verdict: what is published stands until rise or fall overturns it. */
 void backend_inherit(struct backend *backend, struct published_state state);
 
+/* Closes its request, and drops its height and its lag. Its verdict stays. */
+void backend_stop_probing(struct backend *backend);
+
 /* It stays among the changed until backends_forget_changes frees it. */
 void backend_remove(struct backends *all, struct backend *backend);
 void backends_forget_changes(struct backends *all);
@@ -134,6 +138,14 @@ static inline struct ports backend_ports(const struct backend *backend)
     return port_set_ports(backend->listings->ports);
 }
 
+/* How the backend is published in that scope. */
+static inline struct published_state backend_published(const struct backend *backend,
+                                                       struct published_scope scope)
+{
+    return published_state(scope, &backend->addr, listing_endpoint(backend->listings).target.uid,
+                           backend_ports(backend));
+}
+
 /* Whether it may become ready: it is allowed and not drained, and its source calls it ready. */
 static inline bool backend_is_eligible(const struct backend *backend)
 {
@@ -142,6 +154,9 @@ static inline bool backend_is_eligible(const struct backend *backend)
 
 /* ADDRESS, or ADDRESS:PORT if it has a port of its own. In scratch. */
 const char *backend_title(const struct backend *backend);
+
+/* ADDRESS:PORT, with the first port that it is published on. In scratch. */
+const char *backend_address(const struct backend *backend);
 
 /* Whether the words, as from list_words, give its address or any of its names. */
 bool backend_is_named_in(const struct backend *backend, const char *words);

@@ -35,12 +35,10 @@ static enum reason refusal_of(const struct backend *backend, const struct allow 
 /* A new backend starts from what another run or another replica has published for it. */
 static void inherit(struct backend *backend, const struct group_surroundings *around)
 {
-    struct published_state state = { 0 };
+    const struct published_state state = around->published.list
+                                             ? backend_published(backend, around->published)
+                                             : (struct published_state){ 0 };
 
-    if (around->published.list)
-        state =
-            published_state(around->published, &backend->addr,
-                            listing_endpoint(backend->listings).target.uid, backend_ports(backend));
     backend->joined_ms = around->now_ms;
     backend->newcomer = !around->is_starting;
     backend->choice.connections = backend->newcomer ? CONNECTIONS_CLOSE : CONNECTIONS_KEEP;
@@ -64,11 +62,7 @@ static uint64_t probe_hash_of(const struct group *group, const struct backend *b
 /* As after a restart, what is published stands, and nothing else is known. */
 static void begin_check(struct group *group, struct backend *backend, bool is_probed)
 {
-    request_close(&backend->request);
-    height_free(backend->height);
-    backend->height = NULL;
-    free(backend->lag);
-    backend->lag = NULL;
+    backend_stop_probing(backend);
     if (backend->refusal != REASON_OK) {
         observation_clear(&backend->seen);
         backend->choice = (struct choice){ 0 };
@@ -78,12 +72,13 @@ static void begin_check(struct group *group, struct backend *backend, bool is_pr
         observation_assume(&backend->seen, backend->seen.up && backend->choice.serving);
     else
         observation_clear(&backend->seen);
-    if (is_probed && group->spec->check.type->reads_height)
+    if (!is_probed)
+        return;
+    if (group->spec->check.type->reads_height)
         backend->height = xcalloc(1, sizeof *backend->height);
-    if (is_probed && check_measures_lag(&group->spec->check))
+    if (check_measures_lag(&group->spec->check))
         backend->lag = xcalloc(1, sizeof *backend->lag);
-    if (is_probed)
-        request_open(&backend->request, &group->requester, false);
+    request_open(&backend->request, &group->requester, false);
 }
 
 /* Returns whether a probe has been asked for. */
@@ -359,8 +354,7 @@ static const char *remembered_name(const struct backend *backend)
                               backend->listings->name);
     if (text_equal(owner.kind, "Node"))
         return scratch_printf("node/%s", backend->listings->name);
-    return target_format(
-        &(struct target){ NULL, backend->addr, first_port(backend_ports(backend)) });
+    return backend_address(backend);
 }
 
 struct candidate group_candidate(const struct group *group, const struct backend *backend)

@@ -59,12 +59,10 @@ static bool is_taken(const struct walk *walk, const struct backend *backend)
 static void add_address(struct walk *walk, struct listing *draft, const struct ip *addr,
                         struct ports ports)
 {
-    const uint64_t place = hash_number(hash_bytes(0, addr, sizeof *addr), first_port(ports));
-    struct backend *backend = backend_find(walk->backends, addr, first_port(ports));
-    const bool is_new = !is_taken(walk, backend);
+    const uint64_t id = backend_id(addr, first_port(ports));
+    const bool is_new = !is_taken(walk, backend_find(walk->backends, addr, first_port(ports)));
 
-    draft->key =
-        hash_text(hash_text(hash_number(place, draft->backup), draft->name), draft->hostname);
+    draft->key = hash_text(hash_text(hash_number(id, draft->backup), draft->name), draft->hostname);
     draft->rank =
         listing_rank(draft->backup ? RANK_BACKUPS : RANK_TARGETS, walk->item, walk->position++);
     if (walk->only_published && !published_state(*walk->only_published, addr, NULL, ports).listed)
@@ -74,9 +72,8 @@ static void add_address(struct walk *walk, struct listing *draft, const struct i
         return;
     }
     backends_put(walk->backends, draft, addr, ports, NULL);
-    backend = backend_find(walk->backends, addr, first_port(ports));
     if (is_new)
-        hashset_add(&walk->taken, backend->id, backend);
+        hashset_add(&walk->taken, id, backend_find(walk->backends, addr, first_port(ports)));
 }
 
 static void add_addresses(struct walk *walk, const struct target *target, bool backup)

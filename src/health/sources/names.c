@@ -109,7 +109,6 @@ static void add_address_lookup(struct names *names, struct host *host, struct lo
                    : report.failed & host->families & FAMILY_BIT(old->family))
             answer_add(&answer, old);
     }
-
     if (denied || (error && answer.count == 0))
         error = scratch_printf("%s (search domains and /etc/hosts do not apply)", error);
     host_set_answer(names, host, answer, error);
