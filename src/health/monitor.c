@@ -4,11 +4,12 @@
 #include "health/service/flush.h"
 
 enum {
-    SINGLE_RUN_INTERVAL_MS = 1000, /* at most, so that rise and fall soon have their say */
+    SINGLE_RUN_INTERVAL_MS = 1000, /* at most, so that a single run reaches rise or fall soon */
     LOOKUP_PERIOD_MS = 60000,
 };
 
-/* No slice is swept away on our own account: only the job knows which Services have opted out. */
+/* The reconciler deletes no slice by itself, since only the targets job knows which Services have
+ * opted out. */
 static void read_rules(struct context *context, const cJSON *record)
 {
     const int64_t most = json_int(record, "maxEndpoints", 0);
@@ -28,7 +29,7 @@ static void read_rules(struct context *context, const cJSON *record)
 
 void monitor_review(struct monitor *monitor, const char *key)
 {
-    struct checked_service *service;
+    struct monitored_service *service;
 
     HASH_FIND_STR(monitor->services, key, service);
     if (service)
@@ -37,16 +38,16 @@ void monitor_review(struct monitor *monitor, const char *key)
 
 static void review_all(struct monitor *monitor)
 {
-    for (struct checked_service *one = monitor->services; one; one = one->hh.next) {
+    for (struct monitored_service *one = monitor->services; one; one = one->hh.next) {
         one->printed.status_is_stale = true;
         work_add(&monitor->queue, &one->work);
     }
 }
 
-/* Makes one if there is none, and has the next flush look at it. */
-static struct checked_service *service_for(struct monitor *monitor, const char *key)
+/* Finds or creates the Service, and queues it for the next flush. */
+static struct monitored_service *service_for(struct monitor *monitor, const char *key)
 {
-    struct checked_service *service;
+    struct monitored_service *service;
 
     HASH_FIND_STR(monitor->services, key, service);
     if (!service) {
@@ -60,7 +61,7 @@ static struct checked_service *service_for(struct monitor *monitor, const char *
 static void see_object(struct monitor *monitor, struct span text, bool is_gone)
 {
     const cJSON *json = is_gone ? NULL : json_tree(text);
-    struct checked_service *service = NULL, *former = NULL;
+    struct monitored_service *service = NULL, *former = NULL;
     struct published_object *before;
     struct identity id;
     struct error err;
@@ -71,7 +72,7 @@ static void see_object(struct monitor *monitor, struct span text, bool is_gone)
     key = json ? published_service_key(&id, json) : NULL;
     service = key ? service_for(monitor, key) : NULL;
     before = published_find(monitor->published, &id);
-    former = before ? OWNER_OF(before->list, struct checked_service, published) : NULL;
+    former = before ? OWNER_OF(before->list, struct monitored_service, published) : NULL;
     if (id.kind == KIND_SLICE)
         reconciler_seen(monitor->context.reconciler, &id, json);
     if (former && former != service) {
@@ -120,14 +121,15 @@ bool monitor_read(struct monitor *monitor, const struct record *record, struct e
     return true;
 }
 
-/* A namespace that keeps making and deleting Services must not fill endpipe's memory, or its
- * namespace with Leases. So past a limit, the memory that would end first ends now. */
+/* A namespace that keeps creating and deleting Services must not exhaust endpipe's memory, or fill
+ * endpipe's namespace with Leases. So past a limit, the unused memory that would expire first is
+ * dropped now. */
 static void limit_unused_memories(struct monitor *monitor, const char *namespace)
 {
-    struct checked_service *oldest = NULL;
+    struct monitored_service *oldest = NULL;
     size_t count = 0;
 
-    for (struct checked_service *one = monitor->services; one; one = one->hh.next) {
+    for (struct monitored_service *one = monitor->services; one; one = one->hh.next) {
         if (!one->remembered.expiry_ms || strcmp(one->namespace, namespace) != 0)
             continue;
         count++;
@@ -140,7 +142,7 @@ static void limit_unused_memories(struct monitor *monitor, const char *namespace
     work_add(&monitor->queue, &oldest->work);
 }
 
-static void flush(struct monitor *monitor, struct checked_service *service)
+static void flush(struct monitor *monitor, struct monitored_service *service)
 {
     const bool was_unused = service->remembered.expiry_ms != 0;
     const int64_t next_ms = service_flush(service, &monitor->context);
@@ -167,10 +169,10 @@ void monitor_flush(struct monitor *monitor)
     struct context *context = &monitor->context;
 
     for (struct deadline *due; (due = deadlines_pop(&monitor->reminders, context->now_ms));)
-        work_add(&monitor->queue, &OWNER_OF(due, struct checked_service, reminder)->work);
+        work_add(&monitor->queue, &OWNER_OF(due, struct monitored_service, reminder)->work);
     context->asked_count = 0;
     for (struct work *work; (work = work_next(&monitor->queue)); scratch_release(mark))
-        flush(monitor, OWNER_OF(work, struct checked_service, work));
+        flush(monitor, OWNER_OF(work, struct monitored_service, work));
     if (context->reconciler)
         reconciler_flush(context->reconciler);
 }
@@ -180,17 +182,17 @@ int64_t monitor_next_flush_ms(const struct monitor *monitor)
     return deadlines_next_ms(&monitor->reminders);
 }
 
-static struct checked_service *service_of(const struct request *request)
+static struct monitored_service *service_of(const struct prober_request *request)
 {
-    return OWNER_OF(request->by->service, struct checked_service, work);
+    return OWNER_OF(request->by->service, struct monitored_service, work);
 }
 
-static struct group *group_of(const struct request *request)
+static struct group *group_of(const struct prober_request *request)
 {
     return OWNER_OF(request->by, struct group, requester);
 }
 
-static int64_t interval_ms_of(const struct monitor *monitor, const struct request *request)
+static int64_t interval_ms_of(const struct monitor *monitor, const struct prober_request *request)
 {
     const struct check *check = &group_of(request)->spec->check;
     const bool may_need_more =
@@ -202,7 +204,8 @@ static int64_t interval_ms_of(const struct monitor *monitor, const struct reques
                : check->interval_ms;
 }
 
-static void expect_next(const struct monitor *monitor, struct request *request, bool is_first)
+static void expect_next(const struct monitor *monitor, struct prober_request *request,
+                        bool is_first)
 {
     request->due_ms = monitor->context.now_ms +
                       (request->is_lookup ? LOOKUP_PERIOD_MS
@@ -210,9 +213,10 @@ static void expect_next(const struct monitor *monitor, struct request *request, 
                                                 (is_first ? 0 : interval_ms_of(monitor, request)));
 }
 
-static void put_request(const struct monitor *monitor, struct request *request, struct buf *out)
+static void put_request(const struct monitor *monitor, struct prober_request *request,
+                        struct buf *out)
 {
-    const struct checked_service *service = service_of(request);
+    const struct monitored_service *service = service_of(request);
     const struct group *group = group_of(request);
     const struct request_head head = {
         request->id, strcmp(service->namespace, NO_NAMESPACE) == 0 ? "" : service->namespace,
@@ -239,21 +243,21 @@ static void put_request(const struct monitor *monitor, struct request *request, 
 
 bool monitor_put_request(struct monitor *monitor, struct buf *out)
 {
-    struct requests *requests = &monitor->context.requests;
+    struct prober_requests *requests = &monitor->context.requests;
     const bool has_stops = requests->stops.len > 0;
     struct work *work = work_next(&requests->unsent);
 
     buf_add_span(out, buf_span(&requests->stops));
     buf_free(&requests->stops);
     if (work)
-        put_request(monitor, OWNER_OF(work, struct request, unsent), out);
+        put_request(monitor, OWNER_OF(work, struct prober_request, unsent), out);
     return has_stops || work;
 }
 
-void monitor_take_result(struct monitor *monitor, struct request *request,
+void monitor_take_result(struct monitor *monitor, struct prober_request *request,
                          const struct probe_report *report)
 {
-    struct checked_service *service = service_of(request);
+    struct monitored_service *service = service_of(request);
     struct backend *backend = OWNER_OF(request, struct backend, request);
     const bool was_probed = backend->seen.probed, was_up = backend->seen.up;
 
@@ -270,10 +274,10 @@ void monitor_take_result(struct monitor *monitor, struct request *request,
         service->hold.until_ms = 0; /* a failover waits for no edit */
 }
 
-void monitor_take_answer(struct monitor *monitor, struct request *request,
+void monitor_take_answer(struct monitor *monitor, struct prober_request *request,
                          struct lookup_report report)
 {
-    struct checked_service *service = service_of(request);
+    struct monitored_service *service = service_of(request);
     struct names *names = &group_of(request)->names;
 
     expect_next(monitor, request, false);
@@ -291,7 +295,7 @@ void monitor_set_prober_state(struct monitor *monitor, enum prober_state state)
     monitor->context.prober_state = state;
     if (state != before)
         review_all(monitor);
-    for (struct checked_service *one = monitor->services;
+    for (struct monitored_service *one = monitor->services;
          one && state == PROBER_DOWN && before != PROBER_DOWN; one = one->hh.next) {
         group_suspend(&one->targets);
         if (one->sentinels)
@@ -299,13 +303,13 @@ void monitor_set_prober_state(struct monitor *monitor, enum prober_state state)
     }
 }
 
-void monitor_wind_up(struct monitor *monitor)
+void monitor_switch_to_once(struct monitor *monitor)
 {
     if (monitor->context.pace != PACE_LIVE)
         return;
     monitor->context.pace = PACE_ONCE;
     review_all(monitor);
-    for (struct checked_service *service = monitor->services; service; service = service->hh.next)
+    for (struct monitored_service *service = monitor->services; service; service = service->hh.next)
         for (struct backend *one = service->targets.backends.table; one; one = one->hh.next)
             if (!one->seen.settled && one->request.due_ms) /* at the pace of a single run */
                 request_open(&one->request, &service->targets.requester, false);
@@ -317,7 +321,8 @@ void monitor_free(struct monitor *monitor)
 
     while (monitor->published)
         published_remove(&monitor->published, monitor->published);
-    for (struct checked_service *service = monitor->services; service; service = service->hh.next) {
+    for (struct monitored_service *service = monitor->services; service;
+         service = service->hh.next) {
         service->is_enabled = false;
         remembered_free(&service->remembered);
         service_stop_checking(service, SERVICE_UNMANAGED, context);

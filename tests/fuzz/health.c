@@ -146,7 +146,7 @@ void fuzz_policy(struct span input)
     static const enum reason reasons[] = { REASON_OK, REASON_TIMEOUT, REASON_OK, REASON_REPLICA,
                                            REASON_AUTH };
     struct observation seen[CANDIDATES];
-    struct candidate all[CANDIDATES];
+    struct observed_backend all[CANDIDATES];
     struct memory memory = { 0 };
     struct check check;
 
@@ -154,10 +154,10 @@ void fuzz_policy(struct span input)
         return;
     for (size_t i = 0; i < CANDIDATES; i++) {
         seen[i] = observation_none();
-        all[i] = (struct candidate){ &seen[i],
-                                     { .name = scratch_printf("pod/%zu", i) },
-                                     .eligible = true,
-                                     .backup = i >= CANDIDATES - 2 };
+        all[i] = (struct observed_backend){ &seen[i],
+                                            { .name = scratch_printf("pod/%zu", i) },
+                                            .eligible = true,
+                                            .backup = i >= CANDIDATES - 2 };
     }
     for (size_t at = 0; at < input.len; at++) {
         const unsigned byte = (unsigned char)input.p[at];
@@ -203,7 +203,7 @@ static void require_allowed(const cJSON *slice)
 void fuzz_monitor(struct span input)
 {
     struct buf out = { 0 };
-    struct recording recording = recording_source(false);
+    struct recorded_results recording = recording_source(false);
     struct monitor all = { { .pace = PACE_RECORDED,
                              .recorded = &recording.source,
                              .allow.any = true,

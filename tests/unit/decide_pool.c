@@ -12,7 +12,7 @@ static char *closed;
  * ready now, and those after a slash are backups. Returns 1 or 0 for each: whether it is ready. */
 static const char *pool(struct check check, const char *letters)
 {
-    struct candidate *items = scratch_array(strlen(letters), sizeof *items);
+    struct observed_backend *items = scratch_array(strlen(letters), sizeof *items);
     char *ready = scratch_array(strlen(letters) + 1, 1);
     struct decision decision;
     size_t count = 0;
@@ -37,8 +37,9 @@ static const char *pool(struct check check, const char *letters)
                                       .latest = reason,
                                       .cause.reason = reason };
         items[count++] =
-            (struct candidate){ seen, .eligible = true, .was_ready = c != *p,
-                                .backup = memchr(letters, '/', (size_t)(p - letters)) != NULL };
+            (struct observed_backend){ seen, .eligible = true, .was_ready = c != *p,
+                                       .backup =
+                                           memchr(letters, '/', (size_t)(p - letters)) != NULL };
     }
     decision = decide(&check, &(struct observations){ items, count }, &(struct memory){ 0 });
     closed = scratch_array(count + 1, 1);
@@ -91,7 +92,7 @@ TEST(a_no_still_counts_after_a_withdrawal_has_been_adopted)
     const struct observation seen = {
         .known = true, .probed = true, .said_no = true, .latest = REASON_PRIMARY, .denied_ms = 1
     };
-    const struct candidate one = { &seen, .eligible = true, .adopted_ms = 2 };
+    const struct observed_backend one = { &seen, .eligible = true, .adopted_ms = 2 };
 
     assert_false(decide(&(struct check){ .role = ROLE_REPLICA, .all_down = ALL_DOWN_ALL },
                         &(struct observations){ &one, 1 }, &(struct memory){ 0 })

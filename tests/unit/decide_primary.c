@@ -2,13 +2,13 @@
  * .3. The memory goes through its JSON after each decision. */
 #include "unit.h"
 
-#include "health/decide/consent.h"
+#include "health/decide/acceptance.h"
 
 enum { A, B, C, SERVERS, OURS = 7, OTHER = 8 };
 
 static struct check check;
 static struct observation seen[SERVERS];
-static struct candidate servers[SERVERS];
+static struct observed_backend servers[SERVERS];
 static struct observations all;
 static struct decision last;
 static int64_t now_ms;
@@ -76,12 +76,13 @@ static void restart(void)
 static void begin(const char *settings)
 {
     for (int i = A; i < SERVERS; i++)
-        servers[i] = (struct candidate){ &seen[i],
-                                         { { FAMILY_IPV4, { 192, 0, 2, (uint8_t)(i + 1) } },
-                                           5432,
-                                           5432,
-                                           .name = scratch_printf("192.0.2.%d:5432", i + 1) },
-                                         .eligible = true };
+        servers[i] =
+            (struct observed_backend){ &seen[i],
+                                       { { FAMILY_IPV4, { 192, 0, 2, (uint8_t)(i + 1) } },
+                                         5432,
+                                         5432,
+                                         .name = scratch_printf("192.0.2.%d:5432", i + 1) },
+                                       .eligible = true };
     restart();
     all = (struct observations){ servers, SERVERS };
     last = (struct decision){ 0 };
@@ -138,7 +139,7 @@ static void drain(int server, bool drained)
 static const char *accepting(int server)
 {
     return scratch_printf(POSTGRES ",'accept-primary':'%s'",
-                          consent_for(&servers[server], &last.memory));
+                          acceptance_for(&servers[server], &last.memory));
 }
 
 /* A served, died, and B was promoted. */
@@ -327,10 +328,10 @@ TEST(a_former_primary_with_no_history_returns_by_following_or_with_the_name)
     rounds(2, read_only, claims, refused);
     assert_string_equal(rounds(1, claims, read_only, refused), "A");
 
-    servers[A].place.host = "db.test";
+    servers[A].location.host = "db.test";
     ready();
-    servers[A].place.host = NULL;
-    servers[B].place.host = "db.test";
+    servers[A].location.host = NULL;
+    servers[B].location.host = "db.test";
     assert_string_equal(rounds(1, read_only, claims, refused), "B");
 }
 
@@ -429,7 +430,7 @@ TEST(a_rebuilt_mariadb_does_not_regain_its_writes_by_making_others)
     assert_string_equal(rounds(4, with_gtids("0-1-95", 11), holder, refused), "");
     assert_string_equal(says(A, with_gtids("0-1-95", 12)), "");
     configure(scratch_printf("'check':'mysql','accept-primary':'%s'",
-                             consent_for(&servers[A], &last.memory)));
+                             acceptance_for(&servers[A], &last.memory)));
     assert_string_equal(rounds(2, with_gtids("0-1-95", 12), holder, refused), "A");
     assert_string_equal(rounds(2, with_gtids("0-1-96", 13), holder, refused), "A");
 }
@@ -553,7 +554,7 @@ TEST(a_primary_behind_two_poolers_gives_way_only_when_both_have_failed)
 TEST(the_old_address_of_a_name_that_is_in_doubt_becomes_no_rival)
 {
     begin(POSTGRES);
-    servers[A].place.host = servers[B].place.host = "db.test";
+    servers[A].location.host = servers[B].location.host = "db.test";
     fail_over_to_b();
     all.new_names_pending = true;
     rounds(3, on(1), on(2), STREAMING);
@@ -568,11 +569,11 @@ TEST(a_pod_keeps_its_past_at_a_new_address)
     const struct result claims = { REASON_OK, .server.role = ROLE_PRIMARY };
 
     begin("'check':'redis'");
-    servers[A].place.name = "pod/shop/db-0";
+    servers[A].location.name = "pod/shop/db-0";
     rounds(1, claims, DETACHED, refused);
     assert_string_equal(rounds(3, refused, claims, refused), "B");
-    servers[A].place.name = "192.0.2.1:5432";
-    servers[C].place.name = "pod/shop/db-0";
+    servers[A].location.name = "192.0.2.1:5432";
+    servers[C].location.name = "pod/shop/db-0";
     assert_string_equal(rounds(5, refused, refused, claims), "");
 }
 
@@ -598,44 +599,44 @@ TEST(none_serves_nobody_while_a_rival_claims_and_newest_follows_it)
     assert_string_equal(rounds(10, on(1), on(2), primary(OTHER, 9, 1)), "B");
 }
 
-TEST(consent_names_one_claim_and_is_used_once)
+TEST(an_acceptance_names_one_claim_and_is_used_once)
 {
-    const char *consent;
+    const char *acceptance;
 
     begin(POSTGRES);
     fail_over_to_b();
     assert_string_equal(rounds(3, on(1), refused, DETACHED), "");
-    consent = accepting(A);
-    configure(consent);
+    acceptance = accepting(A);
+    configure(acceptance);
     assert_string_equal(ready(), "A");
     assert_string_equal(rounds(1, silent, refused, on(2)), "C");
     restart();
     assert_string_equal(rounds(5, on(1), refused, refused), "");
-    assert_string_not_equal(accepting(A), consent);
+    assert_string_not_equal(accepting(A), acceptance);
     configure(accepting(A));
     assert_string_equal(ready(), "A");
     rounds(1, on(1), refused, STREAMING);
     assert_string_equal(rounds(4, silent, refused, on(3)), "C");
-    configure(consent);
+    configure(acceptance);
     assert_string_equal(rounds(5, on(1), refused, refused), "");
 }
 
-TEST(consent_that_comes_too_late_does_not_wait_for_the_next_drill)
+TEST(an_acceptance_that_comes_too_late_does_not_wait_for_the_next_drill)
 {
-    const char *consent;
+    const char *acceptance;
 
     begin("'check':'http'");
     rounds(1, passes, declines, declines);
     rounds(1, passes, passes, declines);
-    consent = scratch_printf("'check':'http','accept-primary':'%s'",
-                             consent_for(&servers[B], &last.memory));
+    acceptance = scratch_printf("'check':'http','accept-primary':'%s'",
+                                acceptance_for(&servers[B], &last.memory));
     rounds(1, passes, declines, declines);
-    configure(consent);
+    configure(acceptance);
     rounds(1, passes, declines, declines);
     assert_string_equal(rounds(3, passes, passes, declines), "A");
 }
 
-TEST(consent_settles_a_dispute_but_does_not_beat_drain)
+TEST(an_acceptance_settles_a_dispute_but_does_not_beat_drain)
 {
     begin(POSTGRES ",'two-primaries':'none'");
     assert_string_equal(rounds(2, on(1), on(1), STREAMING), "");
@@ -803,9 +804,9 @@ int main(void)
         cmocka_unit_test(a_pod_keeps_its_past_at_a_new_address),
         cmocka_unit_test(under_an_agent_only_a_rival_is_barred_and_only_until_it_says_no),
         cmocka_unit_test(none_serves_nobody_while_a_rival_claims_and_newest_follows_it),
-        cmocka_unit_test(consent_names_one_claim_and_is_used_once),
-        cmocka_unit_test(consent_that_comes_too_late_does_not_wait_for_the_next_drill),
-        cmocka_unit_test(consent_settles_a_dispute_but_does_not_beat_drain),
+        cmocka_unit_test(an_acceptance_names_one_claim_and_is_used_once),
+        cmocka_unit_test(an_acceptance_that_comes_too_late_does_not_wait_for_the_next_drill),
+        cmocka_unit_test(an_acceptance_settles_a_dispute_but_does_not_beat_drain),
         cmocka_unit_test(only_a_majority_of_the_sentinels_chooses_or_displaces),
         cmocka_unit_test(a_name_that_has_yet_to_be_looked_up_gets_no_seat),
         cmocka_unit_test(a_majority_is_counted_among_the_members_known_at_the_last_choice),

@@ -111,7 +111,7 @@ static inline void replica_flush(struct replica *replica, int64_t after_ms)
     }
 }
 
-static inline struct checked_service *replica_service(const struct replica *replica)
+static inline struct monitored_service *replica_service(const struct replica *replica)
 {
     return replica->monitor.services;
 }

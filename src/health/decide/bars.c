@@ -4,8 +4,9 @@
 
 static bool answers_as_replica(const struct server *server)
 {
-    return observation_answers_no(server->lead->seen) && candidate_is_current(server->lead) &&
-           reason_evidence(server->lead->seen->latest) == EVIDENCE_OTHER_ROLE;
+    return observation_answers_no(server->best_address->seen) &&
+           observed_is_current(server->best_address) &&
+           reason_evidence(server->best_address->seen->latest) == EVIDENCE_OTHER_ROLE;
 }
 
 static bool is_of_other_cluster(const struct contest *contest, const struct server *server)
@@ -21,7 +22,8 @@ static const struct server *named_source(const struct contest *contest,
                : NULL;
 }
 
-/* A replica that does not name a listed server is taken to follow the only one that it could. */
+/* A replica that names no listed source is assumed to follow the passing server of its cluster, if
+ * there is exactly one. */
 static const struct server *only_possible_source(const struct contest *contest,
                                                  const struct server *replica)
 {
@@ -38,8 +40,8 @@ static const struct server *only_possible_source(const struct contest *contest,
     return source;
 }
 
-/* A replica that cannot tell whether it replicates must show it by its data, if it can show that.
- */
+/* A replica that cannot tell whether it replicates counts as following only if its history reaches
+ * the primary's, or if it tells no history either. */
 static bool follows_primary(const struct contest *contest, const struct server *replica)
 {
     const struct self_report *report = replica->report;
@@ -54,15 +56,17 @@ static bool follows_primary(const struct contest *contest, const struct server *
             lineage_reaches(&report->lineage, &contest->memory.lineage));
 }
 
-/* An agent such as Patroni knows more than endpipe does, so under its check any no from a rival
- * ends the bar. Only an answer of its own shows that a former primary has become a replica. */
+/* An agent such as Patroni knows more than endpipe does, so under its check any no ends a rival's
+ * bar. A refused connection does not show that a former primary has become a replica, so that takes
+ * an answer from the server. */
 static unsigned bars_lifted(const struct contest *contest, const struct server *server)
 {
     if (server_is_database(server, contest->settings))
         return follows_primary(contest, server) ? PAST_BARS : 0;
-    if (!candidate_said_no(server->lead))
+    if (!observed_said_no(server->best_address))
         return 0;
-    return observation_answers_no(server->lead->seen) ? PAST_BARS : PAST_RIVAL | PAST_PASSED_OVER;
+    return observation_answers_no(server->best_address->seen) ? PAST_BARS
+                                                              : PAST_RIVAL | PAST_PASSED_OVER;
 }
 
 void bars_learn_from_replicas(struct contest *contest)
@@ -84,8 +88,8 @@ void bars_learn_from_replicas(struct contest *contest)
     }
 }
 
-/* For how long both have been seen to pass. It is above 0 only if the first to claim the role has
- * repeated its claim since the second began. */
+/* For how long two backends have both been seen to pass. The result is above 0 only if the earlier
+ * claimant has passed again since the later one began to. */
 static int64_t overlap_ms(const struct observation *a, const struct observation *b)
 {
     if (a->passed_ms == INT64_MAX && b->passed_ms == INT64_MAX)
@@ -94,13 +98,15 @@ static int64_t overlap_ms(const struct observation *a, const struct observation 
            (a->passing_since_ms > b->passing_since_ms ? a->passing_since_ms : b->passing_since_ms);
 }
 
-/* While a name that has moved is looked up again, it has its old address beside its new one. */
-static bool may_be_names_old_address(const struct contest *contest, const struct server *server,
-                                     const struct server *primary)
+/* While a host name that has moved is looked up again, both its old and its new address are
+ * listed. */
+static bool may_be_old_address_of_name(const struct contest *contest, const struct server *server,
+                                       const struct server *primary)
 {
-    const char *host = server->lead->place.host;
+    const char *host = server->best_address->location.host;
 
-    return contest->all->new_names_pending && host && text_equal(host, primary->lead->place.host);
+    return contest->all->new_names_pending && host &&
+           text_equal(host, primary->best_address->location.host);
 }
 
 static void mark_rivals(struct contest *contest, const struct server *primary)
@@ -109,8 +115,8 @@ static void mark_rivals(struct contest *contest, const struct server *primary)
         const int64_t allowed_ms = server->past & PAST_FORMER ? 0 : HANDOVER_MS;
 
         if (server == primary || !server->claims || is_of_other_cluster(contest, server) ||
-            may_be_names_old_address(contest, server, primary) ||
-            overlap_ms(server->lead->seen, primary->lead->seen) <= allowed_ms)
+            may_be_old_address_of_name(contest, server, primary) ||
+            overlap_ms(server->best_address->seen, primary->best_address->seen) <= allowed_ms)
             continue;
         server->past |= PAST_RIVAL;
         server->remembered_instance = server->instance;
@@ -121,18 +127,19 @@ static void mark_rivals(struct contest *contest, const struct server *primary)
 static bool all_are_heard_since(const struct contest *contest, int64_t since_ms)
 {
     FOR_EACH_SERVER(server, &contest->servers) {
-        const struct observation *seen = server->lead->seen;
+        const struct observation *seen = server->best_address->seen;
 
-        if (reason_says(seen->latest) == SAYS_UNKNOWN || !candidate_is_current(server->lead) ||
-            seen->counted_ms < since_ms)
+        if (reason_says(seen->latest) == SAYS_UNKNOWN ||
+            !observed_is_current(server->best_address) || seen->counted_ms < since_ms)
             return false;
     }
     return true;
 }
 
-/* A replica's answer may be older than its source's new disk, and its link may look alive for long
- * after the source has gone. */
-static bool could_feed(const struct server *source, const struct server *replica)
+/* Whether the source has all that the replica has copied. The replica's word is not enough: its
+ * answer may be from before the source was rebuilt, and its link may look alive long after the
+ * source has gone. */
+static bool could_be_source_of(const struct server *source, const struct server *replica)
 {
     const struct lineage *has = &source->report->lineage, *copied = &replica->report->lineage;
 
@@ -140,9 +147,9 @@ static bool could_feed(const struct server *source, const struct server *replica
            lineage_reaches(has, copied);
 }
 
-/* Whether the last primary, or a replica that followed that one directly, now follows this server.
- * A drill points neither of them at its copy. A source that is only inferred counts once every
- * server has been heard since, because one that has not could be the true source. */
+/* Whether the last primary, or a replica that followed it directly, now follows the claimant. In a
+ * drill, neither of them follows the promoted copy. A source that is only inferred counts once
+ * every server has answered a newer probe, because a silent server could be the true source. */
 static bool has_taken_over(const struct contest *contest, const struct server *claimant)
 {
     if (claimant->past & PAST_PRIMARY)
@@ -156,17 +163,17 @@ static bool has_taken_over(const struct contest *contest, const struct server *c
             continue;
         source = named_source(contest, server);
         if (!source && server->past & PAST_PRIMARY &&
-            all_are_heard_since(contest, server->lead->seen->report_since_ms))
+            all_are_heard_since(contest, server->best_address->seen->report_since_ms))
             source = only_possible_source(contest, server);
-        if (source == claimant && could_feed(claimant, server))
+        if (source == claimant && could_be_source_of(claimant, server))
             return true;
     }
     return false;
 }
 
 /* Whether another listed server held the remembered cluster at its last answer, with writes that
- * this one is not known to have. Until the first round is over, and every name has been looked up,
- * one may yet turn out to. */
+ * the claimant is not known to have. That is assumed until every server has been probed and every
+ * name has been looked up. */
 static bool another_holds_more(const struct contest *contest, const struct server *claimant)
 {
     FOR_EACH_SERVER(server, &contest->servers)
@@ -182,9 +189,9 @@ static bool has_taken_the_name(const struct contest *contest, const struct serve
     const char *host = contest->memory.host;
 
     FOR_EACH_SERVER(server, &contest->servers)
-        if (server->past & PAST_PRIMARY && text_equal(server->lead->place.host, host))
+        if (server->past & PAST_PRIMARY && text_equal(server->best_address->location.host, host))
             return false;
-    return host && text_equal(claimant->lead->place.host, host);
+    return host && text_equal(claimant->best_address->location.host, host);
 }
 
 bool claim_wins_by_timeline(const struct contest *contest, const struct server *server)
@@ -196,7 +203,7 @@ bool claim_wins_by_timeline(const struct contest *contest, const struct server *
            claimed->cluster == last->cluster && claimed->timeline > last->timeline;
 }
 
-/* The bars that only a database's own account of its data can show. */
+/* The bars that follow from the history that a database reports. */
 static enum bar bar_by_lineage(const struct contest *contest, const struct server *server)
 {
     const struct lineage *claimed = &server->report->lineage, *last = &contest->memory.lineage;
@@ -215,8 +222,8 @@ static enum bar bar_by_lineage(const struct contest *contest, const struct serve
     if (server->past & PAST_PRIMARY && can_compare && has_restarted &&
         another_holds_more(contest, server))
         return BAR_LOST_WRITES;
-    /* A probe passes even if the server cancels its optional queries, and that disproves nothing.
-     */
+    /* A probe passes even if the server cancels the query for its history. Such a pass does not
+     * show that the server has regained the writes that it lacked. */
     if (server->lacking_instance && !lineage_has_history(claimed) &&
         (!server->instance || server->instance == server->lacking_instance))
         return BAR_HISTORY_UNREAD;
@@ -230,7 +237,7 @@ static enum bar bar_of(const struct contest *contest, const struct server *serve
 
     if (contest->has_majority)
         return server == contest->named ? BAR_NONE : BAR_NOT_NAMED;
-    if ((contest->settings->sentinel_master || contest->all->ballot.is_of_group) &&
+    if ((contest->settings->sentinel_master || contest->all->ballot.is_of_replication_group) &&
         !(server->past & PAST_PRIMARY))
         return BAR_NOT_NAMED;
     if (is_database && has_taken_over(contest, server))
@@ -244,19 +251,23 @@ static enum bar bar_of(const struct contest *contest, const struct server *serve
     return bar;
 }
 
-/* A log grows with its server's own writes too. So if a server has claimed the role since it was
- * seen to lack writes, and now reaches the remembered history, it has other writes in their place.
- */
-static bool has_written_past_the_gap(const struct contest *contest, const struct server *server)
+/* A server's own writes advance its log too. So a server that lacked writes, has gone on as a
+ * primary, and now reaches the remembered history, has other writes in place of the lost ones. */
+static bool has_written_over_lost_writes(const struct contest *contest, const struct server *server)
 {
     return server->claims && server->instance && server->instance == server->lacking_instance &&
            lineage_reaches(&server->report->lineage, &contest->memory.lineage);
 }
 
-/* A GTID names the server that wrote it, so a former primary's own writes cannot pass for its
- * successor's. Those of a server that was rebuilt under its old id can pass for lost ones. A
- * MongoDB that was made anew hears of the set's term, steps down and elects itself in a higher one,
- * so a replica that follows nobody still lacks what it lacked. */
+/* Remembers which instance has claimed the role while it lacked writes.
+ *
+ * A former primary with GTIDs is left out: a GTID names the server that wrote it, so that server's
+ * own writes cannot be mistaken for its successor's. A server that was rebuilt under its old id is
+ * not left out, since it reuses the lost GTIDs.
+ *
+ * The note is dropped when the server follows a source, and not as soon as it is a replica. A
+ * rebuilt MongoDB learns the set's term, steps down, and elects itself in a higher term without
+ * having copied anything. */
 static void note_lacking_writes(const struct contest *contest, struct server *server)
 {
     const struct lineage *claimed = &server->report->lineage;
@@ -279,7 +290,7 @@ static void note_lacking_writes(const struct contest *contest, struct server *se
 void bars_judge_claims(struct contest *contest, const struct server *primary)
 {
     FOR_EACH_SERVER(server, &contest->servers)
-        if (has_written_past_the_gap(contest, server))
+        if (has_written_over_lost_writes(contest, server))
             server->past |= PAST_ROLLED_BACK;
     if (primary && !primary->drained && (!primary->passes || bar_of(contest, primary) == BAR_NONE))
         mark_rivals(contest, primary);

@@ -1,6 +1,6 @@
 #include "health/decide/closing.h"
 
-/* Who else is ready and passing. */
+/* The backends that are ready and passing, and so can take over from one that is not. */
 struct successors {
     bool any;
     bool exclusive; /* one is ready only because another is not, as a new primary or a backup is */
@@ -21,17 +21,19 @@ static struct successors successors_in(const struct check *settings, const struc
     return found;
 }
 
-/* For an address that is not probed, its source's word is all the evidence that there is. */
-static bool has_said_no(const struct candidate *one)
+/* For a backend that is not probed, the only evidence is what its pod, Node or Service says. */
+static bool has_said_no(const struct observed_backend *one)
 {
     return one->seen->latest == REASON_UNCHECKED ? one->source_connections == CONNECTIONS_CLOSE
-                                                 : candidate_said_no(one);
+                                                 : observed_said_no(one);
 }
 
-/* A connection is closed when its endpoint has said no or is barred, or another is ready in its
- * place. It is never closed for being drained, or for being silent or full with no successor. A
- * full server is serving the clients that it has, so the rest of a pool is no successor to it. */
-static enum connections connections_of(const struct check *settings, const struct candidate *one,
+/* A connection is closed when its backend has said no or is barred, or when another backend is
+ * ready in its place. It is never closed because its backend is drained, or is silent or full with
+ * no successor. A full server still serves the clients that it has, so the other servers of a pool
+ * do not count as its successors. */
+static enum connections connections_of(const struct check *settings,
+                                       const struct observed_backend *one,
                                        const struct choice *choice, struct successors successors)
 {
     const bool is_full = reason_evidence(one->seen->latest) == EVIDENCE_FULL;
@@ -46,7 +48,7 @@ static enum connections connections_of(const struct check *settings, const struc
         return CONNECTIONS_DRAINED;
     if (was_closed || choice->bar != BAR_NONE)
         return CONNECTIONS_CLOSE;
-    if (!one->was_ready && (one->seen->latest == REASON_UNPROBED || !candidate_is_current(one)))
+    if (!one->was_ready && (one->seen->latest == REASON_UNPROBED || !observed_is_current(one)))
         return one->connections;
     return (is_full ? successors.exclusive : successors.any) ? CONNECTIONS_CLOSE : CONNECTIONS_KEEP;
 }

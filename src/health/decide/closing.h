@@ -1,4 +1,5 @@
-/* Whose open connections are known to be wrong, once it has been decided who is ready. */
+/* Decides which backends' open connections are known to be wrong, once it is known which are
+ * ready. */
 #ifndef HEALTH_DECIDE_CLOSING_H
 #define HEALTH_DECIDE_CLOSING_H
 

@@ -8,7 +8,7 @@
 static bool first_round_is_open(const struct observations *all)
 {
     for (size_t i = 0; i < all->count; i++)
-        if (candidate_is_unprobed(&all->items[i]) && !all->items[i].newcomer)
+        if (observed_is_unprobed(&all->items[i]) && !all->items[i].newcomer)
             return true;
     return all->first_round_lacks_answers;
 }

@@ -1,5 +1,5 @@
-/* Which of a Service's addresses are ready. The decision is a pure function of the settings, the
- * observations and the memory: it reads no clock, and changes none of them.
+/* Decides which of a Service's backends are ready. The decision is a pure function of the settings,
+ * the observations and the memory: it reads no clock, and changes none of its inputs.
  *
  * pool.c decides for most Services, and primary.c for those with the role primary. closing.c then
  * says whose open connections are wrong. */
@@ -12,7 +12,7 @@
 #include "k8s/connections.h"
 
 /* Where a server can be reached, and what it is called. */
-struct place {
+struct location {
     struct ip addr;
     uint16_t port;       /* that clients are sent to */
     uint16_t probe_port; /* that the check is run on */
@@ -21,19 +21,19 @@ struct place {
     const char *name;    /* by which it is remembered: pod/NAME, node/NAME or ADDRESS:PORT */
 };
 
-/* One address and port. */
-struct candidate {
+/* What decide is told about one backend, which is one address and port. */
+struct observed_backend {
     const struct observation *seen;
-    struct place place; /* set only under the role primary */
-    uint64_t server;    /* the addresses of one pod, Node or host share this, unless it is 0 */
+    struct location location; /* set only under the role primary */
+    uint64_t server; /* the addresses of one pod, Node or host share this, unless it is 0 */
     bool backup, drained;
     bool eligible; /* allowed, not drained, and ready as far as Kubernetes goes */
     bool terminating;
-    bool winds_down; /* it terminates, and is still serving as far as Kubernetes goes */
-    enum connections source_connections; /* as its pod, Node or other Service implies or says */
+    bool serves_while_terminating;       /* as far as Kubernetes goes */
+    enum connections source_connections; /* what its pod, Node or Service asks for */
     bool newcomer; /* it joined after the first round of probes, which does not wait for it */
 
-    /* How it stands now. If that was taken from a newer decision than this ep-health's own, then
+    /* The decision in force for this backend. If that was adopted from another ep-health,
      * adopted_ms says when, and no probe that began earlier may change it. */
     bool was_ready, was_serving;
     enum connections connections;
@@ -41,13 +41,13 @@ struct candidate {
 };
 
 struct observations {
-    const struct candidate *items; /* in the order of the Service's list */
+    const struct observed_backend *items; /* in the order of the Service's list */
     size_t count;
-    bool
-        first_round_lacks_answers; /* a name has yet to be resolved, or the Sentinels to be heard */
-    bool new_names_pending;        /* a later name has yet to be resolved, or resolved again */
-    struct ballot ballot;          /* of the authority, if there is one */
-    int64_t settings_ms;           /* when the present value of accept-primary was first seen */
+    /* A host name has yet to be resolved, or the Sentinels have yet to answer. */
+    bool first_round_lacks_answers;
+    bool new_names_pending; /* some host name has yet to be resolved, or is being resolved again */
+    struct ballot ballot;   /* of the authority, if there is one */
+    int64_t settings_ms;    /* when the present value of accept-primary was first seen */
 };
 
 /* Why a server's claim to be the primary is refused. */
@@ -64,8 +64,8 @@ enum bar {
 
 struct choice {
     bool ready;
-    bool serving;     /* it is ready, or it terminates and may be kube-proxy's last resort */
-    bool contends;    /* it claims to be the primary, and is not just a moment out of date */
+    bool serving;  /* it is ready, or it terminates and kube-proxy may use it as a last resort */
+    bool contends; /* it claims the role, and no other server has been promoted since that claim */
     enum reason rule; /* REASON_OK, unless a policy has overridden its health */
     enum bar bar;
     enum connections connections;
@@ -73,31 +73,32 @@ struct choice {
 
 /* In scratch. */
 struct decision {
-    struct choice *choices; /* one for each candidate */
-    struct memory memory;   /* the next one */
+    struct choice *choices; /* one for each backend, in the same order */
+    struct memory memory;   /* for the next decision */
     bool primary_passes;    /* the remembered primary passed its newest probe, ready or not */
 };
 
 struct decision decide(const struct check *settings, const struct observations *observations,
                        const struct memory *memory);
 
-/* Whether each address is decided by itself for as long as one is good: that is, eligible, healthy
- * and passing. It is then enough to decide for that one and those that have changed. */
+/* Whether each backend can be decided by itself while at least one is good, which means eligible,
+ * healthy and passing. It is then enough to decide for one good backend and for those that have
+ * changed. */
 bool decides_separately(const struct check *settings, bool has_backups);
 
-/* Whether its newest probe is newer than the decision that it stands by. */
-static inline bool candidate_is_current(const struct candidate *one)
+/* Whether the backend's newest probe began after the last decision that was adopted for it. */
+static inline bool observed_is_current(const struct observed_backend *one)
 {
     return one->seen->counted_ms >= one->adopted_ms;
 }
 
-/* Whether it has said no since that decision, and has not passed since. */
-static inline bool candidate_said_no(const struct candidate *one)
+/* Whether the backend has said no since that adoption, and has not passed since. */
+static inline bool observed_said_no(const struct observed_backend *one)
 {
     return one->seen->said_no && one->seen->denied_ms >= one->adopted_ms;
 }
 
-static inline bool candidate_is_unprobed(const struct candidate *one)
+static inline bool observed_is_unprobed(const struct observed_backend *one)
 {
     return one->eligible && one->seen->latest == REASON_UNPROBED;
 }

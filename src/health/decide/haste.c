@@ -5,7 +5,7 @@
 enum {
     SPEED_UP = 10,
     MIN_SPACING_MS = 10, /* between any two hurried probes of one Service, on average */
-    MAX_DEBT_MS = MAX_HASTE_MS * CALM_MS_A_HASTE_MS,
+    MAX_DEBT_MS = MAX_HASTE_MS * RECOVERY_MS_PER_HASTE_MS,
 };
 
 /* A passing primary is in doubt for as long as another's claim could be a handover, and from when a
@@ -35,7 +35,8 @@ static int64_t debt_ms_at(const struct haste *haste, int64_t now_ms)
     const int64_t doubt_ended_ms = haste->doubt_until_ms < haste->updated_ms ? haste->updated_ms
                                    : haste->doubt_until_ms < now_ms          ? haste->doubt_until_ms
                                                                              : now_ms;
-    int64_t debt_ms = haste->debt_ms + (doubt_ended_ms - haste->updated_ms) * CALM_MS_A_HASTE_MS;
+    int64_t debt_ms =
+        haste->debt_ms + (doubt_ended_ms - haste->updated_ms) * RECOVERY_MS_PER_HASTE_MS;
 
     debt_ms = (debt_ms < MAX_DEBT_MS ? debt_ms : MAX_DEBT_MS) - (now_ms - doubt_ended_ms);
     return debt_ms > 0 ? debt_ms : 0;
@@ -54,9 +55,9 @@ void haste_update(struct haste *haste, const struct check *settings, const struc
                              interval_ms < settings->interval_ms ? interval_ms : 0 };
 }
 
-/* A ready primary that fails keeps its usual pace, so that "fall" probes take as long as ever. More
- * probes would do harm to a server that is full or refuses our login, and would cut short the wait
- * of one that flaps. */
+/* A ready primary that fails keeps its usual interval, so that it is not withdrawn sooner than
+ * "fall" promises. More probes would harm a server that is full or refuses the login, and would
+ * shorten the wait of a server that flaps. */
 int64_t haste_interval_ms(const struct haste *haste, const struct observation *seen, bool is_ready,
                           int64_t now_ms)
 {

@@ -66,11 +66,11 @@ struct memory memory_read(const cJSON *json)
         .host = name_in(json, "host"),
         .seats = { members, read_hashes(json_array(json, "seats"), members, MAX_SEATS_REMEMBERED) },
         .overruled = hash_in(json_get(json, "overruled")),
-        .consent_count = count_in(json, "consentCount"),
+        .acceptance_count = count_in(json, "acceptanceCount"),
     };
     const cJSON *item;
 
-    read_hashes(json_array(json, "consents"), memory.consents, MAX_CONSENTS_REMEMBERED);
+    read_hashes(json_array(json, "acceptances"), memory.acceptances, MAX_ACCEPTANCES_REMEMBERED);
     cJSON_ArrayForEach(item, json_array(json, "servers")) {
         struct remembered_server server = { name_in(item, "name"),
                                             hash_in(json_get(item, "instance")),
@@ -104,9 +104,9 @@ void memory_put(struct buf *out, const struct memory *memory)
     json_close(out, ']');
     put_hashes(out, "seats", memory->seats.members, memory->seats.count);
     json_put_string(out, "overruled", hash_text_of(memory->overruled));
-    if (memory->consent_count)
-        json_put_int(out, "consentCount", memory->consent_count);
-    put_hashes(out, "consents", memory->consents, MAX_CONSENTS_REMEMBERED);
+    if (memory->acceptance_count)
+        json_put_int(out, "acceptanceCount", memory->acceptance_count);
+    put_hashes(out, "acceptances", memory->acceptances, MAX_ACCEPTANCES_REMEMBERED);
 }
 
 struct remembered_server *memory_server(const struct memory *memory, const char *name)
@@ -117,12 +117,12 @@ struct remembered_server *memory_server(const struct memory *memory, const char 
     return NULL;
 }
 
-/* Sums, so that the order of the servers and of the seats does not count. */
+/* The hashes of the servers and of the seats are added up, so that their order does not matter. */
 uint64_t memory_hash(const struct memory *memory)
 {
     const uint64_t numbers[] = { (uint64_t)memory->moves, memory->lineage.cluster,
                                  memory->lineage.timeline, memory->overruled,
-                                 (uint64_t)memory->consent_count };
+                                 (uint64_t)memory->acceptance_count };
     uint64_t hash = hash_text(hash_bytes(0, numbers, sizeof numbers), memory->host);
 
     for (size_t i = 0; i < memory->server_count; i++)

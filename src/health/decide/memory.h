@@ -1,12 +1,12 @@
-/* What is remembered about a Service's primary, beyond any one run of ep-health. A memory is a
- * value in scratch, and is kept as JSON. */
+/* What endpipe remembers about a Service's primary across restarts. A struct memory lives in
+ * scratch, and is stored as JSON. */
 #ifndef HEALTH_DECIDE_MEMORY_H
 #define HEALTH_DECIDE_MEMORY_H
 
 #include "check/lineage.h"
 #include "health/observe/ballot.h"
 
-enum { MAX_SERVERS_REMEMBERED = 64, MAX_SEATS_REMEMBERED = 64, MAX_CONSENTS_REMEMBERED = 16 };
+enum { MAX_SERVERS_REMEMBERED = 64, MAX_SEATS_REMEMBERED = 64, MAX_ACCEPTANCES_REMEMBERED = 16 };
 
 /* What is known of a server's past. A server has a set of these bits. */
 enum past {
@@ -23,9 +23,9 @@ enum past {
 
 struct remembered_server {
     const char *name;  /* pod/NAME, node/NAME or ADDRESS:PORT */
-    uint64_t instance; /* as it last reported, or 0 */
+    uint64_t instance; /* the running instance that it last reported, or 0 */
     unsigned past;
-    uint64_t lacking_instance; /* the one that claimed the role while it lacked writes, or 0 */
+    uint64_t lacking_instance; /* the instance that claimed the role while it lacked writes, or 0 */
 };
 
 /* All 0 if nothing is remembered. */
@@ -34,27 +34,27 @@ struct memory {
     struct remembered_server *servers;
     size_t server_count;
 
-    /* Of the last primary. */
+    /* These describe the last primary. */
     struct lineage lineage; /* as it was last seen */
     const char *host;       /* the host name under which it was listed, or NULL */
     struct seats seats;     /* the members of the authority, when it was chosen */
-    uint64_t overruled;     /* a hash of the master that the authority named when the owner chose */
+    uint64_t overruled;     /* a hash of the authority's choice, if the owner has overruled that */
 
     /* The values of accept-primary that have been used: how many, and hashes of the latest. */
-    int64_t consent_count;
-    uint64_t consents[MAX_CONSENTS_REMEMBERED];
+    int64_t acceptance_count;
+    uint64_t acceptances[MAX_ACCEPTANCES_REMEMBERED];
 };
 
-/* Takes any JSON, or NULL. */
+/* Accepts any JSON, or NULL, and ignores what is not valid. */
 struct memory memory_read(const cJSON *json);
 
-/* As members of a JSON object. */
+/* Writes the memory as members of a JSON object. */
 void memory_put(struct buf *out, const struct memory *memory);
 
 /* The first remembered server of that name, or NULL. */
 struct remembered_server *memory_server(const struct memory *memory, const char *name);
 
-/* A hash of all but how far the primary's log has got, which changes with every write. */
+/* A hash of everything except the position of the primary's log, which changes with every write. */
 uint64_t memory_hash(const struct memory *memory);
 
 #endif

@@ -2,19 +2,19 @@
 
 struct pool {
     const struct check *settings;
-    const struct candidate *items;
+    const struct observed_backend *items;
     struct choice *choices;
     size_t count;
     bool is_first_round;
 };
 
-/* Step 1. An address that is ready stays so until it falls. One that is not becomes so when it is
- * healthy and its newest probe has passed. Under backups and max-ready, that waits for the first
- * round, so that the choice does not depend on who answers first. */
+/* Step 1. A backend that is ready stays ready until it is unhealthy. Any other becomes ready when
+ * it is healthy and its newest probe has passed. Under backups and max-ready, that waits for the
+ * first round, so that the choice does not depend on who answers first. */
 static void follow_health(const struct pool *pool)
 {
     for (size_t i = 0; i < pool->count; i++) {
-        const struct candidate *one = &pool->items[i];
+        const struct observed_backend *one = &pool->items[i];
         const bool must_wait =
             pool->is_first_round && (one->backup || pool->settings->max_ready > 0);
         struct choice *choice = &pool->choices[i];
@@ -22,28 +22,29 @@ static void follow_health(const struct pool *pool)
         if (!one->eligible)
             continue;
         if (one->was_ready)
-            choice->ready = one->seen->up || one->seen->passing || !candidate_is_current(one);
+            choice->ready = one->seen->up || one->seen->passing || !observed_is_current(one);
         else
             choice->ready = one->seen->up && observation_passes(one->seen) &&
-                            candidate_is_current(one) && !must_wait;
+                            observed_is_current(one) && !must_wait;
         if (one->seen->up && !choice->ready)
             choice->rule = REASON_WAITING;
     }
 }
 
-/* A server that is known to have the wrong role or old data must get no traffic. Only a newer
- * decision that has it ready outweighs its no. */
-static bool may_be_kept(const struct pool *pool, const struct candidate *one)
+/* A server that is known to have the wrong role or old data must get no traffic. Its no is
+ * overruled only by a newer decision in which it is ready. */
+static bool may_be_kept(const struct pool *pool, const struct observed_backend *one)
 {
     const bool is_behind = reason_evidence(one->seen->cause.reason) == EVIDENCE_BEHIND;
-    const bool said_no = one->was_ready ? candidate_said_no(one) : one->seen->said_no;
+    const bool said_no = one->was_ready ? observed_said_no(one) : one->seen->said_no;
 
     return one->eligible && !is_behind && !(pool->settings->role != ROLE_NONE && said_no);
 }
 
-/* Step 2: all-down. While no address that could be ready passes, the fault may be endpipe's own, so
- * nothing changes. That holds before they have all fallen too: otherwise targets that die together
- * would be dropped one by one, and only the last would be kept. Returns whether it applies. */
+/* Step 2: all-down. While no backend that could be ready passes, the fault may be endpipe's own, so
+ * the ready ones stay. That applies even before all are unhealthy: otherwise targets that die
+ * together would be dropped one by one, and only the last would be kept. Returns whether this step
+ * applies. */
 static bool keep_while_all_fail(const struct pool *pool)
 {
     bool opens = pool->settings->all_down == ALL_DOWN_ALL && !pool->is_first_round;
@@ -56,7 +57,7 @@ static bool keep_while_all_fail(const struct pool *pool)
         opens &= !(pool->items[i].eligible && pool->items[i].seen->up);
     }
     for (size_t i = 0; i < pool->count; i++) {
-        const struct candidate *one = &pool->items[i];
+        const struct observed_backend *one = &pool->items[i];
 
         if (!pool->choices[i].ready && may_be_kept(pool, one) &&
             (one->was_ready || (opens && one->seen->probed)))
@@ -82,7 +83,8 @@ static void prefer_main_targets(const struct pool *pool)
             withhold(pool, i, REASON_BACKUP);
 }
 
-/* The addresses of one server stand together in the list. This is where they end. */
+/* The addresses of one server are adjacent in the list. Returns the index after the last of
+ * them. */
 static size_t end_of_server(const struct pool *pool, size_t first)
 {
     const uint64_t server = pool->items[first].server;
@@ -93,7 +95,8 @@ static size_t end_of_server(const struct pool *pool, size_t first)
     return end;
 }
 
-/* Step 4: max-ready. The servers that are ready keep their places, and free ones go by the list. */
+/* Step 4: max-ready. The servers that are ready keep their slots, and free slots are given out in
+ * the order of the list. */
 static void limit_ready(const struct pool *pool)
 {
     int64_t slots = pool->settings->max_ready;
@@ -115,8 +118,9 @@ static void limit_ready(const struct pool *pool)
     }
 }
 
-/* Step 5. kube-proxy's last resort is a terminating pod that still serves. One that a policy kept
- * out must not come in that way, and max-ready limits them too, the last to be ready first. */
+/* Step 5. When no endpoint is ready, kube-proxy falls back to terminating pods that still serve. A
+ * pod that a policy kept out must not get traffic that way. max-ready limits these pods too, and
+ * prefers those that were ready until now. */
 static void choose_last_resorts(const struct pool *pool)
 {
     const int64_t max_ready = pool->settings->max_ready;
@@ -127,10 +131,11 @@ static void choose_last_resorts(const struct pool *pool)
         pool->choices[i].serving = pool->choices[i].ready;
     for (int turn_of_ready = 1; turn_of_ready >= 0; turn_of_ready--) {
         for (size_t i = 0; i < pool->count; i++) {
-            const struct candidate *one = &pool->items[i];
+            const struct observed_backend *one = &pool->items[i];
 
-            if (!one->winds_down || one->was_ready != turn_of_ready || !one->seen->up ||
-                one->drained || (!one->was_serving && (max_ready > 0 || one->backup)))
+            if (!one->serves_while_terminating || one->was_ready != turn_of_ready ||
+                !one->seen->up || one->drained ||
+                (!one->was_serving && (max_ready > 0 || one->backup)))
                 continue;
             if (one->server != last_server && slots-- <= 0)
                 continue;

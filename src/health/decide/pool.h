@@ -4,7 +4,8 @@
 
 #include "health/decide/decide.h"
 
-/* The choices start as 0. The first round lasts until every target has been probed once. */
+/* The caller passes choices that are all 0. The first round lasts until every target has been
+ * probed once. */
 void pool_decide(const struct check *settings, const struct observations *all, bool is_first_round,
                  struct choice *choices);
 

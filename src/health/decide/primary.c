@@ -1,8 +1,8 @@
 #include "health/decide/primary.h"
 
 #include "base/hash.h"
+#include "health/decide/acceptance.h"
 #include "health/decide/bars.h"
-#include "health/decide/consent.h"
 
 static bool remembers_a_primary(const struct memory *memory)
 {
@@ -12,8 +12,9 @@ static bool remembers_a_primary(const struct memory *memory)
     return false;
 }
 
-/* Step 1. With no memory of a primary, it is the one server that is published. If the memory has a
- * cluster but no servers, every listed server is assumed to hold that cluster until it answers. */
+/* Step 1. If no primary is remembered and exactly one server is published as ready, that server is
+ * the last primary. If the memory has a cluster but no servers, every listed server is assumed to
+ * hold that cluster until it answers. */
 static void start_from_published(struct contest *contest)
 {
     const struct memory *memory = &contest->memory;
@@ -32,8 +33,9 @@ static void start_from_published(struct contest *contest)
         published->past |= PAST_PRIMARY;
 }
 
-/* The last primary that was served, if it is listed. Two servers have that past only when addresses
- * that led to one now lead to two. If both claim the role, neither counts as the last primary. */
+/* The last primary that was served, if it is listed. Two servers have PAST_PRIMARY only if
+ * addresses that led to one server now lead to two. If both claim the role, neither counts as the
+ * last primary. */
 static struct server *last_primary(const struct contest *contest)
 {
     struct server *found = NULL;
@@ -49,15 +51,15 @@ static struct server *last_primary(const struct contest *contest)
     return found;
 }
 
-/* Step 2. The authority's majority counts, unless it is older than the decision that stands, or is
- * the very one that the owner has overruled. While DNS does not answer, a name that matches no
- * server may still be the primary's. */
-static void hear_authority(struct contest *contest, const struct server *primary)
+/* Step 2. The authority's majority counts, unless its votes are older than an adopted decision, or
+ * the owner has overruled this very choice. A host name that DNS has not answered for may still be
+ * the primary's, so a majority for such a name does not count yet. */
+static void apply_authority(struct contest *contest, const struct server *primary)
 {
     const struct ballot *ballot = &contest->all->ballot;
 
     if (!ballot->master || hash_text(0, ballot->master) == contest->memory.overruled ||
-        (primary && ballot->at_ms < primary->lead->adopted_ms))
+        (primary && ballot->at_ms < primary->best_address->adopted_ms))
         return;
     contest->memory.overruled = 0;
     contest->named = servers_find(&contest->servers, contest->all, ballot->master);
@@ -66,8 +68,8 @@ static void hear_authority(struct contest *contest, const struct server *primary
     contest->has_majority = contest->named || !ballot->is_unresolved;
 }
 
-/* The last primary has none of the writes that the accepted server will take, however far its own
- * history goes, so it is passed over even if it is silent or not listed. */
+/* The last primary will have none of the writes that the accepted server takes, however far its own
+ * history goes. So it is barred even if it is silent or not listed. */
 static void overrule_others(struct contest *contest, const struct server *accepted)
 {
     FOR_EACH_SERVER(server, &contest->servers)
@@ -82,18 +84,19 @@ static void overrule_others(struct contest *contest, const struct server *accept
     }
 }
 
-/* Step 4. The claim that accept-primary names, or NULL. The value is used up when that claim is
- * accepted, and also when the server is seen to have given it up. */
-static struct server *hear_owner(struct contest *contest)
+/* Step 4. Returns the server whose claim accept-primary names, or NULL. The value is used up when
+ * that claim is accepted, and also when the server is seen to have given the claim up. */
+static struct server *apply_acceptance(struct contest *contest)
 {
     const char *value = contest->settings->accept_primary;
 
-    for (size_t i = 0; i < contest->all->count && consent_is_unused(value, &contest->memory); i++) {
-        const struct candidate *one = &contest->all->items[i];
-        struct server *server = contest->servers.of_candidate[i];
-        const bool is_named = observation_passes(one->seen) && consent_names_claim(value, one);
+    for (size_t i = 0; i < contest->all->count && acceptance_is_unused(value, &contest->memory);
+         i++) {
+        const struct observed_backend *one = &contest->all->items[i];
+        struct server *server = contest->servers.of_backend[i];
+        const bool is_named = observation_passes(one->seen) && acceptance_names_claim(value, one);
 
-        if (!consent_names_address(value, one))
+        if (!acceptance_names_address(value, one))
             continue;
         if (is_named && server->claims) {
             overrule_others(contest, server);
@@ -101,25 +104,26 @@ static struct server *hear_owner(struct contest *contest)
         }
         if (!is_named && (observation_passes(one->seen) || one->seen->said_no) &&
             one->seen->counted_ms > contest->all->settings_ms)
-            consent_use_up(value, &contest->memory);
+            acceptance_use_up(value, &contest->memory);
     }
     return NULL;
 }
 
-/* Whether the last primary has made way for this claimant. One that keeps passing has not, unless
- * it is barred or the owner has said so. One that has only missed probes gives way at once to a
- * server that was promoted after its last pass. Against any other claimant it has "fall" probes,
- * the last of which must have begun after the claim, so that the outcome does not depend on who
- * answers first. */
+/* Whether this claimant may replace the last primary. A primary that keeps passing stays, unless it
+ * is drained or barred, or the authority or "two-primaries: newest" prefers the claimant. A primary
+ * that has only missed probes is replaced at once by a server that was promoted after its last
+ * pass. Any other claimant must wait until the primary has missed "fall" probes, the last of them
+ * begun after the claim, so that the outcome does not depend on who answers first. */
 static bool gives_way(const struct contest *contest, const struct server *primary,
                       const struct server *claimant)
 {
-    const struct observation *old = primary->lead->seen, *claim = claimant->lead->seen;
+    const struct observation *old = primary->best_address->seen,
+                             *claim = claimant->best_address->seen;
 
     if (primary->drained || primary->bar != BAR_NONE || claimant == contest->named ||
         claim_wins_by_timeline(contest, claimant))
         return true;
-    if (primary->passes || !candidate_is_current(primary->lead))
+    if (primary->passes || !observed_is_current(primary->best_address))
         return false;
     if (observation_answers_no(old) || (claimant->was_ready && !primary->was_ready) ||
         (old->misses > 0 && claim->was_promoted && claim->passing_since_ms >= old->passed_ms))
@@ -127,11 +131,12 @@ static bool gives_way(const struct contest *contest, const struct server *primar
     return old->misses >= contest->settings->fall && old->missed_ms >= claim->passing_since_ms;
 }
 
-/* While they do not answer, two poolers before the last primary cannot be seen to be one server. */
+/* Two poolers in front of the last primary look like two servers while they do not answer. */
 static bool may_be_primary_too(const struct server *primary, const struct server *server)
 {
     return primary && server->past & PAST_PRIMARY && !server->passes && primary->bar == BAR_NONE &&
-           !(observation_answers_no(primary->lead->seen) && candidate_is_current(primary->lead));
+           !(observation_answers_no(primary->best_address->seen) &&
+             observed_is_current(primary->best_address));
 }
 
 static bool gives_way_at_every_address(const struct contest *contest, const struct server *primary,
@@ -144,18 +149,19 @@ static bool gives_way_at_every_address(const struct contest *contest, const stru
     return true;
 }
 
-/* Whether the choice of this claimant could still depend on who answers first. It could while
- * another server that joined with it is unprobed; while another claimant has only missed a probe or
- * two; and, if it is a backup and the first choice, while a target has. */
+/* Whether the choice of this claimant could still depend on who answers first. That is so in three
+ * cases: the claimant is new and another server is still unprobed; another claimant has missed
+ * fewer than "fall" probes; or the claimant is a backup, there has been no primary yet, and a main
+ * target has missed fewer than "fall" probes. */
 static bool must_wait_for_others(const struct contest *contest, const struct server *claimant)
 {
     const bool is_first_backup = claimant->backup && !remembers_a_primary(&contest->memory);
 
     for (size_t i = 0; i < contest->all->count; i++) {
-        const struct candidate *one = &contest->all->items[i];
-        const struct server *server = contest->servers.of_candidate[i];
+        const struct observed_backend *one = &contest->all->items[i];
+        const struct server *server = contest->servers.of_backend[i];
 
-        if (claimant->lead->newcomer && candidate_is_unprobed(one))
+        if (claimant->best_address->newcomer && observed_is_unprobed(one))
             return true;
         if (!one->eligible || server->passes || server->past & (PAST_PRIMARY | PAST_BARS) ||
             !observation_is_in_doubt(one->seen, contest->settings))
@@ -163,11 +169,11 @@ static bool must_wait_for_others(const struct contest *contest, const struct ser
         if (one->seen->passing_since_ms || (is_first_backup && !one->backup))
             return true;
     }
-    return claimant->lead->newcomer && contest->all->new_names_pending;
+    return claimant->best_address->newcomer && contest->all->new_names_pending;
 }
 
-/* Among several claimants: the newest timeline if the owner has asked for that, else the one that
- * is published, else a target before a backup. */
+/* Ranks a claimant: first by timeline if the owner has asked for "newest", then a published server
+ * before others, then a main target before a backup. */
 static uint64_t precedence(const struct contest *contest, const struct server *server)
 {
     const bool by_timeline =
@@ -178,7 +184,7 @@ static uint64_t precedence(const struct contest *contest, const struct server *s
            (uint64_t)server->was_ready << 1 | !server->backup;
 }
 
-/* Step 5. The server that takes the last primary's place now, or NULL. With a tie it is nobody. */
+/* Step 5. Returns the server that replaces the last primary now, or NULL. A tie chooses nobody. */
 static struct server *choose_successor(const struct contest *contest, const struct server *primary)
 {
     struct server *best = NULL;
@@ -200,20 +206,20 @@ static struct server *choose_successor(const struct contest *contest, const stru
     return gives_way_at_every_address(contest, primary, best) ? best : NULL;
 }
 
-/* Behind two poolers, a server that has just restarted looks like two until both have been probed.
- */
+/* Behind two poolers, a server that has just restarted looks like two servers until it has been
+ * probed through both. */
 static bool may_have_restarted_as_another(const struct contest *contest,
                                           const struct server *claimant)
 {
     FOR_EACH_SERVER(server, &contest->servers)
-        if (server != claimant && server->claims && server->lead->seen->has_restarted &&
-            server->lead->seen->passing_since_ms >= claimant->lead->seen->passed_ms)
+        if (server != claimant && server->claims && server->best_address->seen->has_restarted &&
+            server->best_address->seen->passing_since_ms >= claimant->best_address->seen->passed_ms)
             return true;
     return false;
 }
 
-/* Step 6. Under "two-primaries: none", nobody is ready while two servers claim the role. That
- * counts a rival, but no server whose claim is known to be stale. */
+/* Step 6. Under "two-primaries: none", nobody is ready while two servers claim the role. A rival
+ * counts as a claimant here, but a server whose data is known to be stale does not. */
 static bool is_disputed(const struct contest *contest)
 {
     size_t claimants = 0;
@@ -233,7 +239,7 @@ static unsigned past_after_move(unsigned past, bool is_new_cluster)
     return (past & ~ended) | (past & PAST_PRIMARY ? PAST_FORMER : 0);
 }
 
-static void take_seats(struct contest *contest)
+static void remember_seats(struct contest *contest)
 {
     if (contest->all->ballot.has_new_names)
         return;
@@ -242,8 +248,8 @@ static void take_seats(struct contest *contest)
         contest->memory.seats.count = 0;
 }
 
-/* Step 7. The new primary's past is wiped, and the last one becomes a former primary. A value of
- * accept-primary that is still waiting for its claim is about a state that has now passed. */
+/* Step 7. The new primary's past is cleared, and the last primary becomes a former one. An unused
+ * value of accept-primary was meant for the state before this move, so it is used up. */
 static void install(struct contest *contest, struct server *successor)
 {
     struct memory *memory = &contest->memory;
@@ -255,21 +261,22 @@ static void install(struct contest *contest, struct server *successor)
     for (size_t i = 0; i < contest->servers.absent_count; i++)
         contest->servers.absent[i].past =
             past_after_move(contest->servers.absent[i].past, is_new_cluster);
-    if (consent_is_unused(contest->settings->accept_primary, memory))
-        consent_use_up(contest->settings->accept_primary, memory);
+    if (acceptance_is_unused(contest->settings->accept_primary, memory))
+        acceptance_use_up(contest->settings->accept_primary, memory);
     successor->past = PAST_PRIMARY;
     successor->bar = BAR_NONE;
     successor->lacking_instance = 0;
     memory->moves++;
-    /* No history reaches the writes of a primary that tells none, so only the cluster is kept. */
+    /* If the new primary tells no history, no other server can show that it has that primary's
+     * writes. So only the cluster is kept. */
     memory->lineage = lineage_is_known(&successor->report->lineage)
                           ? successor->report->lineage
                           : (struct lineage){ .cluster = memory->lineage.cluster };
-    take_seats(contest);
+    remember_seats(contest);
 }
 
-/* Whether what the primary says of its data replaces what is remembered. An answer that is only
- * older than the memory does not, nor does an old one from another instance. */
+/* Whether the primary's report replaces the remembered history. A report that is merely older than
+ * the memory does not, and neither does an old report from another instance. */
 static bool renews_lineage(const struct server *primary, const struct lineage *remembered)
 {
     const struct lineage *claimed = &primary->report->lineage;
@@ -298,37 +305,40 @@ static void follow_primary(struct contest *contest, struct server *primary)
     if (primary->instance)
         primary->remembered_instance = primary->instance;
     primary->past |= lineage_is_known(claimed) ? PAST_HOLDER : 0;
-    memory->host = primary->lead->place.host;
+    memory->host = primary->best_address->location.host;
 
-    /* The remembered voters become the present ones while both agree, but never fewer. */
+    /* The present voters replace the remembered ones if both name the primary, and there are no
+     * fewer of them. */
     if (primary == contest->named && contest->all->ballot.present_agree &&
         contest->all->ballot.present.count >= memory->seats.count)
-        take_seats(contest);
+        remember_seats(contest);
 }
 
-/* Step 9, for an address of the primary. It leaves when it says no. While it is only unknown it
- * stays, unless another address of the same server passes, or the owner has asked for "empty". */
+/* Step 9, for one address of the primary. The address leaves when it says no. While its state is
+ * only unknown it stays, unless another address of the same server passes, or the owner has set
+ * "all-down: empty". */
 static struct choice choose_address(const struct contest *contest, const struct server *primary,
-                                    const struct candidate *one)
+                                    const struct observed_backend *one)
 {
     const struct observation *seen = one->seen;
-    const bool is_current = candidate_is_current(one);
+    const bool is_current = observed_is_current(one);
     const bool keeps = contest->settings->all_down != ALL_DOWN_EMPTY && !primary->can_serve;
     const bool stays =
-        !is_current || (!candidate_said_no(one) && (seen->up || seen->passing || keeps));
+        !is_current || (!observed_said_no(one) && (seen->up || seen->passing || keeps));
     const bool enters =
         is_current && seen->up && observation_passes(seen) && !contest->is_first_round;
     struct choice choice = { .ready = one->eligible && (one->was_ready ? stays : enters) };
 
-    choice.serving =
-        choice.ready || (one->winds_down && one->was_serving && stays && !one->drained);
+    choice.serving = choice.ready ||
+                     (one->serves_while_terminating && one->was_serving && stays && !one->drained);
     if (choice.ready != seen->up && is_current)
         choice.rule = !choice.ready ? REASON_WAITING : seen->passing ? REASON_OK : REASON_ALL_DOWN;
     return choice;
 }
 
-/* Why an address of any other server is not ready, if its own probes do not tell. */
-static enum reason why_not_primary(const struct server *server, const struct candidate *one,
+/* Why an address of a server other than the primary is not ready, or REASON_OK if its own probes
+ * explain that. */
+static enum reason why_not_primary(const struct server *server, const struct observed_backend *one,
                                    size_t claimants)
 {
     if (server->bar != BAR_NONE && observation_passes(one->seen))
@@ -347,14 +357,15 @@ static enum reason why_not_primary(const struct server *server, const struct can
 static bool contends(const struct contest *contest, const struct server *claimant)
 {
     FOR_EACH_SERVER(server, &contest->servers)
-        if (server != claimant && server->claims && server->lead->seen->was_promoted &&
-            server->lead->seen->passing_since_ms > claimant->lead->seen->passed_ms)
+        if (server != claimant && server->claims && server->best_address->seen->was_promoted &&
+            server->best_address->seen->passing_since_ms > claimant->best_address->seen->passed_ms)
             return false;
     return claimant->claims;
 }
 
-/* Whether a server that is published, but is not remembered as the primary, stays until probes show
- * which is. That is so when a Service gets its role, for example. */
+/* Whether a server that is published as ready, but is not the remembered primary, stays until
+ * probes show which server is the primary. This happens when a Service is first given the role, for
+ * example. */
 static bool is_undecided(const struct contest *contest, const struct server *primary,
                          const struct server *server, size_t claimants)
 {
@@ -375,8 +386,8 @@ static void publish(const struct contest *contest, const struct server *primary,
     FOR_EACH_SERVER(server, &contest->servers)
         claimants += server->claims;
     for (size_t i = 0; i < contest->all->count; i++) {
-        const struct candidate *one = &contest->all->items[i];
-        const struct server *own = contest->servers.of_candidate[i];
+        const struct observed_backend *one = &contest->all->items[i];
+        const struct server *own = contest->servers.of_backend[i];
         const struct server *server = may_be_primary_too(primary, own) ? primary : own;
         struct choice *choice = &decision->choices[i];
 
@@ -403,10 +414,10 @@ void primary_decide(const struct check *settings, const struct observations *all
 
     start_from_published(&contest);
     primary = last_primary(&contest);
-    hear_authority(&contest, primary);
+    apply_authority(&contest, primary);
     bars_learn_from_replicas(&contest); /* step 3 */
     bars_judge_claims(&contest, primary);
-    successor = hear_owner(&contest);
+    successor = apply_acceptance(&contest);
     if (!successor && !is_disputed(&contest))
         successor = choose_successor(&contest, primary);
     if (successor)

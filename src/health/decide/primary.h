@@ -5,8 +5,8 @@
 
 #include "health/decide/decide.h"
 
-/* The decision starts with empty choices and the present memory. The first round lasts until every
- * target has been probed once. */
+/* The caller passes a decision with empty choices and the present memory. The first round lasts
+ * until every target has been probed once. */
 void primary_decide(const struct check *settings, const struct observations *all,
                     bool is_first_round, struct decision *decision);
 

@@ -5,51 +5,52 @@
 
 enum { MAX_RECENTLY_ABSENT = 8 };
 
-static bool passes_now(const struct candidate *one)
+static bool passes_now(const struct observed_backend *one)
 {
-    return observation_passes(one->seen) && candidate_is_current(one);
+    return observation_passes(one->seen) && observed_is_current(one);
 }
 
-static bool answers_now(const struct candidate *one)
+static bool answers_now(const struct observed_backend *one)
 {
-    return reason_is_answer(one->seen->latest) && candidate_is_current(one);
+    return reason_is_answer(one->seen->latest) && observed_is_current(one);
 }
 
-static uint64_t instance_of(const struct candidate *one)
+static uint64_t instance_of(const struct observed_backend *one)
 {
     return answers_now(one) ? observation_report(one->seen)->instance : 0;
 }
 
-static uint64_t last_instance_at(const struct candidate *one, const struct memory *memory)
+static uint64_t last_instance_at(const struct observed_backend *one, const struct memory *memory)
 {
     const struct remembered_server *known;
 
     if (one->seen->report)
         return one->seen->report->instance;
-    known = memory_server(memory, one->place.name);
+    known = memory_server(memory, one->location.name);
     return known ? known->instance : 0;
 }
 
 /* An address that does not answer now still belongs to the instance that it last led to. */
-static bool is_address_of(const struct server *server, const struct candidate *one,
+static bool is_address_of(const struct server *server, const struct observed_backend *one,
                           uint64_t last_instance)
 {
     if (server->instance && last_instance == server->instance)
         return true;
     return !(server->instance && instance_of(one)) && one->server &&
-           one->server == server->lead->server;
+           one->server == server->best_address->server;
 }
 
-static bool speaks_better(const struct candidate *one, const struct candidate *lead)
+static bool is_better_address(const struct observed_backend *one,
+                              const struct observed_backend *best)
 {
-    if (passes_now(one) != passes_now(lead))
+    if (passes_now(one) != passes_now(best))
         return passes_now(one);
-    if (answers_now(one) != answers_now(lead))
+    if (answers_now(one) != answers_now(best))
         return answers_now(one);
-    return one->seen->counted_ms > lead->seen->counted_ms;
+    return one->seen->counted_ms > best->seen->counted_ms;
 }
 
-static struct server *join(struct servers *servers, const struct candidate *one,
+static struct server *join(struct servers *servers, const struct observed_backend *one,
                            const struct memory *memory)
 {
     const uint64_t last_instance = last_instance_at(one, memory);
@@ -59,11 +60,11 @@ static struct server *join(struct servers *servers, const struct candidate *one,
         server++;
     if (server == servers->items + servers->count)
         servers->items[servers->count++] =
-            (struct server){ .lead = one, .backup = true, .drained = true };
-    if (speaks_better(one, server->lead))
-        server->lead = one;
-    server->report = observation_report(server->lead->seen);
-    server->instance = instance_of(server->lead);
+            (struct server){ .best_address = one, .backup = true, .drained = true };
+    if (is_better_address(one, server->best_address))
+        server->best_address = one;
+    server->report = observation_report(server->best_address->seen);
+    server->instance = instance_of(server->best_address);
     server->passes |= passes_now(one);
     if (!server->first_claim && passes_now(one) && !one->drained)
         server->first_claim = one;
@@ -92,8 +93,8 @@ static void inherit(struct server *server, const struct remembered_server *known
         server->remembered_instance = known->instance;
 }
 
-/* First each remembered instance is matched with the server that reports it. What is left has
- * restarted or is silent, and is matched by name, with a server that has no past yet. */
+/* Each remembered server is first matched by the instance that it reported. One that is left over
+ * has restarted or is silent, and is matched by name with a server that has no past yet. */
 static void recall(struct servers *servers, const struct observations *all,
                    const struct memory *memory)
 {
@@ -106,15 +107,15 @@ static void recall(struct servers *servers, const struct observations *all,
             inherit(server, &memory->servers[k]);
     }
     for (size_t i = 0; i < all->count; i++)
-        has_past[i] = servers->of_candidate[i]->remembered_instance != 0;
+        has_past[i] = servers->of_backend[i]->remembered_instance != 0;
     for (size_t k = 0; k < memory->server_count; k++) {
         const struct remembered_server *known = &memory->servers[k];
         bool is_listed = reporting(servers, known->instance) != NULL;
 
         for (size_t i = 0; i < all->count && !is_listed; i++) {
-            is_listed = !has_past[i] && strcmp(all->items[i].place.name, known->name) == 0;
+            is_listed = !has_past[i] && strcmp(all->items[i].location.name, known->name) == 0;
             if (is_listed)
-                inherit(servers->of_candidate[i], known);
+                inherit(servers->of_backend[i], known);
             has_past[i] |= is_listed;
         }
         if (!is_listed)
@@ -126,14 +127,14 @@ struct servers servers_identify(const struct observations *all, const struct mem
 {
     struct servers servers = {
         .items = scratch_array(all->count + 1, sizeof *servers.items),
-        .of_candidate = scratch_array(all->count + 1, sizeof(struct server *)),
+        .of_backend = scratch_array(all->count + 1, sizeof(struct server *)),
         .absent = scratch_array(memory->server_count + 1, sizeof *servers.absent),
     };
 
     for (int turn_of_answering = 1; turn_of_answering >= 0; turn_of_answering--)
         for (size_t i = 0; i < all->count; i++)
             if (answers_now(&all->items[i]) == turn_of_answering)
-                servers.of_candidate[i] = join(&servers, &all->items[i], memory);
+                servers.of_backend[i] = join(&servers, &all->items[i], memory);
     recall(&servers, all, memory);
     return servers;
 }
@@ -148,9 +149,9 @@ static void add(struct memory *memory, struct remembered_server server, unsigned
         memory->servers[memory->server_count++] = server;
 }
 
-/* There is only so much room, so the primary comes first, then the bars, and then the rest. Of the
- * rest that are not listed now, the last few to leave are kept, since a pod or a name may be back.
- */
+/* The memory has limited room, so the primary is stored first, then the barred servers, and then
+ * the rest. Of the rest that are no longer listed, only the last few to leave are kept, in case a
+ * pod or a name comes back. */
 void servers_remember(const struct servers *servers, const struct observations *all,
                       struct memory *memory)
 {
@@ -162,8 +163,8 @@ void servers_remember(const struct servers *servers, const struct observations *
         for (size_t i = 0; i < all->count; i++)
             add(memory,
                 (struct remembered_server){
-                    all->items[i].place.name, servers->of_candidate[i]->remembered_instance,
-                    servers->of_candidate[i]->past, servers->of_candidate[i]->lacking_instance },
+                    all->items[i].location.name, servers->of_backend[i]->remembered_instance,
+                    servers->of_backend[i]->past, servers->of_backend[i]->lacking_instance },
                 turns[turn]);
         for (size_t k = 0; k < servers->absent_count; k++)
             add(memory, servers->absent[k],
@@ -172,14 +173,14 @@ void servers_remember(const struct servers *servers, const struct observations *
 }
 
 /* A pod announces itself as POD.SERVICE.NAMESPACE.svc and so on. */
-static bool is_at(const struct place *place, const struct target *named)
+static bool is_at(const struct location *location, const struct target *named)
 {
-    if (named->port != place->port && named->port != place->probe_port)
+    if (named->port != location->port && named->port != location->probe_port)
         return false;
     if (!named->name)
-        return memcmp(&named->addr, &place->addr, sizeof place->addr) == 0;
-    return text_equal(named->name, place->host) ||
-           span_is((struct span){ named->name, strcspn(named->name, ".") }, place->pod);
+        return memcmp(&named->addr, &location->addr, sizeof location->addr) == 0;
+    return text_equal(named->name, location->host) ||
+           span_is((struct span){ named->name, strcspn(named->name, ".") }, location->pod);
 }
 
 struct server *servers_find(const struct servers *servers, const struct observations *all,
@@ -193,7 +194,7 @@ struct server *servers_find(const struct servers *servers, const struct observat
         if (text_equal(server->report->member, host_and_port))
             return server;
     for (size_t i = 0; i < all->count; i++)
-        if (is_at(&all->items[i].place, &named))
-            return servers->of_candidate[i];
+        if (is_at(&all->items[i].location, &named))
+            return servers->of_backend[i];
     return NULL;
 }

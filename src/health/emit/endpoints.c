@@ -68,7 +68,7 @@ static void put_ownership(struct buf *out, const struct outlet *outlet, const ch
     buf_add(out, ",\"controller\":true}]");
 }
 
-/* Where the Endpoints stand alone, labels and owners are left out, and so stay as they are. */
+/* Under ENDPOINTS_ALONE, labels and owners are left out, and so stay as they are. */
 static void put_object(struct buf *out, const struct outlet *outlet,
                        const struct endpoints_input *input, struct subsets subsets)
 {
@@ -103,8 +103,8 @@ static void apply(struct printed_want *want, const struct outlet *outlet,
 
         if (input->spec->terminating)
             json_put_bool(out, "updateOnly", true);
-        /* Only the slices' write makes a choice of primary final, so the copy must not run ahead.
-         */
+        /* A choice of primary is final only once the slices are written, so the Endpoints must be
+         * written after them. */
         if (input->slices && input->spec->targets.check.role == ROLE_PRIMARY)
             slice_set_put_after(input->slices, out);
         json_put_raw(out, "object", buf_span(&object));
@@ -114,8 +114,8 @@ static void apply(struct printed_want *want, const struct outlet *outlet,
     buf_free(&object);
 }
 
-/* Only Endpoints that are seen to carry our labels are removed. One whose creation is still under
- * way comes back here when it is seen. */
+/* Only Endpoints that are seen to carry our labels are removed. If their creation is still under
+ * way, this is called again when they are seen. */
 void endpoints_withdraw(struct printed_endpoints *printed, const struct outlet *outlet,
                         const struct published_object *live)
 {

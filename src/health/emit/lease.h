@@ -6,7 +6,7 @@
 
 struct lease_input {
     const char *namespace;
-    const char *memory;                  /* JSON; NULL once it has ended */
+    const char *memory;                  /* JSON; NULL once the memory has expired */
     const struct published_object *live; /* or NULL */
     const struct slice_set *slices;      /* or NULL */
 };

@@ -42,7 +42,7 @@ void names_emit(struct names *names, const struct outlet *outlet)
     }
 }
 
-/* The same for two objects that have the same members in any order. */
+/* A hash of a JSON object that does not depend on the order of its members. */
 static uint64_t unordered_hash(const char *text)
 {
     const cJSON *json = json_parse(span_of(text), NULL), *member;
@@ -58,8 +58,9 @@ static uint64_t unordered_hash(const char *text)
     return sum;
 }
 
-/* Only what may be published is noted, since tenants can read it. Once there has been a note there
- * is always one, if only an empty one: an annotation that is merely left out would stay. */
+/* Only addresses that may be published are noted, since tenants can read the annotation. Once it
+ * has been written it is always written, even if empty, because an annotation that is merely left
+ * out would keep its old value. */
 const char *names_note(const struct names *names, const struct allow *allow, const char *published)
 {
     struct buf note = { 0 };

@@ -6,11 +6,11 @@
 #include "health/emit/outlet.h"
 #include "health/sources/names.h"
 
-/* For each name whose addresses or error have changed. */
+/* Writes a DNS record, and any Events, for each name whose addresses or error have changed. */
 void names_emit(struct names *names, const struct outlet *outlet);
 
-/* The value of ANNOTATION_RESOLVED, in scratch. If "published", the live value, says the same in
- * another order, it is that. NULL if there is nothing to note, and has never been. */
+/* The value of ANNOTATION_RESOLVED, in scratch. If "published", the live value, differs only in its
+ * order, that value is returned. NULL if there is nothing to note and nothing is published. */
 const char *names_note(const struct names *names, const struct allow *allow, const char *published);
 
 #endif

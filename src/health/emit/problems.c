@@ -1,11 +1,11 @@
 #include "health/emit/problems.h"
 
-#include "health/decide/consent.h"
+#include "health/decide/acceptance.h"
 #include "health/emit/unverified.h"
 
 enum { MAX_DRAIN_ITEMS_CHECKED = 20, MAX_CLAIMS_NAMED = 4 };
 
-static void add(struct findings *findings, struct finding finding)
+static void add(struct findings *findings, struct found_problem finding)
 {
     if (findings->count < MAX_FINDINGS)
         findings->items[findings->count++] = finding;
@@ -13,7 +13,7 @@ static void add(struct findings *findings, struct finding finding)
 
 void findings_add(struct findings *findings, enum problem_type type, const char *message)
 {
-    add(findings, (struct finding){ { type, message } });
+    add(findings, (struct found_problem){ { type, message } });
 }
 
 static bool has_trouble(const struct backend *backend, enum reason trouble)
@@ -22,7 +22,7 @@ static bool has_trouble(const struct backend *backend, enum reason trouble)
                                        : observation_trouble(&backend->seen) == trouble;
 }
 
-/* The prefix goes before the name of a member of the group. */
+/* The prefix is put before a backend's address in the message. */
 static void find_troubles(struct findings *findings, const struct group *group, const char *prefix)
 {
     static const struct {
@@ -47,17 +47,17 @@ static void find_troubles(struct findings *findings, const struct group *group, 
         why = result_describe(
             &(struct result){ .reason = troubles[i].reason, .note = backend->seen.trouble_note },
             0);
-        /* While a password is mended, the members recover one by one, and each next one is no news.
-         */
-        add(findings,
-            (struct finding){ { troubles[i].type,
-                                scratch_printf("%s%s is not being checked: %s; %s", prefix,
-                                               backend_title(backend), why, troubles[i].outcome) },
-                              .cause = scratch_printf("%s%s", prefix, why) });
+        /* After a password is corrected, the targets recover one by one. The message then names
+         * another target each time, which deserves no new Event. */
+        add(findings, (struct found_problem){
+                          { troubles[i].type,
+                            scratch_printf("%s%s is not being checked: %s; %s", prefix,
+                                           backend_title(backend), why, troubles[i].outcome) },
+                          .cause = scratch_printf("%s%s", prefix, why) });
     }
 }
 
-/* A Sentinel has no Events of its own, as a target does. */
+/* The prefix is empty for targets, which have Events of their own. Sentinels have none. */
 static void find_in_group(struct findings *findings, const struct group *group, const char *prefix)
 {
     const struct backend *backend = group->backends.table;
@@ -67,18 +67,18 @@ static void find_in_group(struct findings *findings, const struct group *group, 
     while (host && !host->error)
         host = host->hh.next;
     if (host)
-        add(findings,
-            (struct finding){ { PROBLEM_LOOKUP_FAILED, scratch_printf("%s cannot be resolved: %s",
-                                                                      host->name, host->error) },
-                              !*prefix });
+        add(findings, (struct found_problem){
+                          { PROBLEM_LOOKUP_FAILED,
+                            scratch_printf("%s cannot be resolved: %s", host->name, host->error) },
+                          !*prefix });
     while (backend && backend->refusal == REASON_OK)
         backend = backend->hh.next;
     if (backend)
         add(findings,
-            (struct finding){ { PROBLEM_TARGET_REFUSED,
-                                scratch_printf("%s%s is %s", prefix, backend_title(backend),
-                                               allow_explain(&backend->addr)) },
-                              !*prefix });
+            (struct found_problem){ { PROBLEM_TARGET_REFUSED,
+                                      scratch_printf("%s%s is %s", prefix, backend_title(backend),
+                                                     allow_explain(&backend->addr)) },
+                                    !*prefix });
 }
 
 static void find_in_health(struct findings *findings, const struct problems_input *input)
@@ -109,7 +109,7 @@ static void find_in_health(struct findings *findings, const struct problems_inpu
         findings->is_checked = false;
     if (down > 0 && others == 0 && input->is_decided)
         add(findings,
-            (struct finding){
+            (struct found_problem){
                 { PROBLEM_ALL_TARGETS_DOWN, check->role == ROLE_PRIMARY ? "no target is the primary"
                                                                         : "no target is healthy" },
                 kept > 0 || (check->role == ROLE_NONE && check->all_down != ALL_DOWN_EMPTY) });
@@ -122,16 +122,17 @@ static void find_in_health(struct findings *findings, const struct problems_inpu
 static const char *refusal_of(const struct backend *claimant, const char *why,
                               const struct problems_input *input)
 {
-    const struct candidate candidate = group_candidate(input->targets, claimant);
+    const struct observed_backend observed = group_observed_backend(input->targets, claimant);
 
     return scratch_printf("%s gets no traffic: %s. If it is the true primary, run: kubectl "
                           "annotate --overwrite -n %s "
                           "service %s '" OUR_PREFIX "accept-primary=%s'",
                           backend_title(claimant), why, input->outlet->namespace,
-                          input->outlet->name, consent_for(&candidate, input->context.memory));
+                          input->outlet->name, acceptance_for(&observed, input->context.memory));
 }
 
-/* The Sentinels are asked apart from the targets, so they may name a new master a moment late. */
+/* The Sentinels are probed separately from the targets, so they may name a new master a moment
+ * late. A claimant is therefore reported only after its second pass. */
 static bool is_stale(const struct backend *claimant, bool has_rival)
 {
     if (claimant->choice.bar == BAR_NOT_NAMED)

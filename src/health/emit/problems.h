@@ -9,17 +9,17 @@ enum { MAX_FINDINGS = 24 };
 
 /* Texts are in scratch. */
 struct findings {
-    struct finding {
+    struct found_problem {
         struct problem problem;
-        bool has_own_events; /* those about each target or name already say it */
-        const char *cause;   /* if set, the message is news only when this is */
+        bool has_own_events; /* the Events about each target or name already report it */
+        const char *cause;   /* if set, only a change of this causes another Event */
     } items[MAX_FINDINGS];
     size_t count;
     bool is_partial; /* some problems cannot be told yet, so one that is missing may not be over */
     bool is_checked; /* results are coming in, or none is needed */
     int64_t primaries; /* how many servers claim the role; -1 unless the Service has it */
     enum role role;
-    int64_t interval_ms, timeout_ms; /* of its probes; 0 if it has no settings in force */
+    int64_t interval_ms, timeout_ms; /* 0 if the Service has no settings in force */
 };
 
 void findings_add(struct findings *findings, enum problem_type type, const char *message);

@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 
-/* The first wait lets a failover have the slices to itself. It doubles while refreshes follow each
- * other, so that a state which keeps changing costs few writes. */
+/* The first wait keeps a refresh from competing with a failover's writes. The wait doubles while
+ * refreshes follow each other, so that a state which keeps changing costs few writes. */
 enum { SHORTEST_WAIT_MS = 5000, LONGEST_WAIT_MS = 320000, MAX_PROBLEMS_BYTES = 8 << 10 };
 
 static void add_problem(struct buf *out, struct problem problem)

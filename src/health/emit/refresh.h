@@ -1,6 +1,7 @@
-/* Keeps the reasons and problems on a Service's slices up to date, for kubectl why. Reasons go with
- * every write and cause none. So when the slices have been out of date for a while, two annotations
- * are wanted that do cause one, until they have caught up. A restart finds them up to date. */
+/* Keeps the reasons and problems on a Service's slices up to date, for kubectl why. The reasons are
+ * included in every write, but a change of them causes no write. So when the slices have been out
+ * of date for a while, this module asks for two annotations that do cause one, until the slices
+ * have caught up. A restart then finds nothing to write. */
 #ifndef HEALTH_EMIT_REFRESH_H
 #define HEALTH_EMIT_REFRESH_H
 
@@ -15,9 +16,9 @@ struct refresh {
     bool is_checked; /* as in struct findings */
 
     int64_t due_ms;                /* while the slices are out of date, or else 0 */
-    int64_t last_ms, last_wait_ms; /* when one was last asked for, and after how long a wait */
+    int64_t last_ms, last_wait_ms; /* when the last refresh was asked for, and its wait */
 
-    /* While one is asked for. The texts are NULL otherwise. */
+    /* These are set while a refresh is asked for. The texts are NULL otherwise. */
     struct gist asked;
     char *asked_problems, *asked_time;
 };
@@ -26,7 +27,7 @@ struct refresh {
 void refresh_note_problems(struct refresh *refresh, const char *given,
                            const struct findings *findings);
 
-/* Reports whether the annotations to be wanted have changed. It is due again at due_ms. */
+/* Returns whether the wanted annotations have changed. Call it again at due_ms. */
 bool refresh_update(struct refresh *refresh, const struct printed_verdicts *verdicts,
                     struct published_scope published, int64_t now_ms, int64_t wall_ms);
 

@@ -1,5 +1,5 @@
-/* Puts a Service's backends into its slices. All of this takes effect at the next reconciler_flush.
- */
+/* Puts a Service's backends into its slices. The changes are printed at the next
+ * reconciler_flush. */
 #ifndef HEALTH_EMIT_SLICES_H
 #define HEALTH_EMIT_SLICES_H
 
@@ -12,13 +12,14 @@ struct slice_notes {
     const char *problems, *refreshed; /* see refresh.h */
 };
 
-/* Whether it is published at all, ready or not. */
+/* Whether the backend is published at all, ready or not. */
 static inline bool backend_is_published(const struct backend *backend)
 {
     return !backend->gone && backend->refusal == REASON_OK && backend->seen.known;
 }
 
-/* As it is to be published. Texts are borrowed from the backend, or in scratch. */
+/* The backend's endpoint as it is to be published. Texts are borrowed from the backend, or in
+ * scratch. */
 struct endpoint backend_endpoint(const struct backend *backend, enum hints hints);
 
 /* The value of ANNOTATION_DRAINED, in scratch. */
@@ -27,7 +28,7 @@ const char *slices_drained_note(struct backends *backends);
 void slices_set_template(struct slice_set *slices, const struct service_spec *spec,
                          struct slice_notes notes);
 
-/* Adds, changes or drops its endpoint. "Drained" is that of the template. */
+/* Adds, changes or drops the backend's endpoint. "Drained" is the value of ANNOTATION_DRAINED. */
 void slices_put(struct slice_set *slices, const struct backend *backend, enum hints hints,
                 const char *drained);
 

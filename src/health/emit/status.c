@@ -6,7 +6,7 @@ static void announce(struct printed_status *printed, const struct outlet *outlet
     uint64_t *now = findings->count ? xcalloc(findings->count, sizeof *now) : NULL;
 
     for (size_t i = 0; i < findings->count; i++) {
-        const struct finding *finding = &findings->items[i];
+        const struct found_problem *finding = &findings->items[i];
         bool is_new = !finding->has_own_events;
 
         now[i] = hash_text(finding->has_own_events,

@@ -10,14 +10,14 @@ struct printed_status {
     uint64_t hash;       /* of the last record; 0 if there was none */
     uint64_t *announced; /* hashes of the messages of its findings */
     size_t count;
-    bool is_open[PROBLEM_COUNT]; /* it has been reported, and its end has not */
+    bool is_open[PROBLEM_COUNT]; /* the problem has been reported, and its end has not */
 };
 
 /* "Given" is the JSON of the problems in the last CHECK record, which have had their Events. */
 void status_emit(struct printed_status *printed, const struct outlet *outlet, const char *given,
                  const struct findings *findings);
 
-/* The Service is deleted, or has opted out. */
+/* Call when the Service has been deleted, or has opted out. */
 void status_emit_gone(struct printed_status *printed, const struct outlet *outlet);
 
 #endif

@@ -31,8 +31,8 @@ static void add_probed_ports(struct port_list *ports, const struct group *group)
     }
 }
 
-/* A profile with "ports" is refused on any other, so these must include the ports of the servers
- * that need no secret. */
+/* A profile with "ports" cannot be used on any other port, so the suggested list must also have the
+ * ports of the servers that need no secret. */
 static const char *probed_ports(const struct group *targets, const struct group *sentinels)
 {
     struct port_list ports = { 0 };

@@ -8,17 +8,17 @@
 #include "health/published/gist.h"
 
 struct printed_verdict {
-    uint64_t backend;         /* its id */
-    uint64_t hash;            /* of all that a VERDICT is printed for */
-    struct verdict announced; /* in the last Event, or as it was published at the start */
+    uint64_t backend;                 /* its id */
+    uint64_t hash;                    /* of everything whose change causes a VERDICT */
+    struct backend_verdict announced; /* in the last Event, or as it was published at the start */
     enum reason cause;
-    uint64_t gist; /* these two are its shares of those of all the verdicts */
+    uint64_t gist; /* this and the next are its part of the sums in printed_verdicts */
     bool is_unsettled;
     char identity[]; /* the members of the VERDICT that say which endpoint it is about */
 };
 
-/* Of good and of bad news, in one change. */
-static const size_t most_events[2] = { 5, 10 };
+/* How many Events one change may cause: normal ones, and warnings. */
+static const size_t max_events[2] = { 5, 10 };
 
 static const char *const state_names[] = {
     [VERDICT_READY] = "ready", [VERDICT_NOT_READY] = "not-ready", [VERDICT_REFUSED] = "refused"
@@ -33,16 +33,16 @@ static enum reason why_source_withholds(const struct listing *listing)
     return listing->source == SOURCE_NODE ? REASON_NODE_NOT_READY : REASON_POD_NOT_READY;
 }
 
-struct verdict verdict_of(const struct backend *backend)
+struct backend_verdict verdict_of(const struct backend *backend)
 {
     const struct choice *choice = &backend->choice;
-    struct verdict verdict = { choice->ready ? VERDICT_READY : VERDICT_NOT_READY,
-                               backend->seen.cause.reason,
-                               backend->seen.up && choice->bar == BAR_NONE &&
-                                   choice->rule != REASON_SUPERSEDED };
+    struct backend_verdict verdict = { choice->ready ? VERDICT_READY : VERDICT_NOT_READY,
+                                       backend->seen.cause.reason,
+                                       backend->seen.up && choice->bar == BAR_NONE &&
+                                           choice->rule != REASON_SUPERSEDED };
 
     if (backend->refusal != REASON_OK)
-        return (struct verdict){ VERDICT_REFUSED, backend->refusal, false };
+        return (struct backend_verdict){ VERDICT_REFUSED, backend->refusal, false };
     if (!backend->listings->ready)
         verdict.reason = why_source_withholds(backend->listings);
     else if (backend->drained && (verdict.healthy || verdict.reason == REASON_RISING))
@@ -54,7 +54,7 @@ struct verdict verdict_of(const struct backend *backend)
 
 static const char *ballot_sentence(const struct ballot *ballot)
 {
-    const char *voters = ballot->is_of_group ? "the group's members" : "the Sentinels";
+    const char *voters = ballot->is_of_replication_group ? "the group's members" : "the Sentinels";
 
     if (!ballot->master)
         return scratch_printf("too few of %s answer, or they disagree", voters);
@@ -110,20 +110,20 @@ const char *verdict_detail(const struct backend *backend, const struct verdict_c
 
 static const char *identity_of(const struct backend *backend)
 {
-    const struct listing *lead = backend->listings;
-    const struct target_ref owner = listing_endpoint(lead).target;
+    const struct listing *listing = backend->listings;
+    const struct target_ref owner = listing_endpoint(listing).target;
     struct buf out = { 0 };
 
     json_put_string(&out, "address", ip_format(&backend->addr).text);
-    if (lead->own_port)
-        json_put_int(&out, "port", lead->own_port);
+    if (listing->own_port)
+        json_put_int(&out, "port", listing->own_port);
     json_put_string(&out, "target",
-                    target_format(&(struct target){ lead->name, backend->addr, lead->own_port,
-                                                    lead->hostname }));
-    if (lead->endpoint) {
-        json_put_string(&out, "pod", text_equal(owner.kind, "Pod") ? lead->name : NULL);
-        json_put_string(&out, "node", lead->source == SOURCE_NODE ? lead->name : NULL);
-        json_put_string(&out, "from", lead->from);
+                    target_format(&(struct target){ listing->name, backend->addr, listing->own_port,
+                                                    listing->hostname }));
+    if (listing->endpoint) {
+        json_put_string(&out, "pod", text_equal(owner.kind, "Pod") ? listing->name : NULL);
+        json_put_string(&out, "node", listing->source == SOURCE_NODE ? listing->name : NULL);
+        json_put_string(&out, "from", listing->from);
         json_put_string(&out, "uid", owner.uid ? owner.uid : "");
     }
     if (backend->backup)
@@ -185,7 +185,7 @@ static bool is_same_endpoint(const char *identity, const char *other)
            strcmp(json_text(a, "uid"), json_text(b, "uid")) == 0;
 }
 
-/* What was last said of the backend, under its present identity. */
+/* What was last printed about the backend. If its identity has changed, the entry is replaced. */
 static struct printed_verdict *last_of(struct printed_verdicts *printed,
                                        const struct outlet *outlet, const struct backend *backend)
 {
@@ -201,7 +201,8 @@ static struct printed_verdict *last_of(struct printed_verdicts *printed,
     if (last && backend->seen.known)
         fresh->announced = last->announced;
     else if (inherited->listed)
-        fresh->announced = (struct verdict){ inherited->ready ? VERDICT_READY : VERDICT_NOT_READY };
+        fresh->announced =
+            (struct backend_verdict){ inherited->ready ? VERDICT_READY : VERDICT_NOT_READY };
     if (last && !is_same_endpoint(last->identity, identity))
         put_gone(outlet, last->identity, reason_sentence(REASON_REMOVED));
     if (last)
@@ -216,8 +217,8 @@ static bool awaits_result(enum reason reason)
 }
 
 /* A position in a log changes all the time, and so is no reason for another VERDICT. */
-static uint64_t hash_of(const struct backend *backend, struct verdict now, enum reason latest,
-                        const struct verdict_context *context)
+static uint64_t hash_of(const struct backend *backend, struct backend_verdict now,
+                        enum reason latest, const struct verdict_context *context)
 {
     const struct observation *seen = &backend->seen;
     const struct self_report *report = observation_report(seen);
@@ -237,7 +238,7 @@ static uint64_t hash_of(const struct backend *backend, struct verdict now, enum 
                      context->ballot->master);
 }
 
-static void put_verdict(struct buf *out, const struct backend *backend, struct verdict now,
+static void put_verdict(struct buf *out, const struct backend *backend, struct backend_verdict now,
                         const struct verdict_context *context)
 {
     const struct observation *seen = &backend->seen;
@@ -264,28 +265,29 @@ static void put_verdict(struct buf *out, const struct backend *backend, struct v
     json_put_string(out, "master", context->ballot->master);
 }
 
-/* Kubernetes itself reports what pods do, and a restart that finds all as it was has no news. */
-static bool deserves_event(const struct backend *backend, struct verdict now,
+/* Kubernetes itself reports what pods do, and a restart of endpipe that finds nothing changed
+ * causes no Event. */
+static bool deserves_event(const struct backend *backend, struct backend_verdict now,
                            const struct printed_verdict *last)
 {
-    const struct listing *lead = backend->listings;
+    const struct listing *listing = backend->listings;
 
     if (now.reason == REASON_DRAINED)
         return last->announced.reason != REASON_DRAINED &&
                (last->announced.state != VERDICT_NOT_READY || last->announced.reason != REASON_OK);
-    if (lead->endpoint &&
-        (now.reason == REASON_UNCHECKED || (lead->source != SOURCE_NODE && !lead->ready)))
+    if (listing->endpoint &&
+        (now.reason == REASON_UNCHECKED || (listing->source != SOURCE_NODE && !listing->ready)))
         return false;
     return now.state != last->announced.state ||
            (now.healthy != last->announced.healthy && last->cause != REASON_RISING &&
             last->cause != REASON_UNPROBED);
 }
 
-static struct event_text event_of(const struct backend *backend, struct verdict now,
+static struct event_text event_of(const struct backend *backend, struct backend_verdict now,
                                   const char *detail)
 {
-    const struct listing *lead = backend->listings;
-    const char *name = lead->hostname ? lead->hostname : lead->name;
+    const struct listing *listing = backend->listings;
+    const char *name = listing->hostname ? listing->hostname : listing->name;
     const char *who =
         name ? scratch_printf("%s (%s)", backend_title(backend), name) : backend_title(backend);
     const bool is_ready = now.state == VERDICT_READY;
@@ -305,9 +307,10 @@ static struct event_text event_of(const struct backend *backend, struct verdict 
                                                is_ready ? "ready" : "not ready", detail) };
 }
 
-/* What the slices say of an endpoint, or REASON_OK for nothing. While our login or profile keeps a
- * server from being asked, its last answer is no longer the present reason. */
-static enum reason reason_to_publish(const struct backend *backend, struct verdict now)
+/* The reason that the slices give for an endpoint, or REASON_OK for none. While a refused login or
+ * a bad profile keeps a server from being asked, that is the reason, and not the server's last
+ * answer. */
+static enum reason reason_to_publish(const struct backend *backend, struct backend_verdict now)
 {
     const enum reason latest = backend->seen.latest;
 
@@ -322,7 +325,7 @@ static enum reason reason_to_publish(const struct backend *backend, struct verdi
 static void explain(struct printed_verdicts *printed, struct printed_verdict *last,
                     const struct backend *backend, const char *detail, struct slice_set *slices)
 {
-    const struct verdict now = verdict_of(backend);
+    const struct backend_verdict now = verdict_of(backend);
     const enum reason reason =
         backend_is_published(backend) ? reason_to_publish(backend, now) : REASON_OK;
 
@@ -351,7 +354,7 @@ void verdicts_emit(struct printed_verdicts *printed, const struct outlet *outlet
 
     for (size_t i = 0; i < backends.count; i++, scratch_release(mark)) {
         const struct backend *backend = backends.items[i];
-        const struct verdict now = verdict_of(backend);
+        const struct backend_verdict now = verdict_of(backend);
         struct printed_verdict *last = last_of(printed, outlet, backend);
         const enum reason latest =
             observation_is_flapping(&backend->seen) && !reason_is_our_fault(backend->seen.latest)
@@ -372,7 +375,7 @@ void verdicts_emit(struct printed_verdicts *printed, const struct outlet *outlet
             const struct event_text event = event_of(backend, now, detail);
 
             if (deserves_event(backend, now, last) &&
-                events[event.warning]++ < most_events[event.warning])
+                events[event.warning]++ < max_events[event.warning])
                 outlet_event(outlet, event);
             last->announced = now;
         }
@@ -380,10 +383,10 @@ void verdicts_emit(struct printed_verdicts *printed, const struct outlet *outlet
         last->cause = backend->seen.cause.reason;
     }
     for (size_t bad = 0; bad < COUNT_OF(events); bad++)
-        if (events[bad] > most_events[bad])
-            outlet_event(outlet, (struct event_text){
-                                     bad, "MoreTargets",
-                                     scratch_printf("%zu more targets are %s",
-                                                    events[bad] - most_events[bad],
-                                                    bad ? "unhealthy or refused" : "healthy") });
+        if (events[bad] > max_events[bad])
+            outlet_event(
+                outlet, (struct event_text){
+                            bad, "MoreTargets",
+                            scratch_printf("%zu more targets are %s", events[bad] - max_events[bad],
+                                           bad ? "unhealthy or refused" : "healthy") });
 }

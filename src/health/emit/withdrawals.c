@@ -17,8 +17,8 @@ struct limits {
     const char *namespace, *shared_by;
 };
 
-/* With no --allow at all, it has more likely been forgotten than narrowed to nothing. A pod needs
- * none, since any spec.selector could publish it. */
+/* If there is no --allow at all, the operator has probably forgotten it, so no address is
+ * forbidden. A pod needs no --allow, since any spec.selector could publish it. */
 static bool is_forbidden(const cJSON *address, const cJSON *target, const struct limits *limits)
 {
     const char *namespace = json_filled(target, "namespace");
@@ -51,8 +51,8 @@ static size_t remove_forbidden(cJSON *array, const struct limits *limits)
     return count;
 }
 
-/* The object with only its name and its endpoints, in scratch. NULL if none of them is forbidden.
- */
+/* The object with only its name and its permitted endpoints, in scratch. NULL if no endpoint is
+ * forbidden. */
 static const char *without_forbidden(const struct identity *id, const cJSON *json,
                                      const struct limits *limits)
 {

@@ -13,14 +13,14 @@ struct withdrawals {
     char *shared_by; /* as from list_words: the namespaces whose pods may stay */
 };
 
-/* Takes a live slice or Endpoints object of ours, or NULL if the one with that identity has gone.
- */
+/* Reads a live slice or Endpoints object of ours. The JSON is NULL if the object has been
+ * deleted. */
 void withdrawals_see(struct withdrawals *all, const struct identity *id, const cJSON *json,
                      const struct allow *allow);
 
 void withdrawals_emit(struct withdrawals *all, const struct outlet *outlet);
 
-/* The objects are wanted in some other way from now on, so nothing more is said about them. */
+/* Forgets the withdrawals without releasing their objects, since another want takes their place. */
 void withdrawals_free(struct withdrawals *all);
 
 #endif

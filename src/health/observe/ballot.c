@@ -19,7 +19,8 @@ static int newest_first(const void *left, const void *right)
     return (a->at_ms < b->at_ms) - (a->at_ms > b->at_ms);
 }
 
-/* Leaves each member's newest vote, and returns the members. */
+/* Moves each member's newest vote to the front of the array, and returns the members in that
+ * order. */
 static struct seats keep_one_each(struct vote *votes, size_t count)
 {
     uint64_t *members = scratch_array(count, sizeof *members);
@@ -35,7 +36,7 @@ static struct seats keep_one_each(struct vote *votes, size_t count)
     return present;
 }
 
-/* Who of the present members has a seat, and how many seats are left for the others. */
+/* Which of the present members have seats, and how many seats are left for the others. */
 struct seating {
     const bool *is_seated;
     size_t total, vacant;

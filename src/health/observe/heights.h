@@ -5,7 +5,8 @@
 #include "check/spec.h"
 #include "prober_api/messages.h"
 
-/* One node's part in the rounds. Starts as { 0 }, which is awaited, and ends with height_free. */
+/* The state of one node's height. Starts as { 0 }, which makes a round wait for the node, and ends
+ * with height_free. */
 struct height {
     struct probe_report latest; /* owns its note */
     bool has_result;
@@ -17,19 +18,20 @@ struct heights {
     size_t count;
 };
 
-/* A result without a height is not pending, unless the check is lenient. */
+/* Stores a probe's result. It becomes pending if it has a height, or if the check is lenient. */
 void height_set(struct height *height, const struct probe_report *report,
                 const struct check *check);
 
-/* A probe has been asked for out of turn, so the other nodes must wait for it. */
+/* Notes that a probe was asked for outside the usual rounds, so that the other nodes wait for its
+ * result. */
 void height_expect(struct height *height);
 void height_free(struct height *height); /* takes NULL */
 
-/* Whether some result is pending, and no node of its round is still to answer. */
+/* Whether some result is pending, and every node of that round has answered. */
 bool heights_are_complete(struct heights all);
 
-/* Sets the reference of every result. Each that is pending can then be taken: as a failure, if it
- * lags. */
+/* heights_judge sets the reference height of every result. height_take then returns a pending
+ * result, turned into a failure if its height lags. */
 void heights_judge(struct heights all, const struct check *check);
 struct result height_take(struct height *height, const struct check *check);
 

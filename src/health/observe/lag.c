@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "base/mem.h"
 
-/* Two poolers before one database are one primary. */
+/* Two poolers in front of one database count as one primary. */
 void lag_peers_add(struct lag_peers *peers, const struct observation *other)
 {
     if (!other->report)
@@ -19,7 +19,8 @@ void lag_peers_add(struct lag_peers *peers, const struct observation *other)
         peers->has_two_primaries = true;
 }
 
-/* Of two primaries, one may be a drill's copy, with writes that no replica will ever get. */
+/* The primary to compare the replica with, or NULL. With two primaries there is none, since one may
+ * be a drill's copy, with writes that no replica will ever get. */
 static const struct observation *primary_of(const struct lag_input *input,
                                             const struct self_report *replica)
 {
@@ -31,7 +32,7 @@ static const struct observation *primary_of(const struct lag_input *input,
                : NULL;
 }
 
-/* A primary that is lost, restarted or replaced may take writes with it, so measuring begins anew.
+/* A primary that is lost, restarted or replaced may take writes with it, so measuring starts again.
  * A replica that lagged before still has to catch up. */
 static void compare_with(struct lag *lag, const struct observation *upstream)
 {
@@ -47,9 +48,9 @@ static void compare_with(struct lag *lag, const struct observation *upstream)
                              .lag_ms = lag->lag_ms };
 }
 
-/* The furthest position that the replica ought to reach. What it has received counts only if it
- * tells a lag, since the rest of a record may never arrive. */
-static uint64_t front_of(const struct self_report *replica, uint64_t written)
+/* The furthest position that the replica should reach. What it has received counts only if it
+ * reports a lag: otherwise that may be half a record, whose rest never arrives. */
+static uint64_t furthest_position(const struct self_report *replica, uint64_t written)
 {
     const uint64_t received = replica->has_lag ? replica->lineage.position : 0;
 
@@ -57,15 +58,15 @@ static uint64_t front_of(const struct self_report *replica, uint64_t written)
 }
 
 /* A goal that was reached between two probes counts as reached just after the first. */
-static void measure(struct lag *lag, uint64_t offset, uint64_t front, int64_t now_ms)
+static void measure(struct lag *lag, uint64_t offset, uint64_t furthest, int64_t now_ms)
 {
-    if (offset >= front || (lag->goal_ms && offset >= lag->goal)) {
-        lag->took_ms = offset >= front ? 0 : lag->missed_ms - lag->goal_ms;
+    if (offset >= furthest || (lag->goal_ms && offset >= lag->goal)) {
+        lag->took_ms = offset >= furthest ? 0 : lag->missed_ms - lag->goal_ms;
         lag->goal_ms = 0;
         lag->has_caught_up = true;
     }
-    if (offset < front && !lag->goal_ms) {
-        lag->goal = front;
+    if (offset < furthest && !lag->goal_ms) {
+        lag->goal = furthest;
         lag->goal_ms = now_ms;
     }
     lag->missed_ms = now_ms;
@@ -73,9 +74,10 @@ static void measure(struct lag *lag, uint64_t offset, uint64_t front, int64_t no
         lag->goal_ms && now_ms - lag->goal_ms > lag->took_ms ? now_ms - lag->goal_ms : lag->took_ms;
 }
 
-/* The measured lag is never too high, and a told one beside an offset is never too low. So a
- * replica leaves by the first. One that is out stays out until it has reached a goal, unless it is
- * new and tells a small lag. */
+/* Whether a replica that follows a primary lags. The lag that endpipe measures is never too high,
+ * so that decides when a replica leaves. The lag that a replica reports beside an offset is never
+ * too low, so that can let a new replica in. Any other replica that is out stays out until it has
+ * reached a goal. */
 static bool following_lags(struct lag *lag, const struct self_report *replica, bool is_in,
                            const struct lag_input *input)
 {
@@ -97,7 +99,8 @@ static bool following_lags(struct lag *lag, const struct self_report *replica, b
         return true;
     if (!lag->is_known)
         return false;
-    measure(lag, replica->offset, front_of(replica, primary ? lag->written : 0), input->now_ms);
+    measure(lag, replica->offset, furthest_position(replica, primary ? lag->written : 0),
+            input->now_ms);
     if (is_in || lag->has_caught_up)
         return lag->lag_ms > input->check->max_lag;
     if (replica->lag_ms > lag->lag_ms)
@@ -114,9 +117,9 @@ static bool holds_all_of(const struct self_report *replica, const struct self_re
     return lineage_reaches(&replica->lineage, &goal);
 }
 
-/* A replica that follows no primary leaves at once if the one that it followed is still there. If
- * that one was lost, the replica stays, and has max-lag to follow whichever gets ahead of it. Where
- * no primary is listed, a replica that follows one stands in for it. */
+/* A replica that follows no primary leaves at once if its primary is still there. If its primary
+ * was lost, the replica stays, and has max-lag to follow a new primary once that gets ahead of it.
+ * If no primary is listed, the replica is compared with another replica that follows one. */
 static bool detached_must_leave(struct lag *lag, const struct self_report *replica,
                                 const struct lag_input *input)
 {
@@ -143,7 +146,8 @@ static bool detached_must_leave(struct lag *lag, const struct self_report *repli
     return lag->lag_ms > input->check->max_lag;
 }
 
-/* It may have come back with less data. Redis tells no instance, but refuses probes meanwhile. */
+/* A replica that has restarted may have less data. Redis reports no instance, but refuses
+ * connections while it restarts. */
 static bool has_restarted(const struct observation *seen, const struct self_report *replica)
 {
     return replica->instance ? seen->report && seen->report->instance != replica->instance

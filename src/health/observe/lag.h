@@ -7,7 +7,8 @@
 /* What is known of one replica's lag. Starts as { 0 }.
  *
  * A position in the log that the replica has yet to apply becomes its goal, and its lag is the time
- * that it takes to get there. So an idle primary causes no lag, and no server's clock is used. */
+ * that it takes to reach that goal. So an idle primary causes no lag, and no server's clock is
+ * used. */
 struct lag {
     uint64_t written; /* the position of the last primary that was seen */
     uint64_t goal;
@@ -16,14 +17,14 @@ struct lag {
     int64_t took_ms;   /* for how long it was seen short of its last goal */
     uint64_t upstream; /* a hash of the server that it is compared with, and of that one's state */
     int64_t detached_ms; /* since when it has followed no primary, or 0 */
-    bool has_followed;   /* in the time of that upstream */
-    bool has_caught_up;  /* likewise */
+    bool has_followed;   /* it has followed a primary since "upstream" last changed */
+    bool has_caught_up;  /* it has reached a goal since then */
 
     bool is_known;
     int64_t lag_ms;
 };
 
-/* The other servers of the Service. Starts as { 0 }, and takes each with lag_peers_add. */
+/* The other servers of the Service. Starts as { 0 }, and is filled by lag_peers_add. */
 struct lag_peers {
     const struct observation *primary;
     bool has_two_primaries;
@@ -32,7 +33,7 @@ struct lag_peers {
 
 void lag_peers_add(struct lag_peers *peers, const struct observation *other);
 
-/* A replica's probe, before it is added to its observation. */
+/* The state around a replica's result, before that is added to the replica's observation. */
 struct lag_input {
     const struct check *check;
     const struct observation *seen;
@@ -41,8 +42,8 @@ struct lag_input {
     int64_t now_ms;
 };
 
-/* Returns the result, as a failure if the replica lags or is alone in following no primary. A note
- * that it gains is in scratch. */
+/* Returns the result, turned into a failure if the replica lags, or follows no primary although
+ * there is one. The note of such a failure is in scratch. */
 struct result lag_judge(struct lag *lag, struct result result, const struct lag_input *input);
 
 /* The lag in seconds, rounded down by less than an eighth so that it seldom changes; or -1 if it is

@@ -6,9 +6,9 @@ enum {
     FLAP_PENALTY = 20,
     FLAPPING_ABOVE = 80, /* five failures within twenty probes */
     MAX_PENALTY = 120,
-    FLAPPING_RISE = 20,       /* passes, */
-    FLAPPING_RISE_MS = 30000, /* or as many as take this long */
-    LASTING_SHORTAGE = 20,    /* results in a row */
+    FLAPPING_RISE = 20,          /* passes that a flapping backend needs */
+    FLAPPING_RISE_MS = 30000,    /* or fewer, if those would take longer than this */
+    LASTING_LOCAL_FAILURES = 20, /* results in a row */
 };
 
 static void forget_report(struct observation *seen)
@@ -49,7 +49,7 @@ void observation_assume(struct observation *seen, bool up)
     seen->up = up;
 }
 
-void observation_take_word(struct observation *seen, bool passes, int64_t now_ms)
+void observation_take_from_source(struct observation *seen, bool passes, int64_t now_ms)
 {
     if (seen->latest == REASON_UNCHECKED && seen->passing == passes)
         return;
@@ -75,7 +75,7 @@ bool observation_is_flapping(const struct observation *seen)
 
 enum reason observation_trouble(const struct observation *seen)
 {
-    if (seen->latest == REASON_LOCAL && seen->shortages < LASTING_SHORTAGE)
+    if (seen->latest == REASON_LOCAL && seen->local_failures < LASTING_LOCAL_FAILURES)
         return REASON_OK;
     return reason_is_our_fault(seen->latest) ? seen->latest : REASON_OK;
 }
@@ -89,7 +89,8 @@ static int64_t rise_of(const struct observation *seen, const struct check *check
     return observation_is_flapping(seen) && fitting > check->rise ? fitting : check->rise;
 }
 
-/* While it flaps and is held down, a pass earns nothing back: it must complete its rise. */
+/* While a flapping backend is unhealthy, its passes do not lower its penalty, so it must complete
+ * the longer rise. */
 static uint8_t penalty_after(const struct observation *seen, bool passed)
 {
     if (seen->passing && !passed)
@@ -104,7 +105,7 @@ static void count_up(uint8_t *count)
     *count += *count < UINT8_MAX;
 }
 
-/* Under a role, a no from the server itself leaves no doubt to wait out. */
+/* Under a role, a no from the server itself counts at once, without waiting for "fall" probes. */
 static void judge(struct observation *seen, const struct result *result, const struct check *check)
 {
     const bool passed = result->passed;
@@ -134,7 +135,8 @@ static void set_cause(struct observation *seen, const struct result *result)
     seen->cause.server.member = NULL;
 }
 
-/* While it flaps, its cause stays "flapping" and its failures go unreported, to spare the logs. */
+/* While a backend flaps, its cause stays "flapping" and its single failures are not reported, to
+ * keep the logs short. */
 static void explain(struct observation *seen, const struct result *result, bool is_first)
 {
     const bool flaps = observation_is_flapping(seen);
@@ -193,10 +195,10 @@ void observation_add(struct observation *seen, const struct result *result,
     const struct self_report report = report_in(result, seen);
 
     if (result->reason != REASON_LOCAL)
-        seen->shortages = 0;
+        seen->local_failures = 0;
     else
-        count_up(&seen->shortages);
-    if (result->reason == REASON_LOCAL && seen->shortages < LASTING_SHORTAGE)
+        count_up(&seen->local_failures);
+    if (result->reason == REASON_LOCAL && seen->local_failures < LASTING_LOCAL_FAILURES)
         return;
     if (result->passed && !is_trouble) {
         note_pass(seen, report.instance, began_ms, now_ms);
@@ -248,5 +250,5 @@ void observation_suspend(struct observation *seen)
     if (!reason_ends_a_probe(seen->latest))
         return;
     seen->latest = REASON_LOCAL;
-    seen->shortages = 0;
+    seen->local_failures = 0;
 }

@@ -1,4 +1,5 @@
-/* The probes and lookups that are wanted now, each under an id. Whoever has a prober sends them. */
+/* The probes and lookups that are wanted now, each under an id. The code that runs the prober sends
+ * them. */
 #ifndef HEALTH_OBSERVE_REQUESTS_H
 #define HEALTH_OBSERVE_REQUESTS_H
 
@@ -8,7 +9,7 @@
 #include "check/reason.h"
 
 /* To embed in what is probed or looked up. Starts as { 0 }. */
-struct request {
+struct prober_request {
     int64_t id;     /* 0 while nothing is asked */
     int64_t due_ms; /* when the next result is expected; 0 until the request is sent */
     struct work unsent;
@@ -18,7 +19,7 @@ struct request {
 };
 
 /* Starts as { 0 }. */
-struct requests {
+struct prober_requests {
     struct hashset by_id;
     int64_t last_id;
     struct work_queue unsent;
@@ -28,20 +29,20 @@ struct requests {
 
 /* One group's access to the requests, and the means by which a result finds its way back. */
 struct requester {
-    struct requests *requests;
+    struct prober_requests *requests;
     struct work *service; /* the place of the group's Service in the queue for the next flush */
 };
 
-void request_open(struct request *request, const struct requester *by, bool is_lookup);
-void request_close(struct request *request); /* takes one that is not open */
+void request_open(struct prober_request *request, const struct requester *by, bool is_lookup);
+void request_close(struct prober_request *request); /* does nothing if it is not open */
 
 /* Asks for the next probe to begin that long after the last. An interval of 0 asks nothing. */
-void request_hurry(struct request *request, int64_t interval_ms);
+void request_hurry(struct prober_request *request, int64_t interval_ms);
 
 /* NULL unless that request is open. */
-struct request *requests_find(const struct requests *requests, int64_t id);
+struct prober_request *requests_find(const struct prober_requests *requests, int64_t id);
 
 /* The prober has been replaced, so every request is to be sent again. */
-void requests_resend(struct requests *requests);
+void requests_resend(struct prober_requests *requests);
 
 #endif

@@ -1,5 +1,5 @@
-/* The gist of what a Service's slices say about its targets: enough to tell whether they are out of
- * date. It leaves out details, such as a height, that change all the time. */
+/* A fingerprint of what a Service's slices say about its targets: enough to tell whether they are
+ * out of date. It leaves out details, such as a height, that change all the time. */
 #ifndef HEALTH_PUBLISHED_GIST_H
 #define HEALTH_PUBLISHED_GIST_H
 
@@ -14,10 +14,10 @@ struct gist {
 
 uint64_t gist_of_reason(const char *address, enum reason reason);
 
-/* Of the value of ANNOTATION_PROBLEMS, which may be NULL. */
+/* The gist of a value of ANNOTATION_PROBLEMS, which may be NULL. */
 uint64_t gist_of_problems(const char *problems);
 
-/* Of one slice. */
+/* The gist of one slice's annotations. */
 struct gist gist_read(const cJSON *annotations);
 
 #endif

@@ -141,8 +141,8 @@ struct published_scope published_scope(const struct published *list, const char 
     DL_FOREACH(list->objects, object)
         if (published_scope_has(slices, object))
             return slices;
-    /* Our own Endpoints are written after the slices, and may be older than those that have gone.
-     */
+    /* Our own Endpoints are written after the slices, so they may be older than slices that have
+     * been deleted. */
     object = published_of_kind(list, KIND_ENDPOINTS);
     if (object && object->is_ours && list->highest_gone > 0)
         return slices;

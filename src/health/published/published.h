@@ -31,8 +31,8 @@ struct published_object {
     char *answers; /* the value of ANNOTATION_RESOLVED, or NULL */
     struct gist gist;
     struct stamp stamp;
-    int64_t highest_number; /* that it has had; if its stamp has a lower one, it is an old copy */
-    bool is_news;           /* no version before it has had so high a number */
+    int64_t highest_number; /* of any stamp that it has had; a lower stamp marks an old copy */
+    bool is_news;           /* its stamp has a higher number than any earlier version's */
     bool is_ours, has_job, is_enabled, notes_drained;
     struct published_endpoint *endpoints; /* sorted by key */
     size_t endpoint_count;
@@ -43,24 +43,24 @@ struct published_object {
 struct published {
     struct published_object *objects;
     struct port_set *port_sets;
-    int64_t
-        highest_gone; /* of the stamps of slices that have been deleted, and so could be restored */
+    /* The highest stamp number of the deleted slices, which someone could restore. */
+    int64_t highest_gone;
 };
 
 /* The name of the Service that a slice, an Endpoints object or a Lease stands for, as
  * NAMESPACE/NAME in scratch. NULL if there is none. */
 const char *published_service_key(const struct identity *id, const cJSON *json);
 
-/* The table holds the objects of all Services. An object that is added takes the place of the
- * version before it, which the caller has removed if that belonged to another Service. */
+/* The table holds the objects of all Services. published_add replaces the object's earlier version.
+ * If that version belonged to another Service, the caller must remove it first. */
 struct published_object *published_find(struct published_object *table, const struct identity *id);
 struct published_object *published_add(struct published_object **table, struct published *list,
                                        const struct identity *id, const cJSON *json,
                                        const char *manager);
 void published_remove(struct published_object **table, struct published_object *object);
 
-/* The objects whose endpoints count for a Service. What an earlier Service of the same name left
- * behind says nothing about this one. */
+/* The objects whose endpoints count for a Service. Those that an earlier Service of the same name
+ * left behind do not count. */
 struct published_scope {
     const struct published *list;
     const char *owner_uid;
@@ -71,7 +71,8 @@ struct published_scope published_scope(const struct published *list, const char 
                                        bool wants_endpoints);
 bool published_scope_has(struct published_scope scope, const struct published_object *object);
 
-/* Whether it has any object, and whether one of them lists a ready endpoint, or is an old copy. */
+/* Whether a scope has any object, and whether one of them lists a ready endpoint or is an old
+ * copy. */
 struct published_summary {
     bool exists, has_ready, has_old_copy, notes_drained;
     const char *answers; /* or NULL */
@@ -79,14 +80,15 @@ struct published_summary {
 
 struct published_summary published_summary(struct published_scope scope);
 
-/* Whether the slices together have these reasons, and each has these problems; or there is none. */
+/* Whether the slices together have these reasons, and each has these problems. True if there is no
+ * slice. */
 bool published_has_gist(struct published_scope scope, struct gist gist);
 
 struct published_state {
     bool listed, ready;
-    bool serving; /* or drained and healthy */
+    bool serving; /* it is serving, or is drained and healthy */
     enum connections connections;
-    uint64_t series; /* of the write that it is in */
+    uint64_t series; /* the series of the decision that wrote its object */
 };
 
 /* The uid is that of the endpoint's pod or Node, or NULL. */

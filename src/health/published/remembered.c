@@ -10,12 +10,12 @@ static const cJSON *json_of(const char *text)
     return json_tree(span_of(text));
 }
 
-struct memory remembered_present(const struct remembered *kept)
+struct memory remembered_present(const struct memory_versions *kept)
 {
     return memory_read(json_of(kept->present));
 }
 
-struct memory remembered_published(const struct remembered *kept)
+struct memory remembered_published(const struct memory_versions *kept)
 {
     return memory_read(json_of(kept->published));
 }
@@ -35,7 +35,7 @@ static int64_t unused_since_ms(const cJSON *json)
     return since_ms;
 }
 
-/* In scratch. A revision of 0 is left out, and so is such a time. */
+/* The memory as JSON, in scratch. A revision or a time of 0 is left out. */
 static const char *text_of(const struct memory *memory, int64_t revision, int64_t unused_ms)
 {
     struct buf text = { 0 };
@@ -49,8 +49,8 @@ static const char *text_of(const struct memory *memory, int64_t revision, int64_
     return buf_to_scratch(&text);
 }
 
-/* A choice of a primary outweighs any number of lesser changes that did not know of it. Copies of
- * ANNOTATION_PRIMARY have no revision, and only their timeline can tell. */
+/* The memory with more moves is the newer, whatever the revisions say. A value of
+ * ANNOTATION_PRIMARY has no revision, so two of those are compared by their timelines. */
 static bool is_newer(const cJSON *json, const cJSON *than)
 {
     const struct memory memory = memory_read(json), other = memory_read(than);
@@ -69,8 +69,8 @@ static unsigned past_of(const struct memory *memory, const char *name)
     return server ? server->past : 0;
 }
 
-/* A rival that only this replica has seen stays one, if the newer memory has the same primary and
- * no news of that server. */
+/* A rival that only this ep-health has seen stays a rival, if the newer memory has the same primary
+ * and says nothing new about that server. */
 static void keep_own_rivals(struct memory *newer, const struct memory *older,
                             const struct memory *own)
 {
@@ -88,7 +88,7 @@ static void keep_own_rivals(struct memory *newer, const struct memory *older,
     }
 }
 
-bool remembered_see(struct remembered *kept, enum kind kind, const cJSON *annotations,
+bool remembered_see(struct memory_versions *kept, enum kind kind, const cJSON *annotations,
                     bool is_foreign)
 {
     const char *whole = json_filled(annotations, ANNOTATION_MEMORY);
@@ -114,7 +114,7 @@ bool remembered_see(struct remembered *kept, enum kind kind, const cJSON *annota
     return memory_hash(&seen) != memory_hash(&present);
 }
 
-bool remembered_has_moved_past(const struct remembered *kept, const cJSON *annotations)
+bool remembered_has_moved_past(const struct memory_versions *kept, const cJSON *annotations)
 {
     const char *text = json_filled(annotations, ANNOTATION_MEMORY);
 
@@ -122,14 +122,14 @@ bool remembered_has_moved_past(const struct remembered *kept, const cJSON *annot
            memory_read(json_parse(span_of(text), NULL)).moves < remembered_published(kept).moves;
 }
 
-void remembered_revert(struct remembered *kept)
+void remembered_revert(struct memory_versions *kept)
 {
     text_replace(&kept->present, kept->published);
     text_replace(&kept->stated, kept->published);
     kept->position_due_ms = kept->position_pause_ms = 0;
 }
 
-static void state(struct remembered *kept, const struct memory *memory, int64_t unused_ms)
+static void state(struct memory_versions *kept, const struct memory *memory, int64_t unused_ms)
 {
     const int64_t ours = revision_of(json_of(kept->stated));
     const int64_t theirs = revision_of(json_of(kept->published));
@@ -137,7 +137,7 @@ static void state(struct remembered *kept, const struct memory *memory, int64_t 
     text_replace(&kept->stated, text_of(memory, (ours > theirs ? ours : theirs) + 1, unused_ms));
 }
 
-bool remembered_keep(struct remembered *kept, const struct memory *memory, bool primary_passes,
+bool remembered_keep(struct memory_versions *kept, const struct memory *memory, bool primary_passes,
                      int64_t now_ms)
 {
     const struct memory stated = memory_read(json_of(kept->stated));
@@ -162,7 +162,7 @@ bool remembered_keep(struct remembered *kept, const struct memory *memory, bool 
     return true;
 }
 
-void remembered_age(struct remembered *kept, bool is_enabled, int64_t wall_ms)
+void remembered_age(struct memory_versions *kept, bool is_enabled, int64_t wall_ms)
 {
     const cJSON *stated = json_of(kept->stated);
     int64_t since_ms = unused_since_ms(stated);
@@ -178,10 +178,10 @@ void remembered_age(struct remembered *kept, bool is_enabled, int64_t wall_ms)
         remembered_free(kept);
 }
 
-void remembered_free(struct remembered *kept)
+void remembered_free(struct memory_versions *kept)
 {
     free(kept->present);
     free(kept->stated);
     free(kept->published);
-    *kept = (struct remembered){ 0 };
+    *kept = (struct memory_versions){ 0 };
 }

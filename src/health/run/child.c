@@ -11,7 +11,8 @@
 #include "base/buf.h"
 #include "base/mem.h"
 
-/* The one beside this program, so that the two are of one release. Failing that, one on PATH. */
+/* The ep-probe beside this program, so that both are of one release. Failing that, the one on
+ * PATH. */
 static char *own_prober(void)
 {
     char self[PATH_MAX] = "", *beside;

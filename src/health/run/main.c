@@ -46,7 +46,7 @@ static const struct program program = {
 int main(int argc, char **argv)
 {
     static struct monitor monitor;
-    static struct recording recording;
+    static struct recorded_results recording;
     struct context *context = &monitor.context;
     struct operands targets;
     struct error err;

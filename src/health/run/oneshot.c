@@ -1,7 +1,7 @@
 #include "health/run/oneshot.h"
 
 #include "base/clock.h"
-#include "health/decide/consent.h"
+#include "health/decide/acceptance.h"
 #include "health/emit/unverified.h"
 #include "health/run/prober.h"
 #include "health/service/authority.h"
@@ -35,7 +35,7 @@ const struct opt oneshot_options[COUNT_OF(given) + 1] = {
 };
 
 static struct monitor *monitor;
-static struct buf records; /* which nobody reads */
+static struct buf records; /* the monitor's output, which is discarded */
 
 static void discard(void)
 {
@@ -113,18 +113,19 @@ static void put_row(int width, const char *const cells[5])
 }
 
 /* A claimant's row has the value by which a Service's owner can accept that claim. */
-static bool put_backend(int width, const struct checked_service *service,
+static bool put_backend(int width, const struct monitored_service *service,
                         const struct backend *backend)
 {
     const struct memory memory = remembered_present(&service->remembered);
     const struct ballot ballot = authority_count(service);
     const struct verdict_context context = { &service->spec->targets.check, &memory, &ballot };
-    const struct candidate candidate = group_candidate(&service->targets, backend);
-    const struct verdict verdict = verdict_of(backend);
+    const struct observed_backend observed = group_observed_backend(&service->targets, backend);
+    const struct backend_verdict verdict = verdict_of(backend);
     const char *detail = verdict_detail(backend, &context), *name = backend->listings->name;
 
     if (context.check->role == ROLE_PRIMARY && observation_passes(&backend->seen))
-        detail = scratch_printf("%s; accept-primary=%s", detail, consent_for(&candidate, &memory));
+        detail =
+            scratch_printf("%s; accept-primary=%s", detail, acceptance_for(&observed, &memory));
     put_row(width,
             (const char *const[]){
                 backend_title(backend),
@@ -144,7 +145,7 @@ static int wider(int width, const char *text)
     return (int)strlen(text) > width ? (int)strlen(text) : width;
 }
 
-static bool put_table(const struct checked_service *service)
+static bool put_table(const struct monitored_service *service)
 {
     const struct backend *backend;
     const struct host *host;

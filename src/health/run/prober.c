@@ -11,17 +11,17 @@
 #include "stage/loop.h"
 
 enum {
-    SEND_BYTES =
-        16 << 10, /* rendered at a time, so that a prober that does not read costs nothing */
+    /* How much is queued at a time, so that a prober that does not read costs no memory. */
+    SEND_BYTES = 16 << 10,
     MAX_MESSAGE_BYTES = 64 << 10,
     WATCHDOG_MS = 1000,
-    GRACE_MS = 10000,       /* for a late result */
-    BUSY_GRACE_MS = 600000, /* the same, while HEARTBEATs come */
-    STALL_MS = 3000,        /* without a turn of our own loop: what has piled up is stale */
+    GRACE_MS = 10000,       /* how late a result may be before the prober counts as hung */
+    BUSY_GRACE_MS = 600000, /* the same, while the prober sends HEARTBEATs */
+    STALL_MS = 3000,        /* if our own loop stalls for this long, the queued results are stale */
     RESTART_CAP_MS = 10000,
     COMPLAINT_MS = 60000,
-    TOO_MANY_FAILURES = 3,      /* of probers in a row that each ran only briefly */
-    SINGLE_RUN_SHORTAGES = 100, /* in a row, for one backend */
+    TOO_MANY_FAILURES = 3,           /* probers in a row that each ran only briefly */
+    SINGLE_RUN_LOCAL_FAILURES = 100, /* in a row, for one backend */
 };
 
 static const char *command;
@@ -34,8 +34,8 @@ const struct opt prober_command_options[] = {
 
 static struct {
     struct monitor *monitor;
-    struct context *context;   /* the monitor's */
-    struct requests *requests; /* likewise */
+    struct context *context;          /* the monitor's */
+    struct prober_requests *requests; /* likewise */
 
     struct child child;
     struct event *readable, *writable;
@@ -45,7 +45,7 @@ static struct {
     struct timer restart, watchdog;
     unsigned failures;
     int64_t started_ms, heartbeat_ms, turn_ms;
-    int64_t quiet_until_ms; /* about the prober's mistakes */
+    int64_t quiet_until_ms; /* no complaint about the prober is logged before this */
 } prober;
 
 static bool is_single_run(void)
@@ -75,7 +75,7 @@ static void restart_later(const char *why)
     timer_start(&prober.restart, backoff_ms(prober.failures, RESTART_CAP_MS));
 }
 
-/* Returns its status. Every request will be sent again, to the next one. */
+/* Returns the prober's exit status. Every request will be sent again to the next prober. */
 static int stop_child(void)
 {
     int status;
@@ -90,7 +90,7 @@ static int stop_child(void)
     return status;
 }
 
-/* Why is NULL if the prober has closed a pipe, which means that it has exited. */
+/* "Why" is NULL if the prober has closed a pipe, which means that it has exited. */
 static void give_up_on_child(const char *why)
 {
     const int status = stop_child();
@@ -101,12 +101,12 @@ static void give_up_on_child(const char *why)
     restart_later(why);
 }
 
-static void handle_result(struct request *request, const struct probe_report *report)
+static void handle_result(struct prober_request *request, const struct probe_report *report)
 {
     const char *note = report->result.note ? report->result.note : "no cause was given";
-    const unsigned shortages = OWNER_OF(request, struct backend, request)->seen.shortages;
+    const unsigned local_failures = OWNER_OF(request, struct backend, request)->seen.local_failures;
 
-    if (report->result.reason == REASON_LOCAL && shortages >= SINGLE_RUN_SHORTAGES &&
+    if (report->result.reason == REASON_LOCAL && local_failures >= SINGLE_RUN_LOCAL_FAILURES &&
         is_single_run())
         diag_die(EXIT_TEMPORARY, "cannot probe: %s", note);
     if (report->result.reason == REASON_LOCAL)
@@ -114,13 +114,14 @@ static void handle_result(struct request *request, const struct probe_report *re
     monitor_take_result(prober.monitor, request, report);
 }
 
-/* A result may cross the STOP for it, so one for an id that has been used is dropped in silence. */
+/* A result may already be on its way when its STOP is sent. So a result for an id that was once in
+ * use is dropped without a complaint. */
 static void handle_message(struct span line, int64_t now_ms)
 {
     const cJSON *message = json_parse(line, NULL);
     const char *type = json_text(message, "type");
     const int64_t id = json_int(message, "id", 0);
-    struct request *request = requests_find(prober.requests, id);
+    struct prober_request *request = requests_find(prober.requests, id);
     const bool is_sent = request && request->due_ms;
     struct probe_report probed;
     struct lookup_report resolved;
@@ -171,7 +172,7 @@ static void check_for_hang(struct timer *timer)
     const int64_t now_ms = clock_now_ms();
     const int64_t late_ms =
         now_ms - (now_ms - prober.heartbeat_ms < GRACE_MS ? BUSY_GRACE_MS : GRACE_MS);
-    const struct request *request;
+    const struct prober_request *request;
 
     for (size_t at = 0; now_ms - prober.turn_ms <= STALL_MS &&
                         (request = hashset_next(&prober.requests->by_id, &at));) {
@@ -234,8 +235,8 @@ static void kill_at_exit(void)
         child_kill(&prober.child);
 }
 
-/* Hands the options on in the environment. Reports whether any names something that may be wrong.
- */
+/* Passes the options to ep-probe in the environment. Returns whether any has a text value, which
+ * ep-probe might refuse. */
 static bool export_options(void)
 {
     bool has_text = false;

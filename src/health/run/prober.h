@@ -7,7 +7,8 @@
 
 extern const struct opt prober_command_options[];
 
-/* Dies if ep-probe refuses its options. It is started for good only when it is first needed. */
+/* Exits if ep-probe refuses its options. The prober that does the work is started only when it is
+ * first needed. */
 void prober_init(struct monitor *monitor);
 
 /* Sends what has been asked. Call after each flush. */

@@ -20,7 +20,7 @@ static const char *name_key(const char *service, const char *name)
     return scratch_printf("%s %s", service, name);
 }
 
-static struct recorded *find(const struct recording *recording, const char *key)
+static struct recorded *find(const struct recorded_results *recording, const char *key)
 {
     struct recorded *recorded;
 
@@ -33,14 +33,14 @@ static const cJSON *json_of(const struct recorded *recorded)
     return recorded ? json_tree(span_of(recorded->record)) : NULL;
 }
 
-static void forget(struct recording *recording, struct recorded *recorded)
+static void forget(struct recorded_results *recording, struct recorded *recorded)
 {
     HASH_DEL(recording->records, recorded);
     free(recorded->record);
     free(recorded);
 }
 
-void recording_free(struct recording *recording)
+void recording_free(struct recorded_results *recording)
 {
     while (recording->records)
         forget(recording, recording->records);
@@ -72,9 +72,9 @@ static enum reason latest_in(const cJSON *verdict, enum reason cause)
     return cause == REASON_RISING ? REASON_OK : REASON_TIMEOUT;
 }
 
-/* A VERDICT holds until the next, so it is as new as a probe of this moment. Its texts are left
- * out. A target that fails but is still healthy keeps its place: only the recorded run could tell
- * how its probes fell among those of the others. */
+/* A VERDICT holds until the next one, so it counts as a probe of this moment. The observation has
+ * none of its texts. A target that fails but is still healthy counts as having missed no probe,
+ * since a recording does not show how its probes were timed against those of the others. */
 static struct observation observation_in(const cJSON *verdict, int64_t now_ms)
 {
     const enum tristate healthy = json_tristate(verdict, "healthy");
@@ -87,7 +87,7 @@ static struct observation observation_in(const cJSON *verdict, int64_t now_ms)
         .probed = cause != REASON_UNPROBED && !reason_is_our_fault(cause),
         .latest = latest_in(verdict, cause),
         .failing = reason_ends_a_probe(failing) ? failing : REASON_OK,
-        .shortages = UINT8_MAX,
+        .local_failures = UINT8_MAX,
         .cause = { .reason = cause,
                    .has_height = json_get(verdict, "height") != NULL,
                    .height = json_int(verdict, "height", 0),
@@ -109,7 +109,7 @@ static struct observation observation_in(const cJSON *verdict, int64_t now_ms)
     return seen;
 }
 
-void recording_add(struct recording *recording, struct monitor *monitor,
+void recording_add(struct recorded_results *recording, struct monitor *monitor,
                    const struct record *record)
 {
     const cJSON *said = record_extras(record);
@@ -140,7 +140,7 @@ void recording_add(struct recording *recording, struct monitor *monitor,
     monitor_review(monitor, service_key);
 }
 
-static void recall_names(const struct recording *recording, const char *service,
+static void recall_names(const struct recorded_results *recording, const char *service,
                          struct names *names)
 {
     for (struct host *host = names->hosts; host; host = host->hh.next) {
@@ -170,14 +170,16 @@ static void recall_verdict(struct backend *backend, const struct recorded *recor
         seen->recorded_detail = xstrdup(json_string(verdict, "detail"));
 }
 
-/* Whatever name the majority gave led to the target that is ready. Where a VERDICT does not say
- * whom the Sentinels name, it is that target. */
+/* The name that the majority gave must have led to the target that is ready, so that target's
+ * address becomes an alias. If a VERDICT does not say whom the Sentinels name, it is that
+ * target. */
 static void recall_ballot(const struct backend *backend, const cJSON *verdict, bool has_sentinels,
                           struct ballot *ballot)
 {
     if (json_filled(verdict, "master"))
         ballot->master = json_filled(verdict, "master");
-    ballot->is_of_group |= json_filled(verdict, "member") && reason_is_answer(backend->seen.latest);
+    ballot->is_of_replication_group |=
+        json_filled(verdict, "member") && reason_is_answer(backend->seen.latest);
     if (!has_sentinels || !text_equal(json_string(verdict, "state"), "ready"))
         return;
     ballot->aliases = scratch_array(ballot->alias_count = 1, sizeof *ballot->aliases);
@@ -186,11 +188,12 @@ static void recall_ballot(const struct backend *backend, const cJSON *verdict, b
         ballot->master = ballot->aliases[0];
 }
 
-/* The recorded run wrote nothing before its first verdict, and slices' names follow from that. */
+/* Returns false until there is a verdict, because the recorded run wrote nothing before its first,
+ * and the names of slices depend on what is written first. */
 static bool recall(struct recorded_source *source, const char *service, struct group *targets,
                    const struct group_surroundings *around, struct ballot *ballot)
 {
-    const struct recording *recording = OWNER_OF(source, struct recording, source);
+    const struct recorded_results *recording = OWNER_OF(source, struct recorded_results, source);
     bool has_verdict = false, needs_verdict;
 
     for (recall_names(recording, service, &targets->names); targets->names.moved;
@@ -199,15 +202,15 @@ static bool recall(struct recorded_source *source, const char *service, struct g
     needs_verdict = !names_are_known(&targets->names);
     ballot->at_ms = around->now_ms;
     for (struct backend *backend = targets->backends.table; backend; backend = backend->hh.next) {
-        const struct listing *lead = backend->listings;
+        const struct listing *listing = backend->listings;
         const struct recorded *recorded =
-            find(recording, verdict_key(service, ip_format(&backend->addr).text, lead->own_port,
-                                        listing_endpoint(lead).target.uid));
+            find(recording, verdict_key(service, ip_format(&backend->addr).text, listing->own_port,
+                                        listing_endpoint(listing).target.uid));
         const cJSON *verdict = json_of(recorded);
         const bool was_refused = reason_named(json_text(verdict, "reason")) == REASON_NOT_ALLOWED;
 
         has_verdict |= recorded != NULL;
-        needs_verdict |= backend->request.id || (!lead->endpoint && recording->has_refusals);
+        needs_verdict |= backend->request.id || (!listing->endpoint && recording->has_refusals);
         if (was_refused && recording->has_refusals) {
             backend->refusal = REASON_NOT_ALLOWED;
             backend->choice = (struct choice){ 0 };
@@ -221,7 +224,7 @@ static bool recall(struct recorded_source *source, const char *service, struct g
     return has_verdict || !needs_verdict;
 }
 
-struct recording recording_source(bool has_refusals)
+struct recorded_results recording_source(bool has_refusals)
 {
-    return (struct recording){ { recall }, has_refusals };
+    return (struct recorded_results){ { recall }, has_refusals };
 }

@@ -4,17 +4,17 @@
 
 #include "health/monitor.h"
 
-struct recording {
+struct recorded_results {
     struct recorded_source source;
     bool has_refusals; /* there is no --allow, so the recording also says what was refused */
     struct recorded *records;
 };
 
-struct recording recording_source(bool has_refusals);
-void recording_free(struct recording *recording);
+struct recorded_results recording_source(bool has_refusals);
+void recording_free(struct recorded_results *recording);
 
-/* Takes a VERDICT or DNS record. */
-void recording_add(struct recording *recording, struct monitor *monitor,
+/* Stores a VERDICT or DNS record, and queues its Service for the next flush. */
+void recording_add(struct recorded_results *recording, struct monitor *monitor,
                    const struct record *record);
 
 #endif

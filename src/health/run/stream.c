@@ -21,12 +21,13 @@ static void handle_start(const struct record *record)
 
     record_read_start(record, &start, &err);
     if (start.once)
-        monitor_wind_up(monitor);
+        monitor_switch_to_once(monitor);
     monitor->context.emitter.may_remove = !start.dump;
     is_saved = stage_input_is_file() || stage_input_age_ms(record) > 0;
 }
 
-/* Adds our settings where they matter. The prober's command is left out: it may hold a secret. */
+/* Adds ep-health's options to START if the targets job runs. The prober's command is left out,
+ * since it may hold a secret. */
 static void pass_on_start(const struct record *record)
 {
     const cJSON *job;
@@ -49,7 +50,7 @@ static void pass_on_start(const struct record *record)
     buf_free(&settings);
 }
 
-/* What probes and lookups have changed is a change of its own. */
+/* Whatever probes and lookups have changed is printed as a separate change, with its own COMMIT. */
 static void commit_own_change(void)
 {
     if (!stream_is_between_changes(&stream))
@@ -85,7 +86,7 @@ static void handle_record(const struct record *record)
 
 /* With results from a recording. */
 
-static struct recording *recording;
+static struct recorded_results *recording;
 
 /* A run of recorded results with one time makes one change. */
 static void replay_record(const struct record *record)
@@ -114,7 +115,7 @@ static void replay_ended(const struct ending *ending)
 
 static struct timer heartbeat, next_flush;
 static bool beat_is_due, input_is_over;
-static struct ending last_words;
+static struct ending postponed_ending;
 
 static void read_clocks(void)
 {
@@ -155,14 +156,14 @@ static void turn(void)
     commit_own_change();
     put_heartbeat_if_due();
     if (input_is_over && monitor->held_count == 0)
-        stage_end(&last_words);
+        stage_end(&postponed_ending);
     prober_send();
     if (stream_is_between_changes(&stream) && monitor_next_flush_ms(monitor) != INT64_MAX)
         timer_start(&next_flush, monitor_next_flush_ms(monitor) - monitor->context.now_ms + 1);
 }
 
-/* A single run goes on until every verdict is in. A saved stream counts as one, even if it ends
- * with the signal that stopped the run that it came from. */
+/* A single run goes on until every verdict is final. A saved stream counts as a single run, even if
+ * it ends with the signal that stopped the original run. */
 static void live_ended(const struct ending *ending)
 {
     const bool ended_well = ending->status == EXIT_DONE && (!ending->signal || is_saved);
@@ -170,12 +171,12 @@ static void live_ended(const struct ending *ending)
     if (!ended_well || !stream_is_between_changes(&stream))
         stage_end(ending);
     if (!stream.started || ending->signal)
-        monitor_wind_up(monitor);
+        monitor_switch_to_once(monitor);
     read_clocks();
     commit_own_change();
     if (monitor->context.pace != PACE_ONCE || monitor->held_count == 0)
         stage_end(ending);
-    last_words = (struct ending){ .status = EXIT_DONE, .signal = xstrdup(ending->signal) };
+    postponed_ending = (struct ending){ .status = EXIT_DONE, .signal = xstrdup(ending->signal) };
     input_is_over = true;
 }
 
@@ -185,7 +186,7 @@ static void beat(struct timer *timer)
     timer_start(timer, HEARTBEAT_MS);
 }
 
-void stream_run(struct monitor *core, struct recording *results, const struct opt *options)
+void stream_run(struct monitor *core, struct recorded_results *results, const struct opt *options)
 {
     own_options = options;
     monitor = core;

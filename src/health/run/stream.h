@@ -5,7 +5,7 @@
 #include "health/run/recording.h"
 
 /* The observations come from the recording, or from the prober if that is NULL. */
-_Noreturn void stream_run(struct monitor *core, struct recording *results,
+_Noreturn void stream_run(struct monitor *core, struct recorded_results *results,
                           const struct opt *options);
 
 #endif

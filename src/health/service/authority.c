@@ -21,22 +21,23 @@ static void add_aliases(struct ballot *ballot, struct target named, const struct
         add_address(ballot, (struct target){ NULL, host->answer.addresses[i], named.port },
                     pod_services);
     ballot->awaits_lookup = host && !host->known;
-    ballot->is_unresolved = host && host->answer.count == 0 && host->denials == 0;
+    ballot->is_unresolved = host && host->answer.count == 0 && host->nxdomain_count == 0;
 }
 
-struct ballot authority_count(const struct checked_service *service)
+struct ballot authority_count(const struct monitored_service *service)
 {
     struct seats seats;
 
     if (!service_wants_primary(service))
         return (struct ballot){ 0 };
     seats = remembered_present(&service->remembered).seats;
-    return service->sentinels ? group_ballot(service->sentinels, seats)
-                              : group_ballot_of_members(&service->targets, seats);
+    return service->sentinels ? group_count_sentinel_votes(service->sentinels, seats)
+                              : group_count_member_votes(&service->targets, seats);
 }
 
-/* A group's members tell their own names, so only what the Sentinels announce is looked up. */
-struct ballot authority_hear(struct checked_service *service, int64_t now_ms)
+/* The members of a replication group report their own names, so only a name that the Sentinels
+ * announce is looked up. */
+struct ballot authority_count_and_resolve(struct monitored_service *service, int64_t now_ms)
 {
     struct ballot ballot = authority_count(service);
     struct group *announced = service->announced;

@@ -6,13 +6,14 @@ static bool is_good(const struct backend *backend)
            backend->seen.up && backend->seen.passing;
 }
 
-/* With a witness, only the backends that have changed need a look, however large the Service is. */
-static struct decided gather(struct checked_service *service)
+/* While one backend is known to be good, only those that have changed need a decision, however
+ * large the Service is. */
+static struct decided gather(struct monitored_service *service)
 {
     struct backends *all = &service->targets.backends;
-    struct backend *witness = service->witness;
+    struct backend *known_good = service->known_good;
     struct decided decided = { .is_whole =
-                                   !witness || !is_good(witness) ||
+                                   !known_good || !is_good(known_good) ||
                                    !decides_separately(&service->targets.spec->check,
                                                        service->targets.listed.has_backups) };
     struct backend_list *list = &decided.backends;
@@ -29,12 +30,12 @@ static struct decided gather(struct checked_service *service)
     for (size_t i = 0; i < all->changed.count; i++)
         if (!all->changed.items[i]->gone)
             list->items[list->count++] = all->changed.items[i];
-    if (!witness->changed)
-        list->items[list->count++] = witness;
+    if (!known_good->changed)
+        list->items[list->count++] = known_good;
     return decided;
 }
 
-/* An address that --allow refuses is not probed, and so is no candidate at all. */
+/* An address that --allow refuses is not probed, and takes no part in the decision. */
 static struct backend_list allowed_of(struct backend_list all)
 {
     struct backend_list allowed = { scratch_array(all.count + 1, sizeof(struct backend *)) };
@@ -45,17 +46,17 @@ static struct backend_list allowed_of(struct backend_list all)
     return allowed;
 }
 
-static struct observations observe(const struct checked_service *service,
+static struct observations observe(const struct monitored_service *service,
                                    struct backend_list backends, struct ballot ballot)
 {
     const struct group *targets = &service->targets;
-    struct candidate *items = scratch_array(backends.count + 1, sizeof *items);
+    struct observed_backend *items = scratch_array(backends.count + 1, sizeof *items);
     const bool names_pending = !names_are_known(&targets->names);
     const bool awaits_sentinels =
         service->sentinels && !ballot.master && !group_has_results(service->sentinels);
 
     for (size_t i = 0; i < backends.count; i++)
-        items[i] = group_candidate(targets, backends.items[i]);
+        items[i] = group_observed_backend(targets, backends.items[i]);
     return (struct observations){
         .items = items,
         .count = backends.count,
@@ -75,11 +76,11 @@ static bool has_same_ready(const struct decision *decision, const struct observa
     return true;
 }
 
-/* The same observations, but with each address standing as it is published. */
+/* The same observations, but with each backend in the state in which it is published. */
 static struct observations as_published(struct observations all, struct backend_list backends,
                                         struct published_scope scope)
 {
-    struct candidate *items = scratch_array(all.count + 1, sizeof *items);
+    struct observed_backend *items = scratch_array(all.count + 1, sizeof *items);
 
     for (size_t i = 0; i < all.count; i++) {
         const struct published_state state = backend_published(backends.items[i], scope);
@@ -93,8 +94,7 @@ static struct observations as_published(struct observations all, struct backend_
     return all;
 }
 
-/* Whether an address is published as ready, but has no verdict by which that could stand or fall.
- */
+/* Whether some backend is published as ready, but has no verdict yet. */
 static bool lacks_a_verdict(const struct observations *published)
 {
     for (size_t i = 0; i < published->count; i++)
@@ -119,84 +119,87 @@ static bool serves_a_claimant(const struct decision *decision, size_t count)
     return false;
 }
 
-/* What this replica can see of what is published. */
-enum sight {
-    SIGHT_OF_SLICES,
-    SIGHT_OF_LEASE,  /* the watch of slices is down, but the Lease lacks this replica's move */
-    SIGHT_OF_PAST,   /* that watch is down, so this replica's write may have landed */
-    SIGHT_OF_MEMORY, /* the slices are missing, or are old copies */
+/* What this ep-health knows about the published slices. */
+enum slice_view {
+    SLICES_WATCHED,
+    SLICES_LACK_OUR_MOVE, /* their watch is down, but the Lease lacks our last move */
+    SLICES_UNWATCHED,     /* their watch is down, so our last write may have landed */
+    SLICES_MISSING,       /* they are missing, or are old copies */
 };
 
-static enum sight sight_of(const struct checked_service *service, bool has_moved,
-                           const struct context *context)
+static enum slice_view slice_view_of(const struct monitored_service *service, bool has_moved,
+                                     const struct context *context)
 {
     const struct published_scope scope = service_scope(service);
     const struct published_summary summary = published_summary(scope);
     const char *home = context->rules.memory_namespace;
 
     if (!summary.exists || summary.has_old_copy)
-        return SIGHT_OF_MEMORY;
+        return SLICES_MISSING;
     if (view_of(&context->view, scope.kind, service->namespace).state != VIEW_STALE)
-        return SIGHT_OF_SLICES;
+        return SLICES_WATCHED;
     return has_moved && home && view_of(&context->view, KIND_LEASE, home).state == VIEW_KNOWN
-               ? SIGHT_OF_LEASE
-               : SIGHT_OF_PAST;
+               ? SLICES_LACK_OUR_MOVE
+               : SLICES_UNWATCHED;
 }
 
-/* Whether the decision that starts from what is published replaces this replica's own. It does if
- * it keeps a passing primary that this replica had left, if it keeps the Service from being
- * emptied, or if it changes nothing. But going back holds up every later write for as long as the
- * watch is down, so with less sight it takes more. */
-static bool is_worth_going_back(const struct decision *standing, const struct decision *own,
-                                const struct observations *published, enum sight sight)
+/* Whether the decision that starts from what is published should replace this ep-health's own. It
+ * should if it keeps a passing primary that our own decision has left, if it keeps the Service from
+ * being emptied, or if it changes nothing. But after a return, no write goes out for as long as the
+ * watch is down. So the less is known about the slices, the stronger the reason must be. */
+static bool should_return_to_published(const struct decision *from_published,
+                                       const struct decision *own,
+                                       const struct observations *published, enum slice_view view)
 {
-    const bool keeps_passing_primary = serves_a_claimant(standing, published->count);
+    const bool keeps_passing_primary = serves_a_claimant(from_published, published->count);
 
-    if (keeps_passing_primary && own->memory.moves != standing->memory.moves)
+    if (keeps_passing_primary && own->memory.moves != from_published->memory.moves)
         return true;
-    if (sight == SIGHT_OF_MEMORY)
+    if (view == SLICES_MISSING)
         return false;
-    if (is_empty(own, published->count) && !is_empty(standing, published->count))
-        return sight != SIGHT_OF_PAST || keeps_passing_primary;
-    return has_same_ready(standing, published) &&
-           (sight == SIGHT_OF_SLICES || keeps_passing_primary);
+    if (is_empty(own, published->count) && !is_empty(from_published, published->count))
+        return view != SLICES_UNWATCHED || keeps_passing_primary;
+    return has_same_ready(from_published, published) &&
+           (view == SLICES_WATCHED || keeps_passing_primary);
 }
 
-/* A decision counts only once it is published: a standby's never is, and a leader's write may be
- * lost. So this replica may go back to what is published. It does so in a new series, so that
- * k8s-apply does not undo a write that was only slow. Returns whether the decision was replaced. */
-static bool return_to_published(const struct checked_service *service, struct backend_list backends,
+/* A decision counts only once it is published. A standby's decisions never are, and a leader's
+ * write may be lost, so ep-health may return to what is published. It then starts a new series, so
+ * that k8s-apply does not undo a write that was only slow. Returns whether the decision was
+ * replaced. */
+static bool return_to_published(const struct monitored_service *service,
+                                struct backend_list backends,
                                 const struct observations *observations, struct decision *decision,
                                 const struct context *context)
 {
     const struct memory memory = remembered_published(&service->remembered);
     const bool has_moved = decision->memory.moves != memory.moves;
-    const enum sight sight = sight_of(service, has_moved, context);
+    const enum slice_view view = slice_view_of(service, has_moved, context);
     const struct observations published =
         as_published(*observations, backends, service_scope(service));
-    struct decision standing;
+    struct decision from_published;
 
-    if (!has_moved && (sight == SIGHT_OF_MEMORY || has_same_ready(decision, &published)))
+    if (!has_moved && (view == SLICES_MISSING || has_same_ready(decision, &published)))
         return false;
     if (remembered_is_ahead_of_slices(&service->remembered) || lacks_a_verdict(&published))
         return false;
-    standing = decide(&service->targets.spec->check, &published, &memory);
-    if (standing.memory.moves != memory.moves ||
-        !is_worth_going_back(&standing, decision, &published, sight))
+    from_published = decide(&service->targets.spec->check, &published, &memory);
+    if (from_published.memory.moves != memory.moves ||
+        !should_return_to_published(&from_published, decision, &published, view))
         return false;
-    *decision = standing;
+    *decision = from_published;
     return true;
 }
 
-/* A witness that is still good stays, since a backend that has just changed may well change again.
- */
-static void keep_choices(struct checked_service *service, struct backend_list backends,
+/* The known good backend is kept while it stays good, since a backend that has just changed is
+ * likely to change again. */
+static void keep_choices(struct monitored_service *service, struct backend_list backends,
                          const struct choice *choices, bool is_whole)
 {
     const bool round_is_over = is_whole && group_has_results(&service->targets);
-    struct backend *earlier_witness = service->witness;
+    struct backend *earlier_good = service->known_good;
 
-    service->witness = NULL;
+    service->known_good = NULL;
     for (size_t i = 0; i < backends.count; i++) {
         struct backend *backend = backends.items[i];
 
@@ -206,14 +209,14 @@ static void keep_choices(struct checked_service *service, struct backend_list ba
             backend_touch(&service->targets.backends, backend);
         backend->choice = choices[i];
         backend->newcomer &= !round_is_over;
-        if (!service->witness && is_good(backend))
-            service->witness = backend;
+        if (!service->known_good && is_good(backend))
+            service->known_good = backend;
     }
-    if (earlier_witness && is_good(earlier_witness))
-        service->witness = earlier_witness;
+    if (earlier_good && is_good(earlier_good))
+        service->known_good = earlier_good;
 }
 
-void service_hurry(struct checked_service *service, struct backend *backend,
+void service_hurry(struct monitored_service *service, struct backend *backend,
                    const struct context *context)
 {
     if (context->pace == PACE_LIVE && service_wants_primary(service) && !service->slowed_until_ms)
@@ -221,7 +224,7 @@ void service_hurry(struct checked_service *service, struct backend *backend,
                                                            backend->choice.ready, context->now_ms));
 }
 
-static void update_haste(struct checked_service *service, const struct observations *observations,
+static void update_haste(struct monitored_service *service, const struct observations *observations,
                          const struct choice *choices, const struct context *context)
 {
     struct backend *sentinels = service->sentinels ? service->sentinels->backends.table : NULL;
@@ -234,7 +237,7 @@ static void update_haste(struct checked_service *service, const struct observati
         service_hurry(service, one, context);
 }
 
-struct decided service_decide(struct checked_service *service, struct ballot ballot,
+struct decided service_decide(struct monitored_service *service, struct ballot ballot,
                               struct context *context)
 {
     struct decided decided = gather(service);

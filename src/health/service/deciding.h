@@ -1,22 +1,22 @@
-/* Gathers what decide takes from a Service, and keeps what it gives. */
+/* Collects the inputs of decide from a Service, and stores the decision in the Service. */
 #ifndef HEALTH_SERVICE_DECIDING_H
 #define HEALTH_SERVICE_DECIDING_H
 
 #include "health/service/service.h"
 
 struct decided {
-    struct backend_list backends; /* that were looked at, in scratch */
+    struct backend_list backends; /* those that were decided, in scratch */
     bool is_whole;                /* they are all that the Service has */
     struct memory memory;
     bool is_new_cluster; /* the primary is of another cluster than the one before it */
 };
 
-/* A backend whose endpoint may have changed is then among the changed ones. */
-struct decided service_decide(struct checked_service *service, struct ballot ballot,
+/* Afterwards, each backend whose endpoint may have changed is in the list of changed backends. */
+struct decided service_decide(struct monitored_service *service, struct ballot ballot,
                               struct context *context);
 
-/* Asks for the backend's next probe to come early, if the Service is in haste. */
-void service_hurry(struct checked_service *service, struct backend *backend,
+/* Asks for the backend's next probe to come early, if decide/haste.h calls for that. */
+void service_hurry(struct monitored_service *service, struct backend *backend,
                    const struct context *context);
 
 #endif

@@ -6,24 +6,24 @@
 #include "health/service/deciding.h"
 
 enum {
-    GATHER_MS = 300,       /* how long a start or an edit waits for its first results */
-    FIRST_PROBES_A_MS = 5, /* the pace at which ep-probe begins */
-    SLOWED_MS = 60000,     /* without a late result, before that problem is over */
+    GATHER_MS = 300,         /* how long a start or an edit waits for its first results */
+    FIRST_PROBES_PER_MS = 5, /* the pace at which ep-probe begins */
+    SLOWED_MS = 60000,       /* ProbesSlowed ends after this long without a late result */
 };
 
 /* One flush of one Service. */
-struct pass {
-    struct checked_service *service;
+struct flush {
+    struct monitored_service *service;
     struct context *context;
     struct ballot ballot;
     bool is_recalled; /* a recording has what the first decision needs */
     int64_t next_ms;
 };
 
-static void remind(struct pass *pass, int64_t at_ms)
+static void remind(struct flush *flush, int64_t at_ms)
 {
-    if (at_ms > pass->context->now_ms && at_ms < pass->next_ms)
-        pass->next_ms = at_ms;
+    if (at_ms > flush->context->now_ms && at_ms < flush->next_ms)
+        flush->next_ms = at_ms;
 }
 
 static struct coverage memory_coverage(const struct context *context)
@@ -33,19 +33,20 @@ static struct coverage memory_coverage(const struct context *context)
                : (struct coverage){ VIEW_UNWATCHED };
 }
 
-static void update_sentinels(struct checked_service *service, struct group_surroundings around)
+static void update_sentinels(struct monitored_service *service, struct group_surroundings around)
 {
     around.published = (struct published_scope){ 0 };
     group_update(service->sentinels, &around);
     backends_forget_changes(&service->sentinels->backends);
 }
 
-/* A hold is renewed only once it has ended, so that no run of edits can prolong it. At a start, the
- * first probes of all Services share one pace. */
-static void update_sources(struct pass *pass)
+/* A new hold begins only after the last has ended, so that a run of edits cannot prolong it. At a
+ * start, ep-probe paces the first probes of all Services together, so the hold allows for them
+ * all. */
+static void update_sources(struct flush *flush)
 {
-    struct checked_service *service = pass->service;
-    struct context *context = pass->context;
+    struct monitored_service *service = flush->service;
+    struct context *context = flush->context;
     struct group *targets = &service->targets;
     const bool is_edited = targets->is_edited || targets->names.moved;
     const struct group_surroundings around = { &context->allow,
@@ -60,20 +61,22 @@ static void update_sources(struct pass *pass)
     if (is_edited && !service->hold.is_held && (asked > 0 || !names_are_known(&targets->names)))
         service->hold.until_ms =
             context->now_ms + GATHER_MS +
-            (int64_t)(service->hold.is_starting ? context->asked_count : asked) / FIRST_PROBES_A_MS;
+            (int64_t)(service->hold.is_starting ? context->asked_count : asked) /
+                FIRST_PROBES_PER_MS;
     service->printed.template_is_stale |= is_edited;
     if (service->sentinels)
         update_sentinels(service, around);
     if (context->recorded)
-        pass->is_recalled = context->recorded->recall(context->recorded, service->key, targets,
-                                                      &around, &pass->ballot);
+        flush->is_recalled = context->recorded->recall(context->recorded, service->key, targets,
+                                                       &around, &flush->ballot);
     else
-        pass->ballot = authority_hear(service, context->now_ms);
-    remind(pass, targets->leave_ms);
+        flush->ballot = authority_count_and_resolve(service, context->now_ms);
+    remind(flush, targets->leave_ms);
 }
 
-/* With no --allow at all, it has more likely been forgotten than narrowed to nothing. */
-static bool lacks_allow(const struct checked_service *service, const struct allow *allow)
+/* If there is no --allow at all, the operator has probably forgotten it, so nothing that is
+ * published is withdrawn. */
+static bool lacks_allow(const struct monitored_service *service, const struct allow *allow)
 {
     if (allow->any || allow->count > 0 || !service->published.objects)
         return false;
@@ -87,9 +90,9 @@ static bool lacks_allow(const struct checked_service *service, const struct allo
     return false;
 }
 
-/* The targets were replaced while endpipe was not running, so a write now would break first. A pass
- * makes nothing ready yet where the choice waits for the first round. */
-static bool would_empty(const struct checked_service *service)
+/* Whether a write now would empty a Service whose targets were replaced while endpipe was not
+ * running. Where the choice waits for the first round, a pass alone makes nothing ready. */
+static bool would_empty(const struct monitored_service *service)
 {
     const bool pass_suffices =
         decides_separately(&service->spec->targets.check, service->targets.listed.has_backups);
@@ -99,56 +102,56 @@ static bool would_empty(const struct checked_service *service)
     return published_summary(service_scope(service)).has_ready;
 }
 
-static bool has_results(const struct pass *pass)
+static bool has_results(const struct flush *flush)
 {
-    const struct checked_service *service = pass->service;
+    const struct monitored_service *service = flush->service;
 
-    return group_has_results(&service->targets) && !pass->ballot.awaits_lookup &&
-           (!service->sentinels || pass->ballot.master || group_has_results(service->sentinels));
+    return group_has_results(&service->targets) && !flush->ballot.awaits_lookup &&
+           (!service->sentinels || flush->ballot.master || group_has_results(service->sentinels));
 }
 
-static bool must_wait_live(struct pass *pass)
+static bool must_wait_live(struct flush *flush)
 {
-    struct checked_service *service = pass->service;
-    const struct context *context = pass->context;
+    struct monitored_service *service = flush->service;
+    const struct context *context = flush->context;
     struct hold *hold = &service->hold;
     const int64_t grace_ends_ms = hold->began_ms + EDIT_GRACE_MS;
 
     if (hold->is_starting && service_wants_primary(service) &&
         memory_coverage(context).state == VIEW_PENDING && context->now_ms < grace_ends_ms) {
-        remind(pass, grace_ends_ms);
+        remind(flush, grace_ends_ms);
         return true;
     }
-    /* What is published may be these names' addresses. */
+    /* The published endpoints may be the addresses of names that are not resolved yet. */
     if (hold->is_starting && service->published.objects &&
         !names_are_known(&service->targets.names))
         return true;
-    if (!hold->until_ms || has_results(pass))
+    if (!hold->until_ms || has_results(flush))
         return false;
     if (hold->is_starting && would_empty(service) &&
         (context->now_ms < grace_ends_ms || context->prober_state != PROBER_UP)) {
-        remind(pass, grace_ends_ms);
+        remind(flush, grace_ends_ms);
         return true;
     }
-    remind(pass, hold->until_ms);
+    remind(flush, hold->until_ms);
     return context->now_ms < hold->until_ms;
 }
 
-static bool must_wait(struct pass *pass)
+static bool must_wait(struct flush *flush)
 {
-    const struct checked_service *service = pass->service;
+    const struct monitored_service *service = flush->service;
 
-    if (pass->context->pace == PACE_RECORDED)
-        return service->hold.is_starting && !pass->is_recalled;
-    if (pass->context->pace == PACE_ONCE)
-        return !group_is_settled(&service->targets) || pass->ballot.awaits_lookup ||
+    if (flush->context->pace == PACE_RECORDED)
+        return service->hold.is_starting && !flush->is_recalled;
+    if (flush->context->pace == PACE_ONCE)
+        return !group_is_settled(&service->targets) || flush->ballot.awaits_lookup ||
                (service->sentinels && !group_is_settled(service->sentinels));
-    return must_wait_live(pass);
+    return must_wait_live(flush);
 }
 
-/* Once there has been a note of drained addresses there is always one, if only an empty one: an
- * annotation that is merely left out would stay. */
-static void emit_template(struct checked_service *service, const struct context *context)
+/* Once ANNOTATION_DRAINED has been written it is always written, even if empty, because an
+ * annotation that is merely left out would keep its old value. */
+static void emit_template(struct monitored_service *service, const struct context *context)
 {
     const struct published_summary live = published_summary(service_scope(service));
     struct backends *backends = &service->targets.backends;
@@ -172,7 +175,7 @@ static void emit_template(struct checked_service *service, const struct context 
     printed->endpoints_are_stale = true;
 }
 
-static bool drain_has_changed(const struct checked_service *service)
+static bool drain_has_changed(const struct monitored_service *service)
 {
     const struct backend_list changed = service->targets.backends.changed;
 
@@ -182,7 +185,7 @@ static bool drain_has_changed(const struct checked_service *service)
     return false;
 }
 
-static void emit_backends(struct checked_service *service, const struct outlet *outlet)
+static void emit_backends(struct monitored_service *service, const struct outlet *outlet)
 {
     const struct backend_list changed = service->targets.backends.changed;
     const struct scratch_mark mark = scratch_mark();
@@ -209,12 +212,12 @@ static void emit_backends(struct checked_service *service, const struct outlet *
 
 /* Slices are written before the Endpoints, and Service by Service, so that little is held at a
  * time. */
-static void publish(struct pass *pass)
+static void publish(struct flush *flush)
 {
-    struct checked_service *service = pass->service;
-    struct context *context = pass->context;
+    struct monitored_service *service = flush->service;
+    struct context *context = flush->context;
     struct printed *printed = &service->printed;
-    const struct decided decided = service_decide(service, pass->ballot, context);
+    const struct decided decided = service_decide(service, flush->ballot, context);
     const struct outlet outlet = service_outlet(service, context);
 
     if (service->targets.names.has_news)
@@ -226,7 +229,7 @@ static void publish(struct pass *pass)
     emit_backends(service, &outlet);
     verdicts_emit(
         &printed->verdicts, &outlet, decided.backends,
-        &(struct verdict_context){ &service->spec->targets.check, &decided.memory, &pass->ballot },
+        &(struct verdict_context){ &service->spec->targets.check, &decided.memory, &flush->ballot },
         printed->slices);
     backends_forget_changes(&service->targets.backends);
     if (decided.is_new_cluster)
@@ -250,24 +253,24 @@ static void publish(struct pass *pass)
     service->hold.is_starting &= !names_are_known(&service->targets.names);
 }
 
-static void flush_checked(struct pass *pass)
+static void flush_checked(struct flush *flush)
 {
-    struct checked_service *service = pass->service;
+    struct monitored_service *service = flush->service;
 
-    update_sources(pass);
-    if (lacks_allow(service, &pass->context->allow)) {
-        service_stop_checking(service, SERVICE_UNMANAGED, pass->context);
+    update_sources(flush);
+    if (lacks_allow(service, &flush->context->allow)) {
+        service_stop_checking(service, SERVICE_UNMANAGED, flush->context);
         service->lacks_allow = true;
         return;
     }
-    service->hold.is_held = must_wait(pass);
+    service->hold.is_held = must_wait(flush);
     if (service->hold.is_held)
         return;
     service->hold.until_ms = 0;
-    publish(pass);
+    publish(flush);
 }
 
-static void flush_unchecked(struct checked_service *service, struct context *context)
+static void flush_unchecked(struct monitored_service *service, struct context *context)
 {
     const struct outlet outlet = service_outlet(service, context);
 
@@ -279,15 +282,15 @@ static void flush_unchecked(struct checked_service *service, struct context *con
     withdrawals_emit(&service->printed.withdrawals, &outlet);
 }
 
-static void flush_memory(struct pass *pass)
+static void flush_memory(struct flush *flush)
 {
-    struct checked_service *service = pass->service;
-    struct context *context = pass->context;
+    struct monitored_service *service = flush->service;
+    struct context *context = flush->context;
     const struct outlet outlet = service_outlet(service, context);
 
     remembered_age(&service->remembered, service->is_enabled, context->wall_ms);
     if (service->remembered.expiry_ms && context->wall_ms)
-        remind(pass, context->now_ms + service->remembered.expiry_ms - context->wall_ms);
+        remind(flush, context->now_ms + service->remembered.expiry_ms - context->wall_ms);
     if (coverage_is_listed(memory_coverage(context)) && !service->hold.is_held)
         lease_emit(&service->printed.lease, &outlet,
                    &(struct lease_input){ context->rules.memory_namespace,
@@ -296,10 +299,10 @@ static void flush_memory(struct pass *pass)
                                           service->printed.slices });
 }
 
-static struct findings find_problems(const struct pass *pass, const struct outlet *outlet)
+static struct findings find_problems(const struct flush *flush, const struct outlet *outlet)
 {
-    const struct checked_service *service = pass->service;
-    const struct coverage leases = memory_coverage(pass->context);
+    const struct monitored_service *service = flush->service;
+    const struct coverage leases = memory_coverage(flush->context);
     const struct memory memory = remembered_present(&service->remembered);
     struct findings findings = { .is_partial = true, .primaries = -1 };
 
@@ -314,9 +317,9 @@ static struct findings find_problems(const struct pass *pass, const struct outle
         &(struct problems_input){ &service->targets,
                                   service->sentinels,
                                   outlet,
-                                  { &service->spec->targets.check, &memory, &pass->ballot },
+                                  { &service->spec->targets.check, &memory, &flush->ballot },
                                   !service->hold.is_held,
-                                  pass->context->prober_state == PROBER_DOWN });
+                                  flush->context->prober_state == PROBER_DOWN });
     if (findings.primaries >= 0 && (leases.state == VIEW_FORBIDDEN ||
                                     (leases.state == VIEW_PENDING && !service->hold.is_held)))
         findings_add(&findings, PROBLEM_CANNOT_REMEMBER,
@@ -331,23 +334,23 @@ static struct findings find_problems(const struct pass *pass, const struct outle
     return findings;
 }
 
-static void flush_status(struct pass *pass)
+static void flush_status(struct flush *flush)
 {
-    struct checked_service *service = pass->service;
+    struct monitored_service *service = flush->service;
     struct printed *printed = &service->printed;
-    const struct outlet outlet = service_outlet(service, pass->context);
+    const struct outlet outlet = service_outlet(service, flush->context);
     struct findings findings;
 
-    if (service->slowed_until_ms && service->slowed_until_ms <= pass->context->now_ms) {
+    if (service->slowed_until_ms && service->slowed_until_ms <= flush->context->now_ms) {
         service->slowed_until_ms = 0;
         printed->status_is_stale = true;
     }
-    remind(pass, service->slowed_until_ms);
+    remind(flush, service->slowed_until_ms);
     if (!service->is_enabled) {
         status_emit_gone(&printed->status, &outlet);
     } else if (printed->status_is_stale &&
-               (!service->hold.is_held || pass->context->pace == PACE_LIVE)) {
-        findings = find_problems(pass, &outlet);
+               (!service->hold.is_held || flush->context->pace == PACE_LIVE)) {
+        findings = find_problems(flush, &outlet);
         status_emit(&printed->status, &outlet, service->given_problems, &findings);
         if (service->mode == SERVICE_CHECKED && !service->hold.is_held)
             refresh_note_problems(&printed->refresh, service->given_problems, &findings);
@@ -355,10 +358,10 @@ static void flush_status(struct pass *pass)
     }
 }
 
-static void flush_refresh(struct pass *pass)
+static void flush_refresh(struct flush *flush)
 {
-    struct checked_service *service = pass->service;
-    struct context *context = pass->context;
+    struct monitored_service *service = flush->service;
+    struct context *context = flush->context;
     struct printed *printed = &service->printed;
 
     if (refresh_update(&printed->refresh, &printed->verdicts, service_scope(service),
@@ -366,26 +369,26 @@ static void flush_refresh(struct pass *pass)
         emit_template(service, context);
         reconciler_flush(context->reconciler);
     }
-    remind(pass, printed->refresh.due_ms);
+    remind(flush, printed->refresh.due_ms);
 }
 
-int64_t service_flush(struct checked_service *service, struct context *context)
+int64_t service_flush(struct monitored_service *service, struct context *context)
 {
-    struct pass pass = { service, context, .next_ms = INT64_MAX };
+    struct flush flush = { service, context, .next_ms = INT64_MAX };
 
     if (service->mode == SERVICE_CHECKED)
-        flush_checked(&pass);
+        flush_checked(&flush);
     if (service->mode != SERVICE_CHECKED)
         flush_unchecked(service, context);
-    flush_memory(&pass);
-    flush_status(&pass);
+    flush_memory(&flush);
+    flush_status(&flush);
     if (service->mode == SERVICE_CHECKED && !service->hold.is_held && service->printed.slices &&
         context->pace == PACE_LIVE)
-        flush_refresh(&pass);
-    return pass.next_ms;
+        flush_refresh(&flush);
+    return flush.next_ms;
 }
 
-void service_slow_down(struct checked_service *service, int64_t now_ms)
+void service_slow_down(struct monitored_service *service, int64_t now_ms)
 {
     service->printed.status_is_stale |= !service->slowed_until_ms;
     service->slowed_until_ms = now_ms + SLOWED_MS;

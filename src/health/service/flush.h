@@ -5,9 +5,9 @@
 #include "health/service/service.h"
 
 /* Returns when the next flush is due even if nothing happens, or INT64_MAX. */
-int64_t service_flush(struct checked_service *service, struct context *context);
+int64_t service_flush(struct monitored_service *service, struct context *context);
 
-/* The prober says that the Service, or its namespace, asks for more than its share. */
-void service_slow_down(struct checked_service *service, int64_t now_ms);
+/* Notes the prober's report that the Service, or its namespace, asks for more than its share. */
+void service_slow_down(struct monitored_service *service, int64_t now_ms);
 
 #endif

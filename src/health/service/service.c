@@ -1,11 +1,11 @@
 #include "health/service/service.h"
 
-#include "health/sources/members.h"
+#include "health/sources/selected.h"
 #include "k8s/subsets.h"
 
-struct checked_service *service_new(const char *key, struct context *context)
+struct monitored_service *service_new(const char *key, struct context *context)
 {
-    struct checked_service *service = xcalloc(1, sizeof *service + strlen(key) + 1);
+    struct monitored_service *service = xcalloc(1, sizeof *service + strlen(key) + 1);
 
     stpcpy(service->key, key);
     service->namespace = span_dup((struct span){ key, strcspn(key, "/") });
@@ -15,7 +15,7 @@ struct checked_service *service_new(const char *key, struct context *context)
     return service;
 }
 
-void service_free(struct checked_service *service)
+void service_free(struct monitored_service *service)
 {
     if (service->printed.slices)
         slice_set_close(service->printed.slices);
@@ -30,14 +30,14 @@ void service_free(struct checked_service *service)
     free(service);
 }
 
-void service_begin_series(struct checked_service *service, struct context *context)
+void service_begin_series(struct monitored_service *service, struct context *context)
 {
     do
         service->series = ++context->last_series;
     while (!service->series);
 }
 
-struct outlet service_outlet(const struct checked_service *service, struct context *context)
+struct outlet service_outlet(const struct monitored_service *service, struct context *context)
 {
     return (struct outlet){ .emitter = &context->emitter,
                             .namespace = service->namespace,
@@ -48,13 +48,13 @@ struct outlet service_outlet(const struct checked_service *service, struct conte
                             .wall_ms = context->wall_ms };
 }
 
-struct published_scope service_scope(const struct checked_service *service)
+struct published_scope service_scope(const struct monitored_service *service)
 {
     return published_scope(&service->published, service->spec->uid,
                            service->spec->endpoints != ENDPOINTS_UNWANTED);
 }
 
-static void drop_sentinels(struct checked_service *service)
+static void drop_sentinels(struct monitored_service *service)
 {
     if (!service->sentinels)
         return;
@@ -66,9 +66,10 @@ static void drop_sentinels(struct checked_service *service)
     service->sentinels = service->announced = NULL;
 }
 
-/* If the Service is switched on again before its objects are seen to go, it starts from them. They
- * may be older than its last decision, and must not bring back what that withdrew. */
-static void note_last_decision(struct checked_service *service)
+/* If the Service is switched on again before its objects are seen to be deleted, it starts from
+ * those objects. They may be older than its last decision, and must not bring back an endpoint that
+ * it withdrew. */
+static void note_last_decision(struct monitored_service *service)
 {
     for (const struct backend *one = service->targets.backends.table; one; one = one->hh.next)
         if (one->seen.known && !one->choice.serving)
@@ -76,12 +77,12 @@ static void note_last_decision(struct checked_service *service)
                                listing_endpoint(one->listings).target.uid);
 }
 
-/* No slice will serve that primary now, so the Lease must not name it. If a write of it is under
- * way, the watch will show that. While the watch is down the move is kept, which errs towards
- * barring. */
-static void drop_unpublished_move(struct checked_service *service, struct context *context)
+/* No slice will serve a primary that was chosen but not published, so the Lease must not name it.
+ * If such a write is under way, the watch will show it. While the watch is down the move is kept,
+ * since a needless bar is safer than a missing one. */
+static void drop_unpublished_move(struct monitored_service *service, struct context *context)
 {
-    struct remembered *kept = &service->remembered;
+    struct memory_versions *kept = &service->remembered;
 
     if (!kept->published || remembered_present(kept).moves == remembered_published(kept).moves ||
         view_of(&context->view, KIND_SLICE, service->namespace).state == VIEW_STALE)
@@ -90,7 +91,7 @@ static void drop_unpublished_move(struct checked_service *service, struct contex
     service_begin_series(service, context);
 }
 
-void service_stop_checking(struct checked_service *service, enum service_mode mode,
+void service_stop_checking(struct monitored_service *service, enum service_mode mode,
                            struct context *context)
 {
     const struct outlet outlet = service_outlet(service, context);
@@ -110,7 +111,7 @@ void service_stop_checking(struct checked_service *service, enum service_mode mo
                            : "no longer checked: a bad setting leaves the endpoints as they are");
     backends_forget_changes(&service->targets.backends);
     refresh_clear(&printed->refresh);
-    service->witness = NULL;
+    service->known_good = NULL;
     service->hold = (struct hold){ 0 };
     service->mode = mode;
     printed->status_is_stale = true;
@@ -121,7 +122,7 @@ void service_stop_checking(struct checked_service *service, enum service_mode mo
     (mode == SERVICE_REMOVED ? slice_set_remove : slice_set_leave)(printed->slices);
 }
 
-static bool want(struct checked_service *service, const cJSON *record, struct context *context,
+static bool want(struct monitored_service *service, const cJSON *record, struct context *context,
                  struct error *err)
 {
     struct service_spec *spec = service_spec_read(record, &context->rules, err),
@@ -157,27 +158,28 @@ static bool want(struct checked_service *service, const cJSON *record, struct co
     return true;
 }
 
-static void update_member(struct checked_service *service, enum source source, const cJSON *record)
+static void update_selected(struct monitored_service *service, enum listing_source source,
+                            const cJSON *record)
 {
     if (service->mode == SERVICE_CHECKED)
-        members_update(&service->targets.backends, service->targets.spec, source, record);
+        selected_update(&service->targets.backends, service->targets.spec, source, record);
     if (service->sentinels)
-        members_update(&service->sentinels->backends, service->sentinels->spec, source, record);
+        selected_update(&service->sentinels->backends, service->sentinels->spec, source, record);
 }
 
-bool service_update(struct checked_service *service, const cJSON *record, struct context *context,
+bool service_update(struct monitored_service *service, const cJSON *record, struct context *context,
                     struct error *err)
 {
-    static const char *const member_actions[] = {
+    static const char *const source_actions[] = {
         [SOURCE_BORROWED] = "borrowed", [SOURCE_NODE] = "node", [SOURCE_POD] = "pod"
     };
     const char *action = json_text(record, "action");
     const cJSON *shared_by = json_array(record, "sharedBy");
     struct withdrawals *withdrawals = &service->printed.withdrawals;
 
-    for (enum source source = SOURCE_BORROWED; source <= SOURCE_POD; source++) {
-        if (strcmp(action, member_actions[source]) == 0) {
-            update_member(service, source, record);
+    for (enum listing_source source = SOURCE_BORROWED; source <= SOURCE_POD; source++) {
+        if (strcmp(action, source_actions[source]) == 0) {
+            update_selected(service, source, record);
             return true;
         }
     }
@@ -212,10 +214,11 @@ static struct backend *backend_offered(const struct backends *backends, const st
     return NULL;
 }
 
-/* The newer knowledge wins. Where a newer decision differs from this replica's, it is taken over,
- * and only a probe that begins from now on can overturn it. Returns whether any differed. */
-static bool adopt_endpoints(struct checked_service *service, const struct published_object *object,
-                            const cJSON *json, int64_t now_ms)
+/* Where another ep-health's newer decision differs from ours, we adopt it, and only a probe that
+ * begins from now on can overturn it. Returns whether any endpoint differed. */
+static bool adopt_endpoints(struct monitored_service *service,
+                            const struct published_object *object, const cJSON *json,
+                            int64_t now_ms)
 {
     const struct published_scope scope = service_scope(service);
     const struct offers offers = offers_read(json);
@@ -241,9 +244,8 @@ static bool adopt_endpoints(struct checked_service *service, const struct publis
     return differed;
 }
 
-/* Another memory, or another choice of the primary, changes what every result means, so none that
- * is older counts. */
-static void outdate_results(struct checked_service *service, int64_t now_ms)
+/* After another memory or another choice of primary has been adopted, no earlier result counts. */
+static void outdate_results(struct monitored_service *service, int64_t now_ms)
 {
     struct backends *backends = &service->targets.backends;
 
@@ -253,8 +255,8 @@ static void outdate_results(struct checked_service *service, int64_t now_ms)
     }
 }
 
-/* k8s-apply holds a write back until it is asked for by someone who has seen the live object. The
- * reconciler does the same for slices. */
+/* k8s-apply holds back a write over another ep-health's object until we ask again, having seen that
+ * object. For slices, the reconciler asks again by itself. */
 static void restate(struct printed *printed, const struct identity *id)
 {
     if (id->kind == KIND_ENDPOINTS && printed->endpoints.want.state == WANT_APPLIED)
@@ -263,7 +265,7 @@ static void restate(struct printed *printed, const struct identity *id)
         printed->lease.hash = 0;
 }
 
-void service_see(struct checked_service *service, const struct identity *id,
+void service_see(struct monitored_service *service, const struct identity *id,
                  const struct published_object *object, const cJSON *json, struct context *context)
 {
     struct printed *printed = &service->printed;

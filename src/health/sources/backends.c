@@ -157,9 +157,10 @@ bool listing_is_probed(const struct listing *listing, const struct check *check)
     return listing->source == SOURCE_POD ? check->probes_pods : check->probes_targets;
 }
 
-/* A backend is ready if any source makes it so. So one that needs no probe comes first, except
- * under a role, where a probe that says no beats every source. */
-static unsigned merit(const struct listing *listing, const struct check *check)
+/* Ranks the listings of one backend. A backend is ready if any source makes it so, so a listing
+ * that needs no probe is preferred. Under a role the probed listing is preferred, since a probe
+ * that says no beats every source. */
+static unsigned preference(const struct listing *listing, const struct check *check)
 {
     const bool decides = listing_is_probed(listing, check) == (check->role != ROLE_NONE);
 
@@ -171,8 +172,8 @@ static unsigned merit(const struct listing *listing, const struct check *check)
 static bool describes_better(const struct listing *one, const struct listing *other,
                              const struct check *check)
 {
-    if (merit(one, check) != merit(other, check))
-        return merit(one, check) > merit(other, check);
+    if (preference(one, check) != preference(other, check))
+        return preference(one, check) > preference(other, check);
     return one->rank != other->rank ? one->rank < other->rank : one->key < other->key;
 }
 

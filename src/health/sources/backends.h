@@ -8,8 +8,8 @@
 #include "health/observe/requests.h"
 #include "health/published/published.h"
 
-/* Where several list one backend, the later of these describes it. */
-enum source { SOURCE_LISTED, SOURCE_BORROWED, SOURCE_NODE, SOURCE_POD };
+/* If several sources list one backend and are otherwise equal, the later of these describes it. */
+enum listing_source { SOURCE_LISTED, SOURCE_BORROWED, SOURCE_NODE, SOURCE_POD };
 
 #define SOURCE_BIT(source) (1U << (source))
 
@@ -23,7 +23,7 @@ static inline uint64_t listing_rank(enum rank_group group, size_t item, size_t a
 
 enum listing_state {
     LISTING_STANDS,
-    LISTING_NEW,    /* since its backend was last settled */
+    LISTING_NEW,    /* added since the last backend_settle */
     LISTING_MARKED, /* it ends at the next sweep, unless it is put again */
     LISTING_ENDED,
     LISTING_REPLACED, /* an edit has ended it, so it may stay until what replaces it is probed */
@@ -33,19 +33,19 @@ enum listing_state {
 struct listing {
     struct listing *next; /* of the same backend */
     struct backend *backend;
-    uint64_t key;                     /* by which its source knows it */
+    uint64_t key;                     /* identifies it within its source */
     uint64_t rank;                    /* its place in the Service's list */
-    uint64_t server;                  /* as in struct candidate */
+    uint64_t server;                  /* as in struct observed_backend */
     char *name;                       /* of its host, its pod or its Node */
     char *hostname;                   /* that the list gives it */
     char *from;                       /* NAMESPACE/NAME of the Service that it is borrowed from */
-    struct packed_endpoint *endpoint; /* as it would be with no check; NULL if it is listed */
+    struct packed_endpoint *endpoint; /* as its source gives it; NULL for a listed address */
     struct port_set *ports;
-    enum source source;
+    enum listing_source source;
     enum listing_state state;
     uint16_t own_port; /* that the list gives it, or 0 */
     bool backup;
-    bool ready; /* these two as far as its source goes */
+    bool ready; /* this and the next are what its source says */
     enum connections connections;
 };
 
@@ -55,21 +55,21 @@ struct backend {
     struct ip addr;
     struct listing *listings; /* the first describes it */
 
-    /* Worked out from the listings, and the Service's settings. */
+    /* These follow from the listings and the Service's settings. */
     bool backup, drained;
-    bool newcomer;       /* as in struct candidate */
+    bool newcomer;       /* as in struct observed_backend */
     enum reason refusal; /* REASON_OK if --allow lets it be used */
-    uint64_t probe_hash; /* of what is asked of the prober; 0 until it has been settled once */
+    uint64_t probe_hash; /* a hash of its probe's settings; 0 until its first update */
     int64_t joined_ms;
-    int64_t leaves_ms; /* if it is listed no more, but still stays: until when at most */
+    int64_t leaves_ms; /* if an edit has replaced it, when it leaves at the latest; else 0 */
 
-    struct request request;
+    struct prober_request request;
     struct observation seen;
     struct height *height; /* NULL unless its check reads heights */
     struct lag *lag;       /* NULL unless it is probed as a database's replica */
 
     struct choice choice;             /* the last decision */
-    int64_t adopted_ms;               /* as in struct candidate */
+    int64_t adopted_ms;               /* as in struct observed_backend */
     struct published_state inherited; /* how it was published when it joined */
 
     bool changed, gone;
@@ -94,19 +94,19 @@ void backends_put(struct backends *all, const struct listing *draft, const struc
                   struct ports ports, const struct endpoint *endpoint);
 void backends_drop(struct backends *all, uint64_t key);
 
-/* To state some SOURCE_BITs anew: mark them, put each listing that stays, and sweep. The listings
- * of the sources in "replaced" end as LISTING_REPLACED. */
+/* To replace all listings of some sources: mark their SOURCE_BITs, put each listing that stays, and
+ * sweep. The listings of the sources in "replaced" end as LISTING_REPLACED. */
 void backends_mark(struct backends *all, unsigned sources);
 void backends_sweep(struct backends *all, unsigned replaced);
 
 uint64_t backend_id(const struct ip *addr, uint16_t port);
 struct backend *backend_find(const struct backends *all, const struct ip *addr, uint16_t port);
 
-/* Has the next decision look at it. */
+/* Adds the backend to the changed ones, which the next decision looks at. */
 void backend_touch(struct backends *all, struct backend *backend);
 
-/* Frees the listings that have ended, and puts first the one that describes it. If all have ended,
- * it frees none and returns false. */
+/* Frees the listings that have ended, and moves the one that describes the backend to the front. If
+ * all have ended, it frees none and returns false. */
 bool backend_settle(struct backends *all, struct backend *backend, const struct check *check);
 
 static inline struct choice choice_published(struct published_state state)
@@ -115,22 +115,22 @@ static inline struct choice choice_published(struct published_state state)
                             .connections = state.connections };
 }
 
-/* For one that has no verdict: what is published stands until rise or fall overturns it. */
+/* For a backend that has no verdict. What is published counts until rise or fall overturns it. */
 void backend_inherit(struct backend *backend, struct published_state state);
 
 /* Closes its request, and drops its height and its lag. Its verdict stays. */
 void backend_stop_probing(struct backend *backend);
 
-/* It stays among the changed until backends_forget_changes frees it. */
+/* The backend stays among the changed ones until backends_forget_changes frees it. */
 void backend_remove(struct backends *all, struct backend *backend);
 void backends_forget_changes(struct backends *all);
 
-/* Into the order of the Service's list. */
+/* Sorts the table into the order of the Service's list. */
 void backends_sort(struct backends *all);
 
 bool listing_is_probed(const struct listing *listing, const struct check *check);
 
-/* As its source gives it; all 0 for a listed address. Borrows from the listing. */
+/* The endpoint as its source gives it, or all 0 for a listed address. Borrows from the listing. */
 struct endpoint listing_endpoint(const struct listing *listing);
 
 static inline struct ports backend_ports(const struct backend *backend)

@@ -1,13 +1,13 @@
 #include "health/sources/group.h"
 
-#include "health/sources/members.h"
+#include "health/sources/selected.h"
 
 void group_set_spec(struct group *group, const struct group_spec *spec, const cJSON *want,
                     bool lists_changed)
 {
     group->spec = spec;
     group->is_edited = true;
-    members_set(&group->backends, spec, want, lists_changed);
+    selected_set(&group->backends, spec, want, lists_changed);
     for (struct backend *backend = group->backends.table; backend; backend = backend->hh.next)
         backend_touch(&group->backends, backend);
 }
@@ -32,7 +32,7 @@ static enum reason refusal_of(const struct backend *backend, const struct allow 
                : verdict;
 }
 
-/* A new backend starts from what another run or another replica has published for it. */
+/* A new backend starts from what an earlier run or another ep-health has published for it. */
 static void inherit(struct backend *backend, const struct group_surroundings *around)
 {
     const struct published_state state = around->published.list
@@ -47,19 +47,21 @@ static void inherit(struct backend *backend, const struct group_surroundings *ar
         backend_inherit(backend, state);
 }
 
-/* Changes with anything that can change the result of a probe. The name goes into Host and SNI. */
+/* A hash of everything that can change the result of a probe. The host name is part of that, since
+ * it is sent as Host and SNI. */
 static uint64_t probe_hash_of(const struct group *group, const struct backend *backend)
 {
-    const struct listing *lead = backend->listings;
+    const struct listing *listing = backend->listings;
     const struct check *check = &group->spec->check;
     uint64_t hash = hash_text(hash_text(check->port, check->type->name), check->port_name);
 
-    hash = hash_text(hash_number(hash, lead->ports->hash), group->spec->probe_settings);
-    hash = hash_text(hash, lead->source == SOURCE_LISTED ? lead->name : NULL);
-    return hash_number(hash_number(hash, backend->refusal), listing_is_probed(lead, check)) | 1;
+    hash = hash_text(hash_number(hash, listing->ports->hash), group->spec->probe_settings);
+    hash = hash_text(hash, listing->source == SOURCE_LISTED ? listing->name : NULL);
+    return hash_number(hash_number(hash, backend->refusal), listing_is_probed(listing, check)) | 1;
 }
 
-/* As after a restart, what is published stands, and nothing else is known. */
+/* Starts a new or changed check. As after a restart, the published state is kept and everything
+ * else is forgotten. */
 static void begin_check(struct group *group, struct backend *backend, bool is_probed)
 {
     backend_stop_probing(backend);
@@ -100,13 +102,14 @@ static bool prepare(struct group *group, struct backend *backend,
     if (backend->probe_hash != hash_before)
         begin_check(group, backend, is_probed);
     if (!is_probed && backend->refusal == REASON_OK)
-        observation_take_word(&backend->seen,
-                              check->role != ROLE_PRIMARY || backend->listings->ready,
-                              around->now_ms);
+        observation_take_from_source(&backend->seen,
+                                     check->role != ROLE_PRIMARY || backend->listings->ready,
+                                     around->now_ms);
     return is_probed && backend->probe_hash != hash_before;
 }
 
-/* An edit makes before it breaks: a ready backend that it has replaced stays for now. */
+/* A ready backend that an edit has replaced stays until the new backends have verdicts, so that the
+ * Service is not empty in between. */
 static bool may_stay(struct group *group, struct backend *backend, int64_t now_ms)
 {
     if (backend->listings->state != LISTING_REPLACED || !backend->choice.ready)
@@ -127,7 +130,8 @@ static bool awaits_newcomers(const struct group *group, int64_t now_ms)
     return names_are_awaited(&group->names, now_ms - EDIT_GRACE_MS);
 }
 
-/* While the prober is down, the new targets have had no chance, so their time does not run. */
+/* Removes the replaced backends once the new ones have verdicts, or their time is up. That time
+ * does not run while the prober is down. */
 static void dismiss_replaced(struct group *group, const struct group_surroundings *around)
 {
     const bool is_awaited = awaits_newcomers(group, around->now_ms);
@@ -146,8 +150,8 @@ static void dismiss_replaced(struct group *group, const struct group_surrounding
     }
 }
 
-/* After an edit of the interval or the timeout, each probe is asked for anew, and keeps its health.
- */
+/* After an edit of the interval or the timeout, each probe is asked for again. The backends keep
+ * their verdicts. */
 static void retime(struct group *group)
 {
     const struct check *check = &group->spec->check;
@@ -160,19 +164,20 @@ static void retime(struct group *group)
     group->timing = timing;
 }
 
-/* The choice of a primary depends on the age of each claim and of each missed probe, so every such
- * result calls for a decision. Any other does so only if it changes something. */
+/* Returns whether the result calls for a decision. The choice of a primary depends on the age of
+ * each claim and of each missed probe, so those always do. Any other result does only if it changes
+ * something. */
 static bool add_to_observation(struct group *group, struct backend *backend,
                                const struct result *result, int64_t now_ms)
 {
     const struct check *check = &group->spec->check;
     const struct observation before = backend->seen, *now = &backend->seen;
-    const bool is_timed = (check->role == ROLE_PRIMARY || check->sentinel_master) &&
-                          !observation_is_repeated_by(now, result);
+    const bool age_matters = (check->role == ROLE_PRIMARY || check->sentinel_master) &&
+                             !observation_is_repeated_by(now, result);
 
     group->requester.requests->outcomes[result->reason]++;
     observation_add(&backend->seen, result, check, now_ms);
-    if (!is_timed && before.up == now->up && before.latest == now->latest &&
+    if (!age_matters && before.up == now->up && before.latest == now->latest &&
         before.cause.reason == now->cause.reason && before.said_no == now->said_no &&
         before.settled == now->settled && before.needs_consent == now->needs_consent &&
         before.cause.lacks_grant == now->cause.lacks_grant &&
@@ -304,16 +309,18 @@ static bool can_probe(const struct check *check, const struct port *port)
            port->number > 0 && port->number <= UINT16_MAX;
 }
 
-/* A tcp check that names no port needs all of them open. Any other runs on the first, and that of a
- * database needs the others open, since they often lead to its pooler. */
+/* A tcp check that names no port needs all ports to be open. Any other check runs on the first
+ * port. A database's check also needs the other ports to be open, since they often lead to its
+ * pooler. */
 struct probe_request group_probe_request(const struct group *group, const struct backend *backend)
 {
     const struct check *check = &group->spec->check;
-    const struct listing *lead = backend->listings;
+    const struct listing *listing = backend->listings;
     const struct ports ports = backend_ports(backend);
     uint16_t *numbers = scratch_array(ports.count, sizeof *numbers);
     struct probe_request request = { .addr = backend->addr,
-                                     .name = lead->source == SOURCE_LISTED ? lead->name : NULL,
+                                     .name =
+                                         listing->source == SOURCE_LISTED ? listing->name : NULL,
                                      .port = check->port,
                                      .open_ports = numbers,
                                      .check = check->type->name,
@@ -331,7 +338,7 @@ struct probe_request group_probe_request(const struct group *group, const struct
             request.port = (uint16_t)port->number;
     }
     if (!request.port && check->type->is_datagram)
-        request.port = lead->own_port;
+        request.port = listing->own_port;
     if (check->all_ports_open) {
         request.open_port_count = count;
     } else if (check->type->connects_only && !check->port && !check->port_name && count > 0) {
@@ -357,19 +364,21 @@ static const char *remembered_name(const struct backend *backend)
     return backend_address(backend);
 }
 
-struct candidate group_candidate(const struct group *group, const struct backend *backend)
+struct observed_backend group_observed_backend(const struct group *group,
+                                               const struct backend *backend)
 {
-    const struct listing *lead = backend->listings;
-    const struct endpoint endpoint = listing_endpoint(lead);
-    struct candidate candidate = {
+    const struct listing *listing = backend->listings;
+    const struct endpoint endpoint = listing_endpoint(listing);
+    struct observed_backend observed = {
         .seen = &backend->seen,
-        .server = lead->server,
+        .server = listing->server,
         .backup = backend->backup,
         .drained = backend->drained,
         .eligible = backend_is_eligible(backend),
         .terminating = endpoint.terminating == TRI_TRUE,
-        .source_connections = lead->connections,
-        .winds_down = endpoint.terminating == TRI_TRUE && endpoint.serving == TRI_TRUE,
+        .source_connections = listing->connections,
+        .serves_while_terminating =
+            endpoint.terminating == TRI_TRUE && endpoint.serving == TRI_TRUE,
         .newcomer = backend->newcomer,
         .was_ready = backend->choice.ready,
         .was_serving = backend->choice.serving,
@@ -378,14 +387,15 @@ struct candidate group_candidate(const struct group *group, const struct backend
     };
 
     if (group->spec->check.role == ROLE_PRIMARY)
-        candidate.place =
-            (struct place){ .addr = backend->addr,
-                            .port = first_port(backend_ports(backend)),
-                            .probe_port = group_probe_request(group, backend).port,
-                            .host = lead->source == SOURCE_LISTED ? lead->name : NULL,
-                            .pod = text_equal(endpoint.target.kind, "Pod") ? lead->name : NULL,
-                            .name = remembered_name(backend) };
-    return candidate;
+        observed.location =
+            (struct location){ .addr = backend->addr,
+                               .port = first_port(backend_ports(backend)),
+                               .probe_port = group_probe_request(group, backend).port,
+                               .host = listing->source == SOURCE_LISTED ? listing->name : NULL,
+                               .pod =
+                                   text_equal(endpoint.target.kind, "Pod") ? listing->name : NULL,
+                               .name = remembered_name(backend) };
+    return observed;
 }
 
 static uint64_t voter_at(const struct backend *backend)
@@ -394,9 +404,9 @@ static uint64_t voter_at(const struct backend *backend)
                                      : hash_text(0, remembered_name(backend));
 }
 
-/* A Sentinel that is down or has no address still counts among the members. A silent one keeps its
- * vote until it has fallen. */
-struct ballot group_ballot(const struct group *group, struct seats seats)
+/* A Sentinel that is down or has no address still counts as a member. A silent Sentinel keeps its
+ * vote until it has missed "fall" probes. */
+struct ballot group_count_sentinel_votes(const struct group *group, struct seats seats)
 {
     struct vote *votes = scratch_array(
         HASH_COUNT(group->backends.table) + HASH_COUNT(group->names.hosts) + 1, sizeof *votes);
@@ -425,8 +435,8 @@ static bool votes_as_member(const struct backend *backend)
            seen->report->member;
 }
 
-/* A server counts among the members unless it has said that it is none. */
-struct ballot group_ballot_of_members(const struct group *group, struct seats seats)
+/* A server counts as a member unless it has said that it is not one. */
+struct ballot group_count_member_votes(const struct group *group, struct seats seats)
 {
     struct vote *votes = scratch_array(HASH_COUNT(group->backends.table) + 1, sizeof *votes);
     size_t count = 0;
@@ -447,6 +457,6 @@ struct ballot group_ballot_of_members(const struct group *group, struct seats se
     }
     ballot = ballot_count(votes, count, seats);
     ballot.has_new_names = !names_are_known(&group->names);
-    ballot.is_of_group = true;
+    ballot.is_of_replication_group = true;
     return ballot;
 }

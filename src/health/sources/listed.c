@@ -1,7 +1,7 @@
 #include "health/sources/listed.h"
 
 /* One walk through a list. */
-struct walk {
+struct list_walk {
     struct backends *backends;
     const struct group_spec *spec;
     const struct names *names;
@@ -46,7 +46,7 @@ static uint64_t server_of(const struct group_spec *spec, const struct target *ta
     return answer ? hash_text(target->port, target->name) : hash_text(0, target->hostname);
 }
 
-static bool is_taken(const struct walk *walk, const struct backend *backend)
+static bool is_taken(const struct list_walk *walk, const struct backend *backend)
 {
     const struct backend *other;
 
@@ -56,7 +56,7 @@ static bool is_taken(const struct walk *walk, const struct backend *backend)
     return false;
 }
 
-static void add_address(struct walk *walk, struct listing *draft, const struct ip *addr,
+static void add_address(struct list_walk *walk, struct listing *draft, const struct ip *addr,
                         struct ports ports)
 {
     const uint64_t id = backend_id(addr, first_port(ports));
@@ -76,7 +76,7 @@ static void add_address(struct walk *walk, struct listing *draft, const struct i
         hashset_add(&walk->taken, id, backend_find(walk->backends, addr, first_port(ports)));
 }
 
-static void add_addresses(struct walk *walk, const struct target *target, bool backup)
+static void add_addresses(struct list_walk *walk, const struct target *target, bool backup)
 {
     const struct host *host = target->name ? host_find(walk->names, target->name) : NULL;
     const struct answer *answer = host ? &host->answer : NULL;
@@ -98,7 +98,7 @@ static void add_addresses(struct walk *walk, const struct target *target, bool b
 }
 
 /* The records come in the order of their priorities, and all but those of the best are backups. */
-static void add_records(struct walk *walk, const struct list_item *item)
+static void add_records(struct list_walk *walk, const struct list_item *item)
 {
     const struct srv_records records = host_records(host_find(walk->names, item->target.name));
 
@@ -108,7 +108,7 @@ static void add_records(struct walk *walk, const struct list_item *item)
             item->backup || records.items[i].priority > records.items[0].priority);
 }
 
-static void walk_list(struct walk *walk)
+static void walk_list(struct list_walk *walk)
 {
     const struct scratch_mark mark = scratch_mark();
 
@@ -136,7 +136,7 @@ static bool may_overflow(const struct group_spec *spec, const struct names *name
 struct listed_outcome listed_set(struct backends *backends, const struct group_spec *spec,
                                  const struct names *names, struct published_scope published)
 {
-    struct walk walk = { backends, spec, names, &published };
+    struct list_walk walk = { backends, spec, names, &published };
 
     backends_mark(backends, SOURCE_BIT(SOURCE_LISTED));
     if (published.list && may_overflow(spec, names))

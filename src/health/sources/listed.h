@@ -10,7 +10,8 @@ struct listed_outcome {
     bool has_backups;
 };
 
-/* States all of them anew. Past the limit, those that are published have first claim. */
+/* Replaces all listings that come from the list. If there are more addresses than the limit, those
+ * that are published are preferred. */
 struct listed_outcome listed_set(struct backends *backends, const struct group_spec *spec,
                                  const struct names *names, struct published_scope published);
 

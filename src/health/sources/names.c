@@ -1,7 +1,7 @@
 #include "health/sources/names.h"
 
 enum {
-    DENIALS = 3,                 /* "no such name" is believed after this many in a row */
+    NXDOMAINS_TO_BELIEVE = 3,    /* "no such name" is believed after this many in a row */
     MAX_HOSTS = 2 * MAX_TARGETS, /* of one Service, those of its SRV records included */
 };
 
@@ -15,7 +15,8 @@ static int by_priority(const void *left, const void *right)
                                       : a->port - b->port;
 }
 
-/* Which are kept must not depend on their order, which servers rotate. */
+/* Which records are kept must not depend on their order in the reply, since name servers rotate
+ * them. */
 static struct srv_records sorted(const struct srv_record *items, size_t count)
 {
     struct srv_record *copy = scratch_array(count + 1, sizeof *copy);
@@ -68,11 +69,12 @@ void host_set_answer(struct names *names, struct host *host, struct answer answe
     host->is_in_doubt = false;
 }
 
-/* Returns whether it is believed. */
-static bool count_denial(struct host *host, bool denied)
+/* Returns whether the name is now believed not to exist. */
+static bool count_nxdomain(struct host *host, bool denied)
 {
-    host->denials = denied ? host->denials + (host->denials < DENIALS) : 0;
-    return host->denials == DENIALS;
+    host->nxdomain_count =
+        denied ? host->nxdomain_count + (host->nxdomain_count < NXDOMAINS_TO_BELIEVE) : 0;
+    return host->nxdomain_count == NXDOMAINS_TO_BELIEVE;
 }
 
 static void add_srv_lookup(struct names *names, struct host *host,
@@ -81,7 +83,7 @@ static void add_srv_lookup(struct names *names, struct host *host,
     const struct srv_records records = sorted(report->records, report->record_count);
     const bool denied = records.count == 0 && !report->error;
 
-    if (count_denial(host, denied) || records.count > 0)
+    if (count_nxdomain(host, denied) || records.count > 0)
         host_set_records(names, host, records);
     host_set_answer(names, host,
                     (struct answer){ .overflows = report->answer.overflows ||
@@ -101,11 +103,11 @@ static void add_address_lookup(struct names *names, struct host *host, struct lo
             answer_add(&answer, &report.answer.addresses[i]);
     denied = answer.count == 0 && !(report.failed & host->families);
     error = denied ? "no such name, or no address of the Service's IP family" : report.error;
-    count_denial(host, denied);
+    count_nxdomain(host, denied);
     for (size_t i = 0; i < host->answer.count; i++) {
         const struct ip *old = &host->answer.addresses[i];
 
-        if (denied ? host->denials < DENIALS
+        if (denied ? host->nxdomain_count < NXDOMAINS_TO_BELIEVE
                    : report.failed & host->families & FAMILY_BIT(old->family))
             answer_add(&answer, old);
     }
@@ -262,7 +264,7 @@ bool names_are_awaited(const struct names *names, int64_t since_ms)
 {
     for (const struct host *host = names->hosts; host; host = host->hh.next)
         if (!host->known || (host->added_ms >= since_ms && host->answer.count == 0 &&
-                             !host->records && host->denials == 0))
+                             !host->records && host->nxdomain_count == 0))
             return true;
     return false;
 }

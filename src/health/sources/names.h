@@ -8,15 +8,15 @@
 
 struct host {
     UT_hash_handle hh;
-    struct request request;
-    unsigned families;    /* the FAMILY_BITs that are asked for */
-    struct answer answer; /* the addresses in use */
-    char *records;        /* of an SRV name, in their place: a JSON object, or NULL */
-    char *error;          /* NULL if the last lookup went well */
-    unsigned denials;     /* "no such name", in a row */
+    struct prober_request request;
+    unsigned families;       /* the FAMILY_BITs that are asked for */
+    struct answer answer;    /* the addresses in use */
+    char *records;           /* for an SRV name, its records as a JSON object; else NULL */
+    char *error;             /* NULL if the last lookup went well */
+    unsigned nxdomain_count; /* how many lookups in a row found no address */
     int64_t added_ms;
     bool known;       /* answered, or remembered from before a restart */
-    bool is_in_doubt; /* it has two replicas' answers, until its next lookup */
+    bool is_in_doubt; /* it has our answer and another ep-health's, until its next lookup */
     bool answered, marked;
     uint64_t published; /* a hash of the answer that a slice last noted, or 0 */
     uint64_t printed;   /* a hash of the last DNS record, for emit/names.c */
@@ -26,8 +26,8 @@ struct host {
 /* Starts as { 0 }. */
 struct names {
     struct host *hosts;
-    bool moved;    /* some addresses or records have changed, since the owner cleared this */
-    bool has_news; /* or at least an error has */
+    bool moved;    /* some addresses or records have changed since the caller cleared this */
+    bool has_news; /* some addresses, records or errors have changed */
 };
 
 /* In scratch, with the best priority first. */
@@ -47,22 +47,23 @@ void names_follow(struct names *names, const struct group_spec *spec, const stru
                   const char *remembered, int64_t now_ms);
 void names_free(struct names *names);
 
-/* Takes the answers that a slice notes, as JSON or NULL. Where another replica has changed one,
- * either its answer or this replica's may be the newer. Both are used until the name has been
+/* Reads a slice's ANNOTATION_RESOLVED, which may be NULL. If another ep-health has changed a name's
+ * addresses, either its answer or ours may be the newer. Both are used until the name has been
  * looked up again. */
 void names_see_published(struct names *names, const char *answers, bool is_foreign,
                          const struct requester *by);
 
-/* The result of one lookup, whose answer it takes over. After a failure the last answer stands. */
+/* Adds the result of one lookup, and frees the report's answer. After a failure, the last answer
+ * stays in use. */
 void host_add_lookup(struct names *names, struct host *host, struct lookup_report report);
 
-/* These set what is in use. The first takes over the answer. */
+/* These set the addresses or records in use. The first becomes the owner of the answer. */
 void host_set_answer(struct names *names, struct host *host, struct answer answer,
                      const char *error);
 void host_set_records(struct names *names, struct host *host, struct srv_records records);
 
-/* Whether every name has addresses to start from or has been looked up, and whether every name has
- * been looked up. */
+/* The first says whether every name has addresses to start from or has been looked up. The second
+ * says whether every name has been looked up. */
 bool names_are_known(const struct names *names);
 bool names_are_answered(const struct names *names);
 

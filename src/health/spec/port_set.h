@@ -12,7 +12,8 @@ struct port_set {
     struct port items[];
 };
 
-/* Finds the set in the table, or adds a copy. Each hold needs one release, which takes NULL too. */
+/* Finds the set in the table, or adds a copy. Each hold needs one release. Releasing NULL does
+ * nothing. */
 struct port_set *port_set_hold(struct port_set **table, struct ports ports);
 void port_set_release(struct port_set **table, struct port_set *set);
 
@@ -21,7 +22,7 @@ static inline struct ports port_set_ports(const struct port_set *set)
     return (struct ports){ set->items, set->count };
 }
 
-/* An address and this number make a backend. It is 0 if there are no ports. */
+/* The port that, with an address, identifies a backend. It is 0 if there are no ports. */
 static inline uint16_t first_port(struct ports ports)
 {
     return ports.count > 0 ? (uint16_t)ports.items[0].number : 0;

@@ -17,7 +17,8 @@ void rules_free(struct rules *rules)
     *rules = (struct rules){ 0 };
 }
 
-/* An item that cannot be read keeps its place, since borrowed endpoints give theirs by number. */
+/* An item that cannot be read keeps its place, since a borrowed endpoint refers to its item by
+ * index. */
 static void add_items(struct group_spec *group, const cJSON *texts, bool backup)
 {
     const cJSON *text;
@@ -44,7 +45,7 @@ static void read_targets(struct service_spec *spec, const cJSON *want)
     const int64_t limit = json_int(want, "addressLimit", MAX_TARGETS);
     struct check for_prober = group->check;
 
-    for_prober.sentinel_master = NULL; /* which would tell it that the targets are Sentinels */
+    for_prober.sentinel_master = NULL; /* or the prober would take the targets for Sentinels */
     group->probe_settings = xstrdup(check_probe_settings(&for_prober));
     add_items(group, json_array(want, "targets"), false);
     add_items(group, json_array(want, "backups"), true);
@@ -52,7 +53,7 @@ static void read_targets(struct service_spec *spec, const cJSON *want)
     group->ports = port_set_hold(&spec->port_sets, ports_read(json_array(want, "ports")));
     group->families = families ? families : ALL_FAMILIES;
     group->drain = xstrdup(json_filled(want, "drain"));
-    group->takes_members = true;
+    group->takes_selected = true;
     group->pairs_families = group->check.role == ROLE_PRIMARY;
 }
 
@@ -76,7 +77,7 @@ static void read_sentinels(struct service_spec *spec, const cJSON *want)
     group->address_limit = MAX_TARGETS;
     group->ports = port_set_hold(&spec->port_sets, (struct ports){ &port, 1 });
     group->families = listed ? ALL_FAMILIES : spec->targets.families;
-    group->takes_members = group->has_one_port = !listed;
+    group->takes_selected = group->has_one_port = !listed;
     group->pairs_families = true;
 }
 

@@ -1,5 +1,4 @@
-/* What a CHECK record asks for one Service, as typed values that never change once they are read.
- */
+/* What a CHECK record asks for one Service, as typed values that never change afterwards. */
 #ifndef HEALTH_SPEC_SERVICE_SPEC_H
 #define HEALTH_SPEC_SERVICE_SPEC_H
 
@@ -7,7 +6,7 @@
 #include "check/target.h"
 #include "health/spec/port_set.h"
 
-/* From the CHECK record that comes first. */
+/* The settings for all Services, from the first CHECK record. */
 struct rules {
     char *manager;
     char *memory_namespace; /* NULL if the input does not show the Leases that keep memory */
@@ -19,7 +18,7 @@ struct rules {
 struct list_item {
     struct target target;
     bool backup;
-    bool is_service; /* it only holds the place of a service: item, whose endpoints come apart */
+    bool is_service; /* a placeholder for a service: item; its endpoints arrive separately */
 };
 
 /* Addresses that all get the same check: a Service's targets, or its Sentinels. */
@@ -28,10 +27,10 @@ struct group_spec {
     char *probe_settings; /* JSON, for the prober */
     struct list_item *items;
     size_t item_count, address_limit;
-    struct port_set *ports; /* of a listed address or a Node */
+    struct port_set *ports; /* the ports of a listed address or a Node */
     unsigned families;      /* the FAMILY_BITs that names are resolved in */
     char *drain;            /* as from list_words, or NULL */
-    bool takes_members;     /* the Service's pods and Nodes belong to it */
+    bool takes_selected;    /* the Service's pods and Nodes belong to it */
     bool has_one_port;      /* every address is on "ports", whatever port its source gives it */
     bool pairs_families;    /* a listed IPv4 and IPv6 address can be one server */
 };
@@ -41,7 +40,7 @@ enum hints { HINTS_NONE, HINTS_ZONE, HINTS_NODE };
 enum endpoints_role {
     ENDPOINTS_UNWANTED,
     ENDPOINTS_COPY,  /* an Endpoints object repeats the slices for older readers */
-    ENDPOINTS_ALONE, /* it is all that is written, lists only what is ready, and keeps its labels */
+    ENDPOINTS_ALONE, /* no slices are written; the Endpoints list only ready addresses */
 };
 
 struct service_spec {
@@ -53,7 +52,7 @@ struct service_spec {
     uint64_t lists_hash;         /* changes with the items of targets and backups */
     struct group_spec targets;
     struct group_spec *sentinels; /* NULL unless the Service has sentinel-master */
-    char *pod_services;           /* with that: JSON, from cluster IPs to the names of pods */
+    char *pod_services; /* with Sentinels: JSON that maps cluster IPs to the names of pods */
     struct port_set *port_sets;
 };
 

@@ -2,8 +2,7 @@
 
 #include "facts.h"
 
-/* The rule says "about ten seconds", so a rival may be barred a little sooner, or a little later.
- */
+/* The rule says "about ten seconds", so a rival may be barred a little sooner or later. */
 enum { RIVAL_MAY_MS = 8000, RIVAL_MUST_MS = 13000, FORMER_RIVAL_MUST_MS = 3 * INTERVAL_MS };
 
 enum { IS_RIVAL, WAS_SUCCEEDED, WAS_OUTRUN, HOLDS_CLUSTER, FACTS };

@@ -11,8 +11,8 @@
 struct bar {
     bool holds;
     enum invariant invariant;
-    bool is_remembered; /* the replica has not seen it for itself, or the Service has been off since
-                         */
+    /* The replica has not seen the cause itself, or the Service has been off since. */
+    bool is_remembered;
 };
 
 /* The bar on the server's latest claim, as this replica must know it. */
@@ -42,8 +42,7 @@ void bars_weigh_claims(const struct replica *replica);
 /* A slice now has this server ready. The pass may have the address 0, and the writer be NULL. */
 void bars_note_served(int server, const struct reply *pass, const struct replica *writer);
 
-/* Call these at the beginning and at the end of each tick. The leader is NULL unless it is settled.
- */
+/* Call these at the start and at the end of each tick. The leader is NULL unless it is settled. */
 void bars_follow_world(void);
 void bars_spread(const struct replica *settled_leader);
 
@@ -51,8 +50,8 @@ void bars_spread(const struct replica *settled_leader);
 void bars_note_accepted(uint64_t claimants);
 bool owner_has_spoken(void);
 
-/* Writes that ready these servers have been sent, and no slice is left to tell whether they landed.
- */
+/* Notes that writes which make these servers ready have been sent, and that no slice is left to
+ * tell whether they landed. */
 void bars_note_unrecorded_writes(uint64_t readied);
 
 /* Both replicas have had time to see the world as it is. */

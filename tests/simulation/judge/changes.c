@@ -20,8 +20,7 @@ static void blame(const struct change_of_ready *change, enum invariant invariant
             addresses_describe(change->after));
 }
 
-/* Whether a policy, the owner or a name that has moved lets the address go, however well it does.
- */
+/* Whether a policy, the owner or a moved name lets the address go even though it is healthy. */
 static bool gives_way(const struct change_of_ready *change, int address)
 {
     const int server = network.server_at[address];

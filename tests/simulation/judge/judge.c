@@ -135,8 +135,7 @@ static void take_as_decided(const struct decision *decision, const struct replic
         bars_note_served(first_in(servers_at(api.published.ready)), &decision->primary, writer);
 }
 
-/* A creation that lands after the slice or its Service has come and gone is as good as an old copy.
- */
+/* A creation that lands after the slice or its Service has come and gone counts as an old copy. */
 void judge_slice_written(const struct decision *decision)
 {
     const struct version *version = decision->slice->latest;

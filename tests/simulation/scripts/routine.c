@@ -24,9 +24,8 @@ int fail_over(void)
 }
 
 /* Clients are paused while two servers take writes, as a careful person would have them. A former
- * primary that seems to claim the role beside its successor is a rival at once. Only the sight of
- * its followers lifts that bar, so where they are hidden it must first have been seen as a replica.
- */
+ * primary that seems to claim the role beside its successor is a rival at once. Only seeing its
+ * followers lifts that bar, so where they are hidden it must first be seen as a replica. */
 static void switch_over_to(int successor)
 {
     const int former = true_primary;

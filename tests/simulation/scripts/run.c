@@ -62,8 +62,7 @@ static int64_t bound_ms(void)
     return BOUND_MS;
 }
 
-/* An ordinary expectation that fails beside a typo or a full namespace most likely fails for that.
- */
+/* An expectation that fails beside a typo or a full namespace most likely fails because of that. */
 static enum invariant most_likely_broken(enum invariant invariant)
 {
     if (invariant != NO_HUMAN_NEEDED && invariant != POOL_CONVERGES)
