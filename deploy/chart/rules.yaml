@@ -34,7 +34,7 @@ recorder:
 - {apiGroups: [""], resources: [services, pods, endpoints, events, replicationcontrollers, resourcequotas, persistentvolumeclaims, persistentvolumes], verbs: [list, watch]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
 - {apiGroups: [apps], resources: [deployments, statefulsets, daemonsets, replicasets], verbs: [list, watch]}
-- {apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+- {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [list, watch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
 - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [list, watch]}
 - {apiGroups: [""], resources: [namespaces], verbs: [list, watch]}

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/mem.h"
+#include "json/filter.h"
 
 #define DIGITS "0123456789"
 #define HOST_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-_" DIGITS
@@ -56,18 +57,30 @@ static bool is_named_for_a_host(const char *setting)
            strcasestr(setting, "server") || strcasestr(setting, "endpoint");
 }
 
-static bool is_named_for_a_secret(const char *setting)
+static bool ends_with_any(const char *text, const char *const *endings)
 {
-    static const char *const endings[] = { "pass",  "password", "passwd",      "pwd",  "secret",
-                                           "token", "key",      "credentials", "user", "username",
-                                           "-auth", "_auth",    "login",       "-u" };
-    const size_t len = strlen(setting);
+    const size_t len = strlen(text);
 
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (len >= strlen(endings[i]) &&
-            strcasecmp(setting + len - strlen(endings[i]), endings[i]) == 0)
+    for (; *endings; endings++)
+        if (len >= strlen(*endings) && strcasecmp(text + len - strlen(*endings), *endings) == 0)
             return true;
     return false;
+}
+
+/* DB_PASSWORD and SECRET_KEY_BASE are named for secrets, and TOKEN_SERVICE_HOST is not. */
+static bool is_named_for_a_secret(const char *setting)
+{
+    static const char *const endings[] = { "pass",  "pwd",  "_pw",      "_pin",  "salt",
+                                           "key",   "user", "username", "-auth", "_auth",
+                                           "login", "-u",   NULL };
+    static const char *const parts[] = { "passw", "passphrase", "secret", "token", "credential" };
+    static const char *const places[] = { "host",    "hostname", "addr", "address", "server",
+                                          "service", "endpoint", "url",  NULL };
+
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (strcasestr(setting, parts[i]) && !ends_with_any(setting, places))
+            return true;
+    return ends_with_any(setting, endings);
 }
 
 /* Where the value of a setting ends if it is a secret, and otherwise where it begins. A URL is not
@@ -86,6 +99,7 @@ static const char *end_of_secret(const char *setting, const char *value, const c
 static const char *read_hosts(cJSON *hosts, const char *text, const char *setting, bool is_variable)
 {
     const char *delimiter = text;
+    bool has_scheme = false;
     const char *secret_end =
         is_variable || *setting == '-' ? end_of_secret(setting, text, "") : text;
 
@@ -93,7 +107,8 @@ static const char *read_hosts(cJSON *hosts, const char *text, const char *settin
         const char *end = p + strspn(p, HOST_LETTERS), *word = scratch_copy(p, (size_t)(end - p));
         const int port =
             *end == ':' ? port_in((struct span){ end + 1, strspn(end + 1, HOST_LETTERS) }) : 0;
-        const bool in_url = p - text >= 2 && (p[-1] == '@' || (p[-1] == '/' && p[-2] == '/'));
+        const bool follows_scheme = p - text >= 3 && strncmp(p - 3, "://", 3) == 0;
+        const bool in_url = follows_scheme || (has_scheme && p[-1] == '@');
         const bool is_whole = is_variable && p == text && !*end && is_named_for_a_host(setting);
         char *rest = scratch_printf("%s", word);
         const char *name = strsep(&rest, "."), *namespace = strsep(&rest, ".");
@@ -107,6 +122,7 @@ static const char *read_hosts(cJSON *hosts, const char *text, const char *settin
             add_fact(hosts, port, "digest", host_digest(name, namespace));
         if (p >= secret_end && (*end == '=' || (*word == '-' && *end == ' ')))
             secret_end = end_of_secret(word, end + 1, " \t\n;&");
+        has_scheme |= follows_scheme;
         setting = word;
         p = end;
     }
@@ -269,6 +285,28 @@ const char *event_message(const cJSON *event)
                                                        : "derivedMessage");
 }
 
+const char *object_digest(const char *kind, const char *name)
+{
+    return host_digest(name, kind);
+}
+
+/* The kubelet says: MountVolume.SetUp failed for volume "tls" : secret "cert" not found */
+const char *event_missing_object(const cJSON *event)
+{
+    static const char *const kinds[][2] = { { "Secret", "secret \"" },
+                                            { "ConfigMap", "configmap \"" } };
+
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        const char *start = strstr(event_message(event), kinds[i][1]);
+        const char *name = start ? start + strlen(kinds[i][1]) : "";
+        const size_t len = strcspn(name, "\"");
+
+        if (span_starts_with(span_of(name + len), "\" not found"))
+            return object_digest(kinds[i][0], scratch_copy(name, len));
+    }
+    return json_string(event, "derivedMissingObject");
+}
+
 /* The derived message is made only of these fixed words and three digits. */
 void derive_from_event(const cJSON *event, struct buf *out)
 {
@@ -284,4 +322,33 @@ void derive_from_event(const cJSON *event, struct buf *out)
                 out, "derivedMessage",
                 scratch_printf("%sfailed: %s", openings[i],
                                has_status ? scratch_copy(status, strlen(label) + 3) : ""));
+    json_put_string(out, "derivedMissingObject", event_missing_object(event));
+}
+
+/* A route may admit only the requests that carry a key in a header or in the query. */
+void derive_from_route_match(const cJSON *match, struct buf *out)
+{
+    const char *name = json_text(match, "name");
+    const bool is_secret = is_named_for_a_secret(name) || strcasestr(name, "auth") ||
+                           strcasestr(name, "cookie") || strcasestr(name, "signature") ||
+                           strcasestr(name, "verify");
+
+    json_put_string(out, "value", is_secret ? MASKED_VALUE : json_string(match, "value"));
+}
+
+/* Of Host(`a.example`) && Header(`X-Key`, `k`), only the matchers of the host are kept. */
+void derive_from_traefik_route(const cJSON *route, struct buf *out)
+{
+    struct buf hosts = { 0 };
+    bool is_quoted = false, is_host = false;
+
+    buf_add(&hosts, "");
+    for (const char *p = json_text(route, "match"); *p; p++) {
+        is_quoted ^= *p == '`' || *p == '"';
+        is_host |= !is_quoted && span_starts_with(span_of(p), "Host");
+        if (is_host)
+            buf_add_char(&hosts, *p);
+        is_host &= is_quoted || *p != ')';
+    }
+    json_put_string(out, "derivedMatch", buf_to_scratch(&hosts));
 }

@@ -28,11 +28,20 @@ bool metadata_asks_for_sidecar(const cJSON *metadata);
 /* An Event's message. A recording has only which probe failed, and with which HTTP status. */
 const char *event_message(const cJSON *event);
 
+/* The digest of the Secret or ConfigMap that an Event reports as not found, or NULL. */
+const char *event_missing_object(const cJSON *event);
+const char *object_digest(const char *kind, const char *name);
+
 /* Each appends the members that a recording keeps to the object that is being written. */
 void derive_from_container(const cJSON *container, struct buf *out);
 void derive_from_http_get(const cJSON *http_get, struct buf *out);
 void derive_from_template_metadata(const cJSON *metadata, struct buf *out);
 void derive_from_event(const cJSON *event, struct buf *out);
+void derive_from_traefik_route(const cJSON *route, struct buf *out);
+
+/* For a route's match on a header or a query parameter. The member keeps its name, "value", but is
+ * MASKED_VALUE if the header or the parameter is named for a credential. */
+void derive_from_route_match(const cJSON *match, struct buf *out);
 
 /* Whether an object's text may have a container with hosts. It is quicker than parsing. */
 bool text_may_name_hosts(const char *text);

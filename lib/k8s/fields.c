@@ -68,7 +68,10 @@ static const struct field *const workload = ONLY(
 
 /* What follows is for kubectl why, and is safe to record. So it has no message, argument, variable,
  * or path or header of a probe, but only the facts that derived.h takes from those. */
-#define NOTES(...) IN("annotations", ONLY(KEEP(ANNOTATION_WHY_IGNORE), __VA_ARGS__))
+#define HELM_RELEASE KEEP("meta.helm.sh/release-name")
+#define INJECTION KEEP("linkerd.io/inject"), KEEP("consul.hashicorp.com/connect-inject"), \
+    KEEP("kuma.io/sidecar-injection")
+#define NOTES(...) IN("annotations", ONLY(KEEP(ANNOTATION_WHY_IGNORE), HELM_RELEASE, __VA_ARGS__))
 #define OWNED(...) IN("metadata", ONLY(IDENTITY, KEEP("ownerReferences"), NOTES(__VA_ARGS__)))
 #define HANDLER KEEP("port"), KEEP("scheme"), MASK("host")
 #define PROBE(key) IN(key, ONLY( \
@@ -102,7 +105,7 @@ static const struct field *const workload = ONLY(
 
 static const struct field *const pod_with_reasons = ONLY(
     OWNED(KEEP("helm.sh/hook"), KEEP("argocd.argoproj.io/hook"),
-          KEEP("ambient.istio.io/redirection")),
+          KEEP("ambient.istio.io/redirection"), INJECTION),
     POD_SPEC,
     IN("status", ONLY(
         KEEP("phase"), KEEP("reason"), KEEP("podIP"), KEEP("podIPs"), KEEP("startTime"), CONDITIONS,
@@ -115,19 +118,24 @@ static const struct field *const node_with_reasons = ONLY(
         KEEP("addresses"), KEEP("allocatable"),
         READY(ONLY(KEEP("type"), KEEP("status"), KEEP("reason"))))));
 
+#define POD_TEMPLATE IN("template", ONLY( \
+    IN("metadata", DERIVED_AND(derive_from_template_metadata, \
+        KEEP("labels"), IN("annotations", ONLY(INJECTION)))), \
+    POD_SPEC))
+
 static const struct field *const workload_with_reasons = ONLY(
     OWNED(KEEP("field.cattle.io/publicEndpoints"), KEEP("helm.sh/hook"),
           KEEP("argocd.argoproj.io/hook"), KEEP("downscaler/original-replicas"), KEEP("idling.*")),
     IN("spec", ONLY(
-        KEEP("replicas"), KEEP("paused"), KEEP("selector"),
-        IN("template", ONLY(
-            IN("metadata", DERIVED_AND(derive_from_template_metadata, KEEP("labels"))), POD_SPEC)))),
+        KEEP("replicas"), KEEP("paused"), KEEP("selector"), KEEP("serviceName"), KEEP("ordinals"),
+        POD_TEMPLATE, IN("jobTemplate", ONLY(IN("spec", ONLY(POD_TEMPLATE)))))),
     IN("status", ONLY(
         KEEP("replicas"), KEEP("desiredNumberScheduled"), KEEP("currentNumberScheduled"),
         KEEP("observedGeneration"), CONDITIONS)));
 
 /* With these annotations a Service tells an ingress controller to use TLS. */
 static const struct field *const service_with_reasons = SERVICE(
+    HELM_RELEASE,
     KEEP("traefik.ingress.kubernetes.io/service.serversscheme"),
     KEEP("alb.ingress.kubernetes.io/backend-protocol"), KEEP("cloud.google.com/app-protocols"),
     KEEP("konghq.com/protocol"), KEEP("projectcontour.io/upstream-protocol.*"),
@@ -159,10 +167,12 @@ static const struct field *const ingress_with_reasons = ONLY(
 #define FILTERS IN("filters", ONLY( \
     KEEP("type"), KEEP("extensionRef"), \
     IN("requestRedirect", ALL_BUT(IN("path", ONLY(KEEP("type")))))))
+#define MATCHES(key) IN(key, DERIVED_AND(derive_from_route_match, KEEP("name"), KEEP("type")))
 #define ROUTE ONLY( \
     ROUTING_METADATA, \
     IN("spec", ALL_BUT(IN("rules", ONLY( \
-        KEEP("name"), KEEP("matches"), FILTERS, IN("backendRefs", ALL_BUT(FILTERS)))))), \
+        KEEP("name"), IN("matches", ALL_BUT(MATCHES("headers"), MATCHES("queryParams"))), \
+        FILTERS, IN("backendRefs", ALL_BUT(FILTERS)))))), \
     IN("status", ONLY(IN("parents", ONLY(KEEP("parentRef"), ROUTING_CONDITIONS)))))
 #define GATEWAY ONLY( \
     ROUTING_METADATA, \
@@ -219,7 +229,7 @@ static const struct {
             KEEP("nodeAffinity")))) },
     { "StorageClass", ONLY(PLAIN_METADATA, KEEP("provisioner"), KEEP("volumeBindingMode")) },
     { "ResourceQuota", ONLY(PLAIN_METADATA, KEEP("spec"), KEEP("status")) },
-    { "Namespace", ONLY(PLAIN_METADATA) },
+    { "Namespace", ONLY(OWNED(INJECTION)) },
     { "IngressClass", SPEC_WITH(KEEP("controller")) },
     { "GatewayClass", SPEC_WITH(KEEP("controllerName")) },
     { "Gateway", GATEWAY },
@@ -233,7 +243,8 @@ static const struct {
     { "Sidecar", SPEC_WITH(KEEP("workloadSelector")) },
     { "AuthorizationPolicy", SPEC_WITH(KEEP("selector")) },
     { "PeerAuthentication", SPEC_WITH(KEEP("selector"), KEEP("mtls"), KEEP("portLevelMtls")) },
-    { "IngressRoute", SPEC_WITH(IN("routes", ONLY(KEEP("match")))) },
+    { "IngressRoute", SPEC_WITH(
+        IN("routes", DERIVED_AND(derive_from_traefik_route, DROP("match")))) },
     { "HTTPProxy", SPEC_WITH(IN("virtualhost", ONLY(KEEP("fqdn")))) },
     { "Route", SPEC_WITH(KEEP("host")) },
     { "ValidatingWebhookConfiguration", WEBHOOKS },
@@ -285,7 +296,7 @@ const struct field *fields_in_detail(enum kind kind, const char *kind_name, enum
 
     if (detail == DETAIL_PLAIN)
         return plain;
-    if (kind == KIND_OTHER && text_equal(kind_name, "Job"))
+    if (kind == KIND_OTHER && (text_equal(kind_name, "Job") || text_equal(kind_name, "CronJob")))
         return workload_with_reasons;
     if (kind == KIND_OTHER && kind_name && strstr(kind_name, "NetworkPolicy"))
         return policy;

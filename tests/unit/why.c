@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "k8s/derived.h"
+#include "k8s/fields.h"
 #include "why/compare/edit.h"
 #include "why/compare/merge.h"
 #include "why/path/command.h"
@@ -176,6 +177,9 @@ TEST(no_part_of_a_password_is_taken_for_a_host)
 {
     assert_string_equal(recorded_container("'env':[{'name':'DB_PASSWORD','value':'p@ssword'},"
                                            "{'name':'API_TOKEN','value':'ab+cd//ef'},"
+                                           "{'name':'SECRET_KEY_BASE','value':'ab!cd:4321'},"
+                                           "{'name':'SERVER_SALT','value':'word'},"
+                                           "{'name':'PEPPER','value':'p@ss+ab//cd'},"
                                            "{'name':'ADMIN_PASS','value':'ab!cd:4321'}],"
                                            "'args':['--password','p@ss','--token=t@ken',"
                                            "'run --secret s@cret']"),
@@ -188,6 +192,7 @@ TEST(a_host_beside_a_password_is_still_found)
         "'env':[{'name':'DSN','value':'password=p@ss;server=db:5432'}]",
         "'env':[{'name':'DB_SECRET','value':'pg://user:p@ss@db:5432'}]",
         "'args':['run --password p@ss db:5432']",
+        "'env':[{'name':'TOKEN_SERVICE_ADDR','value':'db:5432'}]",
         "'args':['--no-auth','jdbc:pg://db:5432']",
     };
 
@@ -195,6 +200,49 @@ TEST(a_host_beside_a_password_is_still_found)
         assert_string_equal(recorded_container(settings[i]),
                             quoted(scratch_printf("{'derivedHosts':[{'digest':'%s','port':5432}]}",
                                                   host_digest("db", NULL))));
+}
+
+static const char *recorded(const char *kind, const char *members)
+{
+    struct scan s = scan_on(span_of(quoted(scratch_printf("{%s}", members))));
+    struct buf out = { 0 };
+
+    filter_object(
+        &s, &(struct filter){ "v1", kind, fields_in_detail(KIND_OTHER, kind, DETAIL_REASONS) },
+        &out);
+    return buf_to_scratch(&out);
+}
+
+TEST(a_recording_has_no_credential_that_a_route_matches_on)
+{
+    const char *route = recorded(
+        "HTTPRoute",
+        "'spec':{'rules':[{'matches':[{'method':'PUT',"
+        "'headers':[{'name':'Authorization','value':'MARKER'},{'name':'version','value':'two'}],"
+        "'queryParams':[{'name':'api_key','value':'MARKER'}]}]}]}");
+
+    assert_same_json(
+        json_at(json_tree(span_of(route)), "spec.rules")->child,
+        "{'matches':[{'method':'PUT','headers':[{'name':'Authorization','value':'(not recorded)'},"
+        "{'name':'version','value':'two'}],'queryParams':[{'name':'api_key','value':'(not "
+        "recorded)'}]}]}");
+    route =
+        recorded("IngressRoute",
+                 "'spec':{'routes':[{'match':'Header(`Host`,`MARKER`) && "
+                 "(Host(`a.example`) || HostRegexp(`(b|c).example`)) && Query(`k`,`MARKER`)'}]}");
+    assert_same_json(json_at(json_tree(span_of(route)), "spec.routes"),
+                     "[{'derivedMatch':'Host(`a.example`)HostRegexp(`(b|c).example`)'}]");
+}
+
+TEST(a_recorded_event_tells_which_object_was_not_found_and_has_none_of_its_text)
+{
+    const char *event = recorded("Event", "'message':'MARKER : secret \\'cert\\' not found'");
+
+    assert_null(strstr(event, "MARKER"));
+    assert_null(strstr(event, "cert"));
+    assert_string_equal(event_missing_object(json_tree(span_of(event))),
+                        object_digest("Secret", "cert"));
+    assert_null(event_missing_object(tree("{'message':'secret \\'cert\\' is forbidden'}")));
 }
 
 int main(void)
@@ -215,6 +263,9 @@ int main(void)
         cmocka_unit_test(a_host_beside_a_password_is_still_found),
         cmocka_unit_test(a_manifest_keeps_what_the_server_assigned_and_drops_a_stale_verdict),
         cmocka_unit_test(a_replaced_pod_keeps_what_its_old_template_did_not_give_it),
+        cmocka_unit_test(a_recording_has_no_credential_that_a_route_matches_on),
+        cmocka_unit_test(
+            a_recorded_event_tells_which_object_was_not_found_and_has_none_of_its_text),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
