@@ -245,6 +245,7 @@ static const char *plan_diff(struct source *source)
         if (source->other->model.has_kind[kind] && !api_kinds[kind].is_metadata_only)
             look(source, (struct query){ kind, scope });
     }
+    look(source, (struct query){ API_CRON_JOB, scope });
     return scope;
 }
 
@@ -295,6 +296,9 @@ static bool compare(struct source *source, struct reply *reply, struct error *er
     c->question.namespace = scope;
     c->models[BEFORE] = question_compares(q) ? &first->model : NULL;
     c->models[AFTER] = q->diff ? &applied : &source->model;
+    /* A list of paths has no line in which to mention a gap, so its outcomes say "unknown". */
+    c->is_stale[BEFORE] = q->format == OUTPUT_PATHS && !earlier.is_known;
+    c->is_stale[AFTER] = q->format == OUTPUT_PATHS && !report.is_known;
     compare_states(c, (struct queries *[]){ &first->queries, &source->queries });
     if (q->diff)
         note_limits_of_diff(&c->surveys[AFTER], scope);

@@ -84,6 +84,15 @@ static bool is_label(const char *text)
     return *text && !text[strspn(text, LABEL_LETTERS)];
 }
 
+/* The port is a name or a number, or NULL if the word has no colon. */
+static bool check_port(const char *port, const char *word, struct error *err)
+{
+    if (port && !is_label(port))
+        return error_set(err, "\"%s\" has no port after its colon", word);
+    return !port || port[strspn(port, "0123456789")] || port_parse(port) ||
+           error_set(err, "the port in \"%s\" is not from 1 to 65535", word);
+}
+
 static bool parse_url(struct question *question, struct error *err)
 {
     question->kind = API_URL;
@@ -147,8 +156,7 @@ bool question_parse(struct question *question, char *const *words, size_t count,
     if (result != PARSE_DONE || !is_label(question->namespace) || !*question->name ||
         (api_kinds[question->kind].resource && strchr(question->name, '/')))
         return error_set(err, "\"%s\" is not NAMESPACE/SERVICE", question->typed);
-    return !question->port || is_label(question->port) ||
-           error_set(err, "\"%s\" has no port after its colon", question->typed);
+    return check_port(question->port, question->typed, err);
 }
 
 /* db.shop:5432, 192.0.2.1:80 or [2001:db8::1]:80 */
@@ -165,8 +173,12 @@ static bool parse_host(struct connection *connection, const char *word, struct e
     if (!ip_parse(host, &address) &&
         (!*host || *host == '.' || strstr(host, "..") || host[strspn(host, LABEL_LETTERS "._")]))
         return error_set(err, "\"%s\" is not HOST or HOST:PORT", word);
-    return !connection->port || is_label(connection->port) ||
-           error_set(err, "\"%s\" has no port after its colon", word);
+    return check_port(connection->port, word, err);
+}
+
+static const char *without_brackets(const char *host)
+{
+    return *host == '[' ? scratch_copy(host + 1, strcspn(host + 1, "]")) : host;
 }
 
 /* Of a URL, only the host, the port and its use of TCP matter to a connection. */
@@ -180,7 +192,7 @@ static bool parse_destination(struct connection *connection, char *const *words,
     if (!question_parse(&named, words, count, NULL, err))
         return false;
     if (named.request)
-        *connection = (struct connection){ named.request->server_name,
+        *connection = (struct connection){ without_brackets(named.request->server_name),
                                            .port = scratch_printf("%d", named.request->port),
                                            .needs_tcp = true };
     else if (named.kind == API_SERVICE || named.literal)

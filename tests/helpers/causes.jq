@@ -203,6 +203,8 @@ def placement_cases:
 
 def container_cases:
     finds("volume"; "fault"; "secret \"key\" not found"; service, (pod | creating), warning("FailedMount"; "secret \"key\" not found")),
+    finds("volume"; "fault"; "configmap \"flags\" not found"; service, (pod | creating | mounts({configMap: {name: "flags"}})),
+        warning("FailedMount"; "MountVolume.SetUp failed for volume \"v\" : configmap \"flags\" not found")),
     finds("volume"; "fault"; "mounts the ConfigMap settings, which does not exist"; service, (pod | creating | mounts({configMap: {name: "settings"}})),
         object("v1"; "ConfigMap"; "other")),
     rather("volume"; "starting"; service, (pod | creating), (warning("FailedMount"; "x") | old)),

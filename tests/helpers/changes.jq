@@ -114,7 +114,40 @@ def client_changes: "Deployment shop/till to Service shop/a:80" as $pair |
         "adds Deployment shop/till to Service shop/c:80", "adds Service shop/c:80") | saying("a Local traffic policy, since")),
     applying("a client leaves cluster DNS"; caller("a:80"), app("a"); till_workload | uses("a:80") | .spec.template.spec.dnsPolicy = "Default"; "breaks \($pair)");
 
-def change_cases: workload_changes, route_changes, prune_changes, client_changes;
+def in_manifests(objects): objects | as_manifest;
+def metrics_monitor: object("monitoring.coreos.com/v1"; "ServiceMonitor"; "a");
+def loss_changes:
+    (applying("manifests lose their Gateway"; in_manifests(gateway, route, chart("a")); route, chart("a");
+        "breaks HTTPRoute shop/front", "breaks http://shop.example/*") | pruning),
+    (applying("and never had it"; in_manifests(route, chart("a")); route, chart("a"); empty) | pruning),
+    (applying("manifests lose a certificate"; in_manifests(secure_gateway, secret("cert"), route, chart("a")); secure_gateway, route, chart("a"); "breaks https://shop.example/*") | pruning),
+    (applying("manifests lose the target of an alias"; in_manifests(alias("a.shop.svc.cluster.local"), chart("a")); alias("a.shop.svc.cluster.local");
+        "breaks Service shop/web", "removes Service shop/a:80") | pruning),
+    applying("a typo in a parent's name"; in_manifests(gateway, route, chart("a")); route | .spec.parentRefs[0].name = "pubic"; "breaks HTTPRoute shop/front", "breaks http://shop.example/*"),
+    (applying("manifests lose a workload"; in_manifests(front, metrics_monitor, chart("a")); front, metrics_monitor, service_of("a"); with_root) | pruning),
+    (applying("an operator may take its place"; in_manifests(chart("a")); object("example.com/v1"; "Shop"; "a"), service_of("a"); "changes Service shop/a:80") | pruning),
+    applying("manifests scale a workload to zero"; in_manifests(front, chart("a")); workload_of("a") | .spec.replicas = 0; with_root),
+    applying("and it was at zero before"; in_manifests(front, service_of("a"), (workload_of("a") | .spec.replicas = 0)); workload_of("a") | .spec.replicas = 0; empty),
+    applying("a dump without pods loses a workload"; shop | select(.kind != "Pod"); workload_of("a") | .spec.replicas = 0; with_root),
+    applying("and keeps it"; shop | select(.kind != "Pod"); chart("a"); empty),
+    (applying("only the cluster names the release"; shop | noted("meta.helm.sh/release-name"; "ours"); front, service_of("a"), chart("b"); with_root) | pruning),
+    applying("a port turns to UDP"; caller("a:80"), app("a"); service_of("a") | .spec.ports[0].protocol = "UDP";
+        "breaks Deployment shop/till to Service shop/a:80", "breaks Service shop/a:80"),
+    (applying("a probe names a port that is gone"; shop; workload_of("a") | probed("readiness"; "/"; "web"); "risks Service shop/a:80", "risks http://shop.example/*") | saying("probe-port")),
+    applying("a probe names a port that is there"; shop; workload_of("a") | probed("readiness"; "/"; "http"); empty),
+    applying("a policy shuts out a CronJob"; nightly, app("a"); admits({from: [pods("other")]}); "breaks CronJob shop/nightly to Service shop/a:80"),
+    applying("manifests lose a selector"; in_manifests(front, chart("a")); service_of("a") | del(.spec.selector); with_root),
+    (applying("an Ingress loses its certificate"; class, (front | with_tls), app("a"); front; "risks https://shop.example/*") | saying("no longer has a certificate")),
+    applying("a controller's prefix becomes exact"; nginx, ingress_for("front"; "shop.example"; path_to("/api"; "ImplementationSpecific"; "a")), app("a");
+        ingress_for("front"; "shop.example"; path_to("/api"; "Exact"; "a")); "breaks http://shop.example/api/*"),
+    applying("a glob was exact already"; (ingress_for("front"; "shop.example"; path_to("/"; "ImplementationSpecific"; "a")) | on_gke | addressed), app("a");
+        ingress_for("front"; "shop.example"; path_to("/"; "Exact"; "a")) | on_gke; empty),
+    applying("a load balancer is asked for"; shop; service_of("a") | .spec.type = "LoadBalancer"; empty),
+    applying("an Ingress moves to a load balancer"; class, (alb | named("aws")), (front | addressed), app("a"); front | .spec.ingressClassName = "aws"; empty),
+    (webhook("Fail") | .webhooks[0].clientConfig.caBundle = ("", "Cg==", null)) as $bare
+        | applying("a bundle is injected after kubectl apply"; (webhook("Fail") | applied($bare)), app("a"); $bare; empty);
+
+def change_cases: workload_changes, route_changes, prune_changes, client_changes, loss_changes;
 
 # What is wrong with the JSON answer to the case, if anything.
 def change_mistake($answer): [$answer.changes[] | "\(.change) \(.path)"] as $lines

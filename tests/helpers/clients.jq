@@ -6,6 +6,7 @@ include "routes";
 
 def till: pod(9) | named("till") | labelled({app: "till"});
 def till_workload: deployment | named("till") | labelled({app: "till"}) | .spec.selector.matchLabels = {app: "till"};
+def nightly: object("batch/v1"; "CronJob"; "nightly") | .spec = {schedule: "@daily", jobTemplate: {spec: {template: till_workload.spec.template}}};
 def db: backend("a");
 def from($to): "\($to) --from pod/till";
 def on_service(edit): if .kind == "Service" then edit else . end;
@@ -22,6 +23,7 @@ def stateful($service): (headless | named("a") | .spec.selector = {app: "a"}),
 
 def pods($app): {podSelector: {matchLabels: {$app}}};
 def spaces($matchLabels): {namespaceSelector: {$matchLabels}};
+def block($cidr): {to: [{ipBlock: {$cidr}}]};
 def on($port): {ports: [{$port}]};
 def policy($name; $spec): object("networking.k8s.io/v1"; "NetworkPolicy"; $name) | .spec = $spec;
 def admits(rules): policy("guard"; pods("a") + {ingress: [rules]});
@@ -61,14 +63,20 @@ def name_cases:
     goes("a listed nameserver is cluster DNS"; from("a.shop.svc.cluster.local:80"); "reaches a"; (till | own_dns({nameservers: ["10.96.0.53"]})), db, cluster_dns),
     goes("a listed nameserver is another"; from("a.shop.svc.cluster.local:80"); "unknown a"; (till | own_dns({nameservers: ["192.0.2.53"]})), db, cluster_dns),
     (goes("musl skips the search path"; from("a.shop:80"); "reaches a"; (till | .spec.dnsConfig.options = [{name: "ndots", value: "1"}]), db) | saying("musl")),
-    (goes("cluster DNS is down"; from("a:80"); "fails a"; till, db, cluster_dns(waiting("CrashLoopBackOff"))) | saying("kube-system/kube-dns:53, 0 of 1")),
+    (goes("cluster DNS is down"; from("a:80"); "fails a"; till, db, cluster_dns(waiting("CrashLoopBackOff"))) | saying("at cluster DNS, which is the Service kube-system/kube-dns:53, 0 of 1")),
+    (goes("cluster DNS is starting"; from("a:80"); "fails a"; till, db, cluster_dns(unready)) | saying("and the request needs cluster DNS")),
     goes("a Service that is named needs no DNS"; from("svc/a:80", "shop/a:80", "10.96.0.10:80"); "reaches a"; till, db, cluster_dns(unready)),
     goes("hostAliases come before DNS"; from("b:80"); "reaches a"; (till | .spec.hostAliases = [{ip: "10.96.0.10", hostnames: ["b"]}]), db, cluster_dns(unready)),
     goes("a URL stands for its host and port"; from("http://a.shop/cart"); "reaches a"; till, db),
     ([db | on_service(.spec.ports[0].protocol = "UDP") | if .kind == "EndpointSlice" then .ports[0].protocol = "UDP" else . end] as $udp
         | goes("a URL cannot use a UDP port"; from("http://a/"); "fails a"; till, $udp[]),
           (finds("no-service-port"; "fault"; "only http .80/UDP.$"; till, ($udp[] | on_service(.spec.ports[0].targetPort = 80))) | asked(from("http://a/"))),
-          goes("a host and port may mean UDP"; from("a:80"); "reaches a"; till, $udp[])),
+          (goes("a host and port may mean UDP"; from("a:80"); "reaches a"; till, $udp[]) | saying("Port 80 of the Service shop/a is only UDP"))),
+    (goes("a TCP port needs no such note"; from("a:80"); "reaches a"; till, db) | saying("\"notes\":\\[]")),
+    (finds("external-name"; "fault"; "shop/web -> shop/b -> shop/web"; till, alias("b.shop.svc.cluster.local"), (alias("web.shop.svc.cluster.local") | named("b"))) | asked(from("web:80"), "web")),
+    (finds("external-name"; "fault"; "loop.*shop/web -> shop/web$"; alias("web.shop.svc.cluster.local.") | manifest) | asked("web")),
+    goes("an alias leads to its namesake"; from("a:80"); "reaches a"; till, (alias("a.other.svc.cluster.local") | named("a")), (db | in("other"))),
+    goes("a URL has a cluster IP of IPv6"; from("http://[2001:db8::a]/"); "reaches a"; till, (db | on_service(.spec.clusterIP = "2001:db8::a"))),
     (goes("a headless Service has nothing ready"; from("a:8080"); "fails a"; till, members(unready)) | saying("does not resolve")),
     (goes("a member is not ready"; from("a-0.a:8080"); "fails a"; till, members(unready)) | saying("a-0 is not ready")),
     goes("an alias leads to a member"; from("web:8080"); "reaches web"; till, members(.), alias("a-0.a.shop.svc.cluster.local")),
@@ -91,6 +99,16 @@ def policy_cases:
     (finds("egress-denied"; "fault"; "Pod edge/edge"; class, (front | addressed), controller(.), db, (policy("leash"; {podSelector: {}, policyTypes: ["Egress"]}) | in("edge"))) | asked(url)),
     (quiet("egress-denied"; till, db, cluster_dns, lets_out({to: [pods("a")]}, to_dns("UDP"))) | asked(from("a:80"))),
     (quiet("egress-denied"; till, db, cluster_dns, lets_out({to: [pods("a")]})) | asked(from("svc/a:80"))),
+    (finds("egress-denied"; "suspect"; "53/UDP for DNS"; till, db, cluster_dns, lets_out({to: [pods("a")]}, block("10.96.0.53/32")))
+        | asked(from("a:80")) | saying("\"unknown\".*holds the cluster IP of the Service kube-system/kube-dns. Enforcers differ")),
+    (finds("egress-denied"; "fault"; "53/UDP for DNS"; till, db, cluster_dns, lets_out({to: [pods("a")]}, block("10.96.0.54/32"), block("10.96.0.53/32") + on(443))) | asked(from("a:80"))),
+    goes("an ipBlock has a Service's cluster IP and port"; from("svc/a:80"); "unknown a"; till, db, lets_out(block("10.96.0.0/12") + on(80))),
+    goes("an egress rule has only the Service's port"; from("svc/a:80"); "fails a"; till, db, lets_out(on(80))),
+    (finds("egress-denied"; "suspect"; "usual pods in kube-system"; till, db, lets_out({to: [pods("a")]}, (to_dns("UDP") | .to[0].podSelector.matchLabels["k8s-app"] = "coredns")))
+        | asked(from("a:80")) | saying("\"unknown\".*usual label")),
+    goes("a CronJob is a client"; "a:80 --from cronjob/nightly", "a:80 --from cj/nightly"; "reaches a"; nightly, db, admits({from: [pods("till")]})),
+    (finds("ingress-denied"; "fault"; "from CronJob shop/nightly"; nightly, db, admits({from: [pods("x")]})) | asked("a:80 --from cronjob/nightly")),
+    (quiet("second-workload"; service, deployment, (nightly | .spec.jobTemplate.spec.template.metadata.labels.app = "web") | manifest) | asked("web")),
     goes("use-vc needs only TCP"; from("a:80"); "reaches a"; (till | .spec.dnsConfig.options = [{name: "use-vc"}]), db, cluster_dns, lets_out({to: [pods("a")]}, to_dns("TCP"))),
     goes("a cache on the node may be exempt"; from("a:80"); "unknown a"; till, db, cluster_dns, (daemons | named("node-local-dns") | in("kube-system")), lets_out({to: [pods("a")]})),
     (goes("one endpoint of two is isolated"; from("a:80"); "partly a"; till, (selecting({tier: "db"}) | named("a")), admits(empty),
@@ -128,6 +146,11 @@ def vendor_cases:
     goes("strict mTLS meets a sidecar"; from("a:80"); "reaches a"; $meshed[], istio("PeerAuthentication"; {mtls: {mode: "STRICT"}})),
     goes("a Sidecar limits the client"; from("a:80"); "unknown a"; $meshed[], istio("Sidecar"; {})),
     goes("another mesh has a sidecar"; from("a:80"); "unknown a"; till, backend("a"; sidecar("linkerd-proxy"))),
+    (goes("a template asks for a sidecar"; "a:80 --from deploy/till"; "unknown a"; (till_workload | .spec.template |= noted("linkerd.io/inject"; "enabled")), db) | saying("set to get the sidecar linkerd-proxy")),
+    (namespace("shop"; {}) | noted("linkerd.io/inject"; "enabled")) as $injecting
+    | goes("its namespace asks for one"; "a:80 --from deploy/till"; "unknown a"; $injecting, till_workload, db),
+    goes("the template opts out"; "a:80 --from deploy/till"; "reaches a"; $injecting, (till_workload | .spec.template |= noted("linkerd.io/inject"; "disabled")), db),
+    goes("the pods were made without one"; from("a:80"); "reaches a"; $injecting, till, db),
     (goes("a policy allows only the port of Linkerd's sidecar"; from("a:80"); "unknown a"; till, backend("a"; sidecar("linkerd-proxy")), admits(on(4143))) | saying("mesh may use the port 4143")),
     goes("Linkerd is yet to inject its sidecar"; from("a:80"); "unknown a"; till, backend("a"; noted("linkerd.io/inject"; "enabled")), admits(on(4143))),
     goes("a policy allows only the port of Consul's sidecar"; from("a:80"); "unknown a"; till, backend("a"; sidecar("consul-dataplane")), admits(on(20000))),

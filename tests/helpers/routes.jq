@@ -47,6 +47,7 @@ def listener($name; $port): {$name, $port, protocol: "HTTP"};
 def gateway(listeners): gateway_object("Gateway"; "public") | .spec = {gatewayClassName: "main", listeners: [listeners]};
 def gateway: gateway(listener("web"; 80));
 def secure_gateway: gateway(listener("tls"; 443) + {protocol: "HTTPS", tls: {certificateRefs: [{name: "cert"}]}});
+def listener_reports($condition): .status.listeners = [{name: .spec.listeners[0].name, conditions: [$condition]}];
 def admitting($namespaces): gateway(listener("web"; 80) + {allowedRoutes: {$namespaces}}) | in("infra");
 def two_listeners: secure_gateway | .spec.listeners += gateway.spec.listeners;
 def section($name): .spec.parentRefs[0].sectionName = $name;
@@ -90,6 +91,16 @@ def route_cause_cases:
     (finds("no-class"; "fault"; "class gone"; class, (front | .spec.ingressClassName = "gone"), ingress_for("i"; "shop.example"; path_to("/x"; "Prefix"; "b")), backends) | asked(url)),
     (quiet("no-class"; class, front, (ingress_for("i"; "shop.example"; path_to("/x"; "Prefix"; "b")) | .spec.ingressClassName = "gone"), backends) | asked(url)),
     (finds("no-route"; "suspect"; "only /x"; class, front, gateway, route("r"; rule(prefix("/x"); "b")), backends) | asked(url)),
+    (finds("no-parent"; "fault"; "kind Gatway, which should be Gateway"; gateway, (route | .spec.parentRefs[0].kind = "Gatway"), backends) | asked(url, "httproute/front")),
+    (finds("no-parent"; "fault"; "kind gateway"; gateway, (route | .spec.parentRefs[0].kind = "gateway"), route("r"; rule(prefix("/x"); "b")), backends) | asked(url)),
+    (finds("no-parent"; "fault"; "has the group"; gateway, (route | .spec.parentRefs[0].group = "gateway.networking.k8s.io/v1") | manifest) | asked(url)),
+    (quiet("no-parent"; gateway, (route | .spec.parentRefs[0] += {group: "networking.istio.io", kind: "Gateway"}), backends) | asked(url, "httproute/front")),
+    (finds("no-parent"; "suspect"; "which have the Gateway shop/public"; (gateway, (route | .spec.parentRefs[0].name = "pubic") | manifest)) | asked(url, "httproute/front")),
+    (finds("no-parent"; "suspect"; "which have the Gateway infra/public"; (admitting({from: "All"}), route | manifest)) | asked(url)),
+    (quiet("no-parent"; (gateway, (route | from_infra) | manifest)) | asked(url)),
+    (quiet("no-parent"; ((gateway | named("edge-1")), (route | .spec.parentRefs[0].name = "edge-2") | manifest)) | asked(url)),
+    (finds("no-certificate"; "fault"; "missing or malformed"; (secure_gateway | listener_reports(condition("ResolvedRefs"; "False"; "InvalidCertificateRef"))), route, backends) | asked("https://shop.example/")),
+    (rather("no-certificate"; "rejected"; (secure_gateway | listener_reports(condition("ResolvedRefs"; "False"; "InvalidRouteKinds"))), route, backends) | asked("https://shop.example/")),
     (quiet("no-parent"; route, backends) | asked(url, "httproute/front")),
     (finds("no-listener"; "fault"; "HTTPS shop.example:443, only HTTP"; gateway, route, backends) | asked("https://shop.example/")),
     (quiet("no-listener"; (gateway(listener("web"; 8080)) | .status.addresses = [{value: "192.0.2.80"}]), controller(.), route, backends) | asked(url)),
@@ -195,6 +206,12 @@ def gateway_cases:
     (goes("a TCP listener takes any host"; "http://db.example:9000/"; "unknown"; route, backends, gateway(listener("web"; 80), listener("raw"; 9000) + {protocol: "TCP"})) | saying("protocol TCP")),
     goes("a TCP listener leaves a named host alone"; url; "reaches a"; $base[], route, (gateway(listener("raw"; 80) + {protocol: "TCP"}) | named("other"))),
     (goes("a Gateway need not follow an alias"; url; "unknown out"; $base[], route("r"; to("out")), (alias("a.shop.svc.cluster.local") | named("out"))) | saying("ExternalName")),
+    (goes("a load balancer has the address"; "http://192.0.2.80/"; "unknown"; $base[], route, controller(.)) | saying("Service edge/edge")),
+    goes("a load balancer has a longer name"; "http://www.example/"; "fails"; $base[], route,
+        (balanced | .status.loadBalancer.ingress = [{hostname: "www.example.net"}] | noted("external-dns.alpha.kubernetes.io/hostname"; "*.example.net"))),
+    goes("a recording lacks the value of a header"; "http://shop.example/ -H X-Key:1"; "unknown"; $base[], route("front"; rule({headers: [{name: "X-Key", value: "(not recorded)"}]}; "a"))),
+    goes("and the request lacks that header"; url; "fails"; $base[], route("front"; rule({headers: [{name: "X-Key", value: "(not recorded)"}]}; "a"))),
+    goes("two such values may differ"; "httproute/front"; "reaches a=0.5 b=0.5"; $base[], route("front"; rule({headers: [{name: "X-Key", value: "(not recorded)"}]}; "a", "b"))),
     (goes("a load balancer has the host"; "http://www.example/"; "unknown"; $base[], route,
         (balanced | noted("external-dns.alpha.kubernetes.io/hostname"; "x.example,www.example"))) | saying("Service shop/web")),
     goes("a Gateway leads to all its routes"; "gateway/public"; "reaches a=0.5 b=0.5"; $base[], route, route("r"; rule(prefix("/x"); "b"))),

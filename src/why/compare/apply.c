@@ -55,12 +55,14 @@ static void mark_moved(struct application *a, const struct item *pod)
 }
 
 /* Of two rules that tie the older wins, so a route in the old manifests is given an age. */
-static const char *text_to_copy(const struct item *item)
+static const char *text_to_copy(const struct model *model, const struct item *item)
 {
     cJSON *json;
 
+    if (item->publication)
+        return published_text_in_force(model, item);
     if (item->is_deployed || !api_kinds[item->kind].is_scanned || item->kind == API_SERVICE)
-        return item->text ? item->text : item->publication->wanted;
+        return item->text;
     json = json_tree(span_of(item->text));
     json_set(json_ensure_object(json, "metadata"), "creationTimestamp",
              cJSON_CreateString(LONG_AGO));
@@ -144,11 +146,12 @@ static void remove_replica_sets(struct application *a, const struct item *worklo
         remove_like(a->after, l->item);
 }
 
-static void note_if_moved(struct application *a, const struct item *old, const struct item *new)
+static void note_if_moved(struct application *a, const struct item *old, const struct item *updated)
 {
-    if (!new || !new->pod || !old->pod || old->pod->ports->hash != new->pod->ports->hash ||
+    if (!updated || !updated->pod || !old->pod ||
+        old->pod->ports->hash != updated->pod->ports->hash ||
         !cJSON_Compare(json_get(item_metadata(old), "labels"),
-                       json_get(item_metadata(new), "labels"), true))
+                       json_get(item_metadata(updated), "labels"), true))
         mark_moved(a, old);
 }
 
@@ -188,50 +191,51 @@ static int64_t replicas_of(const struct item *workload)
 }
 
 /* The new pods are taken to be as healthy as those that they replace. */
-static void roll_out(struct application *a, const struct item *old, const struct item *new)
+static void roll_out(struct application *a, const struct item *old, const struct item *updated)
 {
     const struct item_array pods =
         old && old->is_template ? pods_of(a->before, old) : (struct item_array){ 0 };
     const cJSON *old_template = template_of(parsed_of(old).json);
-    const cJSON *new_template = template_of(item_json(new));
+    const cJSON *new_template = template_of(item_json(updated));
 
-    if (!replicas_of(new)) {
+    if (!replicas_of(updated)) {
         if (old)
             remove_pods(a, old);
         return;
     }
     if (!pods.count && !replicas_of(old))
-        start_pod(a, new);
+        start_pod(a, updated);
     for (size_t i = 0; i < pods.count; i++) {
         const cJSON *pod = merged_pod(item_json(pods.items[i]), old_template, new_template);
 
         note_if_moved(a, pods.items[i],
-                      put(a->after, json_print(pod), new->namespace, new->origin));
+                      put(a->after, json_print(pod), updated->namespace, updated->origin));
     }
 }
 
-static void check_selector(struct application *a, const struct item *old, const struct item *new)
+static void check_selector(struct application *a, const struct item *old,
+                           const struct item *updated)
 {
-    const cJSON *selector = json_get(parsed_of(new).spec, "selector");
+    const cJSON *selector = json_get(parsed_of(updated).spec, "selector");
     const cJSON *old_selector = json_get(parsed_of(old).spec, "selector");
     const char *flaw = NULL;
 
-    if (!json_includes(json_at(template_of(item_json(new)), "metadata.labels"),
+    if (!json_includes(json_at(template_of(item_json(updated)), "metadata.labels"),
                        json_get(selector, "matchLabels")))
         flaw = "does not match its template";
-    else if (selector && old_selector && new->kind != API_REPLICATION_CONTROLLER &&
+    else if (selector && old_selector && updated->kind != API_REPLICATION_CONTROLLER &&
              !(json_includes(selector, old_selector) && json_includes(old_selector, selector)))
         flaw = "cannot be changed";
     if (flaw)
         texts_add(a->notes, scratch_printf("The API server would refuse the %s, whose selector %s. "
                                            "It is judged as if it had been replaced.",
-                                           full_title(new), flaw));
+                                           full_title(updated), flaw));
 }
 
 /* Old manifests have no part that a server has set, so a new one takes their place whole. */
 static void apply_object(struct application *a, const struct item *manifest)
 {
-    const struct item *old = model_counterpart(a->before, manifest), *new;
+    const struct item *old = model_counterpart(a->before, manifest), *updated;
     cJSON *json = json_tree(span_of(manifest->text));
 
     if (old && old->is_deployed)
@@ -239,11 +243,11 @@ static void apply_object(struct application *a, const struct item *manifest)
     else if (old && api_kinds[old->kind].is_scanned && old->kind != API_SERVICE)
         json_set(json_ensure_object(json, "metadata"), "creationTimestamp",
                  cJSON_CreateString(LONG_AGO));
-    new = put(a->after, json_print(json), manifest->namespace, manifest->origin);
-    if (new &&new->kind == API_POD && !new->is_template)
-        note_if_moved(a, old ? old : new, old ? new : NULL);
-    if (new &&api_kinds[new->kind].is_workload &&new->kind != API_JOB)
-        check_selector(a, old, new);
+    updated = put(a->after, json_print(json), manifest->namespace, manifest->origin);
+    if (updated && updated->kind == API_POD && !updated->is_template)
+        note_if_moved(a, old ? old : updated, old ? updated : NULL);
+    if (updated && api_kinds[updated->kind].is_workload && updated->kind != API_JOB)
+        check_selector(a, old, updated);
 }
 
 static bool selects_moved_pod(const struct application *a, const struct model *model,
@@ -273,27 +277,67 @@ static uint64_t slice_inputs(const struct service *service)
     return hash;
 }
 
+/* A dump may have the workloads and the slices, and none of the pods. */
+static bool loses_unseen_pods(const struct application *a, const struct item *service)
+{
+    return !a->before->has_kind[API_POD] &&
+           service_selects_workload(a->before, service->namespace, service->name) &&
+           !service_selects_workload(a->after, service->namespace, service->name);
+}
+
 static void outdate_slices(struct application *a, const struct item *item)
 {
-    const struct service *new = cluster_service(&a->after->cluster, item->namespace, item->name);
+    const struct service *updated =
+        cluster_service(&a->after->cluster, item->namespace, item->name);
     const struct service *old = cluster_service(&a->before->cluster, item->namespace, item->name);
 
-    if (service_selects_pods(new) &&
-        (!old || slice_inputs(old) != slice_inputs(new) || selects_moved_pod(a, a->before, new) ||
-         selects_moved_pod(a, a->after, new)))
+    if (service_selects_pods(updated) &&
+        (!old || slice_inputs(old) != slice_inputs(updated) ||
+         selects_moved_pod(a, a->before, updated) || selects_moved_pod(a, a->after, updated) ||
+         loses_unseen_pods(a, item)))
         model_outdate_slices(a->after, item);
 }
 
+/* Helm writes the release's name when it installs, so only the live object may have that name. */
 static void note_release(struct application *a, const struct item *manifest)
 {
-    if (release_of(manifest))
-        item_index_add(&a->releases, release_of(manifest),
-                       (struct indexed_item){ .item = manifest });
+    const struct item *live = model_counterpart(a->before, manifest);
+    const char *names[] = { release_of(manifest), live ? release_of(live) : NULL };
+
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (names[i])
+            item_index_add(&a->releases, names[i], (struct indexed_item){ .item = manifest });
+}
+
+/* A forgotten -n turns every manifest into a new object, so that nothing seems to break. */
+static void check_namespace(struct application *a)
+{
+    const struct item *manifest = NULL, *namesake = NULL;
+
+    for (const struct item *item = a->manifests->items; item; item = item->hh.next) {
+        if (*item->namespace && model_counterpart(a->before, item))
+            return;
+        if (!manifest && item->kind == API_SERVICE &&
+            !json_filled(item_metadata(item), "namespace"))
+            manifest = item;
+    }
+    for (const struct item_link *l = model_list(a->before, API_SERVICE, NULL); manifest && l;
+         l = l->next)
+        if (strcmp(l->item->name, manifest->name) == 0)
+            namesake = l->item;
+    if (namesake)
+        texts_add(a->notes,
+                  scratch_printf("The manifests were put in the namespace %s, where all of them "
+                                 "are new. There is a %s; to compare with it, give -n %s.",
+                                 manifest->namespace, full_title(namesake), namesake->namespace));
 }
 
 static void copy_object(struct application *a, const struct item *item)
 {
-    put(a->after, text_to_copy(item), item->namespace, item->origin);
+    const char *text = text_to_copy(a->before, item);
+
+    if (text)
+        put(a->after, text, item->namespace, item->origin);
 }
 
 static void prune_object(struct application *a, const struct item *item)
@@ -309,11 +353,12 @@ static void prune_object(struct application *a, const struct item *item)
 
 static void start_pods(struct application *a, const struct item *manifest)
 {
-    const struct item *new = model_counterpart(a->after, manifest);
+    const struct item *updated = model_counterpart(a->after, manifest);
 
-    if (new &&new->is_template &&new->kind != API_JOB && !item_is_hook(new) &&
-        !object_controller(item_metadata(new)))
-        roll_out(a, model_counterpart(a->before, manifest), new);
+    if (updated && updated->is_template && updated->kind != API_JOB &&
+        updated->kind != API_CRON_JOB && !item_is_hook(updated) &&
+        !object_controller(item_metadata(updated)))
+        roll_out(a, model_counterpart(a->before, manifest), updated);
 }
 
 static void for_each(struct application *a, const struct model *model,
@@ -337,7 +382,11 @@ void apply_manifests(struct model *after, const struct model *before, const stru
                              before->has_clock,    .checks = before->checks,
                              .view = before->view, .preset = before->preset,
                              .runs = before->runs };
-    after->has_custom_resources = before->has_custom_resources || manifests->has_custom_resources;
+    after->before_change = before;
+    after->custom_resources = before->custom_resources > manifests->custom_resources
+                                  ? before->custom_resources
+                                  : manifests->custom_resources;
+    check_namespace(&a);
     for_each(&a, manifests, note_release);
     for_each(&a, before, copy_object);
     for_each(&a, before, prune_object);

@@ -6,8 +6,8 @@
 #include "why/model/model.h"
 
 /* Fills an empty model, which borrows from the one before and needs applied_free. With prune, the
- * manifests are taken for all that their namespaces are to hold. Each note is a sentence about a
- * manifest that the API server would refuse. */
+ * manifests are taken for all that their namespaces are to hold. Each note is a sentence that warns
+ * about the manifests. */
 void apply_manifests(struct model *after, const struct model *before, const struct model *manifests,
                      bool prune, struct texts *notes);
 void applied_free(struct model *after);

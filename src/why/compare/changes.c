@@ -146,6 +146,7 @@ static void compare_service(struct comparison *c, const struct item *item, enum 
     for (const struct service_port *p = service->ports; p < service->ports + service->port_count;
          p++) {
         plan.first.port = scratch_printf("%d", p->port);
+        plan.first.protocol = comparison_loses_tcp(c, item, plan.first.port) ? "TCP" : NULL;
         for (enum state other = BEFORE; other < STATES; other++)
             plan.is_absent[other] = !has_port(c->models[other], item, p->port);
         plan.is_relied_on =
@@ -195,7 +196,8 @@ static void gather_unchecked(struct comparison *c)
 void compare_states(struct comparison *c, struct queries *queries[STATES])
 {
     for (enum state state = BEFORE; state < STATES; state++)
-        c->surveys[state] = (struct survey){ c->models[state], queries[state], &c->question };
+        c->surveys[state] =
+            (struct survey){ c->models[state], queries[state], &c->question, c->is_stale[state] };
     compare_routes(c);
     compare_kind(c, API_VALIDATING_WEBHOOKS, compare_webhook);
     compare_kind(c, API_MUTATING_WEBHOOKS, compare_webhook);

@@ -61,7 +61,8 @@ enum impact compare_connection(struct comparison *c, const struct item *client,
     const char *target = scratch_printf("%s/%s%s%s", service->namespace, service->name,
                                         port ? ":" : "", port ? port : "");
     const struct connection to = {
-        scratch_printf("%s.%s.svc." CLUSTER_DOMAIN, service->name, service->namespace), .port = port
+        scratch_printf("%s.%s.svc." CLUSTER_DOMAIN, service->name, service->namespace),
+        .port = port, .needs_tcp = comparison_loses_tcp(c, service, port)
     };
 
     plan.type = "connection";

@@ -182,12 +182,14 @@ static const struct service_port *same_port(const struct service *service,
 static void list_pair(struct guard_search *g, const struct guarded_end *client,
                       const struct guarded_end *server, int32_t port, bool is_shut)
 {
-    if (g->listed[is_shut] < PAIRS_OF_AN_END || g->c->question.all)
+    if (g->listed[is_shut] < PAIRS_OF_AN_END || g->c->question.all) {
         g->listed[is_shut] +=
             compare_connection(g->c, client->item, server->item, scratch_printf("%d", port),
                                (struct path_plan){ 0 }) != IMPACT_NONE;
-    else
+    } else {
+        g->listed[is_shut]++;
         walk_skips(&g->walks[AFTER], "further pairs that the same policies change; see --all");
+    }
 }
 
 /* False once there is no need, or no allowance, to try more pairs of the end. */

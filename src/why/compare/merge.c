@@ -55,8 +55,17 @@ static void keep_foreign(cJSON *result, const cJSON *live, const cJSON *previous
     }
 }
 
-/* The server allocates the addresses, an autoscaler sets the replicas, admission gives an Ingress
- * the default class, and an injector writes the CA bundles. */
+/* Charts leave such a member empty for somebody else to fill. "Cg==" is a newline in base64. */
+static void keep_over_placeholder(cJSON *result, const cJSON *live, const char *key)
+{
+    const char *value = json_string(result, key);
+
+    if (value && (!*value || strcmp(value, "Cg==") == 0))
+        json_set(result, key, NULL);
+    keep(result, live, key);
+}
+
+/* The server allocates a Service's addresses, and an injector writes the CA bundles. */
 static void keep_assigned(cJSON *result, const cJSON *live)
 {
     static const char *const addresses[] = { "clusterIP", "clusterIPs", "ipFamilies" };
@@ -64,17 +73,27 @@ static void keep_assigned(cJSON *result, const cJSON *live)
     cJSON *spec = json_get(result, "spec"), *webhook;
 
     for (size_t i = 0; i < COUNT_OF(addresses) && !json_get(spec, "externalName"); i++)
-        keep(spec, live_spec, addresses[i]);
+        keep_over_placeholder(spec, live_spec, addresses[i]);
+    keep_over_placeholder(spec, live_spec, "caBundle");
+    cJSON_ArrayForEach(webhook, webhooks)
+        keep_over_placeholder(
+            json_get(webhook, "clientConfig"),
+            json_get(element_named(json_array(live, "webhooks"), json_text(webhook, "name")),
+                     "clientConfig"),
+            "caBundle");
+}
+
+/* Without the previous manifest, these are the members that somebody else has most likely set: an
+ * autoscaler the replicas, the scheduler a pod's node, and admission an Ingress's default class. */
+static void keep_likely_foreign(cJSON *result, const cJSON *live)
+{
+    const cJSON *live_spec = json_get(live, "spec");
+    cJSON *spec = json_get(result, "spec");
+
     keep(spec, live_spec, "replicas");
-    keep(spec, live_spec, "caBundle");
     keep(spec, live_spec, "nodeName");
     if (!json_get(json_at(result, "metadata.annotations"), "kubernetes.io/ingress.class"))
         keep(spec, live_spec, "ingressClassName");
-    cJSON_ArrayForEach(webhook, webhooks)
-        keep(json_get(webhook, "clientConfig"),
-             json_get(element_named(json_array(live, "webhooks"), json_text(webhook, "name")),
-                      "clientConfig"),
-             "caBundle");
 }
 
 /* A controller's verdict on the old spec says nothing about a new one. Its addresses stay, unless
@@ -108,7 +127,8 @@ cJSON *merged_object(const cJSON *live, const cJSON *manifest)
     if (previous)
         keep_foreign(result, live, previous);
     else
-        keep_assigned(result, live);
+        keep_likely_foreign(result, live);
+    keep_assigned(result, live);
     for (size_t i = 0; i < COUNT_OF(identity); i++)
         keep(json_get(result, "metadata"), json_get(live, "metadata"), identity[i]);
     json_set(result, "status", status_after(live, result));

@@ -1,5 +1,7 @@
 #include "why/compare/paths.h"
 
+#include "why/path/reliance.h"
+
 #include "why/path/walker.h"
 #include "why/path/wording.h"
 
@@ -69,7 +71,7 @@ static double failing_share(const struct walk *walk)
 /* An outcome that is unknown counts if nothing was known to stop the request short of a Service. */
 static bool worked(const struct walk *walk)
 {
-    return walk->path->outcome == OUTCOME_UNKNOWN ? walk_backends(walk) != NULL
+    return walk->path->outcome == OUTCOME_UNKNOWN ? !walk->survey->is_stale && walk_backends(walk)
                                                   : failing_share(walk) < 1;
 }
 
@@ -117,6 +119,21 @@ static enum impact impact_of(const struct path_plan *plan, const struct walk *be
                    strcmp(backends_text(before), backends_text(after)) == 0
                ? IMPACT_NONE
                : IMPACT_ALTERS;
+}
+
+bool comparison_loses_tcp(const struct comparison *c, const struct item *service, const char *port)
+{
+    bool has_tcp[STATES];
+
+    for (enum state state = BEFORE; state < STATES; state++) {
+        const struct service *version =
+            c->models[state]
+                ? cluster_service(&c->models[state]->cluster, service->namespace, service->name)
+                : NULL;
+
+        has_tcp[state] = version && port && service_has_tcp_port(version, port);
+    }
+    return has_tcp[BEFORE] && !has_tcp[AFTER];
 }
 
 struct path_result compare_path(struct comparison *comparison, struct path_plan plan)

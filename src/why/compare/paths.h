@@ -32,6 +32,7 @@ struct compared_path {
 struct comparison {
     struct survey surveys[STATES];
     struct model *models[STATES];
+    bool is_stale[STATES]; /* every outcome in that state is to be unknown */
     struct question question;
     void (*report)(struct comparison *comparison, const struct compared_path *path);
 };
@@ -54,6 +55,11 @@ struct path_result {
 
 /* Reports the path, whether or not it has changed. */
 struct path_result compare_path(struct comparison *comparison, struct path_plan plan);
+
+/* Whether the Service's port is one of TCP before the change and not after it. Its clients go on
+ * using TCP, so a UDP port of the same number does not take its place. The port may be NULL. */
+bool comparison_loses_tcp(const struct comparison *comparison, const struct item *service,
+                          const char *port);
 
 /* "shop/a:80" or "shop/a:80 (25%), shop/b:80 (75%, fails)"; "" if there is no backend. */
 const char *backends_text(const struct walk *walk);

@@ -4,6 +4,7 @@
 #include "why/path/command.h"
 #include "why/path/ingress.h"
 #include "why/path/route_rules.h"
+#include "json/filter.h"
 
 static const char *origin_of(bool is_https, const char *pattern, int64_t port)
 {
@@ -26,7 +27,8 @@ static bool has_only_exact_values(const cJSON *pairs)
     const cJSON *pair;
 
     cJSON_ArrayForEach(pair, pairs)
-        if (strcmp(text_or(pair, "type", "Exact"), "Exact") != 0)
+        if (strcmp(text_or(pair, "type", "Exact"), "Exact") != 0 ||
+            strcmp(json_text(pair, "value"), MASKED_VALUE) == 0)
             return false;
     return true;
 }
@@ -79,39 +81,32 @@ static void add_sample(struct sample_requests *samples, const char *origin, cons
     samples->is_partial |= !ok;
 }
 
-static bool has_certificate_for(const struct parsed *ingress, const char *host)
+/* NULL for a pattern. Most controllers take an ImplementationSpecific path for a prefix. */
+static const char *ingress_sample_path(const struct ingress_path *p, const struct vendor *vendor)
 {
-    const cJSON *entries = json_array(ingress->spec, "tls"), *tls, *name;
-
-    cJSON_ArrayForEach(tls, entries) {
-        const cJSON *names = json_array(tls, "hosts");
-
-        cJSON_ArrayForEach(name, names)
-            if (cJSON_IsString(name) && (strcmp(name->valuestring, host) == 0 ||
-                                         host_rank(name->valuestring, host, WILDCARD_ONE_LABEL)))
-                return true;
-    }
-    return false;
-}
-
-static const char *ingress_sample_path(const struct ingress_path *p)
-{
-    if (!p->type || strcmp(p->type, "Prefix") == 0)
-        return is_pattern(p->path) ? NULL : below(p->path);
-    return !*p->path ? "/" : is_pattern(p->path) ? NULL : p->path;
+    if (is_pattern(p->path))
+        return NULL;
+    if (!p->type || strcmp(p->type, "Prefix") == 0 ||
+        (strcmp(p->type, "Exact") != 0 && !vendor->has_globs &&
+         (vendor->has_plain_prefixes || !path_length(p->path))))
+        return below(p->path);
+    return *p->path ? p->path : "/";
 }
 
 /* A default backend is asked for under the Ingress's first host, if it has one. */
-static void sample_ingress(struct sample_requests *samples, const struct parsed *ingress)
+static void sample_ingress(struct walk *walk, struct sample_requests *samples,
+                           const struct parsed *ingress)
 {
     const struct ingress_path *paths = ingress_paths(ingress);
+    const struct vendor *vendor =
+        ingress_class_named(walk, ingress_class_name(walk, ingress)).vendor;
 
     for (const struct ingress_path *p = paths; p; p = p->next) {
         const char *host = p->type ? p->host : paths->host;
-        const bool is_https = has_certificate_for(ingress, host);
+        const bool is_https = ingress_has_certificate_for(ingress, host);
 
-        add_sample(samples, origin_of(is_https, host, is_https ? 443 : 80), ingress_sample_path(p),
-                   NULL, false);
+        add_sample(samples, origin_of(is_https, host, is_https ? 443 : 80),
+                   ingress_sample_path(p, vendor), NULL, false);
     }
 }
 
@@ -167,7 +162,7 @@ struct sample_requests samples_of(struct walk *walk, const struct item *item)
     struct sample_requests samples = { 0 };
 
     if (item->kind == API_INGRESS)
-        sample_ingress(&samples, &route);
+        sample_ingress(walk, &samples, &route);
     cJSON_ArrayForEach(reference, references) {
         const struct parent parent = parent_of_route(&route, reference);
 

@@ -19,9 +19,10 @@ static struct warning read_warning(const cJSON *event)
                               time_of(event, "eventTime"),
                               time_of(json_get(event, "metadata"), "creationTimestamp") };
     struct warning warning = { json_text(event, "reason"), event_message(event),
-                               .count = json_int(series, "count",
-                                                 json_int(event, "count",
-                                                          json_int(event, "deprecatedCount", 1))) };
+                               .count = json_int(
+                                   series, "count",
+                                   json_int(event, "count", json_int(event, "deprecatedCount", 1))),
+                               .missing_object = event_missing_object(event) };
 
     for (size_t i = 0; i < COUNT_OF(times) && !warning.last_ms; i++)
         warning.last_ms = times[i];

@@ -18,6 +18,7 @@ struct warning {
     const char *reason;  /* NULL if there is no such Event */
     const char *message; /* "" in a recording, which keeps none */
     int64_t last_ms, count;
+    const char *missing_object; /* see event_missing_object() */
 };
 
 /* The newest. Kubernetes repeats an Event while its cause lasts, so one that has not been repeated

@@ -18,7 +18,7 @@ struct api_kind_info {
     const char *other_group;    /* in which a file may also have it */
     const char *field_selector; /* which picks the only objects that matter */
     bool is_cluster_wide;
-    bool is_workload;      /* it has a pod template in spec.template */
+    bool is_workload;      /* it has a pod template: see template_of() */
     bool is_essential;     /* while its watch is down, the whole answer is unknown */
     bool is_optional;      /* an answer does not mention that a file lacks it */
     bool is_metadata_only; /* its data is neither asked for nor kept */

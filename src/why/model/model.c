@@ -185,7 +185,9 @@ static void index_item(struct model *model, struct item *item, const cJSON *json
     item->pod = NULL;
     if (item->kind == API_POD || item->kind == API_NODE || item->kind == API_SERVICE)
         put_in_cluster(model, item, item->is_template ? NULL : json);
-    if (item->is_template || was_template) {
+    if (item->kind == API_CRON_JOB) {
+        item->pod = put_as_pod(&model->cron_templates, item, template_of(json));
+    } else if (item->is_template || was_template) {
         item->pod =
             put_as_pod(&model->templates, item, item->is_template ? template_of(json) : NULL);
         put_as_pod(&model->own_labels, item, item->is_template && makes_pods ? json : NULL);
@@ -326,6 +328,7 @@ void model_free(struct model *model)
         remove_item(model, model->items);
     cluster_free(&model->cluster);
     pods_free(&model->templates);
+    pods_free(&model->cron_templates);
     pods_free(&model->own_labels);
     check_states_free(&model->checks);
     view_free(&model->view);
@@ -344,6 +347,18 @@ const struct item *model_find(const struct model *model, enum api_kind kind, con
 const struct item *model_counterpart(const struct model *model, const struct item *of_another)
 {
     return find(model, of_another->key);
+}
+
+bool model_has_lost(const struct model *model, enum api_kind kind, const char *namespace,
+                    const char *name)
+{
+    return model->before_change && model_find(model->before_change, kind, namespace, name) &&
+           !model_find(model, kind, namespace, name);
+}
+
+const struct item *model_version_before(const struct model *model, const struct item *item)
+{
+    return model->before_change ? model_counterpart(model->before_change, item) : NULL;
 }
 
 const struct item *model_owner(const struct model *model, const struct item *item)
@@ -428,6 +443,8 @@ const cJSON *template_of(const cJSON *workload)
 {
     if (strcmp(json_text(workload, "kind"), "Pod") == 0)
         return workload;
+    if (strcmp(json_text(workload, "kind"), "CronJob") == 0)
+        workload = json_at(workload, "spec.jobTemplate");
     return json_object(json_get(workload, "spec"), "template");
 }
 

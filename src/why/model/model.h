@@ -62,16 +62,18 @@ struct model {
     struct item *items;
     struct item_list *lists;
     struct narrowed_list narrowed[API_KINDS]; /* see compare/route_index.h */
-    struct cluster cluster; /* the pods, Nodes and Services, as the jobs' rules take them */
-    struct pods templates;  /* each workload's pod template */
-    struct pods
-        own_labels; /* each workload's own labels, in the form that selectors are tried on */
+    struct cluster cluster;     /* the pods, Nodes and Services, as the jobs' rules take them */
+    struct pods templates;      /* each workload's pod template */
+    struct pods cron_templates; /* kept apart, since a CronJob is a client and never a server */
+    struct pods own_labels;     /* each workload's own labels, for a selector to be tried on */
     struct check_state *checks; /* see checks.h */
+
+    const struct model *before_change; /* set only in the state that --diff predicts */
 
     /* What the input shows: see sight.h. */
     bool has_kind[API_KINDS];
-    bool has_deployed;         /* some object has met a server */
-    bool has_custom_resources; /* whose operators may make pods */
+    bool has_deployed;       /* some object has met a server */
+    size_t custom_resources; /* in the files; their operators may make pods */
     struct view view;
 
     /* What the recorded pipeline said of itself. */
@@ -117,6 +119,13 @@ const struct item_link *model_list(const struct model *model, enum api_kind kind
 const struct item_link *model_children(const struct model *model, enum api_kind kind,
                                        const char *parent_kind, const char *namespace,
                                        const char *parent_name);
+
+/* The object as it was before the change of --diff. NULL if it is new, or there is no change. */
+const struct item *model_version_before(const struct model *model, const struct item *item);
+
+/* Whether the change of --diff removes the object, which is then known not to exist. */
+bool model_has_lost(const struct model *model, enum api_kind kind, const char *namespace,
+                    const char *name);
 
 /* Whether the model has any object in this namespace, or the Namespace itself. */
 bool model_has_namespace(const struct model *model, const char *namespace);

@@ -14,6 +14,15 @@ const char *published_text(const struct item *item, enum side side)
     return side == SIDE_WANTED ? item->publication->wanted : item->text;
 }
 
+const char *published_text_in_force(const struct model *model, const struct item *item)
+{
+    const struct publication *p = item->publication;
+
+    if (!p->wanted || p->failure || (model->shows_writes && !model->once))
+        return item->text;
+    return model->once || !item->text ? p->wanted : item->text;
+}
+
 static const char *keep(struct published_addresses *list, const char *text)
 {
     if (!text)

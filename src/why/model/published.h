@@ -41,6 +41,10 @@ const char *endpoint_key(const char *name, bool is_pod);
 /* NULL if the object does not exist on that side. */
 const char *published_text(const struct item *item, enum side side);
 
+/* The text that decides where traffic goes, or NULL. That is the server's text, except in a stream
+ * that cannot show its writes coming back: there the wanted text counts. */
+const char *published_text_in_force(const struct model *model, const struct item *item);
+
 /* Borrowed until the item changes. */
 const struct published_addresses *published_addresses(const struct item *item, enum side side);
 

@@ -1,5 +1,7 @@
 #include "why/path/attachment.h"
 
+#include <strings.h>
+
 #include "why/model/label_selector.h"
 
 #define LABEL_NAMESPACE_NAME "kubernetes.io/metadata.name"
@@ -11,11 +13,12 @@ struct parent parent_of_route(const struct parsed *route, const cJSON *reference
     const char *group = text_or(reference, "group", GATEWAY_GROUP);
     const char *namespace = json_filled(reference, "namespace");
 
-    return (struct parent){
-        route, reference,
-        api_kind_of(scratch_printf("%s/v1", group), text_or(reference, "kind", "Gateway")),
-        namespace ? namespace : route->item->namespace, json_text(reference, "name")
-    };
+    return (struct parent){ route, reference,
+                            strchr(group, '/') ? API_OTHER
+                                               : api_kind_of(scratch_printf("%s/v1", group),
+                                                             text_or(reference, "kind", "Gateway")),
+                            namespace ? namespace : route->item->namespace,
+                            json_text(reference, "name") };
 }
 
 bool parent_is(const struct parent *parent, const struct item *gateway)
@@ -36,9 +39,63 @@ const char *parent_title(const struct parent *parent)
                           parent->namespace, parent->name);
 }
 
+/* NULL unless the reference is meant for a Gateway, and has a mistake in its kind or its group. */
+static const char *misspelling_in(const struct parent *parent)
+{
+    const char *kind = text_or(parent->reference, "kind", "Gateway");
+    const char *group = text_or(parent->reference, "group", GATEWAY_GROUP);
+
+    if (parent->kind == API_GATEWAY ||
+        !(is_typo_of(kind, "Gateway") || strcasecmp(kind, "Gateway") == 0))
+        return NULL;
+    if (strcmp(group, GATEWAY_GROUP) == 0)
+        return scratch_printf("has the kind %s, which should be Gateway", kind);
+    if (!*group || is_typo_of(group, GATEWAY_GROUP) || text_begins_with(group, GATEWAY_GROUP "/"))
+        return scratch_printf("has the group \"%s\", which should be " GATEWAY_GROUP, group);
+    return NULL;
+}
+
 bool parent_is_in_mesh(const struct parent *parent)
 {
-    return !HAS_ANY_PART(text_or(parent->reference, "kind", "Gateway"), "Gateway", "ListenerSet");
+    return !HAS_ANY_PART(text_or(parent->reference, "kind", "Gateway"), "Gateway", "ListenerSet") &&
+           !misspelling_in(parent);
+}
+
+/* The Gateway that the reference would name but for a typo, or a forgotten namespace. Names that
+ * have a digit, such as edge-1 and edge-2, differ on purpose. */
+static const struct item *similar_gateway(const struct walk *walk, const struct parent *parent)
+{
+    size_t left = walk->search_limit;
+
+    for (const struct item_link *l = model_list(walk->model, API_GATEWAY, NULL); l && left--;
+         l = l->next) {
+        const struct item *gateway = l->item;
+
+        if (strcmp(gateway->namespace, parent->namespace) == 0
+                ? is_typo_of(parent->name, gateway->name) && !strpbrk(parent->name, "0123456789")
+                : strcmp(gateway->name, parent->name) == 0 &&
+                      !json_filled(parent->reference, "namespace"))
+            return gateway;
+    }
+    return NULL;
+}
+
+struct missing_parent parent_missing(struct walk *walk, const struct parent *parent)
+{
+    const struct item *similar;
+
+    if (parent->kind != API_GATEWAY)
+        return (struct missing_parent){ misspelling_in(parent), true };
+    if (cluster_lacks(walk, API_GATEWAY, parent->namespace, parent->name))
+        return (struct missing_parent){ "does not exist", true };
+    if (walk->model->has_deployed ||
+        model_find(walk->model, API_GATEWAY, parent->namespace, parent->name))
+        return (struct missing_parent){ 0 };
+    similar = similar_gateway(walk, parent);
+    return (struct missing_parent){
+        similar ? scratch_printf("is not in the manifests, which have the %s", full_title(similar))
+                : NULL
+    };
 }
 
 static bool are_same_parents(const struct parent *a, const struct parent *b)

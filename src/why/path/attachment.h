@@ -35,6 +35,16 @@ const char *parent_title(const struct parent *parent); /* "Gateway shop/public" 
 /* Whether it is a Service or the like, to which only a mesh attaches routes. */
 bool parent_is_in_mesh(const struct parent *parent);
 
+/* Why a parentRef leads to no Gateway. */
+struct missing_parent {
+    const char *why; /* "does not exist"; NULL if the parent exists, or may exist */
+    bool is_certain;
+};
+
+/* The parent is missing if the cluster lacks it, or if its kind or group is misspelt. Manifests
+ * often leave the Gateway out, so there it is missing only if they have one of nearly that name. */
+struct missing_parent parent_missing(struct walk *walk, const struct parent *parent);
+
 /* The condition that the parent's controller has set on the route, or NULL. */
 const cJSON *parent_condition(const struct parent *parent, const char *type);
 

@@ -70,6 +70,7 @@ static void check_way_to_usual_pods(struct walk *walk, const char *protocol)
     json_set(labels, usual->label, cJSON_CreateString(usual->value));
     pods = end_of_unseen_pod(walk, scratch_printf("the usual pods in %s", usual->namespace),
                              usual->namespace, labels);
+    pods.has_assumed_labels = true;
     policies_check_beyond(
         walk, &pods, (struct flow){ .protocol = protocol, usual->pod_port, DNS_PORT }, PURPOSE_DNS);
     walk_skips(walk, "whether cluster DNS is up, since its Service was not found");

@@ -4,6 +4,10 @@
 #include "why/path/ingress.h"
 #include "json/scan.h"
 
+#define HOST_PATTERN_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789-._*"
+
+enum { MOST_VENDOR_ROUTES = 20 }; /* that are named for one request */
+
 /* DNS decides which entrance a client comes to, and is not known. So those are taken that fit best:
  * a rule that names the host counts for more than one for any host, and then a class or a listener
  * counts. */
@@ -77,12 +81,6 @@ static int rank_at_gateway(const struct parent *parent, const struct parsed *gat
     return best;
 }
 
-static bool is_lost(struct walk *walk, const struct parent *parent)
-{
-    return parent->kind == API_GATEWAY &&
-           cluster_lacks(walk, API_GATEWAY, parent->namespace, parent->name);
-}
-
 /* A mesh takes no requests from outside. A Gateway that cannot be seen may have the listener. */
 static void add_parents_of(struct walk *walk, struct entrance **list, const struct item *item)
 {
@@ -105,7 +103,7 @@ static void add_parents_of(struct walk *walk, struct entrance **list, const stru
                                    p.name,
                                    score_of(rank, gateway.item ? gateway_listener(walk, &gateway,
                                                                                   request) != NULL
-                                                               : !is_lost(walk, &p)),
+                                                               : !parent_missing(walk, &p).why),
                                    item,
                                    { NULL, reference, p.kind, p.namespace, p.name } });
     }
@@ -128,68 +126,124 @@ static void add_passthrough_of(struct walk *walk, struct entrance **list, const 
 
 static void follow_absent_parent(struct walk *walk, const struct entrance *e, bool is_only)
 {
-    if (!is_lost(walk, &e->parent)) {
+    const struct missing_parent missing = parent_missing(walk, &e->parent);
+
+    if (!missing.why) {
         gateway_follow_unseen(walk, &e->parent, is_only);
         return;
     }
     walk_pass(walk, e->route);
     walk_fails(walk, (struct cause){ CAUSE_NO_PARENT, e->route,
-                                     scratch_printf("its parent, the %s, does not exist",
-                                                    parent_title(&e->parent)) });
+                                     scratch_printf("its parent, the %s, %s",
+                                                    parent_title(&e->parent), missing.why),
+                                     missing.is_certain ? HARM_USUAL : HARM_SUSPECT });
 }
 
-/* Whether the text has the host, or a wildcard for one of its domains. */
-static bool mentions_host(const char *text, const char *host)
+static const char *host_key(enum api_kind kind, const char *host)
 {
-    for (const char *dot = host; (dot = strchr(dot, '.')); dot++)
-        if (strstr(text, scratch_printf("*%s", dot)))
-            return true;
-    for (const char *p = text; (p = strstr(p, host)); p++)
-        if (p > text && strchr("\"`", p[-1]) && strchr("\"`", p[strlen(host)]))
-            return true;
-    return false;
+    return scratch_printf("%s for the host %s", api_kinds[kind].name, host);
+}
+
+/* Files the object under each quoted word and each wildcard in the text, any of which may be a
+ * host. The vendors' schemas then need not be known. */
+static void index_hosts_in(struct item_index *index, const struct item *item, const char *text)
+{
+    for (const char *p = text; *(p += strcspn(p, HOST_PATTERN_LETTERS));) {
+        const size_t len = strspn(p, HOST_PATTERN_LETTERS);
+
+        if (text_begins_with(p, "*.") ||
+            (p > text && strchr("\"`", p[-1]) && strchr("\"`", p[len])))
+            item_index_add(index, host_key(item->kind, scratch_copy(p, len)),
+                           (struct indexed_item){ .item = item });
+        p += len;
+    }
+}
+
+static const char *member_text(const struct item *item, const char *key)
+{
+    const struct span text = span_member(span_of(item->text), key);
+
+    return text.p ? scratch_copy(text.p, text.len) : "";
+}
+
+/* A route that may take any host is filed under the host "". */
+static void index_vendor_route(struct item_index *index, const struct item *route)
+{
+    const char *spec = member_text(route, "spec");
+
+    index_hosts_in(index, route, spec);
+    if (HAS_ANY_PART(spec, "HostRegexp", "\"*\""))
+        item_index_add(index, host_key(route->kind, ""), (struct indexed_item){ .item = route });
+}
+
+static void index_balancer(struct item_index *index, const struct item *service)
+{
+    const char *names = item_annotation(service, "external-dns.alpha.kubernetes.io/hostname");
+
+    index_hosts_in(index, service, member_text(service, "status"));
+    for (char *rest = names ? scratch_printf("%s", names) : NULL; rest;) {
+        const char *name = strsep(&rest, ", \t\n");
+
+        if (*name)
+            item_index_add(index, host_key(API_SERVICE, name),
+                           (struct indexed_item){ .item = service });
+    }
+}
+
+/* The Services or the vendors' routes that name the request's host, or else the nearest wildcard
+ * for it. Each kind is indexed once, since --diff follows a request for every route. */
+static const struct indexed_item *objects_for_host(struct walk *walk, enum api_kind kind)
+{
+    const char *host = walk->survey->question->request->host;
+    struct item_index *index = &walk->survey->index;
+    const struct indexed_item *found;
+
+    if (item_index_begin(index, scratch_printf("hosts of each %s", api_kinds[kind].name))) {
+        const struct scratch_mark mark = scratch_mark();
+
+        for (const struct item_link *l = model_list(walk->model, kind, NULL); l; l = l->next) {
+            (kind == API_SERVICE ? index_balancer : index_vendor_route)(index, l->item);
+            scratch_release(mark);
+        }
+    }
+    found = item_index_find(index, host_key(kind, host));
+    for (const char *dot = host; !found && (dot = strchr(dot, '.')); dot++)
+        found = item_index_find(index, host_key(kind, scratch_printf("*%s", dot)));
+    return found;
 }
 
 /* Reports whether a vendor's own kind of route may take the request. */
 static bool doubt_vendor_routes(struct walk *walk, bool has_entrance)
 {
-    const char *host = walk->survey->question->request->host;
-    bool found = false;
+    bool has_any = false;
 
     for (enum api_kind kind = API_OTHER; kind < API_KINDS; kind++) {
+        const struct indexed_item *found;
+
         if (!api_kinds[kind].is_vendor_route || !walk_looks(walk, (struct query){ kind }))
             continue;
-        for (const struct item_link *l = model_list(walk->model, kind, NULL); l; l = l->next) {
-            const struct span text = span_member(span_of(l->item->text), "spec");
-            const char *spec = text.p ? scratch_copy(text.p, text.len) : "";
-
-            if (!mentions_host(spec, host) &&
-                (has_entrance || !HAS_ANY_PART(spec, "HostRegexp", "\"*\"")))
-                continue;
-            walk_doubts(walk, l->item, "it may take requests for the host, and is not followed");
-            found = true;
+        found = objects_for_host(walk, kind);
+        if (!found && !has_entrance)
+            found = item_index_find(&walk->survey->index, host_key(kind, ""));
+        for (size_t count = 0; found && count < MOST_VENDOR_ROUTES; found = found->next, count++) {
+            walk_doubts(walk, found->item,
+                        "it may take requests for the host, and is not followed");
+            has_any = true;
         }
     }
-    return found;
+    return has_any;
 }
 
 /* Reports whether the host may be that of a Service's own load balancer, which needs no route. */
 static bool doubt_balancers(struct walk *walk)
 {
-    const char *host = walk->survey->question->request->host;
+    const struct indexed_item *found;
 
     walk_looks(walk, (struct query){ API_SERVICE });
-    for (const struct item_link *l = model_list(walk->model, API_SERVICE, NULL); l; l = l->next) {
-        const char *names = item_annotation(l->item, "external-dns.alpha.kubernetes.io/hostname");
-        const struct span status = span_member(span_of(l->item->text), "status");
-
-        if ((names && list_has_word(list_words(names), host)) ||
-            (status.p && mentions_host(scratch_copy(status.p, status.len), host))) {
-            walk_doubts(walk, l->item, "it has that name or address itself, so ask about it");
-            return true;
-        }
-    }
-    return false;
+    found = objects_for_host(walk, API_SERVICE);
+    if (found)
+        walk_doubts(walk, found->item, "it has that name or address itself, so ask about it");
+    return found != NULL;
 }
 
 /* It is not certain if the cluster may have vendors' routes that could not be listed. */

@@ -136,6 +136,12 @@ static struct cause check_certificate(struct walk *walk, const struct parsed *ga
     if (cluster_lacks(walk, API_SECRET, secret.namespace, secret.name))
         return (struct cause){ CAUSE_NO_CERTIFICATE, gateway->item,
                                scratch_printf("%s does not exist", title) };
+    /* A recording has no Secrets, and the role "view" may not read them. */
+    if (condition_is_false(resolved) &&
+        strcmp(json_text(resolved, "reason"), "InvalidCertificateRef") == 0)
+        return (struct cause){ CAUSE_NO_CERTIFICATE, gateway->item,
+                               scratch_printf("%s is missing or malformed; %s", title,
+                                              condition_quoted(resolved)) };
     return (struct cause){ CAUSE_NONE };
 }
 

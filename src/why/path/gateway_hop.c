@@ -46,14 +46,12 @@ static struct attachment lost_parent_of(struct walk *walk, const struct parsed *
 
     cJSON_ArrayForEach(reference, references) {
         const struct parent p = parent_of_route(route, reference);
+        const struct missing_parent missing = parent_missing(walk, &p);
 
-        if (p.kind == API_GATEWAY && json_get(route->spec, "hostnames") &&
-            cluster_lacks(walk, p.kind, p.namespace, p.name))
-            return (struct attachment){
-                FIT_NO, CAUSE_NO_PARENT,
-                scratch_printf("has as its parent the Gateway %s/%s, which does not exist",
-                               p.namespace, p.name)
-            };
+        if (missing.why && missing.is_certain)
+            return (struct attachment){ FIT_NO, CAUSE_NO_PARENT,
+                                        scratch_printf("has as its parent the %s, which %s",
+                                                       parent_title(&p), missing.why) };
     }
     return (struct attachment){ 0 };
 }
@@ -106,7 +104,7 @@ static void add_route(struct walk *walk, struct candidate **list, const struct i
     if (!common.rank[RANK_HOST])
         return;
     attachment = attachment_of(walk, &common.route, &at->parent, at->listener);
-    if (!names_gateway(attachment))
+    if (!names_gateway(attachment) && json_get(common.route.spec, "hostnames"))
         attachment = lost_parent_of(walk, &common.route);
     if (!names_gateway(attachment))
         return;

@@ -163,6 +163,21 @@ bool ingress_lacks_class(struct walk *walk, const struct parsed *ingress,
            cluster_lacks(walk, API_INGRESS_CLASS, NULL, class.name);
 }
 
+bool ingress_has_certificate_for(const struct parsed *ingress, const char *host)
+{
+    const cJSON *entries = json_array(ingress->spec, "tls"), *tls, *name;
+
+    cJSON_ArrayForEach(tls, entries) {
+        const cJSON *names = json_array(tls, "hosts");
+
+        cJSON_ArrayForEach(name, names)
+            if (cJSON_IsString(name) && (strcmp(name->valuestring, host) == 0 ||
+                                         host_rank(name->valuestring, host, WILDCARD_ONE_LABEL)))
+                return true;
+    }
+    return false;
+}
+
 bool ingress_lacks_certificate(struct walk *walk, const struct item *ingress, const cJSON *tls)
 {
     const char *name = json_filled(tls, "secretName");

@@ -59,8 +59,11 @@ const char *ingress_balancer(const struct parsed *ingress);
 bool ingress_lacks_class(struct walk *walk, const struct parsed *ingress,
                          struct ingress_class class);
 
-/* Blames the Secret of an entry of spec.tls, which does not exist. */
-void ingress_blame_certificate(struct walk *walk, const struct item *ingress, const cJSON *tls);
+/* Whether an entry of spec.tls lists the host, or a wildcard for it. */
+bool ingress_has_certificate_for(const struct parsed *ingress, const char *host);
+
+/* Whether the Secret of this entry of spec.tls is known not to exist. The second blames it. */
 bool ingress_lacks_certificate(struct walk *walk, const struct item *ingress, const cJSON *tls);
+void ingress_blame_certificate(struct walk *walk, const struct item *ingress, const cJSON *tls);
 
 #endif

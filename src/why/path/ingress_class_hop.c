@@ -271,6 +271,23 @@ static void judge_balancers(const struct gathering *g, struct candidate *best)
                                          full_title(c->route.item));
 }
 
+/* The default certificate may well be meant, unless the change of --diff takes the host's own away.
+ */
+static void report_default_certificate(const struct gathering *g, const struct item *ingress)
+{
+    const struct parsed before = parsed_of(model_version_before(g->walk->model, ingress));
+
+    if (ingress_has_certificate_for(&before, g->request->server_name))
+        walk_blame(g->walk, (struct cause){ CAUSE_NO_CERTIFICATE, ingress,
+                                            "it no longer has a certificate for the host, so "
+                                            "clients get the controller's default one",
+                                            HARM_SUSPECT, "list the host in spec.tls" });
+    else
+        walk_note(
+            g->walk,
+            "No Ingress has a certificate for the host, so the controller's default one is used.");
+}
+
 static void note_vendor(const struct gathering *g, const struct candidate *best)
 {
     const struct vendor *vendor = g->vendor;
@@ -284,8 +301,7 @@ static void note_vendor(const struct gathering *g, const struct candidate *best)
                                           vendor->name));
     if (best && g->request->is_https && !g->has_certificate && !g->uncertified &&
         !vendor->balancer_listens)
-        walk_note(g->walk, "No Ingress has a certificate for the host, so the controller's default "
-                           "one is used.");
+        report_default_certificate(g, best->route.item);
 }
 
 static void follow_request(struct gathering *g, bool sees_all)

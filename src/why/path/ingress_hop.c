@@ -39,10 +39,14 @@ static bool check_class(struct walk *walk, const struct parsed *ingress, struct 
     return true;
 }
 
+/* An Ingress that the change of --diff moves to another class cannot have its new address yet. */
 static void check_balancer(struct walk *walk, const struct parsed *ingress)
 {
+    const struct parsed before = parsed_of(model_version_before(walk->model, ingress->item));
+
     if (ingress->item->is_deployed &&
-        json_is_empty(json_at(ingress->json, "status.loadBalancer.ingress")))
+        json_is_empty(json_at(ingress->json, "status.loadBalancer.ingress")) &&
+        json_is_empty(json_at(before.json, "status.loadBalancer.ingress")))
         walk_blame(walk, (struct cause){ CAUSE_LOAD_BALANCER_PENDING, NULL,
                                          "it has no address, so its load balancer may not exist",
                                          .advice = "read its Events" });

@@ -20,13 +20,16 @@ static enum tristate is_in_istio(const struct item *item, const cJSON *pod)
 
 static void doubt_other_sidecars(struct walk *walk, const struct item *item, const cJSON *pod)
 {
-    static const char *const sidecars[] = { "linkerd-proxy", "consul-dataplane", "kuma-sidecar" };
+    const struct sidecar *sidecar = sidecar_of(walk, item, pod);
 
-    for (size_t i = 0; i < COUNT_OF(sidecars); i++)
-        if (has_container(pod, sidecars[i]))
-            walk_doubts(
-                walk, item,
-                scratch_printf("its sidecar %s may divert or refuse a connection", sidecars[i]));
+    if (sidecar)
+        walk_doubts(
+            walk, item,
+            scratch_printf(
+                has_container(pod, sidecar->container)
+                    ? "its sidecar %s may divert or refuse a connection"
+                    : "it is set to get the sidecar %s, which may divert or refuse a connection",
+                sidecar->container));
 }
 
 /* The connection may never come to this Service, so its faults are no longer certain. */

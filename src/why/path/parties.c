@@ -116,14 +116,39 @@ bool has_container(const cJSON *pod, const char *name)
            element_named(json_at(pod, "spec.initContainers"), name);
 }
 
-int32_t sidecar_inbound_port(const cJSON *pod)
-{
-    enum { LINKERD_PORT = 4143, CONSUL_PORT = 20000 };
-    const char *inject = json_string(json_at(pod, "metadata.annotations"), "linkerd.io/inject");
+static const struct sidecar sidecars[] = {
+    { "linkerd-proxy", "linkerd.io/inject", 4143 },
+    { "consul-dataplane", "consul.hashicorp.com/connect-inject", 20000 },
+    { "kuma-sidecar", "kuma.io/sidecar-injection" },
+};
 
-    if (has_container(pod, "linkerd-proxy") || text_equal(inject, "enabled"))
-        return LINKERD_PORT;
-    return has_container(pod, "consul-dataplane") ? CONSUL_PORT : 0;
+/* The value of the annotation or the label, or NULL. */
+static const char *injection_setting(const cJSON *metadata, const char *key)
+{
+    const char *value = json_filled(json_get(metadata, "annotations"), key);
+
+    return value ? value : json_filled(json_get(metadata, "labels"), key);
+}
+
+/* A pod that exists has already got what its namespace asks for, so only a template inherits. */
+const struct sidecar *sidecar_of(struct walk *walk, const struct item *item, const cJSON *pod)
+{
+    const struct item *namespace = NULL;
+
+    if (item && item->is_template) {
+        walk_looks(walk, (struct query){ API_NAMESPACE, .name = item->namespace });
+        namespace = model_find(walk->model, API_NAMESPACE, "", item->namespace);
+    }
+    for (const struct sidecar *s = sidecars; s < sidecars + COUNT_OF(sidecars); s++) {
+        const char *setting = injection_setting(json_get(pod, "metadata"), s->injection_key);
+
+        if (!setting && namespace)
+            setting = injection_setting(item_metadata(namespace), s->injection_key);
+        if (has_container(pod, s->container) ||
+            (setting && !HAS_ANY_PART(setting, "disabled", "false")))
+            return s;
+    }
+    return NULL;
 }
 
 bool is_in_ambient_mesh(const cJSON *pod)

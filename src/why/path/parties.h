@@ -13,6 +13,7 @@ struct end {
     const struct item *item; /* the pod or the workload; NULL if the model has neither */
     const cJSON *pod;        /* the pod, or the pod template; NULL likewise */
     const struct policy *policies;
+    bool has_assumed_labels; /* no object shows the pod, so it was given the usual labels */
 };
 
 /* Of a pod, or of the pod template of a workload. */
@@ -34,8 +35,16 @@ const cJSON *pod_json_of(const struct item *item); /* the pod, or the workload's
 bool has_container(const cJSON *pod, const char *name);
 bool is_in_ambient_mesh(const cJSON *pod);
 
-/* The port of the pod's sidecar that a mesh may dial in place of the pod's own port, or 0. */
-int32_t sidecar_inbound_port(const cJSON *pod);
+/* The proxy that a mesh other than Istio adds to a pod. */
+struct sidecar {
+    const char *container;
+    const char *injection_key; /* of the annotation or label that asks for it */
+    int32_t inbound_port;      /* that the mesh may dial in place of the pod's own port, or 0 */
+};
+
+/* The sidecar that the item's pod or pod template has or asks for, or NULL. The item may be NULL.
+ */
+const struct sidecar *sidecar_of(struct walk *walk, const struct item *item, const cJSON *pod);
 
 /* As model_list, for a vendor's kind that may have to be fetched first. */
 const struct item_link *walk_vendor_list(struct walk *walk, enum api_kind kind,

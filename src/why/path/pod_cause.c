@@ -1,5 +1,6 @@
 #include "why/path/pod_cause.h"
 
+#include "k8s/derived.h"
 #include "why/model/events.h"
 #include "why/path/command.h"
 #include "why/path/placement.h"
@@ -53,30 +54,33 @@ static void explain_unschedulable(struct walk *walk, const cJSON *json, struct c
     }
 }
 
-static bool is_missing(struct walk *walk, enum api_kind kind, const char *namespace,
+/* A recording has no Secrets or ConfigMaps. It keeps which one an Event reported as not found. */
+static bool is_missing(struct walk *walk, enum api_kind kind, const struct item *pod,
                        const char *name)
 {
-    return name && !model_find(walk->model, kind, namespace, name) &&
-           walk_sees(walk, (struct query){ kind, namespace, .name = name });
+    if (!name || model_find(walk->model, kind, pod->namespace, name))
+        return false;
+    return text_equal(warning_of(walk, pod, "FailedMount").missing_object,
+                      object_digest(api_kinds[kind].name, name)) ||
+           walk_sees(walk, (struct query){ kind, pod->namespace, .name = name });
 }
 
 /* "Secret db-password", or NULL. A projected volume has sources of the same shape. */
-static const char *missing_source(struct walk *walk, const char *namespace, const cJSON *volume)
+static const char *missing_source(struct walk *walk, const struct item *pod, const cJSON *volume)
 {
     const cJSON *secret = json_get(volume, "secret"), *map = json_get(volume, "configMap");
     const cJSON *sources = json_array(json_get(volume, "projected"), "sources"), *source;
     const char *name = json_filled(secret, json_get(secret, "name") ? "name" : "secretName");
     const char *missing = NULL;
 
-    if (json_tristate(secret, "optional") != TRI_TRUE &&
-        is_missing(walk, API_SECRET, namespace, name))
+    if (json_tristate(secret, "optional") != TRI_TRUE && is_missing(walk, API_SECRET, pod, name))
         return scratch_printf("Secret %s", name);
     name = json_filled(map, "name");
     if (json_tristate(map, "optional") != TRI_TRUE && !text_equal(name, "kube-root-ca.crt") &&
-        is_missing(walk, API_CONFIG_MAP, namespace, name))
+        is_missing(walk, API_CONFIG_MAP, pod, name))
         return scratch_printf("ConfigMap %s", name);
     cJSON_ArrayForEach(source, sources)
-        missing = missing ? missing : missing_source(walk, namespace, source);
+        missing = missing ? missing : missing_source(walk, pod, source);
     return missing;
 }
 
@@ -85,7 +89,7 @@ static bool explain_missing_volume(struct walk *walk, const cJSON *json, struct 
     const cJSON *volumes = json_array(json_get(json, "spec"), "volumes"), *volume;
 
     cJSON_ArrayForEach(volume, volumes) {
-        const char *missing = missing_source(walk, cause->item->namespace, volume);
+        const char *missing = missing_source(walk, cause->item, volume);
 
         if (!missing)
             continue;
@@ -118,6 +122,9 @@ static bool explain_start(struct walk *walk, const cJSON *json, struct cause *ca
 
         if (!warning.reason)
             continue;
+        if (!*warning.message && warning.missing_object &&
+            explain_missing_volume(walk, json, cause))
+            return true;
         *cause = (struct cause){ hindrances[i].type, pod,
                                  scratch_printf("%s%s", hindrances[i].summary,
                                                 message_after_colon(warning.message)),

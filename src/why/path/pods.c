@@ -232,8 +232,13 @@ static void judge_templates(struct subject *s)
         cJSON_ArrayForEach(container, containers) {
             struct cause cause = probe_unknown_port(workload, container);
 
-            cause.harm = s->workloads.count == 1 && !s->service->publish_not_ready ? HARM_FAULT
-                                                                                   : HARM_DEGRADED;
+            if (s->basis != BASIS_TEMPLATES)
+                cause.harm =
+                    HARM_SUSPECT; /* a rollout stalls, and may leave the old pods serving */
+            else
+                cause.harm = s->workloads.count == 1 && !s->service->publish_not_ready
+                                 ? HARM_FAULT
+                                 : HARM_DEGRADED;
             if (cause.type)
                 walk_blame(s->walk, cause);
         }
@@ -248,7 +253,7 @@ bool hop_pods(struct walk *walk, struct step *step)
         s->service->publish_not_ready ? health_of_pods(s) : PODS_SOME_READY;
     bool any_stays = walk_has_cause(walk, cause_word(CAUSE_SCALED_TO_ZERO));
 
-    if (s->basis == BASIS_TEMPLATES)
+    if (s->basis == BASIS_TEMPLATES || walk->survey->question->diff)
         judge_templates(s);
     for (size_t i = 0; i < s->pods.count; i++) {
         const struct item *item = s->pods.items[i];

@@ -15,8 +15,9 @@ struct tally {
     enum direction last; /* egress, if only the clients' policies are judged */
     struct end *clients;
     size_t client_count;
-    const char *purpose; /* of the flows, for a sentence, or "" */
-    bool stays_on_node;  /* kube-proxy sends a client only to the endpoints on its own node */
+    const char *purpose;     /* of the flows, for a sentence, or "" */
+    bool stays_on_node;      /* kube-proxy sends a client only to the endpoints on its own node */
+    struct party cluster_ip; /* that the clients dial; it has no family if they dial the pods */
     size_t denied, total;
 };
 
@@ -33,13 +34,16 @@ static const char *nearest_rule(const struct ruling *ruling, enum direction dire
 }
 
 /* A side trip's outcome counts only if it fails, so its doubt is handed to the step before it. */
-static void doubt(struct walk *walk, const struct item *item, const char *sentence)
+static void pass_doubt_back(const struct step *step)
 {
-    struct step *step = walk->step;
-
-    walk_doubts(walk, item, sentence);
     if (step->is_side_trip && !step->from->doubt)
         step->from->doubt = step->doubt;
+}
+
+static void doubt(struct walk *walk, const struct item *item, const char *sentence)
+{
+    walk_doubts(walk, item, sentence);
+    pass_doubt_back(walk->step);
 }
 
 /* Pods that a rule fails in the same way are one cause, which names the first of them. */
@@ -67,17 +71,23 @@ static void report(const struct tally *t, const struct ruling *ruling, enum dire
                              direction_word(direction), port_text(flow), t->purpose, rule));
 }
 
-static void note_address_rule(struct walk *walk, const struct item *policy)
+static void note_once(struct walk *walk, const char *note)
 {
-    const char *note = scratch_printf("Only an ipBlock of the %s allows it. Cilium does not match "
-                                      "pods by their addresses.",
-                                      full_title(policy));
     const cJSON *earlier;
 
     cJSON_ArrayForEach(earlier, walk->notes)
         if (strcmp(earlier->valuestring, note) == 0)
             return;
     walk_note(walk, note);
+}
+
+static void note_address_rule(struct walk *walk, const struct item *policy)
+{
+    note_once(
+        walk,
+        scratch_printf(
+            "Only an ipBlock of the %s allows it. Cilium does not match pods by their addresses.",
+            full_title(policy)));
 }
 
 /* True if something that is not modelled may overrule the NetworkPolicies at this end. */
@@ -99,13 +109,15 @@ static bool doubt_vendors(struct walk *walk, const struct end *own, const struct
 }
 
 /* A denial of the pod's own port is not certain if the policies allow the port of its sidecar. */
-static struct ruling judge_end(const struct end *own, const struct end *server,
+static struct ruling judge_end(struct walk *walk, const struct end *own, const struct end *server,
                                enum direction direction, const struct flow *flow)
 {
     struct ruling ruling = policies_judge(own->policies, direction, flow);
+    const struct sidecar *sidecar =
+        ruling.allows == TRI_FALSE ? sidecar_of(walk, server->item, server->pod) : NULL;
     struct flow to_sidecar = *flow;
 
-    to_sidecar.port = ruling.allows == TRI_FALSE ? sidecar_inbound_port(server->pod) : 0;
+    to_sidecar.port = sidecar ? sidecar->inbound_port : 0;
     if (to_sidecar.port &&
         policies_judge(own->policies, direction, &to_sidecar).allows != TRI_FALSE) {
         ruling.allows = TRI_UNSET;
@@ -113,6 +125,58 @@ static struct ruling judge_end(const struct end *own, const struct end *server,
                                      ruling.lack, to_sidecar.port);
     }
     return ruling;
+}
+
+/* The specification leaves open whether a policy sees a connection before or after the Service has
+ * translated its address. Gives a sentence if an ipBlock allows the address before, or else NULL.
+ */
+static const char *cluster_ip_allowance(const struct tally *t, const struct end *client,
+                                        struct flow flow)
+{
+    struct ruling ruling;
+
+    if (!(t->cluster_ip.families & FAMILY_BIT(flow.family)))
+        return NULL;
+    flow.server = &t->cluster_ip;
+    flow.port = flow.service_port;
+    ruling = policies_judge(client->policies, DIRECTION_EGRESS, &flow);
+    if (!ruling.is_by_address)
+        return NULL;
+    return scratch_printf(
+        "An ipBlock of the %s holds the cluster IP of the Service %s/%s. Enforcers differ: most "
+        "see only the pod's address, and some see the cluster IP.",
+        full_title(ruling.policy->item), t->walk->step->namespace, t->walk->step->name);
+}
+
+/* Gives a sentence if the denial rests on a label that the server is only assumed to have. */
+static const char *assumed_label_allowance(const struct end *client, const struct end *server,
+                                           struct flow flow)
+{
+    struct party unlabelled = server->party;
+
+    unlabelled.labels.map = NULL;
+    flow.server = &unlabelled;
+    if (!server->has_assumed_labels ||
+        policies_judge(client->policies, DIRECTION_EGRESS, &flow).allows == TRI_FALSE)
+        return NULL;
+    return "The pods of cluster DNS were not found, so they were taken to have the usual label.";
+}
+
+/* True if the client's policies deny the flow, and may yet let the connection through. */
+static bool doubt_egress_denial(const struct tally *t, const struct end *client,
+                                const struct end *server, const struct flow *flow)
+{
+    const char *note = cluster_ip_allowance(t, client, *flow);
+
+    note = note ? note : assumed_label_allowance(client, server, *flow);
+    if (!note)
+        return false;
+    note_once(t->walk, note);
+    if (!t->walk->step->doubt)
+        t->walk->step->doubt =
+            scratch_printf("a NetworkPolicy may deny the connection%s", t->purpose);
+    pass_doubt_back(t->walk->step);
+    return true;
 }
 
 static bool is_denied(const struct tally *t, const struct end *client, const struct end *server,
@@ -123,8 +187,10 @@ static bool is_denied(const struct tally *t, const struct end *client, const str
     for (enum direction direction = DIRECTION_EGRESS; direction <= t->last; direction++) {
         const struct end *own = direction == DIRECTION_EGRESS ? client : server;
         const struct end *peer = direction == DIRECTION_EGRESS ? server : client;
-        const struct ruling ruling = judge_end(own, server, direction, flow);
-        const bool is_open = doubt_vendors(t->walk, own, server, direction, ruling.is_isolated);
+        const struct ruling ruling = judge_end(t->walk, own, server, direction, flow);
+        const bool is_open = doubt_vendors(t->walk, own, server, direction, ruling.is_isolated) ||
+                             (direction == DIRECTION_EGRESS && ruling.allows == TRI_FALSE &&
+                              doubt_egress_denial(t, client, server, flow));
 
         if (ruling.allows != TRI_TRUE)
             report(t, &ruling, direction, flow,
@@ -327,6 +393,23 @@ static void judge_service(struct tally *t)
     }
 }
 
+static struct party cluster_ips_of(const cJSON *spec)
+{
+    const char *addresses[] = { json_string(spec, "clusterIP"),
+                                cJSON_GetStringValue(
+                                    cJSON_GetArrayItem(json_array(spec, "clusterIPs"), 1)) };
+    struct party party = { .is_outside = true };
+    struct ip ip;
+
+    for (size_t i = 0; i < COUNT_OF(addresses); i++) {
+        if (addresses[i] && ip_parse(addresses[i], &ip)) {
+            party.ips[ip.family] = ip;
+            party.families |= FAMILY_BIT(ip.family);
+        }
+    }
+    return party;
+}
+
 bool hop_policies(struct walk *walk, struct step *step)
 {
     struct tally t = { walk, DIRECTION_INGRESS, .purpose = step->is_side_trip ? PURPOSE_DNS : "" };
@@ -335,6 +418,8 @@ bool hop_policies(struct walk *walk, struct step *step)
     if (step->subject->basis == BASIS_ALIAS || step->outcome == OUTCOME_FAILS ||
         !step_senders(walk, &clients))
         return false;
+    if (step->client && !step->hostname)
+        t.cluster_ip = cluster_ips_of(step->subject->spec);
     t.stays_on_node = step->client && !step->hostname && !step->subject->service->headless &&
                       strcmp(json_text(step->subject->spec, "internalTrafficPolicy"), "Local") == 0;
     if (begin_tally(&t, clients, step->namespace)) {

@@ -100,7 +100,8 @@ static void explain_no_selector(struct subject *s, struct step *step)
     } else if (s->basis == BASIS_TEMPLATES) {
         walk_blame(s->walk,
                    (struct cause){ CAUSE_NO_SELECTOR, NULL,
-                                   "it has no selector, and the input has no endpoints for it" });
+                                   "it has no selector, and the input has no endpoints for it",
+                                   subject_loses_workload(s) ? HARM_FAULT : HARM_USUAL });
     }
 }
 

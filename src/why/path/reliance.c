@@ -8,6 +8,14 @@ bool port_goes_by(const struct service_port *port, const char *text)
            (strcmp(text, port->name) == 0 || strcmp(text, scratch_printf("%d", port->port)) == 0);
 }
 
+bool service_has_tcp_port(const struct service *service, const char *text)
+{
+    for (size_t i = 0; i < service->port_count; i++)
+        if (port_goes_by(&service->ports[i], text) && text_equal(service->ports[i].protocol, "TCP"))
+            return true;
+    return false;
+}
+
 static bool is_auxiliary_name(const char *name)
 {
     return name && HAS_ANY_PART(name, "metric", "prom", "exporter", "monitor", "telemetry", "stats",
@@ -55,7 +63,8 @@ const char *service_user(struct walk *walk, const struct step *step,
 
     if (step->from && step->from->kind != API_SERVICE && !port &&
         !(service && step->from->item && service_has_pod(service, step->from->item)))
-        return "the request is sent to it";
+        return step->is_side_trip ? scratch_printf("the request needs %s", step->detail)
+                                  : "the request is sent to the Service";
     if (!service)
         return NULL;
     for (const enum api_kind *kind = routing_kinds; *kind; kind++)

@@ -20,6 +20,7 @@ bool port_is_auxiliary(const struct service_port *port);
 
 /* Whether the text is the port's name or its number. */
 bool port_goes_by(const struct service_port *port, const char *text);
+bool service_has_tcp_port(const struct service *service, const char *text);
 
 /* A question about a workload or a pod keeps to the Services that select it. Any other question
  * wants every Service. */

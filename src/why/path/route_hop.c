@@ -3,6 +3,7 @@
 #include "why/path/gateway.h"
 #include "why/path/route_backends.h"
 #include "why/path/route_rules.h"
+#include "json/filter.h"
 
 /* One text for each hostname of each listener to which the route is attached. */
 static cJSON *places_of(struct walk *walk, const struct parsed *route)
@@ -68,6 +69,8 @@ static const struct indexed_item *shadow_of(struct walk *walk, const struct pars
     const struct indexed_item *winner = NULL;
 
     for (const cJSON *match = rule_matches(rule)->child; match; match = match->next) {
+        if (strstr(match_text(route, match), MASKED_VALUE))
+            return NULL; /* two values that were not recorded may differ */
         for (const cJSON *place = places->child; place; place = place->next) {
             winner = item_index_find(&walk->survey->index, match_key(route, place, match));
             if (!winner || (winner->item == route->item && winner->mark == (uint64_t)number))
@@ -155,14 +158,17 @@ static bool check_parent(struct walk *walk, const struct parent *p, size_t paren
     const cJSON *accepted = parent_condition(p, "Accepted");
     const char *title = parent_title(p);
     const enum harm harm = parent_count > 1 ? HARM_SUSPECT : HARM_USUAL;
+    struct missing_parent missing = { 0 };
 
     if (gateway)
         return check_gateway(walk, p, gateway, parent_count);
-    if (p->kind == API_GATEWAY && !condition_is_true(accepted) &&
-        cluster_lacks(walk, p->kind, p->namespace, p->name)) {
-        walk_fails(walk, (struct cause){
-                             CAUSE_NO_PARENT, NULL,
-                             scratch_printf("its parent, the %s, does not exist", title), harm });
+    if (!condition_is_true(accepted))
+        missing = parent_missing(walk, p);
+    if (missing.why) {
+        walk_fails(walk,
+                   (struct cause){ CAUSE_NO_PARENT, NULL,
+                                   scratch_printf("its parent, the %s, %s", title, missing.why),
+                                   missing.is_certain ? harm : HARM_SUSPECT });
         return false;
     }
     if (condition_is_false(accepted)) {

@@ -3,6 +3,8 @@
 #include <limits.h>
 #include <strings.h>
 
+#include "json/filter.h"
+
 /* Headers and query parameters are matched alike, but for the case of their names. */
 struct pair_kind {
     const char *member, *noun;
@@ -91,6 +93,8 @@ static void match_pair(struct candidate *c, const struct pair_kind *kind, const 
         c->doubt = scratch_printf("asks for a %s that the request repeats, which controllers treat "
                                   "in different ways",
                                   kind->noun);
+    else if (count && strcmp(wanted, MASKED_VALUE) == 0)
+        c->doubt = scratch_printf("asks for a %s whose value is not recorded", kind->noun);
     else if (!may_fit)
         candidate_lacks(c, scratch_printf("needs the %s", pair_text(kind, pair)));
     else if (!is_exact(pair))

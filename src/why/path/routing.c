@@ -54,6 +54,8 @@ bool cluster_lacks(struct walk *walk, enum api_kind kind, const char *namespace,
 {
     const bool is_manifests = walk->model->input == INPUT_FILES && !walk->model->has_deployed;
 
+    if (model_has_lost(walk->model, kind, namespace, name))
+        return true;
     return !model_find(walk->model, kind, namespace, name) && !is_manifests &&
            walk_sees(walk, (struct query){ kind, namespace, .name = name });
 }

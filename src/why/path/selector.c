@@ -30,7 +30,7 @@ static bool is_served(const struct walk *walk, const struct pod *pod)
 /* A mistake that is plain to see shows that the Service should have endpoints. */
 static enum harm harm_of_mistake(const struct subject *s, bool is_plain)
 {
-    if (!is_plain)
+    if (!is_plain && !subject_loses_workload(s))
         return HARM_USUAL;
     return s->basis == BASIS_TEMPLATES ? HARM_FAULT : HARM_LOSES_ENDPOINT;
 }
@@ -285,7 +285,7 @@ static void blame_no_pods(struct subject *s, const struct step *step)
     const bool deployed = s->basis != BASIS_TEMPLATES;
     const char *owner = subject_owner(s);
     const bool is_meant =
-        (owner || s->service->headless || (!deployed && s->walk->model->has_custom_resources)) &&
+        (owner || s->service->headless || (!deployed && s->walk->model->custom_resources)) &&
         !(deployed && service_user(s->walk, step, NULL));
 
     walk_blame(
@@ -295,7 +295,9 @@ static void blame_no_pods(struct subject *s, const struct step *step)
                                        deployed ? "" : " template in the input",
                                        selector_text(s->selector),
                                        owner ? scratch_printf(", which %s has set", owner) : ""),
-                        is_meant ? HARM_NOTE : HARM_USUAL });
+                        subject_loses_workload(s) ? HARM_FAULT
+                        : is_meant                ? HARM_NOTE
+                                                  : HARM_USUAL });
 }
 
 bool hop_selector(struct walk *walk, struct step *step)

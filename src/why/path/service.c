@@ -4,6 +4,7 @@
 #include "why/path/policy_hop.h"
 #include "why/path/reliance.h"
 #include "why/path/resolver.h"
+#include "why/path/routing.h"
 #include "why/path/subject.h"
 
 enum { LOWEST_USUAL_PORT = 50 };
@@ -31,7 +32,8 @@ static const char *lacking_text(const struct service *service, const char *wante
             hint =
                 scratch_printf("; %s is the pods' port, behind the Service's %d", wanted, p->port);
     }
-    return scratch_printf("no port %s, only %s%s", wanted, names_in_brief(titles), hint);
+    return scratch_printf("no %sport %s, only %s%s", port_named(service, wanted) ? "TCP " : "",
+                          wanted, names_in_brief(titles), hint);
 }
 
 /* The clients of a headless Service or an alias get addresses from DNS, and choose any port. */
@@ -65,31 +67,28 @@ static void keep_ports_named(struct subject *s, const struct step *step)
     }
 }
 
-static bool has_tcp_port(const struct service *service, const char *text)
-{
-    for (size_t i = 0; i < service->port_count; i++)
-        if (port_goes_by(&service->ports[i], text) && text_equal(service->ports[i].protocol, "TCP"))
-            return true;
-    return false;
-}
-
 /* A route or a webhook must name a TCP port, even of a headless Service. So must a client that is
  * known to use TCP. */
 static void choose_port(struct walk *walk, struct step *step)
 {
     struct subject *s = step->subject;
     const bool needs_tcp = is_called_by_route(step) || text_equal(step->protocol, "TCP");
+    const bool has_tcp = service_has_tcp_port(s->service, step->port);
+    const struct service_port *named = port_named(s->service, step->port);
 
-    if (needs_tcp ? has_tcp_port(s->service, step->port)
-                  : port_named(s->service, step->port) != NULL) {
+    if (has_tcp || (named && !needs_tcp)) {
         keep_ports_named(s, step);
+        if (!has_tcp && step->client && !step->protocol && has_own_ports(s->service))
+            walk_note(walk, scratch_printf("Port %s of the %s is only %s, so that protocol was "
+                                           "followed. A TCP connection to it fails.",
+                                           step->port, full_title(s->item), named->protocol));
     } else if ((has_own_ports(s->service) && !step->hostname) ||
                (!s->service->external_name && is_called_by_route(step))) {
         walk_blame(walk, (struct cause){
                              CAUSE_NO_SERVICE_PORT, NULL,
                              scratch_printf("it has %s", lacking_text(s->service, step->port)) });
         step->outcome = OUTCOME_FAILS;
-        step->verdict = scratch_printf("it has no port %s", step->port);
+        step->verdict = scratch_printf("it has no %sport %s", named ? "TCP " : "", step->port);
     }
 }
 
@@ -134,6 +133,41 @@ static bool is_short_name(struct walk *walk, const char *alias)
            model_find(walk->model, API_SERVICE, name.namespace, name.service);
 }
 
+/* "shop/a -> shop/b -> shop/a" if the alias names a Service that the walk has come from, or NULL.
+ */
+static const char *alias_loop(const struct step *step, struct service_name target)
+{
+    const char *loop = table_key(target.namespace, target.service);
+
+    for (; step && step->kind == API_SERVICE; step = step->from) {
+        loop = scratch_printf("%s/%s -> %s", step->namespace, step->name, loop);
+        if (strcmp(step->name, target.service) == 0 &&
+            strcmp(step->namespace, target.namespace) == 0)
+            return loop;
+    }
+    return NULL;
+}
+
+static void follow_alias(struct walk *walk, struct step *step, struct service_name target)
+{
+    const char *loop = alias_loop(step, target);
+
+    if (!loop) {
+        walk_to(walk, (struct step){ API_SERVICE, target.namespace, target.service, step->port, 1,
+                                     CAUSE_EXTERNAL_NAME, .hostname = target.hostname,
+                                     .protocol = step->protocol });
+        return;
+    }
+    walk_blame(
+        walk,
+        (struct cause){
+            CAUSE_EXTERNAL_NAME,
+            .message = scratch_printf(
+                "externalName closes a loop of aliases, so the name never resolves: %s", loop) });
+    step->outcome = OUTCOME_FAILS;
+    step->verdict = "its DNS alias leads back to itself";
+}
+
 /* Only the usual domain is known to be this cluster's: svc.clusterset.local, for one, is not. */
 bool hop_alias(struct walk *walk, struct step *step)
 {
@@ -155,9 +189,7 @@ bool hop_alias(struct walk *walk, struct step *step)
         step->serves = TRI_FALSE;
         step->outcome = OUTCOME_FAILS;
     } else if (service_name_parse(alias, &name)) {
-        walk_to(walk, (struct step){ API_SERVICE, name.namespace, name.service, step->port, 1,
-                                     CAUSE_EXTERNAL_NAME, .hostname = name.hostname,
-                                     .protocol = step->protocol });
+        follow_alias(walk, step, name);
     } else if (step->client && is_short_name(walk, alias)) {
         walk_blame(walk, (struct cause){
                              CAUSE_EXTERNAL_NAME,
@@ -202,13 +234,22 @@ static struct warning balancer_warning(const struct walk *walk, const struct ite
     return newest;
 }
 
+/* A load balancer that the change of --diff asks for cannot have an address yet. */
+static bool has_new_balancer(const struct walk *walk, const struct item *service)
+{
+    const struct parsed before = parsed_of(model_version_before(walk->model, service));
+
+    return before.item && strcmp(json_text(before.spec, "type"), "LoadBalancer") != 0;
+}
+
 bool hop_balancer(struct walk *walk, struct step *step)
 {
     const struct subject *s = step->subject;
     struct warning warning;
 
     if (strcmp(json_text(s->spec, "type"), "LoadBalancer") != 0 || !s->item->is_deployed ||
-        step->client || (is_called_by_route(step) && !step->is_side_trip) ||
+        has_new_balancer(walk, s->item) || step->client ||
+        (is_called_by_route(step) && !step->is_side_trip) ||
         !json_is_empty(json_at(s->json, "status.loadBalancer.ingress")))
         return false;
     walk_sees(walk, (struct query){ API_EVENT, step->namespace });

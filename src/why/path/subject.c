@@ -13,17 +13,6 @@ static void add_slice(struct subject *s, const struct item *item, const char *te
     DL_APPEND(s->slices, slice);
 }
 
-/* A stream that was saved before the writer, or that ends with its first writes, counts for what it
- * wants. */
-static const char *text_in_force(const struct model *model, const struct item *item)
-{
-    const struct publication *p = item->publication;
-
-    if (!p->wanted || p->failure || (model->shows_writes && !model->once))
-        return item->text;
-    return model->once || !item->text ? p->wanted : item->text;
-}
-
 const struct item *subject_legacy_endpoints(const struct subject *s)
 {
     return model_find(s->walk->model, API_ENDPOINTS, s->item->namespace, s->item->name);
@@ -39,11 +28,11 @@ static bool gather_published(struct subject *s)
     for (const struct item_link *l =
              model_children(model, API_SLICE, "Service", s->item->namespace, s->item->name);
          l; l = l->next)
-        if (text_in_force(model, l->item))
-            add_slice(s, l->item, text_in_force(model, l->item));
+        if (published_text_in_force(model, l->item))
+            add_slice(s, l->item, published_text_in_force(model, l->item));
     if (!s->slices && legacy && (!sees_slices || legacy->publication->wanted) &&
-        text_in_force(model, legacy))
-        add_slice(s, legacy, text_in_force(model, legacy));
+        published_text_in_force(model, legacy))
+        add_slice(s, legacy, published_text_in_force(model, legacy));
     return s->slices || sees_slices;
 }
 
@@ -162,7 +151,42 @@ bool item_is_hook(const struct item *item)
             item_annotation(item, "argocd.argoproj.io/hook"));
 }
 
-/* A Deployment speaks for its ReplicaSets. */
+/* A Deployment speaks for its ReplicaSets. A CronJob is no server, so its Jobs speak for
+ * themselves. */
+static bool speaks_for_its_pods(const struct model *model, const struct item *workload)
+{
+    const struct item *owner = model_owner(model, workload);
+
+    return (!owner || owner->kind == API_CRON_JOB) && !item_is_hook(workload);
+}
+
+bool service_selects_workload(const struct model *model, const char *namespace, const char *name)
+{
+    const struct service *service = cluster_service(&model->cluster, namespace, name);
+    struct pod_list templates = { 0 };
+
+    if (service && service_selects_pods(service))
+        templates = pods_matching(&model->templates, namespace, &service->selector);
+    for (size_t i = 0; i < templates.count; i++) {
+        const struct item *workload = model_template_owner(model, templates.items[i]);
+
+        if (speaks_for_its_pods(model, workload) && workload->kind != API_JOB &&
+            json_int(json_get(item_json(workload), "spec"), "replicas", 1) > 0)
+            return true;
+    }
+    return false;
+}
+
+/* A custom resource that the change adds may have an operator that makes the pods. */
+bool subject_loses_workload(const struct subject *s)
+{
+    const struct model *model = s->walk->model, *before = model->before_change;
+
+    return s->basis == BASIS_TEMPLATES && before &&
+           model->custom_resources <= before->custom_resources &&
+           service_selects_workload(before, s->item->namespace, s->item->name);
+}
+
 static void gather_workloads(struct subject *s)
 {
     const struct model *model = s->walk->model;
@@ -178,7 +202,7 @@ static void gather_workloads(struct subject *s)
     for (size_t i = 0; i < templates.count; i++) {
         const struct item *workload = model_template_owner(model, templates.items[i]);
 
-        if (!model_owner(model, workload) && !item_is_hook(workload))
+        if (speaks_for_its_pods(model, workload))
             s->workloads.items[s->workloads.count++] = workload;
     }
     qsort(s->workloads.items, s->workloads.count, sizeof *s->workloads.items, compare_names);

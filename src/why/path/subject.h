@@ -90,6 +90,12 @@ enum membership subject_membership(const struct subject *subject, const struct p
 /* The controller that the Service belongs to, as "Cluster db"; or NULL. */
 const char *subject_owner(const struct subject *subject);
 
+/* Whether the Service selects the pod template of a workload that wants pods, other than a Job. */
+bool service_selects_workload(const struct model *model, const char *namespace, const char *name);
+
+/* For a Service in manifests that has no such workload: whether it had one before the change. */
+bool subject_loses_workload(const struct subject *subject);
+
 bool pod_is_leaving(const struct pod *pod); /* it has finished, or is terminating */
 
 /* Whether it is a test or a hook that Helm or Argo CD runs once, and that never serves. */

@@ -188,7 +188,7 @@ bool walk_sees_object(struct walk *walk, enum api_kind kind, const char *namespa
                       const char *name)
 {
     return walk_looks(walk, (struct query){ kind, *namespace ? namespace : NULL, .name = name }) ||
-           is_namespace_gone(walk, namespace);
+           is_namespace_gone(walk, namespace) || model_has_lost(walk->model, kind, namespace, name);
 }
 
 void walk_skips(struct walk *walk, const char *what)

@@ -52,7 +52,9 @@ static const char *similar_name(const struct walk *walk, const struct step *step
 static void explain_missing(struct walk *walk, struct step *step)
 {
     const struct item *referrer = step->from ? step->from->item : NULL;
-    const bool is_manifest = referrer && !referrer->is_deployed;
+    const bool may_be_elsewhere =
+        referrer && !referrer->is_deployed &&
+        !model_has_lost(walk->model, step->kind, step->namespace, step->name);
     const char *title = scratch_printf("%s %s%s%s", api_kinds[step->kind].name, step->namespace,
                                        *step->namespace ? "/" : "", step->name);
     struct cause cause = { step->if_missing ? step->if_missing : CAUSE_NOT_FOUND, referrer,
@@ -60,13 +62,13 @@ static void explain_missing(struct walk *walk, struct step *step)
 
     step->outcome = OUTCOME_UNKNOWN;
     if (!walk_sees_object(walk, step->kind, step->namespace, step->name) ||
-        (is_manifest && referrer->kind == API_SERVICE)) {
+        (may_be_elsewhere && referrer->kind == API_SERVICE)) {
         walk_skips(walk, scratch_printf("the %s, which could not be seen", title));
         return;
     }
     step->outcome = OUTCOME_FAILS;
     step->verdict = "it does not exist";
-    if (is_manifest && !walk->model->has_deployed) {
+    if (may_be_elsewhere && !walk->model->has_deployed) {
         cause.harm = HARM_SUSPECT;
         step->verdict = "it is not in the manifests";
     }
@@ -276,7 +278,10 @@ static const char *verdict_from_later(const struct walk *walk)
     for (const struct step *s = walk->path->next; s && outcome != OUTCOME_REACHES; s = s->next)
         if (s->verdict &&
             (s->outcome == outcome || (outcome == OUTCOME_PARTLY && s->outcome == OUTCOME_FAILS)))
-            return scratch_printf("at the %s, %s", step_title(s), s->verdict);
+            return s->is_side_trip && s->kind == API_SERVICE
+                       ? scratch_printf("at %s, which is the %s, %s", s->detail, step_title(s),
+                                        s->verdict)
+                       : scratch_printf("at the %s, %s", step_title(s), s->verdict);
     for (const struct backend *b = walk_backends(walk); b; b = b->next)
         names_add(titles, step_title(b->step));
     if (titles->child)

@@ -86,6 +86,7 @@ static void blame_zero(struct subject *s, const struct item *workload)
         cause.advice =
             "read the status of its ScaledObject, which is not ready or does not allow zero";
     } else {
+        cause.harm = subject_loses_workload(s) ? HARM_FAULT : HARM_USUAL;
         cause.command =
             command_if_live(s->walk, COMMAND_ON(s->walk, workload, "scale", "--replicas=1"));
     }

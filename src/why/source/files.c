@@ -123,7 +123,7 @@ static const struct field *choose(struct dump_reader *reader, const char *api_ve
     const struct span metadata = span_member(object, "metadata");
 
     model->has_kind[kind] |= kind != API_OTHER;
-    model->has_custom_resources |= strchr(api_version, '.') && !strstr(api_version, ".k8s.io/");
+    model->custom_resources += strchr(api_version, '.') && !strstr(api_version, ".k8s.io/");
     if (kind == API_OTHER && !span_member(span_member(template, "metadata"), "labels").p)
         return NULL;
     /* Helm's hooks may leave the name to the server. No Service counts on such an object. */

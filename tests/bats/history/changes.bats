@@ -83,6 +83,43 @@ manifests() { with_changes "($1) | as_manifest" -nc; }
     assert_output --partial "is a recording, and not manifests"
 }
 
+@test "-o paths calls every outcome unknown at an instant that the recording does not cover" {
+    { echo '{"type":"START","version":1}' && state 'node("n1"; "True"), shop' | seen ADDED && synced; } | at 03:00:00 >stream.ndjson
+    outcomes() { why -o paths "$@" stream.ndjson | jq -r '(.after // .).outcome' | sort -u; }
+    prints reaches outcomes --at 03:00:05
+    prints unknown outcomes --at 03:30
+    prints unknown outcomes --since 03:00:05 --at 03:30
+}
+
+@test "--diff on a recording takes no slice for published that the recorder only wanted" {
+    {
+        echo '{"type":"START","version":1}' && state 'node("n1"; "True"), (app("a") | select(.kind != "EndpointSlice")), slice_for("b"; empty)' | seen ADDED && synced
+        state 'app("a") | select(.kind == "EndpointSlice")' | jq -c '{type: "APPLY", object: .}, {type: "RESULT", action: "create", outcome: "forbidden", object: .}'
+    } | at 03:00:00 >stream.ndjson
+    run -1 why --exit-code shop/a stream.ndjson
+    run -0 why -n shop --diff - stream.ndjson < <(manifests 'chart("a")')
+    assert_line --index 0 --partial "no difference"
+}
+
+@test "--diff warns if a forgotten -n makes every manifest a new object" {
+    state 'shop, (app("c") | in("other"))' >dump.json
+    manifests 'chart("a")' >new.json
+    run -0 why --diff new.json dump.json
+    assert_line --partial "There is a Service shop/a; to compare with it, give -n shop."
+    run -0 why -n shop --diff new.json dump.json
+    refute_output --partial "give -n"
+}
+
+@test "about ten pairs are listed for a policy, the answer says so, and --all lists the rest" {
+    # shellcheck disable=SC2016 # jq gets its program in single quotes
+    state 'app("a"), (range(13) as $n | till | named("till-\($n)"))' >dump.json
+    manifests 'admits({from: [pods("other")]})' >new.json
+    why --json --diff new.json dump.json >answer
+    assert_equal "$(jq .summary.breaks answer)" 10
+    grep "further pairs" answer
+    assert_equal "$(why --json --all --diff new.json dump.json | jq .summary.breaks)" 13
+}
+
 @test "-o paths, --since and --diff read a real recording, which says what was watched" {
     local recording=$FIXTURES/recording-v1
     run -0 why -o paths "$recording"

@@ -45,6 +45,9 @@ a:80 --from svc/a|is not a pod or a workload
 a:80 --from pod/till:80|is not a pod or a workload
 a:80 --from pod/tll|did you mean till
 a: --from pod/till|no port after its colon
+a:99999 --from pod/till|is not from 1 to 65535
+svc/a:0 --from pod/till|is not from 1 to 65535
+a:65536|is not from 1 to 65535
 a..b:80 --from pod/till|is not HOST or HOST:PORT
 [a:80 --from pod/till|is not HOST or HOST:PORT
 http://a/ -X PUT --from pod/till|need a URL without --from

@@ -170,8 +170,9 @@ let_guest_view() {
     jq -r '.notChecked[]' past | grep -E '(Secrets|ConfigMaps).*, which the input lacks'
     diff <(causes live | grep -vFf unseen) <(causes past | grep -vFf unseen)
     (($(causes past | grep -c '"fault"') > 50))
-    for words in 'Pod till is set to use' 'stands by' 'ScaledObject web has scaled' 'a loopback address' 'statuscode: 503'; do
+    for words in 'Pod till is set to use' 'stands by' 'ScaledObject web has scaled' 'a loopback address' 'statuscode: 503' \
+        'mounts the ConfigMap flags, which does not exist'; do
         grep -q "$words" past || fail "no answer from the recording says: $words"
     done
-    refute grep -rE 'MARKER|LISTEN_ADDR|http://web|/leader|Insufficient' rec
+    refute grep -rE 'MARKER|LISTEN_ADDR|http://web|/leader|Insufficient|MountVolume' rec
 }
