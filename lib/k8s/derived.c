@@ -83,8 +83,8 @@ static bool is_named_for_a_secret(const char *setting)
     return ends_with_any(setting, endings);
 }
 
-/* Where the value of a setting ends if it is a secret, and otherwise where it begins. A URL is not
- * taken for one, since its syntax tells the host from the login. */
+/* Gives the end of the setting's value if that is a secret, and otherwise its start. A URL does not
+ * count as a secret, since its syntax tells the host from the login. */
 static const char *end_of_secret(const char *setting, const char *value, const char *stops)
 {
     const char *slashes = value + strspn(value, HOST_LETTERS "+:\"'");

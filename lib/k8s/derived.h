@@ -1,15 +1,16 @@
 /* The facts that kubectl why derives from text which may hold a secret: a container's settings, a
- * probe's path, an Event's message and a template's annotations. A recording keeps these facts in
- * place of the text, in members whose names begin with "derived". Each function here reads either
- * form, so a recording is judged by the same rules as the cluster. Results are in scratch. */
+ * probe's path, an Event's message, a route's matches and a template's annotations. A recording
+ * keeps these facts in place of the text, in members whose names begin with "derived". Each
+ * function here reads either form, so a recording is judged by the same rules as the cluster.
+ * Results are in scratch. */
 #ifndef K8S_DERIVED_H
 #define K8S_DERIVED_H
 
 #include "json/json.h"
 
 /* The hosts that a container's variables and arguments name, as an array of {digest, port}. A word
- * can look like a host and still be a secret, so only its digest is given. The port may be absent.
- */
+ * can look like a host and still be a secret, so only its digest is given. The port may be
+ * absent. */
 const cJSON *container_hosts(const cJSON *container);
 
 /* The digest of the host NAME, or of NAME.NAMESPACE if the namespace is not NULL. */

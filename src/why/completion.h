@@ -5,7 +5,7 @@
 
 #include "base/opts.h"
 
-/* The namespace is the variable of the program's option -n. */
+/* The namespace points to the variable that holds the value of -n. */
 void completion_print(const struct program *program, const char *const *namespace, int argc,
                       char **argv);
 

@@ -32,7 +32,7 @@ void inquiry_plan(struct source *source)
         queries_add(&source->queries, (struct query){ q->kind, .name = q->name });
 }
 
-/* Gives the sight as it is now, and has the query fetched if it can be. */
+/* Says whether the model has the query's objects now, and asks for them if they can be fetched. */
 static enum sight look(struct source *source, struct query query)
 {
     const enum sight sight = sight_of(&source->model, &source->queries, query);
@@ -67,7 +67,8 @@ static bool check_namespace(struct source *source, struct error *err)
            error_set(err, "there is no namespace %s", namespace);
 }
 
-/* The one namespace that has an object of the name in question. NULL if none has, or several. */
+/* The only namespace that has an object of the question's name. NULL if none or several have
+ * one. */
 static const char *only_namespace(const struct source *source, size_t *count)
 {
     const struct question *q = source->question;
@@ -347,7 +348,8 @@ static void explain(struct source *source, struct step first, struct reply *repl
     survey_free(&survey);
 }
 
-/* The printers write text or plain JSON. This gives the JSON the form that was asked for. */
+/* The printers write text or plain JSON. This turns the JSON into YAML, or escapes it for a
+ * terminal. */
 static void finish_format(struct buf *text, enum output_format format)
 {
     const char *json = format == OUTPUT_TEXT || !text->len ? NULL : buf_to_scratch(text);

@@ -1,5 +1,5 @@
-/* Answers a question from a source: it walks, fetches what the walk found that it needs, and walks
- * again. */
+/* Answers a question: follows its path through the model, fetches the objects that the path turned
+ * out to need, and follows it again. */
 #ifndef WHY_INQUIRY_H
 #define WHY_INQUIRY_H
 
@@ -14,7 +14,7 @@ struct reply {
     const struct item *service; /* the one in question, or NULL */
 };
 
-/* Adds the queries that the question needs at least. Due before the source is first read. */
+/* Adds the queries that the question is sure to need. Call it before the source is first read. */
 void inquiry_plan(struct source *source);
 
 /* After a failure, err is empty if another program has said why. */

@@ -193,7 +193,7 @@ static void read_question(char *const *words, size_t count)
         diag_die(EXIT_CONFIG, "--at: %s", err.text);
 }
 
-/* As in kubectl, a bare number is one of seconds. */
+/* As in kubectl, a bare number means seconds. */
 static int64_t request_timeout_ms(void)
 {
     int64_t ms;
@@ -277,7 +277,8 @@ static _Noreturn void keep_answering(struct source *source, struct reply *reply)
     }
 }
 
-/* Manifests that name no namespace go to that of -n, or else of the context or of the files. */
+/* Manifests that name no namespace go to the namespace of -n. Without -n they go to that of the
+ * files that are compared, or of the kubeconfig's context. */
 static enum exit_status read_manifests(struct source *source, struct question *its_question,
                                        struct error *err)
 {

@@ -72,7 +72,7 @@ static enum parse_result parse_service(struct question *question, char *const *w
     return strchr(question->name, '.') ? PARSE_FAILED : PARSE_DONE;
 }
 
-/* They are tried in this order. */
+/* The forms of a name, in the order in which they are tried. */
 static enum parse_result (*const forms[])(struct question *, char *const *, size_t) = {
     parse_two_words,
     parse_kind_and_name,

@@ -20,7 +20,7 @@ struct connection {
     const char *host;                /* a DNS name or an address, as the client has it; or NULL */
     const char *namespace, *service; /* the namespace is NULL for the client's own */
     const char *port;                /* a number or a name; NULL for any */
-    bool needs_tcp;                  /* it was given as a URL */
+    bool needs_tcp;                  /* the client is known to use TCP, as it does for a URL */
 };
 
 /* Texts are borrowed, or in scratch. With no name, the question is a scan of the namespace, or of
@@ -29,12 +29,12 @@ struct question {
     enum api_kind kind; /* of the object at which the walk starts */
     const char *typed;
     const char *namespace, *name;
-    const char *port;          /* a number or a name; NULL for any */
-    const char *literal;       /* "svc" for svc/web, since a namespace may really be called that */
-    bool namespace_is_assumed; /* nobody named it, so a file may have the object in any */
+    const char *port;             /* a number or a name; NULL for any */
+    const char *literal;          /* "svc" for svc/web, which may also mean a namespace named svc */
+    bool namespace_is_assumed;    /* none was given, so a file may have the object in any */
     struct http_request *request; /* NULL unless the question is a URL */
     struct via via;
-    struct connection *connection; /* NULL without --from. With it, the object is the client */
+    struct connection *connection; /* NULL without --from; then kind and name are the client's */
 
     const char *at_text; /* as typed; NULL asks about the end of the input */
     int64_t at_ms;
@@ -60,7 +60,8 @@ static inline bool question_compares(const struct question *question)
 bool question_parse(struct question *question, char *const *words, size_t count,
                     const char *namespace, struct error *err);
 
-/* The same for a question with --from, whose value names the client. */
+/* Parses a question with --from. The words name the destination, and client is the value of
+ * --from. */
 bool question_parse_connection(struct question *question, char *const *words, size_t count,
                                const char *client, const char *namespace, struct error *err);
 

@@ -15,9 +15,8 @@ struct application {
     const struct model *before, *manifests;
     bool prune;
     struct texts *notes;
-    struct item_index releases; /* the names of those that the manifests belong to */
-    struct item_index
-        moved_pods; /* the keys of those that come, go, or get other labels or ports */
+    struct item_index releases;   /* the names of the Helm releases that the manifests belong to */
+    struct item_index moved_pods; /* pods that come, go, or get other labels or ports */
 };
 
 /* The workload at the top of a pod's owners, or the pod itself if the model has no owner of it. */
@@ -54,7 +53,7 @@ static void mark_moved(struct application *a, const struct item *pod)
                    (struct indexed_item){ .item = pod });
 }
 
-/* Of two rules that tie the older wins, so a route in the old manifests is given an age. */
+/* The older of two equal rules wins, so a route in the old manifests is given a creation time. */
 static const char *text_to_copy(const struct model *model, const struct item *item)
 {
     cJSON *json;
@@ -99,8 +98,8 @@ static bool is_pruned(const struct application *a, const struct item *item)
     return *item->namespace ? model_has_namespace(a->manifests, item->namespace) : is_route;
 }
 
-/* Selectors may overlap, so a pod must also have the workload as its owner. If the model lacks its
- * owners, it must have all the labels of the template. */
+/* Selectors may overlap, so a pod must also have the workload as its owner. A pod whose owner is
+ * not in the model must have all the labels of the workload's template instead. */
 static struct item_array pods_of(const struct model *model, const struct item *workload)
 {
     const cJSON *json = item_json(workload);
@@ -137,7 +136,7 @@ static void remove_pods(struct application *a, const struct item *workload)
     }
 }
 
-/* A ReplicaSet would go on showing the old template, so it goes with that template. */
+/* Kubernetes deletes the ReplicaSets of a Deployment together with it. */
 static void remove_replica_sets(struct application *a, const struct item *workload)
 {
     for (const struct item_link *l = model_children(a->before, API_REPLICA_SET, workload->kind_name,
@@ -155,7 +154,7 @@ static void note_if_moved(struct application *a, const struct item *old, const s
         mark_moved(a, old);
 }
 
-/* One ready pod stands for those of a workload that has none yet. Its address is not known. */
+/* Gives a workload that has no pods yet one ready pod, which has no address and no node. */
 static void start_pod(struct application *a, const struct item *workload)
 {
     const char *name = scratch_printf("%s%s", workload->name,
@@ -232,7 +231,8 @@ static void check_selector(struct application *a, const struct item *old,
                                            full_title(updated), flaw));
 }
 
-/* Old manifests have no part that a server has set, so a new one takes their place whole. */
+/* A manifest is merged into a live object. An old manifest has nothing that a server has set, so it
+ * is simply replaced. */
 static void apply_object(struct application *a, const struct item *manifest)
 {
     const struct item *old = model_counterpart(a->before, manifest), *updated;

@@ -5,9 +5,9 @@
 #include "base/texts.h"
 #include "why/model/model.h"
 
-/* Fills an empty model, which borrows from the one before and needs applied_free. With prune, the
- * manifests are taken for all that their namespaces are to hold. Each note is a sentence that warns
- * about the manifests. */
+/* Fills the empty model "after", which borrows from "before" and needs applied_free(). With prune,
+ * objects that the manifests lack are removed. Each note is a sentence that warns about the
+ * manifests. */
 void apply_manifests(struct model *after, const struct model *before, const struct model *manifests,
                      bool prune, struct texts *notes);
 void applied_free(struct model *after);

@@ -54,8 +54,8 @@ static uint64_t compare_request(struct route_comparison *r, const struct item *r
     return mark;
 }
 
-/* Where its requests leave something open, as they do for a chart that lacks its Gateway, the route
- * is also followed as a whole. */
+/* Follows a request for each rule of the route. If some rule has no request, or the outcome of one
+ * is unknown, the route is also followed as a whole. */
 static void compare_route(struct route_comparison *r, const struct item *route, enum state state)
 {
     struct walk walk = { &r->c->surveys[state], r->c->models[state] };
@@ -79,7 +79,8 @@ static void compare_routes(struct comparison *c)
         if (!c->models[state])
             continue;
         route_index_fill(&r.routes[state], c->models[state]);
-        /* The mentions are gathered when first asked for, which must be while all routes show. */
+        /* The mentions are gathered on first use, which must come before the routes are
+         * narrowed. */
         mentions_of(&c->surveys[state].mentions, c->models[state], NULL);
     }
     for (enum state state = BEFORE; state < STATES; state++) {
@@ -119,8 +120,8 @@ static bool has_port(const struct model *model, const struct item *item, int32_t
     return service && (!service->port_count || service->external_name || !number);
 }
 
-/* The routes and clients that name a Service have paths of their own. If nothing names it and its
- * pods stay, it is taken to have clients that the objects do not show. */
+/* Routes and clients that name a Service are compared as paths of their own. A Service that nothing
+ * names, and whose pods stay, is taken to have clients that the objects do not show. */
 static bool has_unseen_clients(struct comparison *c, const struct item *item,
                                const struct service *service)
 {

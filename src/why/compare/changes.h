@@ -4,8 +4,8 @@
 
 #include "why/compare/paths.h"
 
-/* The models, the question and the report function are set. The surveys are then filled, and need
- * survey_free. The one after has all that was not checked in either state. */
+/* The caller sets the models, the question and the report function. This fills both surveys, which
+ * then need survey_free(). The survey of AFTER lists what was not checked in either state. */
 void compare_states(struct comparison *comparison, struct queries *queries[STATES]);
 
 #endif

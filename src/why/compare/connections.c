@@ -88,7 +88,7 @@ static void add_named(struct named_service **list, struct named_service added, e
     named->is_named[state] = true;
 }
 
-/* The members of a cluster name their own Service, in order to find each other. */
+/* A pod's own Service is left out: the members of a database cluster name it to find each other. */
 static void read_named(struct named_service **list, const struct comparison *c,
                        const struct item_index *hosts, const struct item *client, enum state state)
 {

@@ -9,8 +9,8 @@ void compare_named_connections(struct comparison *comparison);
 /* Whether the item is a workload, or a pod that no workload of the model stands for. */
 bool is_client_workload(struct survey *survey, const struct item *item);
 
-/* Compares the path from the client to a Service's full name, unless that has been done. The plan
- * says only in which states the client has the connection. The port may be NULL. */
+/* Compares the path from the client to a Service's full DNS name, unless it has been compared
+ * already. Of the plan, the caller sets only is_absent and breaks_callers. The port may be NULL. */
 enum impact compare_connection(struct comparison *comparison, const struct item *client,
                                const struct item *service, const char *port, struct path_plan plan);
 

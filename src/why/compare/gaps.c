@@ -73,7 +73,7 @@ static void take_gap(struct gaps *gaps, const struct record *record, int64_t now
         open_gap(gaps, resource, namespace, since_ms, json_text(json, "reason"));
 }
 
-/* A watch that is frozen, or blocked by a later stage, reports no GAP: it only stops beating. */
+/* A watch that is frozen, or blocked by a later stage, reports no GAP: only its heartbeats stop. */
 void gaps_update(struct gaps *gaps, const struct record *record, int64_t now_ms,
                  bool is_interrupted)
 {

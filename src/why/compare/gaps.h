@@ -1,4 +1,4 @@
-/* The times of which a recording knows nothing. */
+/* The periods for which a recording does not know the state of the cluster. */
 #ifndef WHY_COMPARE_GAPS_H
 #define WHY_COMPARE_GAPS_H
 
@@ -17,11 +17,11 @@ struct gap {
 struct gaps {
     struct gap *list;
     size_t open;
-    int64_t heard_ms;  /* from k8s-watch; 0 until this run's first heartbeat */
-    struct gap *stall; /* open while it is silent */
+    int64_t heard_ms;  /* when k8s-watch last spoke; 0 until this run's first heartbeat */
+    struct gap *stall; /* the gap that is open while k8s-watch is silent */
 };
 
-/* For a gap in the whole recording. Neither does anything if it is so already. */
+/* These open and close a gap that covers every kind. A repeated call does nothing. */
 void gaps_begin(struct gaps *gaps, int64_t since_ms, const char *reason);
 void gaps_end(struct gaps *gaps, int64_t now_ms);
 

@@ -13,9 +13,9 @@ struct guarded_end {
     struct end ends[STATES];
     const struct service *services[STATES]; /* NULL for a client */
     bool has_new_rules;                     /* the policies that isolate it have changed */
-    bool looks_different;                   /* to the rules of the other end */
-    bool is_open;                           /* in some state, no policy isolates it */
-    size_t tried_for;                       /* the number of the last search that came to it */
+    bool looks_different; /* its labels or ports that policies can match have changed */
+    bool is_open;         /* in some state, no policy isolates it */
+    size_t tried_for;     /* the number of the last search that came to it */
 };
 
 struct guarded_ends {
@@ -71,7 +71,8 @@ static int32_t target_port(const struct guarded_end *server, enum state state,
                        port);
 }
 
-/* All that a rule can see of an end. A label that no policy asks for, such as a version, is not. */
+/* Hashes all that a policy's rule can match at this end. A label that no policy mentions, such as a
+ * version, is left out. */
 static uint64_t hash_looks(const struct guard_search *g, const struct guarded_end *e,
                            enum state state)
 {
@@ -192,7 +193,7 @@ static void list_pair(struct guard_search *g, const struct guarded_end *client,
     }
 }
 
-/* False once there is no need, or no allowance, to try more pairs of the end. */
+/* False once enough pairs of this end are listed, or the limit on tries is reached. */
 static bool try_pair(struct guard_search *g, struct guarded_end *other)
 {
     const struct guarded_end *client = g->direction == DIRECTION_EGRESS ? g->own : other;
@@ -241,7 +242,7 @@ static bool try_others(struct guard_search *g, const char *key)
     return true;
 }
 
-/* What the ends that a peer means are indexed under, or NULL if it may mean any. */
+/* The index key of the ends that a rule's peer can select, or NULL if it may select any end. */
 static const char *peer_key(const struct guard_search *g, const cJSON *peer)
 {
     const cJSON *labels = json_object(json_get(peer, "podSelector"), "matchLabels");
@@ -275,8 +276,9 @@ static void try_peers(struct guard_search *g, const struct end *end)
     }
 }
 
-/* New egress rules may shut out DNS, and so break a pair that they allow. One such pair shows it.
- */
+/* New egress rules may deny DNS, and so break even a pair that they allow. To show that, one
+ * allowed pair is also followed in
+ * full. */
 static void search_end(struct guard_search *g, const struct guarded_end *e,
                        enum direction direction)
 {

@@ -1,6 +1,7 @@
-/* The paths from any workload to any Service on which the NetworkPolicies rule otherwise than they
- * did. Trying every pair would cost their product, so only those are tried that have an end whose
- * policies, labels or ports have changed, and whose other end a rule could mean. */
+/* Finds the pairs of a workload and a Service that NetworkPolicies allow in one state and not in
+ * the other. Trying every pair would take quadratic time. So the search starts from each client or
+ * server whose policies, labels or ports have changed, and tries only the peers that its rules
+ * could select. */
 #ifndef WHY_COMPARE_GUARDS_H
 #define WHY_COMPARE_GUARDS_H
 

@@ -37,7 +37,8 @@ void history_follow(struct history *history, const char *namespace, const char *
         follow(history, namespace);
 }
 
-/* A later listing prints only what differs, and probes go on during it, so the rows do too. */
+/* Brings every timeline up to date. It waits only for the first listing of a run: a later listing
+ * prints just the differences, so the model stays complete while it lasts. */
 static void settle(struct history *history, const struct model *model)
 {
     if (history->is_restarting)

@@ -1,5 +1,5 @@
-/* Applies a stream to the model, and keeps a timeline of each Service that the question may mean.
- */
+/* Applies a stream to the model, and keeps a timeline of each Service that the question may
+ * mean. */
 #ifndef WHY_COMPARE_HISTORY_H
 #define WHY_COMPARE_HISTORY_H
 
@@ -28,7 +28,7 @@ struct history {
 /* Takes any record, whose time is the model's. */
 void history_apply(struct history *history, struct model *model, const struct record *record);
 
-/* For objects that came into the model some other way, as from a listing that was just made. */
+/* Call it after objects were put into the model without history_apply(), as by a listing. */
 void history_relist(struct history *history, const struct model *model);
 
 /* Begins to follow the Service, if it is one that the question may mean. */

@@ -22,7 +22,7 @@ bool json_includes(const cJSON *whole, const cJSON *part)
     return true;
 }
 
-/* Copies a member of the live object, unless the result has one of that name. */
+/* Copies a member from the live object to the result, unless the result has it already. */
 static void keep(cJSON *result, const cJSON *live, const char *key)
 {
     if (cJSON_IsObject(result) && json_get(live, key) && !json_get(result, key))
@@ -96,8 +96,9 @@ static void keep_likely_foreign(cJSON *result, const cJSON *live)
         keep(spec, live_spec, "ingressClassName");
 }
 
-/* A controller's verdict on the old spec says nothing about a new one. Its addresses stay, unless
- * the object goes to another controller. A pod's status is the kubelet's, and always stays. */
+/* A controller's conditions about the old spec say nothing about a new spec, so they are dropped.
+ * The addresses in the status stay, unless the object moves to another class. A pod's status always
+ * stays. */
 static cJSON *status_after(const cJSON *live, const cJSON *result)
 {
     static const char *const verdicts[] = { "conditions", "parents", "listeners" };

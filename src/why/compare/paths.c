@@ -41,8 +41,9 @@ const char *backends_text(const struct walk *walk)
     return buf_to_scratch(&text);
 }
 
-/* The share of the requests that fail. The API server goes on without a webhook that it may ignore.
- * A route that ends some requests itself gives them no backend, so they count as a small share. */
+/* The share of the requests that fail, from 0 to 1. A webhook whose failurePolicy is Ignore fails
+ * none. If the outcome is "partly" and no backend accounts for it, the share is tiny but above
+ * 0. */
 static double failing_share(const struct walk *walk)
 {
     const enum outcome outcome = walk->path->outcome;
@@ -68,7 +69,7 @@ static double failing_share(const struct walk *walk)
     return failing > 2 * LEAST_SHARE ? failing : 2 * LEAST_SHARE;
 }
 
-/* An outcome that is unknown counts if nothing was known to stop the request short of a Service. */
+/* A path whose outcome is unknown counts as working if the request got as far as a Service. */
 static bool worked(const struct walk *walk)
 {
     return walk->path->outcome == OUTCOME_UNKNOWN ? !walk->survey->is_stale && walk_backends(walk)

@@ -27,8 +27,8 @@ struct compared_path {
     enum impact impact;
 };
 
-/* Both surveys have the question, which is a scan. To list the paths of one state, the model before
- * is NULL, and every path is then added. */
+/* Two states that are compared. Both surveys share the question, which is a scan. To list the paths
+ * of one state, the model of BEFORE is NULL, so every path counts as added. */
 struct comparison {
     struct survey surveys[STATES];
     struct model *models[STATES];
@@ -41,7 +41,7 @@ struct path_plan {
     const char *type, *title;
     struct step first;
     bool is_absent[STATES];
-    bool is_new;         /* nothing asked for it before, so a failure then does not count */
+    bool is_new;         /* only the later state has a rule for it */
     bool is_relied_on;   /* its absence afterwards is a break, if it worked before */
     bool breaks_callers; /* it is a break if it is added and fails */
 };

@@ -3,7 +3,8 @@
 #include "why/path/ingress.h"
 #include "why/path/route_rules.h"
 
-/* All the routes of a host are read, for its certificates and annotations, unless it has more. */
+/* Any route of a host may have a certificate or an annotation for the whole host, so this many of
+ * them are always read. Beyond that, only the routes whose paths fit the request are. */
 enum { MOST_ROUTES_OF_A_HOST = 32 };
 
 const enum api_kind request_route_kinds[] = { API_INGRESS, API_HTTP_ROUTE, API_GRPC_ROUTE,
@@ -80,7 +81,7 @@ void route_index_fill(struct item_index *index, const struct model *model)
     }
 }
 
-/* False if the list has more than that many. */
+/* Takes up to limit routes from the list. False if the list has more. */
 static bool take_routes(struct finding *f, const struct indexed_item *found, size_t limit)
 {
     for (; found && limit > 0; found = found->next, limit--) {

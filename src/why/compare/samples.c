@@ -16,7 +16,7 @@ static const char *origin_of(bool is_https, const char *pattern, int64_t port)
                           port == (is_https ? 443 : 80) ? "" : scratch_printf(":%d", (int)port));
 }
 
-/* A prefix differs from an exact path in what lies below it, so that is what is asked for. */
+/* The request for a prefix asks for a path below it, which an exact match would not take. */
 static const char *below(const char *prefix)
 {
     return scratch_printf("%.*s/*", (int)path_length(prefix), prefix);

@@ -2,7 +2,7 @@
 
 #include "base/texts.h"
 
-enum { ECHO_MS = 2000 }; /* within which the two sides of one change are seen in either order */
+enum { ECHO_MS = 2000 }; /* the longest time between a wanted change and its publication */
 
 struct kept_row {
     struct endpoint_row row;     /* owns its texts, in the same allocation */
@@ -93,8 +93,8 @@ static bool sides_agree(const struct endpoint_row *row)
     return row->presence[SIDE_WANTED] == row->presence[SIDE_CONFIRMED];
 }
 
-/* A change shows once in what is wanted and once in what is published. If the second comes at once,
- * it completes the line of the first. */
+/* A change shows twice, in either order: in what is wanted, and in what is published. If the second
+ * follows within ECHO_MS, it updates the timeline's line for the first. */
 static struct endpoint_row *log_change(struct timeline *timeline, const struct endpoint_row *row,
                                        struct endpoint_row *last, struct moment moment)
 {
@@ -113,8 +113,8 @@ static struct endpoint_row *log_change(struct timeline *timeline, const struct e
     return change;
 }
 
-/* What a listing reveals happened at some time before it, which only the row's own time can tell.
- */
+/* A change that a listing reveals happened before that listing, so the row's own time is
+ * preferred. */
 static struct endpoint_row *keep_row(struct timeline *timeline, struct endpoint_row row,
                                      const struct endpoint_row *old, struct moment moment)
 {
@@ -142,7 +142,8 @@ static struct endpoint_row *keep_row(struct timeline *timeline, struct endpoint_
     return copy;
 }
 
-/* Among the rows from the first on that have this key, which is NULL for kept rows. */
+/* Finds the row with the same address and port, among the leading rows that have this key. The rows
+ * that the timeline keeps have a NULL key. */
 static const struct endpoint_row *find_like(const struct endpoint_row *rows, const char *key,
                                             const struct endpoint_row *like)
 {
@@ -152,7 +153,7 @@ static const struct endpoint_row *find_like(const struct endpoint_row *rows, con
     return NULL;
 }
 
-/* What went a moment ago is often the answer, so its row stays. */
+/* An endpoint that has just gone often explains an outage, so it keeps a row. */
 static struct endpoint_row gone_row(const struct timeline *timeline, const struct model *model,
                                     const struct endpoint_row *old)
 {
@@ -172,7 +173,7 @@ static struct endpoint_row gone_row(const struct timeline *timeline, const struc
     return row;
 }
 
-/* By what the server holds, where the input shows that. */
+/* Counts what is published as ready, or what is wanted as ready if the input does not show that. */
 static size_t count_ready(const struct endpoint_row *rows)
 {
     size_t count = 0;
@@ -190,8 +191,9 @@ static void free_endpoint(struct timeline *timeline, struct tracked_endpoint *en
     free(endpoint);
 }
 
-/* The drafts are the endpoint's rows as of now, and may run on into those of others. A row with no
- * address has not gone when it gets one, and a pod that was in stays so whatever its labels. */
+/* The drafts are the endpoint's present rows, perhaps followed by those of other endpoints. A row
+ * with no address does not count as gone when the pod gets one. A pod that was once a member keeps
+ * that standing even if its labels change. */
 static void update_endpoint(struct timeline *timeline, const struct model *model,
                             struct tracked_endpoint *endpoint, const struct endpoint_row *drafts,
                             struct moment moment)
@@ -224,7 +226,8 @@ static void update_endpoint(struct timeline *timeline, const struct model *model
         free_endpoint(timeline, endpoint);
 }
 
-/* A Service that has yet to be published for the first time is not in such a spell. */
+/* Logs the start and the end of a time with no ready endpoint. The time before a Service's first
+ * ready endpoint does not count. */
 static void log_empty_spell(struct timeline *timeline, const struct model *model,
                             struct moment moment)
 {
@@ -241,7 +244,7 @@ static void log_empty_spell(struct timeline *timeline, const struct model *model
     timeline->was_ready = timeline->ready_rows > 0;
 }
 
-/* Every endpoint that is tracked or has a row is then touched. */
+/* Touches every endpoint that is tracked, and every one that has a row now. */
 static void touch_all(struct timeline *timeline, const struct model *model)
 {
     const struct row_scope scope = { timeline->namespace, timeline->service, .has_misses = true };

@@ -1,5 +1,6 @@
 /* One Service's rows over time: since when each has been as it is, and a line for each change. It
- * compares the rows of one instant with those of the last. The work follows what was touched. */
+ * compares the rows of each instant with those of the instant before, but only for the endpoints
+ * that were marked with timeline_touch(). */
 #ifndef WHY_COMPARE_TIMELINE_H
 #define WHY_COMPARE_TIMELINE_H
 
@@ -9,10 +10,10 @@
 /* Starts as { 0 } with the first four members set. */
 struct timeline {
     const char *namespace, *service;
-    bool keeps_changes; /* or else only the present rows */
+    bool keeps_changes; /* otherwise only the present rows are kept */
     bool keeps_far;     /* the pods that the selector misses by far */
 
-    struct endpoint_row *changes; /* in the order of their times; one of the Service has no name */
+    struct endpoint_row *changes; /* by time; a change of the Service itself has no name */
     struct tracked_endpoint *endpoints;
     struct work_queue touched;
     bool all_touched;
@@ -22,7 +23,8 @@ struct timeline {
     bool was_ready;
 };
 
-/* When something is noticed. It is not exact if a listing has revealed it. */
+/* When a change was noticed. If a listing revealed it, it happened earlier, and the time is not
+ * exact. */
 struct moment {
     int64_t ms;
     bool is_exact;
@@ -30,7 +32,7 @@ struct moment {
 
 void timeline_touch(struct timeline *timeline, const char *key);
 
-/* Between two changes of the model: brings the rows of what was touched up to date. */
+/* Brings the rows of the touched endpoints up to date. Call it between two changes of the model. */
 void timeline_update(struct timeline *timeline, const struct model *model, struct moment moment);
 
 /* Adds a change of the Service as a whole. */

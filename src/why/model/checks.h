@@ -32,7 +32,7 @@ void check_states_free(struct check_state **states);
 const struct check_state *check_state_of(const struct check_state *states, const char *namespace,
                                          const char *service);
 
-/* The key of the pod, address or name that the members of a VERDICT or DNS record are about. */
+/* The endpoint_key() of the pod, address or name that a VERDICT or DNS record is about. */
 const char *check_finding_endpoint(const cJSON *members);
 
 #endif

@@ -21,8 +21,9 @@ struct warning {
     const char *missing_object; /* see event_missing_object() */
 };
 
-/* The newest. Kubernetes repeats an Event while its cause lasts, so one that has not been repeated
- * for a while is left out, as is one about an earlier object of the same name. */
+/* The newest Warning about the item that passes the filter. Kubernetes repeats an Event while its
+ * cause lasts, so an Event that has not been repeated for a while is left out. So is an Event about
+ * an earlier object of the same name. */
 struct warning warning_about(const struct model *model, const struct item *item,
                              struct warning_filter filter);
 

@@ -17,12 +17,13 @@ struct item_index {
     struct item_index_entry *entries;
 };
 
-/* True only the first time for each name. The caller then adds the keys of that part. */
+/* True only the first time that it is called with this name. A caller uses it to fill one part of a
+ * shared index once, or as a set of names that it has seen. */
 bool item_index_begin(struct item_index *index, const char *part);
 
 void item_index_add(struct item_index *index, const char *key, struct indexed_item added);
 
-/* The first of the list is the most senior: see seniority_compare(). NULL if there is none. */
+/* The items under the key, or NULL. The first is the oldest, by seniority_compare(). */
 const struct indexed_item *item_index_find(const struct item_index *index, const char *key);
 
 void item_index_free(struct item_index *index);

@@ -15,7 +15,7 @@ enum api_kind {
 struct api_kind_info {
     const char *api_version, *name, *resource; /* the resource is NULL if no server has the kind */
     const char *short_name;
-    const char *other_group;    /* in which a file may also have it */
+    const char *other_group;    /* another API group in which a file may have the kind */
     const char *field_selector; /* which picks the only objects that matter */
     bool is_cluster_wide;
     bool is_workload;      /* it has a pod template: see template_of() */
@@ -23,7 +23,7 @@ struct api_kind_info {
     bool is_optional;      /* an answer does not mention that a file lacks it */
     bool is_metadata_only; /* its data is neither asked for nor kept */
     bool is_scanned;       /* a scan asks about every object of it */
-    bool shares_name;      /* with an earlier kind, so its items' kind_name ends in the group */
+    bool shares_name;      /* an earlier kind has its name, so kind_name ends in the group */
     bool is_vendor_route;  /* it takes requests from outside, in a way that is not modelled */
 };
 

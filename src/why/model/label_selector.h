@@ -4,8 +4,8 @@
 
 #include "k8s/selector.h"
 
-/* Adds its requirements to the selector, which the caller frees. False if an operator is unknown.
- */
+/* Adds its requirements to the selector, which the caller frees. False if an operator is
+ * unknown. */
 bool label_selector_read(const cJSON *json, struct selector *selector);
 
 #endif

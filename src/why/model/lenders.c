@@ -38,7 +38,7 @@ static void fill(struct lenders *lenders, const struct model *model)
             load(lenders, model, item);
         scratch_release(mark);
     }
-    /* Circles are found through these references. */
+    /* The targets job needs these references to find Services that list each other in a loop. */
     for (const struct service *service = model->cluster.services; service;
          service = service->hh.next) {
         struct request request = request_read(service, model->preset);

@@ -1,4 +1,6 @@
-/* The model's Services, slices and Nodes, in the form that the targets job's own rules take. */
+/* A checked Service may take its targets from other Services or from Nodes. This gives the model's
+ * Services, slices and Nodes to the targets job's own rules, to learn what problems that job would
+ * report. */
 #ifndef WHY_MODEL_LENDERS_H
 #define WHY_MODEL_LENDERS_H
 

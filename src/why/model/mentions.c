@@ -128,7 +128,7 @@ static void read_containers(const struct reading *r, const cJSON *template)
     }
 }
 
-/* A pod that runs is a client. In manifests, a template stands for its pods. */
+/* A pod that has not finished is a client. In manifests, a pod template stands for its pods. */
 static bool is_client(const struct item *item)
 {
     if (!item->text || !text_may_name_hosts(item->text))

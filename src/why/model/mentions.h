@@ -7,9 +7,8 @@
 struct service_mention {
     struct service_mention *next;
     const struct item *by;
-    bool
-        is_route; /* Kubernetes or a controller sends requests; else a container's setting has it */
-    char port[];  /* a number or a name; "" if it gives none */
+    bool is_route; /* a route or a webhook names it, and not a container's setting */
+    char port[];   /* a number or a name; "" if it gives none */
 };
 
 /* Starts as { 0 }. It is filled when it is first asked, so the model must not change after that. */
@@ -26,8 +25,8 @@ const struct service_mention *mentions_of(struct mentions *mentions, const struc
                                           const struct item *service);
 void mentions_free(struct mentions *mentions);
 
-/* The Service that an element of container_hosts() means to a client in this namespace, or NULL.
- * The index has been given the Services of one or more models. */
+/* Fill an index with the Services of one or more models. Then service_of_host() gives the Service
+ * that an element of container_hosts() means to a client in this namespace, or NULL. */
 void hosts_index_services(struct item_index *hosts, const struct model *model);
 const struct item *service_of_host(const struct item_index *hosts, const char *namespace,
                                    const cJSON *host);

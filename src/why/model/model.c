@@ -12,7 +12,8 @@ struct item_list {
     char key[];
 };
 
-/* The kind comes last, so that a template can go by the key's end and still start with its name. */
+/* The key is NAMESPACE/NAME/KIND. A pod template is stored under NAME/KIND, which is unique and
+ * still begins with the workload's name. */
 static const char *key_of(const char *kind_name, const char *namespace, const char *name)
 {
     return scratch_printf("%s/%s/%s", namespace, name, kind_name);
@@ -84,7 +85,8 @@ static const char *address_scope(const char *address)
     return ip_parse(address, &parsed) ? scratch_printf("at %s", ip_format(&parsed).text) : NULL;
 }
 
-/* What model_children finds the item by. A Service is found by its first cluster IP instead. */
+/* The key under which model_children() finds the item. For a Service it is the first cluster IP,
+ * which model_service_at() looks up. */
 static const char *parent_of(const struct item *item, const cJSON *json)
 {
     const cJSON *reference;

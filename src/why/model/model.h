@@ -1,5 +1,5 @@
 /* The one store of objects at an instant, whether they come from files, a recording or the cluster.
- * Its indexes follow every change, so it can be asked between any two. No I/O, and no clock. */
+ * Its indexes follow every change, so it can be asked after each one. No I/O, and no clock. */
 #ifndef WHY_MODEL_MODEL_H
 #define WHY_MODEL_MODEL_H
 
@@ -30,10 +30,10 @@ struct item {
     const char *kind_name, *namespace, *name; /* the namespace is "" if the kind has none */
     char *text; /* as the server has it; NULL for a slice that is only wanted */
     struct origin origin;
-    bool is_deployed;                /* it has met a server, and is no mere manifest */
+    bool is_deployed;                /* it comes from an API server, and not from a manifest */
     bool is_ready, hosts_clients;    /* of a Node */
     bool is_template;                /* it is a workload, or the manifest of a bare Pod */
-    bool has_outdated_slices;        /* of a Service: a change would have them made anew */
+    bool has_outdated_slices;        /* of a Service: --diff must predict its slices */
     const struct pod *pod;           /* the pod, or the pod template; or NULL */
     struct publication *publication; /* of a slice or an Endpoints object: see published.h */
     struct item_link links[ITEM_LINKS];
@@ -46,7 +46,7 @@ enum input_kind {
     INPUT_CLUSTER,
 };
 
-/* Some of the objects of a kind, which model_list gives in place of all while it is set. */
+/* While it is set, model_list() gives only these objects of the kind. */
 struct narrowed_list {
     bool is_set;
     const struct item_link *first;
@@ -56,8 +56,7 @@ struct narrowed_list {
 struct model {
     enum input_kind input;
     int64_t now_ms; /* the instant; for files, the latest time that they mention; 0 if unknown */
-    bool has_clock; /* the files have a Node's heartbeat or an Event, which is about as new as they
-                       are */
+    bool has_clock; /* a Node's heartbeat or an Event tells about when the files were made */
 
     struct item *items;
     struct item_list *lists;
@@ -72,18 +71,19 @@ struct model {
 
     /* What the input shows: see sight.h. */
     bool has_kind[API_KINDS];
-    bool has_deployed;       /* some object has met a server */
+    bool has_deployed;       /* some object comes from an API server */
     size_t custom_resources; /* in the files; their operators may make pods */
     struct view view;
 
     /* What the recorded pipeline said of itself. */
     const struct preset *preset; /* that the targets job ran with, or NULL */
-    bool once;                   /* so no write is ever seen to come back */
-    bool shows_writes; /* k8s-apply recorded it, so a want that took effect is also seen */
+    bool once;                   /* it ran with --once, so its writes are never seen again */
+    bool shows_writes; /* k8s-apply made the recording, so each successful write is seen */
     unsigned runs;
 };
 
-/* Adds or replaces an object, whose identity need not be that of its text. */
+/* Adds or replaces an object. The identity may differ from the text, as in a namespace that a
+ * manifest leaves out. */
 const struct item *model_put(struct model *model, const struct identity *id, struct span text,
                              struct origin origin);
 void model_delete(struct model *model, const struct identity *id);
@@ -96,7 +96,8 @@ void model_update(struct model *model, const struct record *record);
 
 void model_free(struct model *model);
 
-/* If not, now_ms is only the newest object's time, and that object may be of any age. */
+/* Whether now_ms is about when the state was taken. Otherwise it is only the time of the newest
+ * object, which may be of any age. */
 bool model_knows_time(const struct model *model);
 
 /* As object_identify, but it knows which of the model's kinds have no namespace. */

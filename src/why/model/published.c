@@ -85,8 +85,8 @@ static void forget_addresses(struct publication *publication)
     }
 }
 
-/* A write confirms the want only if no newer want may have come while it was under way. If one may
- * have, the watch will tell. */
+/* A successful write shows that the server has the wanted text, unless a newer APPLY came while the
+ * write was under way. In that case only the watch can tell what the server has. */
 static void take_result(struct item *item, const cJSON *result, bool once)
 {
     struct publication *p = item->publication;

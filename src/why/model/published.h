@@ -26,16 +26,17 @@ struct published_addresses {
 struct publication {
     char *wanted;       /* the text of the pipeline's last APPLY, or NULL */
     char *failure;      /* why the last write failed, or NULL */
-    bool is_refused;    /* and the server meant it */
-    bool is_removing;   /* a REMOVE stands */
-    bool is_checked;    /* it is the targets job's */
-    bool is_registered; /* it is the self-register job's */
+    bool is_refused;    /* the server rejected that write, so a retry cannot help */
+    bool is_removing;   /* the pipeline's last record for it was a REMOVE */
+    bool is_checked;    /* the targets job writes it */
+    bool is_registered; /* the self-register job writes it */
     uint64_t version;   /* of the live object */
-    unsigned wants;     /* since the last write */
+    unsigned wants;     /* how many records have asked for it since the last write */
     struct published_addresses addresses[SIDES];
 };
 
-/* What one pod, address or host name goes by, wherever it is mentioned. In scratch. */
+/* The key that identifies one pod, address or host name in slices, verdicts and rows. In
+ * scratch. */
 const char *endpoint_key(const char *name, bool is_pod);
 
 /* NULL if the object does not exist on that side. */
@@ -48,8 +49,9 @@ const char *published_text_in_force(const struct model *model, const struct item
 /* Borrowed until the item changes. */
 const struct published_addresses *published_addresses(const struct item *item, enum side side);
 
-/* For the model. The first takes a want or a RESULT. The second is due after any change, and
- * returns the name of the object's Service, or NULL. */
+/* Only the model calls these. publication_update() takes an APPLY, REMOVE, RELEASE or RESULT
+ * record. publication_refresh() must follow any change, and returns the name of the object's
+ * Service, or NULL. */
 void publication_update(struct item *item, const struct record *record, bool once);
 const char *publication_refresh(const struct item *item);
 void publication_free(struct publication *publication);

@@ -27,8 +27,8 @@ static enum sight sight_asked(const struct queries *queries, struct query query)
     return asked ? asked->sight : SIGHT_UNASKED;
 }
 
-/* A wider query answers for this one if it succeeded, or is about to. So does a refusal of the same
- * kind in the same namespace. */
+/* A wider query that has succeeded, or is pending, covers this one. If listing the kind in the
+ * namespace is forbidden, this query counts as forbidden too. */
 static enum sight sight_by_queries(const struct queries *queries, struct query query)
 {
     const struct query wider[] = { { query.kind, query.namespace },
@@ -49,8 +49,9 @@ static enum sight sight_by_queries(const struct queries *queries, struct query q
     return queries->are_final ? SIGHT_TOO_MANY : SIGHT_UNASKED;
 }
 
-/* A file does not say what was asked for. It is taken to have all of a kind if it has any, in each
- * namespace that it has anything of. One kind of workload stands for all. */
+/* A dump does not say what kubectl was asked for. If it has one object of a kind, it is taken to
+ * have all of that kind in every namespace that it mentions. If it has one kind of workload, it is
+ * taken to have them all. */
 static enum sight sight_by_content(const struct model *model, struct query query)
 {
     bool has_kind = model->has_kind[query.kind];
@@ -77,7 +78,7 @@ static enum sight sight_by_view(const struct model *model, struct query query)
         return SIGHT_ABSENT;
     if (coverage.state == VIEW_STALE && !info->is_essential)
         return SIGHT_FAILED;
-    /* A watch on demand shows that it runs only by what it has brought. */
+    /* A watch that starts on demand is known to run only once it has delivered an object. */
     return coverage.is_on_demand && !model_list(model, query.kind, query.namespace) ? SIGHT_ABSENT
                                                                                     : SIGHT_WHOLE;
 }

@@ -1,5 +1,5 @@
-/* What the model is known to hold whole, and what a source should fetch next. Where the model does
- * not hold all the objects of a query, a missing object proves nothing. */
+/* Which sets of objects the model holds completely, and which ones a source should fetch next. An
+ * object that is missing from an incomplete set may still exist. */
 #ifndef WHY_MODEL_SIGHT_H
 #define WHY_MODEL_SIGHT_H
 
@@ -16,11 +16,11 @@ struct query {
 enum sight {
     SIGHT_WHOLE,
     SIGHT_UNASKED,   /* the source could fetch them */
-    SIGHT_PENDING,   /* it has been asked to */
+    SIGHT_PENDING,   /* the source has been asked to fetch them */
     SIGHT_ABSENT,    /* the input does not have them */
     SIGHT_FORBIDDEN, /* the API server refuses */
     SIGHT_FAILED,    /* the request failed, or the recorded watch was down */
-    SIGHT_TOO_MANY,  /* only some of a recording's were kept */
+    SIGHT_TOO_MANY,  /* the recording has more of them than were kept */
 };
 
 /* Owns the texts of its query. */
@@ -36,7 +36,7 @@ struct asked_query {
 /* Starts as { 0 }. */
 struct queries {
     struct asked_query *asked;
-    bool limit_the_model; /* it has only what they ask for, as when the cluster is the source */
+    bool limit_the_model; /* the model has only what these queries ask for */
     bool are_final;       /* the source cannot fetch any more */
 };
 

@@ -339,7 +339,7 @@ static bool has_grant(struct walk *walk, const struct item *from, struct query t
                                             api_kinds[to.kind].name, to.namespace, name)) != NULL;
 }
 
-/* Manifests that bring the object would bring the grant for it too. */
+/* Manifests that have the target object would also have its ReferenceGrant, if there were one. */
 enum fit reference_is_granted(struct walk *walk, const struct item *from, struct query to,
                               const cJSON *condition)
 {

@@ -23,7 +23,7 @@ enum { MISSED_LISTENER = 1, MISSED_HOSTNAME, MISSED_KIND, MISSED_NAMESPACE, MISS
 struct attachment {
     enum fit fit;
     enum cause_type flaw;
-    const char *why; /* unless it fits; it follows the route's name, as in "is not allowed by" */
+    const char *why; /* "is not attached to ..."; NULL if it fits */
     int progress;    /* higher for a listener that came nearer to taking the route */
 };
 
@@ -48,7 +48,7 @@ struct missing_parent parent_missing(struct walk *walk, const struct parent *par
 /* The condition that the parent's controller has set on the route, or NULL. */
 const cJSON *parent_condition(const struct parent *parent, const char *type);
 
-/* The same, from whichever parent has set it. */
+/* The condition of this type that any parent's controller has set, or NULL. */
 const cJSON *route_condition(const struct parsed *route, const char *type);
 
 /* The listener is NULL if the model lacks the parent, or does not follow its kind. */
@@ -62,11 +62,11 @@ struct attachment attachment_better(struct attachment a, struct attachment b);
  * listener may be NULL. */
 cJSON *common_hostnames(const struct parsed *route, const cJSON *listener);
 
-/* The best host_rank() among those. */
+/* The best host_rank() among the common hostnames. */
 int route_host_rank(const struct parsed *route, const cJSON *listener, const char *host);
 
-/* Whether the object may refer to one of the core group. It may in its own namespace. The condition
- * is the referrer's ResolvedRefs, or NULL. */
+/* Whether the object may refer to a Service or a Secret: always in its own namespace, and elsewhere
+ * with a ReferenceGrant. The condition is the object's ResolvedRefs, or NULL. */
 enum fit reference_is_granted(struct walk *walk, const struct item *from, struct query to,
                               const cJSON *condition);
 

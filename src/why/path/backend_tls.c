@@ -79,7 +79,7 @@ static bool may_be_guessed(const struct service_port *port)
            (port->app_protocol && HAS_ANY_PART(port->app_protocol, "https", "tls", "wss"));
 }
 
-/* It is certain only for a controller that is known to send plain HTTP unless it is told. */
+/* The failure is certain only if the controller is known to send plain HTTP by default. */
 static enum harm harm_for_ingress(struct walk *walk, const struct item *item,
                                   const struct service_port *port)
 {

@@ -25,7 +25,7 @@ enum harm {
 };
 
 /* Texts are static or in scratch. The same trouble in several objects is one cause, which has the
- * first one's sentence. */
+ * message of the first object. */
 struct cause {
     enum cause_type type;
     const struct item *item; /* at fault. With neither this nor a name, it is the step's object */
@@ -33,12 +33,12 @@ struct cause {
     enum harm harm;
     const char *advice;  /* NULL for that of causes.def */
     const char *command; /* that goes with the advice, or NULL */
-    const char *summary; /* what like causes share, if it is less than the message */
-    const char *root;    /* what Services that suffer together share, if it is not the object */
+    const char *summary; /* equal for causes that are merged; NULL for the message */
+    const char *root;    /* equal for causes that a scan groups; NULL for the object */
     const char *word;    /* NULL for that of causes.def */
     const char *kind, *namespace, *name; /* of what is at fault, if the model has no item for it */
 
-    /* The rest is the walker's. */
+    /* The walker sets the members below. */
     struct cause *prev, *next;
     const struct step *step;
     enum level level;

@@ -36,7 +36,7 @@ static struct cause cause_of(const char *name, const char *message)
     return cause;
 }
 
-/* The other hops find these in what is published, and name the very slice or address. */
+/* Other hops find these problems in the slices, and can name the slice or the address at fault. */
 static bool is_left_to_other_hops(const struct subject *s, const char *name)
 {
     const enum problem_type type = problem_named(name);
@@ -46,14 +46,15 @@ static bool is_left_to_other_hops(const struct subject *s, const char *name)
             walk_has_cause(s->walk, word_of(name)));
 }
 
-/* Whether every Service that the request borrows from could be seen, had it existed. */
+/* False if a Service that the targets annotation lists is missing from the model, and may yet
+ * exist. */
 static bool sees_lenders(struct subject *s)
 {
     const struct target *target;
     bool sees_all = true;
 
     walk_looks(s->walk,
-               (struct query){ API_SERVICE }); /* a circle, or a cluster IP, may be anywhere */
+               (struct query){ API_SERVICE }); /* a loop or a cluster IP may be in any namespace */
     for (size_t i = 0; (target = request_target(&s->request, i)); i++) {
         const char *slash = target->service ? strchr(target->service, '/') : NULL;
         const char *namespace =
@@ -76,7 +77,7 @@ static bool sees_lenders(struct subject *s)
     return sees_all;
 }
 
-/* Settings that cannot be followed leave a Service as it was, which for a new one is empty. */
+/* endpipe leaves a Service alone if its annotations are invalid, so a new Service stays empty. */
 static void add_request_problems(struct subject *s, const struct step *step)
 {
     struct request *request = &s->request;
@@ -121,8 +122,9 @@ static const cJSON *present_status(const struct subject *s)
     return state && state->status_run == model->runs ? json_tree(span_of(state->status)) : NULL;
 }
 
-/* A Service that is not enabled can still ask for closing. It has no slice of ours to carry its
- * problem, so in the cluster only an Event tells, and the problem may have ended since. */
+/* A Service that is not enabled can still ask for its connections to be closed. It has no slice of
+ * ours to carry a problem. So in the cluster only an Event reports one, and the problem may have
+ * ended since. */
 static void add_closing_problem(struct subject *s)
 {
     const char *name = problem_name(PROBLEM_CANNOT_CLOSE);
@@ -149,8 +151,8 @@ static void add_closing_problem(struct subject *s)
     walk_blame(s->walk, cause);
 }
 
-/* From the STATUS record in a recording, and from the slices in the cluster. Reports whether there
- * is such a record. */
+/* Blames the problems that ep-health reports now: in a recording's STATUS record, or else on the
+ * slices. Reports whether there is a STATUS record. */
 static bool add_present_problems(struct subject *s)
 {
     const struct model *model = s->walk->model;
@@ -169,7 +171,8 @@ static bool add_present_problems(struct subject *s)
     return status != NULL;
 }
 
-/* Where a role is wanted, an agent such as Patroni shows the other one by an unwanted reply. */
+/* Whether the target is unready by design, as a backup or a replica is. With a role, an agent such
+ * as Patroni declines the check on every server that has the other role. */
 static bool stands_by(const struct check *check, enum reason reason)
 {
     if (reason == REASON_COUNT)
@@ -189,7 +192,7 @@ static void judge_row(struct subject *s, const struct endpoint_row *row)
         (is_selected_pod && (reason == REASON_POD_NOT_READY || reason == REASON_TERMINATING)))
         return; /* the hop for pods has more to say */
     if (s->ready && reason_is_our_fault(reason))
-        return; /* a problem says so */
+        return; /* endpipe reports its own trouble as a problem */
     if (is_ready ? reason == REASON_COUNT || !reason_advice(reason)
                  : s->ready && stands_by(&s->request.check, reason))
         return;
@@ -257,7 +260,7 @@ bool hop_checks(struct walk *walk, struct step *step)
         has_verdicts |= row->has_verdict;
     }
     if (!has_status && !is_probed_locally(s) && is_published(s))
-        walk_skips(walk, "whether endpipe still runs"); /* its slices outlive it */
+        walk_skips(walk, "whether endpipe still runs"); /* its slices stay after it stops */
     if (s->request.mode != REQUEST_WANT || has_status || has_verdicts || is_published(s))
         return true;
     if (s->basis == BASIS_PUBLISHED)

@@ -8,7 +8,7 @@
 
 /* What cluster DNS would make of the names that a resolver tries. */
 struct lookup {
-    struct service_name name; /* the first that has a record, or else whose Service exists */
+    struct service_name name; /* the first with a record, or else the first that exists */
     const char *full_name;    /* NULL if there is no such name */
     const char *unseen;       /* a Service that could have answered, and could not be seen */
     bool names_namespace;     /* the host ends in the name of a namespace */
@@ -110,8 +110,8 @@ static struct lookup look_up(struct walk *walk, const struct pod_resolver *resol
     return lookup;
 }
 
-/* The Service that the first label may have been meant for: its namesake in another namespace, or
- * else one in the client's namespace whose name is a slip of the keyboard away. */
+/* The Service that the host's first label was probably meant for: one of that name in another
+ * namespace, or else one in the client's namespace whose name differs by a typo. */
 static const struct item *likely_service(struct walk *walk, const char *host)
 {
     const char *label = scratch_copy(host, strcspn(host, "."));

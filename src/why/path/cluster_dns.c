@@ -3,7 +3,7 @@
 #include "why/path/policy_hop.h"
 #include "why/path/routing.h"
 
-/* The Service and its pods have the same label. */
+/* The usual installations of cluster DNS. In each, the Service and its pods have the same label. */
 static const struct installation {
     const char *namespace, *service, *label, *value;
     int32_t pod_port;
@@ -76,7 +76,8 @@ static void check_way_to_usual_pods(struct walk *walk, const char *protocol)
     walk_skips(walk, "whether cluster DNS is up, since its Service was not found");
 }
 
-/* With NodeLocal DNSCache, queries go to a cache on the client's node, which has its own way on. */
+/* With NodeLocal DNSCache, queries go to a cache on the client's node, and the client's policies do
+ * not apply beyond it. */
 void cluster_dns_visit(struct walk *walk, const char *protocol)
 {
     static const struct query cache_query = { API_DAEMON_SET, "kube-system",

@@ -15,7 +15,7 @@ const char *command_on(const struct walk *walk, const struct item *item, const c
     command_on(walk, item, verb, (const char *const[]){ __VA_ARGS__, NULL })
 
 /* For a command that changes something. It is NULL unless the cluster itself was asked, since a
- * file does not say which cluster it is of. */
+ * file does not say which cluster it came from. */
 const char *command_if_live(const struct walk *walk, const char *command);
 
 #endif

@@ -71,8 +71,8 @@ static const struct item *only_service(const struct walk *walk, const char *key)
     return found;
 }
 
-/* An address in the status is the best evidence. Without any, the only installation of the class's
- * controller must be the one. */
+/* An address in the object's status is the best evidence. If it has none, and the class's
+ * controller is installed only once, that installation serves it. */
 const struct item *controller_service(struct walk *walk, const struct parsed *object,
                                       const struct vendor *vendor)
 {

@@ -12,7 +12,8 @@ const struct item *controller_service(struct walk *walk, const struct parsed *ob
 /* The number of the pods' port behind a port of that Service, or 0. */
 int32_t controller_pod_port(struct walk *walk, const struct item *service, int32_t port);
 
-/* Makes the side trip to it, for this share of the requests. The Service may be NULL. */
+/* Adds a side trip to the controller's Service, for this share of the requests. The Service may be
+ * NULL. */
 void controller_visit(struct walk *walk, const struct item *service, double share);
 
 #endif

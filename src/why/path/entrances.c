@@ -8,9 +8,9 @@
 
 enum { MOST_VENDOR_ROUTES = 20 }; /* that are named for one request */
 
-/* DNS decides which entrance a client comes to, and is not known. So those are taken that fit best:
- * a rule that names the host counts for more than one for any host, and then a class or a listener
- * counts. */
+/* An entrance is a Gateway or an IngressClass. Public DNS decides which one a client comes to, and
+ * cannot be seen, so the entrances with the best score are followed. A rule that names the host
+ * scores most, and then a class that exists or a listener that takes the request. */
 enum { FITS_ANY_HOST = 1, FITS_LISTENER = 2, FITS_NAMED_HOST = 4 };
 
 struct entrance {
@@ -246,7 +246,8 @@ static bool doubt_balancers(struct walk *walk)
     return found != NULL;
 }
 
-/* It is not certain if the cluster may have vendors' routes that could not be listed. */
+/* A missing route is only a Suspect if the cluster may have vendors' routes that could not be
+ * listed. */
 static enum harm harm_of_no_entrance(struct walk *walk)
 {
     enum harm harm = HARM_USUAL;

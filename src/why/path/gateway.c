@@ -48,7 +48,8 @@ static const cJSON *listener_on(const struct parsed *gateway, int32_t port,
     return best;
 }
 
-/* Some controllers take a listener's port for that of their pods, behind their Service's. */
+/* For some controllers a listener's port is the port of their pods, so the URL's port is also tried
+ * after their Service has translated it. */
 const cJSON *gateway_listener(struct walk *walk, const struct parsed *gateway,
                               const struct http_request *request)
 {
@@ -185,7 +186,8 @@ static bool listeners_conflict(const cJSON *a, const cJSON *b)
            strcmp(json_text(a, "hostname"), json_text(b, "hostname")) == 0;
 }
 
-/* It is not certain, because a controller that lacks the other protocol ignores that listener. */
+/* A conflict is only a Suspect: a controller that lacks the other listener's protocol ignores
+ * it. */
 static void check_conflicts(struct walk *walk, const struct parsed *gateway, const cJSON *listener)
 {
     const cJSON *listeners = json_array(gateway->spec, "listeners"), *other;

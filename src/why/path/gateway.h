@@ -18,7 +18,8 @@ bool listener_reads_http(const cJSON *listener);
  * or does not follow. */
 void gateway_follow_unseen(struct walk *walk, const struct parent *parent, bool is_only_entrance);
 
-/* Each blames what is wrong, and is false if no request gets through for it. */
+/* Each blames what is wrong with the Gateway or the listener, and is false if that stops every
+ * request. */
 bool gateway_check(struct walk *walk, const struct parsed *gateway);
 bool gateway_check_listener(struct walk *walk, const struct parsed *gateway, const cJSON *listener);
 

@@ -18,7 +18,8 @@ static struct parent as_parent(const struct item *gateway)
     return (struct parent){ .kind = gateway->kind, gateway->namespace, gateway->name };
 }
 
-/* The best over the route's parentRefs. It is { 0 } if none of them is the Gateway. */
+/* The best attachment among the route's parentRefs. It is { 0 } if none of them names the
+ * Gateway. */
 static struct attachment attachment_of(struct walk *walk, const struct parsed *route,
                                        const struct parent *gateway, const cJSON *listener)
 {
@@ -70,7 +71,8 @@ struct arrival {
     bool may_be_elsewhere; /* another entrance, or a parent's other routes, may take the request */
 };
 
-/* Says so if the route is attached, for the request's host, to another listener of the Gateway. */
+/* Improves the explanation if the route is attached to another listener of the Gateway for this
+ * host. */
 static void try_other_listeners(struct walk *walk, struct candidate *c, const struct arrival *at,
                                 struct attachment *attachment)
 {

@@ -185,7 +185,8 @@ bool ingress_lacks_certificate(struct walk *walk, const struct item *ingress, co
     return name && cluster_lacks(walk, API_SECRET, ingress->namespace, name);
 }
 
-/* It is not certain, because the default certificate may be a wildcard that covers the host. */
+/* A missing Secret is only a Suspect: the default certificate may be a wildcard that covers the
+ * host. */
 void ingress_blame_certificate(struct walk *walk, const struct item *ingress, const cJSON *tls)
 {
     const char *name = json_text(tls, "secretName"), *elsewhere = "";

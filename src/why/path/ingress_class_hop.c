@@ -62,10 +62,11 @@ static void match_path(const struct gathering *g, struct candidate *c, const str
     } else if (is_plain && (strcmp(path, p->path) == 0 || !*p->path ||
                             (begins_so && !is_exact &&
                              (g->vendor->has_plain_prefixes || strcmp(p->path, "/") == 0)))) {
-        return; /* it matches in every reading */
+        return; /* the path matches however the controller reads it */
     } else if (is_plain && !is_regex && g->vendor->has_plain_prefixes) {
         candidate_match_prefix(c, p->path, path);
-        c->doubt = "has a slash at its end, which the request lacks"; /* if it matches at all */
+        c->doubt =
+            "has a slash at its end, which the request lacks"; /* only used if the prefix matches */
     } else {
         candidate_match_pattern(c, p->path, path);
     }
@@ -243,8 +244,9 @@ static bool are_tied(const struct gathering *g, const struct candidate *a,
            !(g->vendor->lists_globs && a->route.item == b->route.item);
 }
 
-/* Nor does it say which of two equal rules wins. An annotation may also lift a rule of lower rank.
- */
+/* The specification does not say which of two equal rules wins. A vendor's annotation may also lift
+ * a rule of lower
+ * rank. */
 static const struct candidate *judge_rivals(const struct gathering *g, struct candidate *best)
 {
     for (const struct candidate *c = candidate_runner_up(best); c; c = candidate_runner_up(c)) {
@@ -271,8 +273,8 @@ static void judge_balancers(const struct gathering *g, struct candidate *best)
                                          full_title(c->route.item));
 }
 
-/* The default certificate may well be meant, unless the change of --diff takes the host's own away.
- */
+/* The default certificate may well be meant, unless the change of --diff takes the host's own
+ * away. */
 static void report_default_certificate(const struct gathering *g, const struct item *ingress)
 {
     const struct parsed before = parsed_of(model_version_before(g->walk->model, ingress));

@@ -14,8 +14,8 @@ static const char *other_classes(const struct walk *walk)
     return names->child ? scratch_printf("; the cluster has only %s", names_in_brief(names)) : "";
 }
 
-/* False if no controller serves it. Many serve those that have no class, or only the older
- * annotation. */
+/* False if no controller serves the Ingress. That is certain only for a missing ingressClassName,
+ * since many controllers serve an Ingress that has no class, or only the older annotation. */
 static bool check_class(struct walk *walk, const struct parsed *ingress, struct ingress_class class)
 {
     const bool is_named = json_filled(ingress->spec, "ingressClassName") != NULL;

@@ -3,7 +3,8 @@
 #include "why/path/probes.h"
 #include "why/path/subject.h"
 
-/* A setting without a port is taken for the target's only if the container is known to have it. */
+/* A loopback setting without a port counts only if this container is known to serve the target
+ * port. */
 static const cJSON *loopback_for(const cJSON *container, int32_t target, bool has_target)
 {
     const cJSON *loopbacks = container_loopbacks(container), *loopback;

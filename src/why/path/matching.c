@@ -59,7 +59,7 @@ static bool may_have_alternatives(const char *pattern)
     return false;
 }
 
-/* Whatever matches holds the plain text with which the pattern begins. */
+/* Any text that matches must contain the literal characters with which the pattern begins. */
 bool pattern_may_match(const char *pattern, const char *text)
 {
     const char *start = pattern + (*pattern == '^');

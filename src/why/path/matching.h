@@ -25,14 +25,15 @@ struct candidate {
     struct candidate *prev, *next;
     int64_t created_ms;
     int misses;           /* 0 if nothing is known to keep the request out, and 1 if it is near */
-    const char *lack;     /* the first such thing */
-    enum cause_type flaw; /* if that is a mistake of the route's, and no mere mismatch */
+    const char *lack;     /* the first thing that keeps the request out */
+    enum cause_type flaw; /* set if that is a mistake in the route */
     const char *doubt;    /* what is not modelled, and may keep the request out or let it in */
-    const char *leniency; /* a sentence on the controllers that overlook the one thing it lacks */
+    const char *leniency; /* a sentence that names controllers which match it anyway */
 };
 
-/* HOST_MISSED, HOST_ANY for an empty pattern, HOST_EXACT, or between those the longer the higher.
- */
+/* How well a pattern fits the host: HOST_MISSED, HOST_ANY for an empty pattern, or HOST_EXACT. A
+ * wildcard ranks between the last two, and a longer wildcard ranks
+ * higher. */
 int host_rank(const char *pattern, const char *host, enum wildcard wildcard);
 
 /* The length without any slashes at the end. */
@@ -61,9 +62,9 @@ struct candidate *candidates_best(struct candidate **list);
 /* The next after this one that may take the request, or NULL. */
 struct candidate *candidate_runner_up(const struct candidate *candidate);
 
-/* Sends the request to the best one's route, and notes the others that match or nearly do. If it
- * has a doubt, the outcome is unknown, and the backends of all the rules that may take the request
- * are checked. If it is NULL, the request fails, with the nearest named. */
+/* Sends the request to the best candidate's route, and notes the others that match or nearly do. If
+ * the best has a doubt, the outcome is unknown, and the backends of all the rules that may take the
+ * request are checked. If best is NULL, the request fails, and the nearest rule is named. */
 void candidates_follow(struct walk *walk, const struct candidate *list,
                        const struct candidate *best, bool sees_all);
 

@@ -158,7 +158,8 @@ bool is_in_ambient_mesh(const cJSON *pod)
         "enabled");
 }
 
-/* The API server refuses a kind even if the cluster lacks it, so the answer does not list them. */
+/* The API server answers 403 even for a kind that the cluster lacks, so the answer does not name
+ * each kind that could not be listed. */
 const struct item_link *walk_vendor_list(struct walk *walk, enum api_kind kind,
                                          const char *namespace)
 {

@@ -23,12 +23,14 @@ struct end end_of_item(struct walk *walk, const struct item *item);
 struct end end_of_unseen_pod(struct walk *walk, const char *title, const char *namespace,
                              const cJSON *labels);
 
-/* The pods of a workload that run. For a pod, a manifest or a workload with none, the item itself.
- */
+/* The running pods of a workload. For a pod, a manifest or a workload without pods, the array has
+ * only the item
+ * itself. */
 struct item_array client_pods(struct walk *walk, const struct item *client);
 
-/* Those who connect to the present step's Service: the pods of the client, or of the ingress
- * controller or Gateway. There are none if that was not found. False if the sender is neither. */
+/* Gives the pods that connect to the present step's Service: those of the client, or of the ingress
+ * controller or Gateway. The array is empty if the controller was not found. False if the step has
+ * neither a client nor a controller. */
 bool step_senders(struct walk *walk, struct item_array *senders);
 
 const cJSON *pod_json_of(const struct item *item); /* the pod, or the workload's pod template */
@@ -42,8 +44,8 @@ struct sidecar {
     int32_t inbound_port;      /* that the mesh may dial in place of the pod's own port, or 0 */
 };
 
-/* The sidecar that the item's pod or pod template has or asks for, or NULL. The item may be NULL.
- */
+/* The sidecar that the item's pod or pod template has or asks for, or NULL. The item may be
+ * NULL. */
 const struct sidecar *sidecar_of(struct walk *walk, const struct item *item, const cJSON *pod);
 
 /* As model_list, for a vendor's kind that may have to be fetched first. */

@@ -1,4 +1,5 @@
-/* The tests follow a pod's life: the scheduler, the init containers, the containers, the gates. */
+/* The checks are in the order of a pod's life: the scheduler, the init containers, the containers,
+ * the gates. */
 #include "why/path/pod_trouble.h"
 
 #include <inttypes.h>

@@ -19,7 +19,7 @@ struct containers {
 /* Texts are static or in scratch. */
 struct pod_trouble {
     enum cause_type type; /* CAUSE_NONE if the pod is ready, or its status does not tell */
-    const char *summary;  /* what like pods have in common */
+    const char *summary;  /* equal for pods with the same trouble */
     const char *sentence; /* the summary, and what is particular to this pod */
     const struct container *container; /* that has the trouble, or NULL */
     bool is_passing;                   /* every pod goes through this as it starts */
@@ -27,7 +27,7 @@ struct pod_trouble {
 
 struct pod_trouble pod_trouble_of(const cJSON *pod);
 
-/* Those that have a status, with the init containers first. In scratch. */
+/* The containers that have a status, with the init containers first. In scratch. */
 struct containers containers_of(const cJSON *pod);
 
 /* The "terminated" of its present state, or else of its last; or NULL. */

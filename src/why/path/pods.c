@@ -7,7 +7,7 @@
 
 enum { SCHEDULING_GRACE_MS = 90000, START_GRACE_MS = 300000 };
 
-/* If it is, its node exists, and the input has only some of the Nodes. */
+/* A pod that is published as ready has a node that exists, even if the input lacks that Node. */
 static bool is_published_as_ready(const struct subject *s, const struct item *item)
 {
     const struct destination *destination;
@@ -107,7 +107,7 @@ static bool may_run_a_server(const struct item *item)
     return json_is_empty(statuses) && item->pod->families && item->pod->phase != POD_FINISHED;
 }
 
-/* An endpoint that is none of the selected pods is taken at its word. */
+/* A ready endpoint that is none of the selected pods counts as a ready pod. */
 static enum pods_health health_of_pods(const struct subject *s)
 {
     bool any_runs = false;
@@ -199,7 +199,8 @@ static bool is_a_pod_wanted(const struct subject *s)
     return false;
 }
 
-/* Pods come and go in a healthy Service, so these matter only when no other is left. */
+/* Blames a pod that is terminating or has finished. That is routine, so it is done only when no
+ * other pod is left. */
 static void blame_leaving(struct subject *s, const struct item *item)
 {
     const cJSON *json = item_json(item);

@@ -15,7 +15,7 @@ struct tally {
     enum direction last; /* egress, if only the clients' policies are judged */
     struct end *clients;
     size_t client_count;
-    const char *purpose;     /* of the flows, for a sentence, or "" */
+    const char *purpose;     /* appended to messages, as " for DNS"; or "" */
     bool stays_on_node;      /* kube-proxy sends a client only to the endpoints on its own node */
     struct party cluster_ip; /* that the clients dial; it has no family if they dial the pods */
     size_t denied, total;
@@ -128,8 +128,8 @@ static struct ruling judge_end(struct walk *walk, const struct end *own, const s
 }
 
 /* The specification leaves open whether a policy sees a connection before or after the Service has
- * translated its address. Gives a sentence if an ipBlock allows the address before, or else NULL.
- */
+ * translated its address. Gives a sentence if an ipBlock allows the address before, or else
+ * NULL. */
 static const char *cluster_ip_allowance(const struct tally *t, const struct end *client,
                                         struct flow flow)
 {
@@ -217,7 +217,8 @@ static void judge_server(struct tally *t, const struct end *server, struct flow 
     }
 }
 
-/* A dump may have left policies out. Manifests are taken at their word. */
+/* A dump may have left policies out, so the answer says if it has none. Manifests are taken as
+ * complete. */
 static bool has_policies(struct walk *walk, const char *namespace)
 {
     (walk->model->has_deployed ? walk_sees
@@ -317,7 +318,8 @@ static struct end unseen_server(const struct subject *s)
                              s->item->namespace, json_object(s->spec, "selector"));
 }
 
-/* An endpoint that names no pod is taken to be none. */
+/* An endpoint that names no pod is taken to be outside the cluster, unless the Service has a
+ * selector. */
 static struct end server_at(const struct subject *s, const struct endpoint *endpoint)
 {
     const struct target_ref *target = &endpoint->target;

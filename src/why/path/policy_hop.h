@@ -7,8 +7,8 @@
 
 #define PURPOSE_DNS " for DNS"
 
-/* The flow needs no parties. The purpose ends a sentence about it, and may be "". A denial fails
- * the present step. */
+/* The flow's client and server are filled in here. The purpose is appended to messages, and may be
+ * "". A denial fails the present step. */
 void policies_check_beyond(struct walk *walk, const struct end *server, struct flow flow,
                            const char *purpose);
 

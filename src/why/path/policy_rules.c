@@ -25,7 +25,8 @@ static enum tristate both(enum tristate a, enum tristate b)
     return a == TRI_FALSE || b == TRI_FALSE ? TRI_FALSE : a == b ? a : TRI_UNSET;
 }
 
-/* For alternatives, of which one is enough. A selector is preferred to an ipBlock. */
+/* Compares two alternatives, of which one is enough. If both hold, a selector is preferred to an
+ * ipBlock. */
 static bool is_better(struct fit a, struct fit b)
 {
     static const int ranks[] = { [TRI_FALSE] = 0, [TRI_UNSET] = 1, [TRI_TRUE] = 2 };
@@ -46,7 +47,7 @@ static enum tristate requirement_fits(const struct requirement *requirement,
     return tristate_of(requirement_holds(requirement, value));
 }
 
-/* The lack is only the requirement that decided, as kubectl -l spells it. */
+/* The result's lack is just the requirement that does not hold, as kubectl -l spells it. */
 static struct fit selector_fit(const cJSON *json, struct known_labels labels)
 {
     struct selector selector = { 0 };

@@ -9,7 +9,7 @@ enum direction { DIRECTION_EGRESS, DIRECTION_INGRESS };
 
 /* What it means if a key is not in the map. */
 enum label_knowledge {
-    LABELS_SOME,     /* nothing: the object may have that label */
+    LABELS_SOME,     /* the object may still have that label */
     LABELS_TEMPLATE, /* the pod lacks the label, unless it is one that controllers add */
     LABELS_ALL,      /* the object lacks the label */
 };

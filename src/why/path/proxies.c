@@ -12,7 +12,7 @@
 struct place {
     UT_hash_handle hh;
     const char *name;
-    const struct offer *first; /* that has the address */
+    const struct offer *first; /* in a set of addresses, the first endpoint that has this one */
 };
 
 /* An endpoint that proxies would use. */
@@ -123,7 +123,7 @@ static struct cause port_unpaired(const struct subject_slice *slice, struct port
     };
 }
 
-/* A pod that lacks a named port is the business of ports.c. */
+/* ports.c reports a pod that lacks a named port, so its slice is not blamed too. */
 static bool is_pods_own_lack(const struct destination *destination, const struct service_port *port,
                              const struct subject *s)
 {
@@ -242,7 +242,7 @@ static void route_slice(struct routing *r, const struct subject_slice *slice)
     HASH_CLEAR(hh, addresses);
 }
 
-/* One slice may be of no use, and another list the same address properly. */
+/* An address is reached if any slice lists it properly, even if another slice does not. */
 static void forget_reached(const struct routing *r)
 {
     struct subject *s = r->subject;
@@ -277,8 +277,8 @@ static void find_unserved_ports(struct routing *r)
     }
 }
 
-/* Under a Local policy, kube-proxy falls back to a node's terminating endpoints that still serve.
- */
+/* Under a Local policy, kube-proxy falls back to a node's terminating endpoints that still
+ * serve. */
 static cJSON *nodes_without_endpoint(const struct routing *r)
 {
     cJSON *names = cJSON_CreateArray();

@@ -27,7 +27,8 @@ bool port_is_auxiliary(const struct service_port *port)
     return is_auxiliary_name(port->name) || is_auxiliary_name(port->target_name);
 }
 
-/* The members of a cluster name their own Service, in order to find each other. */
+/* Such a pod does not count as a user: the members of a database cluster name their own Service in
+ * order to find each other. */
 bool service_has_pod(const struct service *service, const struct item *item)
 {
     return item->pod && strcmp(item->namespace, service->namespace) == 0 &&

@@ -1,10 +1,12 @@
-/* Whether anybody is known to rely on a Service, which makes an outage of what may be meant. */
+/* Whether anything is known to use a Service. An empty Service may be so on purpose, and is an
+ * outage only if something uses it. */
 #ifndef WHY_PATH_RELIANCE_H
 #define WHY_PATH_RELIANCE_H
 
 #include "why/path/walk.h"
 
-/* "Ingress shop sends requests to it", or NULL. With a port, only users of that port count. */
+/* "Ingress shop sends requests to the Service", or NULL. With a port, only users of that port
+ * count. */
 const char *service_user(struct walk *walk, const struct step *step,
                          const struct service_port *port);
 
@@ -14,8 +16,8 @@ bool is_called_by_route(const struct step *step);
 /* Whether the Service selects this pod or pod template. */
 bool service_has_pod(const struct service *service, const struct item *item);
 
-/* Whether it is named for metrics, debugging or the like, and so serves none of the real clients.
- */
+/* Whether it is named for metrics, debugging or the like, and so serves none of the real
+ * clients. */
 bool port_is_auxiliary(const struct service_port *port);
 
 /* Whether the text is the port's name or its number. */

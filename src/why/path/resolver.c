@@ -26,8 +26,9 @@ static void read_options(struct pod_resolver *resolver, const cJSON *options)
     resolver->ndots = resolver->ndots > MOST_NDOTS ? MOST_NDOTS : resolver->ndots;
 }
 
-/* The kubelet adds dnsConfig after what the policy gives, so its nameservers only count for None.
- */
+/* The kubelet puts the nameservers of dnsConfig after those of the dnsPolicy, so they are asked
+ * first only under the policy
+ * None. */
 struct pod_resolver resolver_of(const cJSON *pod_spec, const char *namespace)
 {
     const char *policy = json_text(pod_spec, "dnsPolicy");

@@ -83,8 +83,9 @@ static bool apply_filters(struct rule_in_hand *r, const cJSON *holder)
     return false;
 }
 
-/* A controller must answer 500 for a kind that it does not know, and only its status can say which
- * those are. In manifests, the groups that are widely supported get the benefit of the doubt. */
+/* A controller must answer 500 for a kind of backend that it does not know, and only the route's
+ * status says whether it knows this one. In manifests, a kind from a widely supported group makes
+ * the outcome unknown, and any other is a Suspect. */
 static void follow_other_kind(const struct rule_in_hand *r, const cJSON *backend)
 {
     const char *group = json_text(backend, "group");
@@ -187,7 +188,8 @@ static bool is_in_mesh(const struct parsed *route)
     return !json_is_empty(references);
 }
 
-/* A rule without backends may be there to shut a path, unless somebody asks for that path. */
+/* A rule without backends may block a path on purpose, so it is a Fault only for a request that it
+ * takes. */
 void route_follow_rule(struct walk *walk, const struct parsed *route, const cJSON *rule,
                        const char *title)
 {

@@ -21,11 +21,11 @@ const char *text_or(const cJSON *object, const char *key, const char *fallback);
 bool text_begins_with(const char *text, const char *prefix);
 
 /* Looks for the objects of a kind in all namespaces, or failing that in the question's. False if
- * some may exist that the model lacks. A file that has none of the kind is taken at its word. */
+ * some may exist that the model lacks. If a file has none of the kind, none is taken to exist. */
 bool walk_sees_everywhere(struct walk *walk, enum api_kind kind);
 
-/* Whether the object is known not to exist. Manifests do not show that of what a cluster usually
- * brings with it, such as a class, a Gateway or a certificate. */
+/* Whether the object is known not to exist. It is for a class, a Gateway or a certificate. Those
+ * usually come with the cluster, so manifests that lack one prove nothing. */
 bool cluster_lacks(struct walk *walk, enum api_kind kind, const char *namespace, const char *name);
 
 /* The condition of this type in a status, unless it is about an earlier generation. Or NULL. */

@@ -4,7 +4,8 @@
 #include "why/path/pod_trouble.h"
 #include "why/path/wording.h"
 
-/* One thing that speaks of a pod or a target. Exactly one of the first three is set. */
+/* One mention of a pod or a target: in a slice, in a verdict, or in the Service's annotation.
+ * Exactly one of the first three members is set. */
 struct evidence_item {
     const struct published_address *listed;
     const struct check_finding *finding;
@@ -15,7 +16,7 @@ struct evidence_item {
     struct evidence_item *prev, *next;
 };
 
-/* A pod, an address or a host name. */
+/* All that is known of one pod, address or host name. */
 struct dossier {
     UT_hash_handle hh;
     const char *key, *name;
@@ -25,10 +26,10 @@ struct dossier {
     struct endpoint_row *rows;
 };
 
-/* Which objects count. */
+/* Whether the rows are made from slices or from Endpoints, and what the stream wants of them. */
 struct row_basis {
     enum api_kind kind;
-    bool has_wants[2]; /* the stream has wants for the Service; by whether they are checked ones */
+    bool has_wants[2]; /* it wants objects of [0] other jobs, or [1] the targets job */
 };
 
 struct drafting {
@@ -41,15 +42,15 @@ struct drafting {
     struct dossier *dossiers;
 };
 
-/* A row, and what its reason leads one to expect. */
+/* A row that is being made, with the state that its reason implies. */
 struct draft {
     struct endpoint_row row;
     enum presence expected;
     bool is_probed;
-    bool by_rule;                 /* the pod's membership is all that there is to it */
+    bool by_rule;                 /* only the rules of membership decide its state */
     bool follows_from_pod;        /* the pod's own trouble explains it */
     const struct item *listed_in; /* an object that has it, on either side */
-    const struct item *failed;    /* one of those whose write failed */
+    const struct item *failed;    /* such an object whose write failed */
 };
 
 static const enum api_kind published_kinds[] = { API_SLICE, API_ENDPOINTS };
@@ -514,7 +515,7 @@ const char *row_going_text(const struct model *model, const struct row_scope *sc
     return "the Service no longer takes this address of the pod";
 }
 
-/* For an address that only a slice or an Endpoints object speaks of. */
+/* Explains an address that only a slice or an Endpoints object mentions. */
 static void explain_leftover(const struct drafting *d, struct draft *draft)
 {
     const struct publication *p = draft->listed_in->publication;

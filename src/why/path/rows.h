@@ -1,6 +1,6 @@
-/* A line for each pod or target that is in a Service, or nearly in. It decides nothing: a pod's
- * membership comes from the jobs' own rules, a target's from ep-health's verdict, and what is
- * wanted from the stream. */
+/* A row of the table for each pod or target that is in a Service, or nearly in it. This module
+ * decides nothing: a pod's membership comes from the jobs' own rules, a target's from ep-health's
+ * verdict, and what is wanted from the stream. */
 #ifndef WHY_PATH_ROWS_H
 #define WHY_PATH_ROWS_H
 
@@ -14,7 +14,7 @@ enum standing {
     STANDING_MEMBER,
     STANDING_NEAR, /* the selector nearly matches the pod */
     STANDING_FAR,  /* it misses by far */
-    STANDING_GONE, /* nothing speaks of it any more */
+    STANDING_GONE, /* no pod, slice or verdict mentions it any more */
 };
 
 struct endpoint_row {
@@ -30,14 +30,13 @@ struct endpoint_row {
     bool is_exact;    /* or else it was already so at since_ms */
     uint64_t trouble; /* tells one trouble of a pod or a probe from another; 0 if there is none */
     bool is_pod, is_borrowed;
-    bool is_checked;    /* it is the targets job's */
+    bool is_checked;    /* the targets job publishes it */
     bool is_registered; /* the pod registered itself */
 
     /* What ep-health says of it. A reason is REASON_COUNT if there is none, or it is not known. */
     bool has_verdict;
     enum reason verdict;
-    enum reason
-        failing; /* how the last probe ended, if it failed and the endpoint is still ready */
+    enum reason failing; /* why the last probe failed, if the endpoint is still ready */
 };
 
 struct row_scope {
@@ -50,10 +49,11 @@ struct row_scope {
 /* In scratch. The rows of one key follow each other, in the order of the keys. */
 struct endpoint_row *rows_of(const struct model *model, const struct row_scope *scope);
 
-/* Changes with anything about the Service's slices that can change rows which they do not list. */
+/* A summary of which kinds of slices the Service has. When it changes, every row must be made
+ * anew. */
 unsigned rows_basis(const struct model *model, const char *namespace, const char *service);
 
-/* Why a row that there was is no more. */
+/* A sentence that says why an earlier row has gone. */
 const char *row_going_text(const struct model *model, const struct row_scope *scope,
                            const struct endpoint_row *row);
 

@@ -35,7 +35,7 @@ static enum harm harm_of_mistake(const struct subject *s, bool is_plain)
     return s->basis == BASIS_TEMPLATES ? HARM_FAULT : HARM_LOSES_ENDPOINT;
 }
 
-/* Unless they are seen, one that is scaled to zero may be all that is the matter. */
+/* If workloads cannot be seen, the cause may simply be a workload that is scaled to zero. */
 static bool sees_workloads(const struct subject *s)
 {
     return walk_looks(s->walk, (struct query){ API_DEPLOYMENT, s->item->namespace });
@@ -152,8 +152,8 @@ static const struct requirement *missing_role(const struct subject *s, const str
     return role;
 }
 
-/* Whether a pod that lacks only the role is not ready, and so may be the one that should have it.
- */
+/* Whether a pod that lacks only the role is not ready, and so may be the one that should have
+ * it. */
 static bool has_unready_candidate(const struct subject *s)
 {
     for (const struct item_link *l = model_list(s->walk->model, API_POD, s->item->namespace); l;
@@ -221,8 +221,8 @@ static bool is_plain_mistake(const struct subject *s, const struct item *near)
             span_starts_with(span_of(near->name), s->item->name));
 }
 
-/* The parts of one chart share most of their labels. A part that has a Service of its own is no
- * candidate for this one. */
+/* The components of one chart share most of their labels. A component that has its own Service is
+ * not a near miss for this Service. */
 static bool is_sibling(const struct subject *s, const struct item *near)
 {
     return !span_starts_with(span_of(s->item->name), near->name) &&

@@ -133,8 +133,8 @@ static bool is_short_name(struct walk *walk, const char *alias)
            model_find(walk->model, API_SERVICE, name.namespace, name.service);
 }
 
-/* "shop/a -> shop/b -> shop/a" if the alias names a Service that the walk has come from, or NULL.
- */
+/* "shop/a -> shop/b -> shop/a" if the alias names a Service that the walk has come from, or
+ * NULL. */
 static const char *alias_loop(const struct step *step, struct service_name target)
 {
     const char *loop = table_key(target.namespace, target.service);
@@ -209,7 +209,8 @@ bool hop_alias(struct walk *walk, struct step *step)
     return true;
 }
 
-/* The newest Warning from a controller of load balancers. Others also write about a Service. */
+/* The newest Warning from a load-balancer controller. Other controllers' Warnings about the Service
+ * do not count. */
 static struct warning balancer_warning(const struct walk *walk, const struct item *service)
 {
     static const char *const reasons[] = { /* The cloud controller manager */

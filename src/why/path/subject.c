@@ -208,8 +208,8 @@ static void gather_workloads(struct subject *s)
     qsort(s->workloads.items, s->workloads.count, sizeof *s->workloads.items, compare_names);
 }
 
-/* A dump does not say which kinds it was asked for. If it has no pod at all, it left them out if
- * its slices or workloads speak of some. */
+/* A dump does not say which kinds it was asked for. A dump with no pod at all has left the pods out
+ * if its slices or its workloads show that some exist. */
 static bool sees_pods(const struct subject *s)
 {
     const struct model *model = s->walk->model;

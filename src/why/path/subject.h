@@ -1,4 +1,5 @@
-/* A Service with its pods and its slices, as the hops that start from it share it. */
+/* The subject of a step is its Service, together with that Service's pods, workloads and slices. It
+ * is gathered once, and all the hops for the Service share it. */
 #ifndef WHY_PATH_SUBJECT_H
 #define WHY_PATH_SUBJECT_H
 
@@ -22,7 +23,7 @@ struct subject_slice {
     const struct item *item; /* NULL if it was worked out from the pods */
     const cJSON *json;
     struct offers offers;
-    bool is_checked; /* the targets job's */
+    bool is_checked; /* the targets job writes it */
 };
 
 /* A pod or an address, however many slices and families list it. */
@@ -79,7 +80,7 @@ const struct item_array *subject_servers(const struct subject *subject);
 
 const struct item *subject_legacy_endpoints(const struct subject *subject); /* or NULL */
 
-/* NULL unless the address is such a one. */
+/* NULL unless the address is published as ready and gets no traffic. */
 const struct unreached *subject_unreached(const struct subject *subject, const char *address);
 int unreached_compare(const void *left, const void *right);
 

@@ -17,8 +17,8 @@ struct vendor {
      * and for any host. The specification of Ingress does not say. */
     enum tristate falls_through;
     bool has_plain_prefixes; /* an ImplementationSpecific path is a prefix, letter by letter */
-    bool has_loose_prefixes; /* by default, so is a path of the type Prefix */
-    bool has_globs;          /* such a path is a glob, so "/" is only the root */
+    bool has_loose_prefixes; /* by default, a Prefix path also matches letter by letter */
+    bool has_globs;          /* an ImplementationSpecific path is a glob */
     bool lists_globs;        /* globs rank below all other paths, and among themselves as listed */
     bool merges_hosts;       /* one Ingress's aliases and patterns hold for all with its host */
     bool prefers_older;      /* of two Ingresses with the same rule */

@@ -90,8 +90,8 @@ static bool ignores(const struct item *item, const char *word)
     return words && list_has_word(list_words(words), word);
 }
 
-/* The annotation counts on the object at fault, on whatever controls that, and on the step's own.
- */
+/* why-ignore counts on the object at fault, on its owners, and on the object of the present
+ * step. */
 static bool is_ignored(const struct walk *walk, const struct cause *cause)
 {
     const struct item *item = cause->item;
@@ -139,8 +139,8 @@ void walk_note(struct walk *walk, const char *sentence)
     names_add(walk->notes, sentence);
 }
 
-/* A scan must not cost a request for each Service. One of all namespaces lists a kind everywhere at
- * once, and one of a namespace does not search the others. */
+/* A scan must not cost a request for each Service. A scan of all namespaces lists each kind once,
+ * and a scan of one namespace makes no search by selector. */
 static void ask_for(struct survey *survey, struct query query)
 {
     const struct question *question = survey->question;

@@ -1,5 +1,7 @@
-/* A request's way through the model, and all that a hop may do on it. No I/O, and no clock. A walk
- * is in scratch. */
+/* A walk follows a request through the model, one step for each object on its way. The hops are the
+ * functions that judge a step and add the next steps, and this header has all that they may do. A
+ * side trip is a step to something that the request needs, such as cluster DNS. No I/O, and no
+ * clock. A walk is in scratch. */
 #ifndef WHY_PATH_WALK_H
 #define WHY_PATH_WALK_H
 
@@ -28,7 +30,7 @@ struct survey {
     bool is_stale; /* the instant lies in a gap, so the model has only the last known state */
 
     enum sight unseen[API_KINDS]; /* why a kind that mattered was not seen, or SIGHT_WHOLE */
-    struct texts not_checked;     /* whatever else was not */
+    struct texts not_checked;     /* phrases for whatever else was not checked */
     struct mentions mentions;
     struct lenders lenders;
     struct item_index index; /* of routes, grants and the Services of controllers */
@@ -40,7 +42,7 @@ struct step {
     const char *namespace, *name;
     const char *port;             /* that the request asks for, by number or name; NULL for any */
     double share;                 /* of the previous step's requests, from 0 to 1 */
-    enum cause_type if_missing;   /* the previous step's fault; CAUSE_NONE for not-found */
+    enum cause_type if_missing;   /* blamed if the object is missing; by default, not-found */
     bool is_passed;               /* it is only named in the path, and no hop starts from it */
     bool is_side_trip;            /* the request depends on it, but does not end there */
     bool needs_no_item;           /* its hops run even if there is no such object */
@@ -93,7 +95,8 @@ struct walk {
 #include "why/hops.def"
 #undef HOP
 
-/* Sends the request on. The walker visits the step after the hops of the present one. */
+/* Adds a step, which the walker visits after the hops of the present step. walk_pass() only names
+ * an object in the path. */
 struct step *walk_to(struct walk *walk, struct step step);
 void walk_pass(struct walk *walk, const struct item *item);
 
@@ -107,7 +110,7 @@ void walk_share_out(struct step *first);
  * not modelled. The present step can then no longer count as a success. */
 void walk_doubts(struct walk *walk, const struct item *item, const char *sentence);
 
-/* Of requests that are shared between two ways. */
+/* The outcome of requests that are split between two ways with these outcomes. */
 enum outcome either_outcome(enum outcome a, enum outcome b);
 
 void walk_blame(struct walk *walk, struct cause cause);
@@ -118,7 +121,7 @@ void walk_note(struct walk *walk, const char *sentence);
  * could fetch them, it will, and the walk is made again. */
 bool walk_looks(struct walk *walk, struct query query);
 
-/* The same, but the answer also says if they could not be seen. */
+/* Like walk_looks(), but if the objects could not be seen, the answer lists them as not checked. */
 bool walk_sees(struct walk *walk, struct query query);
 
 /* Whether the model would have this object if it existed. */

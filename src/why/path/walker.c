@@ -176,8 +176,8 @@ static void rank(struct walk *walk)
     DL_SORT(walk->causes, compare_causes);
 }
 
-/* A side trip can only make the outcome worse, and only if requests surely need it. Its share is
- * that of those requests. */
+/* A side trip can only make the outcome worse. Its share is that of the requests which need it, so
+ * its failure fails them all only at a share of 1. */
 static void pass_outcome_back(const struct step *step)
 {
     struct step *from = step->from;

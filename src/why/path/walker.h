@@ -21,7 +21,8 @@ const char *outcome_word(enum outcome outcome);
 
 const char *step_title(const struct step *step); /* "Service shop/web:80", in scratch */
 
-/* A port of a Service that gets requests. One that an alias leads to is no backend of its own. */
+/* A port of a Service that gets requests. A Service behind an ExternalName alias is not listed: the
+ * alias is. */
 struct backend {
     UT_hash_handle hh;
     struct backend *prev, *next;

@@ -10,7 +10,7 @@ struct explanation {
     const char *word, *detail;
 };
 
-/* A listed pod that lacks a port which the Service names has that said too. */
+/* For a listed pod, the explanation also names each targetPort that the pod lacks. */
 struct explanation explain_membership(const struct member *member, enum membership membership,
                                       enum family family);
 
@@ -30,7 +30,7 @@ size_t selector_distance(const struct pod *pod, const struct selector *selector)
 const char *selector_text(const struct selector *selector);
 const char *requirement_text(const struct requirement *requirement);
 
-/* Whether the two may be one value, of which one has a slip of the keyboard. */
+/* Whether the value differs from the wanted one by at most two typos. */
 bool is_typo_of(const char *value, const char *wanted);
 
 /* "http (80/TCP)" or "80/TCP". */

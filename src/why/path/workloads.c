@@ -10,8 +10,9 @@
 
 enum { CREATION_GRACE_MS = 60000 };
 
-/* An ordinary HorizontalPodAutoscaler never goes to zero, and stands aside if somebody else does.
- */
+/* An ordinary HorizontalPodAutoscaler never scales to zero, and does nothing once somebody else has
+ * scaled its workload to
+ * zero. */
 static bool scales_to_zero(const struct item *autoscaler)
 {
     const cJSON *json = item_json(autoscaler);
@@ -327,10 +328,10 @@ bool hop_workload(struct walk *walk, struct step *step)
         any_wants_pods = true;
         judge_workload(s, workload, has_pods || (workload->kind == API_JOB && s->pods.count));
     }
-    /* One that is scaled to zero beside others that run is the idle half of a blue-green pair. */
+    /* A workload at zero beside others that run is the idle half of a blue-green pair. */
     for (size_t i = 0; i < s->workloads.count && !has_pods && !any_wants_pods; i++)
         blame_zero(s, s->workloads.items[i]);
-    if (!s->service->headless) /* which is how the parts of one system find each other */
+    if (!s->service->headless) /* several workloads often share a headless Service */
         find_second_workload(s);
     return true;
 }

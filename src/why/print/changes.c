@@ -65,7 +65,8 @@ static void put_text_entry(struct change_entry *entry, const struct question *qu
         text_put_causes(&entry->causes, question, after, CAUSES_SHOWN);
 }
 
-/* No message is given, since its names of pods and counts would differ between like states. */
+/* Messages are left out, since the pod names and counts in them would differ between equal
+ * states. */
 static void put_state(struct buf *out, const struct walk *walk)
 {
     cJSON *reasons = cJSON_CreateArray();

@@ -1,5 +1,5 @@
 /* The answer to --diff and --since, and the paths of one state. It is gathered one path at a time,
- * since a walk does not outlast its turn. */
+ * since each walk is freed before the next begins. */
 #ifndef WHY_PRINT_CHANGES_H
 #define WHY_PRINT_CHANGES_H
 

@@ -7,7 +7,7 @@
 /* One line. */
 void report_put_json(struct buf *out, const struct report *report);
 
-/* The members that a scan shares: those of one walk, and those of the instant. */
+/* A scan also prints these: the members for one walk, and those for the instant. */
 void report_put_walk(struct buf *out, const struct walk *walk);
 void report_put_occasion(struct buf *out, const struct report *report);
 

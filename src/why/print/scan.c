@@ -31,7 +31,8 @@ static uint64_t root_of(const struct walk *walk)
     return root;
 }
 
-/* Within a level, a Service that takes no traffic comes first, and then one that faces outward. */
+/* Within a level, a Service that takes no traffic comes first, and then one with outside
+ * clients. */
 static int harm_of(const struct walk *walk)
 {
     const struct subject *subject = walk->path->subject;

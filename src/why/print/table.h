@@ -1,4 +1,4 @@
-/* The table of pods and targets, or of their changes. Those that fail come first, and like ones are
+/* The table of pods and targets, or of their changes. Failing rows come first, and similar rows are
  * folded. */
 #ifndef WHY_PRINT_TABLE_H
 #define WHY_PRINT_TABLE_H

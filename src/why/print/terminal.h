@@ -1,4 +1,4 @@
-/* Text for a terminal, which other people's words must not be able to steer. */
+/* Prints text from the cluster so that it cannot send escape sequences to the terminal. */
 #ifndef WHY_PRINT_TERMINAL_H
 #define WHY_PRINT_TERMINAL_H
 

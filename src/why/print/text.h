@@ -1,5 +1,5 @@
-/* An answer for people: the verdict, the causes, the Service's own pods, and what was not checked.
- */
+/* An answer for people: the verdict, the causes, the Service's own pods, and what was not
+ * checked. */
 #ifndef WHY_PRINT_TEXT_H
 #define WHY_PRINT_TEXT_H
 
@@ -7,7 +7,7 @@
 
 void text_put_report(struct buf *out, const struct report *report);
 
-/* The parts that a scan shares. The verdict and the occasion make up the first line. */
+/* A scan also prints these parts. The verdict and the instant make up the first line. */
 void text_put_verdict(struct buf *out, const struct question *question, const struct walk *walk);
 void text_put_occasion(struct buf *out, const struct report *report);
 void text_put_gaps(struct buf *out, const struct report *report);

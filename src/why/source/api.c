@@ -134,7 +134,8 @@ static void start_watch(struct api_fetch *fetch, const char *version)
     buf_free(&path);
 }
 
-/* Nothing can be said without the kind in question, or if the server cannot be used at all. */
+/* A failed request ends the whole answer only if it was for the kind that the question is about, or
+ * if the server cannot be used at all. */
 static void fail(const struct api_fetch *fetch, const struct client_reply *reply, const char *why)
 {
     const struct query *query = &fetch->asked->query;
@@ -232,7 +233,7 @@ static void start_fetch(struct asked_query *asked)
 {
     struct api_fetch *fetch;
 
-    /* A listing would bring the data along. */
+    /* Secrets and ConfigMaps are never listed, since a listing could bring their data. */
     if (api_kinds[asked->query.kind].is_metadata_only && !is_single(&asked->query)) {
         asked->sight = SIGHT_ABSENT;
         return;

@@ -9,7 +9,7 @@ struct api_settings {
     bool watches;       /* each listing is followed by a watch */
 };
 
-/* Due after client_init. There can be only one such source. */
+/* Call it after client_init(). Only one source can use the API server at a time. */
 void api_open(struct source *source, struct api_settings settings);
 
 /* Applies what the watches report for this long. False if one has ended, or could not begin: the

@@ -111,8 +111,9 @@ static bool list_files(struct texts *files, const struct texts *paths, struct er
     return true;
 }
 
-/* Of the kinds that kinds.def lacks, only those with a pod template are of use, such as a Rollout.
- */
+/* An object whose kind is not in kinds.def is kept only if it has a pod template, as a Rollout
+ *
+ * does. */
 static const struct field *choose(struct dump_reader *reader, const char *api_version,
                                   const char *name, struct span object)
 {
@@ -158,8 +159,8 @@ static const char *written_namespace(const struct found_object *found)
     return namespace && *namespace ? namespace : NULL;
 }
 
-/* Where manifests that name no namespace would be applied: in that of the question, or else in the
- * one that all the others name, or else in "default". */
+/* The namespace for manifests that name none. It is the question's namespace, or else the one that
+ * all the other manifests name, or else "default". */
 static const char *assumed_namespace(const struct file_reading *r)
 {
     const struct question *question = r->source->question;
@@ -228,7 +229,8 @@ static void put_objects(struct file_reading *r)
     }
 }
 
-/* Of a file among others that is no dump. */
+/* For one of several files that is not a dump: an empty file is skipped, and a recording is
+ * refused. */
 static enum exit_status skip_if_empty(const struct recording *recording, const char *file,
                                       struct error *err)
 {

@@ -1,5 +1,5 @@
-/* Fills the model from what a user names: dumps and manifests, directories of them, or a recording.
- */
+/* Fills the model from what a user names: dumps and manifests, directories of them, or a
+ * recording. */
 #ifndef WHY_SOURCE_FILES_H
 #define WHY_SOURCE_FILES_H
 

@@ -9,7 +9,7 @@ enum {
     SILENCE_MS = 15000,     /* three heartbeats: any longer, and the recording has ended */
     LOOK_AHEAD_MS = 600000, /* a GAP is reported well within this long of its start */
     OBJECTS_KEPT_UNASKED = 3000,
-    PODS_KEPT_UNSELECTED = 3000, /* beyond those, for a query that has no selector */
+    PODS_KEPT_UNSELECTED = 3000, /* more pods, for a query that has no selector */
 };
 
 struct playback {

@@ -25,8 +25,8 @@ void source_free(struct source *source)
     free(source->assumed_namespace);
 }
 
-/* The last-applied annotation shows which fields an apply would remove. A Secret's holds its data.
- */
+/* The last-applied annotation shows which fields an apply would remove. A Secret's holds its
+ * data. */
 const struct field *source_fields(const struct source *source, enum api_kind kind)
 {
     static const struct field annotations[] = { { ANNOTATION_LAST_APPLIED, FIELD_DROP },

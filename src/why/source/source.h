@@ -1,5 +1,5 @@
-/* Where the model comes from, and what came with it. Each file beside this one fills it in one way.
- */
+/* Where the model comes from. files.c, recording.c and api.c each fill it from one kind of
+ * input. */
 #ifndef WHY_SOURCE_SOURCE_H
 #define WHY_SOURCE_SOURCE_H
 
@@ -19,8 +19,8 @@ struct source {
     char *assumed_namespace; /* of the files' manifests that name none */
     struct source *other;    /* the manifests of --diff, or the recording at the time of --since */
 
-    /* Settles every pending query. NULL if the source has nothing more. After a failure, err is
-     * empty if another program has said why. */
+    /* Fetches the objects of every pending query. It is NULL if the source cannot fetch more. After
+     * a failure, err is empty if another program has said why. */
     enum exit_status (*fetch)(struct source *source, struct error *err);
 };
 
