@@ -42,7 +42,7 @@ static void offer_objects(enum api_kind kind, const char *given_namespace, const
 {
     const int prefix = strchr(typed, '/') ? (int)strcspn(typed, "/") + 1 : 0;
     const char *first = scratch_copy(typed, prefix ? (size_t)prefix - 1 : 0);
-    struct source source;
+    struct model_source source;
     struct error err;
 
     client_init_with(kubectl_flags_overrides());

@@ -13,7 +13,7 @@
 
 enum { GONE_SHOWN_MS = 600000 };
 
-void inquiry_plan(struct source *source)
+void inquiry_plan(struct model_source *source)
 {
     const struct question *q = source->question;
 
@@ -33,17 +33,17 @@ void inquiry_plan(struct source *source)
 }
 
 /* Says whether the model has the query's objects now, and asks for them if they can be fetched. */
-static enum sight look(struct source *source, struct query query)
+static enum visibility look(struct model_source *source, struct query query)
 {
-    const enum sight sight = sight_of(&source->model, &source->queries, query);
+    const enum visibility visibility = visibility_of(&source->model, &source->queries, query);
 
-    if (sight == SIGHT_UNASKED)
+    if (visibility == VISIBILITY_UNASKED)
         queries_add(&source->queries, query);
-    return sight;
+    return visibility;
 }
 
 /* In a recording, a Service that exists at another time can be asked about too. */
-static bool exists(const struct source *source, enum api_kind kind, const char *namespace)
+static bool exists(const struct model_source *source, enum api_kind kind, const char *namespace)
 {
     for (const struct followed_service *s = source->history.services; s && kind == API_SERVICE;
          s = s->next)
@@ -52,7 +52,7 @@ static bool exists(const struct source *source, enum api_kind kind, const char *
     return model_find(&source->model, kind, namespace, source->question->name) != NULL;
 }
 
-static bool check_namespace(struct source *source, struct error *err)
+static bool check_namespace(struct model_source *source, struct error *err)
 {
     const struct model *model = &source->model;
     const char *namespace = source->question->namespace;
@@ -63,13 +63,13 @@ static bool check_namespace(struct source *source, struct error *err)
     if (model->input != INPUT_CLUSTER)
         return !model->items ||
                error_set(err, "the input has nothing in the namespace %s", namespace);
-    return look(source, (struct query){ API_NAMESPACE, .name = namespace }) != SIGHT_WHOLE ||
+    return look(source, (struct query){ API_NAMESPACE, .name = namespace }) != VISIBILITY_WHOLE ||
            error_set(err, "there is no namespace %s", namespace);
 }
 
 /* The only namespace that has an object of the question's name. NULL if none or several have
  * one. */
-static const char *only_namespace(const struct source *source, size_t *count)
+static const char *only_namespace(const struct model_source *source, size_t *count)
 {
     const struct question *q = source->question;
     const char *found = NULL;
@@ -85,14 +85,14 @@ static const char *only_namespace(const struct source *source, size_t *count)
 }
 
 /* The Gateway of --via is looked for in one namespace first, which needs fewer rights. */
-static bool check_via(struct source *source, struct error *err)
+static bool check_via(struct model_source *source, struct error *err)
 {
     const struct question *q = source->question;
     const char *namespace = q->via.namespace ? q->via.namespace : q->namespace;
 
     if (q->via.kind != API_GATEWAY)
         return true;
-    if (look(source, (struct query){ API_GATEWAY, namespace }) != SIGHT_UNASKED &&
+    if (look(source, (struct query){ API_GATEWAY, namespace }) != VISIBILITY_UNASKED &&
         !entrance_gateway(&source->model, q) && !q->via.namespace)
         look(source, (struct query){ API_GATEWAY });
     return entrance_gateway(&source->model, q) ||
@@ -101,15 +101,16 @@ static bool check_via(struct source *source, struct error *err)
                      q->via.namespace ? "" : "; name its own, as in gateway/NAMESPACE/NAME");
 }
 
-static bool find_start(struct source *source, struct step *first, struct error *err)
+static bool find_start(struct model_source *source, struct path_step *first, struct error *err)
 {
     const struct question *q = source->question;
     const bool names_namespace = q->namespace_is_assumed || api_kinds[q->kind].is_cluster_wide ||
                                  strstr(q->typed, table_key(q->namespace, q->name));
     size_t count = 0;
 
-    *first =
-        (struct step){ q->kind, q->namespace, q->name, q->port, 1, .connection = q->connection };
+    *first = (struct path_step){ q->kind, q->namespace,
+                                 q->name, q->port,
+                                 1,       .connection = q->connection };
     if (q->request) {
         first->namespace = NULL;
         return check_via(source, err);
@@ -126,7 +127,7 @@ static bool find_start(struct source *source, struct step *first, struct error *
     if (count)
         return error_set(err, "several namespaces have a %s %s%s", api_kinds[q->kind].name,
                          q->typed, question_suggestion(q, &source->model));
-    if (look(source, (struct query){ q->kind, .name = q->name }) == SIGHT_ABSENT &&
+    if (look(source, (struct query){ q->kind, .name = q->name }) == VISIBILITY_ABSENT &&
         !source->model.has_kind[q->kind])
         return error_set(err, "the answer needs %s, which the input lacks",
                          api_kinds[q->kind].resource);
@@ -139,12 +140,12 @@ static bool find_start(struct source *source, struct step *first, struct error *
 }
 
 /* The namespace is NULL for all. */
-static struct report begin_report(const struct source *source, const char *namespace)
+static struct why_report begin_report(const struct model_source *source, const char *namespace)
 {
     const struct question *q = source->question;
     const int64_t at_ms = source->model.now_ms;
-    struct report report = { q, &source->model, .is_known = true };
-    const struct gap *gap;
+    struct why_report report = { q, &source->model, .is_known = true };
+    const struct recording_gap *gap;
     size_t count;
 
     DL_COUNT(source->gaps.list, gap, count);
@@ -162,13 +163,13 @@ static struct report begin_report(const struct source *source, const char *names
     return report;
 }
 
-static uint64_t gist_of(const struct walk *walk, uint64_t gist)
+static uint64_t fingerprint_of(const struct walk *walk, uint64_t fingerprint)
 {
-    gist = hash_text(hash_text(gist, walk->path->name), walk->path->verdict);
+    fingerprint = hash_text(hash_text(fingerprint, walk->path->name), walk->path->verdict);
     for (const struct cause *cause = walk->causes; cause; cause = cause->next)
-        gist = hash_number(hash_number(hash_number(gist, cause->likeness), cause->count),
-                           cause->level);
-    return gist;
+        fingerprint = hash_number(
+            hash_number(hash_number(fingerprint, cause->likeness), cause->count), cause->level);
+    return fingerprint;
 }
 
 /* A webhook or an APIService that calls no Service in the scan's namespaces is left out. */
@@ -176,34 +177,36 @@ static void scan_item(struct survey *survey, const struct item *item, struct sca
                       struct reply *reply)
 {
     const struct scratch_mark mark = scratch_mark();
-    struct walk *walk =
-        walker_walk(survey, (struct step){ item->kind, item->namespace, item->name, .share = 1 });
+    struct walk *walk = walker_walk(
+        survey, (struct path_step){ item->kind, item->namespace, item->name, .share = 1 });
 
     if (*item->namespace || walk->path->next) {
         scan_result_add(result, survey->question, walk);
         reply->worst = worst_level(walk) > reply->worst ? worst_level(walk) : reply->worst;
-        reply->gist =
-            worst_level(walk) == LEVEL_NOTE ? reply->gist + 1 : gist_of(walk, reply->gist);
+        reply->fingerprint = worst_level(walk) == LEVEL_NOTE
+                                 ? reply->fingerprint + 1
+                                 : fingerprint_of(walk, reply->fingerprint);
     }
     walker_finish(walk);
     scratch_release(mark);
 }
 
-static void scan(struct source *source, struct reply *reply)
+static void scan(struct model_source *source, struct reply *reply)
 {
     const struct question *q = source->question;
-    struct report report = begin_report(source, q->namespace);
+    struct why_report report = begin_report(source, q->namespace);
     struct survey survey = { &source->model, &source->queries, q, !report.is_known };
     struct scan_result result = { 0 };
 
     for (enum api_kind kind = API_OTHER; kind < API_KINDS; kind++) {
-        enum sight sight;
+        enum visibility visibility;
 
         if (!api_kinds[kind].is_scanned)
             continue;
-        sight = sight_of(&source->model, &source->queries, (struct query){ kind, q->namespace });
-        if (sight == SIGHT_FORBIDDEN || sight == SIGHT_FAILED)
-            survey.unseen[kind] = sight;
+        visibility =
+            visibility_of(&source->model, &source->queries, (struct query){ kind, q->namespace });
+        if (visibility == VISIBILITY_FORBIDDEN || visibility == VISIBILITY_FAILED)
+            survey.unseen[kind] = visibility;
         for (const struct item_link *l = model_list(&source->model, kind, q->namespace); l;
              l = l->next)
             scan_item(&survey, l->item, &result, reply);
@@ -225,7 +228,7 @@ static void list_path(struct comparison *comparison, const struct compared_path 
                     &comparison->question, path);
 }
 
-static const char *first_namespace(const struct source *manifests)
+static const char *first_namespace(const struct model_source *manifests)
 {
     for (const struct item *item = manifests->model.items; item; item = item->hh.next)
         if (*item->namespace)
@@ -235,9 +238,9 @@ static const char *first_namespace(const struct source *manifests)
 
 /* A change can break a path in any namespace, so all are compared if the user may list them. Each
  * object that the manifests would replace is fetched too. */
-static const char *plan_diff(struct source *source)
+static const char *plan_diff(struct model_source *source)
 {
-    const bool is_confined = look(source, (struct query){ API_SERVICE }) == SIGHT_FORBIDDEN;
+    const bool is_confined = look(source, (struct query){ API_SERVICE }) == VISIBILITY_FORBIDDEN;
     const char *scope = is_confined ? first_namespace(source->other) : NULL;
 
     for (enum api_kind kind = API_OTHER + 1; kind < API_KINDS; kind++) {
@@ -250,12 +253,13 @@ static const char *plan_diff(struct source *source)
     return scope;
 }
 
-static bool check_comparison(struct source *source, const char *scope, struct error *err)
+static bool check_comparison(struct model_source *source, const char *scope, struct error *err)
 {
     const struct question *q = source->question;
-    const enum sight sight = look(source, (struct query){ API_SERVICE, scope });
+    const enum visibility visibility = look(source, (struct query){ API_SERVICE, scope });
 
-    if (source->model.input == INPUT_CLUSTER && (sight == SIGHT_FORBIDDEN || sight == SIGHT_FAILED))
+    if (source->model.input == INPUT_CLUSTER &&
+        (visibility == VISIBILITY_FORBIDDEN || visibility == VISIBILITY_FAILED))
         return error_set(err, "the Services%s%s could not be listed", scope ? " of " : "",
                          scope ? scope : "");
     if (q->since_text && source->other->model.now_ms > source->model.now_ms)
@@ -269,22 +273,24 @@ static bool check_comparison(struct source *source, const char *scope, struct er
 static void note_limits_of_diff(struct survey *survey, const char *scope)
 {
     if (scope)
-        walk_skips(&(struct walk){ survey },
-                   scratch_printf("namespaces other than %s, which you may not list", scope));
+        walk_mark_unchecked(
+            &(struct walk){ survey },
+            scratch_printf("namespaces other than %s, which you may not list", scope));
     if (survey->model->has_deployed)
-        walk_skips(&(struct walk){ survey },
-                   "whether new pods start, and what operators and webhooks make of the change");
+        walk_mark_unchecked(
+            &(struct walk){ survey },
+            "whether new pods start, and what operators and webhooks make of the change");
 }
 
 /* Answers --diff and --since, and lists the paths of one state. */
-static bool compare(struct source *source, struct reply *reply, struct error *err)
+static bool compare(struct model_source *source, struct reply *reply, struct error *err)
 {
     const struct question *q = source->question;
     const char *scope = q->diff ? plan_diff(source) : q->namespace;
     struct listed_comparison listed = { { .question = *q, .report = list_path } };
     struct comparison *c = &listed.comparison;
-    struct source *first = q->since_text ? source->other : source;
-    struct report report = begin_report(source, scope), earlier = begin_report(first, scope);
+    struct model_source *first = q->since_text ? source->other : source;
+    struct why_report report = begin_report(source, scope), earlier = begin_report(first, scope);
     struct model applied = { 0 };
 
     if (source->model.input == INPUT_CLUSTER && queries_are_pending(&source->queries))
@@ -313,7 +319,7 @@ static bool compare(struct source *source, struct reply *reply, struct error *er
     return true;
 }
 
-static struct row_array rows_for(struct source *source, const struct step *service)
+static struct row_array rows_for(struct model_source *source, const struct path_step *service)
 {
     const struct question *q = source->question;
     const struct timeline *timeline =
@@ -324,9 +330,9 @@ static struct row_array rows_for(struct source *source, const struct step *servi
                : timeline_present_rows(timeline, q->all ? 0 : source->model.now_ms - GONE_SHOWN_MS);
 }
 
-static void explain(struct source *source, struct step first, struct reply *reply)
+static void explain(struct model_source *source, struct path_step first, struct reply *reply)
 {
-    struct report report = begin_report(source, first.namespace);
+    struct why_report report = begin_report(source, first.namespace);
     struct survey survey = { &source->model, &source->queries, source->question, !report.is_known };
     struct walk *walk = walker_walk(&survey, first);
 
@@ -339,11 +345,12 @@ static void explain(struct source *source, struct step first, struct reply *repl
     (source->question->format == OUTPUT_TEXT ? text_put_report : report_put_json)(&reply->text,
                                                                                   &report);
     reply->worst = worst_level(walk);
-    reply->gist = gist_of(walk, 0);
+    reply->fingerprint = fingerprint_of(walk, 0);
     for (size_t i = 0; i < report.rows.count; i++)
         if (report.rows.items[i]->standing == STANDING_MEMBER)
-            reply->gist = hash_text(hash_text(reply->gist, report.rows.items[i]->name),
-                                    report.rows.items[i]->reason);
+            reply->fingerprint =
+                hash_text(hash_text(reply->fingerprint, report.rows.items[i]->name),
+                          report.rows.items[i]->reason);
     walker_finish(walk);
     survey_free(&survey);
 }
@@ -360,9 +367,9 @@ static void finish_format(struct buf *text, enum output_format format)
         add_printable_json(text, json);
 }
 
-static bool try_answer(struct source *source, struct reply *reply, struct error *err)
+static bool try_answer(struct model_source *source, struct reply *reply, struct error *err)
 {
-    struct step first;
+    struct path_step first;
 
     buf_free(&reply->text);
     *reply = (struct reply){ 0 };
@@ -382,12 +389,12 @@ static bool try_answer(struct source *source, struct reply *reply, struct error 
     return true;
 }
 
-static bool has_more_to_fetch(const struct source *source)
+static bool has_more_to_fetch(const struct model_source *source)
 {
     return source->fetch && queries_are_pending(&source->queries);
 }
 
-enum exit_status inquiry_answer(struct source *source, struct reply *reply, struct error *err)
+enum exit_status inquiry_answer(struct model_source *source, struct reply *reply, struct error *err)
 {
     const struct scratch_mark mark = scratch_mark();
     enum exit_status status;

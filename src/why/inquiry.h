@@ -10,14 +10,15 @@
 struct reply {
     struct buf text;
     enum level worst;
-    uint64_t gist;              /* changes with the answer, but not with the mere passing of time */
+    uint64_t fingerprint;       /* changes with the answer, but not with the mere passing of time */
     const struct item *service; /* the one in question, or NULL */
 };
 
 /* Adds the queries that the question is sure to need. Call it before the source is first read. */
-void inquiry_plan(struct source *source);
+void inquiry_plan(struct model_source *source);
 
 /* After a failure, err is empty if another program has said why. */
-enum exit_status inquiry_answer(struct source *source, struct reply *reply, struct error *err);
+enum exit_status inquiry_answer(struct model_source *source, struct reply *reply,
+                                struct error *err);
 
 #endif

@@ -229,8 +229,8 @@ static void print(const struct buf *text)
         diag_die(EXIT_TEMPORARY, "write stdout: %s", strerror(errno));
 }
 
-static enum exit_status answer(struct source *source, struct reply *reply, const char *own_path,
-                               struct error *err)
+static enum exit_status answer(struct model_source *source, struct reply *reply,
+                               const char *own_path, struct error *err)
 {
     enum exit_status status = inquiry_answer(source, reply, err);
 
@@ -240,7 +240,7 @@ static enum exit_status answer(struct source *source, struct reply *reply, const
     return status == EXIT_DONE ? inquiry_answer(source, reply, err) : status;
 }
 
-static void print_news(const struct source *source, const struct reply *reply)
+static void print_news(const struct model_source *source, const struct reply *reply)
 {
     if (question.format == OUTPUT_TEXT)
         printf("\nAt %s:\n", when_format(source->model.now_ms));
@@ -250,9 +250,9 @@ static void print_news(const struct source *source, const struct reply *reply)
 }
 
 /* A failure is reported once, and then the cluster is asked again until it answers. */
-static _Noreturn void keep_answering(struct source *source, struct reply *reply)
+static _Noreturn void keep_answering(struct model_source *source, struct reply *reply)
 {
-    uint64_t told = reply->gist;
+    uint64_t told = reply->fingerprint;
 
     for (;;) {
         const struct scratch_mark mark = scratch_mark();
@@ -269,9 +269,9 @@ static _Noreturn void keep_answering(struct source *source, struct reply *reply)
             if (told != hash_text(0, err.text))
                 diag_warn("%s", err.text);
             told = hash_text(0, err.text);
-        } else if (told != reply->gist) {
+        } else if (told != reply->fingerprint) {
             print_news(source, reply);
-            told = reply->gist;
+            told = reply->fingerprint;
         }
         scratch_release(mark);
     }
@@ -279,7 +279,7 @@ static _Noreturn void keep_answering(struct source *source, struct reply *reply)
 
 /* Manifests that name no namespace go to the namespace of -n. Without -n they go to that of the
  * files that are compared, or of the kubeconfig's context. */
-static enum exit_status read_manifests(struct source *source, struct question *its_question,
+static enum exit_status read_manifests(struct model_source *source, struct question *its_question,
                                        struct error *err)
 {
     struct texts path = { 0 };
@@ -300,7 +300,7 @@ static enum exit_status read_manifests(struct source *source, struct question *i
     return status;
 }
 
-static enum exit_status read_earlier(struct source *source, struct question *its_question,
+static enum exit_status read_earlier(struct model_source *source, struct question *its_question,
                                      struct error *err)
 {
     *its_question = question;
@@ -313,7 +313,7 @@ static enum exit_status read_earlier(struct source *source, struct question *its
 static enum exit_status run(const char *own_path)
 {
     struct question other_question = { 0 };
-    struct source source, other;
+    struct model_source source, other;
     struct reply reply = { 0 };
     struct error err = { "" };
     enum exit_status status = EXIT_DONE;

@@ -10,7 +10,7 @@
 
 static void ask(const char *path, const struct question *question)
 {
-    struct source source;
+    struct model_source source;
     struct reply reply = { 0 };
     struct error err;
 

@@ -46,8 +46,9 @@ static struct ruling judge(enum direction direction, const char *spec)
     struct policy *policy = scratch_array(1, sizeof *policy);
 
     policy->spec = tree(spec);
-    return policies_judge(policy, direction,
-                          &(struct flow){ &client, &server, FAMILY_IPV4, "TCP", NAMED_PORT, 80 });
+    return policies_judge(
+        policy, direction,
+        &(struct policy_flow){ &client, &server, FAMILY_IPV4, "TCP", NAMED_PORT, 80 });
 }
 
 static struct ruling ingress(const char *rules)
@@ -284,9 +285,9 @@ static struct ruling judge_trial(const struct trial *t, const struct party *own,
     const bool is_egress = t->direction == DIRECTION_EGRESS;
 
     return policies_judge(t->policies, t->direction,
-                          &(struct flow){ is_egress ? own : peer, is_egress ? peer : own,
-                                          FAMILY_IPV4, t->port < PORTS ? "TCP" : "UDP",
-                                          (int32_t)(LOWEST_PORT + t->port % PORTS) });
+                          &(struct policy_flow){ is_egress ? own : peer, is_egress ? peer : own,
+                                                 FAMILY_IPV4, t->port < PORTS ? "TCP" : "UDP",
+                                                 (int32_t)(LOWEST_PORT + t->port % PORTS) });
 }
 
 static void forget_some(struct party *pod)

@@ -10,7 +10,7 @@
 
 enum { DEEPEST_OWNER = 3 };
 
-struct application {
+struct manifest_apply {
     struct model *after;
     const struct model *before, *manifests;
     bool prune;
@@ -47,7 +47,7 @@ static void remove_like(struct model *model, const struct item *item)
                                             .name = item->name });
 }
 
-static void mark_moved(struct application *a, const struct item *pod)
+static void mark_moved(struct manifest_apply *a, const struct item *pod)
 {
     item_index_add(&a->moved_pods, table_key(pod->namespace, pod->name),
                    (struct indexed_item){ .item = pod });
@@ -78,7 +78,7 @@ static const char *release_of(const struct item *item)
 
 /* In a cluster, pruning spares what controllers make, what belongs to another release, and the
  * kinds that hold data or often come from elsewhere. */
-static bool is_pruned(const struct application *a, const struct item *item)
+static bool is_pruned(const struct manifest_apply *a, const struct item *item)
 {
     const bool is_route = api_kinds[item->kind].is_scanned;
     const char *release;
@@ -126,7 +126,7 @@ static struct item_array pods_of(const struct model *model, const struct item *w
     return found;
 }
 
-static void remove_pods(struct application *a, const struct item *workload)
+static void remove_pods(struct manifest_apply *a, const struct item *workload)
 {
     const struct item_array pods = pods_of(a->before, workload);
 
@@ -137,7 +137,7 @@ static void remove_pods(struct application *a, const struct item *workload)
 }
 
 /* Kubernetes deletes the ReplicaSets of a Deployment together with it. */
-static void remove_replica_sets(struct application *a, const struct item *workload)
+static void remove_replica_sets(struct manifest_apply *a, const struct item *workload)
 {
     for (const struct item_link *l = model_children(a->before, API_REPLICA_SET, workload->kind_name,
                                                     workload->namespace, workload->name);
@@ -145,7 +145,8 @@ static void remove_replica_sets(struct application *a, const struct item *worklo
         remove_like(a->after, l->item);
 }
 
-static void note_if_moved(struct application *a, const struct item *old, const struct item *updated)
+static void note_if_moved(struct manifest_apply *a, const struct item *old,
+                          const struct item *updated)
 {
     if (!updated || !updated->pod || !old->pod ||
         old->pod->ports->hash != updated->pod->ports->hash ||
@@ -155,7 +156,7 @@ static void note_if_moved(struct application *a, const struct item *old, const s
 }
 
 /* Gives a workload that has no pods yet one ready pod, which has no address and no node. */
-static void start_pod(struct application *a, const struct item *workload)
+static void start_pod(struct manifest_apply *a, const struct item *workload)
 {
     const char *name = scratch_printf("%s%s", workload->name,
                                       workload->kind == API_POD            ? ""
@@ -190,7 +191,7 @@ static int64_t replicas_of(const struct item *workload)
 }
 
 /* The new pods are taken to be as healthy as those that they replace. */
-static void roll_out(struct application *a, const struct item *old, const struct item *updated)
+static void roll_out(struct manifest_apply *a, const struct item *old, const struct item *updated)
 {
     const struct item_array pods =
         old && old->is_template ? pods_of(a->before, old) : (struct item_array){ 0 };
@@ -212,7 +213,7 @@ static void roll_out(struct application *a, const struct item *old, const struct
     }
 }
 
-static void check_selector(struct application *a, const struct item *old,
+static void check_selector(struct manifest_apply *a, const struct item *old,
                            const struct item *updated)
 {
     const cJSON *selector = json_get(parsed_of(updated).spec, "selector");
@@ -233,7 +234,7 @@ static void check_selector(struct application *a, const struct item *old,
 
 /* A manifest is merged into a live object. An old manifest has nothing that a server has set, so it
  * is simply replaced. */
-static void apply_object(struct application *a, const struct item *manifest)
+static void apply_object(struct manifest_apply *a, const struct item *manifest)
 {
     const struct item *old = model_counterpart(a->before, manifest), *updated;
     cJSON *json = json_tree(span_of(manifest->text));
@@ -250,7 +251,7 @@ static void apply_object(struct application *a, const struct item *manifest)
         check_selector(a, old, updated);
 }
 
-static bool selects_moved_pod(const struct application *a, const struct model *model,
+static bool selects_moved_pod(const struct manifest_apply *a, const struct model *model,
                               const struct service *service)
 {
     const struct pod_list pods =
@@ -278,14 +279,14 @@ static uint64_t slice_inputs(const struct service *service)
 }
 
 /* A dump may have the workloads and the slices, and none of the pods. */
-static bool loses_unseen_pods(const struct application *a, const struct item *service)
+static bool loses_unseen_pods(const struct manifest_apply *a, const struct item *service)
 {
     return !a->before->has_kind[API_POD] &&
            service_selects_workload(a->before, service->namespace, service->name) &&
            !service_selects_workload(a->after, service->namespace, service->name);
 }
 
-static void outdate_slices(struct application *a, const struct item *item)
+static void outdate_slices(struct manifest_apply *a, const struct item *item)
 {
     const struct service *updated =
         cluster_service(&a->after->cluster, item->namespace, item->name);
@@ -299,7 +300,7 @@ static void outdate_slices(struct application *a, const struct item *item)
 }
 
 /* Helm writes the release's name when it installs, so only the live object may have that name. */
-static void note_release(struct application *a, const struct item *manifest)
+static void note_release(struct manifest_apply *a, const struct item *manifest)
 {
     const struct item *live = model_counterpart(a->before, manifest);
     const char *names[] = { release_of(manifest), live ? release_of(live) : NULL };
@@ -310,7 +311,7 @@ static void note_release(struct application *a, const struct item *manifest)
 }
 
 /* A forgotten -n turns every manifest into a new object, so that nothing seems to break. */
-static void check_namespace(struct application *a)
+static void check_namespace(struct manifest_apply *a)
 {
     const struct item *manifest = NULL, *namesake = NULL;
 
@@ -332,7 +333,7 @@ static void check_namespace(struct application *a)
                                  manifest->namespace, full_title(namesake), namesake->namespace));
 }
 
-static void copy_object(struct application *a, const struct item *item)
+static void copy_object(struct manifest_apply *a, const struct item *item)
 {
     const char *text = text_to_copy(a->before, item);
 
@@ -340,7 +341,7 @@ static void copy_object(struct application *a, const struct item *item)
         put(a->after, text, item->namespace, item->origin);
 }
 
-static void prune_object(struct application *a, const struct item *item)
+static void prune_object(struct manifest_apply *a, const struct item *item)
 {
     if (!is_pruned(a, item))
         return;
@@ -351,7 +352,7 @@ static void prune_object(struct application *a, const struct item *item)
     }
 }
 
-static void start_pods(struct application *a, const struct item *manifest)
+static void start_pods(struct manifest_apply *a, const struct item *manifest)
 {
     const struct item *updated = model_counterpart(a->after, manifest);
 
@@ -361,8 +362,8 @@ static void start_pods(struct application *a, const struct item *manifest)
         roll_out(a, model_counterpart(a->before, manifest), updated);
 }
 
-static void for_each(struct application *a, const struct model *model,
-                     void (*act)(struct application *a, const struct item *item))
+static void for_each(struct manifest_apply *a, const struct model *model,
+                     void (*act)(struct manifest_apply *a, const struct item *item))
 {
     const struct scratch_mark mark = scratch_mark();
 
@@ -375,7 +376,7 @@ static void for_each(struct application *a, const struct model *model,
 void apply_manifests(struct model *after, const struct model *before, const struct model *manifests,
                      bool prune, struct texts *notes)
 {
-    struct application a = { after, before, manifests, prune, notes };
+    struct manifest_apply a = { after, before, manifests, prune, notes };
     const struct scratch_mark mark = scratch_mark();
 
     *after = (struct model){ before->input,        before->now_ms,

@@ -1,7 +1,7 @@
 #include "why/compare/changes.h"
 
 #include "why/compare/connections.h"
-#include "why/compare/guards.h"
+#include "why/compare/policy_pairs.h"
 #include "why/compare/route_index.h"
 #include "why/compare/samples.h"
 #include "why/path/reliance.h"
@@ -181,17 +181,17 @@ static void gather_unchecked(struct comparison *c)
 
     for (enum api_kind kind = API_OTHER; kind < API_KINDS; kind++) {
         const struct query query = { kind, c->question.namespace };
-        const enum sight sight = api_kinds[kind].is_scanned
-                                     ? sight_of(after->model, after->queries, query)
-                                     : SIGHT_WHOLE;
+        const enum visibility visibility = api_kinds[kind].is_scanned
+                                               ? visibility_of(after->model, after->queries, query)
+                                               : VISIBILITY_WHOLE;
 
-        if (sight == SIGHT_FORBIDDEN || sight == SIGHT_FAILED)
-            after->unseen[kind] = sight;
+        if (visibility == VISIBILITY_FORBIDDEN || visibility == VISIBILITY_FAILED)
+            after->unseen[kind] = visibility;
         if (!after->unseen[kind])
             after->unseen[kind] = before->unseen[kind];
     }
     for (size_t i = 0; i < before->not_checked.count; i++)
-        walk_skips(&(struct walk){ after }, before->not_checked.items[i]);
+        walk_mark_unchecked(&(struct walk){ after }, before->not_checked.items[i]);
 }
 
 void compare_states(struct comparison *c, struct queries *queries[STATES])
@@ -206,6 +206,6 @@ void compare_states(struct comparison *c, struct queries *queries[STATES])
     compare_kind(c, API_SERVICE, compare_service);
     compare_named_connections(c);
     if (c->models[BEFORE])
-        compare_guarded_connections(c);
+        compare_policy_pairs(c);
     gather_unchecked(c);
 }

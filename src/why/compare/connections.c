@@ -67,8 +67,8 @@ enum impact compare_connection(struct comparison *c, const struct item *client,
 
     plan.type = "connection";
     plan.title = scratch_printf("%s to Service %s", full_title(client), target);
-    plan.first =
-        (struct step){ client->kind, client->namespace, client->name, NULL, 1, .connection = &to };
+    plan.first = (struct path_step){ client->kind,     client->namespace, client->name, NULL, 1,
+                                     .connection = &to };
     return item_index_begin(&c->surveys[AFTER].index, plan.title) ? compare_path(c, plan).impact
                                                                   : IMPACT_NONE;
 }

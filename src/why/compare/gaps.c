@@ -7,9 +7,10 @@
 
 enum { STALL_MS = 30000 }; /* k8s-apply's own default for --stall-after */
 
-static struct gap *find_open(const struct gaps *gaps, const char *resource, const char *namespace)
+static struct recording_gap *find_open(const struct gaps *gaps, const char *resource,
+                                       const char *namespace)
 {
-    struct gap *gap = gaps->list ? gaps->list->prev : NULL;
+    struct recording_gap *gap = gaps->list ? gaps->list->prev : NULL;
 
     for (size_t left = gaps->open; gap && left > 0; gap = gap->prev) {
         if (!gap->until_ms && strcmp(gap->resource, resource) == 0 &&
@@ -23,20 +24,20 @@ static struct gap *find_open(const struct gaps *gaps, const char *resource, cons
 static void open_gap(struct gaps *gaps, const char *resource, const char *namespace,
                      int64_t since_ms, const char *reason)
 {
-    struct gap *gap;
+    struct recording_gap *gap;
 
     if (find_open(gaps, resource, namespace))
         return;
     gap = xmalloc(sizeof *gap);
-    *gap = (struct gap){ .since_ms = since_ms,
-                         .resource = xstrdup(resource),
-                         .namespace = xstrdup(namespace),
-                         .reason = xstrdup(reason) };
+    *gap = (struct recording_gap){ .since_ms = since_ms,
+                                   .resource = xstrdup(resource),
+                                   .namespace = xstrdup(namespace),
+                                   .reason = xstrdup(reason) };
     DL_APPEND(gaps->list, gap);
     gaps->open++;
 }
 
-static void close_gap(struct gaps *gaps, struct gap *gap, int64_t now_ms)
+static void close_gap(struct gaps *gaps, struct recording_gap *gap, int64_t now_ms)
 {
     if (!gap || gap->until_ms)
         return;
@@ -98,7 +99,7 @@ void gaps_update(struct gaps *gaps, const struct record *record, int64_t now_ms,
 
 void gaps_free(struct gaps *gaps)
 {
-    struct gap *gap, *next;
+    struct recording_gap *gap, *next;
 
     DL_FOREACH_SAFE(gaps->list, gap, next) {
         free(gap->resource);

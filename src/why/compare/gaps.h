@@ -5,8 +5,8 @@
 #include "stream/record.h"
 
 /* Owns its texts. */
-struct gap {
-    struct gap *prev, *next;
+struct recording_gap {
+    struct recording_gap *prev, *next;
     int64_t since_ms, until_ms; /* 0 for an end that is open */
     char *resource;             /* whose watch was down; "" for all */
     char *namespace;            /* of that watch; "" for all */
@@ -15,10 +15,10 @@ struct gap {
 
 /* Starts as { 0 }. */
 struct gaps {
-    struct gap *list;
+    struct recording_gap *list;
     size_t open;
-    int64_t heard_ms;  /* when k8s-watch last spoke; 0 until this run's first heartbeat */
-    struct gap *stall; /* the gap that is open while k8s-watch is silent */
+    int64_t heard_ms;            /* when k8s-watch last spoke; 0 until this run's first heartbeat */
+    struct recording_gap *stall; /* the gap that is open while k8s-watch is silent */
 };
 
 /* These open and close a gap that covers every kind. A repeated call does nothing. */

@@ -101,8 +101,8 @@ static void touch_published(struct timeline *timeline, const struct model *model
 
     if (!link || link->list != item->links[LINK_PARENT].list)
         return;
-    for (enum side side = SIDE_WANTED; side < SIDES; side++) {
-        const struct published_addresses *list = published_addresses(item, side);
+    for (enum listing_side side = SIDE_WANTED; side < SIDES; side++) {
+        const struct listed_endpoints *list = listed_endpoints_of(item, side);
 
         for (size_t i = 0; i < list->count; i++)
             timeline_touch(timeline, list->items[i].key);

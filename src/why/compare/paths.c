@@ -7,7 +7,7 @@
 
 #define LEAST_SHARE 1e-6
 
-static int compare_backends(const struct backend *a, const struct backend *b)
+static int compare_backends(const struct path_backend *a, const struct path_backend *b)
 {
     const int order = strcmp(table_key(a->step->namespace, a->step->name),
                              table_key(b->step->namespace, b->step->name));
@@ -15,9 +15,9 @@ static int compare_backends(const struct backend *a, const struct backend *b)
     return order ? order : a->port - b->port;
 }
 
-static const char *backend_text(const struct backend *backend, bool is_alone)
+static const char *backend_text(const struct path_backend *backend, bool is_alone)
 {
-    const struct step *step = backend->step;
+    const struct path_step *step = backend->step;
     const char *port = backend->port ? scratch_printf("%d", backend->port) : step->port;
     const char *title =
         scratch_printf("%s/%s%s%s", step->namespace, step->name, port ? ":" : "", port ? port : "");
@@ -31,12 +31,12 @@ static const char *backend_text(const struct backend *backend, bool is_alone)
 
 const char *backends_text(const struct walk *walk)
 {
-    struct backend *list = walk_backends(walk);
+    struct path_backend *list = walk_backends(walk);
     struct buf text = { 0 };
 
     DL_SORT(list, compare_backends);
     buf_add(&text, "");
-    for (const struct backend *backend = list; backend; backend = backend->next)
+    for (const struct path_backend *backend = list; backend; backend = backend->next)
         buf_printf(&text, "%s%s", text.len ? ", " : "", backend_text(backend, !list->next));
     return buf_to_scratch(&text);
 }
@@ -46,13 +46,13 @@ const char *backends_text(const struct walk *walk)
  * 0. */
 static double failing_share(const struct walk *walk)
 {
-    const enum outcome outcome = walk->path->outcome;
+    const enum path_outcome outcome = walk->path->outcome;
     bool is_dispensable = false;
     double failing = 0, total = 0;
 
     if (outcome != OUTCOME_FAILS && outcome != OUTCOME_PARTLY)
         return 0;
-    for (const struct backend *b = walk_backends(walk); b; b = b->next) {
+    for (const struct path_backend *b = walk_backends(walk); b; b = b->next) {
         const double lost = b->step->outcome == OUTCOME_FAILS    ? b->share
                             : b->step->outcome == OUTCOME_PARTLY ? b->share / 2
                                                                  : 0;

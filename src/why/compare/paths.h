@@ -39,7 +39,7 @@ struct comparison {
 
 struct path_plan {
     const char *type, *title;
-    struct step first;
+    struct path_step first;
     bool is_absent[STATES];
     bool is_new;         /* only the later state has a rule for it */
     bool is_relied_on;   /* its absence afterwards is a break, if it worked before */

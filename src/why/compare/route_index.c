@@ -11,7 +11,7 @@ const enum api_kind request_route_kinds[] = { API_INGRESS, API_HTTP_ROUTE, API_G
                                               API_OTHER };
 
 /* The routes that were found for one request. */
-struct finding {
+struct found_routes {
     struct item_link *lists[API_KINDS];
     struct item_index seen;
 };
@@ -82,7 +82,7 @@ void route_index_fill(struct item_index *index, const struct model *model)
 }
 
 /* Takes up to limit routes from the list. False if the list has more. */
-static bool take_routes(struct finding *f, const struct indexed_item *found, size_t limit)
+static bool take_routes(struct found_routes *f, const struct indexed_item *found, size_t limit)
 {
     for (; found && limit > 0; found = found->next, limit--) {
         struct item_link *link;
@@ -97,7 +97,7 @@ static bool take_routes(struct finding *f, const struct indexed_item *found, siz
 }
 
 /* Some controllers take a prefix letter by letter, so every beginning of the path is looked up. */
-static void take_host(struct finding *f, const struct item_index *index, const char *host,
+static void take_host(struct found_routes *f, const struct item_index *index, const char *host,
                       const char *path)
 {
     if (take_routes(f, item_index_find(index, host), MOST_ROUTES_OF_A_HOST))
@@ -114,7 +114,7 @@ static int compare_links(const struct item_link *a, const struct item_link *b)
 bool route_index_narrow(const struct item_index *index, struct model *model,
                         const struct http_request *request)
 {
-    struct finding f = { 0 };
+    struct found_routes f = { 0 };
     bool has_any = false;
 
     take_host(&f, index, request->host, request->path);

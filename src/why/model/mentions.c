@@ -9,7 +9,7 @@ struct mentioned_service {
 };
 
 /* The object that is being read. */
-struct reading {
+struct mention_reading {
     struct mentions *mentions;
     const struct model *model;
     const struct item *item;
@@ -29,7 +29,7 @@ static struct mentioned_service *find(const struct mentions *mentions, const str
     return entry;
 }
 
-static void add(const struct reading *r, const struct item *service, const char *port)
+static void add(const struct mention_reading *r, const struct item *service, const char *port)
 {
     struct mentioned_service *entry = service ? find(r->mentions, service) : NULL;
     struct service_mention *mention;
@@ -58,13 +58,13 @@ static const char *port_text(const cJSON *port)
     return port && cJSON_IsString(port) ? port->valuestring : "";
 }
 
-static const struct item *service_named(const struct reading *r, const char *namespace,
+static const struct item *service_named(const struct mention_reading *r, const char *namespace,
                                         const char *name)
 {
     return model_find(r->model, API_SERVICE, namespace ? namespace : r->item->namespace, name);
 }
 
-static void add_reference(const struct reading *r, const cJSON *reference)
+static void add_reference(const struct mention_reading *r, const cJSON *reference)
 {
     const char *kind = json_filled(reference, "kind");
 
@@ -74,7 +74,7 @@ static void add_reference(const struct reading *r, const cJSON *reference)
 }
 
 /* Every routing kind keeps its references under one of three names, at some depth. */
-static void read_references(const struct reading *r, const cJSON *json)
+static void read_references(const struct mention_reading *r, const cJSON *json)
 {
     const cJSON *references = json_array(json, "backendRefs"), *child;
 
@@ -115,7 +115,7 @@ const struct item *service_of_host(const struct item_index *hosts, const char *n
     return found ? found->item : NULL;
 }
 
-static void read_containers(const struct reading *r, const cJSON *template)
+static void read_containers(const struct mention_reading *r, const cJSON *template)
 {
     const cJSON *containers = json_array(json_get(template, "spec"), "containers"), *container;
 
@@ -144,7 +144,7 @@ static void fill(struct mentions *mentions, const struct model *model)
     hosts_index_services(&hosts, model);
     for (const struct item *item = model->items; item; item = item->hh.next) {
         if (is_client(item))
-            read_containers(&(struct reading){ mentions, model, item, &hosts },
+            read_containers(&(struct mention_reading){ mentions, model, item, &hosts },
                             template_of(item_json(item)));
         scratch_release(mark);
     }
@@ -152,7 +152,7 @@ static void fill(struct mentions *mentions, const struct model *model)
         for (const struct item_link *l = model_list(model, *kind, NULL); l; l = l->next) {
             const cJSON *json = item_json(l->item);
 
-            read_references(&(struct reading){ mentions, model, l->item },
+            read_references(&(struct mention_reading){ mentions, model, l->item },
                             json_get(json, json_get(json, "webhooks") ? "webhooks" : "spec"));
             scratch_release(mark);
         }

@@ -35,7 +35,7 @@ struct item {
     bool is_template;                /* it is a workload, or the manifest of a bare Pod */
     bool has_outdated_slices;        /* of a Service: --diff must predict its slices */
     const struct pod *pod;           /* the pod, or the pod template; or NULL */
-    struct publication *publication; /* of a slice or an Endpoints object: see published.h */
+    struct slice_state *publication; /* of a slice or an Endpoints object: see published.h */
     struct item_link links[ITEM_LINKS];
     char key[];
 };
@@ -69,7 +69,7 @@ struct model {
 
     const struct model *before_change; /* set only in the state that --diff predicts */
 
-    /* What the input shows: see sight.h. */
+    /* What the input shows: see visibility.h. */
     bool has_kind[API_KINDS];
     bool has_deployed;       /* some object comes from an API server */
     size_t custom_resources; /* in the files; their operators may make pods */

@@ -9,21 +9,21 @@ const char *endpoint_key(const char *name, bool is_pod)
     return table_key(is_pod ? "pod" : "target", name);
 }
 
-const char *published_text(const struct item *item, enum side side)
+const char *published_text(const struct item *item, enum listing_side side)
 {
     return side == SIDE_WANTED ? item->publication->wanted : item->text;
 }
 
 const char *published_text_in_force(const struct model *model, const struct item *item)
 {
-    const struct publication *p = item->publication;
+    const struct slice_state *p = item->publication;
 
     if (!p->wanted || p->failure || (model->shows_writes && !model->once))
         return item->text;
     return model->once || !item->text ? p->wanted : item->text;
 }
 
-static const char *keep(struct published_addresses *list, const char *text)
+static const char *keep(struct listed_endpoints *list, const char *text)
 {
     if (!text)
         return NULL;
@@ -32,7 +32,7 @@ static const char *keep(struct published_addresses *list, const char *text)
 }
 
 /* The annotation has "WORD: DETAIL" or "WORD" for an address. */
-static void add_address(struct published_addresses *list, const struct offer *offer,
+static void add_address(struct listed_endpoints *list, const struct offer *offer,
                         const cJSON *reasons)
 {
     const struct target_ref *target = &offer->endpoint.target;
@@ -44,7 +44,7 @@ static void add_address(struct published_addresses *list, const struct offer *of
         keep(list, ip_parse(offer->endpoint.address, &parsed) ? ip_format(&parsed).text
                                                               : offer->endpoint.address);
 
-    list->items[list->count++] = (struct published_address){
+    list->items[list->count++] = (struct listed_endpoint){
         .key = keep(list, endpoint_key(is_pod ? target->name : address, is_pod)),
         .address = address,
         .node_name = keep(list, text_equal(target->kind, "Node") ? target->name : NULL),
@@ -55,9 +55,9 @@ static void add_address(struct published_addresses *list, const struct offer *of
     };
 }
 
-const struct published_addresses *published_addresses(const struct item *item, enum side side)
+const struct listed_endpoints *listed_endpoints_of(const struct item *item, enum listing_side side)
 {
-    struct published_addresses *list = &item->publication->addresses[side];
+    struct listed_endpoints *list = &item->publication->addresses[side];
     const struct scratch_mark mark = scratch_mark();
     const cJSON *json = list->is_read ? NULL : json_tree(span_of(published_text(item, side)));
 
@@ -76,12 +76,12 @@ const struct published_addresses *published_addresses(const struct item *item, e
     return list;
 }
 
-static void forget_addresses(struct publication *publication)
+static void forget_addresses(struct slice_state *publication)
 {
-    for (enum side side = SIDE_WANTED; side < SIDES; side++) {
+    for (enum listing_side side = SIDE_WANTED; side < SIDES; side++) {
         free(publication->addresses[side].items);
         texts_free(&publication->addresses[side].texts);
-        publication->addresses[side] = (struct published_addresses){ 0 };
+        publication->addresses[side] = (struct listed_endpoints){ 0 };
     }
 }
 
@@ -89,7 +89,7 @@ static void forget_addresses(struct publication *publication)
  * write was under way. In that case only the watch can tell what the server has. */
 static void take_result(struct item *item, const cJSON *result, bool once)
 {
-    struct publication *p = item->publication;
+    struct slice_state *p = item->publication;
     const char *outcome = json_text(result, "outcome"), *words = json_filled(result, "message");
     const uint64_t version = strtoull(json_text(result, "resourceVersion"), NULL, 10);
     const bool done = strcmp(outcome, "ok") == 0;
@@ -113,7 +113,7 @@ static void take_result(struct item *item, const cJSON *result, bool once)
 
 void publication_update(struct item *item, const struct record *record, bool once)
 {
-    struct publication *p = item->publication;
+    struct slice_state *p = item->publication;
 
     if (record->type == RECORD_RESULT) {
         take_result(item, record_extras(record), once);
@@ -129,7 +129,7 @@ void publication_update(struct item *item, const struct record *record, bool onc
 
 const char *publication_refresh(const struct item *item)
 {
-    struct publication *p = item->publication;
+    struct slice_state *p = item->publication;
     const char *text = p->wanted ? p->wanted : item->text;
     const struct span labels =
         span_member(span_member(span_of(text ? text : "{}"), "metadata"), "labels");
@@ -142,7 +142,7 @@ const char *publication_refresh(const struct item *item)
                                        : json_decode(span_member(labels, LABEL_SERVICE_NAME));
 }
 
-void publication_free(struct publication *publication)
+void publication_free(struct slice_state *publication)
 {
     if (!publication)
         return;

@@ -200,7 +200,7 @@ static enum fit selects_namespace(struct walk *walk, const cJSON *json, const ch
     }
     selector_free(&selector);
     if (fit == FIT_MAYBE)
-        walk_looks(walk, (struct query){ API_NAMESPACE, .name = name });
+        walk_has_all(walk, (struct query){ API_NAMESPACE, .name = name });
     return fit;
 }
 
@@ -348,7 +348,7 @@ enum fit reference_is_granted(struct walk *walk, const struct item *from, struct
     if (strcmp(from->namespace, to.namespace) == 0 || has_grant(walk, from, to, "") ||
         has_grant(walk, from, to, to.name))
         return FIT_YES;
-    if (walk_looks(walk, (struct query){ API_REFERENCE_GRANT, to.namespace }) ||
+    if (walk_has_all(walk, (struct query){ API_REFERENCE_GRANT, to.namespace }) ||
         (target && !target->is_deployed && !walk->model->has_deployed) ||
         strcmp(json_text(condition, "reason"), "RefNotPermitted") == 0)
         return FIT_NO;

@@ -98,12 +98,12 @@ static enum harm harm_for_route(struct walk *walk, const struct item *service,
     const struct query policies = { API_BACKEND_TLS_POLICY, service->namespace };
 
     if (may_be_guessed(port) || has_tls_policy(walk, service) ||
-        (!walk_sees(walk, policies) && walk->model->input == INPUT_CLUSTER))
+        (!walk_needs_all(walk, policies) && walk->model->input == INPUT_CLUSTER))
         return HARM_USUAL;
     return HARM_SUSPECT;
 }
 
-bool hop_backend_tls(struct walk *walk, struct step *step)
+bool hop_backend_tls(struct walk *walk, struct path_step *step)
 {
     const struct subject *s = step->subject;
     const struct item_array *servers = subject_servers(s);

@@ -40,7 +40,7 @@ struct cause {
 
     /* The walker sets the members below. */
     struct cause *prev, *next;
-    const struct step *step;
+    const struct path_step *step;
     enum level level;
     bool is_ignored; /* by a why-ignore annotation */
     uint64_t likeness;

@@ -48,13 +48,13 @@ static bool is_left_to_other_hops(const struct subject *s, const char *name)
 
 /* False if a Service that the targets annotation lists is missing from the model, and may yet
  * exist. */
-static bool sees_lenders(struct subject *s)
+static bool sees_source_services(struct subject *s)
 {
     const struct target *target;
     bool sees_all = true;
 
-    walk_looks(s->walk,
-               (struct query){ API_SERVICE }); /* a loop or a cluster IP may be in any namespace */
+    walk_has_all(s->walk, (struct query){
+                              API_SERVICE }); /* a loop or a cluster IP may be in any namespace */
     for (size_t i = 0; (target = request_target(&s->request, i)); i++) {
         const char *slash = target->service ? strchr(target->service, '/') : NULL;
         const char *namespace =
@@ -64,28 +64,29 @@ static bool sees_lenders(struct subject *s)
 
         if (!target->service)
             continue;
-        walk_looks(s->walk, (struct query){ API_SLICE, namespace });
-        sees_services = walk_looks(s->walk, (struct query){ API_SERVICE, namespace });
+        walk_has_all(s->walk, (struct query){ API_SLICE, namespace });
+        sees_services = walk_has_all(s->walk, (struct query){ API_SERVICE, namespace });
         if (model_find(s->walk->model, API_SERVICE, namespace,
                        slash ? slash + 1 : target->service) ||
             (sees_services && s->item->is_deployed))
             continue;
         sees_all = false;
-        walk_skips(s->walk,
-                   scratch_printf("what %s lends, which could not be seen", target_format(target)));
+        walk_mark_unchecked(s->walk, scratch_printf("what %s lends, which could not be seen",
+                                                    target_format(target)));
     }
     return sees_all;
 }
 
 /* endpipe leaves a Service alone if its annotations are invalid, so a new Service stays empty. */
-static void add_request_problems(struct subject *s, const struct step *step)
+static void add_request_problems(struct subject *s, const struct path_step *step)
 {
     struct request *request = &s->request;
-    const bool sees_all = request->mode != REQUEST_WANT || sees_lenders(s);
+    const bool sees_all = request->mode != REQUEST_WANT || sees_source_services(s);
     const bool stays_empty = s->basis == BASIS_TEMPLATES ? !s->selector : step->serves == TRI_FALSE;
 
     if (request->mode == REQUEST_WANT)
-        lenders_note_problems(&s->walk->survey->lenders, s->walk->model, s->service, request);
+        source_services_note_problems(&s->walk->survey->source_services, s->walk->model, s->service,
+                                      request);
     for (size_t i = 0; i < request->problem_count; i++) {
         const struct problem problem = request->problems[i];
         struct cause cause = cause_of(problem_name(problem.type), problem.message);
@@ -139,10 +140,10 @@ static void add_closing_problem(struct subject *s)
         add_reported_problems(s, json_array(status, "problems"));
         return;
     }
-    walk_looks(s->walk, (struct query){ API_EVENT, s->item->namespace });
+    walk_has_all(s->walk, (struct query){ API_EVENT, s->item->namespace });
     warning = warning_about(s->walk->model, s->item, (struct warning_filter){ name });
     if (!warning.reason) {
-        walk_skips(s->walk, "whether connections can be closed");
+        walk_mark_unchecked(s->walk, "whether connections can be closed");
         return;
     }
     cause = cause_of(name, scratch_printf("endpipe has lately reported %s%s", name,
@@ -240,7 +241,7 @@ static bool is_probed_locally(const struct subject *s)
            check_state_of(model->checks, s->item->namespace, s->item->name);
 }
 
-bool hop_checks(struct walk *walk, struct step *step)
+bool hop_checks(struct walk *walk, struct path_step *step)
 {
     struct subject *s = step->subject;
     bool has_status, has_verdicts = false;
@@ -260,7 +261,8 @@ bool hop_checks(struct walk *walk, struct step *step)
         has_verdicts |= row->has_verdict;
     }
     if (!has_status && !is_probed_locally(s) && is_published(s))
-        walk_skips(walk, "whether endpipe still runs"); /* its slices stay after it stops */
+        walk_mark_unchecked(walk,
+                            "whether endpipe still runs"); /* its slices stay after it stops */
     if (s->request.mode != REQUEST_WANT || has_status || has_verdicts || is_published(s))
         return true;
     if (s->basis == BASIS_PUBLISHED)
@@ -271,6 +273,7 @@ bool hop_checks(struct walk *walk, struct step *step)
                        "not being checked",
                        .root = "endpipe does not run" });
     else
-        walk_skips(walk, "the health of the targets, since the input has no probe results");
+        walk_mark_unchecked(walk,
+                            "the health of the targets, since the input has no probe results");
     return true;
 }

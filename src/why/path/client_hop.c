@@ -7,7 +7,7 @@
 #include "why/path/routing.h"
 
 /* What cluster DNS would make of the names that a resolver tries. */
-struct lookup {
+struct name_lookup {
     struct service_name name; /* the first with a record, or else the first that exists */
     const char *full_name;    /* NULL if there is no such name */
     const char *unseen;       /* a Service that could have answered, and could not be seen */
@@ -17,40 +17,40 @@ struct lookup {
 
 static void send_to(struct walk *walk, struct service_name name)
 {
-    walk_to(walk,
-            (struct step){ API_SERVICE, name.namespace, name.service, walk->step->connection->port,
-                           1, .hostname = name.hostname, .protocol = walk->step->protocol });
+    walk_to(walk, (struct path_step){ API_SERVICE, name.namespace, name.service,
+                                      walk->step->connection->port, 1, .hostname = name.hostname,
+                                      .protocol = walk->step->protocol });
 }
 
 /* Only the client's own policies can be judged, and only if the port is known. */
-static void leave_services(struct walk *walk, struct end server, const char *verdict)
+static void leave_services(struct walk *walk, struct connection_end server, const char *verdict)
 {
-    struct step *step = walk->step;
+    struct path_step *step = walk->step;
     const int32_t port = step->connection->port ? port_parse(step->connection->port) : 0;
 
-    policies_check_beyond(walk, &server,
-                          (struct flow){ .family = server.party.families == FAMILY_BIT(FAMILY_IPV6)
-                                                       ? FAMILY_IPV6
-                                                       : FAMILY_IPV4,
-                                         "TCP",
-                                         port },
-                          "");
-    walk_skips(walk, scratch_printf("whatever answers at %s", server.title));
+    policies_check_beyond(
+        walk, &server,
+        (struct policy_flow){
+            .family = server.party.families == FAMILY_BIT(FAMILY_IPV6) ? FAMILY_IPV6 : FAMILY_IPV4,
+            "TCP",
+            port },
+        "");
+    walk_mark_unchecked(walk, scratch_printf("whatever answers at %s", server.title));
     step->doubt = verdict;
 }
 
 static void send_to_address(struct walk *walk, const char *address)
 {
     const struct item *service = model_service_at(walk->model, address);
-    struct end server = { .title = address };
+    struct connection_end server = { .title = address };
     struct ip ip;
 
     if (service) {
         send_to(walk, (struct service_name){ NULL, service->name, service->namespace });
         return;
     }
-    if (!walk_looks(walk, (struct query){ API_SERVICE }))
-        walk_looks(walk, (struct query){ API_SERVICE, walk->step->namespace });
+    if (!walk_has_all(walk, (struct query){ API_SERVICE }))
+        walk_has_all(walk, (struct query){ API_SERVICE, walk->step->namespace });
     if (ip_parse(address, &ip)) {
         server.party.ips[ip.family] = ip;
         server.party.families = FAMILY_BIT(ip.family);
@@ -74,15 +74,15 @@ static bool has_record(struct walk *walk, const struct item *service, const char
 static bool namespace_exists(struct walk *walk, const char *name)
 {
     if (!model_has_namespace(walk->model, name))
-        walk_looks(walk, (struct query){ API_NAMESPACE, .name = name });
+        walk_has_all(walk, (struct query){ API_NAMESPACE, .name = name });
     return model_has_namespace(walk->model, name);
 }
 
-static struct lookup look_up(struct walk *walk, const struct pod_resolver *resolver)
+static struct name_lookup look_up(struct walk *walk, const struct pod_resolver *resolver)
 {
     const char *host = walk->step->connection->host;
     const cJSON *candidates = resolver_candidates(resolver, host), *candidate, *search;
-    struct lookup lookup = { 0 };
+    struct name_lookup lookup = { 0 };
     struct service_name name;
 
     cJSON_ArrayForEach(search, resolver->searches)
@@ -95,7 +95,7 @@ static struct lookup look_up(struct walk *walk, const struct pod_resolver *resol
             continue;
         service = model_find(walk->model, API_SERVICE, name.namespace, name.service);
         if (service && has_record(walk, service, name.hostname))
-            return (struct lookup){ name, candidate->valuestring };
+            return (struct name_lookup){ name, candidate->valuestring };
         if (service && !lookup.full_name) {
             lookup.name = name;
             lookup.full_name = candidate->valuestring;
@@ -117,8 +117,8 @@ static const struct item *likely_service(struct walk *walk, const char *host)
     const char *label = scratch_copy(host, strcspn(host, "."));
     const struct item *similar = NULL;
 
-    walk_looks(walk, (struct query){ API_SERVICE, .name = label });
-    walk_looks(walk, (struct query){ API_SERVICE, walk->step->namespace });
+    walk_has_all(walk, (struct query){ API_SERVICE, .name = label });
+    walk_has_all(walk, (struct query){ API_SERVICE, walk->step->namespace });
     for (const struct item_link *l = model_list(walk->model, API_SERVICE, NULL); l; l = l->next) {
         if (strcmp(l->item->name, label) == 0)
             return l->item;
@@ -157,7 +157,7 @@ static void blame_name(struct walk *walk, const struct pod_resolver *resolver, e
                         : NULL });
 }
 
-static void fail_to_resolve(struct step *step)
+static void fail_to_resolve(struct path_step *step)
 {
     step->outcome = OUTCOME_FAILS;
     step->verdict = "the name does not resolve";
@@ -166,7 +166,7 @@ static void fail_to_resolve(struct step *step)
 /* A name such as db.shop may also be one of the Internet's, so it is only taken for the cluster's
  * if that namespace exists. The manifests may not have every Service. */
 static void explain_unknown_name(struct walk *walk, const struct pod_resolver *resolver,
-                                 const struct lookup *lookup)
+                                 const struct name_lookup *lookup)
 {
     const char *host = walk->step->connection->host, *dot = strchr(host, '.');
     const bool has_two_labels = dot && strcspn(dot + 1, ".") + 1 >= strlen(dot + 1);
@@ -182,12 +182,13 @@ static void explain_unknown_name(struct walk *walk, const struct pod_resolver *r
     } else if (lookup->unseen && (is_full || is_short || has_two_labels)) {
         if (misspells_namespace(walk, host))
             blame_name(walk, resolver, HARM_SUSPECT);
-        walk_skips(walk, scratch_printf("the Service %s, which could not be seen", lookup->unseen));
+        walk_mark_unchecked(
+            walk, scratch_printf("the Service %s, which could not be seen", lookup->unseen));
         walk->step->doubt = "no Service that could be seen has that name";
     } else {
         if (is_short || (has_two_labels && likely_service(walk, host)))
             blame_name(walk, resolver, HARM_SUSPECT);
-        leave_services(walk, (struct end){ .title = host },
+        leave_services(walk, (struct connection_end){ .title = host },
                        "no Service is known to have that name");
     }
 }
@@ -211,7 +212,7 @@ static bool blame_settings(struct walk *walk, const struct pod_resolver *resolve
     const bool is_certain =
         !may_leave_cluster || name_is_under(host, CLUSTER_DOMAIN) || name_is_under(host, "svc");
     const struct pod_resolver usual = resolver_of(NULL, walk->step->namespace);
-    const struct lookup lookup = look_up(walk, &usual);
+    const struct name_lookup lookup = look_up(walk, &usual);
 
     if (!lookup.full_name)
         return false;
@@ -235,11 +236,12 @@ static void follow_name(struct walk *walk, const cJSON *spec)
 {
     const char *host = walk->step->connection->host;
     const struct pod_resolver resolver = resolver_of(spec, walk->step->namespace);
-    const struct lookup lookup =
-        resolver.nameserver == NAMESERVER_NODE ? (struct lookup){ 0 } : look_up(walk, &resolver);
+    const struct name_lookup lookup = resolver.nameserver == NAMESERVER_NODE
+                                          ? (struct name_lookup){ 0 }
+                                          : look_up(walk, &resolver);
 
     if (walk->model->input == INPUT_RECORDING && !json_get(spec, "dnsPolicy"))
-        walk_skips(walk, "the client's DNS settings, which are not recorded");
+        walk_mark_unchecked(walk, "the client's DNS settings, which are not recorded");
     if (asks_cluster_dns(walk, &resolver))
         cluster_dns_visit(walk, resolver.uses_tcp ? "TCP" : "UDP");
     else if (lookup.full_name)
@@ -247,8 +249,8 @@ static void follow_name(struct walk *walk, const cJSON *spec)
             walk, NULL,
             scratch_printf("it asks the nameserver %s, which is not known to be cluster DNS",
                            resolver.address));
-    walk_skips(walk,
-               "the configuration of cluster DNS, whose domain is taken to be " CLUSTER_DOMAIN);
+    walk_mark_unchecked(
+        walk, "the configuration of cluster DNS, whose domain is taken to be " CLUSTER_DOMAIN);
     if (lookup.full_name) {
         if (resolver_tries_bare_first(&resolver, host) && !name_is_under(host, CLUSTER_DOMAIN))
             walk_note(walk, scratch_printf("With ndots:%d, an image that uses musl does not try "
@@ -260,7 +262,7 @@ static void follow_name(struct walk *walk, const cJSON *spec)
     }
 }
 
-bool hop_client(struct walk *walk, struct step *step)
+bool hop_client(struct walk *walk, struct path_step *step)
 {
     const struct connection *to = step->connection;
     const cJSON *spec;

@@ -31,7 +31,7 @@ static const struct item *service_of(struct walk *walk, const struct installatio
 
     if (named)
         return named;
-    walk_looks(walk, (struct query){ API_SERVICE, usual->namespace });
+    walk_has_all(walk, (struct query){ API_SERVICE, usual->namespace });
     for (const struct item_link *l = model_list(walk->model, API_SERVICE, usual->namespace); l;
          l = l->next)
         if (serves_dns(walk, l->item) &&
@@ -65,15 +65,16 @@ static void check_way_to_usual_pods(struct walk *walk, const char *protocol)
 {
     const struct installation *usual = likely_installation(walk);
     cJSON *labels = cJSON_CreateObject();
-    struct end pods;
+    struct connection_end pods;
 
     json_set(labels, usual->label, cJSON_CreateString(usual->value));
     pods = end_of_unseen_pod(walk, scratch_printf("the usual pods in %s", usual->namespace),
                              usual->namespace, labels);
     pods.has_assumed_labels = true;
-    policies_check_beyond(
-        walk, &pods, (struct flow){ .protocol = protocol, usual->pod_port, DNS_PORT }, PURPOSE_DNS);
-    walk_skips(walk, "whether cluster DNS is up, since its Service was not found");
+    policies_check_beyond(walk, &pods,
+                          (struct policy_flow){ .protocol = protocol, usual->pod_port, DNS_PORT },
+                          PURPOSE_DNS);
+    walk_mark_unchecked(walk, "whether cluster DNS is up, since its Service was not found");
 }
 
 /* With NodeLocal DNSCache, queries go to a cache on the client's node, and the client's policies do
@@ -85,17 +86,18 @@ void cluster_dns_visit(struct walk *walk, const char *protocol)
     const struct item *service = cluster_dns_service(walk);
     const struct item *cache =
         model_find(walk->model, cache_query.kind, cache_query.namespace, cache_query.name);
-    struct step trip = { API_SERVICE,
-                         .port = scratch_printf("%d", DNS_PORT),
-                         .share = 1,
-                         .is_side_trip = true,
-                         .detail = "cluster DNS",
-                         .protocol = protocol };
+    struct path_step trip = { API_SERVICE,
+                              .port = scratch_printf("%d", DNS_PORT),
+                              .share = 1,
+                              .is_side_trip = true,
+                              .detail = "cluster DNS",
+                              .protocol = protocol };
 
-    walk_looks(walk, cache_query);
+    walk_has_all(walk, cache_query);
     if (cache)
-        policies_check_beyond(walk, &(struct end){ { .on_host_network = true }, full_title(cache) },
-                              (struct flow){ .protocol = protocol, DNS_PORT }, PURPOSE_DNS);
+        policies_check_beyond(
+            walk, &(struct connection_end){ { .on_host_network = true }, full_title(cache) },
+            (struct policy_flow){ .protocol = protocol, DNS_PORT }, PURPOSE_DNS);
     else if (!service)
         check_way_to_usual_pods(walk, protocol);
     if (!service)

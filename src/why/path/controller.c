@@ -109,7 +109,7 @@ int32_t controller_pod_port(struct walk *walk, const struct item *item, int32_t 
 
     if (!port || !port->target_name)
         return port ? port->target_number : 0;
-    walk_looks(walk, (struct query){ API_POD, item->namespace });
+    walk_has_all(walk, (struct query){ API_POD, item->namespace });
     pods = pods_matching(&walk->model->cluster.pods, item->namespace, &service->selector);
     server =
         pods.count ? model_find(walk->model, API_POD, item->namespace, pods.items[0]->name) : NULL;
@@ -130,21 +130,23 @@ int32_t controller_pod_port(struct walk *walk, const struct item *item, int32_t 
 void controller_visit(struct walk *walk, const struct item *service, double share)
 {
     const struct http_request *request = walk->survey->question->request;
-    const struct step *trip;
+    const struct path_step *trip;
     const char *port;
 
     if (!service) {
         if (!question_is_scan(walk->survey->question))
-            walk_skips(walk, "the controller's own pods, whose Service was not found");
+            walk_mark_unchecked(walk, "the controller's own pods, whose Service was not found");
         return;
     }
     port = request && port_of(walk, service, request->port) ? scratch_printf("%d", request->port)
                                                             : NULL;
     if (request && !port)
-        walk_skips(walk, scratch_printf("how port %d leads to the %s, which has no such port",
-                                        request->port, full_title(service)));
-    trip = walk_to(walk, (struct step){ API_SERVICE, service->namespace, service->name, port, share,
-                                        .is_side_trip = true, .detail = "the controller" });
+        walk_mark_unchecked(walk,
+                            scratch_printf("how port %d leads to the %s, which has no such port",
+                                           request->port, full_title(service)));
+    trip = walk_to(walk,
+                   (struct path_step){ API_SERVICE, service->namespace, service->name, port, share,
+                                       .is_side_trip = true, .detail = "the controller" });
     if (!walk->step->controller)
         walk->step->controller = trip;
 }

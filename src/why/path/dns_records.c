@@ -48,14 +48,14 @@ enum tristate dns_has_record(const struct subject *s, const char *hostname)
     return s->basis == BASIS_TEMPLATES && s->workloads.count ? TRI_FALSE : TRI_UNSET;
 }
 
-int32_t untranslated_port(const struct step *step)
+int32_t untranslated_port(const struct path_step *step)
 {
     return step->client && step->port && (step->subject->service->headless || step->hostname)
                ? port_parse(step->port)
                : 0;
 }
 
-static void check_hostname(struct walk *walk, struct step *step)
+static void check_hostname(struct walk *walk, struct path_step *step)
 {
     const struct subject *s = step->subject;
     const enum tristate exists = dns_has_record(s, step->hostname);
@@ -85,7 +85,7 @@ static void check_hostname(struct walk *walk, struct step *step)
 }
 
 /* The server may listen on both ports, so a port that is not translated is only suspect. */
-static void check_port(struct walk *walk, struct step *step)
+static void check_port(struct walk *walk, struct path_step *step)
 {
     const struct subject *s = step->subject;
     const struct item_array *servers = subject_servers(s);
@@ -104,7 +104,7 @@ static void check_port(struct walk *walk, struct step *step)
                                                     dialled, target) });
 }
 
-bool hop_dns_records(struct walk *walk, struct step *step)
+bool hop_dns_records(struct walk *walk, struct path_step *step)
 {
     if (!step->client)
         return false;

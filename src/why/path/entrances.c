@@ -220,7 +220,7 @@ static bool doubt_vendor_routes(struct walk *walk, bool has_entrance)
     for (enum api_kind kind = API_OTHER; kind < API_KINDS; kind++) {
         const struct indexed_item *found;
 
-        if (!api_kinds[kind].is_vendor_route || !walk_looks(walk, (struct query){ kind }))
+        if (!api_kinds[kind].is_vendor_route || !walk_has_all(walk, (struct query){ kind }))
             continue;
         found = objects_for_host(walk, kind);
         if (!found && !has_entrance)
@@ -239,7 +239,7 @@ static bool doubt_balancers(struct walk *walk)
 {
     const struct indexed_item *found;
 
-    walk_looks(walk, (struct query){ API_SERVICE });
+    walk_has_all(walk, (struct query){ API_SERVICE });
     found = objects_for_host(walk, API_SERVICE);
     if (found)
         walk_doubts(walk, found->item, "it has that name or address itself, so ask about it");
@@ -253,9 +253,9 @@ static enum harm harm_of_no_entrance(struct walk *walk)
     enum harm harm = HARM_USUAL;
 
     if (walk->model->input == INPUT_FILES)
-        walk_skips(walk, "routes that are not in the input");
+        walk_mark_unchecked(walk, "routes that are not in the input");
     for (enum api_kind kind = API_OTHER; kind < API_KINDS; kind++)
-        if (api_kinds[kind].is_vendor_route && !walk_sees(walk, (struct query){ kind }) &&
+        if (api_kinds[kind].is_vendor_route && !walk_needs_all(walk, (struct query){ kind }) &&
             walk->model->input == INPUT_CLUSTER)
             harm = HARM_SUSPECT;
     return harm;
@@ -291,7 +291,7 @@ static bool sees_routes(struct walk *walk)
         has_any |= walk->model->has_kind[route_kinds[i]];
     }
     if (!has_any)
-        walk_sees(walk, (struct query){ API_INGRESS });
+        walk_needs_all(walk, (struct query){ API_INGRESS });
     walk_sees_everywhere(walk, API_GATEWAY);
     return sees_all && has_any;
 }
@@ -299,7 +299,7 @@ static bool sees_routes(struct walk *walk)
 static void follow_entrances(struct walk *walk)
 {
     const bool sees_all = sees_routes(walk);
-    const struct step *last = walk->path->prev;
+    const struct path_step *last = walk->path->prev;
     struct entrance *list = NULL, *e;
     int best = 0;
 
@@ -316,8 +316,8 @@ static void follow_entrances(struct walk *walk)
         if (e->score == best && e->kind == API_OTHER)
             follow_absent_parent(walk, e, !list->next);
         else if (e->score == best)
-            walk_to(walk, (struct step){ e->kind, e->namespace, e->name, NULL, 1,
-                                         .needs_no_item = e->kind == API_INGRESS_CLASS });
+            walk_to(walk, (struct path_step){ e->kind, e->namespace, e->name, NULL, 1,
+                                              .needs_no_item = e->kind == API_INGRESS_CLASS });
     }
     walk_share_out(last->next);
     if (doubt_vendor_routes(walk, list != NULL) || (!list && doubt_balancers(walk)))
@@ -346,7 +346,7 @@ const struct item *entrance_gateway(const struct model *model, const struct ques
     return found;
 }
 
-bool hop_url(struct walk *walk, struct step *step)
+bool hop_url(struct walk *walk, struct path_step *step)
 {
     const struct question *question = walk->survey->question;
     const struct item *gateway =
@@ -354,15 +354,16 @@ bool hop_url(struct walk *walk, struct step *step)
 
     (void)step;
     if (path_is_irregular(question->request->path))
-        walk_skips(walk, "how the controller decodes and normalises this path");
+        walk_mark_unchecked(walk, "how the controller decodes and normalises this path");
     if (gateway)
-        walk_to(walk, (struct step){ API_GATEWAY, gateway->namespace, gateway->name, NULL, 1 });
+        walk_to(walk,
+                (struct path_step){ API_GATEWAY, gateway->namespace, gateway->name, NULL, 1 });
     else if (question->via.kind == API_INGRESS_CLASS)
-        walk_to(walk, (struct step){ API_INGRESS_CLASS, NULL, question->via.name, NULL, 1,
-                                     .needs_no_item = true });
+        walk_to(walk, (struct path_step){ API_INGRESS_CLASS, NULL, question->via.name, NULL, 1,
+                                          .needs_no_item = true });
     else
         follow_entrances(walk);
-    walk_skips(walk,
-               "DNS outside the cluster, the controller's own settings, and vendors' policies");
+    walk_mark_unchecked(
+        walk, "DNS outside the cluster, the controller's own settings, and vendors' policies");
     return true;
 }

@@ -2,7 +2,7 @@
 
 static const struct item *class_of(struct walk *walk, const struct parsed *gateway)
 {
-    walk_looks(walk, (struct query){ API_GATEWAY_CLASS });
+    walk_has_all(walk, (struct query){ API_GATEWAY_CLASS });
     return model_find(walk->model, API_GATEWAY_CLASS, "",
                       json_text(gateway->spec, "gatewayClassName"));
 }

@@ -41,7 +41,7 @@ static bool names_gateway(struct attachment attachment)
 }
 
 /* A route for the host whose parent does not exist was probably meant for this Gateway. */
-static struct attachment lost_parent_of(struct walk *walk, const struct parsed *route)
+static struct attachment missing_parent_of(struct walk *walk, const struct parsed *route)
 {
     const cJSON *references = json_array(route->spec, "parentRefs"), *reference;
 
@@ -73,8 +73,8 @@ struct arrival {
 
 /* Improves the explanation if the route is attached to another listener of the Gateway for this
  * host. */
-static void try_other_listeners(struct walk *walk, struct candidate *c, const struct arrival *at,
-                                struct attachment *attachment)
+static void try_other_listeners(struct walk *walk, struct rule_candidate *c,
+                                const struct arrival *at, struct attachment *attachment)
 {
     const cJSON *other;
 
@@ -94,11 +94,11 @@ static void try_other_listeners(struct walk *walk, struct candidate *c, const st
 }
 
 /* A route that is not attached is a candidate too, so that it can be named as the nearest. */
-static void add_route(struct walk *walk, struct candidate **list, const struct item *item,
+static void add_route(struct walk *walk, struct rule_candidate **list, const struct item *item,
                       const struct arrival *at)
 {
     const struct http_request *request = walk->survey->question->request;
-    struct candidate common = { parsed_of(item) };
+    struct rule_candidate common = { parsed_of(item) };
     struct attachment attachment;
 
     common.rank[RANK_KIND] = (item->kind == API_GRPC_ROUTE) == is_grpc(request);
@@ -107,7 +107,7 @@ static void add_route(struct walk *walk, struct candidate **list, const struct i
         return;
     attachment = attachment_of(walk, &common.route, &at->parent, at->listener);
     if (!names_gateway(attachment) && json_get(common.route.spec, "hostnames"))
-        attachment = lost_parent_of(walk, &common.route);
+        attachment = missing_parent_of(walk, &common.route);
     if (!names_gateway(attachment))
         return;
     if (attachment.fit == FIT_NO) {
@@ -119,10 +119,10 @@ static void add_route(struct walk *walk, struct candidate **list, const struct i
     route_add_candidates(list, common, request);
 }
 
-static void note_hidden_hostname(struct walk *walk, const struct candidate *list,
-                                 const struct candidate *best)
+static void note_hidden_hostname(struct walk *walk, const struct rule_candidate *list,
+                                 const struct rule_candidate *best)
 {
-    for (const struct candidate *c = list; c != best; c = c->next) {
+    for (const struct rule_candidate *c = list; c != best; c = c->next) {
         if (!c->flaw && c->rank[RANK_HOST] > best->rank[RANK_HOST]) {
             walk_note(walk,
                       scratch_printf("Some controllers keep to the routes whose hostname fits "
@@ -136,8 +136,8 @@ static void note_hidden_hostname(struct walk *walk, const struct candidate *list
 static void choose_rule(struct walk *walk, const struct arrival *at, const struct vendor *vendor)
 {
     const bool sees_all = sees_routes(walk) && !at->may_be_elsewhere;
-    struct candidate *list = NULL;
-    const struct candidate *best, *second;
+    struct rule_candidate *list = NULL;
+    const struct rule_candidate *best, *second;
 
     for (const enum api_kind *kind = gateway_route_kinds; *kind; kind++)
         for (const struct item_link *l = model_list(walk->model, *kind, NULL); l; l = l->next)
@@ -162,7 +162,7 @@ void gateway_follow_unseen(struct walk *walk, const struct parent *parent, bool 
     const struct arrival at = { *parent, .may_be_elsewhere =
                                              !is_only_entrance || parent->kind != API_GATEWAY };
 
-    walk_skips(walk, scratch_printf("the parent %s", parent_title(parent)));
+    walk_mark_unchecked(walk, scratch_printf("the parent %s", parent_title(parent)));
     choose_rule(walk, &at, vendor_of(NULL, ""));
 }
 
@@ -212,7 +212,7 @@ static void blame_no_listener(struct walk *walk, const struct parsed *gateway)
                              request->is_https ? "HTTPS" : "HTTP", request->host, request->port,
                              titles->child ? ", only " : "", names_in_brief(titles));
     if (json_get(gateway->spec, "allowedListeners") &&
-        !walk_looks(walk, (struct query){ API_LISTENER_SET }))
+        !walk_has_all(walk, (struct query){ API_LISTENER_SET }))
         walk_doubts(
             walk, gateway->item,
             scratch_printf("%s, but a ListenerSet that could not be seen may add one", message));
@@ -259,7 +259,7 @@ static void follow_routes(struct walk *walk, const struct parsed *gateway)
     const cJSON *listeners = json_array(gateway->spec, "listeners"), *listener;
     const bool sees_all = sees_routes(walk);
     const struct parent parent = as_parent(gateway->item);
-    const struct step *last;
+    const struct path_step *last;
 
     cJSON_ArrayForEach(listener, listeners)
         gateway_check_listener(walk, gateway, listener);
@@ -270,7 +270,8 @@ static void follow_routes(struct walk *walk, const struct parsed *gateway)
             const struct parsed route = parsed_of(l->item);
 
             if (names_gateway(attachment_of(walk, &route, &parent, NULL)))
-                walk_to(walk, (struct step){ *kind, l->item->namespace, l->item->name, NULL, 1 });
+                walk_to(walk,
+                        (struct path_step){ *kind, l->item->namespace, l->item->name, NULL, 1 });
         }
     }
     walk_share_out(last->next);
@@ -279,7 +280,7 @@ static void follow_routes(struct walk *walk, const struct parsed *gateway)
             sees_all ? "no HTTPRoute or GRPCRoute names it" : "its routes could not be seen";
 }
 
-bool hop_gateway(struct walk *walk, struct step *step)
+bool hop_gateway(struct walk *walk, struct path_step *step)
 {
     const struct parsed gateway = parsed_of(step->item);
 

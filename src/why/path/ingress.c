@@ -7,7 +7,7 @@ struct ingress_class ingress_class_named(struct walk *walk, const char *name)
 {
     const struct item *item = model_find(walk->model, API_INGRESS_CLASS, "", name);
 
-    walk_looks(walk, (struct query){ API_INGRESS_CLASS });
+    walk_has_all(walk, (struct query){ API_INGRESS_CLASS });
     return (struct ingress_class){ name, item, vendor_of(item, name) };
 }
 
@@ -17,7 +17,7 @@ static const char *default_class_name(struct walk *walk)
     const char *name = NO_INGRESS_CLASS;
     int64_t newest_ms = 0;
 
-    walk_looks(walk, (struct query){ API_INGRESS_CLASS });
+    walk_has_all(walk, (struct query){ API_INGRESS_CLASS });
     for (const struct item_link *l = model_list(walk->model, API_INGRESS_CLASS, NULL); l;
          l = l->next) {
         if (text_equal(item_annotation(l->item, ANNOTATION_DEFAULT_CLASS), "true") &&

@@ -3,11 +3,11 @@
 #include "why/path/ingress.h"
 
 /* What the Ingresses of the class have for one request. */
-struct gathering {
+struct class_rules {
     struct walk *walk;
     const struct vendor *vendor;
     const struct http_request *request;
-    struct candidate *candidates;
+    struct rule_candidate *candidates;
     int host_rank; /* the best of any rule, whether or not its path matches */
 
     /* Where the vendor merges hosts, these objects have a member for each host that is affected. */
@@ -17,15 +17,15 @@ struct gathering {
     bool has_certificate;
     const struct item *uncertified; /* an Ingress whose Secret for the host does not exist */
     const cJSON *uncertified_tls;
-    const struct item *meddler; /* an Ingress whose annotation acts on the whole host */
-    const cJSON *meddling;
+    const struct item *host_wide_ingress; /* an Ingress whose annotation acts on the whole host */
+    const cJSON *host_wide_annotation;
 };
 
 /* A default backend ranks below every rule, and among those by how its Ingress fits the host. */
 enum { KIND_DEFAULT_BACKEND, KIND_RULE };
 
 /* A glob without a star matches only itself, and one that ends in its only star is a prefix. */
-static void match_glob(const struct gathering *g, struct candidate *c, const char *glob)
+static void match_glob(const struct class_rules *g, struct rule_candidate *c, const char *glob)
 {
     const char *path = g->request->path, *stem = scratch_copy(glob, strcspn(glob, "*?"));
     const char *rest = glob + strlen(stem);
@@ -41,7 +41,8 @@ static void match_glob(const struct gathering *g, struct candidate *c, const cha
         c->rank[RANK_PATH] = -1;
 }
 
-static void match_path(const struct gathering *g, struct candidate *c, const struct ingress_path *p)
+static void match_path(const struct class_rules *g, struct rule_candidate *c,
+                       const struct ingress_path *p)
 {
     const char *path = g->request->path;
     const bool is_regex = vendor_annotation(g->vendor, &c->route, EFFECT_REGEX) != NULL ||
@@ -73,7 +74,7 @@ static void match_path(const struct gathering *g, struct candidate *c, const str
 }
 
 /* Traefik's chart calls its entry points web and websecure, but any names may be configured. */
-static const cJSON *selecting_annotation(const struct gathering *g, const struct parsed *ingress)
+static const cJSON *selecting_annotation(const struct class_rules *g, const struct parsed *ingress)
 {
     const cJSON *entry_points = vendor_annotation(g->vendor, ingress, EFFECT_ENTRY_POINTS);
     const cJSON *tls_only = vendor_annotation(g->vendor, ingress, EFFECT_TLS_ONLY);
@@ -86,7 +87,7 @@ static const cJSON *selecting_annotation(const struct gathering *g, const struct
     return vendor_annotation(g->vendor, ingress, EFFECT_SELECTS);
 }
 
-static int rank_of_host(const struct gathering *g, const char *host)
+static int rank_of_host(const struct class_rules *g, const char *host)
 {
     const int own = host_rank(host, g->request->host, WILDCARD_ONE_LABEL);
     const int by_alias = (int)json_int(g->aliased_hosts, host, HOST_MISSED);
@@ -105,20 +106,20 @@ static bool may_redirect_to_https(const struct parsed *ingress, const struct ing
     return action && HAS_ANY_PART(action, "\"HTTPS\"");
 }
 
-static void add_candidate(struct gathering *g, const struct parsed *ingress,
+static void add_candidate(struct class_rules *g, const struct parsed *ingress,
                           const struct ingress_path *p, int ingress_rank)
 {
     const cJSON *selecting = selecting_annotation(g, ingress);
     const bool by_alias = ingress_rank > HOST_MISSED &&
                           ingress_alias_rank(ingress, g->vendor, g->request->host) == ingress_rank;
     const int rank = p->type && !by_alias ? rank_of_host(g, p->host) : ingress_rank;
-    struct candidate *c;
+    struct rule_candidate *c;
 
     if (p->type && !rank)
         return;
     c = candidate_add(
         &g->candidates,
-        (struct candidate){
+        (struct rule_candidate){
             *ingress, p->backend, p->title, { p->type ? KIND_RULE : KIND_DEFAULT_BACKEND, rank } });
     if (p->type)
         match_path(g, c, p);
@@ -133,7 +134,7 @@ static void add_candidate(struct gathering *g, const struct parsed *ingress,
         c->doubt = "redirects to HTTPS, and the controller leaves it out if that would be a loop";
 }
 
-static void gather_certificates(struct gathering *g, const struct parsed *ingress, bool has_rule)
+static void gather_certificates(struct class_rules *g, const struct parsed *ingress, bool has_rule)
 {
     const cJSON *entries = json_array(ingress->spec, "tls"), *tls, *host;
 
@@ -156,7 +157,7 @@ static void gather_certificates(struct gathering *g, const struct parsed *ingres
     }
 }
 
-static void gather_host_settings(struct gathering *g, const struct parsed *ingress)
+static void gather_host_settings(struct class_rules *g, const struct parsed *ingress)
 {
     const int alias_rank = ingress_alias_rank(ingress, g->vendor, g->request->host);
     const bool is_regex = vendor_annotation(g->vendor, ingress, EFFECT_REGEX) != NULL;
@@ -169,18 +170,18 @@ static void gather_host_settings(struct gathering *g, const struct parsed *ingre
     }
 }
 
-static void gather(struct gathering *g, const struct parsed *ingress)
+static void gather(struct class_rules *g, const struct parsed *ingress)
 {
     const int rank = ingress_host_rank(ingress, g->vendor, g->request->host);
-    const cJSON *meddling = vendor_annotation(g->vendor, ingress, EFFECT_HOST_WIDE);
+    const cJSON *host_wide_annotation = vendor_annotation(g->vendor, ingress, EFFECT_HOST_WIDE);
 
-    if (!meddling && rank == HOST_ANY)
-        meddling = ingress_host_annotation(ingress, g->vendor, g->request->host);
-    if (rank && meddling && rank >= g->host_rank) {
-        g->meddler = ingress->item;
-        g->meddling = meddling;
+    if (!host_wide_annotation && rank == HOST_ANY)
+        host_wide_annotation = ingress_host_annotation(ingress, g->vendor, g->request->host);
+    if (rank && host_wide_annotation && rank >= g->host_rank) {
+        g->host_wide_ingress = ingress->item;
+        g->host_wide_annotation = host_wide_annotation;
     } else if (rank > g->host_rank) {
-        g->meddler = NULL;
+        g->host_wide_ingress = NULL;
     }
     g->host_rank = rank > g->host_rank ? rank : g->host_rank;
     for (const struct ingress_path *p = ingress_paths(ingress); p; p = p->next)
@@ -190,19 +191,19 @@ static void gather(struct gathering *g, const struct parsed *ingress)
 }
 
 /* An Ingress for the host whose class does not exist can be named as the nearest. */
-static void gather_stray(struct gathering *g, const struct parsed *ingress)
+static void gather_stray(struct class_rules *g, const struct parsed *ingress)
 {
     const struct ingress_class class =
         ingress_class_named(g->walk, ingress_class_name(g->walk, ingress));
     const int rank = ingress_host_rank(ingress, g->vendor, g->request->host);
-    const struct candidate *last = g->candidates ? g->candidates->prev : NULL;
+    const struct rule_candidate *last = g->candidates ? g->candidates->prev : NULL;
 
     if (rank <= HOST_ANY || !json_filled(ingress->spec, "ingressClassName") ||
         !ingress_lacks_class(g->walk, ingress, class))
         return;
     for (const struct ingress_path *p = ingress_paths(ingress); p; p = p->next)
         add_candidate(g, ingress, p, rank);
-    for (struct candidate *c = last ? last->next : g->candidates; c; c = c->next) {
+    for (struct rule_candidate *c = last ? last->next : g->candidates; c; c = c->next) {
         candidate_lacks(c, scratch_printf("has the class %s, which does not exist", class.name));
         c->flaw = CAUSE_NO_CLASS;
     }
@@ -211,11 +212,11 @@ static void gather_stray(struct gathering *g, const struct parsed *ingress)
 /* The specification does not say whether a host's own rules hide those for wildcards and for any
  * host. It does send all that no rule takes to a default backend, but the releases of ingress-nginx
  * differ on that for an Ingress which also has rules. */
-static void judge_fall_through(const struct gathering *g)
+static void judge_fall_through(const struct class_rules *g)
 {
     const enum tristate falls_through = g->vendor->falls_through;
 
-    for (struct candidate *c = g->candidates; c; c = c->next) {
+    for (struct rule_candidate *c = g->candidates; c; c = c->next) {
         const bool is_default = c->rank[RANK_KIND] == KIND_DEFAULT_BACKEND;
         const bool has_rules = !json_is_empty(json_get(c->route.spec, "rules"));
 
@@ -232,8 +233,8 @@ static void judge_fall_through(const struct gathering *g)
     }
 }
 
-static bool are_tied(const struct gathering *g, const struct candidate *a,
-                     const struct candidate *b)
+static bool are_tied(const struct class_rules *g, const struct rule_candidate *a,
+                     const struct rule_candidate *b)
 {
     const bool are_defaults = a->rank[RANK_KIND] == KIND_DEFAULT_BACKEND;
 
@@ -247,9 +248,11 @@ static bool are_tied(const struct gathering *g, const struct candidate *a,
 /* The specification does not say which of two equal rules wins. A vendor's annotation may also lift
  * a rule of lower
  * rank. */
-static const struct candidate *judge_rivals(const struct gathering *g, struct candidate *best)
+static const struct rule_candidate *judge_rivals(const struct class_rules *g,
+                                                 struct rule_candidate *best)
 {
-    for (const struct candidate *c = candidate_runner_up(best); c; c = candidate_runner_up(c)) {
+    for (const struct rule_candidate *c = candidate_runner_up(best); c;
+         c = candidate_runner_up(c)) {
         if (ingress_backend_hash(c->route.item, c->rule) ==
             ingress_backend_hash(best->route.item, best->rule))
             continue;
@@ -263,9 +266,9 @@ static const struct candidate *judge_rivals(const struct gathering *g, struct ca
 }
 
 /* Ingresses on separate load balancers are not merged, and DNS decides which one a client meets. */
-static void judge_balancers(const struct gathering *g, struct candidate *best)
+static void judge_balancers(const struct class_rules *g, struct rule_candidate *best)
 {
-    for (const struct candidate *c = g->candidates; c && !best->doubt; c = c->next)
+    for (const struct rule_candidate *c = g->candidates; c && !best->doubt; c = c->next)
         if (!c->flaw && c->rank[RANK_HOST] >= best->rank[RANK_HOST] &&
             strcmp(ingress_balancer(&c->route), ingress_balancer(&best->route)) != 0)
             best->doubt = scratch_printf("gets the request only if DNS names its load balancer, "
@@ -275,7 +278,7 @@ static void judge_balancers(const struct gathering *g, struct candidate *best)
 
 /* The default certificate may well be meant, unless the change of --diff takes the host's own
  * away. */
-static void report_default_certificate(const struct gathering *g, const struct item *ingress)
+static void report_default_certificate(const struct class_rules *g, const struct item *ingress)
 {
     const struct parsed before = parsed_of(model_version_before(g->walk->model, ingress));
 
@@ -290,7 +293,7 @@ static void report_default_certificate(const struct gathering *g, const struct i
             "No Ingress has a certificate for the host, so the controller's default one is used.");
 }
 
-static void note_vendor(const struct gathering *g, const struct candidate *best)
+static void note_vendor(const struct class_rules *g, const struct rule_candidate *best)
 {
     const struct vendor *vendor = g->vendor;
 
@@ -306,9 +309,9 @@ static void note_vendor(const struct gathering *g, const struct candidate *best)
         report_default_certificate(g, best->route.item);
 }
 
-static void follow_request(struct gathering *g, bool sees_all)
+static void follow_request(struct class_rules *g, bool sees_all)
 {
-    struct candidate *best;
+    struct rule_candidate *best;
 
     judge_fall_through(g);
     best = candidates_best(&g->candidates);
@@ -316,25 +319,25 @@ static void follow_request(struct gathering *g, bool sees_all)
         judge_balancers(g, best);
     if (!g->has_certificate && g->uncertified)
         ingress_blame_certificate(g->walk, g->uncertified, g->uncertified_tls);
-    if (g->meddler)
-        walk_doubts(g->walk, g->meddler,
+    if (g->host_wide_ingress)
+        walk_doubts(g->walk, g->host_wide_ingress,
                     scratch_printf("its annotation %s may take any request for the host",
-                                   g->meddling->string));
+                                   g->host_wide_annotation->string));
     else
         candidates_follow(g->walk, g->candidates, best ? judge_rivals(g, best) : NULL, sees_all);
     note_vendor(g, best);
 }
 
-bool hop_ingress_class(struct walk *walk, struct step *step)
+bool hop_ingress_class(struct walk *walk, struct path_step *step)
 {
     const bool sees_all =
         walk_sees_everywhere(walk, API_INGRESS) &&
         (walk->model->input == INPUT_CLUSTER || walk->model->has_kind[API_INGRESS]);
-    struct gathering g = { walk, ingress_class_named(walk, step->name).vendor,
-                           walk->survey->question->request, .regex_hosts = cJSON_CreateObject(),
-                           .aliased_hosts = cJSON_CreateObject() };
+    struct class_rules g = { walk, ingress_class_named(walk, step->name).vendor,
+                             walk->survey->question->request, .regex_hosts = cJSON_CreateObject(),
+                             .aliased_hosts = cJSON_CreateObject() };
     const struct item_link *all = model_list(walk->model, API_INGRESS, NULL);
-    const struct step *last = walk->path->prev;
+    const struct path_step *last = walk->path->prev;
 
     for (const struct item_link *l = all; l && g.request && g.vendor->merges_hosts; l = l->next) {
         const struct parsed ingress = parsed_of(l->item);
@@ -349,7 +352,8 @@ bool hop_ingress_class(struct walk *walk, struct step *step)
         if (g.request)
             (is_own ? gather : gather_stray)(&g, &ingress);
         else if (is_own)
-            walk_to(walk, (struct step){ API_INGRESS, l->item->namespace, l->item->name, NULL, 1 });
+            walk_to(walk,
+                    (struct path_step){ API_INGRESS, l->item->namespace, l->item->name, NULL, 1 });
     }
     if (g.request)
         follow_request(&g, sees_all);

@@ -111,8 +111,8 @@ static void follow_backend(struct walk *walk, const cJSON *json, const char *tit
     } else if (strcmp(backend.port, "use-annotation") == 0) {
         follow_action(walk, backend.name);
     } else {
-        walk_to(walk, (struct step){ API_SERVICE, walk->step->namespace, backend.name, backend.port,
-                                     1, .may_be_bypassed = may_divert });
+        walk_to(walk, (struct path_step){ API_SERVICE, walk->step->namespace, backend.name,
+                                          backend.port, 1, .may_be_bypassed = may_divert });
     }
 }
 
@@ -180,7 +180,7 @@ static void follow_all(struct walk *walk, const struct parsed *ingress, struct i
 {
     const cJSON *entries = json_array(ingress->spec, "tls"), *tls;
     const struct ingress_path *paths = ingress_paths(ingress);
-    const struct step *last = walk->path->prev;
+    const struct path_step *last = walk->path->prev;
 
     index_ingresses(walk);
     cJSON_ArrayForEach(tls, entries)
@@ -200,7 +200,7 @@ static void follow_all(struct walk *walk, const struct parsed *ingress, struct i
         walk->step->verdict = "it has no path and no default backend";
 }
 
-bool hop_ingress(struct walk *walk, struct step *step)
+bool hop_ingress(struct walk *walk, struct path_step *step)
 {
     const struct parsed ingress = step->rule ? step->rule->route : parsed_of(step->item);
     const struct ingress_class class =

@@ -50,13 +50,14 @@ static void judge_server(struct subject *s, const struct item *server, const cJS
     }
 }
 
-bool hop_loopback(struct walk *walk, struct step *step)
+bool hop_loopback(struct walk *walk, struct path_step *step)
 {
     struct subject *s = step->subject;
     const struct item_array *servers = subject_servers(s);
 
     if (servers->count && walk->model->input == INPUT_RECORDING)
-        walk_skips(walk, "containers' arguments and Events' messages, which are not recorded");
+        walk_mark_unchecked(walk,
+                            "containers' arguments and Events' messages, which are not recorded");
     for (size_t i = 0; i < servers->count; i++) {
         const struct item *server = servers->items[i];
         const bool may_say_so = text_may_name_loopback(server->text);

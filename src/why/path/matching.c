@@ -70,9 +70,9 @@ bool pattern_may_match(const char *pattern, const char *text)
     return may_have_alternatives(pattern) || strcasestr(text, scratch_copy(start, len));
 }
 
-struct candidate *candidate_add(struct candidate **list, struct candidate candidate)
+struct rule_candidate *candidate_add(struct rule_candidate **list, struct rule_candidate candidate)
 {
-    struct candidate *copy = scratch_alloc(sizeof *copy);
+    struct rule_candidate *copy = scratch_alloc(sizeof *copy);
 
     *copy = candidate;
     copy->created_ms = creation_of(copy->route.json);
@@ -80,14 +80,14 @@ struct candidate *candidate_add(struct candidate **list, struct candidate candid
     return copy;
 }
 
-void candidate_lacks(struct candidate *candidate, const char *lack)
+void candidate_lacks(struct rule_candidate *candidate, const char *lack)
 {
     candidate->misses++;
     candidate->lack = candidate->lack ? candidate->lack : lack;
 }
 
 /* A path is near if only its case, or what follows the wanted text, keeps it from matching. */
-static void miss_path(struct candidate *candidate, const char *wanted, const char *path,
+static void miss_path(struct rule_candidate *candidate, const char *wanted, const char *path,
                       const char *lack)
 {
     const size_t len = path_length(wanted);
@@ -97,13 +97,13 @@ static void miss_path(struct candidate *candidate, const char *wanted, const cha
         candidate->misses += FAR_MISS;
 }
 
-void candidate_match_exactly(struct candidate *candidate, const char *wanted, const char *path)
+void candidate_match_exactly(struct rule_candidate *candidate, const char *wanted, const char *path)
 {
     if (strcmp(wanted, path) != 0)
         miss_path(candidate, wanted, path, scratch_printf("takes only the path %s", wanted));
 }
 
-void candidate_match_prefix(struct candidate *candidate, const char *prefix, const char *path)
+void candidate_match_prefix(struct rule_candidate *candidate, const char *prefix, const char *path)
 {
     const size_t len = path_length(prefix);
 
@@ -112,7 +112,8 @@ void candidate_match_prefix(struct candidate *candidate, const char *prefix, con
                   scratch_printf("takes only %s and the paths below it", prefix));
 }
 
-void candidate_match_pattern(struct candidate *candidate, const char *pattern, const char *path)
+void candidate_match_pattern(struct rule_candidate *candidate, const char *pattern,
+                             const char *path)
 {
     if (!pattern_may_match(pattern, path)) {
         miss_path(candidate, "", path, scratch_printf("takes only paths like %s", pattern));
@@ -122,13 +123,13 @@ void candidate_match_pattern(struct candidate *candidate, const char *pattern, c
     candidate->doubt = "has a path whose meaning is up to the controller";
 }
 
-const char *candidate_name(const struct candidate *candidate)
+const char *candidate_name(const struct rule_candidate *candidate)
 {
     return scratch_printf("%s of %s", candidate->title, full_title(candidate->route.item));
 }
 
 /* The sort is stable, so within one route the first rule wins a tie. */
-static int compare_candidates(const struct candidate *a, const struct candidate *b)
+static int compare_candidates(const struct rule_candidate *a, const struct rule_candidate *b)
 {
     for (int i = 0; i < RANKS; i++)
         if (a->rank[i] != b->rank[i])
@@ -136,36 +137,36 @@ static int compare_candidates(const struct candidate *a, const struct candidate 
     return seniority_compare(a->route.item, a->created_ms, b->route.item, b->created_ms);
 }
 
-static struct candidate *first_match(struct candidate *candidate)
+static struct rule_candidate *first_match(struct rule_candidate *candidate)
 {
     while (candidate && candidate->misses)
         candidate = candidate->next;
     return candidate;
 }
 
-struct candidate *candidates_best(struct candidate **list)
+struct rule_candidate *candidates_best(struct rule_candidate **list)
 {
     DL_SORT(*list, compare_candidates);
     return first_match(*list);
 }
 
-struct candidate *candidate_runner_up(const struct candidate *candidate)
+struct rule_candidate *candidate_runner_up(const struct rule_candidate *candidate)
 {
-    struct candidate *other = first_match(candidate->next);
+    struct rule_candidate *other = first_match(candidate->next);
 
     while (other && other->rule == candidate->rule)
         other = first_match(other->next);
     return other;
 }
 
-static void note_others(struct walk *walk, const struct candidate *list,
-                        const struct candidate *best)
+static void note_others(struct walk *walk, const struct rule_candidate *list,
+                        const struct rule_candidate *best)
 {
     const size_t limit = walk->survey->question->all ? SIZE_MAX : MOST_NOTES;
     bool outranks = true;
     size_t count = 0;
 
-    for (const struct candidate *c = list; c && count < limit; c = c->next) {
+    for (const struct rule_candidate *c = list; c && count < limit; c = c->next) {
         outranks &= c != best;
         if ((best && (c->rule == best->rule || (best->doubt && !c->misses))) ||
             c->misses > (outranks ? 1 : 0))
@@ -180,9 +181,9 @@ static void note_others(struct walk *walk, const struct candidate *list,
 }
 
 /* Notes which controllers would try a rule that does not match. False if none would. */
-static bool note_leniency(struct walk *walk, const struct candidate *list)
+static bool note_leniency(struct walk *walk, const struct rule_candidate *list)
 {
-    for (const struct candidate *c = list; c; c = c->next) {
+    for (const struct rule_candidate *c = list; c; c = c->next) {
         if (c->leniency && c->misses == 1) {
             walk_note(walk, c->leniency);
             return true;
@@ -191,15 +192,16 @@ static bool note_leniency(struct walk *walk, const struct candidate *list)
     return false;
 }
 
-static void blame_no_match(struct walk *walk, const struct candidate *list, bool may_be_overlooked)
+static void blame_no_match(struct walk *walk, const struct rule_candidate *list,
+                           bool may_be_overlooked)
 {
     const struct http_request *request = walk->survey->question->request;
-    const struct candidate *nearest = list;
+    const struct rule_candidate *nearest = list;
     const char *message = scratch_printf("no rule takes %s %s for the host %s", request->method,
                                          request->path, request->host);
     struct cause cause = { CAUSE_NO_ROUTE, NULL, message };
 
-    for (const struct candidate *c = list; c; c = c->next)
+    for (const struct rule_candidate *c = list; c; c = c->next)
         if (c->misses < nearest->misses ||
             (c->misses == nearest->misses && c->flaw && !nearest->flaw))
             nearest = c;
@@ -217,21 +219,21 @@ static void blame_no_match(struct walk *walk, const struct candidate *list, bool
     walk->step->verdict = message;
 }
 
-static void send_to(struct walk *walk, const struct candidate *c, bool is_uncertain)
+static void send_to(struct walk *walk, const struct rule_candidate *c, bool is_uncertain)
 {
     const struct item *route = c->route.item;
 
-    walk_to(walk,
-            (struct step){ route->kind, route->namespace, route->name, .share = 1,
-                           .is_side_trip = is_uncertain, .may_be_bypassed = is_uncertain, .rule = c,
-                           .detail = c->title, .controller = walk->step->controller });
+    walk_to(walk, (struct path_step){ route->kind, route->namespace, route->name, .share = 1,
+                                      .is_side_trip = is_uncertain, .may_be_bypassed = is_uncertain,
+                                      .rule = c, .detail = c->title,
+                                      .controller = walk->step->controller });
 }
 
 /* The request may go to any rule down to the first that surely matches, or to the doubtful one. */
-static void try_contenders(struct walk *walk, const struct candidate *list,
-                           const struct candidate *doubtful)
+static void try_contenders(struct walk *walk, const struct rule_candidate *list,
+                           const struct rule_candidate *doubtful)
 {
-    const struct candidate *c = list->misses ? first_match(list->next) : list;
+    const struct rule_candidate *c = list->misses ? first_match(list->next) : list;
     bool has_sure_one = false, has_doubtful = false;
 
     for (int count = 0; c && count < MOST_NOTES && !(has_sure_one && has_doubtful); count++) {
@@ -242,8 +244,8 @@ static void try_contenders(struct walk *walk, const struct candidate *list,
     }
 }
 
-void candidates_follow(struct walk *walk, const struct candidate *list,
-                       const struct candidate *best, bool sees_all)
+void candidates_follow(struct walk *walk, const struct rule_candidate *list,
+                       const struct rule_candidate *best, bool sees_all)
 {
     const bool may_be_overlooked = note_leniency(walk, list);
 

@@ -16,13 +16,13 @@ enum wildcard { WILDCARD_ONE_LABEL, WILDCARD_MANY_LABELS };
 enum { HOST_MISSED, HOST_ANY, HOST_WILDCARD, HOST_EXACT = 1000 };
 
 /* One way in which a rule takes requests. */
-struct candidate {
+struct rule_candidate {
     struct parsed route;
     const cJSON *rule; /* of an Ingress, the backend */
     const char *title; /* "rule 2 (PathPrefix /cart)" */
     int rank[RANKS];
 
-    struct candidate *prev, *next;
+    struct rule_candidate *prev, *next;
     int64_t created_ms;
     int misses;           /* 0 if nothing is known to keep the request out, and 1 if it is near */
     const char *lack;     /* the first thing that keeps the request out */
@@ -46,26 +46,28 @@ bool path_is_irregular(const char *path);
 bool pattern_may_match(const char *pattern, const char *text);
 bool is_pattern(const char *text);
 
-struct candidate *candidate_add(struct candidate **list, struct candidate candidate);
-void candidate_lacks(struct candidate *candidate, const char *lack);
-void candidate_match_exactly(struct candidate *candidate, const char *wanted, const char *path);
-void candidate_match_prefix(struct candidate *candidate, const char *prefix, const char *path);
+struct rule_candidate *candidate_add(struct rule_candidate **list, struct rule_candidate candidate);
+void candidate_lacks(struct rule_candidate *candidate, const char *lack);
+void candidate_match_exactly(struct rule_candidate *candidate, const char *wanted,
+                             const char *path);
+void candidate_match_prefix(struct rule_candidate *candidate, const char *prefix, const char *path);
 
 /* A pattern may outrank any other path, since the specifications leave that to the controller. */
-void candidate_match_pattern(struct candidate *candidate, const char *pattern, const char *path);
+void candidate_match_pattern(struct rule_candidate *candidate, const char *pattern,
+                             const char *path);
 
-const char *candidate_name(const struct candidate *candidate); /* with its route's */
+const char *candidate_name(const struct rule_candidate *candidate); /* with its route's */
 
 /* Sorts the list, and gives the first that may take the request, or NULL. */
-struct candidate *candidates_best(struct candidate **list);
+struct rule_candidate *candidates_best(struct rule_candidate **list);
 
 /* The next after this one that may take the request, or NULL. */
-struct candidate *candidate_runner_up(const struct candidate *candidate);
+struct rule_candidate *candidate_runner_up(const struct rule_candidate *candidate);
 
 /* Sends the request to the best candidate's route, and notes the others that match or nearly do. If
  * the best has a doubt, the outcome is unknown, and the backends of all the rules that may take the
  * request are checked. If best is NULL, the request fails, and the nearest rule is named. */
-void candidates_follow(struct walk *walk, const struct candidate *list,
-                       const struct candidate *best, bool sees_all);
+void candidates_follow(struct walk *walk, const struct rule_candidate *list,
+                       const struct rule_candidate *best, bool sees_all);
 
 #endif

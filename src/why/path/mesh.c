@@ -35,7 +35,7 @@ static void doubt_other_sidecars(struct walk *walk, const struct item *item, con
 /* The connection may never come to this Service, so its faults are no longer certain. */
 static void doubt_destination(struct walk *walk, const struct item *item)
 {
-    struct step *step = walk->step;
+    struct path_step *step = walk->step;
 
     walk_doubts(walk, item, "it may send the client's requests elsewhere, and is not followed");
     step->may_be_bypassed = true;
@@ -139,10 +139,10 @@ static void check_mesh_routes(struct walk *walk, const char *namespace)
 {
     static const enum api_kind route_kinds[] = { API_HTTP_ROUTE, API_GRPC_ROUTE };
     struct item_index *index = &walk->survey->index;
-    const struct step *step = walk->step;
+    const struct path_step *step = walk->step;
 
     for (size_t i = 0; i < COUNT_OF(route_kinds); i++)
-        if (walk_looks(walk, (struct query){ route_kinds[i], namespace }) &&
+        if (walk_has_all(walk, (struct query){ route_kinds[i], namespace }) &&
             item_index_begin(index, scratch_printf("mesh routes %zu in %s", i, namespace)))
             index_mesh_routes(walk, route_kinds[i], namespace);
     for (const struct indexed_item *i = item_index_find(
@@ -171,7 +171,7 @@ static void check_client(struct walk *walk, const struct item *client, const cJS
 }
 
 /* The first pod at each end stands for the others. */
-bool hop_mesh(struct walk *walk, struct step *step)
+bool hop_mesh(struct walk *walk, struct path_step *step)
 {
     const struct item_array *servers = subject_servers(step->subject);
     struct item_array clients;

@@ -90,13 +90,14 @@ static struct known_labels namespace_labels(struct walk *walk, const char *name)
     cJSON *map = namespace ? json_object(item_metadata(namespace), "labels") : NULL;
 
     if (!namespace)
-        walk_looks(walk, (struct query){ API_NAMESPACE, .name = name });
+        walk_has_all(walk, (struct query){ API_NAMESPACE, .name = name });
     map = map ? map : cJSON_CreateObject();
     json_set(map, LABEL_NAMESPACE_NAME, cJSON_CreateString(name));
     return (struct known_labels){ map, namespace ? LABELS_ALL : LABELS_SOME };
 }
 
-static struct end in_namespace(struct walk *walk, struct end end, const char *namespace)
+static struct connection_end in_namespace(struct walk *walk, struct connection_end end,
+                                          const char *namespace)
 {
     end.party.namespace = namespace;
     end.party.namespace_labels = namespace_labels(walk, namespace);
@@ -136,7 +137,7 @@ const struct sidecar *sidecar_of(struct walk *walk, const struct item *item, con
     const struct item *namespace = NULL;
 
     if (item && item->is_template) {
-        walk_looks(walk, (struct query){ API_NAMESPACE, .name = item->namespace });
+        walk_has_all(walk, (struct query){ API_NAMESPACE, .name = item->namespace });
         namespace = model_find(walk->model, API_NAMESPACE, "", item->namespace);
     }
     for (const struct sidecar *s = sidecars; s < sidecars + COUNT_OF(sidecars); s++) {
@@ -165,13 +166,13 @@ const struct item_link *walk_vendor_list(struct walk *walk, enum api_kind kind,
 {
     const struct query query = { kind, namespace };
 
-    if (!walk_looks(walk, query) && !question_is_scan(walk->survey->question) &&
-        sight_of(walk->model, walk->survey->queries, query) != SIGHT_ABSENT)
-        walk_skips(walk, "vendors' policies and meshes, not all of which could be listed");
+    if (!walk_has_all(walk, query) && !question_is_scan(walk->survey->question) &&
+        visibility_of(walk->model, walk->survey->queries, query) != VISIBILITY_ABSENT)
+        walk_mark_unchecked(walk, "vendors' policies and meshes, not all of which could be listed");
     return model_list(walk->model, kind, namespace);
 }
 
-struct end end_of_item(struct walk *walk, const struct item *item)
+struct connection_end end_of_item(struct walk *walk, const struct item *item)
 {
     const struct pod *pod = item->pod;
     const bool is_pod = item->kind == API_POD;
@@ -189,13 +190,15 @@ struct end end_of_item(struct walk *walk, const struct item *item)
         party.families = pod->families;
         memcpy(party.ips, pod->ips, sizeof party.ips);
     }
-    return in_namespace(walk, (struct end){ party, full_title(item), item, json }, item->namespace);
+    return in_namespace(walk, (struct connection_end){ party, full_title(item), item, json },
+                        item->namespace);
 }
 
-struct end end_of_unseen_pod(struct walk *walk, const char *title, const char *namespace,
-                             const cJSON *labels)
+struct connection_end end_of_unseen_pod(struct walk *walk, const char *title, const char *namespace,
+                                        const cJSON *labels)
 {
-    return in_namespace(walk, (struct end){ { .labels = { labels } }, title }, namespace);
+    return in_namespace(walk, (struct connection_end){ { .labels = { labels } }, title },
+                        namespace);
 }
 
 struct item_array client_pods(struct walk *walk, const struct item *client)
@@ -208,7 +211,7 @@ struct item_array client_pods(struct walk *walk, const struct item *client)
     struct item_array found;
 
     if (label_selector_read(json, &selector) && selector.count) {
-        walk_looks(walk, (struct query){ API_POD, client->namespace, selector_text(&selector) });
+        walk_has_all(walk, (struct query){ API_POD, client->namespace, selector_text(&selector) });
         pods = pods_matching(&walk->model->cluster.pods, client->namespace, &selector);
     }
     selector_free(&selector);
@@ -222,7 +225,7 @@ struct item_array client_pods(struct walk *walk, const struct item *client)
     return found;
 }
 
-static bool is_sent_by_controller(const struct step *step)
+static bool is_sent_by_controller(const struct path_step *step)
 {
     while (step->kind == API_SERVICE && step->from && !step->is_side_trip)
         step = step->from;
@@ -230,7 +233,7 @@ static bool is_sent_by_controller(const struct step *step)
            step->kind == API_HTTP_ROUTE || step->kind == API_GRPC_ROUTE;
 }
 
-static struct item_array controller_pods(const struct step *step)
+static struct item_array controller_pods(const struct path_step *step)
 {
     const struct subject *s = step->controller ? step->controller->subject : NULL;
     const struct item_array all = s ? *subject_servers(s) : (struct item_array){ 0 };
@@ -244,7 +247,7 @@ static struct item_array controller_pods(const struct step *step)
 
 bool step_senders(struct walk *walk, struct item_array *senders)
 {
-    const struct step *step = walk->step;
+    const struct path_step *step = walk->step;
 
     *senders = step->client ? client_pods(walk, step->client) : controller_pods(step);
     return step->client || is_sent_by_controller(step);

@@ -7,7 +7,7 @@
 #include "why/path/policy_rules.h"
 #include "why/path/subject.h"
 
-struct end {
+struct connection_end {
     struct party party;
     const char *title;       /* "Pod shop/web-1" */
     const struct item *item; /* the pod or the workload; NULL if the model has neither */
@@ -17,11 +17,11 @@ struct end {
 };
 
 /* Of a pod, or of the pod template of a workload. */
-struct end end_of_item(struct walk *walk, const struct item *item);
+struct connection_end end_of_item(struct walk *walk, const struct item *item);
 
 /* Of a pod that the model lacks, but that is known to have at least these labels. */
-struct end end_of_unseen_pod(struct walk *walk, const char *title, const char *namespace,
-                             const cJSON *labels);
+struct connection_end end_of_unseen_pod(struct walk *walk, const char *title, const char *namespace,
+                                        const cJSON *labels);
 
 /* The running pods of a workload. For a pod, a manifest or a workload without pods, the array has
  * only the item

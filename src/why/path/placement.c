@@ -9,8 +9,8 @@
 enum { OBSTACLES_SHOWN = 4 };
 
 /* The nodes that one obstacle rules out. */
-struct tally {
-    struct tally *prev, *next;
+struct obstacle_count {
+    struct obstacle_count *prev, *next;
     struct obstacle obstacle; /* its text follows "1 of 3 nodes " */
     size_t count;
 };
@@ -174,7 +174,7 @@ static struct obstacle volume_obstacle(struct walk *walk, const char *namespace,
         const struct item *item = bound ? model_find(walk->model, API_VOLUME, "", bound) : NULL;
 
         if (bound && !item)
-            walk_sees(walk, (struct query){ API_VOLUME, .name = bound });
+            walk_needs_all(walk, (struct query){ API_VOLUME, .name = bound });
         lack = item ? terms_mismatch(json_at(item_json(item), "spec.nodeAffinity.required"), node)
                     : NULL;
         if (lack)
@@ -221,7 +221,7 @@ static const char *nearest_volume(struct walk *walk, const cJSON *claim_spec)
     const char *named = json_filled(claim_spec, "volumeName"), *nearest = NULL;
     size_t left = walk->search_limit;
 
-    walk_sees(walk, (struct query){ API_VOLUME });
+    walk_needs_all(walk, (struct query){ API_VOLUME });
     for (const struct item_link *l = model_list(walk->model, API_VOLUME, NULL); l && left--;
          l = l->next) {
         const cJSON *volume = item_json(l->item);
@@ -260,7 +260,8 @@ static struct obstacle unbound_claim(struct walk *walk, const struct item *claim
     if (strcmp(json_text(json_get(json, "status"), "phase"), "Pending") != 0)
         return (struct obstacle){ 0 };
     volume = provisions && !json_filled(spec, "volumeName") ? NULL : nearest_volume(walk, spec);
-    if (!volume && class_name && !class && walk_sees(walk, (struct query){ API_STORAGE_CLASS }))
+    if (!volume && class_name && !class &&
+        walk_needs_all(walk, (struct query){ API_STORAGE_CLASS }))
         return (struct obstacle){ scratch_printf("%s: the StorageClass %s does not exist", text,
                                                  class_name),
                                   "create that class, or make the claim anew with another", true };
@@ -283,7 +284,7 @@ static struct obstacle claim_obstacle(struct walk *walk, const char *namespace, 
         const char *name = claim_name_of(volume);
         const struct item *claim;
 
-        if (found.text || !name || !walk_sees(walk, (struct query){ API_CLAIM, namespace }))
+        if (found.text || !name || !walk_needs_all(walk, (struct query){ API_CLAIM, namespace }))
             continue;
         claim = model_find(walk->model, API_CLAIM, namespace, name);
         found = claim ? unbound_claim(walk, claim)
@@ -306,14 +307,14 @@ static struct obstacle node_obstacle(struct walk *walk, const char *namespace, c
     return found.text ? found : taint_obstacle(spec, node, true);
 }
 
-static int compare_tallies(const struct tally *a, const struct tally *b)
+static int compare_tallies(const struct obstacle_count *a, const struct obstacle_count *b)
 {
     return a->count > b->count ? -1 : a->count < b->count;
 }
 
-static void count_obstacle(struct tally **tallies, struct obstacle obstacle)
+static void count_obstacle(struct obstacle_count **tallies, struct obstacle obstacle)
 {
-    struct tally *tally;
+    struct obstacle_count *tally;
 
     DL_FOREACH(*tallies, tally)
         if (strcmp(tally->obstacle.text, obstacle.text) == 0)
@@ -329,7 +330,7 @@ static void count_obstacle(struct tally **tallies, struct obstacle obstacle)
 static struct obstacle nodes_obstacle(struct walk *walk, const char *namespace, const cJSON *spec)
 {
     const size_t total = HASH_COUNT(walk->model->cluster.nodes);
-    struct tally *tallies = NULL;
+    struct obstacle_count *tallies = NULL;
     struct buf text = { 0 };
     size_t ruled_out = 0, shown = 0;
 
@@ -344,7 +345,7 @@ static struct obstacle nodes_obstacle(struct walk *walk, const char *namespace, 
     DL_SORT(tallies, compare_tallies);
     if (!tallies)
         return (struct obstacle){ 0 };
-    for (const struct tally *t = tallies; t && shown < OBSTACLES_SHOWN; t = t->next)
+    for (const struct obstacle_count *t = tallies; t && shown < OBSTACLES_SHOWN; t = t->next)
         buf_printf(&text, "%s%zu of %zu node%s %s", shown++ ? "; " : "", t->count, total,
                    total == 1 ? "" : "s", t->obstacle.text);
     return (struct obstacle){ buf_to_scratch(&text), tallies->obstacle.advice, ruled_out == total };

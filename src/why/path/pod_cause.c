@@ -62,7 +62,7 @@ static bool is_missing(struct walk *walk, enum api_kind kind, const struct item 
         return false;
     return text_equal(warning_of(walk, pod, "FailedMount").missing_object,
                       object_digest(api_kinds[kind].name, name)) ||
-           walk_sees(walk, (struct query){ kind, pod->namespace, .name = name });
+           walk_needs_all(walk, (struct query){ kind, pod->namespace, .name = name });
 }
 
 /* "Secret db-password", or NULL. A projected volume has sources of the same shape. */

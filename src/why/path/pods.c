@@ -146,7 +146,7 @@ static void blame_unready(struct subject *s, const struct item *item, enum pods_
         cause.message = scratch_printf("%s; %s", cause.message,
                                        is_new ? "the pod is new" : "the pod's age is unknown");
     if (looks_new && !is_new)
-        walk_skips(
+        walk_mark_unchecked(
             s->walk,
             "whether pods are still starting, since no Node heartbeat or Event gives the time");
     if (is_published && health == PODS_ALL_STOPPED && !looks_new) {
@@ -168,7 +168,8 @@ static void blame_addresses(struct subject *s, const struct item *item)
     const bool has_another = pod->families & s->service->families;
 
     if (!pod->families && pod_unreadable_address(item_json(item)))
-        walk_skips(s->walk, "the addresses of pods, which the input has masked or damaged");
+        walk_mark_unchecked(s->walk,
+                            "the addresses of pods, which the input has masked or damaged");
     for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
         const enum membership membership = member_status_ignoring_nodes(&member, family);
         const bool is_served =
@@ -246,7 +247,7 @@ static void judge_templates(struct subject *s)
     }
 }
 
-bool hop_pods(struct walk *walk, struct step *step)
+bool hop_pods(struct walk *walk, struct path_step *step)
 {
     struct subject *s = step->subject;
     struct placement_memo memo = { 0 };

@@ -10,10 +10,10 @@
 enum { MOST_CLIENTS = 50 };
 
 /* The flows of one step, as they are judged. */
-struct tally {
+struct flow_tally {
     struct walk *walk;
     enum direction last; /* egress, if only the clients' policies are judged */
-    struct end *clients;
+    struct connection_end *clients;
     size_t client_count;
     const char *purpose;     /* appended to messages, as " for DNS"; or "" */
     bool stays_on_node;      /* kube-proxy sends a client only to the endpoints on its own node */
@@ -21,7 +21,7 @@ struct tally {
     size_t denied, total;
 };
 
-static const char *port_text(const struct flow *flow)
+static const char *port_text(const struct policy_flow *flow)
 {
     return flow->port ? scratch_printf(" on %d/%s", flow->port, flow->protocol) : "";
 }
@@ -34,7 +34,7 @@ static const char *nearest_rule(const struct ruling *ruling, enum direction dire
 }
 
 /* A side trip's outcome counts only if it fails, so its doubt is handed to the step before it. */
-static void pass_doubt_back(const struct step *step)
+static void pass_doubt_back(const struct path_step *step)
 {
     if (step->is_side_trip && !step->from->doubt)
         step->from->doubt = step->doubt;
@@ -47,8 +47,9 @@ static void doubt(struct walk *walk, const struct item *item, const char *senten
 }
 
 /* Pods that a rule fails in the same way are one cause, which names the first of them. */
-static void report(const struct tally *t, const struct ruling *ruling, enum direction direction,
-                   const struct flow *flow, const char *route, enum harm harm)
+static void report(const struct flow_tally *t, const struct ruling *ruling,
+                   enum direction direction, const struct policy_flow *flow, const char *route,
+                   enum harm harm)
 {
     const char *rule = nearest_rule(ruling, direction);
     const struct item *policy = ruling->policy->item;
@@ -91,8 +92,9 @@ static void note_address_rule(struct walk *walk, const struct item *policy)
 }
 
 /* True if something that is not modelled may overrule the NetworkPolicies at this end. */
-static bool doubt_vendors(struct walk *walk, const struct end *own, const struct end *server,
-                          enum direction direction, bool is_isolated)
+static bool doubt_vendors(struct walk *walk, const struct connection_end *own,
+                          const struct connection_end *server, enum direction direction,
+                          bool is_isolated)
 {
     const struct item *vendor = vendor_policy_for(walk->model, &own->party, direction, is_isolated);
     const bool is_tunnelled = is_isolated && is_in_ambient_mesh(server->pod);
@@ -109,13 +111,14 @@ static bool doubt_vendors(struct walk *walk, const struct end *own, const struct
 }
 
 /* A denial of the pod's own port is not certain if the policies allow the port of its sidecar. */
-static struct ruling judge_end(struct walk *walk, const struct end *own, const struct end *server,
-                               enum direction direction, const struct flow *flow)
+static struct ruling judge_end(struct walk *walk, const struct connection_end *own,
+                               const struct connection_end *server, enum direction direction,
+                               const struct policy_flow *flow)
 {
     struct ruling ruling = policies_judge(own->policies, direction, flow);
     const struct sidecar *sidecar =
         ruling.allows == TRI_FALSE ? sidecar_of(walk, server->item, server->pod) : NULL;
-    struct flow to_sidecar = *flow;
+    struct policy_flow to_sidecar = *flow;
 
     to_sidecar.port = sidecar ? sidecar->inbound_port : 0;
     if (to_sidecar.port &&
@@ -130,8 +133,9 @@ static struct ruling judge_end(struct walk *walk, const struct end *own, const s
 /* The specification leaves open whether a policy sees a connection before or after the Service has
  * translated its address. Gives a sentence if an ipBlock allows the address before, or else
  * NULL. */
-static const char *cluster_ip_allowance(const struct tally *t, const struct end *client,
-                                        struct flow flow)
+static const char *cluster_ip_allowance(const struct flow_tally *t,
+                                        const struct connection_end *client,
+                                        struct policy_flow flow)
 {
     struct ruling ruling;
 
@@ -149,8 +153,9 @@ static const char *cluster_ip_allowance(const struct tally *t, const struct end 
 }
 
 /* Gives a sentence if the denial rests on a label that the server is only assumed to have. */
-static const char *assumed_label_allowance(const struct end *client, const struct end *server,
-                                           struct flow flow)
+static const char *assumed_label_allowance(const struct connection_end *client,
+                                           const struct connection_end *server,
+                                           struct policy_flow flow)
 {
     struct party unlabelled = server->party;
 
@@ -163,8 +168,8 @@ static const char *assumed_label_allowance(const struct end *client, const struc
 }
 
 /* True if the client's policies deny the flow, and may yet let the connection through. */
-static bool doubt_egress_denial(const struct tally *t, const struct end *client,
-                                const struct end *server, const struct flow *flow)
+static bool doubt_egress_denial(const struct flow_tally *t, const struct connection_end *client,
+                                const struct connection_end *server, const struct policy_flow *flow)
 {
     const char *note = cluster_ip_allowance(t, client, *flow);
 
@@ -179,14 +184,14 @@ static bool doubt_egress_denial(const struct tally *t, const struct end *client,
     return true;
 }
 
-static bool is_denied(const struct tally *t, const struct end *client, const struct end *server,
-                      const struct flow *flow)
+static bool is_denied(const struct flow_tally *t, const struct connection_end *client,
+                      const struct connection_end *server, const struct policy_flow *flow)
 {
     bool denied = false;
 
     for (enum direction direction = DIRECTION_EGRESS; direction <= t->last; direction++) {
-        const struct end *own = direction == DIRECTION_EGRESS ? client : server;
-        const struct end *peer = direction == DIRECTION_EGRESS ? server : client;
+        const struct connection_end *own = direction == DIRECTION_EGRESS ? client : server;
+        const struct connection_end *peer = direction == DIRECTION_EGRESS ? server : client;
         const struct ruling ruling = judge_end(t->walk, own, server, direction, flow);
         const bool is_open = doubt_vendors(t->walk, own, server, direction, ruling.is_isolated) ||
                              (direction == DIRECTION_EGRESS && ruling.allows == TRI_FALSE &&
@@ -204,10 +209,12 @@ static bool is_denied(const struct tally *t, const struct end *client, const str
     return denied;
 }
 
-static void judge_server(struct tally *t, const struct end *server, struct flow flow)
+static void judge_server(struct flow_tally *t, const struct connection_end *server,
+                         struct policy_flow flow)
 {
     flow.server = &server->party;
-    for (const struct end *client = t->clients; client < t->clients + t->client_count; client++) {
+    for (const struct connection_end *client = t->clients; client < t->clients + t->client_count;
+         client++) {
         if (t->stays_on_node && client->party.node && server->party.node &&
             strcmp(client->party.node, server->party.node) != 0)
             continue;
@@ -221,15 +228,16 @@ static void judge_server(struct tally *t, const struct end *server, struct flow 
  * complete. */
 static bool has_policies(struct walk *walk, const char *namespace)
 {
-    (walk->model->has_deployed ? walk_sees
-                               : walk_looks)(walk, (struct query){ API_NETWORK_POLICY, namespace });
+    (walk->model->has_deployed ? walk_needs_all : walk_has_all)(
+        walk, (struct query){ API_NETWORK_POLICY, namespace });
     return vendor_policies_exist(walk, namespace) ||
            model_list(walk->model, API_NETWORK_POLICY, namespace);
 }
 
 /* False if no policy could matter, which spares the reading of every pod. With no clients, the
  * sender is a controller whose pods were not found. */
-static bool begin_tally(struct tally *t, struct item_array clients, const char *server_namespace)
+static bool begin_tally(struct flow_tally *t, struct item_array clients,
+                        const char *server_namespace)
 {
     const bool at_client = clients.count && has_policies(t->walk, clients.items[0]->namespace);
     const bool at_server = server_namespace && has_policies(t->walk, server_namespace);
@@ -237,8 +245,9 @@ static bool begin_tally(struct tally *t, struct item_array clients, const char *
     if (!at_client && !at_server)
         return false;
     if (clients.count > MOST_CLIENTS) {
-        walk_skips(t->walk, scratch_printf("the policies for more than %d pods of one client",
-                                           MOST_CLIENTS));
+        walk_mark_unchecked(
+            t->walk,
+            scratch_printf("the policies for more than %d pods of one client", MOST_CLIENTS));
         clients.count = MOST_CLIENTS;
     }
     t->client_count = clients.count ? clients.count : 1;
@@ -249,9 +258,9 @@ static bool begin_tally(struct tally *t, struct item_array clients, const char *
     return true;
 }
 
-static void conclude(const struct tally *t)
+static void conclude(const struct flow_tally *t)
 {
-    struct step *step = t->walk->step;
+    struct path_step *step = t->walk->step;
 
     if (!t->denied || step->outcome == OUTCOME_FAILS || step->serves == TRI_FALSE)
         return;
@@ -263,10 +272,10 @@ static void conclude(const struct tally *t)
                                          t->denied, t->total, t->purpose);
 }
 
-void policies_check_beyond(struct walk *walk, const struct end *server, struct flow flow,
-                           const char *purpose)
+void policies_check_beyond(struct walk *walk, const struct connection_end *server,
+                           struct policy_flow flow, const char *purpose)
 {
-    struct tally t = { walk, DIRECTION_EGRESS, .purpose = purpose };
+    struct flow_tally t = { walk, DIRECTION_EGRESS, .purpose = purpose };
 
     if (!begin_tally(&t, client_pods(walk, walk->step->client), NULL))
         return;
@@ -285,19 +294,19 @@ static int32_t published_port(struct ports ports, const struct service_port *por
 }
 
 /* The offer is NULL for a server that is not published. */
-static void judge_ports(struct tally *t, const struct end *server, const struct offer *offer,
-                        enum family family)
+static void judge_ports(struct flow_tally *t, const struct connection_end *server,
+                        const struct offer *offer, enum family family)
 {
-    const struct step *step = t->walk->step;
+    const struct path_step *step = t->walk->step;
     const struct subject *s = step->subject;
     const int32_t direct = untranslated_port(step);
 
     if (direct) {
         const bool is_declared = s->port_count == 1 && s->ports->port == direct;
 
-        judge_server(
-            t, server,
-            (struct flow){ .family = family, is_declared ? s->ports->protocol : "TCP", direct });
+        judge_server(t, server,
+                     (struct policy_flow){
+                         .family = family, is_declared ? s->ports->protocol : "TCP", direct });
         return;
     }
     for (const struct service_port *port = s->ports; port < s->ports + s->port_count; port++) {
@@ -307,12 +316,13 @@ static void judge_ports(struct tally *t, const struct end *server, const struct 
                                      : port->target_number;
 
         if (number || (!offer && !pod))
-            judge_server(t, server,
-                         (struct flow){ .family = family, port->protocol, number, port->port });
+            judge_server(
+                t, server,
+                (struct policy_flow){ .family = family, port->protocol, number, port->port });
     }
 }
 
-static struct end unseen_server(const struct subject *s)
+static struct connection_end unseen_server(const struct subject *s)
 {
     return end_of_unseen_pod(s->walk, scratch_printf("the pods of %s", full_title(s->item)),
                              s->item->namespace, json_object(s->spec, "selector"));
@@ -320,12 +330,12 @@ static struct end unseen_server(const struct subject *s)
 
 /* An endpoint that names no pod is taken to be outside the cluster, unless the Service has a
  * selector. */
-static struct end server_at(const struct subject *s, const struct endpoint *endpoint)
+static struct connection_end server_at(const struct subject *s, const struct endpoint *endpoint)
 {
     const struct target_ref *target = &endpoint->target;
     const char *namespace = target->namespace ? target->namespace : s->item->namespace;
-    struct end end = { { .is_outside = true },
-                       scratch_printf("the address %s", endpoint->address) };
+    struct connection_end end = { { .is_outside = true },
+                                  scratch_printf("the address %s", endpoint->address) };
     struct ip ip;
 
     if (text_equal(target->kind, "Pod") && target->name) {
@@ -333,7 +343,7 @@ static struct end server_at(const struct subject *s, const struct endpoint *endp
 
         has_policies(s->walk, namespace);
         if (!pod && !s->sees_pods)
-            walk_looks(s->walk, (struct query){ API_POD, namespace, .name = target->name });
+            walk_has_all(s->walk, (struct query){ API_POD, namespace, .name = target->name });
         end = pod ? end_of_item(s->walk, pod)
                   : end_of_unseen_pod(s->walk, scratch_printf("Pod %s/%s", namespace, target->name),
                                       namespace, json_object(s->spec, "selector"));
@@ -348,16 +358,16 @@ static struct end server_at(const struct subject *s, const struct endpoint *endp
 }
 
 /* False if no endpoint of that family takes traffic. */
-static bool judge_endpoints(struct tally *t, enum family family)
+static bool judge_endpoints(struct flow_tally *t, enum family family)
 {
-    const struct step *step = t->walk->step;
+    const struct path_step *step = t->walk->step;
     struct subject *s = step->subject;
     bool found = false;
 
     for (const struct subject_slice *slice = s->slices; slice; slice = slice->next) {
         for (size_t i = 0; i < slice->offers.count; i++) {
             const struct offer *offer = &slice->offers.items[i];
-            struct end server;
+            struct connection_end server;
             struct ip ip;
 
             if (!offer->endpoint.address || !ip_parse(offer->endpoint.address, &ip) ||
@@ -375,12 +385,12 @@ static bool judge_endpoints(struct tally *t, enum family family)
 
 /* Clients use the Service's first family. Where no endpoint takes traffic, the pods or templates
  * stand in, so that a policy is named before they are mended or deployed. */
-static void judge_service(struct tally *t)
+static void judge_service(struct flow_tally *t)
 {
     const struct subject *s = t->walk->step->subject;
     const struct item_array *servers = subject_servers(s);
     const enum family family = s->service->first_family == FAMILY_IPV6 ? FAMILY_IPV6 : FAMILY_IPV4;
-    struct end server;
+    struct connection_end server;
 
     if (judge_endpoints(t, family) ||
         judge_endpoints(t, family == FAMILY_IPV4 ? FAMILY_IPV6 : FAMILY_IPV4))
@@ -412,9 +422,10 @@ static struct party cluster_ips_of(const cJSON *spec)
     return party;
 }
 
-bool hop_policies(struct walk *walk, struct step *step)
+bool hop_policies(struct walk *walk, struct path_step *step)
 {
-    struct tally t = { walk, DIRECTION_INGRESS, .purpose = step->is_side_trip ? PURPOSE_DNS : "" };
+    struct flow_tally t = { walk, DIRECTION_INGRESS,
+                            .purpose = step->is_side_trip ? PURPOSE_DNS : "" };
     struct item_array clients;
 
     if (step->subject->basis == BASIS_ALIAS || step->outcome == OUTCOME_FAILS ||

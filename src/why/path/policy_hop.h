@@ -9,7 +9,7 @@
 
 /* The flow's client and server are filled in here. The purpose is appended to messages, and may be
  * "". A denial fails the present step. */
-void policies_check_beyond(struct walk *walk, const struct end *server, struct flow flow,
-                           const char *purpose);
+void policies_check_beyond(struct walk *walk, const struct connection_end *server,
+                           struct policy_flow flow, const char *purpose);
 
 #endif

@@ -4,7 +4,7 @@
 #include "why/path/subject.h"
 
 /* How a part of a rule fits a flow. Of two parts that do not hold, the nearer one is reported. */
-struct fit {
+struct policy_fit {
     enum tristate holds;
     int nearness;
     const char *lack;
@@ -13,7 +13,7 @@ struct fit {
 
 enum { NEAR_IN_ONE_WAY = 1, NEAR_PORT_HOLDS = 2, NEAR_PEER_HOLDS = 4 };
 
-static const struct fit fits = { TRI_TRUE };
+static const struct policy_fit fits = { TRI_TRUE };
 
 const char *direction_word(enum direction direction)
 {
@@ -27,7 +27,7 @@ static enum tristate both(enum tristate a, enum tristate b)
 
 /* Compares two alternatives, of which one is enough. If both hold, a selector is preferred to an
  * ipBlock. */
-static bool is_better(struct fit a, struct fit b)
+static bool is_better(struct policy_fit a, struct policy_fit b)
 {
     static const int ranks[] = { [TRI_FALSE] = 0, [TRI_UNSET] = 1, [TRI_TRUE] = 2 };
 
@@ -48,20 +48,19 @@ static enum tristate requirement_fits(const struct requirement *requirement,
 }
 
 /* The result's lack is just the requirement that does not hold, as kubectl -l spells it. */
-static struct fit selector_fit(const cJSON *json, struct known_labels labels)
+static struct policy_fit selector_fit(const cJSON *json, struct known_labels labels)
 {
     struct selector selector = { 0 };
-    struct fit fit = fits;
+    struct policy_fit fit = fits;
 
     if (!label_selector_read(json, &selector))
-        fit = (struct fit){ TRI_UNSET, .lack = "that an unknown operator asks for" };
+        fit = (struct policy_fit){ TRI_UNSET, .lack = "that an unknown operator asks for" };
     for (size_t i = 0; i < selector.count && fit.holds != TRI_FALSE; i++) {
         const enum tristate holds = requirement_fits(&selector.items[i], labels);
 
         if (holds != TRI_TRUE)
-            fit =
-                (struct fit){ holds,
-                              .lack = scratch_printf("%s", requirement_text(&selector.items[i])) };
+            fit = (struct policy_fit){ holds, .lack = scratch_printf(
+                                                  "%s", requirement_text(&selector.items[i])) };
     }
     selector_free(&selector);
     return fit;
@@ -98,14 +97,14 @@ static enum tristate range_covers(const char *cidr, const struct party *peer, en
     return tristate_of(ip_range_covers(&range, &peer->ips[family]));
 }
 
-static struct fit block_fit(const cJSON *block, const struct party *peer, enum family family,
-                            const char *role)
+static struct policy_fit block_fit(const cJSON *block, const struct party *peer, enum family family,
+                                   const char *role)
 {
     const cJSON *exceptions = json_array(block, "except"), *exception;
-    struct fit fit = { range_covers(json_string(block, "cidr"), peer, family),
-                       .lack = scratch_printf("needs the %s's address to be in %s", role,
-                                              json_text(block, "cidr")),
-                       .is_by_address = true };
+    struct policy_fit fit = { range_covers(json_string(block, "cidr"), peer, family),
+                              .lack = scratch_printf("needs the %s's address to be in %s", role,
+                                                     json_text(block, "cidr")),
+                              .is_by_address = true };
 
     cJSON_ArrayForEach(exception, exceptions) {
         const char *cidr = cJSON_GetStringValue(exception);
@@ -121,17 +120,18 @@ static struct fit block_fit(const cJSON *block, const struct party *peer, enum f
     return fit;
 }
 
-static struct fit namespace_fit(const cJSON *selector, const struct party *peer, const char *home,
-                                const char *role)
+static struct policy_fit namespace_fit(const cJSON *selector, const struct party *peer,
+                                       const char *home, const char *role)
 {
-    struct fit fit;
+    struct policy_fit fit;
 
     if (!selector)
-        return (struct fit){ peer->namespace ? tristate_of(strcmp(peer->namespace, home) == 0)
-                                             : TRI_UNSET,
-                             .lack = scratch_printf("has no namespaceSelector, so it needs the %s "
-                                                    "to be in the namespace %s",
-                                                    role, home) };
+        return (struct policy_fit){
+            peer->namespace ? tristate_of(strcmp(peer->namespace, home) == 0) : TRI_UNSET,
+            .lack = scratch_printf("has no namespaceSelector, so it needs the %s "
+                                   "to be in the namespace %s",
+                                   role, home)
+        };
     fit = selector_fit(selector, peer->namespace_labels);
     if (fit.lack)
         fit.lack = scratch_printf("needs the %s's namespace to have the label %s", role, fit.lack);
@@ -139,38 +139,41 @@ static struct fit namespace_fit(const cJSON *selector, const struct party *peer,
 }
 
 /* The specification leaves open whether a selector matches a pod on the host's network. */
-static struct fit selectors_fit(const cJSON *entry, const struct party *peer, const char *home,
-                                const char *role)
+static struct policy_fit selectors_fit(const cJSON *entry, const struct party *peer,
+                                       const char *home, const char *role)
 {
-    const struct fit space = namespace_fit(json_get(entry, "namespaceSelector"), peer, home, role);
-    const struct fit pod = selector_fit(json_get(entry, "podSelector"), peer->labels);
-    struct fit fit = { both(space.holds, pod.holds),
-                       space.holds == TRI_TRUE || pod.holds == TRI_TRUE ? NEAR_IN_ONE_WAY : 0,
-                       space.lack };
+    const struct policy_fit space =
+        namespace_fit(json_get(entry, "namespaceSelector"), peer, home, role);
+    const struct policy_fit pod = selector_fit(json_get(entry, "podSelector"), peer->labels);
+    struct policy_fit fit = { both(space.holds, pod.holds),
+                              space.holds == TRI_TRUE || pod.holds == TRI_TRUE ? NEAR_IN_ONE_WAY
+                                                                               : 0,
+                              space.lack };
 
     if (peer->is_outside)
-        return (struct fit){ TRI_FALSE, .lack = "selects only pods" };
+        return (struct policy_fit){ TRI_FALSE, .lack = "selects only pods" };
     if (pod.holds != TRI_TRUE && space.holds != fit.holds)
         fit.lack = scratch_printf("needs the %s to have the label %s", role, pod.lack);
     if (fit.holds == TRI_TRUE && (peer->on_host_network || !peer->namespace))
-        return (struct fit){ TRI_UNSET, .lack = scratch_printf(
-                                            "needs the %s to be on the pod network", role) };
+        return (struct policy_fit){ TRI_UNSET, .lack = scratch_printf(
+                                                   "needs the %s to be on the pod network", role) };
     return fit;
 }
 
-static struct fit peers_fit(const cJSON *rule, enum direction direction, const struct flow *flow)
+static struct policy_fit peers_fit(const cJSON *rule, enum direction direction,
+                                   const struct policy_flow *flow)
 {
     const bool is_egress = direction == DIRECTION_EGRESS;
     const cJSON *entries = json_array(rule, is_egress ? "to" : "from"), *entry;
     const struct party *peer = is_egress ? flow->server : flow->client;
     const char *home = (is_egress ? flow->client : flow->server)->namespace;
     const char *role = is_egress ? "server" : "client";
-    struct fit best = fits;
+    struct policy_fit best = fits;
 
     cJSON_ArrayForEach(entry, entries) {
         const cJSON *block = json_get(entry, "ipBlock");
-        const struct fit fit = block ? block_fit(block, peer, flow->family, role)
-                                     : selectors_fit(entry, peer, home, role);
+        const struct policy_fit fit = block ? block_fit(block, peer, flow->family, role)
+                                            : selectors_fit(entry, peer, home, role);
 
         if (entry == entries->child || is_better(fit, best))
             best = fit;
@@ -179,7 +182,7 @@ static struct fit peers_fit(const cJSON *rule, enum direction direction, const s
 }
 
 /* A name is that of one of the server's ports, in both directions. */
-static enum tristate name_covers(const char *name, const struct flow *flow)
+static enum tristate name_covers(const char *name, const struct policy_flow *flow)
 {
     const struct pod_ports *ports = flow->server->ports;
 
@@ -197,7 +200,7 @@ static const char *protocol_of(const cJSON *entry)
     return json_filled(entry, "protocol") ? json_text(entry, "protocol") : "TCP";
 }
 
-static enum tristate port_covers(const cJSON *entry, const struct flow *flow)
+static enum tristate port_covers(const cJSON *entry, const struct policy_flow *flow)
 {
     const int64_t first = json_int(entry, "port", 0);
 
@@ -225,11 +228,11 @@ static const char *port_title(const cJSON *entry)
                 : scratch_printf("%d/%s", first, protocol_of(entry));
 }
 
-static struct fit ports_fit(const cJSON *rule, const struct flow *flow)
+static struct policy_fit ports_fit(const cJSON *rule, const struct policy_flow *flow)
 {
     const cJSON *entries = json_array(rule, "ports"), *entry;
     cJSON *titles = cJSON_CreateArray();
-    struct fit fit = { TRI_FALSE };
+    struct policy_fit fit = { TRI_FALSE };
     const char *hint = "";
 
     if (json_is_empty(entries))
@@ -253,13 +256,14 @@ static struct fit ports_fit(const cJSON *rule, const struct flow *flow)
     return fit;
 }
 
-static struct fit rule_fit(const cJSON *rule, enum direction direction, const struct flow *flow)
+static struct policy_fit rule_fit(const cJSON *rule, enum direction direction,
+                                  const struct policy_flow *flow)
 {
-    const struct fit peer = peers_fit(rule, direction, flow), port = ports_fit(rule, flow);
-    struct fit fit = { both(peer.holds, port.holds),
-                       (peer.holds == TRI_FALSE ? peer.nearness : NEAR_PEER_HOLDS) +
-                           (port.holds == TRI_FALSE ? port.nearness : NEAR_PORT_HOLDS),
-                       .is_by_address = peer.is_by_address };
+    const struct policy_fit peer = peers_fit(rule, direction, flow), port = ports_fit(rule, flow);
+    struct policy_fit fit = { both(peer.holds, port.holds),
+                              (peer.holds == TRI_FALSE ? peer.nearness : NEAR_PEER_HOLDS) +
+                                  (port.holds == TRI_FALSE ? port.nearness : NEAR_PORT_HOLDS),
+                              .is_by_address = peer.is_by_address };
 
     if (fit.holds == TRI_TRUE)
         return fit;
@@ -271,17 +275,17 @@ static struct fit rule_fit(const cJSON *rule, enum direction direction, const st
 }
 
 /* The best of a policy's rules. Its number is 0 if there are none. */
-static struct fit rules_fit(const cJSON *spec, enum direction direction, const struct flow *flow,
-                            int *number)
+static struct policy_fit rules_fit(const cJSON *spec, enum direction direction,
+                                   const struct policy_flow *flow, int *number)
 {
     const cJSON *rules = json_array(spec, direction_word(direction)), *rule;
-    struct fit best = { TRI_FALSE, -1,
-                        scratch_printf("has no %s rule", direction_word(direction)) };
+    struct policy_fit best = { TRI_FALSE, -1,
+                               scratch_printf("has no %s rule", direction_word(direction)) };
     int count = 0;
 
     *number = 0;
     cJSON_ArrayForEach(rule, rules) {
-        const struct fit fit = rule_fit(rule, direction, flow);
+        const struct policy_fit fit = rule_fit(rule, direction, flow);
 
         count++;
         if (is_better(fit, best)) {
@@ -294,15 +298,15 @@ static struct fit rules_fit(const cJSON *spec, enum direction direction, const s
 
 /* Policies add up. One that only may select the pod can neither allow nor deny for certain. */
 static struct ruling judge_by_rules(const struct policy *policies, enum direction direction,
-                                    const struct flow *flow, const struct party *pod)
+                                    const struct policy_flow *flow, const struct party *pod)
 {
     struct ruling ruling = { TRI_TRUE };
-    struct fit best = fits;
+    struct policy_fit best = fits;
     bool is_surely_isolated = false;
 
     for (const struct policy *policy = policies; policy; policy = policy->next) {
         const enum tristate isolates = policy_isolates(policy->spec, direction, pod);
-        struct fit fit;
+        struct policy_fit fit;
         int rule;
 
         if (isolates == TRI_FALSE)
@@ -310,7 +314,8 @@ static struct ruling judge_by_rules(const struct policy *policies, enum directio
         is_surely_isolated |= isolates == TRI_TRUE;
         fit = rules_fit(policy->spec, direction, flow, &rule);
         if (isolates == TRI_UNSET && fit.holds == TRI_TRUE)
-            fit = (struct fit){ TRI_UNSET, .lack = "allows it only if the policy selects the pod" };
+            fit = (struct policy_fit){ TRI_UNSET,
+                                       .lack = "allows it only if the policy selects the pod" };
         if (ruling.is_isolated && !is_better(fit, best))
             continue;
         best = fit;
@@ -327,7 +332,7 @@ static struct ruling judge_by_rules(const struct policy *policies, enum directio
 /* A pod cannot be cut off from itself, or from what its own node sends. Whether policies hold for
  * a pod on the host's network is up to the network plugin. */
 struct ruling policies_judge(const struct policy *policies, enum direction direction,
-                             const struct flow *flow)
+                             const struct policy_flow *flow)
 {
     const bool is_egress = direction == DIRECTION_EGRESS;
     const struct party *pod = is_egress ? flow->client : flow->server;

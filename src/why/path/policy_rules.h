@@ -32,7 +32,7 @@ struct party {
 };
 
 /* A connection as the network plugin sees it, which is after a Service has translated it. */
-struct flow {
+struct policy_flow {
     const struct party *client, *server;
     enum family family;
     const char *protocol;
@@ -66,6 +66,6 @@ enum tristate policy_isolates(const cJSON *spec, enum direction direction, const
 /* The policies are those of the client's namespace for egress, and of the server's for ingress. A
  * connection needs both directions to allow it. Replies are always allowed. */
 struct ruling policies_judge(const struct policy *policies, enum direction direction,
-                             const struct flow *flow);
+                             const struct policy_flow *flow);
 
 #endif

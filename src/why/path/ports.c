@@ -5,7 +5,7 @@
 #include "why/path/reliance.h"
 #include "why/path/subject.h"
 
-struct declared {
+struct declared_ports {
     cJSON *titles;          /* "8080/TCP (http)" for each */
     const char *unreadable; /* a containerPort that is no number */
     const char *protocol;   /* of the wanted port, where that is declared with another */
@@ -14,7 +14,7 @@ struct declared {
     bool is_silent; /* its first container declares none, so the list proves nothing */
 };
 
-static void read_container(struct declared *declared, const cJSON *container,
+static void read_container(struct declared_ports *declared, const cJSON *container,
                            const struct service_port *wanted)
 {
     const cJSON *ports = json_array(container, "ports"), *port;
@@ -45,12 +45,12 @@ static void read_container(struct declared *declared, const cJSON *container,
     }
 }
 
-static struct declared read_declared(const cJSON *pod, const struct service_port *wanted)
+static struct declared_ports read_declared(const cJSON *pod, const struct service_port *wanted)
 {
     const cJSON *spec = json_get(pod, "spec"), *container;
     const cJSON *containers = json_array(spec, "containers");
     const cJSON *init = json_array(spec, "initContainers");
-    struct declared declared = {
+    struct declared_ports declared = {
         .titles = cJSON_CreateArray(),
         .is_silent = json_is_empty(json_get(cJSON_GetArrayItem(containers, 0), "ports")),
     };
@@ -105,7 +105,8 @@ static enum harm harm_of_dead_port(struct subject *s, const struct service_port 
 
 /* A Service may send each named port to the pods that have it, and to no others. */
 static enum harm harm_of_lack(struct subject *s, const struct item *server, const cJSON *json,
-                              const struct service_port *port, const struct declared *declared)
+                              const struct service_port *port,
+                              const struct declared_ports *declared)
 {
     enum harm harm;
 
@@ -125,7 +126,7 @@ static enum harm harm_of_lack(struct subject *s, const struct item *server, cons
 static void judge(struct subject *s, const struct item *server, const cJSON *json,
                   const struct service_port *port)
 {
-    const struct declared declared = read_declared(json, port);
+    const struct declared_ports declared = read_declared(json, port);
     const char *title = service_port_title(port), *titles = names_in_brief(declared.titles);
     struct cause cause = { .item = server, .harm = HARM_SUSPECT };
 
@@ -160,7 +161,7 @@ static void judge(struct subject *s, const struct item *server, const cJSON *jso
         walk_blame(s->walk, cause);
 }
 
-bool hop_ports(struct walk *walk, struct step *step)
+bool hop_ports(struct walk *walk, struct path_step *step)
 {
     struct subject *s = step->subject;
     const struct item_array *servers = subject_servers(s);

@@ -226,7 +226,7 @@ static bool ended_as_if_killed(struct walk *walk, const struct item *pod, const 
     if (lacks_message && (pod->pod->ready || !probe_of(c->spec, READINESS)))
         return fits_events(c, probe, unnamed);
     return (code == 137 || code == 143) && ran_long_enough(c, probe) &&
-           (lacks_message || !walk_looks(walk, (struct query){ API_EVENT, pod->namespace }));
+           (lacks_message || !walk_has_all(walk, (struct query){ API_EVENT, pod->namespace }));
 }
 
 static struct cause kill_by(const struct item *pod, const struct container *c, enum probe_kind kind,

@@ -9,44 +9,44 @@
 #define LABEL_NO_BALANCER "node.kubernetes.io/exclude-from-external-load-balancers"
 
 /* A set of nodes, zones or addresses. */
-struct place {
+struct name_set {
     UT_hash_handle hh;
     const char *name;
     const struct offer *first; /* in a set of addresses, the first endpoint that has this one */
 };
 
 /* An endpoint that proxies would use. */
-struct route {
+struct usable_endpoint {
     const struct endpoint *endpoint;
     const cJSON *zones; /* its hints.forZones, or NULL */
     struct destination *destination;
 };
 
-struct routing {
+struct proxy_view {
     struct subject *subject;
-    struct route *routes;
+    struct usable_endpoint *routes;
     size_t count;
     bool *port_is_served;
-    struct place *nodes;          /* that have a ready endpoint */
-    struct place *draining_nodes; /* that have a terminating one which still serves */
+    struct name_set *nodes;          /* that have a ready endpoint */
+    struct name_set *draining_nodes; /* that have a terminating one which still serves */
 };
 
-static struct place *find_place(struct place *set, const char *name)
+static struct name_set *set_find(struct name_set *set, const char *name)
 {
-    struct place *place;
+    struct name_set *place;
 
     HASH_FIND_STR(set, name, place);
     return place;
 }
 
-static bool has_place(struct place *set, const char *name)
+static bool set_has(struct name_set *set, const char *name)
 {
-    return find_place(set, name) != NULL;
+    return set_find(set, name) != NULL;
 }
 
-static struct place *add_place(struct place **set, const char *name)
+static struct name_set *set_add(struct name_set **set, const char *name)
 {
-    struct place *place = name ? find_place(*set, name) : NULL;
+    struct name_set *place = name ? set_find(*set, name) : NULL;
 
     if (name && !place) {
         place = scratch_array(1, sizeof *place);
@@ -151,7 +151,7 @@ static struct cause address_unroutable(struct subject *s, const struct endpoint 
 }
 
 /* Counts the Service's ports that reach the endpoint. With none, says why. */
-static size_t pair_ports(struct routing *r, const struct subject_slice *slice,
+static size_t pair_ports(struct proxy_view *r, const struct subject_slice *slice,
                          const struct offer *offer, const struct destination *destination)
 {
     const struct subject *s = r->subject;
@@ -169,7 +169,7 @@ static size_t pair_ports(struct routing *r, const struct subject_slice *slice,
 }
 
 /* Whether a proxy would send the endpoint anything. A headless Service has DNS, and no proxy. */
-static bool is_reached(struct routing *r, const struct subject_slice *slice,
+static bool is_reached(struct proxy_view *r, const struct subject_slice *slice,
                        const struct offer *offer, const struct destination *destination)
 {
     struct subject *s = r->subject;
@@ -193,15 +193,15 @@ static bool is_reached(struct routing *r, const struct subject_slice *slice,
 /* Of the entries for one address, kube-proxy believes the first. Only on the endpoint's own node
  * does a later one replace it. */
 static bool is_shadowed(struct subject *s, const struct subject_slice *slice,
-                        const struct offer *offer, struct place **addresses)
+                        const struct offer *offer, struct name_set **addresses)
 {
     struct ip parsed;
-    struct place *place;
+    struct name_set *place;
 
     if (s->service->headless || !slice->item || slice->item->kind != API_SLICE ||
         !ip_parse(offer->endpoint.address, &parsed))
         return false;
-    place = add_place(addresses, offer->endpoint.address);
+    place = set_add(addresses, offer->endpoint.address);
     place->first = place->first ? place->first : offer;
     if (endpoint_is_ready(&place->first->endpoint) || !endpoint_is_ready(&offer->endpoint))
         return false;
@@ -217,10 +217,10 @@ static bool is_shadowed(struct subject *s, const struct subject_slice *slice,
     return true;
 }
 
-static void route_slice(struct routing *r, const struct subject_slice *slice)
+static void route_slice(struct proxy_view *r, const struct subject_slice *slice)
 {
     const cJSON *json = cJSON_GetArrayItem(json_array(slice->json, "endpoints"), 0);
-    struct place *addresses = NULL;
+    struct name_set *addresses = NULL;
 
     for (size_t i = 0; i < slice->offers.count; i++, json = json ? json->next : NULL) {
         const struct offer *offer = &slice->offers.items[i];
@@ -229,36 +229,36 @@ static void route_slice(struct routing *r, const struct subject_slice *slice)
 
         if (endpoint->serving == TRI_TRUE && endpoint->terminating == TRI_TRUE) {
             destination->drains = true;
-            add_place(&r->draining_nodes, endpoint->node);
+            set_add(&r->draining_nodes, endpoint->node);
         }
         if (!endpoint->address || is_shadowed(r->subject, slice, offer, &addresses) ||
             !endpoint_is_ready(endpoint) || !is_reached(r, slice, offer, destination))
             continue;
         destination->takes_traffic = true;
-        add_place(&r->nodes, endpoint->node);
+        set_add(&r->nodes, endpoint->node);
         r->routes[r->count++] =
-            (struct route){ endpoint, json_at(json, "hints.forZones"), destination };
+            (struct usable_endpoint){ endpoint, json_at(json, "hints.forZones"), destination };
     }
     HASH_CLEAR(hh, addresses);
 }
 
 /* An address is reached if any slice lists it properly, even if another slice does not. */
-static void forget_reached(const struct routing *r)
+static void forget_reached(const struct proxy_view *r)
 {
     struct subject *s = r->subject;
-    struct place *reached = NULL;
+    struct name_set *reached = NULL;
     size_t kept = 0;
 
     for (size_t i = 0; i < r->count && s->unreached_count; i++)
-        add_place(&reached, r->routes[i].endpoint->address);
+        set_add(&reached, r->routes[i].endpoint->address);
     for (size_t i = 0; i < s->unreached_count; i++)
-        if (!has_place(reached, s->unreached[i].address))
+        if (!set_has(reached, s->unreached[i].address))
             s->unreached[kept++] = s->unreached[i];
     s->unreached_count = kept;
     HASH_CLEAR(hh, reached);
 }
 
-static void find_unserved_ports(struct routing *r)
+static void find_unserved_ports(struct proxy_view *r)
 {
     struct subject *s = r->subject;
 
@@ -279,14 +279,14 @@ static void find_unserved_ports(struct routing *r)
 
 /* Under a Local policy, kube-proxy falls back to a node's terminating endpoints that still
  * serve. */
-static cJSON *nodes_without_endpoint(const struct routing *r)
+static cJSON *nodes_without_endpoint(const struct proxy_view *r)
 {
     cJSON *names = cJSON_CreateArray();
 
     for (const struct item_link *l = model_list(r->subject->walk->model, API_NODE, NULL); l;
          l = l->next)
-        if (l->item->hosts_clients && !has_place(r->nodes, l->item->name) &&
-            !has_place(r->draining_nodes, l->item->name))
+        if (l->item->hosts_clients && !set_has(r->nodes, l->item->name) &&
+            !set_has(r->draining_nodes, l->item->name))
             names_add(names, l->item->name);
     return names;
 }
@@ -300,7 +300,7 @@ static void blame_policy(struct subject *s, enum harm harm, const char *field, c
 
 /* A pod that is set to use the Service from a node that has no endpoint, or NULL. The policy may
  * well be meant for only some of the nodes, so only such a client shows an outage. */
-static const struct item *stranded_client(const struct routing *r)
+static const struct item *stranded_client(const struct proxy_view *r)
 {
     const struct subject *s = r->subject;
 
@@ -310,17 +310,17 @@ static const struct item *stranded_client(const struct routing *r)
         const struct pod *pod = m->by->is_template ? NULL : m->by->pod;
 
         if (pod && *pod->node && !service_has_pod(s->service, m->by) &&
-            !has_place(r->nodes, pod->node) && !has_place(r->draining_nodes, pod->node))
+            !set_has(r->nodes, pod->node) && !set_has(r->draining_nodes, pod->node))
             return m->by;
     }
     return NULL;
 }
 
 /* False if the question has no client, or none of the client's pods is on a node yet. */
-static bool judge_nodes_of_client(const struct routing *r)
+static bool judge_nodes_of_client(const struct proxy_view *r)
 {
     struct subject *s = r->subject;
-    struct step *step = s->walk->step;
+    struct path_step *step = s->walk->step;
     const struct item_array clients =
         step->client ? client_pods(s->walk, step->client) : (struct item_array){ 0 };
     cJSON *stranded = cJSON_CreateArray();
@@ -330,7 +330,7 @@ static bool judge_nodes_of_client(const struct routing *r)
         const char *node = clients.items[i]->pod ? clients.items[i]->pod->node : "";
 
         placed += *node != '\0';
-        if (*node && !has_place(r->nodes, node) && !has_place(r->draining_nodes, node))
+        if (*node && !set_has(r->nodes, node) && !set_has(r->draining_nodes, node))
             names_add(stranded, scratch_printf("%s on %s", clients.items[i]->name, node));
     }
     if (stranded->child)
@@ -344,7 +344,7 @@ static bool judge_nodes_of_client(const struct routing *r)
     return placed > 0;
 }
 
-static void judge_internal_policy(struct routing *r)
+static void judge_internal_policy(struct proxy_view *r)
 {
     static const char field[] = "internalTrafficPolicy";
     struct subject *s = r->subject;
@@ -368,16 +368,16 @@ static void judge_internal_policy(struct routing *r)
                                     client ? scratch_printf("; %s on %s is set to use the Service",
                                                             item_title(client), client->pod->node)
                                            : ""));
-    } else if (!walk_sees(s->walk, (struct query){ API_NODE })) {
+    } else if (!walk_needs_all(s->walk, (struct query){ API_NODE })) {
         walk_note(
             s->walk,
             "internalTrafficPolicy is Local, so clients on a node with no endpoint get nothing.");
     }
 }
 
-static bool balancer_reaches_any(const struct routing *r)
+static bool balancer_reaches_any(const struct proxy_view *r)
 {
-    for (const struct place *place = r->nodes; place; place = place->hh.next) {
+    for (const struct name_set *place = r->nodes; place; place = place->hh.next) {
         const struct item *node = model_find(r->subject->walk->model, API_NODE, "", place->name);
 
         if (!node || !json_get(json_get(item_metadata(node), "labels"), LABEL_NO_BALANCER))
@@ -401,7 +401,7 @@ static bool balancer_bypasses_nodes(const struct subject *s)
 
 /* A load balancer asks each node whether it has an endpoint. A node port's client does not. Not
  * every balancer heeds the label that excludes a node. */
-static void judge_external_policy(struct routing *r)
+static void judge_external_policy(struct proxy_view *r)
 {
     static const char field[] = "externalTrafficPolicy";
     struct subject *s = r->subject;
@@ -430,38 +430,38 @@ static void judge_external_policy(struct routing *r)
                       names_in_brief(bare)));
 }
 
-static bool is_hinted_for(const struct route *route, struct place *zones)
+static bool is_hinted_for(const struct usable_endpoint *route, struct name_set *zones)
 {
     const cJSON *zone;
 
     cJSON_ArrayForEach(zone, route->zones)
-        if (has_place(zones, json_text(zone, "name")))
+        if (set_has(zones, json_text(zone, "name")))
             return true;
     return false;
 }
 
 /* A node whose zone no hint names uses every endpoint, so then none is left out. */
-static void find_unhinted(struct routing *r, struct place *hinted)
+static void find_unhinted(struct proxy_view *r, struct name_set *hinted)
 {
     struct subject *s = r->subject;
-    struct place *zones = NULL;
+    struct name_set *zones = NULL;
     cJSON *unhinted = cJSON_CreateArray();
 
     for (const struct item_link *l = model_list(s->walk->model, API_NODE, NULL); l; l = l->next) {
         const struct item *node = l->item;
         const char *zone = cluster_node(&s->walk->model->cluster, node->name)->zone;
 
-        if (node->is_ready && (!zone || !has_place(hinted, zone)))
+        if (node->is_ready && (!zone || !set_has(hinted, zone)))
             names_add(unhinted, node->name);
         else if (node->is_ready)
-            add_place(&zones, zone);
+            set_add(&zones, zone);
     }
     if (unhinted->child)
         walk_note(s->walk, scratch_printf("No hint names the zone of %s, so clients there use "
                                           "every endpoint.",
                                           names_in_brief(unhinted)));
     for (size_t i = 0; i < r->count && zones && !unhinted->child; i++) {
-        const struct route *route = &r->routes[i];
+        const struct usable_endpoint *route = &r->routes[i];
 
         if (is_hinted_for(route, zones))
             continue;
@@ -478,9 +478,9 @@ static void find_unhinted(struct routing *r, struct place *hinted)
     HASH_CLEAR(hh, zones);
 }
 
-static void judge_hints(struct routing *r)
+static void judge_hints(struct proxy_view *r)
 {
-    struct place *hinted = NULL;
+    struct name_set *hinted = NULL;
     size_t with_hints = 0;
 
     for (size_t i = 0; i < r->count; i++) {
@@ -488,7 +488,7 @@ static void judge_hints(struct routing *r)
 
         with_hints += !json_is_empty(r->routes[i].zones) && cJSON_IsArray(r->routes[i].zones);
         cJSON_ArrayForEach(zone, r->routes[i].zones)
-            add_place(&hinted, json_text(zone, "name"));
+            set_add(&hinted, json_text(zone, "name"));
     }
     if (with_hints == r->count)
         find_unhinted(r, hinted);
@@ -515,10 +515,10 @@ static bool has_unplaced_pod(const struct subject *s)
     return false;
 }
 
-static void judge_routes(struct routing *r)
+static void judge_routes(struct proxy_view *r)
 {
     struct subject *s = r->subject;
-    const struct step *step = s->walk->step;
+    const struct path_step *step = s->walk->step;
     const bool is_backend = is_called_by_route(step) && !step->is_side_trip;
 
     find_unserved_ports(r);
@@ -526,7 +526,8 @@ static void judge_routes(struct routing *r)
         return; /* a route's controller sends to the endpoints themselves, past kube-proxy */
     if (has_unplaced_pod(s)) {
         if (is_local(s, "externalTrafficPolicy") || is_local(s, "internalTrafficPolicy"))
-            walk_skips(s->walk, "a Local traffic policy, since the new pods have no nodes yet");
+            walk_mark_unchecked(s->walk,
+                                "a Local traffic policy, since the new pods have no nodes yet");
         return;
     }
     if (!is_backend && !step->client && is_local(s, "externalTrafficPolicy"))
@@ -537,7 +538,7 @@ static void judge_routes(struct routing *r)
         judge_hints(r);
 }
 
-static void count_destinations(struct subject *s, struct step *step)
+static void count_destinations(struct subject *s, struct path_step *step)
 {
     for (const struct destination *d = s->destinations; d; d = d->hh.next) {
         s->total++;
@@ -551,11 +552,11 @@ static void count_destinations(struct subject *s, struct step *step)
         step->serves = tristate_of(s->ready > 0);
 }
 
-bool hop_proxy(struct walk *walk, struct step *step)
+bool hop_proxy(struct walk *walk, struct path_step *step)
 {
     struct subject *s = step->subject;
     const char *proxy = json_string(json_at(s->json, "metadata.labels"), LABEL_PROXY_NAME);
-    struct routing r = { s, .port_is_served = scratch_array(s->port_count, sizeof(bool)) };
+    struct proxy_view r = { s, .port_is_served = scratch_array(s->port_count, sizeof(bool)) };
     size_t offers = 0;
 
     if (s->basis == BASIS_ALIAS)
@@ -574,8 +575,8 @@ bool hop_proxy(struct walk *walk, struct step *step)
     qsort(s->unreached, s->unreached_count, sizeof *s->unreached, unreached_compare);
     count_destinations(s, step);
     if (offers && !s->service->selector.count && !s->service->headless)
-        walk_looks(walk,
-                   (struct query){ API_SERVICE }); /* to know a cluster IP among its addresses */
+        walk_has_all(walk,
+                     (struct query){ API_SERVICE }); /* to know a cluster IP among its addresses */
     if (proxy)
         walk_blame(walk,
                    (struct cause){

@@ -78,7 +78,7 @@ static bool blame_unmirrored(struct subject *s)
 }
 
 /* A controller that makes a Service with no selector may serve it with no endpoints at all. */
-static void explain_no_selector(struct subject *s, struct step *step)
+static void explain_no_selector(struct subject *s, struct path_step *step)
 {
     const char *owner = subject_owner(s);
 
@@ -224,7 +224,7 @@ static void find_failed_writes(struct subject *s, enum api_kind kind)
                                           message_after_colon(l->item->publication->failure)) });
 }
 
-bool hop_publishing(struct walk *walk, struct step *step)
+bool hop_publishing(struct walk *walk, struct path_step *step)
 {
     struct subject *s = step->subject;
     const bool selects = service_selects_pods(s->service);

@@ -35,7 +35,7 @@ bool service_has_pod(const struct service *service, const struct item *item)
            service->selector.count && !pod_first_miss(item->pod, &service->selector);
 }
 
-bool is_called_by_route(const struct step *step)
+bool is_called_by_route(const struct path_step *step)
 {
     return step->from && step->from->kind != API_SERVICE && api_kinds[step->from->kind].is_scanned;
 }
@@ -56,7 +56,7 @@ static const char *title_from(const struct item *item, const char *namespace)
     return scratch_printf("%s %s/%s", item->kind_name, item->namespace, item->name);
 }
 
-const char *service_user(struct walk *walk, const struct step *step,
+const char *service_user(struct walk *walk, const struct path_step *step,
                          const struct service_port *port)
 {
     const struct service *service =
@@ -69,7 +69,7 @@ const char *service_user(struct walk *walk, const struct step *step,
     if (!service)
         return NULL;
     for (const enum api_kind *kind = routing_kinds; *kind; kind++)
-        walk_looks(walk, (struct query){ *kind, step->namespace });
+        walk_has_all(walk, (struct query){ *kind, step->namespace });
     for (const struct service_mention *m =
              mentions_of(&walk->survey->mentions, walk->model, step->item);
          m; m = m->next)

@@ -7,11 +7,11 @@
 
 /* "Ingress shop sends requests to the Service", or NULL. With a port, only users of that port
  * count. */
-const char *service_user(struct walk *walk, const struct step *step,
+const char *service_user(struct walk *walk, const struct path_step *step,
                          const struct service_port *port);
 
 /* Whether the request comes to this Service from a route, a webhook or an APIService. */
-bool is_called_by_route(const struct step *step);
+bool is_called_by_route(const struct path_step *step);
 
 /* Whether the Service selects this pod or pod template. */
 bool service_has_pod(const struct service *service, const struct item *item);

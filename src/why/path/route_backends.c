@@ -3,7 +3,7 @@
 #include "why/path/attachment.h"
 #include "why/path/reliance.h"
 
-struct rule_in_hand {
+struct followed_rule {
     struct walk *walk;
     const struct parsed *route;
     const char *title;
@@ -12,13 +12,13 @@ struct rule_in_hand {
     bool is_in_mesh;       /* no Gateway serves it, so it needs neither grants nor backends */
 };
 
-static void end_in_doubt(const struct rule_in_hand *r, const char *doubt)
+static void end_in_doubt(const struct followed_rule *r, const char *doubt)
 {
     walk_doubts(r->walk, r->route->item, scratch_printf("its %s %s", r->title, doubt));
     walk_ends(r->walk, OUTCOME_UNKNOWN);
 }
 
-static void fail_backend(const struct rule_in_hand *r, enum cause_type type, enum harm harm,
+static void fail_backend(const struct followed_rule *r, enum cause_type type, enum harm harm,
                          const char *trouble)
 {
     const bool is_confirmed = condition_is_false(r->resolved);
@@ -43,7 +43,7 @@ static bool redirects_to_itself(const cJSON *redirect, const struct http_request
            json_int(redirect, "port", usual_port) == usual_port;
 }
 
-static void follow_redirect(const struct rule_in_hand *r, const cJSON *redirect)
+static void follow_redirect(const struct followed_rule *r, const cJSON *redirect)
 {
     const struct http_request *request = r->walk->survey->question->request;
 
@@ -59,7 +59,7 @@ static void follow_redirect(const struct rule_in_hand *r, const cJSON *redirect)
 }
 
 /* Reports whether a filter answers the request. Those that only edit it change nothing here. */
-static bool apply_filters(struct rule_in_hand *r, const cJSON *holder)
+static bool apply_filters(struct followed_rule *r, const cJSON *holder)
 {
     const cJSON *filters = json_array(holder, "filters"), *filter;
 
@@ -86,7 +86,7 @@ static bool apply_filters(struct rule_in_hand *r, const cJSON *holder)
 /* A controller must answer 500 for a kind of backend that it does not know, and only the route's
  * status says whether it knows this one. In manifests, a kind from a widely supported group makes
  * the outcome unknown, and any other is a Suspect. */
-static void follow_other_kind(const struct rule_in_hand *r, const cJSON *backend)
+static void follow_other_kind(const struct followed_rule *r, const cJSON *backend)
 {
     const char *group = json_text(backend, "group");
     const char *what =
@@ -129,7 +129,7 @@ bool route_rule_is_wanted(const struct walk *walk, const struct parsed *route, c
     return walk_wants(walk, "", "");
 }
 
-static void follow_backend(struct rule_in_hand r, const cJSON *backend, double share)
+static void follow_backend(struct followed_rule r, const cJSON *backend, double share)
 {
     const struct query service = service_named_by(r.route, backend);
     const char *title = scratch_printf("the Service %s/%s", service.namespace, service.name);
@@ -163,9 +163,9 @@ static void follow_backend(struct rule_in_hand r, const cJSON *backend, double s
         fail_backend(&r, CAUSE_NO_BACKEND, HARM_FAULT,
                      scratch_printf("gives no port number for %s", title));
     else
-        walk_to(r.walk, (struct step){ API_SERVICE, service.namespace, service.name,
-                                       scratch_printf("%d", port), share,
-                                       .may_be_bypassed = r.may_divert });
+        walk_to(r.walk, (struct path_step){ API_SERVICE, service.namespace, service.name,
+                                            scratch_printf("%d", port), share,
+                                            .may_be_bypassed = r.may_divert });
 }
 
 static double weight_of(const cJSON *backend)
@@ -194,8 +194,8 @@ void route_follow_rule(struct walk *walk, const struct parsed *route, const cJSO
                        const char *title)
 {
     const cJSON *backends = json_array(rule, "backendRefs"), *backend;
-    struct rule_in_hand r = { walk, route, title, route_condition(route, "ResolvedRefs"),
-                              .is_in_mesh = is_in_mesh(route) };
+    struct followed_rule r = { walk, route, title, route_condition(route, "ResolvedRefs"),
+                               .is_in_mesh = is_in_mesh(route) };
     double total = 0;
 
     if (apply_filters(&r, rule))

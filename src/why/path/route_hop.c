@@ -83,7 +83,7 @@ static const struct indexed_item *shadow_of(struct walk *walk, const struct pars
 static void follow_rules(struct walk *walk, const struct parsed *route)
 {
     const cJSON *places = places_of(walk, route);
-    const struct step *last = walk->path->prev;
+    const struct path_step *last = walk->path->prev;
     int number = 0, followed = 0;
 
     index_routes(walk);
@@ -104,7 +104,7 @@ static void follow_rules(struct walk *walk, const struct parsed *route)
                                           "same match, and takes precedence",
                                           title, (int)shadow->mark, full_title(shadow->item)) });
     }
-    for (struct step *step = last->next; step && followed; step = step->next)
+    for (struct path_step *step = last->next; step && followed; step = step->next)
         step->share /= followed;
     if (!followed) {
         walk->step->outcome = OUTCOME_FAILS;
@@ -112,7 +112,7 @@ static void follow_rules(struct walk *walk, const struct parsed *route)
     }
 }
 
-static const struct item *gateway_before(const struct step *step)
+static const struct item *gateway_before(const struct path_step *step)
 {
     return step->from && step->from->kind == API_GATEWAY ? step->from->item : NULL;
 }
@@ -179,8 +179,8 @@ static bool check_parent(struct walk *walk, const struct parent *p, size_t paren
         return false;
     }
     if (p->kind == API_GATEWAY)
-        walk_looks(walk, (struct query){ p->kind, p->namespace, .name = p->name });
-    walk_skips(walk, scratch_printf("the parent %s", title));
+        walk_has_all(walk, (struct query){ p->kind, p->namespace, .name = p->name });
+    walk_mark_unchecked(walk, scratch_printf("the parent %s", title));
     return true;
 }
 
@@ -228,7 +228,7 @@ static void quote_conditions(struct walk *walk, const struct parsed *route)
     }
 }
 
-bool hop_route(struct walk *walk, struct step *step)
+bool hop_route(struct walk *walk, struct path_step *step)
 {
     const struct parsed route = step->rule ? step->rule->route : parsed_of(step->item);
 

@@ -74,7 +74,7 @@ const char *match_text(const struct parsed *route, const cJSON *match)
     return buf_to_scratch(&text);
 }
 
-static void match_pair(struct candidate *c, const struct pair_kind *kind, const cJSON *pair,
+static void match_pair(struct rule_candidate *c, const struct pair_kind *kind, const cJSON *pair,
                        const cJSON *given)
 {
     const char *wanted = json_text(pair, "value");
@@ -102,7 +102,7 @@ static void match_pair(struct candidate *c, const struct pair_kind *kind, const 
 }
 
 /* Of several entries with one name, only the first counts. */
-static void match_pairs(struct candidate *c, const struct pair_kind *kind, const cJSON *match,
+static void match_pairs(struct rule_candidate *c, const struct pair_kind *kind, const cJSON *match,
                         const cJSON *given)
 {
     const cJSON *pairs = json_array(match, kind->member), *pair;
@@ -120,7 +120,8 @@ static void match_pairs(struct candidate *c, const struct pair_kind *kind, const
     }
 }
 
-static void match_http(struct candidate *c, const cJSON *match, const struct http_request *request)
+static void match_http(struct rule_candidate *c, const cJSON *match,
+                       const struct http_request *request)
 {
     const char *type = text_or(json_get(match, "path"), "type", "PathPrefix");
     const char *path = text_or(json_get(match, "path"), "value", "/");
@@ -141,7 +142,7 @@ static void match_http(struct candidate *c, const cJSON *match, const struct htt
     match_pairs(c, &parameter_kind, match, request->parameters);
 }
 
-static void match_grpc_name(struct candidate *c, const cJSON *matcher, const char *member,
+static void match_grpc_name(struct rule_candidate *c, const cJSON *matcher, const char *member,
                             const char *given)
 {
     const char *wanted = json_filled(matcher, member);
@@ -156,7 +157,8 @@ static void match_grpc_name(struct candidate *c, const cJSON *matcher, const cha
 }
 
 /* A gRPC call has the path /SERVICE/METHOD. */
-static void match_grpc(struct candidate *c, const cJSON *match, const struct http_request *request)
+static void match_grpc(struct rule_candidate *c, const cJSON *match,
+                       const struct http_request *request)
 {
     const cJSON *matcher = json_object(match, "method");
     char *method = scratch_printf("%s", request->path + 1);
@@ -168,7 +170,7 @@ static void match_grpc(struct candidate *c, const cJSON *match, const struct htt
     match_grpc_name(c, matcher, "method", method);
 }
 
-void route_add_candidates(struct candidate **list, struct candidate common,
+void route_add_candidates(struct rule_candidate **list, struct rule_candidate common,
                           const struct http_request *request)
 {
     const bool is_grpc = common.route.item->kind == API_GRPC_ROUTE;
@@ -177,7 +179,7 @@ void route_add_candidates(struct candidate **list, struct candidate common,
     for (const cJSON *rule = route_rules(&common.route)->child; rule; rule = rule->next) {
         number++;
         for (const cJSON *match = rule_matches(rule)->child; match; match = match->next) {
-            struct candidate *c = candidate_add(list, common);
+            struct rule_candidate *c = candidate_add(list, common);
 
             c->rule = rule;
             c->title = scratch_printf("%s (%s)", rule_title(rule, number),

@@ -15,7 +15,7 @@ const char *rule_title(const cJSON *rule, int number);
 const char *match_text(const struct parsed *route, const cJSON *match);
 
 /* Adds a copy of the common candidate for each match of its route, and tries the request on it. */
-void route_add_candidates(struct candidate **list, struct candidate common,
+void route_add_candidates(struct rule_candidate **list, struct rule_candidate common,
                           const struct http_request *request);
 
 #endif

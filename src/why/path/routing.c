@@ -30,23 +30,23 @@ bool walk_sees_everywhere(struct walk *walk, enum api_kind kind)
 {
     const struct question *question = walk->survey->question;
     const struct query all = { kind }, nearby = { kind, question->namespace };
-    enum sight sight;
+    enum visibility visibility;
 
     if (question_is_scan(question) && question->namespace && walk->model->input == INPUT_CLUSTER) {
-        walk_looks(walk, nearby);
+        walk_has_all(walk, nearby);
         return false;
     }
-    if (walk_looks(walk, all))
+    if (walk_has_all(walk, all))
         return true;
-    sight = sight_of(walk->model, walk->survey->queries, all);
-    if (sight == SIGHT_ABSENT)
+    visibility = visibility_of(walk->model, walk->survey->queries, all);
+    if (visibility == VISIBILITY_ABSENT)
         return walk->model->input == INPUT_FILES ||
                (api_kinds[kind].is_optional && !walk->model->has_kind[kind]);
-    if (sight == SIGHT_FORBIDDEN && question->namespace && walk_looks(walk, nearby))
-        walk_skips(walk, scratch_printf("%s outside %s, which you may not list",
-                                        api_kind_plural(kind), question->namespace));
+    if (visibility == VISIBILITY_FORBIDDEN && question->namespace && walk_has_all(walk, nearby))
+        walk_mark_unchecked(walk, scratch_printf("%s outside %s, which you may not list",
+                                                 api_kind_plural(kind), question->namespace));
     else
-        walk_sees(walk, all);
+        walk_needs_all(walk, all);
     return false;
 }
 
@@ -57,7 +57,7 @@ bool cluster_lacks(struct walk *walk, enum api_kind kind, const char *namespace,
     if (model_has_lost(walk->model, kind, namespace, name))
         return true;
     return !model_find(walk->model, kind, namespace, name) && !is_manifests &&
-           walk_sees(walk, (struct query){ kind, namespace, .name = name });
+           walk_needs_all(walk, (struct query){ kind, namespace, .name = name });
 }
 
 const cJSON *current_condition(const struct parsed *object, const cJSON *status, const char *type)
@@ -86,7 +86,7 @@ const char *condition_quoted(const cJSON *condition)
 
 void walk_fails(struct walk *walk, struct cause cause)
 {
-    struct step *step = walk->step;
+    struct path_step *step = walk->step;
 
     walk_blame(walk, cause);
     walk_ends(walk, OUTCOME_FAILS);

@@ -7,17 +7,17 @@
 /* One mention of a pod or a target: in a slice, in a verdict, or in the Service's annotation.
  * Exactly one of the first three members is set. */
 struct evidence_item {
-    const struct published_address *listed;
+    const struct listed_endpoint *listed;
     const struct check_finding *finding;
     const struct target *target;
     const struct item *holder; /* of the listed address */
-    enum side side;
+    enum listing_side side;
     bool is_backup;
     struct evidence_item *prev, *next;
 };
 
 /* All that is known of one pod, address or host name. */
-struct dossier {
+struct endpoint_facts {
     UT_hash_handle hh;
     const char *key, *name;
     bool is_pod;
@@ -39,11 +39,11 @@ struct drafting {
     struct request request;
     bool borrows;
     struct row_basis basis;
-    struct dossier *dossiers;
+    struct endpoint_facts *all_facts;
 };
 
 /* A row that is being made, with the state that its reason implies. */
-struct draft {
+struct row_draft {
     struct endpoint_row row;
     enum presence expected;
     bool is_probed;
@@ -75,7 +75,7 @@ static struct row_basis choose_basis(const struct model *model, const char *name
         for (const struct item_link *l =
                  model_children(model, published_kinds[i], "Service", namespace, name);
              l; l = l->next) {
-            const struct publication *p = l->item->publication;
+            const struct slice_state *p = l->item->publication;
 
             present[SIDE_WANTED][i] |= p->wanted != NULL;
             present[SIDE_CONFIRMED][i] |= l->item->text != NULL;
@@ -99,40 +99,40 @@ unsigned rows_basis(const struct model *model, const char *namespace, const char
     return (unsigned)basis.kind << 2 | (unsigned)basis.has_wants[0] << 1 | basis.has_wants[1];
 }
 
-static struct dossier *add_dossier(struct drafting *d, const char *key)
+static struct endpoint_facts *add_facts(struct drafting *d, const char *key)
 {
-    struct dossier *dossier = scratch_array(1, sizeof *dossier);
+    struct endpoint_facts *facts = scratch_array(1, sizeof *facts);
 
-    dossier->key = key;
-    dossier->name = strchr(key, '/') + 1;
-    dossier->is_pod = strcmp(key, endpoint_key(dossier->name, true)) == 0;
-    dossier->pod =
-        dossier->is_pod ? model_find(d->model, API_POD, d->scope->namespace, dossier->name) : NULL;
-    if (dossier->pod && dossier->pod->is_template)
-        dossier->pod = NULL;
-    TABLE_ADD(d->dossiers, dossier->key, dossier);
-    return dossier;
+    facts->key = key;
+    facts->name = strchr(key, '/') + 1;
+    facts->is_pod = strcmp(key, endpoint_key(facts->name, true)) == 0;
+    facts->pod =
+        facts->is_pod ? model_find(d->model, API_POD, d->scope->namespace, facts->name) : NULL;
+    if (facts->pod && facts->pod->is_template)
+        facts->pod = NULL;
+    TABLE_ADD(d->all_facts, facts->key, facts);
+    return facts;
 }
 
 /* NULL if the key is not in question. */
-static struct dossier *dossier_for(struct drafting *d, const char *key)
+static struct endpoint_facts *facts_for(struct drafting *d, const char *key)
 {
-    struct dossier *dossier;
+    struct endpoint_facts *facts;
 
-    HASH_FIND_STR(d->dossiers, key, dossier);
-    return dossier || d->scope->keys ? dossier : add_dossier(d, key);
+    HASH_FIND_STR(d->all_facts, key, facts);
+    return facts || d->scope->keys ? facts : add_facts(d, key);
 }
 
 static void add_evidence(struct drafting *d, const char *key, struct evidence_item item)
 {
-    struct dossier *dossier = dossier_for(d, key);
+    struct endpoint_facts *facts = facts_for(d, key);
     struct evidence_item *copy;
 
-    if (!dossier)
+    if (!facts)
         return;
     copy = scratch_alloc(sizeof *copy);
     *copy = item;
-    DL_APPEND(dossier->evidence, copy);
+    DL_APPEND(facts->evidence, copy);
 }
 
 static const char *target_address(const struct target *target)
@@ -146,13 +146,13 @@ static void gather_pods(struct drafting *d, const struct selector *selector)
         pods_matching(&d->model->cluster.pods, d->scope->namespace, selector);
 
     for (size_t i = 0; i < pods.count; i++)
-        dossier_for(d, endpoint_key(pods.items[i]->name, true));
+        facts_for(d, endpoint_key(pods.items[i]->name, true));
 }
 
 static void gather_published(struct drafting *d, const struct item *holder)
 {
-    for (enum side side = SIDE_WANTED; side < SIDES; side++) {
-        const struct published_addresses *list = published_addresses(holder, side);
+    for (enum listing_side side = SIDE_WANTED; side < SIDES; side++) {
+        const struct listed_endpoints *list = listed_endpoints_of(holder, side);
 
         for (size_t i = 0; i < list->count; i++)
             add_evidence(d, list->items[i].key,
@@ -169,7 +169,7 @@ static void gather(struct drafting *d)
     const struct target *target;
 
     for (size_t i = 0; i < scope->key_count; i++)
-        add_dossier(d, scope->keys[i]);
+        add_facts(d, scope->keys[i]);
     if (!scope->keys && d->service && service_selects_pods(d->service))
         gather_pods(d, scope->has_misses ? &(struct selector){ 0 } : &d->service->selector);
     if (!scope->keys && d->request.mode == REQUEST_WANT && d->request.selector.count)
@@ -193,40 +193,40 @@ static void gather(struct drafting *d)
 }
 
 /* A port of -1 stands for any. */
-static struct draft *find(const struct dossier *dossier, const char *address, int32_t port)
+static struct row_draft *find(const struct endpoint_facts *facts, const char *address, int32_t port)
 {
-    for (struct endpoint_row *row = dossier->rows; row; row = row->next)
+    for (struct endpoint_row *row = facts->rows; row; row = row->next)
         if ((port < 0 || row->port == port) && strcmp(row->address, address) == 0)
-            return OWNER_OF(row, struct draft, row);
+            return OWNER_OF(row, struct row_draft, row);
     return NULL;
 }
 
-static struct draft *draft_for(struct dossier *dossier, const char *address, int32_t port)
+static struct row_draft *draft_for(struct endpoint_facts *facts, const char *address, int32_t port)
 {
-    struct draft *draft = find(dossier, address, port);
+    struct row_draft *draft = find(facts, address, port);
 
     if (draft)
         return draft;
     draft = scratch_array(1, sizeof *draft);
-    draft->row = (struct endpoint_row){ .key = dossier->key,
-                                        .name = dossier->name,
+    draft->row = (struct endpoint_row){ .key = facts->key,
+                                        .name = facts->name,
                                         .address = address,
                                         .port = port,
                                         .presence = { PRESENCE_ABSENT, PRESENCE_ABSENT },
-                                        .is_pod = dossier->is_pod,
+                                        .is_pod = facts->is_pod,
                                         .verdict = REASON_COUNT,
                                         .failing = REASON_COUNT };
-    DL_APPEND(dossier->rows, &draft->row);
+    DL_APPEND(facts->rows, &draft->row);
     return draft;
 }
 
-static void give(struct draft *draft, const char *word, const char *detail)
+static void give(struct row_draft *draft, const char *word, const char *detail)
 {
     draft->row.reason = word;
     draft->row.detail = detail;
 }
 
-static void give_verdict(struct draft *draft, const char *word, const char *detail)
+static void give_verdict(struct row_draft *draft, const char *word, const char *detail)
 {
     const enum reason reason = reason_named(word);
 
@@ -246,9 +246,9 @@ static const char *address_of(const struct pod *pod, enum family family)
                : "";
 }
 
-static bool is_listed(const struct dossier *dossier, const char *address)
+static bool is_listed(const struct endpoint_facts *facts, const char *address)
 {
-    for (const struct evidence_item *e = dossier->evidence; e; e = e->next)
+    for (const struct evidence_item *e = facts->evidence; e; e = e->next)
         if (e->listed && (!address || strcmp(e->listed->address, address) == 0))
             return true;
     return false;
@@ -271,15 +271,15 @@ static unsigned families_of(const struct drafting *d, const struct pod *pod)
     return pod->families ? pod->families : FAMILY_BIT(FAMILY_IPV4);
 }
 
-static bool draft_masked(struct dossier *dossier)
+static bool draft_masked(struct endpoint_facts *facts)
 {
-    const struct pod *pod = dossier->pod->pod;
-    const cJSON *json = pod->families ? NULL : item_json(dossier->pod);
-    struct draft *draft;
+    const struct pod *pod = facts->pod->pod;
+    const cJSON *json = pod->families ? NULL : item_json(facts->pod);
+    struct row_draft *draft;
 
     if (!pod_unreadable_address(json))
         return false;
-    draft = draft_for(dossier, json_text(json_get(json, "status"), "podIP"), 0);
+    draft = draft_for(facts, json_text(json_get(json, "status"), "podIP"), 0);
     give(draft, "unreadable",
          scratch_printf("the pod is %sready, and its address cannot be read",
                         pod->ready ? "" : "not "));
@@ -288,26 +288,26 @@ static bool draft_masked(struct dossier *dossier)
     return true;
 }
 
-static void draft_member(struct drafting *d, struct dossier *dossier, bool checked)
+static void draft_member(struct drafting *d, struct endpoint_facts *facts, bool checked)
 {
-    const struct pod *pod = dossier->pod->pod;
+    const struct pod *pod = facts->pod->pod;
     const struct member member = member_of(&d->model->cluster, d->service, pod);
     const bool legacy = !checked && judges_endpoints(d);
     const bool needs_node = !checked && !legacy && has_kind(d->model, API_NODE, NULL);
 
-    if (draft_masked(dossier))
+    if (draft_masked(facts))
         return;
     for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
         const enum membership membership =
             (needs_node ? member_status : member_status_ignoring_nodes)(&member, family);
-        const bool lone_other = !(pod->families & d->service->families) && !dossier->rows;
+        const bool lone_other = !(pod->families & d->service->families) && !facts->rows;
         struct explanation why;
-        struct draft *draft;
+        struct row_draft *draft;
 
         if (!(families_of(d, pod) & FAMILY_BIT(family)))
             continue;
         why = explain_membership(&member, membership, family);
-        draft = draft_for(dossier, address_of(pod, lone_other ? pod->first_family : family), 0);
+        draft = draft_for(facts, address_of(pod, lone_other ? pod->first_family : family), 0);
         give(draft, why.word, why.detail);
         draft->row.is_checked = checked;
         draft->by_rule = !checked && !missing_ports(&member);
@@ -326,23 +326,24 @@ static void draft_member(struct drafting *d, struct dossier *dossier, bool check
     }
 }
 
-static void draft_miss(struct drafting *d, struct dossier *dossier, const struct selector *selector)
+static void draft_miss(struct drafting *d, struct endpoint_facts *facts,
+                       const struct selector *selector)
 {
-    const struct pod *pod = dossier->pod->pod;
+    const struct pod *pod = facts->pod->pod;
     const struct explanation why = explain_miss(pod, selector);
     unsigned families = families_of(d, pod) & pod->families;
 
     families = families ? families : FAMILY_BIT(pod->first_family);
     for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
-        struct draft *draft;
+        struct row_draft *draft;
 
         if (!(families & FAMILY_BIT(family)))
             continue;
-        draft = draft_for(dossier, address_of(pod, family), 0);
+        draft = draft_for(facts, address_of(pod, family), 0);
         give(draft, why.word, why.detail);
         draft->expected = PRESENCE_ABSENT;
         draft->row.is_checked = selector == &d->request.selector;
-        draft->row.standing = is_listed(dossier, NULL)                         ? STANDING_MEMBER
+        draft->row.standing = is_listed(facts, NULL)                           ? STANDING_MEMBER
                               : is_near_miss(pod, selector, d->scope->service) ? STANDING_NEAR
                                                                                : STANDING_FAR;
     }
@@ -353,21 +354,21 @@ static bool checks_pods(const struct drafting *d)
     return d->request.mode == REQUEST_WANT && d->request.selector.count;
 }
 
-static void draft_pod(struct drafting *d, struct dossier *dossier)
+static void draft_pod(struct drafting *d, struct endpoint_facts *facts)
 {
-    const struct pod *pod = dossier->pod->pod;
+    const struct pod *pod = facts->pod->pod;
     const bool selects = service_selects_pods(d->service);
 
     if (selects && !pod_first_miss(pod, &d->service->selector))
-        draft_member(d, dossier, false);
+        draft_member(d, facts, false);
     else if (checks_pods(d) && !pod_first_miss(pod, &d->request.selector))
-        draft_member(d, dossier, true);
-    else if ((checks_pods(d) || selects) && !(d->borrows && is_listed(dossier, NULL)))
-        draft_miss(d, dossier, checks_pods(d) ? &d->request.selector : &d->service->selector);
+        draft_member(d, facts, true);
+    else if ((checks_pods(d) || selects) && !(d->borrows && is_listed(facts, NULL)))
+        draft_miss(d, facts, checks_pods(d) ? &d->request.selector : &d->service->selector);
 }
 
 /* While endpipe's own trouble keeps a server from being asked, its last answer is out of date. */
-static void note_latest_probe(struct draft *draft, const cJSON *verdict)
+static void note_latest_probe(struct row_draft *draft, const cJSON *verdict)
 {
     const enum reason latest = reason_named(json_text(verdict, "latest"));
     const enum reason failing = reason_named(json_text(verdict, "failing"));
@@ -383,22 +384,22 @@ static void note_latest_probe(struct draft *draft, const cJSON *verdict)
     }
 }
 
-static void draft_verdict(struct drafting *d, struct dossier *dossier,
+static void draft_verdict(struct drafting *d, struct endpoint_facts *facts,
                           const struct check_finding *finding)
 {
     const cJSON *json = json_tree(span_of(finding->line));
     const char *address = json_text(json, "address"), *state = json_text(json, "state");
     const char *from = json_filled(json, "from"), *node = json_filled(json, "node");
-    const char *target = node && !dossier->is_pod ? node : json_filled(json, "target");
-    struct draft *draft;
+    const char *target = node && !facts->is_pod ? node : json_filled(json, "target");
+    struct row_draft *draft;
 
     /* A verdict outlives a restart only while its address is published, as its readiness does. */
-    if (finding->run != d->model->runs && !is_listed(dossier, address))
+    if (finding->run != d->model->runs && !is_listed(facts, address))
         return;
-    if (dossier->is_pod && !from &&
-        (!dossier->pod || strcmp(json_text(json, "uid"), dossier->pod->pod->uid) != 0))
+    if (facts->is_pod && !from &&
+        (!facts->pod || strcmp(json_text(json, "uid"), facts->pod->pod->uid) != 0))
         return;
-    draft = draft_for(dossier, address, (int32_t)json_int(json, "port", 0));
+    draft = draft_for(facts, address, (int32_t)json_int(json, "port", 0));
     draft->expected = strcmp(state, "ready") == 0       ? PRESENCE_READY
                       : strcmp(state, "not-ready") == 0 ? PRESENCE_NOT_READY
                                                         : PRESENCE_ABSENT;
@@ -415,25 +416,25 @@ static void draft_verdict(struct drafting *d, struct dossier *dossier,
     draft->by_rule = false;
 }
 
-static const cJSON *dns_answer(const struct dossier *dossier)
+static const cJSON *dns_answer(const struct endpoint_facts *facts)
 {
-    for (const struct evidence_item *e = dossier->evidence; e; e = e->next)
+    for (const struct evidence_item *e = facts->evidence; e; e = e->next)
         if (e->finding && e->finding->type == RECORD_DNS)
             return json_tree(span_of(e->finding->line));
     return NULL;
 }
 
 /* A name that has resolved has a row for each of its addresses instead. */
-static void draft_unprobed(struct dossier *dossier, const struct evidence_item *item)
+static void draft_unprobed(struct endpoint_facts *facts, const struct evidence_item *item)
 {
-    const cJSON *answer = dns_answer(dossier);
+    const cJSON *answer = dns_answer(facts);
     const char *error = json_filled(answer, "error"), *address = target_address(item->target);
     const bool resolved = !json_is_empty(json_array(answer, "addresses"));
-    struct draft *draft;
+    struct row_draft *draft;
 
-    if (find(dossier, address, item->target->port) || (resolved && !error))
+    if (find(facts, address, item->target->port) || (resolved && !error))
         return;
-    draft = draft_for(dossier, address, item->target->port);
+    draft = draft_for(facts, address, item->target->port);
     draft->row.name = target_format(item->target);
     draft->row.is_checked = true;
     give(draft, "unprobed",
@@ -446,29 +447,29 @@ static void draft_unprobed(struct dossier *dossier, const struct evidence_item *
     }
 }
 
-static void take_published_reason(const struct drafting *d, const struct dossier *dossier,
-                                  struct draft *draft, const struct published_address *listed)
+static void take_published_reason(const struct drafting *d, const struct endpoint_facts *facts,
+                                  struct row_draft *draft, const struct listed_endpoint *listed)
 {
     give_verdict(draft, listed->reason, listed->detail);
-    draft->row.is_borrowed = d->borrows && !(dossier->pod && checks_pods(d));
+    draft->row.is_borrowed = d->borrows && !(facts->pod && checks_pods(d));
 }
 
-static void take_listed(const struct drafting *d, struct dossier *dossier,
+static void take_listed(const struct drafting *d, struct endpoint_facts *facts,
                         const struct evidence_item *item)
 {
-    const struct published_address *listed = item->listed;
-    const struct publication *p = item->holder->publication;
+    const struct listed_endpoint *listed = item->listed;
+    const struct slice_state *p = item->holder->publication;
     const enum presence presence = listed->ready ? PRESENCE_READY : PRESENCE_NOT_READY;
-    struct draft *draft = find(dossier, listed->address, listed->port);
+    struct row_draft *draft = find(facts, listed->address, listed->port);
 
-    draft = draft ? draft : find(dossier, listed->address, 0);
-    draft = draft ? draft : find(dossier, listed->address, -1);
-    draft = draft ? draft : draft_for(dossier, listed->address, 0);
+    draft = draft ? draft : find(facts, listed->address, 0);
+    draft = draft ? draft : find(facts, listed->address, -1);
+    draft = draft ? draft : draft_for(facts, listed->address, 0);
     if (draft->row.presence[item->side] < presence)
         draft->row.presence[item->side] = presence;
     if (listed->reason && !draft->is_probed && !draft->follows_from_pod)
-        take_published_reason(d, dossier, draft, listed);
-    else if (p->is_checked && !dossier->is_pod &&
+        take_published_reason(d, facts, draft, listed);
+    else if (p->is_checked && !facts->is_pod &&
              (!draft->row.reason || text_equal(draft->row.reason, "unprobed")))
         give(draft, "unprobed",
              listed->ready ? "endpipe publishes it as ready" : "endpipe publishes it as not ready");
@@ -482,11 +483,11 @@ static void take_listed(const struct drafting *d, struct dossier *dossier,
 }
 
 /* Hand-made Endpoints carry traffic only through the slices that mirror them. */
-static void take_hand_made(const struct drafting *d, struct dossier *dossier,
+static void take_hand_made(const struct drafting *d, struct endpoint_facts *facts,
                            const struct evidence_item *item)
 {
-    const struct publication *p = item->holder->publication;
-    struct draft *draft = find(dossier, item->listed->address, -1);
+    const struct slice_state *p = item->holder->publication;
+    struct row_draft *draft = find(facts, item->listed->address, -1);
     const char *says =
         item->listed->ready ? "the Endpoints list it" : "the Endpoints list it as not ready";
 
@@ -495,7 +496,7 @@ static void take_hand_made(const struct drafting *d, struct dossier *dossier,
         d->request.mode != REQUEST_OFF)
         return;
     if (!draft)
-        give(draft_for(dossier, item->listed->address, 0), "not-mirrored",
+        give(draft_for(facts, item->listed->address, 0), "not-mirrored",
              scratch_printf("%s, but no slice does", says));
     else if (!draft->row.reason)
         give(draft, "listed", says);
@@ -516,9 +517,9 @@ const char *row_going_text(const struct model *model, const struct row_scope *sc
 }
 
 /* Explains an address that only a slice or an Endpoints object mentions. */
-static void explain_leftover(const struct drafting *d, struct draft *draft)
+static void explain_leftover(const struct drafting *d, struct row_draft *draft)
 {
-    const struct publication *p = draft->listed_in->publication;
+    const struct slice_state *p = draft->listed_in->publication;
     const bool selects = checks_pods(d) || (d->service && service_selects_pods(d->service));
 
     draft->row.is_checked |= d->request.mode != REQUEST_OFF && !draft->row.is_pod;
@@ -533,9 +534,9 @@ static void explain_leftover(const struct drafting *d, struct draft *draft)
     }
 }
 
-static void add_pod_trouble(const struct dossier *dossier, struct endpoint_row *row)
+static void add_pod_trouble(const struct endpoint_facts *facts, struct endpoint_row *row)
 {
-    const struct pod_trouble trouble = pod_trouble_of(item_json(dossier->pod));
+    const struct pod_trouble trouble = pod_trouble_of(item_json(facts->pod));
 
     if (!trouble.type)
         return;
@@ -543,7 +544,8 @@ static void add_pod_trouble(const struct dossier *dossier, struct endpoint_row *
     row->trouble = hash_text(0, trouble.summary);
 }
 
-static void finish(const struct drafting *d, const struct dossier *dossier, struct draft *draft)
+static void finish(const struct drafting *d, const struct endpoint_facts *facts,
+                   struct row_draft *draft)
 {
     struct endpoint_row *row = &draft->row;
     enum presence *wanted = &row->presence[SIDE_WANTED],
@@ -556,8 +558,8 @@ static void finish(const struct drafting *d, const struct dossier *dossier, stru
         row->since_ms = 0;
     } else if (!row->reason) {
         explain_leftover(d, draft);
-    } else if (draft->follows_from_pod && dossier->pod) {
-        add_pod_trouble(dossier, row);
+    } else if (draft->follows_from_pod && facts->pod) {
+        add_pod_trouble(facts, row);
     }
     if (!d->basis.has_wants[row->is_checked] && *wanted == PRESENCE_ABSENT)
         *wanted = draft->expected;
@@ -568,7 +570,7 @@ static void finish(const struct drafting *d, const struct dossier *dossier, stru
     if (!has_kind(d->model, d->basis.kind, d->scope->namespace) && *confirmed == PRESENCE_ABSENT)
         *confirmed = PRESENCE_UNKNOWN;
     if (draft->failed && *wanted != *confirmed) {
-        const struct publication *p = draft->failed->publication;
+        const struct slice_state *p = draft->failed->publication;
 
         give(draft, p->is_refused ? "write-rejected" : "write-failed",
              scratch_printf("%s, but the write %s: %s", row->detail,
@@ -576,26 +578,26 @@ static void finish(const struct drafting *d, const struct dossier *dossier, stru
     }
 }
 
-static void draft_rows(struct drafting *d, struct dossier *dossier)
+static void draft_rows(struct drafting *d, struct endpoint_facts *facts)
 {
     const struct evidence_item *e;
 
-    if (dossier->pod && d->service)
-        draft_pod(d, dossier);
-    DL_FOREACH(dossier->evidence, e)
+    if (facts->pod && d->service)
+        draft_pod(d, facts);
+    DL_FOREACH(facts->evidence, e)
         if (e->finding && e->finding->type == RECORD_VERDICT)
-            draft_verdict(d, dossier, e->finding);
-    DL_FOREACH(dossier->evidence, e)
+            draft_verdict(d, facts, e->finding);
+    DL_FOREACH(facts->evidence, e)
         if (e->target)
-            draft_unprobed(dossier, e);
-    DL_FOREACH(dossier->evidence, e)
+            draft_unprobed(facts, e);
+    DL_FOREACH(facts->evidence, e)
         if (e->listed && e->holder->kind == d->basis.kind)
-            take_listed(d, dossier, e);
-    DL_FOREACH(dossier->evidence, e)
+            take_listed(d, facts, e);
+    DL_FOREACH(facts->evidence, e)
         if (e->listed && d->basis.kind == API_SLICE)
-            take_hand_made(d, dossier, e);
-    for (struct endpoint_row *row = dossier->rows; row; row = row->next)
-        finish(d, dossier, OWNER_OF(row, struct draft, row));
+            take_hand_made(d, facts, e);
+    for (struct endpoint_row *row = facts->rows; row; row = row->next)
+        finish(d, facts, OWNER_OF(row, struct row_draft, row));
 }
 
 struct endpoint_row *rows_of(const struct model *model, const struct row_scope *scope)
@@ -610,11 +612,11 @@ struct endpoint_row *rows_of(const struct model *model, const struct row_scope *
         choose_basis(model, scope->namespace, scope->service,
                      d.service && d.request.mode != REQUEST_OFF && !d.service->selector.count);
     gather(&d);
-    for (struct dossier *dossier = d.dossiers; dossier; dossier = dossier->hh.next) {
-        draft_rows(&d, dossier);
-        DL_CONCAT(rows, dossier->rows);
+    for (struct endpoint_facts *facts = d.all_facts; facts; facts = facts->hh.next) {
+        draft_rows(&d, facts);
+        DL_CONCAT(rows, facts->rows);
     }
-    HASH_CLEAR(hh, d.dossiers);
+    HASH_CLEAR(hh, d.all_facts);
     request_free(&d.request);
     return rows;
 }

@@ -38,7 +38,7 @@ static enum harm harm_of_mistake(const struct subject *s, bool is_plain)
 /* If workloads cannot be seen, the cause may simply be a workload that is scaled to zero. */
 static bool sees_workloads(const struct subject *s)
 {
-    return walk_looks(s->walk, (struct query){ API_DEPLOYMENT, s->item->namespace });
+    return walk_has_all(s->walk, (struct query){ API_DEPLOYMENT, s->item->namespace });
 }
 
 static bool explain_own_labels(struct subject *s)
@@ -255,13 +255,13 @@ static bool explain_other_namespace(struct subject *s)
 
     if (!sees_workloads(s))
         return false;
-    walk_looks(s->walk, (struct query){ API_POD, NULL, selector });
+    walk_has_all(s->walk, (struct query){ API_POD, NULL, selector });
     for (const struct item_link *l = model_list(model, kind, NULL); l && left--; l = l->next) {
         const char *other = l->item->namespace;
         size_t count;
 
         if (!l->item->pod || pod_first_miss(l->item->pod, s->selector) ||
-            !walk_looks(s->walk, (struct query){ API_SERVICE, other }) ||
+            !walk_has_all(s->walk, (struct query){ API_SERVICE, other }) ||
             is_served(s->walk, l->item->pod))
             continue;
         count = pods_matching(kind == API_POD ? &model->cluster.pods : &model->templates, other,
@@ -280,7 +280,7 @@ static bool explain_other_namespace(struct subject *s)
 
 /* Manifests may count on pods that an operator makes, or that another chart has. A headless Service
  * with nothing behind it is how charts offer a part for monitoring, whether or not it exists. */
-static void blame_no_pods(struct subject *s, const struct step *step)
+static void blame_no_pods(struct subject *s, const struct path_step *step)
 {
     const bool deployed = s->basis != BASIS_TEMPLATES;
     const char *owner = subject_owner(s);
@@ -300,7 +300,7 @@ static void blame_no_pods(struct subject *s, const struct step *step)
                                                   : HARM_USUAL });
 }
 
-bool hop_selector(struct walk *walk, struct step *step)
+bool hop_selector(struct walk *walk, struct path_step *step)
 {
     struct subject *s = step->subject;
     const struct item *near;

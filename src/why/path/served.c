@@ -12,16 +12,18 @@ static void follow_callers(struct walk *walk, const struct item *service, struct
          m; m = m->next) {
         has_caller |= m->is_route;
         if (m->is_route && item_index_begin(seen, m->by->key))
-            walk_to(walk, (struct step){ m->by->kind, m->by->namespace, m->by->name, NULL, 1 });
+            walk_to(walk,
+                    (struct path_step){ m->by->kind, m->by->namespace, m->by->name, NULL, 1 });
     }
     if (!has_caller)
-        walk_to(walk, (struct step){ API_SERVICE, service->namespace, service->name, NULL, 1 });
+        walk_to(walk,
+                (struct path_step){ API_SERVICE, service->namespace, service->name, NULL, 1 });
 }
 
-bool hop_served(struct walk *walk, struct step *step)
+bool hop_served(struct walk *walk, struct path_step *step)
 {
-    const bool sees_services = walk_sees(walk, (struct query){ API_SERVICE, step->namespace });
-    const struct step *last = walk->path->prev;
+    const bool sees_services = walk_needs_all(walk, (struct query){ API_SERVICE, step->namespace });
+    const struct path_step *last = walk->path->prev;
     struct item_index seen = { 0 };
 
     if (step->from)

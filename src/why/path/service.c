@@ -44,7 +44,7 @@ static bool has_own_ports(const struct service *service)
 
 /* A TCP port and a UDP port may share a number. A question about that number means both, but a
  * client, a route or a webhook uses only one. */
-static void keep_ports_named(struct subject *s, const struct step *step)
+static void keep_ports_named(struct subject *s, const struct path_step *step)
 {
     const struct service *service = s->service;
     const char *protocol = step->protocol ? step->protocol
@@ -69,7 +69,7 @@ static void keep_ports_named(struct subject *s, const struct step *step)
 
 /* A route or a webhook must name a TCP port, even of a headless Service. So must a client that is
  * known to use TCP. */
-static void choose_port(struct walk *walk, struct step *step)
+static void choose_port(struct walk *walk, struct path_step *step)
 {
     struct subject *s = step->subject;
     const bool needs_tcp = is_called_by_route(step) || text_equal(step->protocol, "TCP");
@@ -108,7 +108,7 @@ static void find_clients_of_other_ports(struct walk *walk, const struct subject 
                           HARM_SUSPECT });
 }
 
-bool hop_service(struct walk *walk, struct step *step)
+bool hop_service(struct walk *walk, struct path_step *step)
 {
     step->subject = subject_gather(walk, step->item);
     if (step->port)
@@ -135,7 +135,7 @@ static bool is_short_name(struct walk *walk, const char *alias)
 
 /* "shop/a -> shop/b -> shop/a" if the alias names a Service that the walk has come from, or
  * NULL. */
-static const char *alias_loop(const struct step *step, struct service_name target)
+static const char *alias_loop(const struct path_step *step, struct service_name target)
 {
     const char *loop = table_key(target.namespace, target.service);
 
@@ -148,14 +148,14 @@ static const char *alias_loop(const struct step *step, struct service_name targe
     return NULL;
 }
 
-static void follow_alias(struct walk *walk, struct step *step, struct service_name target)
+static void follow_alias(struct walk *walk, struct path_step *step, struct service_name target)
 {
     const char *loop = alias_loop(step, target);
 
     if (!loop) {
-        walk_to(walk, (struct step){ API_SERVICE, target.namespace, target.service, step->port, 1,
-                                     CAUSE_EXTERNAL_NAME, .hostname = target.hostname,
-                                     .protocol = step->protocol });
+        walk_to(walk, (struct path_step){ API_SERVICE, target.namespace, target.service, step->port,
+                                          1, CAUSE_EXTERNAL_NAME, .hostname = target.hostname,
+                                          .protocol = step->protocol });
         return;
     }
     walk_blame(
@@ -169,7 +169,7 @@ static void follow_alias(struct walk *walk, struct step *step, struct service_na
 }
 
 /* Only the usual domain is known to be this cluster's: svc.clusterset.local, for one, is not. */
-bool hop_alias(struct walk *walk, struct step *step)
+bool hop_alias(struct walk *walk, struct path_step *step)
 {
     const char *alias = json_text(step->subject->spec, "externalName");
     struct service_name name;
@@ -202,9 +202,10 @@ bool hop_alias(struct walk *walk, struct step *step)
     } else {
         if (step->client)
             policies_check_beyond(
-                walk, &(struct end){ .title = alias },
-                (struct flow){ .protocol = "TCP", step->port ? port_parse(step->port) : 0 }, "");
-        walk_skips(walk, "whether an alias outside the cluster resolves");
+                walk, &(struct connection_end){ .title = alias },
+                (struct policy_flow){ .protocol = "TCP", step->port ? port_parse(step->port) : 0 },
+                "");
+        walk_mark_unchecked(walk, "whether an alias outside the cluster resolves");
     }
     return true;
 }
@@ -243,7 +244,7 @@ static bool has_new_balancer(const struct walk *walk, const struct item *service
     return before.item && strcmp(json_text(before.spec, "type"), "LoadBalancer") != 0;
 }
 
-bool hop_balancer(struct walk *walk, struct step *step)
+bool hop_balancer(struct walk *walk, struct path_step *step)
 {
     const struct subject *s = step->subject;
     struct warning warning;
@@ -253,7 +254,7 @@ bool hop_balancer(struct walk *walk, struct step *step)
         (is_called_by_route(step) && !step->is_side_trip) ||
         !json_is_empty(json_at(s->json, "status.loadBalancer.ingress")))
         return false;
-    walk_sees(walk, (struct query){ API_EVENT, step->namespace });
+    walk_needs_all(walk, (struct query){ API_EVENT, step->namespace });
     warning = balancer_warning(walk, s->item);
     if (warning.reason)
         walk_blame(walk, (struct cause){ CAUSE_LOAD_BALANCER_PENDING, NULL,

@@ -23,7 +23,7 @@ static bool gather_published(struct subject *s)
 {
     const struct model *model = s->walk->model;
     const struct item *legacy = subject_legacy_endpoints(s);
-    const bool sees_slices = walk_looks(s->walk, (struct query){ API_SLICE, s->item->namespace });
+    const bool sees_slices = walk_has_all(s->walk, (struct query){ API_SLICE, s->item->namespace });
 
     for (const struct item_link *l =
              model_children(model, API_SLICE, "Service", s->item->namespace, s->item->name);
@@ -214,8 +214,8 @@ static bool sees_pods(const struct subject *s)
 {
     const struct model *model = s->walk->model;
 
-    if (walk_looks(s->walk,
-                   (struct query){ API_POD, s->item->namespace, selector_text(s->selector) }))
+    if (walk_has_all(s->walk,
+                     (struct query){ API_POD, s->item->namespace, selector_text(s->selector) }))
         return true;
     if (model->input != INPUT_FILES || model->has_kind[API_POD])
         return false;
@@ -228,7 +228,7 @@ static bool sees_pods(const struct subject *s)
         if (json_int(status, "replicas", 0) || json_int(status, "currentNumberScheduled", 0))
             return false;
     }
-    return s->slices || walk_looks(s->walk, (struct query){ API_DEPLOYMENT, s->item->namespace });
+    return s->slices || walk_has_all(s->walk, (struct query){ API_DEPLOYMENT, s->item->namespace });
 }
 
 static enum verdict_basis choose_basis(const struct subject *s, bool sees_published)

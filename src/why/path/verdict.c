@@ -34,7 +34,7 @@ static bool is_emptiness_explained(const struct walk *walk)
     return false;
 }
 
-static enum outcome outcome_of(const struct walk *walk, const struct step *step)
+static enum path_outcome outcome_of(const struct walk *walk, const struct path_step *step)
 {
     const struct subject *s = step->subject;
 
@@ -47,7 +47,7 @@ static enum outcome outcome_of(const struct walk *walk, const struct step *step)
     return step->serves == TRI_FALSE ? OUTCOME_FAILS : OUTCOME_UNKNOWN;
 }
 
-bool hop_verdict(struct walk *walk, struct step *step)
+bool hop_verdict(struct walk *walk, struct path_step *step)
 {
     const struct subject *s = step->subject;
 
@@ -60,9 +60,9 @@ bool hop_verdict(struct walk *walk, struct step *step)
                                                                               : HARM_LEAVES_EMPTY,
                                    walk->causes ? "begin with the other causes" : NULL });
     if (s->basis == BASIS_TEMPLATES)
-        walk_skips(walk, "whether the pods start, since manifests cannot show that");
+        walk_mark_unchecked(walk, "whether the pods start, since manifests cannot show that");
     if (!step->from && !question_is_scan(walk->survey->question))
-        walk_skips(walk, "NetworkPolicies, routes and meshes");
+        walk_mark_unchecked(walk, "NetworkPolicies, routes and meshes");
     step->outcome = step->outcome ? step->outcome : outcome_of(walk, step);
     step->verdict = step->verdict ? step->verdict : verdict_of(s);
     return true;

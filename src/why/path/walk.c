@@ -4,9 +4,9 @@
 
 enum { MOST_QUERIES_IN_A_SCAN = 200, MOST_PHRASES = 20 };
 
-struct step *walk_to(struct walk *walk, struct step step)
+struct path_step *walk_to(struct walk *walk, struct path_step step)
 {
-    struct step *copy = scratch_alloc(sizeof *copy);
+    struct path_step *copy = scratch_alloc(sizeof *copy);
 
     *copy = step;
     copy->from = walk->step;
@@ -23,11 +23,11 @@ struct step *walk_to(struct walk *walk, struct step step)
 
 void walk_pass(struct walk *walk, const struct item *item)
 {
-    walk_to(walk, (struct step){ item->kind, item->namespace, item->name, .is_passed = true })
+    walk_to(walk, (struct path_step){ item->kind, item->namespace, item->name, .is_passed = true })
         ->item = item;
 }
 
-enum outcome either_outcome(enum outcome a, enum outcome b)
+enum path_outcome either_outcome(enum path_outcome a, enum path_outcome b)
 {
     if (a == b || !a || !b)
         return a ? a : b;
@@ -36,18 +36,18 @@ enum outcome either_outcome(enum outcome a, enum outcome b)
     return a == OUTCOME_UNKNOWN || b == OUTCOME_UNKNOWN ? OUTCOME_UNKNOWN : OUTCOME_REACHES;
 }
 
-void walk_ends(struct walk *walk, enum outcome outcome)
+void walk_ends(struct walk *walk, enum path_outcome outcome)
 {
     walk->step->onward = either_outcome(walk->step->onward, outcome);
 }
 
-void walk_share_out(struct step *first)
+void walk_share_out(struct path_step *first)
 {
     double count = 0;
 
-    for (const struct step *step = first; step; step = step->next)
+    for (const struct path_step *step = first; step; step = step->next)
         count += !step->is_passed && !step->is_side_trip;
-    for (struct step *step = first; step && count > 0; step = step->next)
+    for (struct path_step *step = first; step && count > 0; step = step->next)
         if (!step->is_side_trip)
             step->share /= count;
 }
@@ -60,14 +60,14 @@ void walk_doubts(struct walk *walk, const struct item *item, const char *sentenc
 
     walk_blame(walk, (struct cause){ CAUSE_NOT_MODELLED, named, sentence });
     if (!question_is_scan(walk->survey->question))
-        walk_skips(walk, scratch_printf("what the %s does with a request", title));
+        walk_mark_unchecked(walk, scratch_printf("what the %s does with a request", title));
     if (!walk->step->doubt)
         walk->step->doubt = scratch_printf("it depends on the %s", title);
 }
 
 static void complete(const struct walk *walk, struct cause *cause)
 {
-    const struct step *step = walk->step;
+    const struct path_step *step = walk->step;
 
     if (!cause->item && !cause->name)
         cause->item = step->item;
@@ -154,27 +154,28 @@ static void ask_for(struct survey *survey, struct query query)
     queries_add(survey->queries, query);
 }
 
-static enum sight look(struct walk *walk, struct query query)
+static enum visibility look(struct walk *walk, struct query query)
 {
-    const enum sight sight = sight_of(walk->model, walk->survey->queries, query);
+    const enum visibility visibility = visibility_of(walk->model, walk->survey->queries, query);
 
-    if (sight == SIGHT_UNASKED)
+    if (visibility == VISIBILITY_UNASKED)
         ask_for(walk->survey, query);
-    return sight;
+    return visibility;
 }
 
-bool walk_looks(struct walk *walk, struct query query)
+bool walk_has_all(struct walk *walk, struct query query)
 {
-    return look(walk, query) == SIGHT_WHOLE;
+    return look(walk, query) == VISIBILITY_WHOLE;
 }
 
-bool walk_sees(struct walk *walk, struct query query)
+bool walk_needs_all(struct walk *walk, struct query query)
 {
-    const enum sight sight = look(walk, query);
+    const enum visibility visibility = look(walk, query);
 
-    if (sight != SIGHT_WHOLE && !(sight == SIGHT_ABSENT && api_kinds[query.kind].is_optional))
-        walk->survey->unseen[query.kind] = sight;
-    return sight == SIGHT_WHOLE;
+    if (visibility != VISIBILITY_WHOLE &&
+        !(visibility == VISIBILITY_ABSENT && api_kinds[query.kind].is_optional))
+        walk->survey->unseen[query.kind] = visibility;
+    return visibility == VISIBILITY_WHOLE;
 }
 
 /* A dump that has the Namespace kube-system is taken to have them all. */
@@ -187,11 +188,12 @@ static bool is_namespace_gone(const struct walk *walk, const char *namespace)
 bool walk_sees_object(struct walk *walk, enum api_kind kind, const char *namespace,
                       const char *name)
 {
-    return walk_looks(walk, (struct query){ kind, *namespace ? namespace : NULL, .name = name }) ||
+    return walk_has_all(walk,
+                        (struct query){ kind, *namespace ? namespace : NULL, .name = name }) ||
            is_namespace_gone(walk, namespace) || model_has_lost(walk->model, kind, namespace, name);
 }
 
-void walk_skips(struct walk *walk, const char *what)
+void walk_mark_unchecked(struct walk *walk, const char *what)
 {
     struct texts *list = &walk->survey->not_checked;
 
@@ -211,6 +213,6 @@ void survey_free(struct survey *survey)
 {
     texts_free(&survey->not_checked);
     mentions_free(&survey->mentions);
-    lenders_free(&survey->lenders);
+    source_services_free(&survey->source_services);
     item_index_free(&survey->index);
 }

@@ -6,7 +6,7 @@
 enum { MOST_NEEDS = 12, MOST_DEPTH = 8, SEARCH_LIMIT_IN_A_SCAN = 200 };
 
 static const struct hop {
-    bool (*run)(struct walk *walk, struct step *step);
+    bool (*run)(struct walk *walk, struct path_step *step);
     enum api_kind start;
     enum api_kind needs[MOST_NEEDS]; /* ends with API_OTHER */
 } hops[] = {
@@ -30,12 +30,12 @@ void walker_plan(struct queries *queries, enum api_kind kind, const char *namesp
             queries_add(queries, (struct query){ *need, namespace });
 }
 
-static const char *scope_of(const struct step *step)
+static const char *scope_of(const struct path_step *step)
 {
     return *step->namespace ? step->namespace : NULL;
 }
 
-static const char *similar_name(const struct walk *walk, const struct step *step)
+static const char *similar_name(const struct walk *walk, const struct path_step *step)
 {
     size_t tries = 0;
 
@@ -49,7 +49,7 @@ static const char *similar_name(const struct walk *walk, const struct step *step
 
 /* An object that is missing is the fault of the one that refers to it. In manifests, it may well
  * come from elsewhere: that is usual for the target of an alias, and possible for a backend. */
-static void explain_missing(struct walk *walk, struct step *step)
+static void explain_missing(struct walk *walk, struct path_step *step)
 {
     const struct item *referrer = step->from ? step->from->item : NULL;
     const bool may_be_elsewhere =
@@ -63,7 +63,7 @@ static void explain_missing(struct walk *walk, struct step *step)
     step->outcome = OUTCOME_UNKNOWN;
     if (!walk_sees_object(walk, step->kind, step->namespace, step->name) ||
         (may_be_elsewhere && referrer->kind == API_SERVICE)) {
-        walk_skips(walk, scratch_printf("the %s, which could not be seen", title));
+        walk_mark_unchecked(walk, scratch_printf("the %s, which could not be seen", title));
         return;
     }
     step->outcome = OUTCOME_FAILS;
@@ -80,7 +80,7 @@ static void explain_missing(struct walk *walk, struct step *step)
     walk_blame(walk, cause);
 }
 
-static bool is_too_deep(const struct step *step)
+static bool is_too_deep(const struct path_step *step)
 {
     int depth = 0;
 
@@ -90,12 +90,12 @@ static bool is_too_deep(const struct step *step)
 }
 
 /* Nobody expects manifests to have Nodes or Events, so their absence is not worth a word. */
-static void visit(struct walk *walk, struct step *step)
+static void visit(struct walk *walk, struct path_step *step)
 {
     step->item = model_find(walk->model, step->kind, step->namespace, step->name);
     if (is_too_deep(step)) {
         step->outcome = OUTCOME_UNKNOWN;
-        walk_skips(walk, "the rest of a path that runs in a circle, or is too long");
+        walk_mark_unchecked(walk, "the rest of a path that runs in a circle, or is too long");
         return;
     }
     if (!step->item && api_kinds[step->kind].resource && !step->needs_no_item) {
@@ -106,7 +106,7 @@ static void visit(struct walk *walk, struct step *step)
         if (hop->start != (step->connection ? API_CONNECTION : step->kind) || !hop->run(walk, step))
             continue;
         for (const enum api_kind *need = hop->needs; *need; need++)
-            (step->item && !step->item->is_deployed ? walk_looks : walk_sees)(
+            (step->item && !step->item->is_deployed ? walk_has_all : walk_needs_all)(
                 walk, (struct query){ *need, scope_of(step) });
     }
 }
@@ -157,7 +157,7 @@ static void rank(struct walk *walk)
 
     DL_FOREACH_SAFE(walk->causes, cause, next) {
         if (cause->is_ignored) {
-            walk_skips(walk, scratch_printf("%s, which why-ignore hides", cause->word));
+            walk_mark_unchecked(walk, scratch_printf("%s, which why-ignore hides", cause->word));
             walk->has_ignored = true;
             DL_DELETE(walk->causes, cause);
             continue;
@@ -178,10 +178,10 @@ static void rank(struct walk *walk)
 
 /* A side trip can only make the outcome worse. Its share is that of the requests which need it, so
  * its failure fails them all only at a share of 1. */
-static void pass_outcome_back(const struct step *step)
+static void pass_outcome_back(const struct path_step *step)
 {
-    struct step *from = step->from;
-    const enum outcome outcome =
+    struct path_step *from = step->from;
+    const enum path_outcome outcome =
         step->may_be_bypassed && !from->may_be_bypassed ? OUTCOME_UNKNOWN : step->outcome;
 
     if (!step->is_side_trip)
@@ -192,7 +192,7 @@ static void pass_outcome_back(const struct step *step)
         from->aside = OUTCOME_PARTLY;
 }
 
-static void settle(struct step *step, bool is_stale)
+static void settle(struct path_step *step, bool is_stale)
 {
     if (!step->outcome)
         step->outcome = step->onward;
@@ -211,7 +211,7 @@ static void settle(struct step *step, bool is_stale)
 /* A step comes after the one that it is from, so the path is settled from its end. */
 static void settle_outcomes(struct walk *walk)
 {
-    for (struct step *step = walk->path->prev;; step = step->prev) {
+    for (struct path_step *step = walk->path->prev;; step = step->prev) {
         settle(step, walk->survey->is_stale);
         if (step == walk->path)
             return;
@@ -220,7 +220,7 @@ static void settle_outcomes(struct walk *walk)
     }
 }
 
-const char *step_title(const struct step *step)
+const char *step_title(const struct path_step *step)
 {
     if (step->kind == API_URL)
         return step->name;
@@ -232,23 +232,23 @@ const char *step_title(const struct step *step)
                           step->port ? step->port : "");
 }
 
-static int32_t port_number_of(const struct step *step)
+static int32_t port_number_of(const struct path_step *step)
 {
     if (step->port && port_parse(step->port))
         return port_parse(step->port);
     return step->subject && step->subject->port_count == 1 ? step->subject->ports->port : 0;
 }
 
-struct backend *walk_backends(const struct walk *walk)
+struct path_backend *walk_backends(const struct walk *walk)
 {
-    struct backend *list = NULL, *table = NULL, *backend;
+    struct path_backend *list = NULL, *table = NULL, *backend;
 
-    for (const struct step *step = walk->path; step; step = step->next) {
+    for (const struct path_step *step = walk->path; step; step = step->next) {
         bool is_aside = false;
         double share = 1;
         const char *key;
 
-        for (const struct step *s = step; s; s = s->from) {
+        for (const struct path_step *s = step; s; s = s->from) {
             share *= s->share;
             is_aside |= s->is_side_trip;
         }
@@ -259,7 +259,7 @@ struct backend *walk_backends(const struct walk *walk)
         HASH_FIND_STR(table, key, backend);
         if (!backend) {
             backend = scratch_alloc(sizeof *backend);
-            *backend = (struct backend){ .step = step, .port = port_number_of(step) };
+            *backend = (struct path_backend){ .step = step, .port = port_number_of(step) };
             TABLE_ADD(table, key, backend);
             DL_APPEND(list, backend);
         }
@@ -272,24 +272,24 @@ struct backend *walk_backends(const struct walk *walk)
 /* A step that only passes requests on takes its verdict from the step that decided the outcome. */
 static const char *verdict_from_later(const struct walk *walk)
 {
-    const enum outcome outcome = walk->path->outcome;
+    const enum path_outcome outcome = walk->path->outcome;
     cJSON *titles = cJSON_CreateArray();
 
-    for (const struct step *s = walk->path->next; s && outcome != OUTCOME_REACHES; s = s->next)
+    for (const struct path_step *s = walk->path->next; s && outcome != OUTCOME_REACHES; s = s->next)
         if (s->verdict &&
             (s->outcome == outcome || (outcome == OUTCOME_PARTLY && s->outcome == OUTCOME_FAILS)))
             return s->is_side_trip && s->kind == API_SERVICE
                        ? scratch_printf("at %s, which is the %s, %s", s->detail, step_title(s),
                                         s->verdict)
                        : scratch_printf("at the %s, %s", step_title(s), s->verdict);
-    for (const struct backend *b = walk_backends(walk); b; b = b->next)
+    for (const struct path_backend *b = walk_backends(walk); b; b = b->next)
         names_add(titles, step_title(b->step));
     if (titles->child)
         return scratch_printf("it leads to the %s", names_in_brief(titles));
     return outcome == OUTCOME_UNKNOWN ? NULL : "it is answered without a backend";
 }
 
-struct walk *walker_walk(struct survey *survey, struct step first)
+struct walk *walker_walk(struct survey *survey, struct path_step first)
 {
     struct walk *walk = scratch_alloc(sizeof *walk);
 
@@ -308,22 +308,23 @@ struct walk *walker_walk(struct survey *survey, struct step first)
 
 void walker_finish(struct walk *walk)
 {
-    for (struct step *step = walk->path; step; step = step->next)
+    for (struct path_step *step = walk->path; step; step = step->next)
         if (step->subject)
             subject_free(step->subject);
 }
 
-static void add_unseen(cJSON *phrases, const struct survey *survey, enum sight sight,
+static void add_unseen(cJSON *phrases, const struct survey *survey, enum visibility visibility,
                        const char *why)
 {
-    const bool no_workloads =
-        survey->unseen[API_DEPLOYMENT] == sight && survey->unseen[API_STATEFUL_SET] == sight;
+    const bool no_workloads = survey->unseen[API_DEPLOYMENT] == visibility &&
+                              survey->unseen[API_STATEFUL_SET] == visibility;
     cJSON *names = cJSON_CreateArray();
 
     for (enum api_kind kind = API_OTHER + 1; kind < API_KINDS; kind++) {
         if (no_workloads && kind == API_DEPLOYMENT)
             names_add(names, "workloads");
-        else if (survey->unseen[kind] == sight && !(no_workloads && api_kinds[kind].is_workload))
+        else if (survey->unseen[kind] == visibility &&
+                 !(no_workloads && api_kinds[kind].is_workload))
             names_add(names, api_kind_plural(kind));
     }
     if (names->child)
@@ -334,19 +335,20 @@ cJSON *walker_not_checked(const struct survey *survey)
 {
     cJSON *phrases = cJSON_CreateArray();
 
-    add_unseen(phrases, survey, SIGHT_FORBIDDEN,
+    add_unseen(phrases, survey, VISIBILITY_FORBIDDEN,
                survey->model->input == INPUT_CLUSTER ? "which you may not list"
                                                      : "which the pipeline might not watch");
-    add_unseen(phrases, survey, SIGHT_ABSENT, "which the input lacks");
-    add_unseen(phrases, survey, SIGHT_FAILED, "which could not be listed");
-    add_unseen(phrases, survey, SIGHT_TOO_MANY, "of which there are too many to keep");
-    add_unseen(phrases, survey, SIGHT_UNASKED, "which a scan does not fetch for every Service");
+    add_unseen(phrases, survey, VISIBILITY_ABSENT, "which the input lacks");
+    add_unseen(phrases, survey, VISIBILITY_FAILED, "which could not be listed");
+    add_unseen(phrases, survey, VISIBILITY_TOO_MANY, "of which there are too many to keep");
+    add_unseen(phrases, survey, VISIBILITY_UNASKED,
+               "which a scan does not fetch for every Service");
     for (size_t i = 0; i < survey->not_checked.count; i++)
         names_add(phrases, survey->not_checked.items[i]);
     return phrases;
 }
 
-const char *outcome_word(enum outcome outcome)
+const char *outcome_word(enum path_outcome outcome)
 {
     static const char *const words[] = {
         [OUTCOME_OPEN] = "unknown", [OUTCOME_REACHES] = "reaches",   [OUTCOME_PARTLY] = "partly",

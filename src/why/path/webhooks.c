@@ -28,12 +28,12 @@ static void check_cluster_ip(struct walk *walk, const cJSON *reference, enum har
     walk_blame(walk, (struct cause){ CAUSE_NO_CLUSTER_IP, NULL, walk->step->doubt, harm });
 }
 
-static struct step *call_service(struct walk *walk, const cJSON *service, const char *detail)
+static struct path_step *call_service(struct walk *walk, const cJSON *service, const char *detail)
 {
-    return walk_to(walk, (struct step){ API_SERVICE, json_text(service, "namespace"),
-                                        json_text(service, "name"),
-                                        scratch_printf("%d", (int)json_int(service, "port", 443)),
-                                        1, .detail = detail });
+    return walk_to(
+        walk, (struct path_step){
+                  API_SERVICE, json_text(service, "namespace"), json_text(service, "name"),
+                  scratch_printf("%d", (int)json_int(service, "port", 443)), 1, .detail = detail });
 }
 
 /* Manifests leave the bundle to an injector. Without one the API server uses its system's roots,
@@ -75,22 +75,23 @@ static void follow_webhook(struct walk *walk, const cJSON *webhook)
         ->is_dispensable = is_ignorable;
 }
 
-bool hop_webhooks(struct walk *walk, struct step *step)
+bool hop_webhooks(struct walk *walk, struct path_step *step)
 {
     const cJSON *webhooks = json_array(item_json(step->item), "webhooks"), *webhook;
-    const struct step *last = walk->path->prev;
+    const struct path_step *last = walk->path->prev;
 
     cJSON_ArrayForEach(webhook, webhooks)
         follow_webhook(walk, webhook);
     walk_share_out(last->next);
     if (last->next)
-        walk_skips(walk, "the certificates of webhooks, and the network from the API server");
+        walk_mark_unchecked(walk,
+                            "the certificates of webhooks, and the network from the API server");
     else if (!step->onward)
         step->verdict = "none of its webhooks has a rule, so they are never called";
     return true;
 }
 
-bool hop_api_service(struct walk *walk, struct step *step)
+bool hop_api_service(struct walk *walk, struct path_step *step)
 {
     const struct parsed api = parsed_of(step->item);
     const cJSON *service = json_get(api.spec, "service");

@@ -53,13 +53,13 @@ static const char *scaler_of(struct walk *walk, const struct item *workload)
     cJSON_ArrayForEach(annotation, annotations)
         if (HAS_ANY_PART(annotation->string, "downscaler/original-replicas", "idling."))
             return scratch_printf("the tool that wrote its annotation %s", annotation->string);
-    walk_looks(walk, (struct query){ API_SCALED_OBJECT, workload->namespace });
+    walk_has_all(walk, (struct query){ API_SCALED_OBJECT, workload->namespace });
     for (const struct item_link *l = scaled_objects; l; l = l->next)
         if (permits_zero(l->item))
             return item_title(l->item);
     if (scaled_objects)
         return NULL;
-    (workload->is_deployed ? walk_sees : walk_looks)(
+    (workload->is_deployed ? walk_needs_all : walk_has_all)(
         walk, (struct query){ API_AUTOSCALER, workload->namespace });
     for (const struct item_link *l = scalers_of(walk, API_AUTOSCALER, workload); l; l = l->next)
         if (scales_to_zero(l->item))
@@ -111,7 +111,7 @@ static bool blame_quota(struct walk *walk, const struct item *workload, const ch
 {
     const cJSON *spec = json_get(template_of(item_json(workload)), "spec"), *limit;
 
-    walk_looks(walk, (struct query){ API_QUOTA, workload->namespace });
+    walk_has_all(walk, (struct query){ API_QUOTA, workload->namespace });
     for (const struct item_link *l = model_list(walk->model, API_QUOTA, workload->namespace); l;
          l = l->next) {
         const cJSON *quota = item_json(l->item),
@@ -310,7 +310,7 @@ static void find_second_workload(struct subject *s)
     }
 }
 
-bool hop_workload(struct walk *walk, struct step *step)
+bool hop_workload(struct walk *walk, struct path_step *step)
 {
     struct subject *s = step->subject;
     bool has_pods = false, any_wants_pods = false;

@@ -38,7 +38,7 @@ static const char *state_text(const struct compared_path *path, enum state state
     const struct walk *walk = path->walks[state];
     const bool is_routed = walk->path->kind != API_SERVICE && !walk->path->client;
     const char *backends = is_routed ? backends_text(walk) : "";
-    const enum outcome outcome = walk->path->outcome;
+    const enum path_outcome outcome = walk->path->outcome;
     const char *word = outcome == OUTCOME_PARTLY ? "partly fails" : outcome_word(outcome);
 
     if (!*backends)
@@ -163,7 +163,7 @@ static size_t path_count(const struct change_list *list)
 }
 
 static void put_headline(struct buf *out, const struct change_list *list,
-                         const struct report *earlier)
+                         const struct why_report *earlier)
 {
     const size_t count = path_count(list);
     cJSON *parts = cJSON_CreateArray();
@@ -205,14 +205,14 @@ static const struct change_entry *put_group(struct buf *out, const struct change
     return entry;
 }
 
-static void put_text(struct buf *out, const struct change_list *list, const struct report *report,
-                     const struct report *earlier)
+static void put_text(struct buf *out, const struct change_list *list,
+                     const struct why_report *report, const struct why_report *earlier)
 {
     const struct change_entry *entry = list->entries;
     size_t shown = 0, rest = 0;
 
     put_headline(out, list, earlier);
-    text_put_occasion(out, report);
+    text_put_instant(out, report);
     if (earlier)
         text_put_gaps(out, earlier);
     while (entry && shown < PATHS_SHOWN)
@@ -228,8 +228,8 @@ static void put_text(struct buf *out, const struct change_list *list, const stru
     text_put_not_checked(out, report);
 }
 
-static void put_json(struct buf *out, const struct change_list *list, const struct report *report,
-                     const struct report *earlier)
+static void put_json(struct buf *out, const struct change_list *list,
+                     const struct why_report *report, const struct why_report *earlier)
 {
     json_open(out, NULL, '{');
     json_open(out, "summary", '{');
@@ -247,15 +247,15 @@ static void put_json(struct buf *out, const struct change_list *list, const stru
     json_close(out, ']');
     if (earlier) {
         json_open(out, "since", '{');
-        report_put_occasion(out, earlier);
+        report_put_instant(out, earlier);
         json_close(out, '}');
     }
-    report_put_occasion(out, report);
+    report_put_instant(out, report);
     record_close(out);
 }
 
-void change_list_put(struct buf *out, struct change_list *list, const struct report *report,
-                     const struct report *earlier)
+void change_list_put(struct buf *out, struct change_list *list, const struct why_report *report,
+                     const struct why_report *earlier)
 {
     DL_SORT(list->entries, compare_entries);
     buf_add(out, "");

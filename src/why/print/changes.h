@@ -18,8 +18,8 @@ void change_list_add(struct change_list *list, const struct question *question,
                      const struct compared_path *path);
 
 /* The report is of the later state. The earlier one is NULL unless it is another instant. */
-void change_list_put(struct buf *out, struct change_list *list, const struct report *report,
-                     const struct report *earlier);
+void change_list_put(struct buf *out, struct change_list *list, const struct why_report *report,
+                     const struct why_report *earlier);
 void change_list_free(struct change_list *list);
 
 #endif

@@ -67,7 +67,8 @@ void report_put_causes(struct buf *out, const struct walk *walk)
 void report_put_backends(struct buf *out, const struct walk *walk)
 {
     json_open(out, "backends", '[');
-    for (const struct backend *backend = walk_backends(walk); backend; backend = backend->next) {
+    for (const struct path_backend *backend = walk_backends(walk); backend;
+         backend = backend->next) {
         json_open(out, NULL, '{');
         json_put_string(out, "namespace", backend->step->namespace);
         json_put_string(out, "service", backend->step->name);
@@ -81,14 +82,14 @@ void report_put_backends(struct buf *out, const struct walk *walk)
 
 void report_put_walk(struct buf *out, const struct walk *walk)
 {
-    const struct step *first = walk->path;
+    const struct path_step *first = walk->path;
 
     json_put_string(out, "namespace", filled(first->namespace));
     json_put_string(out, "service", first->kind == API_SERVICE ? first->name : NULL);
     put_summary(out, walk);
     report_put_causes(out, walk);
     json_open(out, "path", '[');
-    for (const struct step *step = first; step; step = step->next) {
+    for (const struct path_step *step = first; step; step = step->next) {
         json_open(out, NULL, '{');
         json_put_string(out, "kind",
                         step->item ? step->item->kind_name : api_kinds[step->kind].name);
@@ -108,7 +109,8 @@ static void put_presences(struct buf *out, const enum presence presence[SIDES])
     json_put_string(out, "confirmed", presence_name(presence[SIDE_CONFIRMED]));
 }
 
-static void put_row(struct buf *out, const struct report *report, const struct endpoint_row *row)
+static void put_row(struct buf *out, const struct why_report *report,
+                    const struct endpoint_row *row)
 {
     const struct scratch_mark mark = scratch_mark();
     const bool timeline = report->question->timeline;
@@ -139,13 +141,13 @@ static void put_row(struct buf *out, const struct report *report, const struct e
     scratch_release(mark);
 }
 
-void report_put_occasion(struct buf *out, const struct report *report)
+void report_put_instant(struct buf *out, const struct why_report *report)
 {
     put_time(out, "at", report->model->input == INPUT_FILES ? 0 : report->model->now_ms);
     json_put_bool(out, "known", report->is_known);
     json_open(out, "gaps", '[');
     for (size_t i = 0; i < report->gap_count; i++) {
-        const struct gap *gap = report->gaps[i];
+        const struct recording_gap *gap = report->gaps[i];
 
         json_open(out, NULL, '{');
         put_time(out, "since", gap->since_ms);
@@ -158,7 +160,7 @@ void report_put_occasion(struct buf *out, const struct report *report)
     json_put_tree(out, "notChecked", report->not_checked);
 }
 
-void report_put_json(struct buf *out, const struct report *report)
+void report_put_json(struct buf *out, const struct why_report *report)
 {
     json_open(out, NULL, '{');
     report_put_walk(out, report->walk);
@@ -166,6 +168,6 @@ void report_put_json(struct buf *out, const struct report *report)
     for (size_t i = 0; i < report->rows.count; i++)
         put_row(out, report, report->rows.items[i]);
     json_close(out, ']');
-    report_put_occasion(out, report);
+    report_put_instant(out, report);
     record_close(out);
 }

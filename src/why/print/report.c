@@ -1,6 +1,6 @@
 #include "why/print/report.h"
 
-const struct unreached *report_unreached(const struct report *report,
+const struct unreached *report_unreached(const struct why_report *report,
                                          const struct endpoint_row *row)
 {
     const struct subject *subject = report->walk->path->subject;
@@ -10,7 +10,7 @@ const struct unreached *report_unreached(const struct report *report,
     return subject_unreached(subject, row->address);
 }
 
-const char *report_detail(const struct report *report, const struct endpoint_row *row)
+const char *report_detail(const struct why_report *report, const struct endpoint_row *row)
 {
     const struct unreached *unreached = report_unreached(report, row);
 

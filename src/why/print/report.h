@@ -6,10 +6,10 @@
 #include "why/compare/timeline.h"
 #include "why/path/subject.h"
 
-struct report {
+struct why_report {
     const struct question *question;
     const struct model *model;
-    const struct gap **gaps; /* that cover the instant; for a timeline, all up to it */
+    const struct recording_gap **gaps; /* that cover the instant; for a timeline, all up to it */
     size_t gap_count;
     bool is_known;            /* no gap covers the instant */
     const cJSON *not_checked; /* phrases */
@@ -20,11 +20,11 @@ struct report {
 };
 
 /* NULL unless the row is of an address that is ready and gets no traffic. */
-const struct unreached *report_unreached(const struct report *report,
+const struct unreached *report_unreached(const struct why_report *report,
                                          const struct endpoint_row *row);
 
 /* The row's detail, with why it gets no traffic if it does not. */
-const char *report_detail(const struct report *report, const struct endpoint_row *row);
+const char *report_detail(const struct why_report *report, const struct endpoint_row *row);
 
 /* The most harmful level among a walk's causes; LEVEL_NOTE if it has none. */
 enum level worst_level(const struct walk *walk);

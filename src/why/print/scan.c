@@ -138,10 +138,11 @@ static void put_victims(struct buf *out, const struct scan_entry *first)
     buf_add(out, named < first->victims - 1 ? " and others; see --all\n" : "\n");
 }
 
-static void put_text(struct buf *out, const struct scan_result *result, const struct report *report)
+static void put_text(struct buf *out, const struct scan_result *result,
+                     const struct why_report *report)
 {
     put_headline(out, result, report->question->namespace);
-    text_put_occasion(out, report);
+    text_put_instant(out, report);
     for (const struct scan_entry *entry = result->entries; entry; entry = entry->next) {
         if (entry->group != entry)
             continue;
@@ -171,7 +172,8 @@ static void put_entries(struct buf *out, const struct scan_result *result, bool 
     json_close(out, ']');
 }
 
-static void put_json(struct buf *out, const struct scan_result *result, const struct report *report)
+static void put_json(struct buf *out, const struct scan_result *result,
+                     const struct why_report *report)
 {
     json_open(out, NULL, '{');
     json_put_string(out, "namespace", report->question->namespace);
@@ -184,11 +186,11 @@ static void put_json(struct buf *out, const struct scan_result *result, const st
     put_entries(out, result, true);
     put_entries(out, result, false);
     json_put_raw(out, "notes", span_of("[]"));
-    report_put_occasion(out, report);
+    report_put_instant(out, report);
     record_close(out);
 }
 
-void scan_result_put(struct buf *out, struct scan_result *result, const struct report *report)
+void scan_result_put(struct buf *out, struct scan_result *result, const struct why_report *report)
 {
     DL_SORT(result->entries, compare_entries);
     (report->question->format == OUTPUT_TEXT ? put_text : put_json)(out, result, report);

@@ -20,7 +20,7 @@ struct scan_result {
 /* Keeps what it needs of the walk. */
 void scan_result_add(struct scan_result *result, const struct question *question,
                      const struct walk *walk);
-void scan_result_put(struct buf *out, struct scan_result *result, const struct report *report);
+void scan_result_put(struct buf *out, struct scan_result *result, const struct why_report *report);
 void scan_result_free(struct scan_result *result);
 
 #endif

@@ -5,7 +5,7 @@
 
 enum { COLUMNS = 5, UNFOLDED = 4, SHOWN_OF_MANY = 2, MOST_LINES = 8 };
 
-enum rank { RANK_FAILING, RANK_SERVING, RANK_AT_REST, RANK_NEAR, RANK_GONE, RANK_FAR };
+enum row_rank { RANK_FAILING, RANK_SERVING, RANK_AT_REST, RANK_NEAR, RANK_GONE, RANK_FAR };
 
 /* A row, or else a count of rows that are left out. */
 struct table_line {
@@ -14,7 +14,7 @@ struct table_line {
 };
 
 struct table {
-    const struct report *report;
+    const struct why_report *report;
     struct table_line *lines;
     size_t count;
     size_t widths[COLUMNS];
@@ -23,7 +23,7 @@ struct table {
 /* A row, and where it stands in the table. */
 struct placed_row {
     const struct endpoint_row *row;
-    enum rank rank;
+    enum row_rank rank;
     size_t group, index;
 };
 
@@ -33,7 +33,7 @@ struct row_group {
     size_t first;
 };
 
-static const char *state_cell(const struct report *report, const struct endpoint_row *row)
+static const char *state_cell(const struct why_report *report, const struct endpoint_row *row)
 {
     const enum presence state = row_state(row);
     const char *name = state == PRESENCE_ABSENT ? "left-out" : presence_name(state);
@@ -55,7 +55,7 @@ static const char *address_cell(const struct endpoint_row *row)
 }
 
 /* A dump may have been taken any time after the last thing that it reports. */
-static const char *time_cell(const struct report *report, const struct endpoint_row *row)
+static const char *time_cell(const struct why_report *report, const struct endpoint_row *row)
 {
     const int64_t age_ms = report->model->now_ms - row->since_ms;
     const bool is_exact = row->is_exact && report->model->input != INPUT_FILES;
@@ -67,7 +67,7 @@ static const char *time_cell(const struct report *report, const struct endpoint_
     return scratch_printf("%s%s", is_exact ? "" : ">", age_text(age_ms));
 }
 
-static const char *reason_cell(const struct report *report, const struct endpoint_row *row)
+static const char *reason_cell(const struct why_report *report, const struct endpoint_row *row)
 {
     const enum presence published = row->presence[SIDE_CONFIRMED];
     const bool lags = *row->name && published &&
@@ -81,7 +81,7 @@ static const char *reason_cell(const struct report *report, const struct endpoin
 }
 
 /* With no row, the titles. A timeline leads with the time. */
-static void fill_cells(const struct report *report, const struct endpoint_row *row,
+static void fill_cells(const struct why_report *report, const struct endpoint_row *row,
                        const char *cells[COLUMNS])
 {
     const bool timeline = report->question->timeline;
@@ -115,7 +115,7 @@ static void lay_out(struct buf *out, struct table *table, const struct endpoint_
     scratch_release(mark);
 }
 
-static enum rank rank_of(const struct report *report, const struct endpoint_row *row)
+static enum row_rank rank_of(const struct why_report *report, const struct endpoint_row *row)
 {
     const enum presence published = row->presence[SIDE_CONFIRMED];
 
@@ -134,7 +134,7 @@ static enum rank rank_of(const struct report *report, const struct endpoint_row 
 }
 
 /* Pods that the selector nearly matches are of interest only where it matches none. */
-static struct row_array rows_to_show(const struct report *report)
+static struct row_array rows_to_show(const struct why_report *report)
 {
     const struct subject *subject = report->walk->path->subject;
     const bool shows_near =
@@ -159,7 +159,7 @@ static int compare_placed(const void *left, const void *right)
 }
 
 /* A probe's detail has its latency in it, so a target is like another by its reason alone. */
-static uint64_t likeness_of(const struct endpoint_row *row, enum rank rank)
+static uint64_t likeness_of(const struct endpoint_row *row, enum row_rank rank)
 {
     const uint64_t seed = row->trouble      ? row->trouble
                           : row->is_checked ? 0
@@ -169,14 +169,14 @@ static uint64_t likeness_of(const struct endpoint_row *row, enum rank rank)
                       sizeof row->presence);
 }
 
-static struct placed_row *place_rows(const struct report *report, struct row_array rows)
+static struct placed_row *place_rows(const struct why_report *report, struct row_array rows)
 {
     const size_t count = rows.count;
     struct placed_row *placed = scratch_array(count, sizeof *placed);
     struct row_group *groups = NULL, *group;
 
     for (size_t i = 0; i < count; i++) {
-        const enum rank rank = rank_of(report, rows.items[i]);
+        const enum row_rank rank = rank_of(report, rows.items[i]);
         const uint64_t likeness = likeness_of(rows.items[i], rank);
 
         HASH_FIND(hh, groups, &likeness, sizeof likeness, group);
@@ -195,7 +195,7 @@ static struct placed_row *place_rows(const struct report *report, struct row_arr
 static void fold_rows(struct table *table, struct row_array rows)
 {
     const size_t count = rows.count;
-    const struct report *report = table->report;
+    const struct why_report *report = table->report;
     const struct placed_row *placed = place_rows(report, rows);
     const bool all = report->question->all;
     size_t from = 0;
@@ -217,7 +217,7 @@ static void fold_rows(struct table *table, struct row_array rows)
             scratch_printf("... and %zu others; see --all", count - from);
 }
 
-void table_put(struct buf *out, const struct report *report)
+void table_put(struct buf *out, const struct why_report *report)
 {
     const struct row_array rows = rows_to_show(report);
     const size_t count = rows.count;

@@ -5,6 +5,6 @@
 
 #include "why/print/report.h"
 
-void table_put(struct buf *out, const struct report *report);
+void table_put(struct buf *out, const struct why_report *report);
 
 #endif

@@ -27,7 +27,7 @@ static const char *state_of_request(const struct walk *walk)
 
 static const char *state_of(const struct walk *walk)
 {
-    const struct step *first = walk->path;
+    const struct path_step *first = walk->path;
     const bool is_manifest = first->item ? !first->item->is_deployed : !walk->model->has_deployed;
 
     if (walk->survey->is_stale)
@@ -57,7 +57,7 @@ static const char *state_of(const struct walk *walk)
 
 void text_put_verdict(struct buf *out, const struct question *question, const struct walk *walk)
 {
-    const struct step *first = walk->path;
+    const struct path_step *first = walk->path;
     const bool is_well =
         question->colour && worst_level(walk) == LEVEL_NOTE && first->outcome == OUTCOME_REACHES;
 
@@ -67,7 +67,7 @@ void text_put_verdict(struct buf *out, const struct question *question, const st
         out, scratch_printf(": %s", first->verdict ? first->verdict : "it is not in the input"));
 }
 
-static const char *gap_sentence(const struct gap *gap, int64_t at_ms)
+static const char *gap_sentence(const struct recording_gap *gap, int64_t at_ms)
 {
     struct buf text = { 0 };
 
@@ -83,20 +83,20 @@ static const char *gap_sentence(const struct gap *gap, int64_t at_ms)
     return buf_to_scratch(&text);
 }
 
-static bool overlap(const struct gap *a, const struct gap *b)
+static bool overlap(const struct recording_gap *a, const struct recording_gap *b)
 {
     return *a->resource && *b->resource && (!a->until_ms || b->since_ms <= a->until_ms) &&
            (!b->until_ms || a->since_ms <= b->until_ms);
 }
 
 /* A lost server takes every watch down at once, which is worth one line and not five. */
-void text_put_gaps(struct buf *out, const struct report *report)
+void text_put_gaps(struct buf *out, const struct why_report *report)
 {
     for (size_t i = 0; i < report->gap_count;) {
-        struct gap all = *report->gaps[i++];
+        struct recording_gap all = *report->gaps[i++];
 
         for (; i < report->gap_count && overlap(&all, report->gaps[i]); i++) {
-            const struct gap *next = report->gaps[i];
+            const struct recording_gap *next = report->gaps[i];
 
             if (next->since_ms < all.since_ms)
                 all.since_ms = next->since_ms;
@@ -110,7 +110,7 @@ void text_put_gaps(struct buf *out, const struct report *report)
     }
 }
 
-void text_put_occasion(struct buf *out, const struct report *report)
+void text_put_instant(struct buf *out, const struct why_report *report)
 {
     if (report->model->input == INPUT_RECORDING && report->model->now_ms)
         buf_printf(out, " (%s %s)", report->question->timeline ? "up to" : "at",
@@ -124,7 +124,7 @@ static const char *objects_of(const struct cause *cause, bool names_namespace)
     const struct origin *origin =
         cause->item && cause->item->origin.file ? &cause->item->origin : NULL;
     const char *place = origin ? scratch_printf(" (%s:%zu)", origin->file, origin->line) : "";
-    const struct step *first = cause->step;
+    const struct path_step *first = cause->step;
 
     while (first->from)
         first = first->from;
@@ -158,7 +158,7 @@ void text_put_causes(struct buf *out, const struct question *question, const str
         buf_printf(out, "And %zu more; see --all.\n", count - limit);
 }
 
-void text_put_not_checked(struct buf *out, const struct report *report)
+void text_put_not_checked(struct buf *out, const struct why_report *report)
 {
     const cJSON *phrase;
 
@@ -169,12 +169,12 @@ void text_put_not_checked(struct buf *out, const struct report *report)
     }
 }
 
-static const char *step_line(const struct step *step)
+static const char *step_line(const struct path_step *step)
 {
     const char *verdict = step->subject || !step->item ? step->verdict : NULL;
     struct buf line = { 0 };
 
-    for (const struct step *s = step->from; s; s = s->from)
+    for (const struct path_step *s = step->from; s; s = s->from)
         buf_add(&line, "  ");
     buf_add(&line, step_title(step));
     if (step->detail)
@@ -187,9 +187,9 @@ static const char *step_line(const struct step *step)
 }
 
 /* Each step stands under the one that it is from. */
-static void put_steps(struct buf *out, const struct step *from, size_t limit, size_t *count)
+static void put_steps(struct buf *out, const struct path_step *from, size_t limit, size_t *count)
 {
-    for (const struct step *step = from->next; step && *count <= limit; step = step->next) {
+    for (const struct path_step *step = from->next; step && *count <= limit; step = step->next) {
         if (step->from != from)
             continue;
         add_line(out, ++*count > limit ? "  And more; see --all." : step_line(step));
@@ -197,18 +197,18 @@ static void put_steps(struct buf *out, const struct step *from, size_t limit, si
     }
 }
 
-void text_put_report(struct buf *out, const struct report *report)
+void text_put_report(struct buf *out, const struct why_report *report)
 {
     const cJSON *note;
 
     if (report->question->timeline) {
         add_printable(out, scratch_printf("Changes of %s", step_title(report->walk->path)));
-        text_put_occasion(out, report);
+        text_put_instant(out, report);
         table_put(out, report);
         return;
     }
     text_put_verdict(out, report->question, report->walk);
-    text_put_occasion(out, report);
+    text_put_instant(out, report);
     if (report->walk->path->kind != API_SERVICE)
         put_steps(out, report->walk->path, report->question->all ? SIZE_MAX : STEPS_SHOWN,
                   &(size_t){ 0 });

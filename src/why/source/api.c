@@ -20,7 +20,7 @@ struct api_fetch {
     struct linebuf events;
 };
 
-static struct source *source;
+static struct model_source *source;
 static struct api_settings settings;
 static struct api_fetch *fetches;
 static size_t under_way;
@@ -156,11 +156,11 @@ static void fail(const struct api_fetch *fetch, const struct client_reply *reply
     error_format(&failure, "list %s: %s", api_kinds[query->kind].resource, why);
 }
 
-static void conclude(struct api_fetch *fetch, enum sight sight)
+static void conclude(struct api_fetch *fetch, enum visibility visibility)
 {
-    fetch->asked->sight = sight;
+    fetch->asked->visibility = visibility;
     source->model.has_kind[fetch->asked->query.kind] |=
-        sight == SIGHT_WHOLE && !fetch->asked->query.name;
+        visibility == VISIBILITY_WHOLE && !fetch->asked->query.name;
     under_way--;
 }
 
@@ -192,15 +192,15 @@ static void take_success(struct api_fetch *fetch, const struct client_reply *rep
 
     if (is_single(query)) {
         take_object(query->kind, &s, RECORD_ADDED, true);
-        conclude(fetch, scan_finish(&s) ? SIGHT_WHOLE : SIGHT_FAILED);
+        conclude(fetch, scan_finish(&s) ? VISIBILITY_WHOLE : VISIBILITY_FAILED);
     } else if (!take_page(query->kind, reply->body, &metadata)) {
         fail(fetch, reply, "the reply is not a list of objects");
-        conclude(fetch, SIGHT_FAILED);
+        conclude(fetch, VISIBILITY_FAILED);
     } else if (json_filled(metadata, "continue") &&
                text_replace(&fetch->page_token, json_text(metadata, "continue"))) {
         request_page(fetch);
     } else {
-        conclude(fetch, json_filled(metadata, "continue") ? SIGHT_FAILED : SIGHT_WHOLE);
+        conclude(fetch, json_filled(metadata, "continue") ? VISIBILITY_FAILED : VISIBILITY_WHOLE);
         if (settings.watches)
             start_watch(fetch, json_text(metadata, "resourceVersion"));
     }
@@ -218,9 +218,9 @@ static void page_done(struct client_call *call, const struct client_reply *reply
         timer_start(&fetch->retry, reply->retry_after_ms);
     } else {
         fail(fetch, reply, client_explain(reply));
-        conclude(fetch, reply->status == 404   ? SIGHT_WHOLE
-                        : reply->status == 403 ? SIGHT_FORBIDDEN
-                                               : SIGHT_FAILED);
+        conclude(fetch, reply->status == 404   ? VISIBILITY_WHOLE
+                        : reply->status == 403 ? VISIBILITY_FORBIDDEN
+                                               : VISIBILITY_FAILED);
     }
 }
 
@@ -235,7 +235,7 @@ static void start_fetch(struct asked_query *asked)
 
     /* Secrets and ConfigMaps are never listed, since a listing could bring their data. */
     if (api_kinds[asked->query.kind].is_metadata_only && !is_single(&asked->query)) {
-        asked->sight = SIGHT_ABSENT;
+        asked->visibility = VISIBILITY_ABSENT;
         return;
     }
     fetch = xcalloc(1, sizeof *fetch);
@@ -256,13 +256,13 @@ static void turn_loop(void)
     scratch_release(mark);
 }
 
-static enum exit_status fetch_pending(struct source *same, struct error *err)
+static enum exit_status fetch_pending(struct model_source *same, struct error *err)
 {
     struct asked_query *next = same->queries.asked;
 
     while (!failure_status && (next || under_way)) {
         for (; next && under_way < MOST_AT_ONCE; next = next->hh.next)
-            if (next->sight == SIGHT_PENDING)
+            if (next->visibility == VISIBILITY_PENDING)
                 start_fetch(next);
         if (under_way)
             turn_loop();
@@ -273,7 +273,7 @@ static enum exit_status fetch_pending(struct source *same, struct error *err)
     return failure_status;
 }
 
-void api_open(struct source *to_fill, struct api_settings given)
+void api_open(struct model_source *to_fill, struct api_settings given)
 {
     source = to_fill;
     settings = given;

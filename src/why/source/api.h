@@ -10,7 +10,7 @@ struct api_settings {
 };
 
 /* Call it after client_init(). Only one source can use the API server at a time. */
-void api_open(struct source *source, struct api_settings settings);
+void api_open(struct model_source *source, struct api_settings settings);
 
 /* Applies what the watches report for this long. False if one has ended, or could not begin: the
  * model must then be listed anew. */

@@ -23,7 +23,7 @@ struct found_object {
 
 struct file_reading {
     struct dump_reader reader;
-    struct source *source;
+    struct model_source *source;
     const char *file;
     struct found_object *objects;
 };
@@ -117,7 +117,7 @@ static bool list_files(struct texts *files, const struct texts *paths, struct er
 static const struct field *choose(struct dump_reader *reader, const char *api_version,
                                   const char *name, struct span object)
 {
-    struct source *source = OWNER_OF(reader, struct file_reading, reader)->source;
+    struct model_source *source = OWNER_OF(reader, struct file_reading, reader)->source;
     struct model *model = &source->model;
     const enum api_kind kind = api_kind_of(api_version, name);
     const struct span template = span_member(span_member(object, "spec"), "template");
@@ -242,7 +242,7 @@ static enum exit_status skip_if_empty(const struct recording *recording, const c
 
 static enum exit_status read_file(struct file_reading *r, const char *path, struct error *err)
 {
-    struct source *source = r->source;
+    struct model_source *source = r->source;
     struct recording recording;
     struct span dump;
     enum exit_status status = EXIT_CONFIG;
@@ -265,7 +265,8 @@ static enum exit_status read_file(struct file_reading *r, const char *path, stru
     return status;
 }
 
-enum exit_status files_read(struct source *source, const struct texts *paths, struct error *err)
+enum exit_status files_read(struct model_source *source, const struct texts *paths,
+                            struct error *err)
 {
     struct file_reading r = { { take, choose }, source };
     enum exit_status status = list_files(&source->paths, paths, err) ? EXIT_DONE : EXIT_CONFIG;

@@ -6,7 +6,8 @@
 #include "why/source/source.h"
 
 /* The path "-" is stdin. A recording must be the only path. */
-enum exit_status files_read(struct source *source, const struct texts *paths, struct error *err);
+enum exit_status files_read(struct model_source *source, const struct texts *paths,
+                            struct error *err);
 
 /* Whether a lone operand is meant as a path, and not as a Service. */
 bool files_may_be_path(const char *word);

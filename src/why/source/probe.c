@@ -95,7 +95,7 @@ static pid_t spawn(char *const *argv, int in, int out, struct error *err)
 }
 
 /* The stages pass their input on, so it must be written and read at the same time. */
-static void exchange(struct source *source, struct span input, int to, int from)
+static void exchange(struct model_source *source, struct span input, int to, int from)
 {
     struct pollfd fds[] = { { .fd = from, .events = POLLIN }, { .fd = to, .events = POLLOUT } };
     struct linebuf lines = { 0 };
@@ -138,7 +138,7 @@ static enum exit_status status_of(pid_t pid)
                                                 : EXIT_TEMPORARY;
 }
 
-enum exit_status local_probe(struct source *source, const struct item *service,
+enum exit_status local_probe(struct model_source *source, const struct item *service,
                              const char *own_path, struct error *err)
 {
     char *health[COUNT_OF(local_probe_options) + 1] = { "ep-health" }, **next = health + 1;

@@ -11,7 +11,7 @@ extern const struct opt local_probe_options[];
 bool local_probe_is_asked(void);
 
 /* Adds the verdicts to the model. The programs are looked for beside own_path, and then on PATH. */
-enum exit_status local_probe(struct source *source, const struct item *service,
+enum exit_status local_probe(struct model_source *source, const struct item *service,
                              const char *own_path, struct error *err);
 
 #endif

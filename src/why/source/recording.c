@@ -14,7 +14,7 @@ enum {
 
 struct playback {
     struct merger merger;
-    struct source *source;
+    struct model_source *source;
     bool is_synced;
 };
 
@@ -40,7 +40,7 @@ static bool is_asked_for(struct queries *queries, enum api_kind kind, const stru
             (q->selector && !selects(&asked->selector, id)))
             continue;
         if (kind == API_POD && !q->selector && !q->name && ++asked->count > PODS_KEPT_UNSELECTED)
-            asked->sight = SIGHT_TOO_MANY;
+            asked->visibility = VISIBILITY_TOO_MANY;
         else
             is_asked = true;
     }
@@ -49,7 +49,7 @@ static bool is_asked_for(struct queries *queries, enum api_kind kind, const stru
 
 static bool ignores(struct merger *merger, const struct record *record)
 {
-    struct source *source = OWNER_OF(merger, struct playback, merger)->source;
+    struct model_source *source = OWNER_OF(merger, struct playback, merger)->source;
     struct model *model = &source->model;
     struct identity id;
     enum api_kind kind;
@@ -76,7 +76,7 @@ static bool ignores(struct merger *merger, const struct record *record)
 static bool take(struct merger *merger, const struct record *record)
 {
     struct playback *playback = OWNER_OF(merger, struct playback, merger);
-    struct source *source = playback->source;
+    struct model_source *source = playback->source;
 
     gaps_update(&source->gaps, record, merger->now_ms, merger->interrupted);
     if (!playback->is_synced && (record->type == RECORD_SYNCED ||
@@ -113,7 +113,8 @@ static enum exit_status check_end(const struct playback *playback, const char *n
     return EXIT_CONFIG;
 }
 
-static enum exit_status play(struct source *source, struct recording *recording, struct error *err)
+static enum exit_status play(struct model_source *source, struct recording *recording,
+                             struct error *err)
 {
     const struct question *question = source->question;
     struct playback playback = { { take, ignores, question->at_text ? question->at_ms : INT64_MAX },
@@ -130,14 +131,15 @@ static enum exit_status play(struct source *source, struct recording *recording,
     if (question->at_text)
         source->model.now_ms = question->at_ms;
     for (struct asked_query *asked = source->queries.asked; asked; asked = asked->hh.next) {
-        asked->sight = asked->sight == SIGHT_PENDING ? SIGHT_WHOLE : asked->sight;
+        asked->visibility =
+            asked->visibility == VISIBILITY_PENDING ? VISIBILITY_WHOLE : asked->visibility;
         asked->count = 0;
     }
     merger_free(&playback.merger);
     return status;
 }
 
-static enum exit_status play_again(struct source *source, struct error *err)
+static enum exit_status play_again(struct model_source *source, struct error *err)
 {
     struct recording recording;
     enum exit_status status = EXIT_CONFIG;
@@ -151,7 +153,7 @@ static enum exit_status play_again(struct source *source, struct error *err)
     return status;
 }
 
-enum exit_status recording_fill(struct source *source, struct recording *recording,
+enum exit_status recording_fill(struct model_source *source, struct recording *recording,
                                 struct error *err)
 {
     const char *path = source->paths.items[0];

@@ -7,7 +7,7 @@
 #include "why/source/source.h"
 
 /* The recording is open, and is that of the source's only path. */
-enum exit_status recording_fill(struct source *source, struct recording *recording,
+enum exit_status recording_fill(struct model_source *source, struct recording *recording,
                                 struct error *err);
 
 #endif

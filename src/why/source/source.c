@@ -2,12 +2,12 @@
 
 #include "k8s/labels.h"
 
-void source_init(struct source *source, const struct question *question)
+void source_init(struct model_source *source, const struct question *question)
 {
-    *source = (struct source){ question, .history = { question } };
+    *source = (struct model_source){ question, .history = { question } };
 }
 
-void source_clear(struct source *source)
+void source_clear(struct model_source *source)
 {
     const enum input_kind input = source->model.input;
 
@@ -17,7 +17,7 @@ void source_clear(struct source *source)
     source->model = (struct model){ input };
 }
 
-void source_free(struct source *source)
+void source_free(struct model_source *source)
 {
     source_clear(source);
     queries_free(&source->queries);
@@ -27,7 +27,7 @@ void source_free(struct source *source)
 
 /* The last-applied annotation shows which fields an apply would remove. A Secret's holds its
  * data. */
-const struct field *source_fields(const struct source *source, enum api_kind kind)
+const struct field *source_fields(const struct model_source *source, enum api_kind kind)
 {
     static const struct field annotations[] = { { ANNOTATION_LAST_APPLIED, FIELD_DROP },
                                                 { NULL, FIELD_KEEP } };

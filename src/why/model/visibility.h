@@ -1,7 +1,7 @@
 /* Which sets of objects the model holds completely, and which ones a source should fetch next. An
  * object that is missing from an incomplete set may still exist. */
-#ifndef WHY_MODEL_SIGHT_H
-#define WHY_MODEL_SIGHT_H
+#ifndef WHY_MODEL_VISIBILITY_H
+#define WHY_MODEL_VISIBILITY_H
 
 #include "why/model/model.h"
 
@@ -13,14 +13,14 @@ struct query {
     const char *name;
 };
 
-enum sight {
-    SIGHT_WHOLE,
-    SIGHT_UNASKED,   /* the source could fetch them */
-    SIGHT_PENDING,   /* the source has been asked to fetch them */
-    SIGHT_ABSENT,    /* the input does not have them */
-    SIGHT_FORBIDDEN, /* the API server refuses */
-    SIGHT_FAILED,    /* the request failed, or the recorded watch was down */
-    SIGHT_TOO_MANY,  /* the recording has more of them than were kept */
+enum visibility {
+    VISIBILITY_WHOLE,
+    VISIBILITY_UNASKED,   /* the source could fetch them */
+    VISIBILITY_PENDING,   /* the source has been asked to fetch them */
+    VISIBILITY_ABSENT,    /* the input does not have them */
+    VISIBILITY_FORBIDDEN, /* the API server refuses */
+    VISIBILITY_FAILED,    /* the request failed, or the recorded watch was down */
+    VISIBILITY_TOO_MANY,  /* the recording has more of them than were kept */
 };
 
 /* Owns the texts of its query. */
@@ -28,7 +28,7 @@ struct asked_query {
     UT_hash_handle hh;
     struct query query;
     struct selector selector; /* parsed */
-    enum sight sight;
+    enum visibility visibility;
     size_t count; /* of the objects that were kept for it */
     char key[];
 };
@@ -40,7 +40,8 @@ struct queries {
     bool are_final;       /* the source cannot fetch any more */
 };
 
-enum sight sight_of(const struct model *model, const struct queries *queries, struct query query);
+enum visibility visibility_of(const struct model *model, const struct queries *queries,
+                              struct query query);
 
 /* Adds the query as pending, unless it has been asked already. */
 void queries_add(struct queries *queries, struct query query);

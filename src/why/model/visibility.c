@@ -1,4 +1,4 @@
-#include "why/model/sight.h"
+#include "why/model/visibility.h"
 
 static const char *or_empty(const char *text)
 {
@@ -18,41 +18,41 @@ static const char *key_of(struct query query)
                           or_empty(query.name), or_empty(query.selector));
 }
 
-static enum sight sight_asked(const struct queries *queries, struct query query)
+static enum visibility visibility_asked(const struct queries *queries, struct query query)
 {
     const char *key = key_of(query);
     const struct asked_query *asked;
 
     HASH_FIND_STR(queries->asked, key, asked);
-    return asked ? asked->sight : SIGHT_UNASKED;
+    return asked ? asked->visibility : VISIBILITY_UNASKED;
 }
 
 /* A wider query that has succeeded, or is pending, covers this one. If listing the kind in the
  * namespace is forbidden, this query counts as forbidden too. */
-static enum sight sight_by_queries(const struct queries *queries, struct query query)
+static enum visibility visibility_by_queries(const struct queries *queries, struct query query)
 {
     const struct query wider[] = { { query.kind, query.namespace },
                                    { query.kind },
                                    { query.kind, NULL, query.selector, query.name } };
-    const enum sight own = sight_asked(queries, query);
+    const enum visibility own = visibility_asked(queries, query);
 
-    for (size_t i = 0; i < COUNT_OF(wider) && own != SIGHT_WHOLE; i++) {
-        const enum sight sight = sight_asked(queries, wider[i]);
+    for (size_t i = 0; i < COUNT_OF(wider) && own != VISIBILITY_WHOLE; i++) {
+        const enum visibility visibility = visibility_asked(queries, wider[i]);
 
-        if (sight == SIGHT_WHOLE || sight == SIGHT_PENDING)
-            return sight;
+        if (visibility == VISIBILITY_WHOLE || visibility == VISIBILITY_PENDING)
+            return visibility;
     }
-    if (own != SIGHT_UNASKED)
+    if (own != VISIBILITY_UNASKED)
         return own;
-    if (sight_asked(queries, wider[0]) == SIGHT_FORBIDDEN)
-        return SIGHT_FORBIDDEN;
-    return queries->are_final ? SIGHT_TOO_MANY : SIGHT_UNASKED;
+    if (visibility_asked(queries, wider[0]) == VISIBILITY_FORBIDDEN)
+        return VISIBILITY_FORBIDDEN;
+    return queries->are_final ? VISIBILITY_TOO_MANY : VISIBILITY_UNASKED;
 }
 
 /* A dump does not say what kubectl was asked for. If it has one object of a kind, it is taken to
  * have all of that kind in every namespace that it mentions. If it has one kind of workload, it is
  * taken to have them all. */
-static enum sight sight_by_content(const struct model *model, struct query query)
+static enum visibility visibility_by_content(const struct model *model, struct query query)
 {
     bool has_kind = model->has_kind[query.kind];
 
@@ -60,11 +60,11 @@ static enum sight sight_by_content(const struct model *model, struct query query
         has_kind |= api_kinds[query.kind].is_workload && api_kinds[kind].is_workload &&
                     model->has_kind[kind];
     return has_kind && (!query.namespace || model_has_namespace(model, query.namespace))
-               ? SIGHT_WHOLE
-               : SIGHT_ABSENT;
+               ? VISIBILITY_WHOLE
+               : VISIBILITY_ABSENT;
 }
 
-static enum sight sight_by_view(const struct model *model, struct query query)
+static enum visibility visibility_by_view(const struct model *model, struct query query)
 {
     const struct api_kind_info *info = &api_kinds[query.kind];
     const struct coverage coverage =
@@ -73,28 +73,31 @@ static enum sight sight_by_view(const struct model *model, struct query query)
                                                          .namespace = query.namespace });
 
     if (coverage.state == VIEW_FORBIDDEN)
-        return SIGHT_FORBIDDEN;
+        return VISIBILITY_FORBIDDEN;
     if (!coverage_is_listed(coverage) || (coverage.is_filtered && !info->field_selector))
-        return SIGHT_ABSENT;
+        return VISIBILITY_ABSENT;
     if (coverage.state == VIEW_STALE && !info->is_essential)
-        return SIGHT_FAILED;
+        return VISIBILITY_FAILED;
     /* A watch that starts on demand is known to run only once it has delivered an object. */
-    return coverage.is_on_demand && !model_list(model, query.kind, query.namespace) ? SIGHT_ABSENT
-                                                                                    : SIGHT_WHOLE;
+    return coverage.is_on_demand && !model_list(model, query.kind, query.namespace)
+               ? VISIBILITY_ABSENT
+               : VISIBILITY_WHOLE;
 }
 
-enum sight sight_of(const struct model *model, const struct queries *queries, struct query query)
+enum visibility visibility_of(const struct model *model, const struct queries *queries,
+                              struct query query)
 {
-    enum sight sight = SIGHT_WHOLE;
+    enum visibility visibility = VISIBILITY_WHOLE;
 
     query = normalised(query);
     if (model->input == INPUT_RECORDING && model->view.has_resources)
-        sight = sight_by_view(model, query);
+        visibility = visibility_by_view(model, query);
     else if (model->input != INPUT_CLUSTER)
-        sight = sight_by_content(model, model->input == INPUT_FILES ? query
-                                                                    : (struct query){ query.kind });
-    return sight == SIGHT_WHOLE && queries->limit_the_model ? sight_by_queries(queries, query)
-                                                            : sight;
+        visibility = visibility_by_content(
+            model, model->input == INPUT_FILES ? query : (struct query){ query.kind });
+    return visibility == VISIBILITY_WHOLE && queries->limit_the_model
+               ? visibility_by_queries(queries, query)
+               : visibility;
 }
 
 void queries_add(struct queries *queries, struct query query)
@@ -104,23 +107,23 @@ void queries_add(struct queries *queries, struct query query)
     const char *key;
 
     query = normalised(query);
-    if (sight_asked(queries, query) != SIGHT_UNASKED)
+    if (visibility_asked(queries, query) != VISIBILITY_UNASKED)
         return;
     key = key_of(query);
     asked = xcalloc(1, sizeof *asked + strlen(key) + 1);
     stpcpy(asked->key, key);
     asked->query = (struct query){ query.kind, xstrdup(query.namespace), xstrdup(query.selector),
                                    xstrdup(query.name) };
-    asked->sight = !query.selector || selector_parse(query.selector, &asked->selector, &err)
-                       ? SIGHT_PENDING
-                       : SIGHT_FAILED;
+    asked->visibility = !query.selector || selector_parse(query.selector, &asked->selector, &err)
+                            ? VISIBILITY_PENDING
+                            : VISIBILITY_FAILED;
     TABLE_ADD(queries->asked, asked->key, asked);
 }
 
 bool queries_are_pending(const struct queries *queries)
 {
     for (const struct asked_query *asked = queries->asked; asked; asked = asked->hh.next)
-        if (asked->sight == SIGHT_PENDING)
+        if (asked->visibility == VISIBILITY_PENDING)
             return true;
     return false;
 }

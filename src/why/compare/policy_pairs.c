@@ -1,4 +1,4 @@
-#include "why/compare/guards.h"
+#include "why/compare/policy_pairs.h"
 
 #include "why/compare/connections.h"
 #include "why/path/parties.h"
@@ -8,39 +8,39 @@
 enum { PAIRS_OF_AN_END = 10, TRIES_AT_LEAST = 200000, TRIES_FOR_EACH_END = 100 };
 
 /* A client for egress, or a Service with one of its pods for ingress, in both states. */
-struct guarded_end {
+struct pair_end {
     const struct item *item;
-    struct end ends[STATES];
+    struct connection_end ends[STATES];
     const struct service *services[STATES]; /* NULL for a client */
     bool has_new_rules;                     /* the policies that isolate it have changed */
-    bool looks_different; /* its labels or ports that policies can match have changed */
-    bool is_open;         /* in some state, no policy isolates it */
-    size_t tried_for;     /* the number of the last search that came to it */
+    bool has_new_traits; /* its labels or ports that policies can match have changed */
+    bool is_open;        /* in some state, no policy isolates it */
+    size_t tried_for;    /* the number of the last search that came to it */
 };
 
-struct guarded_ends {
-    struct guarded_end *items;
+struct pair_ends {
+    struct pair_end *items;
     size_t count;
     struct item_index index; /* by "KEY=VALUE" and by namespace; the mark is the position */
 };
 
-struct guard_search {
+struct pair_search {
     struct comparison *c;
     struct walk walks[STATES];
-    struct item_index keys;                          /* of the labels that any policy asks for */
-    struct guarded_ends ends[DIRECTION_INGRESS + 1]; /* the clients, and the servers */
+    struct item_index keys;                       /* of the labels that any policy asks for */
+    struct pair_ends ends[DIRECTION_INGRESS + 1]; /* the clients, and the servers */
     size_t tries_left;
 
     /* The end whose pairs are being tried. */
     size_t number;
-    const struct guarded_end *own;
+    const struct pair_end *own;
     enum direction direction;
-    size_t listed[2];                    /* pairs that a policy now allows, and that it does not */
-    const struct guarded_end *reachable; /* a server that a client may reach in both states */
+    size_t listed[2];                 /* pairs that a policy now allows, and that it does not */
+    const struct pair_end *reachable; /* a server that a client may reach in both states */
     int32_t reachable_port;
 };
 
-static void note_keys(struct guard_search *g, const struct item *policy, const cJSON *json)
+static void note_keys(struct pair_search *g, const struct item *policy, const cJSON *json)
 {
     const cJSON *labels = json_object(json, "matchLabels"), *child;
     const struct indexed_item entry = { .item = policy };
@@ -53,7 +53,7 @@ static void note_keys(struct guard_search *g, const struct item *policy, const c
         note_keys(g, policy, child);
 }
 
-static uint64_t hash_labels(const struct guard_search *g, uint64_t seed, const cJSON *map)
+static uint64_t hash_labels(const struct pair_search *g, uint64_t seed, const cJSON *map)
 {
     const cJSON *label;
     uint64_t sum = 0;
@@ -64,7 +64,7 @@ static uint64_t hash_labels(const struct guard_search *g, uint64_t seed, const c
     return sum;
 }
 
-static int32_t target_port(const struct guarded_end *server, enum state state,
+static int32_t target_port(const struct pair_end *server, enum state state,
                            const struct service_port *port)
 {
     return member_port(&(struct member){ server->services[state], server->ends[state].item->pod },
@@ -73,8 +73,7 @@ static int32_t target_port(const struct guarded_end *server, enum state state,
 
 /* Hashes all that a policy's rule can match at this end. A label that no policy mentions, such as a
  * version, is left out. */
-static uint64_t hash_looks(const struct guard_search *g, const struct guarded_end *e,
-                           enum state state)
+static uint64_t hash_traits(const struct pair_search *g, const struct pair_end *e, enum state state)
 {
     const struct party *party = &e->ends[state].party;
     const struct service *service = e->services[state];
@@ -88,7 +87,7 @@ static uint64_t hash_looks(const struct guard_search *g, const struct guarded_en
 }
 
 /* 0 if no policy isolates the end. */
-static uint64_t hash_rules(const struct end *end, enum direction direction)
+static uint64_t hash_rules(const struct connection_end *end, enum direction direction)
 {
     uint64_t sum = 0;
 
@@ -116,7 +115,7 @@ static const struct item *first_server(const struct model *model, const struct s
     return pods.count ? model_template_owner(model, pods.items[0]) : NULL;
 }
 
-static void index_end(struct guarded_ends *ends, const struct guarded_end *e)
+static void index_end(struct pair_ends *ends, const struct pair_end *e)
 {
     const struct indexed_item entry = { .item = e->item, .mark = ends->count };
     const cJSON *label;
@@ -130,9 +129,9 @@ static void index_end(struct guarded_ends *ends, const struct guarded_end *e)
 }
 
 /* An end that only one state has makes no pair that could change. */
-static void add_end(struct guard_search *g, const struct item *item, enum direction direction)
+static void add_end(struct pair_search *g, const struct item *item, enum direction direction)
 {
-    struct guarded_end e = { item };
+    struct pair_end e = { item };
     uint64_t rules[STATES];
 
     for (enum state state = BEFORE; state < STATES; state++) {
@@ -151,19 +150,19 @@ static void add_end(struct guard_search *g, const struct item *item, enum direct
         rules[state] = hash_rules(&e.ends[state], direction);
     }
     e.has_new_rules = rules[BEFORE] != rules[AFTER];
-    e.looks_different = hash_looks(g, &e, BEFORE) != hash_looks(g, &e, AFTER);
+    e.has_new_traits = hash_traits(g, &e, BEFORE) != hash_traits(g, &e, AFTER);
     e.is_open = !rules[BEFORE] || !rules[AFTER];
     index_end(&g->ends[direction], &e);
     g->ends[direction].items[g->ends[direction].count++] = e;
 }
 
-static enum tristate allows(const struct guarded_end *client, const struct guarded_end *server,
+static enum tristate allows(const struct pair_end *client, const struct pair_end *server,
                             enum state state, const struct service_port *port)
 {
-    const struct end *from = &client->ends[state], *to = &server->ends[state];
+    const struct connection_end *from = &client->ends[state], *to = &server->ends[state];
     const bool is_ipv6 = server->services[state]->first_family == FAMILY_IPV6;
-    const struct flow flow = { &from->party, &to->party, is_ipv6 ? FAMILY_IPV6 : FAMILY_IPV4,
-                               port->protocol, target_port(server, state, port) };
+    const struct policy_flow flow = { &from->party, &to->party, is_ipv6 ? FAMILY_IPV6 : FAMILY_IPV4,
+                                      port->protocol, target_port(server, state, port) };
     const enum tristate out = policies_judge(from->policies, DIRECTION_EGRESS, &flow).allows;
     const enum tristate in = policies_judge(to->policies, DIRECTION_INGRESS, &flow).allows;
 
@@ -180,8 +179,8 @@ static const struct service_port *same_port(const struct service *service,
     return NULL;
 }
 
-static void list_pair(struct guard_search *g, const struct guarded_end *client,
-                      const struct guarded_end *server, int32_t port, bool is_shut)
+static void list_pair(struct pair_search *g, const struct pair_end *client,
+                      const struct pair_end *server, int32_t port, bool is_shut)
 {
     if (g->listed[is_shut] < PAIRS_OF_AN_END || g->c->question.all) {
         g->listed[is_shut] +=
@@ -189,15 +188,16 @@ static void list_pair(struct guard_search *g, const struct guarded_end *client,
                                (struct path_plan){ 0 }) != IMPACT_NONE;
     } else {
         g->listed[is_shut]++;
-        walk_skips(&g->walks[AFTER], "further pairs that the same policies change; see --all");
+        walk_mark_unchecked(&g->walks[AFTER],
+                            "further pairs that the same policies change; see --all");
     }
 }
 
 /* False once enough pairs of this end are listed, or the limit on tries is reached. */
-static bool try_pair(struct guard_search *g, struct guarded_end *other)
+static bool try_pair(struct pair_search *g, struct pair_end *other)
 {
-    const struct guarded_end *client = g->direction == DIRECTION_EGRESS ? g->own : other;
-    const struct guarded_end *server = g->direction == DIRECTION_EGRESS ? other : g->own;
+    const struct pair_end *client = g->direction == DIRECTION_EGRESS ? g->own : other;
+    const struct pair_end *server = g->direction == DIRECTION_EGRESS ? other : g->own;
     const struct service *service = server->services[AFTER];
     const struct scratch_mark mark = scratch_mark();
 
@@ -205,8 +205,9 @@ static bool try_pair(struct guard_search *g, struct guarded_end *other)
         return true;
     other->tried_for = g->number;
     if (!g->tries_left) {
-        walk_skips(&g->walks[AFTER], "some pairs of a workload and a Service, since there are too "
-                                     "many; see --all");
+        walk_mark_unchecked(&g->walks[AFTER],
+                            "some pairs of a workload and a Service, since there are too "
+                            "many; see --all");
         return false;
     }
     g->tries_left--;
@@ -227,9 +228,9 @@ static bool try_pair(struct guard_search *g, struct guarded_end *other)
 }
 
 /* With a NULL key, all the other ends are tried, those of the same namespace first. */
-static bool try_others(struct guard_search *g, const char *key)
+static bool try_others(struct pair_search *g, const char *key)
 {
-    struct guarded_ends *others = &g->ends[!g->direction];
+    struct pair_ends *others = &g->ends[!g->direction];
     const struct indexed_item *found =
         item_index_find(&others->index, key ? key : g->own->item->namespace);
 
@@ -243,7 +244,7 @@ static bool try_others(struct guard_search *g, const char *key)
 }
 
 /* The index key of the ends that a rule's peer can select, or NULL if it may select any end. */
-static const char *peer_key(const struct guard_search *g, const cJSON *peer)
+static const char *peer_key(const struct pair_search *g, const cJSON *peer)
 {
     const cJSON *labels = json_object(json_get(peer, "podSelector"), "matchLabels");
     const cJSON *label = labels ? labels->child : NULL;
@@ -257,7 +258,7 @@ static const char *peer_key(const struct guard_search *g, const cJSON *peer)
 }
 
 /* An end that is isolated in both states can only gain or lose a peer that its rules name. */
-static void try_peers(struct guard_search *g, const struct end *end)
+static void try_peers(struct pair_search *g, const struct connection_end *end)
 {
     const cJSON *rule, *peer;
 
@@ -279,10 +280,9 @@ static void try_peers(struct guard_search *g, const struct end *end)
 /* New egress rules may deny DNS, and so break even a pair that they allow. To show that, one
  * allowed pair is also followed in
  * full. */
-static void search_end(struct guard_search *g, const struct guarded_end *e,
-                       enum direction direction)
+static void search_end(struct pair_search *g, const struct pair_end *e, enum direction direction)
 {
-    if (!e->has_new_rules && !e->looks_different)
+    if (!e->has_new_rules && !e->has_new_traits)
         return;
     g->number++;
     g->own = e;
@@ -300,7 +300,7 @@ static void search_end(struct guard_search *g, const struct guarded_end *e,
                            scratch_printf("%d", g->reachable_port), (struct path_plan){ 0 });
 }
 
-static bool note_policies(struct guard_search *g)
+static bool note_policies(struct pair_search *g)
 {
     const struct scratch_mark mark = scratch_mark();
     bool has_any = false;
@@ -309,7 +309,7 @@ static bool note_policies(struct guard_search *g)
         const struct model *model = g->c->models[state];
 
         g->walks[state] = (struct walk){ &g->c->surveys[state], model };
-        (model->has_deployed ? walk_sees : walk_looks)(
+        (model->has_deployed ? walk_needs_all : walk_has_all)(
             &g->walks[state], (struct query){ API_NETWORK_POLICY, g->c->question.namespace });
         for (const struct item_link *l = model_list(model, API_NETWORK_POLICY, NULL); l;
              l = l->next) {
@@ -321,12 +321,12 @@ static bool note_policies(struct guard_search *g)
     return has_any;
 }
 
-void compare_guarded_connections(struct comparison *c)
+void compare_policy_pairs(struct comparison *c)
 {
     const struct scratch_mark mark = scratch_mark();
     const struct model *after = c->models[AFTER];
     const char *scope = c->question.namespace;
-    struct guard_search g = { c };
+    struct pair_search g = { c };
 
     if (!note_policies(&g))
         return;

@@ -1,4 +1,4 @@
-#include "why/model/lenders.h"
+#include "why/model/source_services.h"
 
 #include "targets/other_services.h"
 
@@ -8,7 +8,8 @@ static void ignore_change(struct directory *directory, const char *key)
     (void)key;
 }
 
-static void load(struct lenders *lenders, const struct model *model, const struct item *item)
+static void load(struct source_services *sources, const struct model *model,
+                 const struct item *item)
 {
     const cJSON *json = item_json(item);
     const struct change change = {
@@ -20,22 +21,22 @@ static void load(struct lenders *lenders, const struct model *model, const struc
     };
 
     if (item->kind == API_SERVICE)
-        directory_update_service(&lenders->directory, &change);
+        directory_update_service(&sources->directory, &change);
     else if (item->kind == API_SLICE)
-        directory_update_slice(&lenders->directory, &change);
+        directory_update_slice(&sources->directory, &change);
     else
-        nodes_update(&lenders->nodes, &change);
+        nodes_update(&sources->nodes, &change);
 }
 
-static void fill(struct lenders *lenders, const struct model *model)
+static void fill(struct source_services *sources, const struct model *model)
 {
     const struct scratch_mark mark = scratch_mark();
 
-    lenders->directory.changed = ignore_change;
+    sources->directory.changed = ignore_change;
     for (const struct item *item = model->items; item; item = item->hh.next) {
         if (item->text &&
             (item->kind == API_SERVICE || item->kind == API_SLICE || item->kind == API_NODE))
-            load(lenders, model, item);
+            load(sources, model, item);
         scratch_release(mark);
     }
     /* The targets job needs these references to find Services that list each other in a loop. */
@@ -44,31 +45,31 @@ static void fill(struct lenders *lenders, const struct model *model)
         struct request request = request_read(service, model->preset);
 
         if (request.mode == REQUEST_WANT)
-            others_refer(&(struct others){ &lenders->directory, &model->cluster, &model->view,
+            others_refer(&(struct others){ &sources->directory, &model->cluster, &model->view,
                                            service, &request });
         request_free(&request);
         scratch_release(mark);
     }
-    lenders->is_filled = true;
+    sources->is_filled = true;
 }
 
-void lenders_note_problems(struct lenders *lenders, const struct model *model,
-                           const struct service *service, struct request *request)
+void source_services_note_problems(struct source_services *sources, const struct model *model,
+                                   const struct service *service, struct request *request)
 {
-    const struct others others = { &lenders->directory, &model->cluster, &model->view, service,
+    const struct others others = { &sources->directory, &model->cluster, &model->view, service,
                                    request };
 
-    if (!lenders->is_filled)
-        fill(lenders, model);
+    if (!sources->is_filled)
+        fill(sources, model);
     others_borrow(&others);
     others_note_hazards(&others);
     if (request->has_nodes && model->cluster.nodes)
-        nodes_selected(lenders->nodes, service, request);
+        nodes_selected(sources->nodes, service, request);
 }
 
-void lenders_free(struct lenders *lenders)
+void source_services_free(struct source_services *sources)
 {
-    nodes_free(&lenders->nodes);
-    directory_free(&lenders->directory);
-    *lenders = (struct lenders){ 0 };
+    nodes_free(&sources->nodes);
+    directory_free(&sources->directory);
+    *sources = (struct source_services){ 0 };
 }
