@@ -21,7 +21,7 @@ enum evidence {
     EVIDENCE_UNFIT,       /* it says that it cannot serve */
     EVIDENCE_BROKEN,      /* it refused or dropped the connection, or sent nonsense */
     EVIDENCE_SILENT,      /* no conversation with it came about */
-    EVIDENCE_FULL,        /* it is alive, but has no room for the probe */
+    EVIDENCE_FULL,        /* it serves its clients, but is out of connections or of disk */
     EVIDENCE_OWN_TROUBLE, /* the fault is endpipe's or the profile's */
 };
 

@@ -250,5 +250,6 @@ seed_gtids() { texts '0-11-100,0-12-103\n0-11-105,1-2-3' '3e11-fa47:1-5:7:tag_1:
 # shellcheck disable=SC2016 # a dollar sign starts a string's length
 seed_redis() {
     texts '\x04+OK\r\n+PONG\r\n*5\r\n$5\r\nslave\r\n$1\r\nh\r\n:1\r\n$9\r\nconnected\r\n' '\x08+PONG\r\n*3\r\n$6\r\nmaster\r\n' \
-        '\x14-NOAUTH\r\n+OK\r\n*2\r\n$11\r\n2001:db8::1\r\n$4\r\n6379\r\n' '\0-LOADING\r\n'
+        '\x14-NOAUTH\r\n+OK\r\n*2\r\n$11\r\n2001:db8::1\r\n$4\r\n6379\r\n' '\0-LOADING\r\n' \
+        '\0+PONG\r\n*3\r\nmaster\r\nmode\r\ncluster\r\n$20\r\ncluster_state:fail\r\n' '\x08-MISCONF\r\n*3\r\nmaster\r\n'
 }

@@ -119,6 +119,30 @@ setup() {
     prints '[true,null]' reports $A '[.passed, .gtids]'
 }
 
+@test "MySQL: a replica that applies late lags, and one whose source is gone follows no primary" {
+    export CHECK=mysql PORT=3306
+    local replica=("$B" --profile good --role replica --max-lag 1s)
+    oracle_new $A
+    oracle_sql $A 'CREATE USER replicator' 'GRANT REPLICATION SLAVE ON *.* TO replicator' 'RESET BINARY LOGS AND GTIDS'
+    stop $A
+    cp -a $A $B
+    rm $B/auto.cnf
+    oracle_start $A
+    oracle_start $B --read-only --server-id=2
+    oracle_sql $B "CHANGE REPLICATION SOURCE TO source_host = '$A', source_user = 'replicator', source_delay = 3600" \
+        'START REPLICA'
+    oracle_sql $A 'CREATE DATABASE late'
+    finds ok "${replica[@]}"
+    assert_output --partial "lacks REPLICATION CLIENT"
+    oracle_sql $B 'GRANT REPLICATION CLIENT ON *.* TO probe'
+    eventually finds lag "${replica[@]}"
+    oracle_sql $B 'STOP REPLICA' 'CHANGE REPLICATION SOURCE TO source_delay = 0' 'START REPLICA'
+    eventually oracle_sql $B 'USE late'
+    eventually finds ok "${replica[@]}"
+    stop $A KILL || true
+    eventually finds not-synced "${replica[@]}"
+}
+
 @test "Valkey: a master and its replica" {
     export CHECK=redis PORT=6379
     use_valkey

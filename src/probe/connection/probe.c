@@ -169,15 +169,16 @@ static void await(struct probe *probe, uint32_t events)
 static void connect_next(struct probe *probe)
 {
     const struct probe_plan *plan = &probe->plan;
+    const bool is_checked_port = probe->ports_tried >= plan->open_port_count;
 
     conn_close(&probe->conn);
     probe->awaited = 0;
-    probe->port = probe->ports_tried < plan->open_port_count ? plan->open_ports[probe->ports_tried]
-                                                             : plan->port;
+    probe->port = is_checked_port ? plan->port : plan->open_ports[probe->ports_tried];
     probe->ports_tried++;
-    probe->conn.closes_gently = protocol_of(plan->check)->closes_gently;
-    probe->conn.is_datagram =
-        plan->check->type->is_datagram && probe->ports_tried > plan->open_port_count;
+    /* A port that must only be open is reset before its server accepts the connection. MySQL would
+     * count a gentle close as a broken handshake, and in the end block this host. */
+    probe->conn.closes_gently = is_checked_port && protocol_of(plan->check)->closes_gently;
+    probe->conn.is_datagram = is_checked_port && plan->check->type->is_datagram;
     if (!probe->port)
         finish(probe, (struct result){ .reason = REASON_NO_PORT });
     else if (!conn_connect(&probe->conn, &plan->addr, probe->port))

@@ -69,6 +69,7 @@ struct mysql {
     unsigned login_packets;
     enum mysql_query query; /* whose result is being read */
     size_t columns;         /* that this result has defined */
+    uint32_t status_error;  /* the code with which MYSQL_GALERA_STATE failed, or 0 */
     struct mysql_findings findings;
 
     /* Once the reason is not "ok", this is the outcome, whatever else the server says. */
@@ -111,14 +112,7 @@ static const struct {
     { 3159, { REASON_PROFILE, "the server requires TLS" } },
 };
 
-enum {
-    ER_PARSE_ERROR = 1064,
-    ER_HOST_IS_BLOCKED = 1129,
-    ER_TABLE_ACCESS_DENIED = 1142,
-    ER_NO_SUCH_TABLE = 1146,
-    ER_PRIVILEGE_NEEDED = 1227,
-    ER_NOT_SUPPORTED_YET = 1235,
-};
+enum { ER_HOST_IS_BLOCKED = 1129, ER_TABLE_ACCESS_DENIED = 1142, ER_PRIVILEGE_NEEDED = 1227 };
 
 static struct mysql *mysql_of(struct exchange *exchange)
 {
@@ -384,32 +378,28 @@ static enum progress read_login_reply(struct mysql *mysql, uint32_t type, struct
     return send_queries(mysql);
 }
 
-static bool refuses_only_the_statement(uint32_t code)
-{
-    return code == ER_PARSE_ERROR || code == ER_TABLE_ACCESS_DENIED || code == ER_NO_SUCH_TABLE ||
-           code == ER_PRIVILEGE_NEEDED || code == ER_NOT_SUPPORTED_YET;
-}
-
 static enum progress read_error(struct mysql *mysql, uint32_t code)
 {
     struct exchange *exchange = &mysql->exchange;
+    const bool lacks_privilege = code == ER_TABLE_ACCESS_DENIED || code == ER_PRIVILEGE_NEEDED;
     struct error_meaning meaning = { REASON_SERVER_ERROR };
 
     /* The primary is chosen well enough without a replica's channels. */
     exchange->result.lacks_grant =
-        (code == ER_TABLE_ACCESS_DENIED || code == ER_PRIVILEGE_NEEDED) &&
-        (mysql->query == MYSQL_GROUP ||
-         (mysql->query == MYSQL_CHANNELS && exchange->check->role == ROLE_REPLICA));
+        lacks_privilege && (mysql->query == MYSQL_GROUP || (mysql->query == MYSQL_CHANNELS &&
+                                                            exchange->check->role == ROLE_REPLICA));
     if (code == ER_HOST_IS_BLOCKED)
         return conclude(exchange, REASON_AUTH,
                         "the server has blocked this host: run FLUSH HOSTS (error 1129)");
     for (size_t i = 0; i < COUNT_OF(errors); i++)
         if (errors[i].code == code)
             meaning = errors[i].meaning;
-    /* A proxy or a managed server may keep its status to itself. The role query still shows a
-     * Galera node that rejects clients. */
+    /* The status query can fail on a server that serves clients: a proxy or a managed server may
+     * refuse it, and so may a limit such as max_join_size. The role query then decides, and it
+     * still shows a Galera node that rejects clients. */
     if (mysql->step >= STEP_COLUMN_COUNT && mysql->query == MYSQL_GALERA_STATE &&
-        refuses_only_the_statement(code)) {
+        (lacks_privilege || meaning.reason == REASON_SERVER_ERROR)) {
+        mysql->status_error = code;
         mysql->query++;
         return send_queries(mysql);
     }
@@ -546,6 +536,18 @@ static enum progress receive(struct exchange *exchange, struct span bytes)
     return PROGRESS_DONE;
 }
 
+/* A server that hangs up after the status query's error has refused the whole session. */
+static void closed(struct exchange *exchange)
+{
+    const struct mysql *mysql = mysql_of(exchange);
+    const struct scratch_mark mark = scratch_mark();
+
+    if (mysql->status_error && mysql->query == MYSQL_ROLE)
+        conclude_error(exchange, (struct error_meaning){ REASON_SERVER_ERROR },
+                       scratch_printf("error %u", mysql->status_error));
+    scratch_release(mark);
+}
+
 static void release(struct exchange *exchange)
 {
     buf_free(&mysql_of(exchange)->inbox.bytes);
@@ -559,5 +561,6 @@ const struct protocol mysql_protocol = {
     .receive = receive,
     .resume = resume,
     .resumes_untrusted = true,
+    .closed = closed,
     .release = release,
 };

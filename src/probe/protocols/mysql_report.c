@@ -63,14 +63,21 @@ enum { OWN_HOST, OWN_PORT, PRIMARY_HOST, PRIMARY_PORT, HAS_ONE_PRIMARY, IS_ONLIN
 
 enum mysql_dialect mysql_dialect_of(struct span version)
 {
-    if (memmem(version.p, version.len, "MariaDB", strlen("MariaDB")))
+    enum { FIRST_WITH_REPLICA_STATUS = 22 }; /* of the releases of 8.0 */
+    const char *text = scratch_copy(version.p, version.len);
+
+    if (strstr(text, "MariaDB"))
         return DIALECT_MARIADB;
-    return span_starts_with(version, "5.") ? DIALECT_MYSQL_5 : DIALECT_MYSQL;
+    if (span_starts_with(version, "5.") ||
+        (span_starts_with(version, "8.0.") &&
+         strtol(text + strlen("8.0."), NULL, 10) < FIRST_WITH_REPLICA_STATUS))
+        return DIALECT_OLD_MYSQL;
+    return DIALECT_MYSQL;
 }
 
 const char *mysql_query_text(enum mysql_query query, enum mysql_dialect dialect)
 {
-    static const char *const channels[] = { [DIALECT_MYSQL_5] = "SHOW SLAVE STATUS",
+    static const char *const channels[] = { [DIALECT_OLD_MYSQL] = "SHOW SLAVE STATUS",
                                             [DIALECT_MYSQL] = "SHOW REPLICA STATUS",
                                             [DIALECT_MARIADB] = "SHOW ALL SLAVES STATUS" };
 

@@ -14,7 +14,8 @@ enum mysql_query {
     MYSQL_QUERY_COUNT,
 };
 
-enum mysql_dialect { DIALECT_MYSQL_5, DIALECT_MYSQL, DIALECT_MARIADB };
+/* An old MySQL is one from before 8.0.22, which has no SHOW REPLICA STATUS. */
+enum mysql_dialect { DIALECT_OLD_MYSQL, DIALECT_MYSQL, DIALECT_MARIADB };
 
 /* The columns that are read of a replication channel's row. */
 enum {

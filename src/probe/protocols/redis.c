@@ -1,8 +1,10 @@
-/* The redis check, for Redis and Valkey: AUTH, PING and ROLE in one write. Of a Sentinel, it asks
- * which server is the master.
+/* The redis check, for Redis and Valkey: AUTH, PING and ROLE in one write. A check with no role
+ * adds HELLO, and then asks a node of a Redis Cluster for the cluster's state. A Sentinel is asked
+ * only which server is the master.
  *
- * No value in these replies can hold a line break, so they are read line by line, and the lines
- * that only give the length of an array or a string are skipped. */
+ * The replies are read line by line, and the lines that only give the length of an array or a
+ * string are skipped. Only the reply to CLUSTER INFO has a value of several lines, and its first
+ * line is the one that is needed. */
 #include "probe/protocols/wire.h"
 
 /* What the next value is. */
@@ -16,6 +18,9 @@ enum step {
     STEP_OFFSET,
     STEP_MASTER_HOST,
     STEP_MASTER_PORT,
+    STEP_HELLO, /* any value before the mode in the reply to HELLO */
+    STEP_MODE,
+    STEP_CLUSTER_STATE,
 };
 
 struct redis {
@@ -23,6 +28,7 @@ struct redis {
     struct inbox inbox;
     enum step step;
     bool sent_password;
+    bool cannot_write; /* PING got the error MISCONF */
     bool tells_offset; /* its ROLE is as long as that of Redis; Dragonfly's is shorter */
     char *master;      /* as a Sentinel or a replica names it: first the host, and then HOST:PORT */
 };
@@ -62,6 +68,9 @@ static void ask(struct redis *redis, const char *password)
     } else {
         send_command(exchange, "PING", NULL, NULL); /* ROLE is answered even while loading */
         send_command(exchange, "ROLE", NULL, NULL);
+        /* HELLO needs no grant. CLUSTER INFO does, and is an error outside a cluster. */
+        if (exchange->check->role == ROLE_NONE)
+            send_command(exchange, "HELLO", "2", NULL);
     }
     redis->sent_password = password != NULL;
     redis->step = password ? STEP_AUTH : first_question(exchange->check);
@@ -93,12 +102,50 @@ static enum progress conclude_replica(struct exchange *exchange, bool is_linked,
     return conclude(exchange, REASON_NOT_SYNCED, "its link to the master is down");
 }
 
-/* The offsets of a master and its replica show the lag, which only the role replica needs. */
-static enum progress await_offset(struct redis *redis, enum progress progress)
+/* A server that cannot save refuses writes, and still serves reads. That does not matter to a
+ * Service of replicas. */
+static enum progress conclude_unless_replica(struct redis *redis)
 {
-    if (!redis->tells_offset || redis->exchange.check->role != ROLE_REPLICA)
+    return redis->cannot_write && redis->exchange.check->role != ROLE_REPLICA
+               ? conclude(&redis->exchange, REASON_CANNOT_WRITE,
+                          "the server cannot write to its disk (error MISCONF)")
+               : conclude(&redis->exchange, REASON_OK, NULL);
+}
+
+/* Once the role is known, a check of replicas goes on to read the offset, which shows the lag. A
+ * check with no role goes on to the optional question of whether the server's cluster is down. */
+static enum progress await_details(struct redis *redis, enum progress progress)
+{
+    struct exchange *exchange = &redis->exchange;
+
+    if (exchange->check->role == ROLE_REPLICA && redis->tells_offset) {
+        redis->step = STEP_OFFSET;
+    } else if (exchange->check->role == ROLE_NONE && exchange->result.reason == REASON_OK) {
+        redis->step = STEP_HELLO;
+        exchange->result_stands = true;
+    } else {
         return progress;
-    redis->step = STEP_OFFSET;
+    }
+    return PROGRESS_MORE;
+}
+
+static enum progress read_cluster_state(struct exchange *exchange, struct span line)
+{
+    if (span_is(line, "cluster_state:fail"))
+        return conclude(exchange, REASON_NOT_SYNCED, "the node answers clients with CLUSTERDOWN");
+    exchange->result.lacks_grant = span_starts_with(line, "-NOPERM");
+    return conclude(exchange, REASON_OK,
+                    exchange->result.lacks_grant
+                        ? "the user lacks +cluster|info, so the cluster's state is not known"
+                        : NULL);
+}
+
+static enum progress read_mode(struct redis *redis, struct span mode)
+{
+    if (!span_is(mode, "cluster"))
+        return PROGRESS_DONE;
+    send_command(&redis->exchange, "CLUSTER", "INFO", NULL);
+    redis->step = STEP_CLUSTER_STATE;
     return PROGRESS_MORE;
 }
 
@@ -150,10 +197,18 @@ static enum progress read_error(struct redis *redis, struct span line)
         { "-LOADING", { REASON_STARTING } },
         { "-DENIED", { REASON_NOT_SERVING, "the server is in protected mode" } },
         { "-BUSY", { REASON_NOT_SERVING, "the server is busy with a script" } },
-        { "-MISCONF", { REASON_NOT_SERVING, "the server cannot write to its disk" } },
     };
     struct exchange *exchange = &redis->exchange;
+    const bool has_untried_login = !redis->sent_password && has_password(exchange);
 
+    if (redis->step >= STEP_HELLO)
+        return redis->step == STEP_CLUSTER_STATE ? read_cluster_state(exchange, line)
+                                                 : PROGRESS_DONE;
+    if (redis->step == STEP_PONG && span_starts_with(line, "-MISCONF")) {
+        redis->cannot_write = true;
+        redis->step = STEP_ROLE;
+        return PROGRESS_MORE;
+    }
     for (size_t i = 0; i < COUNT_OF(errors); i++)
         if (span_starts_with(line, errors[i].start))
             return conclude_error(exchange, errors[i].meaning, code_of(line));
@@ -166,7 +221,9 @@ static enum progress read_error(struct redis *redis, struct span line)
         return PROGRESS_MORE;
     }
     if (redis->step == STEP_ROLE && exchange->check->role == ROLE_NONE)
-        return conclude(exchange, REASON_OK, NULL);
+        return conclude_unless_replica(redis);
+    if (span_starts_with(line, "-NOPERM") && has_untried_login) /* the default user is restricted */
+        return read_password_demand(redis);
     if (redis->step == STEP_ROLE || span_starts_with(line, "-NOPERM"))
         return conclude(exchange, REASON_AUTH, "the user may not run the check's commands");
     if (redis->step == STEP_MASTER_HOST)
@@ -180,7 +237,7 @@ static enum progress read_role(struct redis *redis, struct span role)
 
     if (span_is(role, "master")) {
         exchange->result.server.role = ROLE_PRIMARY;
-        return await_offset(redis, conclude(exchange, REASON_OK, NULL));
+        return await_details(redis, conclude_unless_replica(redis));
     }
     if (span_is(role, "sentinel"))
         return exchange->check->role == ROLE_NONE
@@ -233,7 +290,7 @@ static enum progress read_value(struct redis *redis, struct span value)
         redis->step = STEP_LINK_STATE;
         return PROGRESS_MORE;
     case STEP_LINK_STATE:
-        return await_offset(redis, conclude_replica(exchange, means_linked(value), true));
+        return await_details(redis, conclude_replica(exchange, means_linked(value), true));
     case STEP_OFFSET:
         return read_offset(exchange, value);
     case STEP_REPLICATED_HOST:
@@ -243,6 +300,14 @@ static enum progress read_value(struct redis *redis, struct span value)
         return PROGRESS_MORE;
     case STEP_MASTER_PORT:
         return read_master_port(redis, value);
+    case STEP_HELLO:
+        redis->step = span_is(value, "mode") ? STEP_MODE : STEP_HELLO;
+        return PROGRESS_MORE;
+    case STEP_MODE:
+        return read_mode(redis, value);
+    case STEP_CLUSTER_STATE: /* the rest of the reply to HELLO comes first */
+        return span_starts_with(value, "cluster_state:") ? read_cluster_state(exchange, value)
+                                                         : PROGRESS_MORE;
     }
     return not_redis(exchange);
 }
@@ -260,7 +325,7 @@ static enum progress handle(struct exchange *exchange, struct wire message)
     const struct span line = wire_bytes(&message, message.rest.len - 2);
 
     if (!span_is(message.rest, "\r\n"))
-        return not_redis(exchange);
+        return exchange->result_stands ? PROGRESS_DONE : not_redis(exchange);
     if (span_starts_with(line, "-"))
         return read_error(redis, line);
     if (redis->step == STEP_MASTER_HOST && span_is(line, "*-1"))

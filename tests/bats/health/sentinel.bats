@@ -51,6 +51,12 @@ redis_service() { checked db check=redis sentinel-master=cache timeout=20s "$@" 
     asks both
     prints $A ready <both.out
 
+    # A Sentinel whose default user is on, but may run nothing, answers NOPERM in place of NOAUTH.
+    stop sentinel-$C
+    sentinel_start $C $A 'user default on nopass -@all' 'user watcher on >other +sentinel|get-master-addr-by-name'
+    asks both
+    prints $A ready <both.out
+
     db_profile cautious "${login[@]}"
     asks cautious
     events <cautious.out | grep "^BadProfile: the Sentinel $C.*only to a verified server"

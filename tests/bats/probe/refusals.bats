@@ -143,6 +143,14 @@ replies() {
     prints $A ready <alive.out
 }
 
+@test "mysql: a Service's second port is tried without a handshake that the server would count as broken" {
+    local ports='.spec.ports = [{name: "db", port: 3306, protocol: "TCP"}, {name: "extra", port: 3307, protocol: "TCP"}]'
+    mysql_new $A --extra-port=3307
+    checked db check=mysql profile=good timeout=20s targets=$A "$ports" | settled --profiles profiles >both.out
+    prints $A ready <both.out
+    prints 0 mysql_sql $A "SELECT variable_value FROM information_schema.global_status WHERE variable_name = 'Aborted_connects'"
+}
+
 @test "mysql: a server that aborts every session gives its error's code" {
     export CHECK=mysql PORT=3306
     mysql_new $A --init-connect='CALL missing()'
@@ -159,7 +167,16 @@ replies() {
     assert_output --partial "it is the primary"
 }
 
-@test "redis: protected mode, a busy script and a failed save are down, and any other error gives its code" {
+@test "mysql: a server whose limits forbid the query for its status still tells its role" {
+    export CHECK=mysql PORT=3306
+    mysql_new $A
+    mysql_sql $A 'SET GLOBAL max_join_size = 1'
+    run ! mysql_sql $A "SHOW GLOBAL STATUS LIKE 'wsrep_local_state'"
+    assert_output --partial 'ERROR 1104'
+    finds ok $A --profile good --role primary
+}
+
+@test "redis: protected mode and a busy script are down, and any other error gives its code" {
     export CHECK=redis PORT=6379
     redis_start $A --protected-mode yes
     finds not-serving $A
@@ -168,22 +185,77 @@ replies() {
     start script redis-cli -h $B eval 'while true do end' 0
     eventually finds not-serving $B
     redis-cli -h $B script kill
-    mkdir $B/dump.rdb
-    redis-cli -h $B config set save '3600 1'
-    redis-cli -h $B bgsave
-    eventually finds not-serving $B
-    stop $B KILL || true
-    rmdir $B/dump.rdb
+    stop $B
     redis_start $B --rename-command PING ''
     finds server-error $B
     assert_output --partial "error ERR"
+}
+
+# fail_to_save ADDRESS: the Redis there then refuses writes, and PING.
+fail_to_save() {
+    rm -f "$1/dump.rdb"
+    mkdir "$1/dump.rdb"
+    redis-cli -e -h "$1" config set save '3600 1'
+    redis-cli -e -h "$1" bgsave
+    eventually eval "redis-cli -h $1 ping | grep MISCONF"
+}
+
+@test "redis: a server that refuses only writes keeps its readers while no other can take its place" {
+    export CHECK=redis PORT=6379
+    redis_start $A
+    redis_start $B --replicaof $A 6379
+    eventually redis_is_linked $B
+    redis-cli -e -h $A config set min-replicas-to-write 2
+    redis-cli -h $A set key value | grep NOREPLICAS
+    finds ok $A --role primary
+    redis-cli -e -h $A config set min-replicas-to-write 0
+    redis-cli -e -h $A set key value
+    eventually prints value redis-cli -h $B get key
+
+    stages < <(checked db check=redis role=primary interval=100ms timeout=20s targets=$A,$B '.spec.ports[0].targetPort = 6379')
+    eventually prints $A ready_now
+    fail_to_save $A
+    fail_to_save $B
+    for address in $A $B; do prints value redis-cli -h "$address" get key; done
+    finds ok $B --role replica
+    finds primary $A --role replica
+    finds cannot-write $A --role primary
+    eventually eval "verdicts_now | grep -x '$A ready all-down'"
+
+    redis-cli -e -h $B config set save ''
+    redis-cli -e -h $B replicaof no one
+    eventually prints $B ready_now
+    stop $A KILL || true
+}
+
+@test "redis: a node of a cluster that is down fails, and a missing grant is named and withdraws nothing" {
+    export CHECK=redis PORT=6379
+    local user=(--user probe on ">$PROBE_PASSWORD" +ping +role)
+    redis_start $A "${user[@]}" --cluster-enabled yes
+    redis-cli -h $A get key | grep CLUSTERDOWN
+    finds not-synced $A
+    assert_output --partial CLUSTERDOWN
+    finds ok $A --profile good
+    assert_output --partial "+cluster|info"
+    redis-cli -e -h $A acl setuser probe '+cluster|info'
+    finds not-synced $A --profile good
+    redis-cli -e -h $A cluster addslotsrange 0 16383
+    eventually redis-cli -e -h $A set key value
+    finds ok $A --profile good
+
+    redis_start $B "${user[@]}"
+    finds ok $B --profile good
+    prints '' redis-cli -h $B acl log
+    refute eval "redis-cli -h $B info errorstats | grep errorstat_"
+    redis_start $C --rename-command HELLO ''
+    finds ok $C
 }
 
 @test "redis: a replica is linked also in Dragonfly's words" {
     export CHECK=redis PORT=6379
     for state in online:ok stable_sync:ok full_sync:not-synced connecting:not-synced; do
         word=${state%:*}
-        replies "+PONG\r\n*4\r\n\$7\r\nreplica\r\n\$10\r\n$A\r\n\$4\r\n6379\r\n\$${#word}\r\n$word\r\n"
+        replies "+PONG\r\n*4\r\n\$7\r\nreplica\r\n\$10\r\n$A\r\n\$4\r\n6379\r\n\$${#word}\r\n$word\r\n-ERR\r\n"
         finds "${state#*:}" $C
     done
 }

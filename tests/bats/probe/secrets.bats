@@ -9,7 +9,7 @@ load ../../helpers/profiles
 
 A=192.0.2.11 FIRST_PORT=9000
 MARKER='~^<zq7>^~' # HTTP/2 would not compress these characters
-SECRETS=('user: probe' "password: '$MARKER'" "headers: {X-Token: '$MARKER'}"
+SECRETS=('user: probe' "password: '$MARKER'" "sentinel-password: '$MARKER'" "headers: {X-Token: '$MARKER'}"
     "steps: [{send: '$MARKER'}, {expect: welcome}]")
 
 hex() { od -An -v -tx1 | tr -d ' \n'; }
@@ -30,7 +30,7 @@ impostor_scripts() {
     clear_text="$(mysql_packet 2 "fe$(printf 'mysql_clear_password\0' | hex)") | keep @"
     for start in '' "$tls | "; do
         echo "$unasked ${start}keep @"
-        printf '%s\n' "sentinel ${start}keep @ | say -NOAUTH\\r\\n | keep @"
+        for ask in NOAUTH NOPERM; do printf '%s\n' "sentinel ${start}keep @ | say -$ask\\r\\n | keep @"; done
     done
     for start in '' 'skip 8 | say N | ' "skip 8 | say S | $tls | "; do
         for ask in 520000000800000003 520000000c0000000573616c74; do # the password, and its MD5 with "salt"
