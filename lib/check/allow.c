@@ -34,7 +34,8 @@ static const struct {
     { V6(8, 0xFF), "multicast" },
 };
 
-/* IPv6 addresses that a gateway or the kernel turns into the IPv4 address at that byte. */
+/* Ranges of IPv6 addresses that a gateway or the kernel translates to IPv4. Each row has the offset
+ * of the IPv4 address inside them. */
 static const struct {
     struct ip_range range;
     size_t at;

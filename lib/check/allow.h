@@ -17,7 +17,8 @@ struct allow {
 bool allow_parse(const char *text, struct allow *allow, struct error *err);
 void allow_free(struct allow *allow);
 
-/* What sort of address this is, if it is one that nothing can allow; else NULL. */
+/* If --allow can never cover the address, returns its sort, such as "cloud metadata". Otherwise
+ * returns NULL. */
 const char *allow_forbids(const struct ip *addr);
 
 /* REASON_OK, REASON_NOT_ALLOWED or REASON_FORBIDDEN. */

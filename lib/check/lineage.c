@@ -17,7 +17,7 @@ struct gtid_run {
     struct span source; /* the UUID, or the domain */
     struct span tag;    /* the tag, or the server */
     uint64_t first, last;
-    bool implies_earlier; /* of its source: whoever holds a transaction holds all before it */
+    bool implies_earlier; /* a server that holds it holds all earlier ones of the source */
 };
 
 struct gtid_runs {
@@ -100,8 +100,8 @@ static bool has_run(struct gtid_runs runs, const struct gtid_run *wanted)
     return false;
 }
 
-/* A MariaDB replica that does not log what it copies knows only each domain's last transaction, so
- * no more than that can be asked of it. */
+/* A MariaDB replica that does not log what it copies knows only the last transaction of each
+ * domain. So a run need not be found if the same set has a later one in that domain. */
 static bool is_implied(struct gtid_runs runs, const struct gtid_run *earlier)
 {
     for (const struct gtid_run *run = runs.items; run < runs.items + runs.count; run++)
@@ -121,7 +121,7 @@ static bool gtids_contain(const char *set, const char *subset)
     return true;
 }
 
-/* Any set may descend from the empty one. */
+/* An empty set shares a source with every set, since any set may have grown from it. */
 static bool gtids_share_a_source(const char *set, const char *earlier)
 {
     const struct gtid_runs have = gtid_runs_of(set), had = gtid_runs_of(earlier);
@@ -133,7 +133,7 @@ static bool gtids_share_a_source(const char *set, const char *earlier)
     return had.count == 0;
 }
 
-/* One decision compares many sets, so each comparison gives its scratch back. */
+/* One decision compares many sets, so each comparison releases the scratch that it used. */
 static bool compare_gtids(bool (*holds)(const char *set, const char *other),
                           const struct lineage *lineage, const struct lineage *other)
 {

@@ -1,13 +1,13 @@
-/* Which writes a database server holds, as far as it tells. */
+/* Which writes a database server holds, as far as the server reports them. */
 #ifndef CHECK_LINEAGE_H
 #define CHECK_LINEAGE_H
 
 #include "json/json.h"
 
-/* The most runs of consecutive transactions in a GTID set. A set with more counts as not told. */
+/* The most runs of consecutive transactions in a GTID set. A set with more counts as unknown. */
 enum { MAX_GTID_RUNS = 256 };
 
-/* All 0 if the server tells nothing. Whoever keeps a lineage uses lineage_set and lineage_free. */
+/* All 0 if the server reports nothing. To keep a copy, use lineage_set and lineage_free. */
 struct lineage {
     uint64_t cluster;  /* PostgreSQL's system identifier, or the hash of a replica set's name */
     uint32_t timeline; /* of a PostgreSQL primary; or the term of MongoDB's */
@@ -20,7 +20,7 @@ static inline bool lineage_is_known(const struct lineage *lineage)
     return lineage->cluster || lineage->gtids;
 }
 
-/* Whether it tells how far the server has got. A managed PostgreSQL may tell only its cluster. */
+/* Whether it shows which writes the server holds. A managed PostgreSQL may hide them. */
 static inline bool lineage_has_history(const struct lineage *lineage)
 {
     return lineage->timeline || lineage->position || lineage->gtids;
@@ -29,8 +29,8 @@ static inline bool lineage_has_history(const struct lineage *lineage)
 /* Whether both are known, and have nothing in common. */
 bool lineage_is_of_other_cluster(const struct lineage *lineage, const struct lineage *other);
 
-/* Whether both have a history and are of one cluster, and the first holds all that the goal does.
- */
+/* Whether both have a history, both are of one cluster, and the first holds every write that the
+ * goal holds. */
 bool lineage_reaches(const struct lineage *lineage, const struct lineage *goal);
 
 /* Whether the text has only the characters of a GTID set, and is within MAX_GTID_BYTES and
@@ -40,7 +40,8 @@ bool gtids_are_valid(const char *text);
 void lineage_set(struct lineage *kept, const struct lineage *lineage);
 void lineage_free(struct lineage *kept);
 
-/* As members of a JSON object. What is read borrows from the object. */
+/* These write and read it as members of a JSON object. The lineage that is read borrows its text
+ * from the object. */
 void lineage_put(struct buf *out, const struct lineage *lineage);
 struct lineage lineage_read(const cJSON *object);
 

@@ -1,5 +1,5 @@
-/* What is wrong with a checked Service. Every program takes a problem's meaning from problems.def.
- */
+/* What is wrong with a checked Service. The meaning of each problem is in problems.def, for every
+ * program to use. */
 #ifndef CHECK_PROBLEM_H
 #define CHECK_PROBLEM_H
 
@@ -32,7 +32,7 @@ const char *problem_advice(enum problem_type type);
 /* PROBLEM_COUNT if there is none of that name. */
 enum problem_type problem_named(const char *name);
 
-/* A note is a Normal Event, and anything else a Warning. */
+/* A problem of LEVEL_NOTE is a Normal Event, and any other is a Warning. */
 struct event_text problem_event(struct problem problem);
 
 /* Adds an element to the "problems" of a CHECK or STATUS record. */

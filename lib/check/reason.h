@@ -1,4 +1,5 @@
-/* Why an endpoint is as it is. Every program takes a reason's meaning from reasons.def. */
+/* Why an endpoint is ready or not. The meaning of each reason is in reasons.def, for every program
+ * to use. */
 #ifndef CHECK_REASON_H
 #define CHECK_REASON_H
 
@@ -16,11 +17,11 @@ enum evidence {
     EVIDENCE_NONE, /* no probe ends with this reason */
     EVIDENCE_PASSED,
     EVIDENCE_OTHER_ROLE,  /* the server says that it has the role that is not wanted */
-    EVIDENCE_DECLINED,    /* its HTTP reply is unwanted, which is how an agent tells the role */
+    EVIDENCE_DECLINED,    /* an unwanted HTTP reply, by which an agent reports the role */
     EVIDENCE_BEHIND,      /* it says that its data is too old */
     EVIDENCE_UNFIT,       /* it says that it cannot serve */
     EVIDENCE_BROKEN,      /* it refused or dropped the connection, or sent nonsense */
-    EVIDENCE_SILENT,      /* no conversation with it came about */
+    EVIDENCE_SILENT,      /* it did not answer, or TLS with it failed */
     EVIDENCE_FULL,        /* it serves its clients, but is out of connections or of disk */
     EVIDENCE_OWN_TROUBLE, /* the fault is endpipe's or the profile's */
 };

@@ -36,7 +36,8 @@ const char *check_type_names(void)
     return buf_to_scratch(&all);
 }
 
-/* The place of value among words, which end with NULL; or -1, with the words in err. */
+/* Returns the index of value among the words, which end with NULL. If it is not among them, returns
+ * -1 and lists the words in err. */
 static int choose(const char *value, const char *const *words, struct error *err)
 {
     struct buf all = { 0 };
@@ -200,7 +201,7 @@ static bool read_profile(const char *value, struct check *check, struct error *e
     return read_word(value, &check->profile, err);
 }
 
-/* It comes before the settings whose defaults it changes. */
+/* The role is read before the settings whose defaults it changes. */
 static bool read_role(const char *value, struct check *check, struct error *err)
 {
     const int choice = choose(value, role_words, err);
@@ -252,7 +253,7 @@ static bool read_accept_primary(const char *value, struct check *check, struct e
 
 static const struct setting {
     const char *name;
-    bool (*read)(const char *value, struct check *check, struct error *err); /* or else: */
+    bool (*read)(const char *value, struct check *check, struct error *err); /* NULL for a number */
     size_t offset;
     int64_t min, max;
     bool is_duration;

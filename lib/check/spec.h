@@ -9,8 +9,8 @@
 
 /* How a check tells whether a server is the primary. */
 enum role_source {
-    ROLE_FROM_NOTHING, /* it cannot */
-    ROLE_FROM_PASSING, /* the check is aimed at something that only that role passes */
+    ROLE_FROM_NOTHING, /* the check cannot tell */
+    ROLE_FROM_PASSING, /* only a server with that role passes the check */
     ROLE_FROM_SERVER,  /* the database says what it is */
 };
 
@@ -19,17 +19,17 @@ struct check_type {
     const char *name;
     const char *uses; /* the check-* settings that it reads, beside check-port */
 
-    /* What it sends. */
+    /* What the check sends. */
     bool connects_only; /* it passes if the ports accept a connection */
     bool is_datagram;   /* over UDP */
     bool needs_tls;
     bool prefers_tls; /* the protocol negotiates TLS, so by default it is used where offered */
     const char *default_path; /* NULL unless it makes an HTTP/1 request */
-    const char *fixed_method; /* of that request; NULL if the profile may choose */
-    bool sends_headers;       /* those of the profile */
-    bool runs_script;         /* the steps of the profile */
+    const char *fixed_method; /* of the HTTP request; NULL if the profile may choose */
+    bool sends_headers;       /* it sends the profile's headers */
+    bool runs_script;         /* it runs the profile's steps */
 
-    /* What it learns. */
+    /* What the check learns. */
     enum role_source role_source;
     bool has_timelines, has_sentinels;
     bool reads_height; /* a Service's targets are probed together, and their heights compared */
@@ -79,7 +79,7 @@ struct check {
 
     /* The cosmos preset sets these, and no annotation does. */
     bool all_ports_open; /* every port must accept a connection before the check is run */
-    bool lenient;        /* once they do, only a height that lags can fail a target */
+    bool lenient;        /* with all ports open, only a lagging height fails a target */
 };
 
 /* Reads an object of texts, and ignores members that it does not know. On failure there is nothing
@@ -104,14 +104,15 @@ struct setting_form {
 /* The form of the nth setting. Its name is NULL after the last. */
 struct setting_form check_setting_form(size_t n);
 
-/* A sentence, which starts with the name of a setting that is given and has no effect; or NULL. */
+/* If a setting is given but has no effect, returns a sentence that starts with its name. Otherwise
+ * returns NULL. */
 const char *check_unused_setting(const struct check *check, const cJSON *given);
 
 /* All the types, listed as in a sentence. In scratch. */
 const char *check_type_names(void);
 
-/* The settings that shape the bytes of a probe, the implied ones too, as a JSON object in scratch.
- */
+/* The settings that decide what a probe sends, including the implied ones. Returns a JSON object in
+ * scratch. */
 const char *check_probe_settings(const struct check *check);
 
 static inline bool check_measures_lag(const struct check *check)

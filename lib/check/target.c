@@ -90,7 +90,7 @@ static char *lower(char *text)
     return text;
 }
 
-/* A last label that starts with a digit is what is left of a mistyped or disguised address. */
+/* A name whose last label starts with a digit is a mistyped or disguised address. */
 static const char *read_name(char *text, struct target *target)
 {
     size_t len = strlen(text);
@@ -218,7 +218,8 @@ static void blank_out(char *text)
     }
 }
 
-/* Takes off the brackets of an array, which unlike those of "[::1] [::2]" match each other. */
+/* Removes the brackets around an array. In "[::1] [::2]" the first and the last bracket are not a
+ * pair, and so they stay. */
 static char *unwrap(char *text)
 {
     size_t depth = 0;
@@ -235,7 +236,7 @@ static char *unwrap(char *text)
     return text;
 }
 
-/* A well-formed JSON array may hold escapes. Any other is read as plain text. */
+/* A well-formed JSON array may hold escapes. Anything else is read as plain text. */
 static char *plain_words(const char *text)
 {
     char *words = text_trim(text);
@@ -290,7 +291,8 @@ static void add_word(struct target_list *list, uint64_t *known, const char *word
     const char *why = target_parse_item(word, &target);
     uint64_t hash;
 
-    /* Or a stray word, or a template's "null", would pass for a name and displace real targets. */
+    /* A name needs a dot. Otherwise a stray word, or a template's "null", would pass for a name and
+     * displace real targets. */
     if (!why && target.name && !strchr(word, '.'))
         why = "a host name must be complete, like db.example.com: search domains do not apply";
     if (why) {

@@ -14,7 +14,7 @@ struct target {
     struct ip addr;
     uint16_t port; /* 0 if it has none of its own */
 
-    /* Only in an item of a list. */
+    /* Only target_parse_item sets these two. */
     const char *hostname; /* for its endpoint, or NULL */
     const char *service;  /* NAME or NAMESPACE/NAME, in place of all the above; or NULL */
 };
@@ -47,7 +47,7 @@ const char *target_parse_item(const char *text, struct target *target);
 /* Whether it has the form _SERVICE._PROTOCOL.DOMAIN. Takes NULL. */
 bool name_is_srv(const char *name);
 
-/* The one spelling of a target, in scratch: "192.0.2.1", "[2001:db8::1]:80", "db.example:5432". */
+/* The canonical spelling, in scratch: "192.0.2.1", "[2001:db8::1]:80", "db.example:5432". */
 const char *target_format(const struct target *target);
 
 /* A port from 1 to 65535, or 0. */
@@ -56,7 +56,7 @@ uint16_t port_parse(const char *text);
 /* A copy in scratch, without the white space around it, visible or not. */
 char *text_trim(const char *text);
 
-/* The one of the words that the text is, in any letter case, or NULL. The words end with NULL. */
+/* Returns the word that equals the text, ignoring letter case, or NULL. The words end with NULL. */
 const char *word_among(const char *text, const char *const *words);
 
 #endif

@@ -11,7 +11,7 @@ void answer_add(struct answer *answer, const struct ip *addr)
         at++;
     if (at < answer->count && memcmp(&answer->addresses[at], addr, sizeof *addr) == 0)
         return;
-    /* Which are kept must not depend on their order, which servers rotate. */
+    /* The choice of addresses to keep must not depend on their order, which name servers rotate. */
     if (answer->count == MAX_ADDRESSES_A_NAME) {
         answer->overflows = true;
         if (at == answer->count)

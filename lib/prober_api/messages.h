@@ -7,7 +7,8 @@
 #include "check/result.h"
 #include "prober_api/answer.h"
 
-/* What every request has. Requests are grouped, so that the prober can share itself out. */
+/* What every request has. The prober shares its capacity fairly among tenants, and then among each
+ * tenant's groups. */
 struct request_head {
     int64_t id; /* above 0, and never used twice */
     const char *tenant, *group;
@@ -17,9 +18,9 @@ struct request_head {
 struct probe_request {
     struct request_head head;
     struct ip addr;
-    const char *name;           /* that the address came from, or NULL */
-    uint16_t port;              /* to run the check on; 0 if the target has none */
-    const uint16_t *open_ports; /* that must accept a connection first */
+    const char *name;           /* the host name that resolved to the address, or NULL */
+    uint16_t port;              /* the port to run the check on; 0 if the target has none */
+    const uint16_t *open_ports; /* ports that must accept a connection first */
     size_t open_port_count;
     const char *check;
     struct span settings; /* a JSON object: the check-* annotations */
@@ -51,9 +52,9 @@ struct srv_record {
 
 /* ANSWER: what one lookup found. With nothing found and no failure, there is no such name. */
 struct lookup_report {
-    struct answer answer; /* the reader's caller frees it */
+    struct answer answer; /* whoever calls lookup_report_read frees it */
     unsigned failed;      /* the FAMILY_BITs about which nothing was learnt */
-    const char *error;    /* why; NULL if none failed */
+    const char *error;    /* why they failed; NULL if none did */
     const struct srv_record *records;
     size_t record_count;
     bool throttled; /* as for a probe */
@@ -62,7 +63,7 @@ struct lookup_report {
 void probe_request_put(struct buf *out, const struct probe_request *request);
 void resolve_request_put(struct buf *out, const struct resolve_request *request);
 void stop_request_put(struct buf *out, int64_t id);
-void hurry_request_put(struct buf *out, int64_t id, int64_t interval_ms); /* for one probe */
+void hurry_request_put(struct buf *out, int64_t id, int64_t interval_ms); /* one probe only */
 void probe_report_put(struct buf *out, int64_t id, const struct probe_report *report);
 void lookup_report_put(struct buf *out, int64_t id, const struct lookup_report *report);
 
@@ -73,7 +74,7 @@ bool resolve_request_read(const cJSON *message, struct resolve_request *request,
 bool probe_report_read(const cJSON *message, struct probe_report *report);
 bool lookup_report_read(const cJSON *message, struct lookup_report *report);
 
-/* As the member "records". Whatever is no record is skipped. */
+/* These write the member "records", and read its array. An invalid element is skipped. */
 void srv_records_put(struct buf *out, const struct srv_record *records, size_t count);
 const struct srv_record *srv_records_read(const cJSON *array, size_t *count);
 

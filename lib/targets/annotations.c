@@ -11,7 +11,7 @@
 #include "json/scan.h"
 
 enum {
-    MAX_NAMED = 3, /* past that many of a sort, problems are counted */
+    MAX_NAMED = 3, /* further problems of one sort are counted, and not named */
     MAX_SERVICE_ITEMS = 32,
     MAX_DRAIN_BYTES = 16 << 10,
 };
@@ -22,7 +22,7 @@ void request_note(struct request *request, struct problem problem)
         request->problems[request->problem_count++] = problem;
 }
 
-/* The refusal is noted even if that takes the place of a lesser problem. */
+/* If the list of problems is full, the refusal replaces a lesser problem. */
 bool request_refuse(struct request *request, enum problem_type type, const char *why)
 {
     request->mode = REQUEST_LEAVE;
@@ -100,8 +100,8 @@ static void note_unknown(struct request *request, const char *key)
                          scratch_printf("%.83s is no known annotation, and is ignored", key) });
 }
 
-/* An annotation whose key is nearly one of ours. Its owner counts on a setting that is not there.
- */
+/* An annotation whose key is nearly one of ours. The Service's owner relies on a setting that is
+ * not in force. */
 struct misspelling {
     const char *message; /* NULL if there is none */
     bool is_of_enable;
@@ -115,7 +115,8 @@ static const cJSON *annotations_of(const struct service *service)
     return cJSON_IsObject(annotations) ? annotations : NULL;
 }
 
-/* Our annotations, without their prefix. NULL if no annotation has that prefix, even nearly. */
+/* Returns our annotations without their prefix, or NULL if no annotation has that prefix or a
+ * misspelling of it. */
 static cJSON *gather(struct request *request, const struct service *service,
                      struct misspelling *misspelling)
 {
@@ -130,7 +131,7 @@ static cJSON *gather(struct request *request, const struct service *service,
         if (!name)
             continue;
         ours = ours ? ours : cJSON_CreateObject();
-        if (!value) /* a manifest that never met a server may leave true or 3 unquoted */
+        if (!value) /* a manifest from a file may leave true or 3 unquoted */
             value = cJSON_IsNull(item) ? "" : cJSON_PrintUnformatted(item);
         if (has_prefix && is_known(name)) {
             json_set(ours, name, cJSON_CreateString(text_trim(value)));
@@ -165,7 +166,7 @@ static struct target_list read_list(struct request *request, const char *name)
     return list;
 }
 
-/* Those that stand for addresses, and not for another Service. */
+/* Counts the items that stand for addresses, and not for another Service. */
 static size_t count_listed(const struct request *request)
 {
     const struct target *target;
@@ -193,7 +194,7 @@ static void note_family(struct request *request, const struct service *service)
     }
 }
 
-/* What a Service's spec asks for that listed targets, being on no node, cannot give. */
+/* Notes the Service's fields that cannot work with listed targets, which are on no node. */
 static void note_spec(struct request *request, const struct service *service)
 {
     static const char *const policies[] = { "internalTrafficPolicy", "externalTrafficPolicy" };
@@ -240,7 +241,7 @@ static bool read_drain(struct request *request)
     return true;
 }
 
-/* A Sentinel that is skipped would change what a majority is. */
+/* One bad item refuses the whole list, since skipping a Sentinel would change the majority. */
 static bool read_sentinels(struct request *request)
 {
     const struct target_list *list = &request->sentinels;
@@ -358,7 +359,8 @@ static const char *port_problem(const struct request *request, const struct serv
                           protocol);
 }
 
-/* Someone who gives a path and forgets the check would take an open port for a healthy server. */
+/* Notes settings that have no effect. Someone who sets check-path and forgets check would take an
+ * open port for a healthy server. */
 static void note_idle_settings(struct request *request, const struct check *check)
 {
     const char *sentence = check_unused_setting(check, request->settings);
@@ -410,7 +412,8 @@ static void fill_in(cJSON *settings, const struct preset *preset)
             json_set(settings, defaults[i][0], cJSON_CreateString(defaults[i][1]));
 }
 
-/* These two need no "enable", and other programs or Services act on them. */
+/* Notes mistakes in on-down and share-with. They need no "enable", since other programs or Services
+ * act on them. */
 static void note_standalone(struct request *request, const struct service *service)
 {
     const char *shared = json_text(request->settings, "share-with");

@@ -13,25 +13,26 @@ struct preset {
 };
 
 enum request_mode {
-    REQUEST_OFF,   /* it has not opted in */
-    REQUEST_LEAVE, /* it cannot be followed, so what is published stays as it is */
-    REQUEST_WANT,
+    REQUEST_OFF,   /* the Service has not opted in */
+    REQUEST_LEAVE, /* its settings cannot be used, so what is published stays as it is */
+    REQUEST_WANT,  /* its targets are to be checked and published */
 };
 
 enum { MAX_PROBLEMS = 16 };
 
-/* All in scratch, but for the selectors and the check. */
+/* What one Service asks for. All of it is in scratch, except the selectors and the check, which
+ * request_free frees. */
 struct request {
     enum request_mode mode;
     cJSON *settings;    /* our annotations, without their prefix */
     struct check check; /* with its implied values; all 0 unless it could be read */
     struct target_list targets, backups, sentinels;
     bool has_misspelt_list; /* an annotation's key is nearly that of the targets or the backups */
-    const char *drain;      /* as from list_words, with addresses in their one spelling */
+    const char *drain;      /* in the form of list_words, with canonical addresses */
     bool has_pods, has_nodes;
     struct selector selector, node_selector;
     const char *node_address; /* InternalIP or ExternalIP */
-    const char *refusal;      /* why the mode is REQUEST_LEAVE; it is then the last problem */
+    const char *refusal;      /* why the mode is REQUEST_LEAVE; also the last of the problems */
     struct problem problems[MAX_PROBLEMS];
     size_t problem_count;
 };
@@ -39,10 +40,10 @@ struct request {
 /* The form of the nth annotation that a Service may have. Its name is NULL after the last. */
 struct setting_form annotation_form(size_t n);
 
-/* Whether it has an annotation with our prefix, or with a misspelling of that. */
+/* Whether the Service has an annotation with our prefix, or with a misspelling of the prefix. */
 bool service_is_annotated(const struct service *service);
 
-/* The preset may be NULL. */
+/* Reads the Service's annotations. The preset may be NULL. */
 struct request request_read(const struct service *service, const struct preset *preset);
 
 /* The same, from the settings of an earlier request in place of the Service's annotations. */
@@ -56,10 +57,10 @@ void request_note(struct request *request, struct problem problem);
 /* Sets the mode to REQUEST_LEAVE, and notes why. Returns false. */
 bool request_refuse(struct request *request, enum problem_type type, const char *why);
 
-/* Whether the lender's share-with annotation lets Services of this namespace use its endpoints. */
+/* Whether a Service's share-with annotation lets Services of this namespace use its endpoints. */
 bool service_is_shared_with(const struct service *lender, const char *namespace);
 
-/* The targets, and then the backups. NULL after the last. */
+/* The nth item, counting the targets first and then the backups. NULL after the last. */
 static inline const struct target *request_target(const struct request *request, size_t n)
 {
     if (n < request->targets.count)

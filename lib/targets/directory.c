@@ -138,7 +138,7 @@ void directory_free(struct directory *directory)
     }
 }
 
-/* Those that borrow from a Service, directly or not, and the Service itself. In scratch. */
+/* A Service, and all the Services that borrow from it, directly or not. In scratch. */
 struct borrowers {
     struct directory_entry **items;
     size_t count;
@@ -201,7 +201,8 @@ static void replace_references(struct directory *directory, struct directory_ent
     entry->reference_count = count;
 }
 
-/* A circle may have closed or opened, and all of its members borrow from this Service. */
+/* The change may make or break a cycle of service: items. Every member of such a cycle borrows from
+ * this Service, so all the borrowers are told. */
 void directory_refer(struct directory *directory, const char *key, const struct mention *mentions,
                      size_t count)
 {

@@ -1,5 +1,6 @@
-/* What a checked Service may need to know of any other: its cluster IPs, its slices, and which
- * Services refer to it. */
+/* What a checked Service may need to know about any other Service: its cluster IPs, its slices, and
+ * which Services refer to it. A Service with a service: item borrows the endpoints of the Service
+ * that the item names, which is called the lender. */
 #ifndef TARGETS_DIRECTORY_H
 #define TARGETS_DIRECTORY_H
 
@@ -7,10 +8,10 @@
 
 struct seen_slice {
     UT_hash_handle hh;
-    struct seen_slice *prev, *next; /* of its Service */
+    struct seen_slice *prev, *next; /* among the slices of its Service */
     struct directory_entry *service;
     char *text;
-    bool is_from_kubernetes; /* its EndpointSlice controller wrote it */
+    bool is_from_kubernetes; /* Kubernetes' EndpointSlice controller wrote it */
     char key[];
 };
 
@@ -20,11 +21,11 @@ struct cluster_ip {
     struct directory_entry *service; /* NULL while it is not in the table */
 };
 
-/* One Service's mention of another, which need not exist. */
+/* One Service's reference to another, which need not exist. */
 struct reference {
-    struct reference *prev, *next; /* to the same Service */
+    struct reference *prev, *next; /* among the references to the same Service */
     struct directory_entry *from, *to;
-    bool borrows; /* its endpoints; otherwise it only gives its DNS name */
+    bool borrows; /* true for a service: item, and false for the other's DNS name */
 };
 
 struct directory_entry {
@@ -34,27 +35,29 @@ struct directory_entry {
     struct reference *referrers;
     struct reference *references; /* an array */
     size_t reference_count;
-    uint64_t visit; /* the last search that came by */
+    uint64_t visit; /* the number of the last search for borrowers that reached it */
     char key[];
 };
 
 /* Starts as { .changed = ... }. */
 struct directory {
-    /* A Service that the one with this key refers to has changed, or a slice that Kubernetes wrote
-     * for it has come or gone. Changes of endpoints are not told. */
+    /* Called with the key of a Service when a Service that it refers to has changed, or when a
+     * slice that Kubernetes wrote for it has appeared or gone. It is not called for changes of
+     * endpoints. */
     void (*changed)(struct directory *directory, const char *key);
 
     struct directory_entry *entries;
     struct seen_slice *slices;
     struct cluster_ip *cluster_ips;
-    uint64_t visit;
-    const struct directory_entry *searched; /* whose borrowers have that visit, or NULL */
+    uint64_t visit;                         /* the number of the last search for borrowers */
+    const struct directory_entry *searched; /* the lender of that search, or NULL */
 };
 
 void directory_update_service(struct directory *directory, const struct change *change);
 void directory_update_slice(struct directory *directory, const struct change *change);
 void directory_free(struct directory *directory);
 
+/* A reference, as directory_refer takes it. */
 struct mention {
     const char *key;
     bool borrows;
@@ -67,7 +70,7 @@ void directory_refer(struct directory *directory, const char *key, const struct 
 /* Whether the first Service is the second, or borrows from it, however indirectly. */
 bool directory_leads_to(struct directory *directory, const char *from, const char *to);
 
-/* The first of a list, or NULL. */
+/* The first in the list of the Service's slices, or NULL. */
 const struct seen_slice *directory_slices(const struct directory *directory, const char *key);
 
 /* The key of the Service that has this cluster IP, or NULL. */

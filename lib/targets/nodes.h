@@ -22,7 +22,7 @@ struct node_facts {
 struct node_facts node_facts_read(const struct change *change);
 void node_facts_free(struct node_facts *node);
 
-/* Changes with the facts and the labels, and with nothing else. */
+/* A hash of the Node's facts and labels, and of nothing else. */
 uint64_t node_hash(const struct change *change);
 
 /* Fills in an endpoint for each of the Service's families in which the Node has an address of this
@@ -30,9 +30,9 @@ uint64_t node_hash(const struct change *change);
 size_t node_endpoints(const struct node_facts *node, const struct service *service,
                       const char *address_type, struct endpoint endpoints[FAMILY_COUNT]);
 
-/* What a node-selector has found. Starts as { 0 }. */
+/* Counts the Nodes that a node-selector matches. Starts as { 0 }. */
 struct node_census {
-    size_t selected, lacking; /* the latter have no address that the Service can use */
+    size_t selected, lacking; /* a lacking Node has no address that the Service can use */
     const char *first_lacking;
 };
 
@@ -42,7 +42,7 @@ void node_census_add(struct node_census *census, const struct node_facts *node,
 /* Notes a selector that matches no Node, and Nodes that lack an address. */
 void node_census_note(const struct node_census *census, struct request *request);
 
-/* A plain table of Nodes, for a reader that asks once. It starts as NULL. */
+/* A table of Nodes with no index, for a program that selects from it only once. Starts as NULL. */
 struct seen_node;
 
 /* Returns whether anything changed that an endpoint could show or a selector could match. */

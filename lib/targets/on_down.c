@@ -31,7 +31,7 @@ static bool asks_to_close(const cJSON *service, bool has_primary_in_force)
                   : has_primary_in_force || has_role_primary(service);
 }
 
-/* A manifest that has not met a server may leave out the cluster IP and the protocol. */
+/* A manifest from a file may leave out the cluster IP and the protocol. */
 static bool is_proxied(const cJSON *service)
 {
     const cJSON *spec = json_object(service, "spec"), *port;

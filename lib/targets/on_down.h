@@ -8,12 +8,13 @@
 /* The values of on-down. Ends with NULL. */
 extern const char *const on_down_words[];
 
-/* Whether on-down is close, as written or as the role primary implies. A mistake in an edit leaves
- * the last good settings in force, so the caller says whether it knows those to have that role. */
+/* Whether on-down is close, either as written or as the role primary implies. A mistake in an edit
+ * leaves the last good settings in force, so the caller says whether those settings have the role
+ * primary. */
 bool on_down_closes(const cJSON *service, bool has_primary_in_force);
 
-/* Fills in what is wrong with the Service's on-down, if anything is. No connection is then closed.
- * The message is in scratch. */
+/* Returns whether the Service's on-down has a problem, and fills that in with a message in scratch.
+ * No connection of such a Service is closed. */
 bool on_down_problem(const cJSON *service, struct problem *problem);
 
 /* The nodes that run ep-disconnect share two Leases in endpipe's own namespace. Those that can

@@ -41,8 +41,8 @@ const char *others_shared_lender(const struct others *others, const struct targe
     return lender && service_is_shared_with(lender, others->service->namespace) ? key : NULL;
 }
 
-/* A Service that lends nothing, for want of consent or of usable settings, closes no circle. It is
- * still watched. */
+/* A reference counts as borrowing only if the lender shares its endpoints and the request is
+ * usable. Any other reference cannot be part of a cycle, but its changes are still followed. */
 void others_refer(const struct others *others)
 {
     const struct request *request = others->request;
@@ -62,7 +62,8 @@ void others_refer(const struct others *others)
     directory_refer(others->directory, others->service->key, mentions, count);
 }
 
-/* The same words whether or not a Service of another namespace exists: that is its own business. */
+/* The message is the same whether or not a Service of another namespace exists, so that a tenant
+ * cannot learn which do. */
 const char *others_usable_lender(const struct others *others, const struct target *target)
 {
     const char *key = lender_key(others, target), *namespace = others->service->namespace;
@@ -98,7 +99,8 @@ static int by_name_and_protocol(const void *left, const void *right)
     return order ? order : strcmp(a->protocol, b->protocol);
 }
 
-/* Two lone ports pair up too if one has no name, as a Service with one port seldom names it. */
+/* If each side has only one port, they pair up even if one has no name, since a Service with one
+ * port seldom names it. */
 struct ports ports_paired(const struct service *service, struct ports theirs)
 {
     struct port *items = scratch_array(theirs.count, sizeof *items);

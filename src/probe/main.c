@@ -48,7 +48,7 @@ static bool start_resolving(const cJSON *message, struct error *err)
     return true;
 }
 
-/* A request ends any earlier one with the same id, and that is all that STOP does. */
+/* PROBE, RESOLVE and STOP each cancel any earlier request with the same id. STOP does no more. */
 static void handle_request(const struct record *record)
 {
     const cJSON *message = json_tree(record->line);
@@ -103,7 +103,7 @@ int main(int argc, char **argv)
     if (operands.count > 0)
         diag_die(EXIT_CONFIG, "unexpected argument %s: requests are read from stdin",
                  operands.items[0]);
-    unsetenv("ENDPIPE_PIPELINE"); /* it is no stage, so an empty input is no failure */
+    unsetenv("ENDPIPE_PIPELINE"); /* the prober is no stage, so empty input is no failure */
     dns_init();
     scheduler_init();
     conn_load_authorities();

@@ -7,7 +7,7 @@
 #include "prober_api/messages.h"
 #include "stage/confine.h"
 
-/* Where the links in the system's directory of authorities lead. */
+/* The links in the system's directory of certificate authorities lead to these directories. */
 static const char *const authority_stores[] = {
     "/etc/ca-certificates",       "/etc/pki/ca-trust",        "/usr/local/share/ca-certificates",
     "/usr/share/ca-certificates", "/var/lib/ca-certificates",
@@ -33,7 +33,7 @@ static const char *const *readable_paths(void)
     paths[count++] = "/dev/urandom"; /* without it, c-ares picks query ids that can be guessed */
     if (prober_settings.profiles)
         paths[count++] = prober_settings.profiles;
-    if (prober_settings.ca_file) /* it has been read, and replaces the system's */
+    if (prober_settings.ca_file) /* that file is loaded, and replaces the system's */
         return paths;
     paths[count++] = file;
     while (directories)
@@ -47,7 +47,8 @@ void sandbox_enter(void)
     static const char *const variables[] = { "ENDPIPE_", "SSL_CERT_", "OPENSSL_", NULL };
     struct error missing;
 
-    /* Now, since it may include other files and load providers. */
+    /* OpenSSL's configuration is loaded before the confinement, since it may include other files
+     * and load providers. */
     OPENSSL_init_crypto(OPENSSL_INIT_LOAD_CONFIG, NULL);
     if (confine_to_network(&(struct confinement){ readable_paths(), variables }, &missing))
         return;

@@ -1,4 +1,4 @@
-/* What the prober may still do once it starts to read profiles, and what targets send. */
+/* Confines the prober, before it reads any profile or any reply from a target. */
 #ifndef PROBE_SANDBOX_H
 #define PROBE_SANDBOX_H
 

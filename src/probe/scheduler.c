@@ -16,7 +16,7 @@ enum {
     LOCAL_RETRY_MS = 100,
     SLOW_US = 1000000,
     SPARE_DESCRIPTORS = 24, /* for the pipes, the loop and files */
-    WEIGHED_PLACES = 4096,  /* from this many on, a probe's memory counts in full */
+    WEIGHED_PLACES = 4096,  /* with this many places, a probe's memory counts in full */
     NOTICED_WAIT_MS = 250,
 };
 
@@ -25,10 +25,11 @@ struct shared_check {
     UT_hash_handle hh;
     char *key, *tenant;
     size_t users;
-    uint16_t joined; /* how many tasks have, modulo 65536 */
+    uint16_t joined; /* how many addresses have ever used it, modulo 65536 */
     uint64_t group_hash;
     struct fair_share *first_probes, *cpu;
-    /* Targets that may hang wait apart, so that they do not hold up their own Service's others. */
+    /* Targets that may hang wait in a group of their own, so that they do not delay the other
+     * targets of their Service. */
     struct fair_share *quick_places, *slow_places;
     struct check check;
     size_t open_port_count;
@@ -36,13 +37,13 @@ struct shared_check {
 };
 
 /* One address that is probed again and again. */
-struct task {
+struct probe_task {
     int64_t id;
     struct shared_check *shared;
-    struct prober prober;
+    struct probe_owner owner;
     struct coarse_timer timer;
     struct fair_item place;
-    struct fair_item turn; /* in the pacer's queue at first, and then in the CPU's */
+    struct fair_item turn; /* in the pacer's queue before the first probe, then in the CPU's */
     int64_t queued_ms;     /* when its present wait began */
     uint32_t queued_in_run, waited_ms;
     struct ip addr;
@@ -57,7 +58,7 @@ static struct shared_check *shared_checks;
 static struct hashset tasks;
 static size_t unanswered;
 
-static uint32_t runs; /* of scheduler_run */
+static uint32_t runs; /* how often scheduler_run has been called */
 static struct fair_queue places;
 static struct pacer first_probes;
 
@@ -140,7 +141,8 @@ static void release_check(struct shared_check *shared)
     free(shared);
 }
 
-/* A place stands for about 32 KiB, so sharing out the places shares out the memory too. */
+/* How many places one probe takes. A place stands for about 32 KiB, so sharing the places fairly
+ * also shares the memory fairly. */
 static uint16_t places_needed(const struct check *check)
 {
     const int64_t for_tls = check->tls != TLS_OFF || check->profile ? 1 : 0;
@@ -150,13 +152,13 @@ static uint16_t places_needed(const struct check *check)
     return (uint16_t)(1 + (for_tls + for_body) * weighed / WEIGHED_PLACES);
 }
 
-static void take_step(struct task *task)
+static void take_step(struct probe_task *task)
 {
-    if (task->prober.running) {
-        probe_continue(&task->prober);
+    if (task->owner.running) {
+        probe_continue(&task->owner);
         return;
     }
-    probe_start(&task->prober,
+    probe_start(&task->owner,
                 &(struct probe_plan){ .check = &task->shared->check,
                                       .tenant = task->shared->tenant,
                                       .addr = task->addr,
@@ -168,34 +170,35 @@ static void take_step(struct task *task)
 
 static void take_queued_step(struct fair_item *turn)
 {
-    struct task *task = OWNER_OF(turn, struct task, turn);
+    struct probe_task *task = OWNER_OF(turn, struct probe_task, turn);
 
     task->waited_ms += (uint32_t)(cpu_queue_busy_ms() - task->queued_ms);
     take_step(task);
 }
 
-/* A group finishes its probes before it begins more, since servers do not wait for ever. */
-static void step_or_queue(struct prober *prober)
+/* A group's running probes go before its new ones, since servers do not wait for ever. */
+static void step_or_queue(struct probe_owner *owner)
 {
-    struct task *task = OWNER_OF(prober, struct task, prober);
+    struct probe_task *task = OWNER_OF(owner, struct probe_task, owner);
 
     if (cpu_is_free()) {
         take_step(task);
         return;
     }
-    if (prober->running)
-        probe_pause(prober);
+    if (owner->running)
+        probe_pause(owner);
     task->queued_ms = cpu_queue_busy_ms();
-    task->turn.is_urgent = prober->running != NULL;
+    task->turn.is_urgent = owner->running != NULL;
     fair_add(task->shared->cpu, &task->turn);
 }
 
-/* It begins again when it gets another place. Nothing is reported, so no target is blamed. */
+/* A probe that loses its place to another group starts again once it gets a new one. No result is
+ * reported, so the target is not blamed. */
 static void lose_place(struct fair_item *place)
 {
-    struct task *task = OWNER_OF(place, struct task, place);
+    struct probe_task *task = OWNER_OF(place, struct probe_task, place);
 
-    probe_cancel(&task->prober);
+    probe_cancel(&task->owner);
     fair_remove(&task->turn);
     task->queued_ms = task->timer.deadline.due_ms;
     task->queued_in_run = runs - 1;
@@ -204,7 +207,7 @@ static void lose_place(struct fair_item *place)
 
 static void become_due(struct coarse_timer *timer)
 {
-    struct task *task = OWNER_OF(timer, struct task, timer);
+    struct probe_task *task = OWNER_OF(timer, struct probe_task, timer);
 
     task->queued_ms = clock_now_ms();
     task->is_resting = false;
@@ -216,7 +219,7 @@ static void become_due(struct coarse_timer *timer)
 
 static void become_due_first(struct fair_item *turn)
 {
-    struct task *task = OWNER_OF(turn, struct task, turn);
+    struct probe_task *task = OWNER_OF(turn, struct probe_task, turn);
 
     task->timer.deadline.due_ms = clock_now_ms();
     become_due(&task->timer);
@@ -226,17 +229,17 @@ void scheduler_run(void)
 {
     pacer_run(&first_probes);
     for (struct fair_item *place; (place = fair_next(&places));) {
-        struct task *task = OWNER_OF(place, struct task, place);
+        struct probe_task *task = OWNER_OF(place, struct probe_task, place);
 
         if (task->queued_in_run != runs)
             task->waited_ms = (uint32_t)(clock_now_ms() - task->queued_ms);
-        step_or_queue(&task->prober);
+        step_or_queue(&task->owner);
     }
     runs++;
     cpu_queue_run(take_queued_step);
 }
 
-/* An eighth of the descriptors is left for look-ups. */
+/* An eighth of the descriptors is left for DNS lookups. */
 void scheduler_init(void)
 {
     int64_t count = prober_settings.max_probes;
@@ -254,10 +257,11 @@ void scheduler_init(void)
     first_probes = (struct pacer){ FIRST_PROBES_A_MS, become_due_first };
 }
 
-/* Each address has its own phase in the interval. But heights are comparable only if they are read
- * at the same moment, so the nodes of one chain share a phase. A failover shows on any of its
- * servers, so those are spread evenly, by steps of the golden ratio. */
-static uint64_t phase_of(const struct task *task)
+/* The phase says where in each interval an address is probed, and is usually a hash of the address.
+ * But heights are comparable only if they are read at the same moment, so the nodes of one chain
+ * share a phase. And any server of a database may be the first to show a failover, so those servers
+ * are spread evenly over the interval, in steps of the golden ratio. */
+static uint64_t phase_of(const struct probe_task *task)
 {
     const struct shared_check *shared = task->shared;
 
@@ -269,7 +273,7 @@ static uint64_t phase_of(const struct task *task)
     return hash_bytes(shared->group_hash + task->port, &task->addr, sizeof task->addr);
 }
 
-static int64_t next_due_ms(const struct task *task, int64_t now_ms)
+static int64_t next_due_ms(const struct probe_task *task, int64_t now_ms)
 {
     const int64_t interval_ms = task->shared->check.interval_ms;
     const uint64_t phase = phase_of(task);
@@ -280,9 +284,9 @@ static int64_t next_due_ms(const struct task *task, int64_t now_ms)
            (from_ms + (int64_t)(phase % (uint64_t)interval_ms)) % interval_ms;
 }
 
-static void probe_done(struct prober *prober, const struct result *result)
+static void probe_done(struct probe_owner *owner, const struct result *result)
 {
-    struct task *task = OWNER_OF(prober, struct task, prober);
+    struct probe_task *task = OWNER_OF(owner, struct probe_task, owner);
     const int64_t now_ms = clock_now_ms();
     const int64_t next_ms =
         result->reason == REASON_LOCAL ? now_ms + LOCAL_RETRY_MS : next_due_ms(task, now_ms);
@@ -311,19 +315,19 @@ bool scheduler_add(const struct probe_request *request, struct error *err)
 {
     const char *name = request->name ? request->name : "";
     struct shared_check *shared = hold_check(request, err);
-    struct task *task;
+    struct probe_task *task;
 
     if (!shared)
         return false;
     task = xmalloc(sizeof *task + strlen(name) + 1);
-    *task = (struct task){ .id = request->head.id,
-                           .shared = shared,
-                           .prober = { .done = probe_done, .ready = step_or_queue },
-                           .timer.fire = become_due,
-                           .addr = request->addr,
-                           .place.weight = places_needed(&shared->check),
-                           .port = request->port,
-                           .ordinal = shared->joined++ };
+    *task = (struct probe_task){ .id = request->head.id,
+                                 .shared = shared,
+                                 .owner = { .done = probe_done, .ready = step_or_queue },
+                                 .timer.fire = become_due,
+                                 .addr = request->addr,
+                                 .place.weight = places_needed(&shared->check),
+                                 .port = request->port,
+                                 .ordinal = shared->joined++ };
     stpcpy(task->name, name);
     hashset_add(&tasks, hash_number(0, (uint64_t)task->id), task);
     unanswered++;
@@ -331,10 +335,10 @@ bool scheduler_add(const struct probe_request *request, struct error *err)
     return true;
 }
 
-static struct task *find_task(int64_t id)
+static struct probe_task *find_task(int64_t id)
 {
     const uint64_t hash = hash_number(0, (uint64_t)id);
-    struct task *task;
+    struct probe_task *task;
 
     for (size_t at = 0; (task = hashset_find(&tasks, hash, &at)) && task->id != id;)
         continue;
@@ -343,7 +347,7 @@ static struct task *find_task(int64_t id)
 
 void scheduler_hurry(int64_t id, int64_t interval_ms)
 {
-    struct task *task = find_task(id);
+    struct probe_task *task = find_task(id);
     int64_t due_ms = clock_now_ms();
 
     if (!task || !task->is_resting || interval_ms < MIN_INTERVAL_MS ||
@@ -356,11 +360,11 @@ void scheduler_hurry(int64_t id, int64_t interval_ms)
 
 void scheduler_remove(int64_t id)
 {
-    struct task *task = find_task(id);
+    struct probe_task *task = find_task(id);
 
     if (!task)
         return;
-    probe_cancel(&task->prober);
+    probe_cancel(&task->owner);
     coarse_timer_clear(&task->timer);
     fair_remove(&task->place);
     fair_remove(&task->turn);

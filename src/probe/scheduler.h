@@ -1,7 +1,8 @@
 /* Decides when each address is probed, and prints each result.
  *
- * A probe passes up to three fair queues. An address's first probe waits for the pacer. Each probe
- * waits for a place among those in flight, and each of its steps for the CPU. */
+ * A probe passes up to three fair queues. An address's first probe waits for the pacer. Every probe
+ * then waits for a place, of which --max-probes sets the number. Last, each step of the probe waits
+ * for the CPU. */
 #ifndef PROBE_SCHEDULER_H
 #define PROBE_SCHEDULER_H
 
@@ -16,7 +17,8 @@ bool scheduler_add(const struct probe_request *request, struct error *err);
 /* Does nothing if no probe has this id. */
 void scheduler_remove(int64_t id);
 
-/* The next probe begins that long after the last was due, unless it is due sooner or under way. */
+/* Brings the next probe forward, to interval_ms after the last one was due. Does nothing if the
+ * next probe is due sooner than that, or has begun. */
 void scheduler_hurry(int64_t id, int64_t interval_ms);
 
 /* Starts and continues the probes whose turn has come. Call after each turn of the loop. */

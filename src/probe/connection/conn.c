@@ -12,9 +12,10 @@
 #include "base/mem.h"
 #include "prober_api/messages.h"
 
-static SSL_CTX *context; /* made on first use: the authorities cost megabytes */
+static SSL_CTX *context; /* made on first use, since the authorities take megabytes */
 
-static char space[16 << 10]; /* a whole TLS record, so that none waits where epoll cannot see */
+/* It holds a whole TLS record, so that no bytes stay inside OpenSSL, unseen by epoll. */
+static char space[16 << 10];
 
 static void make_context(void)
 {
@@ -131,7 +132,7 @@ void conn_acknowledge(const struct conn *conn)
     setsockopt(conn->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){ 1 }, sizeof(int));
 }
 
-/* A failure leaves conn->failure set, for the next read or write to report. */
+/* A failure is kept in conn->failure, and the next read or write reports it. */
 static void use_profile(struct conn *conn, const struct profile *profile)
 {
     conn->has_own_authorities = profile->authorities != NULL;
@@ -168,7 +169,7 @@ void conn_start_tls(struct conn *conn, const struct tls_plan *plan)
     if (plan->profile)
         use_profile(conn, plan->profile);
     SSL_set_connect_state(conn->tls);
-    /* Or the request would wait for the acknowledgement of the handshake's last message. */
+    /* Without this, the request would wait until the handshake's last message is acknowledged. */
     setsockopt(conn->fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
 }
 
@@ -332,7 +333,8 @@ int64_t conn_quiet_ms(const struct conn *conn)
     return info.tcpi_last_data_recv;
 }
 
-/* With a reset, or thousands of probes a second would fill the host's ports with TIME_WAIT. */
+/* A connection is usually closed with a reset. Otherwise thousands of probes a second would fill
+ * the host's ports with sockets in TIME_WAIT. */
 void conn_close(struct conn *conn)
 {
     if (conn->tls && SSL_is_init_finished(conn->tls) && conn->failure == REASON_OK)

@@ -14,19 +14,25 @@ void conn_load_authorities(void);
 struct conn {
     int fd; /* -1 while closed */
     SSL *tls;
-    bool is_datagram; /* set before conn_connect */
-    bool closes_gently;
-    bool has_own_authorities; /* from a profile's ca-file */
+    bool is_datagram;         /* set before conn_connect */
+    bool closes_gently;       /* with a FIN, and not with a reset */
+    bool has_own_authorities; /* it trusts the authorities in a profile's ca-file */
     enum reason failure;      /* after CONN_FAILED */
     const char *note;         /* a constant, or NULL */
 };
 
-enum conn_step { CONN_MOVED, CONN_BLOCKED, CONN_ENDED, CONN_FAILED };
+enum conn_step {
+    CONN_MOVED,   /* bytes were sent or received */
+    CONN_BLOCKED, /* the socket is not ready */
+    CONN_ENDED,   /* the peer has closed the connection */
+    CONN_FAILED,
+};
 
-/* Starts to connect: the socket becomes writable once that is over. */
+/* Starts to connect. The socket becomes writable once the attempt has succeeded or failed. */
 bool conn_connect(struct conn *conn, const struct ip *addr, uint16_t port);
 
-/* For a server that speaks first, which otherwise waits 200 ms for the end of the TCP handshake. */
+/* Sends the last packet of the TCP handshake now. A server that speaks first would otherwise wait
+ * 200 ms for that packet. */
 void conn_acknowledge(const struct conn *conn);
 
 /* Sets failure and note from an errno value, or from the socket if that is 0. */
@@ -39,10 +45,10 @@ struct tls_plan {
     const struct profile *profile; /* for its authorities and its certificate; or NULL */
 };
 
-/* Reading and writing then carry out the handshake. */
+/* Switches the connection to TLS. The next reads and writes carry out the handshake. */
 void conn_start_tls(struct conn *conn, const struct tls_plan *plan);
 
-/* Opens the handshake when there is nothing to write. */
+/* Carries the TLS handshake on when there is nothing to write. */
 enum conn_step conn_shake_hands(struct conn *conn);
 
 /* Why the server's certificate is not to be trusted. The reason is "ok" if it may be. */
@@ -51,13 +57,13 @@ struct certificate_fault {
     const char *note; /* a constant */
 };
 
-/* After the handshake. */
+/* Call only after the TLS handshake. */
 struct certificate_fault conn_certificate_fault(const struct conn *conn);
 
-/* Takes from out whatever was sent. CONN_MOVED means all of it. */
+/* Removes the bytes that were sent from out. CONN_MOVED means that all of them were sent. */
 enum conn_step conn_write(struct conn *conn, struct buf *out);
 
-/* Whether what comes next waits for room to write, and not for bytes. */
+/* Whether the next step needs the socket to be writable, rather than readable. */
 bool conn_wants_room(const struct conn *conn, bool has_output);
 
 /* The bytes last until the next read of any connection. */

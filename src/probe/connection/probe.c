@@ -23,28 +23,29 @@ enum {
     BRIEF_WAITS = 256, /* a wait under this fraction of the timeout is not worth a system call */
 };
 
-/* It connects to each of the open ports in turn, and then runs the check on one more. */
+/* A probe connects to each of the plan's open_ports in turn, and then checks its port. */
 struct probe {
-    struct prober *prober;
+    struct probe_owner *owner;
     struct probe_plan plan;
     struct profile *profile; /* NULL if the check names none */
     struct check check;      /* plan.check points to this copy once it has been amended */
     enum clearance clearance;
     struct coarse_timer deadline;
     struct conn conn;
-    struct certificate_fault certificate; /* of a protocol that goes on in spite of one */
+    struct certificate_fault certificate; /* for a protocol that resumes_untrusted */
     size_t ports_tried;
     size_t bytes_read;
     bool stalled, tls_is_due, resume_is_due;
     uint16_t port;
     uint32_t awaited; /* epoll events; 0 while the socket is not in the set */
-    uint32_t events;  /* that made it ready */
+    uint32_t events;  /* the epoll events that made the probe ready */
     int64_t began_us, waiting_since_us;
-    int64_t spent_us;          /* by the target: only this counts towards the timeout */
+    int64_t spent_us;          /* waiting for the target; only this counts towards the timeout */
     struct exchange *exchange; /* NULL until the last port has accepted */
 };
 
-/* An epoll set of our own, inside the loop's: closing a socket is then enough to take it out. */
+/* The probes have their own epoll set, which the event loop watches. Closing a socket is then
+ * enough to remove it from the set. */
 static int poller = -1;
 static struct event *volatile poller_event;
 
@@ -60,7 +61,7 @@ static void stop(struct probe *probe)
 {
     coarse_timer_clear(&probe->deadline);
     conn_close(&probe->conn);
-    probe->prober->running = NULL;
+    probe->owner->running = NULL;
 }
 
 static void probe_free(struct probe *probe)
@@ -70,9 +71,9 @@ static void probe_free(struct probe *probe)
     free(probe);
 }
 
-void probe_cancel(struct prober *prober)
+void probe_cancel(struct probe_owner *owner)
 {
-    struct probe *probe = prober->running;
+    struct probe *probe = owner->running;
 
     if (!probe)
         return;
@@ -80,14 +81,15 @@ void probe_cancel(struct prober *prober)
     probe_free(probe);
 }
 
-/* A server may hang up on a client that keeps it waiting, and a height that is read late cannot be
- * compared. Never twice in a row, or on an overloaded machine nothing would ever fall. */
-static bool is_void(const struct probe *probe, const struct result *result)
+/* Whether the prober was delayed for so long that the result cannot be trusted. A server may hang
+ * up on a client that keeps it waiting, and a height that is read late cannot be compared. Two
+ * results in a row are never discarded, or on an overloaded machine no target would ever fall. */
+static bool result_is_unreliable(const struct probe *probe, const struct result *result)
 {
     const int64_t ours_ms = (result->latency_us - probe->spent_us) / 1000;
 
     return (probe->stalled || (ours_ms > STALL_MS && ours_ms > probe->plan.check->timeout_ms)) &&
-           (result->reason != REASON_OK || result->has_height) && !probe->prober->last_was_void;
+           (result->reason != REASON_OK || result->has_height) && !probe->owner->last_was_discarded;
 }
 
 /* A database that answers passes only if it has the role that is wanted. */
@@ -107,7 +109,7 @@ static void judge_role(const struct check *check, struct result *result)
 
 static void finish(struct probe *probe, struct result result)
 {
-    struct prober *prober = probe->prober;
+    struct probe_owner *owner = probe->owner;
 
     if (probe->certificate.reason != REASON_OK)
         result =
@@ -117,8 +119,8 @@ static void finish(struct probe *probe, struct result result)
     judge_role(probe->plan.check, &result);
     result.port = probe->port;
     result.latency_us = (uint32_t)(now_us() - probe->began_us);
-    prober->last_was_void = is_void(probe, &result);
-    if (prober->last_was_void)
+    owner->last_was_discarded = result_is_unreliable(probe, &result);
+    if (owner->last_was_discarded)
         result = (struct result){ .reason = REASON_LOCAL, .note = "ep-probe was held up" };
     result.passed = result.reason == REASON_OK;
     result.needs_consent |= probe->exchange && probe->exchange->needs_consent;
@@ -128,7 +130,7 @@ static void finish(struct probe *probe, struct result result)
         result.passed = true;
     }
     stop(probe);
-    prober->done(prober, &result);
+    owner->done(owner, &result);
     probe_free(probe); /* only now, since the result may borrow from the exchange */
 }
 
@@ -146,7 +148,7 @@ static void fail_with_timeout(struct probe *probe)
     finish(probe, (struct result){ .reason = REASON_TIMEOUT, .note = note });
 }
 
-/* The target's clock runs from here until count_wait. */
+/* Waits for the socket. The time from here until count_wait counts towards the timeout. */
 static void await(struct probe *probe, uint32_t events)
 {
     const int64_t left_us = probe->plan.check->timeout_ms * 1000 - probe->spent_us;
@@ -231,7 +233,7 @@ static void begin_exchange(struct probe *probe)
     scratch_release(mark);
 }
 
-/* Sends what is waiting, and starts TLS once all that was to go in the clear has gone. */
+/* Sends the pending output. If TLS is due, it starts once all the clear text has been sent. */
 static enum conn_step send_output(struct probe *probe)
 {
     struct exchange *exchange = probe->exchange;
@@ -297,7 +299,7 @@ static void continue_exchange(struct probe *probe)
     if (step == CONN_MOVED)
         step = send_output(probe);
     if (step == CONN_FAILED && probe->conn.failure == REASON_RESET)
-        step = CONN_ENDED; /* some servers end a whole reply so */
+        step = CONN_ENDED; /* some servers end a complete reply with a reset */
     if (step == CONN_ENDED && progress != PROGRESS_DONE)
         exchange_closed(exchange);
 
@@ -311,7 +313,7 @@ static void continue_exchange(struct probe *probe)
         await(probe, conn_wants_room(&probe->conn, exchange->out.len > 0) ? EPOLLOUT : EPOLLIN);
 }
 
-/* The wait ended when the target acted, however much later we came to look. */
+/* The wait ended when the target's packet arrived, however much later the prober noticed it. */
 static void count_wait(struct probe *probe)
 {
     int64_t waited_us = now_us() - probe->waiting_since_us;
@@ -331,21 +333,21 @@ static void advance(struct probe *probe, uint32_t events)
     if (!has_passed)
         count_wait(probe);
     probe->events = events;
-    probe->prober->ready(probe->prober);
+    probe->owner->ready(probe->owner);
 }
 
-void probe_pause(struct prober *prober)
+void probe_pause(struct probe_owner *owner)
 {
-    struct probe *probe = prober->running;
+    struct probe *probe = owner->running;
 
     coarse_timer_clear(&probe->deadline);
     epoll_ctl(poller, EPOLL_CTL_DEL, probe->conn.fd, NULL);
     probe->awaited = 0;
 }
 
-void probe_continue(struct prober *prober)
+void probe_continue(struct probe_owner *owner)
 {
-    struct probe *probe = prober->running;
+    struct probe *probe = owner->running;
 
     if (!probe->exchange && probe->events & (EPOLLERR | EPOLLHUP)) {
         conn_set_failure(&probe->conn, 0);
@@ -361,7 +363,7 @@ void probe_continue(struct prober *prober)
     }
 }
 
-/* A result never cancels another probe, so none of a batch is freed before its turn. */
+/* One probe's result never cancels another probe, so no probe in the batch is freed early. */
 static void poller_ready(evutil_socket_t fd, short what, void *context)
 {
     struct epoll_event events[EVENTS_A_TURN];
@@ -372,7 +374,7 @@ static void poller_ready(evutil_socket_t fd, short what, void *context)
         advance(events[i].data.ptr, events[i].events);
 }
 
-/* The target may have done its part, with the loop too busy to see it. */
+/* The socket is polled first, since the target may have answered while the loop was busy. */
 static void time_out(struct coarse_timer *timer)
 {
     struct probe *probe = OWNER_OF(timer, struct probe, deadline);
@@ -397,7 +399,7 @@ static void open_poller(void)
         mem_exhausted();
 }
 
-/* Finishes the probe, and is false, if it may not have the profile that its check names. */
+/* If the probe may not use the profile that its check names, finishes it and returns false. */
 static bool take_profile(struct probe *probe)
 {
     const struct scratch_mark mark = scratch_mark();
@@ -432,16 +434,16 @@ static bool take_profile(struct probe *probe)
     return !refusal;
 }
 
-void probe_start(struct prober *prober, const struct probe_plan *plan)
+void probe_start(struct probe_owner *owner, const struct probe_plan *plan)
 {
     struct probe *probe = xmalloc(sizeof *probe);
 
-    *probe = (struct probe){ .prober = prober,
+    *probe = (struct probe){ .owner = owner,
                              .plan = *plan,
                              .deadline.fire = time_out,
                              .conn.fd = -1,
                              .began_us = now_us() };
-    prober->running = probe;
+    owner->running = probe;
     if (poller == -1)
         open_poller();
     if (poller == -1) {

@@ -6,38 +6,39 @@
 #include "check/reason.h"
 #include "check/spec.h"
 
-/* What it points to must stay as it is until the probe is done or cancelled. */
+/* Everything that the plan points to must stay unchanged until the probe is done or cancelled. */
 struct probe_plan {
     const struct check *check;
     const char *tenant; /* whose profiles it may use; "" for a run by hand */
     struct ip addr;
 
-    const char *name;           /* that the address came from, or NULL */
-    uint16_t port;              /* to run the check on, or 0 */
-    const uint16_t *open_ports; /* that must accept a connection first */
+    const char *name;           /* the host name that resolved to the address, or NULL */
+    uint16_t port;              /* the port to run the check on, or 0 */
+    const uint16_t *open_ports; /* ports that must accept a connection first */
     size_t open_port_count;
 };
 
-/* To embed in whatever is probed. Starts as { .done = ..., .ready = ... }. */
-struct prober {
-    void (*done)(struct prober *prober, const struct result *result);
-    /* The target has done its part. It must lead to probe_continue: at once, or after probe_pause.
-     */
-    void (*ready)(struct prober *prober);
+/* The link between a probe and the code that runs it, which embeds this struct. Starts as { .done =
+ * ..., .ready = ... }. */
+struct probe_owner {
+    void (*done)(struct probe_owner *owner, const struct result *result);
+    /* Called when the probe's socket is ready. The owner must call probe_continue, either at once,
+     * or later and with probe_pause before it. */
+    void (*ready)(struct probe_owner *owner);
     struct probe *running;
-    bool last_was_void; /* because this process was held up */
+    bool last_was_discarded; /* the last result was unreliable, and was not reported */
 };
 
 /* Calls done exactly once, and perhaps before it returns. */
-void probe_start(struct prober *prober, const struct probe_plan *plan);
+void probe_start(struct probe_owner *owner, const struct probe_plan *plan);
 
 /* Takes the next step of a probe that is ready. */
-void probe_continue(struct prober *prober);
+void probe_continue(struct probe_owner *owner);
 
-/* Leaves a probe that is ready alone until probe_continue. The wait is not the target's time. */
-void probe_pause(struct prober *prober);
+/* Suspends a ready probe until probe_continue. The pause does not count towards the timeout. */
+void probe_pause(struct probe_owner *owner);
 
 /* Ends a running probe, if there is one, without calling done. */
-void probe_cancel(struct prober *prober);
+void probe_cancel(struct probe_owner *owner);
 
 #endif

@@ -88,7 +88,7 @@ static size_t load_of(const struct dns_channel *channel)
     return channel->in_flight + (channel->is_retired ? QUERIES_A_CHANNEL : 0);
 }
 
-/* The first that has room, or else the least busy. */
+/* Picks the first channel that has room, or else the least busy one. */
 int channel_pool_pick(struct channel_pool *pool, struct dns_channel **channel)
 {
     struct dns_channel *best = pool->channels;

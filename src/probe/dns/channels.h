@@ -1,6 +1,6 @@
 /* Channels of c-ares on the event loop. Each asks one name server, once, and keeps no answers, so
- * that every version of c-ares behaves alike. From 1.22 on it would otherwise reorder the servers,
- * and from 1.31 on it would cache. */
+ * that every version of c-ares behaves alike. Otherwise c-ares would reorder the servers from
+ * version 1.22 on, and cache answers from version 1.31 on. */
 #ifndef PROBE_CHANNELS_H
 #define PROBE_CHANNELS_H
 
@@ -13,12 +13,13 @@ enum { DNS_TIMEOUT_MS = 2000, CHANNELS_A_POOL = 32 };
 struct dns_channel {
     ares_channel ares; /* NULL while closed */
     struct socket_watch *sockets;
-    size_t in_flight; /* counted by whoever sends */
+    size_t in_flight; /* the sender of the queries keeps this count */
     bool is_retired;  /* it is closed once it is idle, and avoided until then */
 };
 
-/* A server may answer all its backlog at once, which one socket could not hold. So queries are
- * spread over channels, each with its own socket. Starts with the first two members set. */
+/* A name server may answer a whole backlog at once, and one socket's buffer could not hold all the
+ * replies. So queries are spread over channels, each with its own socket. The owner sets the first
+ * two members. */
 struct channel_pool {
     const char *server; /* ADDRESS:PORT */
     bool uses_tcp;

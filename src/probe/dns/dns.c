@@ -17,7 +17,7 @@ enum {
     /* A server may leave records out of a datagram without marking it as truncated. Consul keeps
      * three, or with EDNS as many as fit. So a list this long is asked for again over TCP. */
     DOUBTFUL_RECORDS = 3,
-    TCP_AVOIDED_MS = 60000, /* after that has failed, since a firewall may let only UDP through */
+    TCP_AVOIDED_MS = 60000, /* after TCP has failed, as a firewall may pass only UDP */
 };
 
 struct name_server {
@@ -119,7 +119,8 @@ static bool is_truncated(struct span reply)
     return reply.len >= NS_HFIXEDSZ && reply.p[2] & 0x02;
 }
 
-/* How to get the whole list after this datagram. DNS_OVER_UDP means that it is taken for whole. */
+/* How to get the complete list after this datagram. DNS_OVER_UDP means that the datagram counts as
+ * complete. */
 static enum dns_transport transport_after(const struct dns_query *query, struct span datagram)
 {
     const bool is_doubtful = record_count(datagram) >= DOUBTFUL_RECORDS;
@@ -158,7 +159,7 @@ static void take_failure(struct dns_query *query, int status)
 }
 
 /* From 1.32 on, c-ares waits as little as 250 ms for a server that has been quick. A new channel
- * has no such record, and waits for the whole timeout. */
+ * knows nothing of the server's speed, and waits for the whole timeout. */
 static bool has_given_up_early(const struct dns_query *query, int status)
 {
     return status == ARES_ETIMEOUT &&
@@ -206,7 +207,8 @@ static void expire_queries(struct timer *timer)
     }
 }
 
-/* A steady tick, since asking c-ares for its next timeout walks every query. */
+/* Timeouts are checked at a fixed interval, since c-ares walks every query to find the time of the
+ * next timeout. */
 void dns_arm(void)
 {
     if (in_flight == 0)

@@ -11,12 +11,12 @@ void dns_init(void);
 
 enum dns_transport {
     DNS_OVER_UDP,
-    DNS_TRIES_TCP, /* the datagram may have lacked records, and will do if TCP fails */
+    DNS_TRIES_TCP, /* the datagram may lack records; it is used only if TCP fails */
     DNS_NEEDS_TCP, /* the datagram is known to lack records */
 };
 
-/* To embed in its owner, which must last until done has been called. It starts zeroed, but for the
- * first three members, and is sent again for each later lookup of the same name. */
+/* Its owner embeds it, and must last until done has been called. The owner sets the first three
+ * members and zeroes the rest. It sends the same query again for each later lookup of the name. */
 struct dns_query {
     const char *name;
     int type; /* such as ns_t_a */
@@ -31,8 +31,8 @@ struct dns_query {
     bool datagram_was_short; /* at the last lookup, TCP gave more records */
 };
 
-/* Asks the name servers in order. The name is taken as complete: search domains are those of our
- * own namespace, and not of the Service's. */
+/* Asks the name servers in order. No search domain is added to the name, since the search domains
+ * are those of endpipe's namespace and not of the Service's. */
 void dns_send(struct dns_query *query);
 
 /* Call after each turn of the loop. */

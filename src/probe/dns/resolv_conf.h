@@ -1,8 +1,8 @@
 /* Follows the name servers in /etc/resolv.conf.
  *
  * The file may be replaced by a rename. Landlock could allow for that only by opening all of /etc
- * to the prober, with any kubeconfig in it. So a small child process reads the file. It can be
- * asked one thing, which has no parameters. */
+ * to the prober, with any kubeconfig in it. So a small child process reads the file. The prober can
+ * ask the child only for the list of servers, and passes it no parameters. */
 #ifndef PROBE_RESOLV_CONF_H
 #define PROBE_RESOLV_CONF_H
 

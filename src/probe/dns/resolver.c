@@ -23,17 +23,18 @@ enum {
 
 struct family_query {
     struct dns_query query;
-    struct lookup *lookup;
+    struct name_lookup *lookup;
 };
 
-/* A removed lookup lasts until its queries have come back. */
-struct lookup {
+/* A name that is looked up repeatedly. Each round sends a query for each family, or one for SRV
+ * records. After resolver_remove, the struct lasts until its queries have ended. */
+struct name_lookup {
     UT_hash_handle hh;
     int64_t id;
     unsigned families, pending; /* FAMILY_BITs */
     struct coarse_timer timer;
     struct fair_share *group;
-    struct fair_item turn; /* weighs what the last round cost */
+    struct fair_item turn; /* its weight is the cost of the last round */
     int64_t queued_ms;
     struct family_query queries[FAMILY_COUNT];
     struct lookup_report report;
@@ -42,27 +43,27 @@ struct lookup {
     char name[];
 };
 
-static struct lookup *lookups;
+static struct name_lookup *lookups;
 static size_t unanswered;
 
-/* Nothing limits the queries in flight but this rate, so unanswered ones hold up no others. */
+/* Only this rate limits the queries in flight, so unanswered queries delay no others. */
 static void begin_round(struct fair_item *turn);
 static struct pacer rounds = { QUERIES_A_MS, begin_round };
 
-static void free_lookup(struct lookup *lookup)
+static void free_lookup(struct name_lookup *lookup)
 {
     answer_free(&lookup->report.answer);
     free(lookup);
 }
 
-static void finish_round(struct lookup *lookup)
+static void finish_round(struct name_lookup *lookup)
 {
     const struct lookup_report *report = &lookup->report;
     const int wait_s = report->failed || report->answer.count + report->record_count == 0
                            ? RETRY_S
                            : lookup->ttl_s;
 
-    if (lookup->interrupted) { /* by a change of name servers: ask the new ones at once */
+    if (lookup->interrupted) { /* the name servers have changed, so ask the new ones now */
         coarse_timer_set(&lookup->timer, clock_now_ms());
         return;
     }
@@ -72,14 +73,14 @@ static void finish_round(struct lookup *lookup)
     coarse_timer_set(&lookup->timer, clock_now_ms() + wait_s * 1000LL);
 }
 
-static void limit_ttl(struct lookup *lookup, int64_t ttl_s)
+static void limit_ttl(struct name_lookup *lookup, int64_t ttl_s)
 {
     if (ttl_s < lookup->ttl_s)
         lookup->ttl_s = ttl_s < MIN_TTL_S ? MIN_TTL_S : (int)ttl_s;
 }
 
 /* An IPv4 address inside an AAAA record is dropped: it would be dialled as the IPv4 address. */
-static void add_address(struct lookup *lookup, const struct ip *addr, int ttl_s)
+static void add_address(struct name_lookup *lookup, const struct ip *addr, int ttl_s)
 {
     static const struct ip_range mapped = { { FAMILY_IPV6, { [10] = 0xFF, 0xFF } }, 96 };
 
@@ -88,7 +89,7 @@ static void add_address(struct lookup *lookup, const struct ip *addr, int ttl_s)
     limit_ttl(lookup, ttl_s);
 }
 
-static int read_addresses(struct lookup *lookup, enum family family, struct span reply)
+static int read_addresses(struct name_lookup *lookup, enum family family, struct span reply)
 {
     int count = (int)(reply.len / SMALLEST_ADDRESS_RECORD) + 1;
     struct ares_addrttl *v4 = scratch_array((size_t)count, sizeof *v4);
@@ -110,8 +111,8 @@ static int read_addresses(struct lookup *lookup, enum family family, struct span
     return status;
 }
 
-/* The records are in scratch, which is enough: an SRV query is the whole of its round. */
-static int read_srv_records(struct lookup *lookup, struct span reply)
+/* The records need only be in scratch: an SRV round has one query, and is reported at once. */
+static int read_srv_records(struct name_lookup *lookup, struct span reply)
 {
     struct srv_answer answer;
     const int status = srv_parse(reply, &answer);
@@ -138,7 +139,7 @@ static const char *describe_failure(const struct dns_query *query, int status)
 static void query_done(struct dns_query *query, int status, struct span reply)
 {
     const struct scratch_mark mark = scratch_mark();
-    struct lookup *lookup = OWNER_OF(query, struct family_query, query)->lookup;
+    struct name_lookup *lookup = OWNER_OF(query, struct family_query, query)->lookup;
     const enum family family = query->type == ns_t_a ? FAMILY_IPV4 : FAMILY_IPV6;
     const unsigned families = lookup->wants_srv ? lookup->families : FAMILY_BIT(family);
 
@@ -159,13 +160,13 @@ static void query_done(struct dns_query *query, int status, struct span reply)
 
 static void become_due(struct coarse_timer *timer)
 {
-    struct lookup *lookup = OWNER_OF(timer, struct lookup, timer);
+    struct name_lookup *lookup = OWNER_OF(timer, struct name_lookup, timer);
 
     lookup->queued_ms = clock_now_ms();
     fair_add(lookup->group, &lookup->turn);
 }
 
-static void send_query(struct lookup *lookup, struct family_query *one, int type)
+static void send_query(struct name_lookup *lookup, struct family_query *one, int type)
 {
     if (!one->lookup)
         *one = (struct family_query){ { lookup->name, type, query_done }, lookup };
@@ -174,7 +175,7 @@ static void send_query(struct lookup *lookup, struct family_query *one, int type
 
 static void begin_round(struct fair_item *turn)
 {
-    struct lookup *lookup = OWNER_OF(turn, struct lookup, turn);
+    struct name_lookup *lookup = OWNER_OF(turn, struct name_lookup, turn);
 
     answer_free(&lookup->report.answer);
     lookup->report =
@@ -195,7 +196,7 @@ static void begin_round(struct fair_item *turn)
 
 void resolver_add(const struct resolve_request *request)
 {
-    struct lookup *lookup = xcalloc(1, sizeof *lookup + strlen(request->name) + 1);
+    struct name_lookup *lookup = xcalloc(1, sizeof *lookup + strlen(request->name) + 1);
 
     lookup->id = request->head.id;
     lookup->families = request->srv ? ALL_FAMILIES : request->families;
@@ -211,7 +212,7 @@ void resolver_add(const struct resolve_request *request)
 
 void resolver_remove(int64_t id)
 {
-    struct lookup *lookup;
+    struct name_lookup *lookup;
 
     HASH_FIND(hh, lookups, &id, sizeof id, lookup);
     if (!lookup)

@@ -1,4 +1,4 @@
-/* Looks each name up again and again, as its time to live says, and prints each answer. */
+/* Looks each name up again whenever its time to live ends, and prints each answer. */
 #ifndef PROBE_RESOLVER_H
 #define PROBE_RESOLVER_H
 

@@ -18,14 +18,15 @@
 
 enum { MAX_STEPS = 64, MAX_HEADERS = 64, MAX_TEXT_BYTES = 16 << 10 };
 
-struct parser {
+struct profile_parser {
     struct profile *profile;
     struct profile_files *files;
     struct error *err;
 };
 
-/* YAML reads 0123 as 83 and "no" as false, so only what it read as text is what was typed. */
-static const char *text_of(const struct parser *p, const cJSON *value)
+/* YAML reads 0123 as 83 and "no" as false. So only a value that it read as a string is certain to
+ * be what was typed. */
+static const char *text_of(const struct profile_parser *p, const cJSON *value)
 {
     if (cJSON_IsNumber(value) || cJSON_IsRaw(value) || cJSON_IsBool(value))
         error_format(p->err, "YAML reads it as a number or a boolean; put it in quotes");
@@ -40,8 +41,9 @@ static const char *text_of(const struct parser *p, const cJSON *value)
     return NULL;
 }
 
-/* Without the line ends that an editor, echo or a YAML block leaves after it. In scratch. */
-static const char *one_line(const struct parser *p, struct span text)
+/* Returns the text without the line ends that an editor, echo or a YAML block leaves after it, in
+ * scratch. Returns NULL unless the rest is one line. */
+static const char *one_line(const struct profile_parser *p, struct span text)
 {
     bool has_control;
 
@@ -59,7 +61,7 @@ static const char *one_line(const struct parser *p, struct span text)
     return NULL;
 }
 
-static const char *line_of(const struct parser *p, const cJSON *value)
+static const char *line_of(const struct profile_parser *p, const cJSON *value)
 {
     const char *text = text_of(p, value);
 
@@ -80,7 +82,7 @@ static bool is_one_of(const char *text, const char *const *words)
 }
 
 /* The contents of the file that value names, in scratch. Absent on failure. */
-static struct span named_file(const struct parser *p, const cJSON *value)
+static struct span named_file(const struct profile_parser *p, const cJSON *value)
 {
     const char *name = line_of(p, value);
     struct buf bytes = { 0 };
@@ -96,7 +98,7 @@ static struct span named_file(const struct parser *p, const cJSON *value)
     return span_without_bom(copy);
 }
 
-/* Each of these gives the one spelling of an item of a list, or NULL if it is not valid. */
+/* Such a function returns the canonical spelling of a list's item, or NULL if it is not valid. */
 typedef const char *item_spelling(const char *text);
 
 static const char *namespace_item(const char *text)
@@ -141,7 +143,7 @@ static const char *host_item(const char *text)
 }
 
 /* One item may stand for a list of one. */
-static bool read_list(const struct parser *p, const cJSON *value, item_spelling *spell,
+static bool read_list(const struct profile_parser *p, const cJSON *value, item_spelling *spell,
                       const char *wanted, struct texts *list)
 {
     const bool is_list = cJSON_IsArray(value);
@@ -162,12 +164,12 @@ static bool read_list(const struct parser *p, const cJSON *value, item_spelling 
     return list->count > 0 || error_set(p->err, "the list is empty");
 }
 
-static bool read_namespaces(const struct parser *p, const cJSON *value)
+static bool read_namespaces(const struct profile_parser *p, const cJSON *value)
 {
     return read_list(p, value, namespace_item, "the name of a namespace", &p->profile->namespaces);
 }
 
-static bool read_addresses(const struct parser *p, const cJSON *value)
+static bool read_addresses(const struct profile_parser *p, const cJSON *value)
 {
     struct texts items = { 0 };
     struct buf all = { 0 };
@@ -180,59 +182,59 @@ static bool read_addresses(const struct parser *p, const cJSON *value)
     return allow_parse(buf_to_scratch(&all), &p->profile->addresses, p->err) && ok;
 }
 
-static bool read_checks(const struct parser *p, const cJSON *value)
+static bool read_checks(const struct profile_parser *p, const cJSON *value)
 {
     return read_list(p, value, check_item, "a type of check", &p->profile->checks);
 }
 
-static bool read_ports(const struct parser *p, const cJSON *value)
+static bool read_ports(const struct profile_parser *p, const cJSON *value)
 {
     return read_list(p, value, port_item, "a port from 1 to 65535", &p->profile->ports);
 }
 
-static bool read_paths(const struct parser *p, const cJSON *value)
+static bool read_paths(const struct profile_parser *p, const cJSON *value)
 {
     return read_list(p, value, path_item, "a path such as /healthz", &p->profile->paths);
 }
 
-static bool read_hosts(const struct parser *p, const cJSON *value)
+static bool read_hosts(const struct profile_parser *p, const cJSON *value)
 {
     return read_list(p, value, host_item, "a host without a port", &p->profile->hosts);
 }
 
-static bool read_user(const struct parser *p, const cJSON *value)
+static bool read_user(const struct profile_parser *p, const cJSON *value)
 {
     return keep_text(&p->profile->user, line_of(p, value));
 }
 
-static bool read_database(const struct parser *p, const cJSON *value)
+static bool read_database(const struct profile_parser *p, const cJSON *value)
 {
     return keep_text(&p->profile->database, line_of(p, value));
 }
 
-static bool read_password(const struct parser *p, const cJSON *value)
+static bool read_password(const struct profile_parser *p, const cJSON *value)
 {
     return keep_text(&p->profile->password, line_of(p, value));
 }
 
-static bool read_password_file(const struct parser *p, const cJSON *value)
+static bool read_password_file(const struct profile_parser *p, const cJSON *value)
 {
     const struct span text = named_file(p, value);
 
     return text.p && keep_text(&p->profile->password, one_line(p, text));
 }
 
-static bool read_sentinel_user(const struct parser *p, const cJSON *value)
+static bool read_sentinel_user(const struct profile_parser *p, const cJSON *value)
 {
     return keep_text(&p->profile->sentinel_user, line_of(p, value));
 }
 
-static bool read_sentinel_password(const struct parser *p, const cJSON *value)
+static bool read_sentinel_password(const struct profile_parser *p, const cJSON *value)
 {
     return keep_text(&p->profile->sentinel_password, line_of(p, value));
 }
 
-static bool read_method(const struct parser *p, const cJSON *value)
+static bool read_method(const struct profile_parser *p, const cJSON *value)
 {
     const char *method = line_of(p, value);
 
@@ -243,7 +245,7 @@ static bool read_method(const struct parser *p, const cJSON *value)
     return keep_text(&p->profile->method, method);
 }
 
-static bool read_header(const struct parser *p, const cJSON *header)
+static bool read_header(const struct profile_parser *p, const cJSON *header)
 {
     static const char *const framing[] = { "Connection", "Content-Length",    "Keep-Alive", "TE",
                                            "Upgrade",    "Transfer-Encoding", NULL };
@@ -263,7 +265,7 @@ static bool read_header(const struct parser *p, const cJSON *header)
     return true;
 }
 
-static bool read_headers(const struct parser *p, const cJSON *value)
+static bool read_headers(const struct profile_parser *p, const cJSON *value)
 {
     const cJSON *header;
 
@@ -294,7 +296,7 @@ static bool add_from_hex(struct buf *out, const char *text)
     return out->len > 0;
 }
 
-static bool read_step(const struct parser *p, const cJSON *item, struct profile_step *step)
+static bool read_step(const struct profile_parser *p, const cJSON *item, struct profile_step *step)
 {
     static const char *const verbs[] = { "send", "expect", "send-binary", "expect-binary", NULL };
     const cJSON *action = cJSON_IsObject(item) ? item->child : NULL;
@@ -316,7 +318,7 @@ static bool read_step(const struct parser *p, const cJSON *item, struct profile_
     return true;
 }
 
-static bool read_steps(const struct parser *p, const cJSON *value)
+static bool read_steps(const struct profile_parser *p, const cJSON *value)
 {
     const int count = cJSON_IsArray(value) ? cJSON_GetArraySize(value) : 0;
     struct profile *profile = p->profile;
@@ -336,14 +338,14 @@ static bool read_steps(const struct parser *p, const cJSON *value)
     return expects || error_set(p->err, "no step expects anything, so a frozen server would pass");
 }
 
-static bool read_tls(const struct parser *p, const cJSON *value)
+static bool read_tls(const struct profile_parser *p, const cJSON *value)
 {
     p->profile->must_verify = true;
     return text_equal(cJSON_GetStringValue(value), "verify") ||
            error_set(p->err, "its only value is verify");
 }
 
-static bool read_send_unverified(const struct parser *p, const cJSON *value)
+static bool read_send_unverified(const struct profile_parser *p, const cJSON *value)
 {
     const char *quoted = cJSON_GetStringValue(value);
 
@@ -355,7 +357,7 @@ static bool read_send_unverified(const struct parser *p, const cJSON *value)
 /* Without a passphrase of our own, OpenSSL would ask for one at the terminal. */
 static char no_passphrase[] = "";
 
-static BIO *open_pem(const struct parser *p, const cJSON *value)
+static BIO *open_pem(const struct profile_parser *p, const cJSON *value)
 {
     const struct span pem = named_file(p, value);
     BIO *in = pem.p ? BIO_new_mem_buf(pem.p, (int)pem.len) : NULL;
@@ -366,7 +368,7 @@ static BIO *open_pem(const struct parser *p, const cJSON *value)
     return in;
 }
 
-static STACK_OF(X509) * read_certificates(const struct parser *p, const cJSON *value)
+static STACK_OF(X509) * read_certificates(const struct profile_parser *p, const cJSON *value)
 {
     BIO *in = open_pem(p, value);
     STACK_OF(X509) * all;
@@ -386,7 +388,7 @@ static STACK_OF(X509) * read_certificates(const struct parser *p, const cJSON *v
     return NULL;
 }
 
-static bool read_ca_file(const struct parser *p, const cJSON *value)
+static bool read_ca_file(const struct profile_parser *p, const cJSON *value)
 {
     STACK_OF(X509) *all = read_certificates(p, value);
 
@@ -402,14 +404,14 @@ static bool read_ca_file(const struct parser *p, const cJSON *value)
     return true;
 }
 
-static bool read_cert_file(const struct parser *p, const cJSON *value)
+static bool read_cert_file(const struct profile_parser *p, const cJSON *value)
 {
     p->profile->chain = read_certificates(p, value);
     p->profile->certificate = p->profile->chain ? sk_X509_shift(p->profile->chain) : NULL;
     return p->profile->certificate != NULL;
 }
 
-static bool read_key_file(const struct parser *p, const cJSON *value)
+static bool read_key_file(const struct profile_parser *p, const cJSON *value)
 {
     BIO *in = open_pem(p, value);
 
@@ -421,9 +423,9 @@ static bool read_key_file(const struct parser *p, const cJSON *value)
            error_set(p->err, "the file holds no private key in PEM form without a passphrase");
 }
 
-static const struct key {
+static const struct profile_key {
     const char *name;
-    bool (*read)(const struct parser *p, const cJSON *value);
+    bool (*read)(const struct profile_parser *p, const cJSON *value);
 } keys[] = {
     { "namespaces", read_namespaces },
     { "addresses", read_addresses },
@@ -447,9 +449,9 @@ static const struct key {
     { "steps", read_steps },
 };
 
-static const struct key *nearest_key(const char *typed)
+static const struct profile_key *nearest_key(const char *typed)
 {
-    const struct key *nearest = keys;
+    const struct profile_key *nearest = keys;
 
     for (size_t i = 1; i < COUNT_OF(keys); i++)
         if (edit_distance(typed, keys[i].name) < edit_distance(typed, nearest->name))
@@ -457,14 +459,14 @@ static const struct key *nearest_key(const char *typed)
     return nearest;
 }
 
-/* An unknown key is not quoted either: {password:secret}, with no space, is one. */
-static bool read_keys(const struct parser *p, const cJSON *document)
+/* An error never quotes an unknown key: YAML reads {password:secret}, with no space, as one. */
+static bool read_keys(const struct profile_parser *p, const cJSON *document)
 {
     const cJSON *member;
     size_t place = 0;
 
     cJSON_ArrayForEach(member, document) {
-        const struct key *key = nearest_key(member->string);
+        const struct profile_key *key = nearest_key(member->string);
 
         place++;
         if (strcmp(key->name, member->string) != 0)
@@ -479,7 +481,7 @@ static bool read_keys(const struct parser *p, const cJSON *document)
     return true;
 }
 
-static bool keys_agree(const struct parser *p, const cJSON *document)
+static bool keys_agree(const struct profile_parser *p, const cJSON *document)
 {
     const struct profile *profile = p->profile;
 
@@ -526,7 +528,7 @@ static const cJSON *read_document(struct span yaml, struct error *err)
 struct profile *profile_parse(struct span yaml, struct profile_files *files, struct error *err)
 {
     const struct scratch_mark mark = scratch_mark();
-    const struct parser p = { xcalloc(1, sizeof *p.profile), files, err };
+    const struct profile_parser p = { xcalloc(1, sizeof *p.profile), files, err };
     const cJSON *document = read_document(yaml, err);
     const bool ok = document && read_keys(&p, document) && keys_agree(&p, document);
 
@@ -574,7 +576,7 @@ const char *profile_header(const struct profile *profile, const char *name)
     return NULL;
 }
 
-/* Any header may hold a token, but for those that every probe sends in some form. */
+/* Any header may hold a token, except those that every probe sends in some form. */
 bool profile_has_secret_header(const struct profile *profile)
 {
     static const char *const ordinary[] = { "Host", "User-Agent", "Accept", "Content-Type", NULL };

@@ -9,7 +9,7 @@
 #include "check/allow.h"
 
 struct profile_step {
-    bool expects; /* or else it sends */
+    bool expects; /* false for a step that sends */
     struct buf bytes;
 };
 
@@ -23,7 +23,7 @@ struct profile {
     size_t step_count;
 
     bool sends_unverified; /* see secrets.h */
-    bool must_verify;      /* the server's certificate */
+    bool must_verify;      /* TLS is required, and the server's certificate is verified */
     X509_STORE *authorities;
     X509 *certificate;
     STACK_OF(X509) * chain;
@@ -36,8 +36,8 @@ struct profile {
     unsigned references;
 };
 
-/* Where the files that a profile names come from. The name is a path inside the directory of
- * profiles. An error must not quote it, since it may be a password in the wrong place. */
+/* Reads the files that a profile names. The name is a path inside the directory of profiles. An
+ * error must not quote the name, since it may be a password that was typed in the wrong place. */
 struct profile_files {
     bool (*read)(struct profile_files *files, const char *name, struct buf *out, struct error *err);
 };
@@ -51,6 +51,8 @@ void profile_release(struct profile *profile);
 /* These take NULL for a check that has no profile. */
 const char *profile_header(const struct profile *profile, const char *name);
 bool profile_has_secret_header(const struct profile *profile);
-bool profile_has_http_credentials(const struct profile *profile); /* that, or a certificate */
+
+/* Whether it has a secret header or a client certificate. Takes NULL too. */
+bool profile_has_http_credentials(const struct profile *profile);
 
 #endif

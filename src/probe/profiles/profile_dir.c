@@ -8,26 +8,27 @@
 
 enum { RECHECK_MS = 1000, MAX_FILE_BYTES = 1 << 20 /* as for a whole Secret */, MAX_LOADS = 3 };
 
-/* There is one only for a file that exists, so tenants cannot fill the table with names. */
-struct entry {
+/* Only a file that exists is cached, so tenants cannot fill the table with made-up names. */
+struct cached_profile {
     UT_hash_handle hh;
     char *name;
     struct profile *profile; /* NULL if it is broken */
     struct error why_broken;
     struct profile_files reader;
     struct texts files; /* all that were read for it */
-    uint64_t hash;      /* of what they held */
+    uint64_t hash;      /* of the contents of those files */
     int64_t checked_ms;
 };
 
-static struct entry *entries;
+static struct cached_profile *entries;
 
 static const char *path_of(const char *file)
 {
     return scratch_printf("%s/%s", prober_settings.profiles, file);
 }
 
-/* Chains the outcome onto hash. A pipe or a device could block every probe, so it is not opened. */
+/* Adds the file's contents, or the error, to the hash. A pipe or a device could block every probe,
+ * so only a regular file is opened. */
 static bool read_file(const char *file, struct buf *out, uint64_t *hash, struct error *err)
 {
     struct stat status;
@@ -47,14 +48,14 @@ static bool read_file(const char *file, struct buf *out, uint64_t *hash, struct 
 static bool read_and_remember(struct profile_files *reader, const char *file, struct buf *out,
                               struct error *err)
 {
-    struct entry *entry = OWNER_OF(reader, struct entry, reader);
+    struct cached_profile *entry = OWNER_OF(reader, struct cached_profile, reader);
 
     texts_add(&entry->files, file);
     return read_file(file, out, &entry->hash, err);
 }
 
-/* By contents, since neither a time nor an inode tells of every way to replace a file. */
-static bool is_current(const struct entry *entry)
+/* Compares the contents, since a file can be replaced with no change of time or inode. */
+static bool is_current(const struct cached_profile *entry)
 {
     uint64_t hash = 0;
 
@@ -68,7 +69,7 @@ static bool is_current(const struct entry *entry)
     return entry->files.count > 0 && hash == entry->hash;
 }
 
-static void unload(struct entry *entry)
+static void unload(struct cached_profile *entry)
 {
     profile_release(entry->profile);
     texts_free(&entry->files);
@@ -78,7 +79,7 @@ static void unload(struct entry *entry)
 
 /* A Secret's files change together, perhaps between two of our reads. So the files are compared
  * again after each load, or a new password could go to the old addresses. */
-static void refresh(struct entry *entry, const char *file)
+static void refresh(struct cached_profile *entry, const char *file)
 {
     for (int loads = 0; !is_current(entry); loads++) {
         struct buf yaml = { 0 };
@@ -94,9 +95,9 @@ static void refresh(struct entry *entry, const char *file)
     }
 }
 
-static struct entry *add_entry(const char *name)
+static struct cached_profile *add_entry(const char *name)
 {
-    struct entry *entry = xcalloc(1, sizeof *entry);
+    struct cached_profile *entry = xcalloc(1, sizeof *entry);
 
     entry->name = xstrdup(name);
     entry->reader.read = read_and_remember;
@@ -104,7 +105,7 @@ static struct entry *add_entry(const char *name)
     return entry;
 }
 
-static void remove_entry(struct entry *entry)
+static void remove_entry(struct cached_profile *entry)
 {
     HASH_DEL(entries, entry);
     unload(entry);
@@ -112,9 +113,9 @@ static void remove_entry(struct entry *entry)
     free(entry);
 }
 
-static struct entry *current_entry(const char *name, int64_t now_ms, struct error *err)
+static struct cached_profile *current_entry(const char *name, int64_t now_ms, struct error *err)
 {
-    struct entry *entry;
+    struct cached_profile *entry;
     struct stat status;
     const char *file;
 
@@ -138,7 +139,7 @@ static struct entry *current_entry(const char *name, int64_t now_ms, struct erro
 
 struct profile *profile_dir_get(const char *name, int64_t now_ms, struct error *err)
 {
-    const struct entry *entry;
+    const struct cached_profile *entry;
 
     if (!prober_settings.profiles) {
         error_format(err, "endpipe was started without --profiles");

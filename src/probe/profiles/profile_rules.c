@@ -26,7 +26,7 @@ const char *profile_use_host(const struct profile_use *use)
                                                                               : NULL;
 }
 
-/* A server that is shared passes a request on by its host, perhaps to the tenant's own pod. */
+/* A shared server routes a request by its host, and so could pass it on to the tenant's own pod. */
 static const char *host_refusal(const struct profile *profile, const struct profile_use *use)
 {
     const char *host = profile_use_host(use);
@@ -39,8 +39,8 @@ static const char *host_refusal(const struct profile *profile, const struct prof
                           use->check->host ? "the check-host" : "the name of the target");
 }
 
-/* With credentials the operator names the paths. A shared server may pass one path on to the
- * tenant's own pod, and check-body could spell out a page one guess at a time. */
+/* If the profile has credentials, the operator must list the paths. A shared server may pass one
+ * path on to the tenant's own pod, and check-body could reveal a page one guess at a time. */
 static const char *path_refusal(const struct profile *profile, const struct check *check)
 {
     const char *method = method_of(profile, check);

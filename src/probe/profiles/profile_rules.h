@@ -12,7 +12,7 @@ struct profile_use {
     const struct check *check;
     const char *tenant; /* "" for a run by hand */
     struct ip addr;
-    const char *name; /* that the address came from, or NULL */
+    const char *name; /* the host name that resolved to the address, or NULL */
     uint16_t port;    /* or 0 */
 };
 
@@ -20,7 +20,8 @@ struct profile_use {
  * address itself. */
 const char *profile_use_host(const struct profile_use *use);
 
-/* NULL if it may; else why not, as a constant or in scratch. */
+/* Returns NULL if the profile may be used so. Otherwise returns why not, as a constant or in
+ * scratch. */
 const char *profile_refusal(const struct profile *profile, const struct profile_use *use);
 
 /* What check-tls becomes under a profile that may be used. */

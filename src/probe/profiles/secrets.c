@@ -17,8 +17,8 @@ static bool allows_every_address(const struct allow *addresses)
 }
 
 /* A public authority certifies anyone's own name or address, and the tenant chooses which one the
- * certificate is checked against. So a good certificate identifies the operator's server only if
- * the profile names that name or address, or names no hosts but the authority. */
+ * certificate is checked against. So a valid certificate identifies the operator's server only if
+ * the profile lists that name or address, or if it lists no hosts and has its own ca-file. */
 static bool certificate_would_identify(const struct profile *profile, const struct profile_use *use)
 {
     const char *host = profile_use_host(use);
@@ -37,7 +37,7 @@ enum clearance secrets_clearance(const struct profile *profile, const struct pro
     return CLEARANCE_NONE;
 }
 
-/* Nothing tells a script's password from its greeting, so all that it sends counts as secret. */
+/* A script's password looks like any other text, so all that a script sends counts as secret. */
 bool secrets_open_the_exchange(const struct profile *profile, const struct check_type *type)
 {
     for (size_t i = 0; type->runs_script && i < profile->step_count; i++)

@@ -1,10 +1,12 @@
 /* Where a profile's secrets may go. They are the password itself, its MD5, the secret headers, and
- * whatever a script sends. A proof that does not reveal the password, such as SCRAM, is none. */
+ * whatever a script sends. A proof that does not reveal the password, such as SCRAM, is not a
+ * secret. */
 #ifndef PROBE_SECRETS_H
 #define PROBE_SECRETS_H
 
 #include "probe/profiles/profile_rules.h"
 
+/* Whether one probe may send the secrets. */
 enum clearance {
     CLEARANCE_NONE,
     CLEARANCE_ONCE_VERIFIED, /* when the TLS handshake has shown a good certificate */
@@ -18,7 +20,8 @@ enum clearance {
 /* For a use that profile_refusal allows. */
 enum clearance secrets_clearance(const struct profile *profile, const struct profile_use *use);
 
-/* Whether this type of check sends a secret unasked, and so cannot be made without clearance. */
+/* Whether this type of check sends a secret before the server asks for one. Such a probe cannot be
+ * made without clearance. */
 bool secrets_open_the_exchange(const struct profile *profile, const struct check_type *type);
 
 #endif

@@ -77,7 +77,7 @@ static bool repeats_question(struct span reply, struct span query)
     return true;
 }
 
-/* Where the name at this offset ends; beyond the reply if it is cut or malformed. */
+/* Where the name at this offset ends. That is beyond the reply if the name is cut or malformed. */
 static size_t skip_name(struct span reply, size_t at)
 {
     while (at < reply.len) {
@@ -116,7 +116,7 @@ static bool is_answer_to(struct span reply, struct span query)
 
     if ((flags & (IS_RESPONSE | OPCODE)) != IS_RESPONSE)
         return false;
-    if (get_16(reply, QUESTIONS_AT) == 0) /* some servers leave it out of an error */
+    if (get_16(reply, QUESTIONS_AT) == 0) /* some servers omit the question from an error */
         return (flags & RCODE) != ns_r_noerror;
     return repeats_question(reply, query) &&
            (flags & TRUNCATED || has_its_records(reply, query.len));

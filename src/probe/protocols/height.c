@@ -6,7 +6,8 @@
 
 #include "json/scan.h"
 
-/* Like Go's decoder, which the nodes and Archway use: any letter case, and the last member wins. */
+/* Names match as in Go's decoder, which the nodes and Archway use: letter case is ignored, and of
+ * two members with one name the last counts. */
 struct span reply_member(struct span value, const char *path)
 {
     const size_t len = strcspn(path, ".");

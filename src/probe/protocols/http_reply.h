@@ -7,7 +7,7 @@
 
 enum http_step { HTTP_MORE, HTTP_DONE, HTTP_MALFORMED, HTTP_TOO_LARGE };
 
-/* Starts as { 0 }, but for the first two members. */
+/* The owner sets the first two members, and zeroes the rest. */
 struct http_reply {
     bool keeps_body, is_to_head;
     int status;

@@ -59,8 +59,8 @@ static void begin(struct exchange *exchange, const char *authority)
     buf_append(&exchange->out, fields, sizeof fields);
 }
 
-/* Takes a value, and gives it without the length that some types begin with. A type that hello does
- * not use has an unknown size, and so ends the document. */
+/* Takes a value from the document, and returns it without the length that some types begin with. A
+ * type that hello does not use has an unknown size, and so ends the document. */
 static struct span take_value(struct wire *fields, uint32_t type)
 {
     switch (type) {
@@ -130,8 +130,8 @@ static const char *primary_named_in(struct wire hello)
                : NULL;
 }
 
-/* A member that is started alone for maintenance is writable too. It has no set's name, and so
- * counts as another cluster. */
+/* A member that is started standalone for maintenance is writable too. It reports no set name, and
+ * so counts as another cluster. */
 static void read_identity(struct self_report *report, struct wire hello)
 {
     const struct span process =
@@ -146,7 +146,8 @@ static void read_identity(struct self_report *report, struct wire hello)
         report->lineage.timeline = wire_big_endian(&election, 4);
 }
 
-/* The timestamp of the last operation that it applied. It grows as a stream's offset does. */
+/* The timestamp of the last operation that the member applied. It only grows, and so serves as the
+ * replication offset. */
 static uint64_t last_write_in(struct wire hello)
 {
     return number_in(field(field(field(hello, "lastWrite", BSON_DOCUMENT), "opTime", BSON_DOCUMENT),
@@ -193,7 +194,7 @@ static enum progress read_hello(struct exchange *exchange, struct wire hello)
     return conclude(exchange, REASON_OK, NULL);
 }
 
-/* A length that is not MongoDB's is a message by itself, which is then refused. */
+/* An impossible length is passed on as a message of four bytes, which handle then refuses. */
 static size_t measure(struct span unread)
 {
     struct wire header = { unread };

@@ -49,7 +49,7 @@ enum { VALUE_NULL = 0xFB, VALUE_LENGTH_IN_2 = 0xFC, VALUE_LENGTH_IN_3 = 0xFD };
 #define SHA2_WANTS_PASSWORD "\4"
 
 /* What is awaited from the server. */
-enum step {
+enum mysql_step {
     STEP_GREETING,
     STEP_LOGIN,
     STEP_RSA_KEY,
@@ -61,7 +61,7 @@ enum step {
 struct mysql {
     struct exchange exchange;
     struct inbox inbox;
-    enum step step;
+    enum mysql_step step;
     uint8_t sequence; /* of the next packet that is sent */
     uint32_t capabilities;
     struct mysql_nonce nonce;
@@ -147,8 +147,8 @@ static void fail_later(struct mysql *mysql, enum reason reason, const char *note
     mysql->failure.note = note;
 }
 
-/* The profile to log in with: an empty one if there is none, or if the login is only a formality.
- */
+/* The profile to log in with. It is empty if the check has none, or if the probe has already failed
+ * and logs in only to finish the handshake. */
 static const struct profile *login_of(const struct mysql *mysql)
 {
     static const struct profile none;
@@ -178,7 +178,7 @@ static enum progress not_mysql(struct mysql *mysql)
     return conclude(&mysql->exchange, REASON_BAD_REPLY, "not MySQL's protocol");
 }
 
-/* This much is the request for TLS, and also the start of the login. */
+/* These fields are the whole request for TLS, and also the start of the login packet. */
 static void add_capabilities(const struct mysql *mysql, struct buf *body)
 {
     wire_add_little_endian(body, mysql->capabilities, 4);
@@ -384,7 +384,7 @@ static enum progress read_error(struct mysql *mysql, uint32_t code)
     const bool lacks_privilege = code == ER_TABLE_ACCESS_DENIED || code == ER_PRIVILEGE_NEEDED;
     struct error_meaning meaning = { REASON_SERVER_ERROR };
 
-    /* The primary is chosen well enough without a replica's channels. */
+    /* Under the role primary a replica's channels are not needed, so that grant is not missed. */
     exchange->result.lacks_grant =
         lacks_privilege && (mysql->query == MYSQL_GROUP || (mysql->query == MYSQL_CHANNELS &&
                                                             exchange->check->role == ROLE_REPLICA));
@@ -406,7 +406,7 @@ static enum progress read_error(struct mysql *mysql, uint32_t code)
     return conclude_error(exchange, meaning, scratch_printf("error %u", code));
 }
 
-/* Its p is NULL if the value is. */
+/* For SQL's NULL, the span's pointer is NULL. */
 static struct span take_value(struct wire *packet)
 {
     const uint32_t first = wire_little_endian(packet, 1);
@@ -429,7 +429,7 @@ static void read_column_definition(struct mysql *mysql, struct wire packet)
 
 static enum progress read_row(struct mysql *mysql, struct wire packet)
 {
-    struct row row = { scratch_array(packet.rest.len, sizeof *row.columns), 0 };
+    struct sql_row row = { scratch_array(packet.rest.len, sizeof *row.columns), 0 };
 
     while (packet.rest.len > 0) {
         const struct span value = take_value(&packet);
@@ -481,7 +481,7 @@ static enum progress read_result(struct mysql *mysql, uint32_t type, struct wire
     return PROGRESS_MORE;
 }
 
-/* A header that is not MySQL's is a packet by itself, which is then refused. */
+/* An impossible length is passed on as a packet of one byte, which handle then refuses. */
 static size_t measure(struct span unread)
 {
     struct wire header = { unread };

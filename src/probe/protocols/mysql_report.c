@@ -110,13 +110,14 @@ static bool is_off(const char *value)
     return text_equal(value, "0") || text_equal(value, "OFF");
 }
 
-static void read_galera_state(struct mysql_findings *findings, struct row row)
+static void read_galera_state(struct mysql_findings *findings, struct sql_row row)
 {
     findings->needs_no_channel = true;
     findings->is_unsynced = !text_equal(row_column(row, 1), "4");
 }
 
-static void read_role(struct mysql_findings *findings, struct self_report *report, struct row row)
+static void read_role(struct mysql_findings *findings, struct self_report *report,
+                      struct sql_row row)
 {
     const char *read_only = row_column(row, 0), *innodb_read_only = row_column(row, 1);
 
@@ -150,14 +151,14 @@ static void read_gtids(struct self_report *report, const char *set, bool has_bin
         lineage_set(&report->lineage, &(struct lineage){ .gtids = set });
 }
 
-/* Having no channel that runs shows nothing about a server that needs none. */
+/* A server that needs no replication channel may be up to date although none runs. */
 static enum tristate replicating_if(const struct mysql_findings *findings, bool a_channel_runs)
 {
     return a_channel_runs ? TRI_TRUE : findings->needs_no_channel ? TRI_UNSET : TRI_FALSE;
 }
 
 static void read_identity(struct mysql_findings *findings, struct self_report *report,
-                          struct row row)
+                          struct sql_row row)
 {
     const char *instance = row_column(row, INSTANCE);
     const char *is_replicating = row_column(row, IS_REPLICATING);
@@ -170,7 +171,8 @@ static void read_identity(struct mysql_findings *findings, struct self_report *r
     findings->has_group_name = row_column(row, GROUP_NAME) && *row_column(row, GROUP_NAME);
 }
 
-static void read_group(struct mysql_findings *findings, struct self_report *report, struct row row)
+static void read_group(struct mysql_findings *findings, struct self_report *report,
+                       struct sql_row row)
 {
     if (!is_off(row_column(row, HAS_ONE_PRIMARY))) {
         text_replace(&findings->member,
@@ -198,20 +200,20 @@ void mysql_read_column_name(struct mysql_findings *findings, size_t index, struc
 
     for (size_t i = 0; i < CHANNEL_COLUMNS; i++)
         if (span_is(name, names[i][0]) || span_is(name, names[i][1]))
-            findings->channel_places[i] = index + 1;
+            findings->channel_positions[i] = index + 1;
 }
 
-static const char *channel_column(const struct mysql_findings *findings, struct row row,
+static const char *channel_column(const struct mysql_findings *findings, struct sql_row row,
                                   size_t column)
 {
-    const size_t place = findings->channel_places[column];
+    const size_t position = findings->channel_positions[column];
 
-    return place ? row_column(row, place - 1) : NULL;
+    return position ? row_column(row, position - 1) : NULL;
 }
 
 /* A server that copies from several sources at once has no single one to name. */
 static void read_channel(struct mysql_findings *findings, struct self_report *report,
-                         struct row row)
+                         struct sql_row row)
 {
     const char *source = host_and_port(channel_column(findings, row, CHANNEL_HOST),
                                        channel_column(findings, row, CHANNEL_PORT));
@@ -227,7 +229,7 @@ static void read_channel(struct mysql_findings *findings, struct self_report *re
 }
 
 void mysql_read_row(struct mysql_findings *findings, struct self_report *report,
-                    enum mysql_query query, struct row row)
+                    enum mysql_query query, struct sql_row row)
 {
     if (query == MYSQL_GALERA_STATE)
         read_galera_state(findings, row);

@@ -4,7 +4,7 @@
 
 #include "probe/protocols/wire.h"
 
-/* In the order in which they are asked. Those after MYSQL_ROLE are optional. */
+/* The queries, in the order in which they are sent. Only MYSQL_ROLE must succeed. */
 enum mysql_query {
     MYSQL_GALERA_STATE,
     MYSQL_ROLE,
@@ -35,12 +35,12 @@ struct mysql_findings {
     bool needs_no_channel; /* it gets its data from Galera, or from storage that it shares */
     bool has_group_name;   /* it is set up for Group Replication */
     char *group_primary;   /* HOST:PORT, as its group names it, or NULL */
-    char *member;          /* its own name there; the owner of the findings frees both */
-    size_t channel_places[CHANNEL_COLUMNS]; /* each column's index plus one, or 0 */
+    char *member;          /* its own HOST:PORT in the group; the owner frees both texts */
+    size_t channel_positions[CHANNEL_COLUMNS]; /* each column's index plus one, or 0 */
     unsigned running_channels;
 };
 
-/* By the version in the server's greeting. */
+/* Takes the version from the server's greeting. */
 enum mysql_dialect mysql_dialect_of(struct span version);
 
 const char *mysql_query_text(enum mysql_query query, enum mysql_dialect dialect);
@@ -48,10 +48,10 @@ const char *mysql_query_text(enum mysql_query query, enum mysql_dialect dialect)
 /* A note that names the grant which MYSQL_GROUP or MYSQL_CHANNELS needs. */
 const char *mysql_grant_note(enum mysql_query query, enum mysql_dialect dialect);
 
-/* These take the parts of a query's result, in order. What makes no sense adds nothing. */
+/* These take the parts of a query's result, in order. A part that makes no sense is ignored. */
 void mysql_read_column_name(struct mysql_findings *findings, size_t index, struct span name);
 void mysql_read_row(struct mysql_findings *findings, struct self_report *report,
-                    enum mysql_query query, struct row row);
+                    enum mysql_query query, struct sql_row row);
 void mysql_read_end(const struct mysql_findings *findings, struct self_report *report,
                     enum mysql_query query);
 

@@ -26,7 +26,7 @@ enum auth_request {
 };
 
 /* What is awaited from the server. */
-enum step {
+enum postgres_step {
     STEP_TLS_ANSWER,
     STEP_AUTH_REQUEST,
     STEP_SCRAM_CHALLENGE,
@@ -39,7 +39,7 @@ enum step {
 struct postgres {
     struct exchange exchange;
     struct inbox inbox;
-    enum step step;
+    enum postgres_step step;
     enum postgres_query query; /* whose rows come next */
     enum login_stage stage;
     struct scram scram;
@@ -208,7 +208,7 @@ static enum progress start_login(struct postgres *postgres, uint32_t request, st
 static enum progress read_auth_request(struct postgres *postgres, struct wire message)
 {
     const uint32_t request = wire_big_endian(&message, 4);
-    const enum step step = postgres->step;
+    const enum postgres_step step = postgres->step;
 
     if (message.overrun)
         return not_postgres(&postgres->exchange);
@@ -237,14 +237,15 @@ static bool should_retry_without_tls(const struct exchange *exchange,
            (has_login(exchange) || exchange->check->role != ROLE_NONE);
 }
 
-/* With no role to tell, even the first query need only reach the server and be refused there. */
+/* Once the role is known, the remaining queries are optional. If the check has no role, the first
+ * is too: a server that refuses the statement has shown that it takes queries. */
 static bool is_optional_query_refused(const struct postgres *postgres,
                                       const struct postgres_error *error)
 {
     const struct exchange *exchange = &postgres->exchange;
 
     if (exchange->result.server.role != ROLE_NONE)
-        return !span_starts_with(error->code, "57P"); /* that ends the whole session */
+        return !span_starts_with(error->code, "57P"); /* 57P ends the whole session */
     return postgres->step == STEP_ROWS && exchange->check->role == ROLE_NONE &&
            (span_starts_with(error->code, "42") || span_is(error->code, "0A000"));
 }
@@ -283,11 +284,11 @@ static enum progress read_error(struct postgres *postgres, struct wire fields)
 static enum progress read_row(struct postgres *postgres, struct wire message)
 {
     const size_t count = wire_big_endian(&message, 2);
-    struct row row;
+    struct sql_row row;
 
     if (postgres->step != STEP_ROWS || count > message.rest.len)
         return not_postgres(&postgres->exchange);
-    row = (struct row){ scratch_array(count, sizeof *row.columns), count };
+    row = (struct sql_row){ scratch_array(count, sizeof *row.columns), count };
     for (size_t i = 0; i < count; i++) {
         const uint32_t len = wire_big_endian(&message, 4);
         const struct span value = wire_bytes(&message, len == NULL_LENGTH ? 0 : len);
@@ -313,7 +314,7 @@ static enum progress read_ready(struct postgres *postgres)
     return PROGRESS_MORE;
 }
 
-/* A header that is not PostgreSQL's is a message by itself, which is then refused. */
+/* An impossible header is passed on as a message with no body, which handle then refuses. */
 static size_t measure(struct span unread)
 {
     struct wire header = { unread };

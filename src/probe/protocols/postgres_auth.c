@@ -8,7 +8,7 @@
 
 enum { KEY_BYTES = SHA256_DIGEST_LENGTH, CACHED_KEYS = 256 };
 
-struct key {
+struct scram_key {
     unsigned char bytes[KEY_BYTES];
 };
 
@@ -18,14 +18,14 @@ static void require(bool ok)
         diag_die(EXIT_TEMPORARY, "OpenSSL cannot compute SCRAM-SHA-256");
 }
 
-static struct span key_span(const struct key *key)
+static struct span key_span(const struct scram_key *key)
 {
     return (struct span){ (const char *)key->bytes, KEY_BYTES };
 }
 
-static struct key hmac(struct span secret, const char *text)
+static struct scram_key hmac(struct span secret, const char *text)
 {
-    struct key mac;
+    struct scram_key mac;
 
     require(HMAC(EVP_sha256(), secret.p, (int)secret.len, (const unsigned char *)text, strlen(text),
                  mac.bytes, NULL));
@@ -54,14 +54,14 @@ static struct span base64_decode(const char *text)
 }
 
 /* PBKDF2 is slow by design, and its inputs are the same at every probe of one cluster. */
-static struct key salted_password(const char *password, struct span salt, int iterations)
+static struct scram_key salted_password(const char *password, struct span salt, int iterations)
 {
     static struct {
-        struct key inputs, result;
+        struct scram_key inputs, result;
     } cache[CACHED_KEYS];
     static size_t oldest;
-    const struct key inputs = hmac(salt, scratch_printf("%d,%s", iterations, password));
-    struct key result;
+    const struct scram_key inputs = hmac(salt, scratch_printf("%d,%s", iterations, password));
+    struct scram_key result;
 
     for (size_t i = 0; i < CACHED_KEYS; i++)
         if (memcmp(cache[i].inputs.bytes, inputs.bytes, KEY_BYTES) == 0)
@@ -93,12 +93,12 @@ static const char *take_attribute(char **rest, char name)
 }
 
 /* Returns the client's proof, and keeps the signature that the server must give in return. */
-static struct key sign(struct scram *scram, struct key salted, const char *transcript)
+static struct scram_key sign(struct scram *scram, struct scram_key salted, const char *transcript)
 {
-    const struct key client_key = hmac(key_span(&salted), "Client Key");
-    const struct key server_key = hmac(key_span(&salted), "Server Key");
-    const struct key server_signature = hmac(key_span(&server_key), transcript);
-    struct key stored_key, proof;
+    const struct scram_key client_key = hmac(key_span(&salted), "Client Key");
+    const struct scram_key server_key = hmac(key_span(&salted), "Server Key");
+    const struct scram_key server_signature = hmac(key_span(&server_key), transcript);
+    struct scram_key stored_key, proof;
 
     require(SHA256(client_key.bytes, KEY_BYTES, stored_key.bytes));
     proof = hmac(key_span(&stored_key), transcript);
@@ -116,7 +116,7 @@ enum scram_outcome scram_final_message(struct scram *scram, const char *password
     const struct span salt = base64_decode(take_attribute(&rest, 's'));
     const long iterations = strtol(take_attribute(&rest, 'i'), &end, 10);
     const char *unsigned_part = scratch_printf("c=biws,r=%s", nonce); /* "n,," in base64 */
-    struct key proof;
+    struct scram_key proof;
 
     if (!span_starts_with(span_of(nonce), scram->nonce) || !salt.p || iterations < 1 || *end)
         return SCRAM_MALFORMED;

@@ -7,7 +7,7 @@ struct known_error {
     struct error_meaning meaning;
 };
 
-/* By the start of the SQLSTATE. The first row that matches counts. */
+/* These are matched by the start of the SQLSTATE. The first row that matches counts. */
 static const struct known_error server_errors[] = {
     { "57P02", { REASON_STARTING } },
     { "57P03", { REASON_STARTING } },
@@ -22,8 +22,8 @@ static const struct known_error server_errors[] = {
     { 0 }
 };
 
-/* By a part of the message. PgBouncer gives the code of a protocol violation to its own errors, and
- * in some versions also to those that it passes on from its server. */
+/* These are matched by a part of the message. PgBouncer gives the code of a protocol violation to
+ * its own errors, and in some versions also to those that it passes on from its server. */
 static const struct known_error pooler_errors[] = {
     { "no more connections allowed", { REASON_FULL } },
     { "client connections exceeded", { REASON_FULL } },

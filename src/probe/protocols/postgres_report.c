@@ -12,7 +12,7 @@ enum { TIMELINE_DIGITS = 8 };
     "(SELECT source IN ('configuration file', 'command line') FROM pg_catalog.pg_settings "        \
     "WHERE name = 'default_transaction_read_only')"
 
-static void read_role(struct self_report *report, struct row row)
+static void read_role(struct self_report *report, struct sql_row row)
 {
     const char *in_recovery = row_column(row, 0), *is_read_only = row_column(row, 1);
 
@@ -32,7 +32,7 @@ static void read_role(struct self_report *report, struct row row)
     "pg_catalog.timestamptz_send(pg_catalog.pg_postmaster_start_time()), 'hex') "                  \
     "FROM pg_catalog.pg_control_system()"
 
-static void read_identity(struct self_report *report, struct row row)
+static void read_identity(struct self_report *report, struct sql_row row)
 {
     const char *identifier = row_column(row, 0), *start_time = row_column(row, 1);
 
@@ -60,7 +60,7 @@ static uint64_t position_of(const char *text)
     return *slash == '/' ? high << 32 | (uint32_t)strtoull(slash + 1, NULL, 16) : 0;
 }
 
-static void read_position(struct self_report *report, struct row row)
+static void read_position(struct self_report *report, struct sql_row row)
 {
     const char *position = row_column(row, 0), *wal_file = row_column(row, 1);
 
@@ -82,7 +82,7 @@ static void read_position(struct self_report *report, struct row row)
     "FROM (SELECT) AS one LEFT JOIN pg_catalog.pg_stat_wal_receiver ON true "                      \
     "WHERE pg_catalog.pg_is_in_recovery()"
 
-static void read_receiver(struct self_report *report, struct row row)
+static void read_receiver(struct self_report *report, struct sql_row row)
 {
     report->replicating = text_equal(row_column(row, 0), "t") ? TRI_TRUE : TRI_FALSE;
     report_set_source(report, host_and_port(row_column(row, 1), row_column(row, 2)));
@@ -97,7 +97,7 @@ static void read_receiver(struct self_report *report, struct row row)
     "FROM pg_catalog.pg_last_wal_receive_lsn() AS received, "                                      \
     "pg_catalog.pg_last_wal_replay_lsn() AS replayed WHERE pg_catalog.pg_is_in_recovery()"
 
-static void read_replay(struct self_report *report, struct row row)
+static void read_replay(struct self_report *report, struct sql_row row)
 {
     if (row_column(row, 0))
         report->offset = position_of(row_column(row, 0));
@@ -115,9 +115,9 @@ const char *postgres_queries(const struct check *check)
     return queries[check->role];
 }
 
-void postgres_read_row(struct self_report *report, enum postgres_query query, struct row row)
+void postgres_read_row(struct self_report *report, enum postgres_query query, struct sql_row row)
 {
-    static void (*const readers[POSTGRES_QUERY_COUNT])(struct self_report *, struct row) = {
+    static void (*const readers[POSTGRES_QUERY_COUNT])(struct self_report *, struct sql_row) = {
         [POSTGRES_ROLE] = read_role,         [POSTGRES_IDENTITY] = read_identity,
         [POSTGRES_POSITION] = read_position, [POSTGRES_RECEIVER] = read_receiver,
         [POSTGRES_REPLAY] = read_replay,

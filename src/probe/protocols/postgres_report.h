@@ -4,8 +4,8 @@
 
 #include "probe/protocols/wire.h"
 
-/* They are sent as one message. An error ends the message's statements, and only the first is
- * required, so those that managed databases refuse come last. */
+/* The queries are sent as one message, and an error skips the rest of them. Only the first is
+ * required, and those that managed databases refuse come last. */
 enum postgres_query {
     POSTGRES_ROLE,
     POSTGRES_IDENTITY,
@@ -19,6 +19,6 @@ enum postgres_query {
 const char *postgres_queries(const struct check *check);
 
 /* Adds what a row of that query says to the report. A row that makes no sense adds nothing. */
-void postgres_read_row(struct self_report *report, enum postgres_query query, struct row row);
+void postgres_read_row(struct self_report *report, enum postgres_query query, struct sql_row row);
 
 #endif

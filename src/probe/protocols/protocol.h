@@ -1,6 +1,6 @@
 /* What a protocol must provide. It deals in bytes only: connecting, TLS and the timeout are done
  * for it. To add one, define a struct protocol in a file beside this one, and give it a row in
- * lib/check/types.def. This is a whole protocol, for a server that speaks first:
+ * lib/check/types.def. Here is an example, for a server that speaks first:
  *
  *     static enum progress receive(struct exchange *exchange, struct span bytes)
  *     {
@@ -10,7 +10,8 @@
  *     }
  *
  *     const struct protocol smtp_protocol = { .receive = receive };
- */
+ *
+ * Those lines are a complete protocol. */
 #ifndef PROBE_PROTOCOL_H
 #define PROBE_PROTOCOL_H
 
@@ -18,22 +19,22 @@
 #include "check/spec.h"
 #include "probe/profiles/secrets.h"
 
-/* One conversation with a target. A protocol that keeps more makes this its struct's first member,
- * and finds that struct with OWNER_OF.
- */
+/* One conversation with a target. A protocol that needs more state makes this the first member of
+ * its own struct, and finds that struct with OWNER_OF. */
 struct exchange {
     const struct check *check;
     const struct profile *profile; /* NULL if the check names none */
     enum clearance clearance;      /* for the profile's secrets */
-    bool needs_consent;            /* as in struct result, but it outlasts any other outcome */
+    bool needs_consent;            /* copied to the result, however the probe ends */
     bool is_encrypted;             /* TLS has been started */
     bool distrusts_server;         /* see resumes_untrusted */
     struct buf out;                /* the protocol appends what is to be sent */
 
-    /* The reason starts as "bad-reply", and REASON_OK is all that it takes to pass. Its texts
-     * must last until release, and a note never holds the target's own words. The status is only
-     * for HTTP and gRPC. A note that is set when the probe times out is kept. The source and
-     * the lineage in its report are on the heap, and exchange_free frees them. */
+    /* The reason starts as "bad-reply", and the probe passes if the protocol sets REASON_OK. The
+     * result's texts must last until release is called, and a note never holds the target's own
+     * words. The status is only for HTTP and gRPC. A note that has been set before a timeout is
+     * kept. The source and the lineage in result.server are on the heap, and exchange_free frees
+     * them. */
     struct result result;
 
     /* Only optional details are still awaited, so the result holds even if the target now falls
@@ -45,11 +46,11 @@ struct exchange {
 
 enum progress {
     PROGRESS_MORE,
-    PROGRESS_DONE, /* what is left in out is the goodbye: it is sent, and no reply awaited */
+    PROGRESS_DONE, /* what is left in out is sent, and no reply is awaited */
 
-    /* Out is sent in the clear, and then TLS is started. The protocol must refuse any bytes that it
-     * has been given beyond the server's consent, since anyone on the path could have added them.
-     */
+    /* What is in out is sent as clear text, and then TLS is started. The protocol must refuse any
+       bytes that came after the server agreed to TLS, since anyone on the network path could have
+       added them before the handshake. */
     PROGRESS_START_TLS,
 
     /* TLS was only preferred, and the server refuses the login under it. The probe starts again on
@@ -58,29 +59,31 @@ enum progress {
 };
 
 struct protocol {
-    size_t size;        /* of its struct, which starts zeroed; 0 if struct exchange is enough */
+    size_t size;        /* of the protocol's zeroed state; 0 if struct exchange is enough */
     const char *alpn;   /* to offer under TLS, or NULL */
     bool closes_gently; /* with FIN, because its servers log a reset */
-    bool needs_profile; /* without one the probe is not made */
+    bool needs_profile; /* without a profile the probe is not made */
 
-    /* The connection is open. The authority is HOST:PORT, as for a Host header. May be NULL. */
+    /* Called once the connection is open. The authority is HOST:PORT, as for a Host header. May be
+     * NULL. */
     void (*begin)(struct exchange *exchange, const char *authority);
 
-    /* The next piece of the reply, of any size. Not called again after PROGRESS_DONE. It is NULL
-     * only for a type that just connects. */
+    /* Takes the next piece of the reply, of any size. It is not called again after PROGRESS_DONE,
+     * and is NULL only for a type of check that just connects. */
     enum progress (*receive)(struct exchange *exchange, struct span bytes);
 
-    /* For a protocol that negotiates TLS, which is then not started for it: called after
-     * PROGRESS_START_TLS and the handshake, to append what is sent first under TLS. May be NULL. */
+    /* Set only by a protocol that negotiates TLS itself, so that TLS does not start with the
+     * connection. It is called after PROGRESS_START_TLS and the handshake, and appends the first
+     * bytes to send under TLS. */
     void (*resume)(struct exchange *exchange);
 
-    /* Its servers block a host that breaks off handshakes, so resume is called even if the
-     * certificate fails. With distrusts_server set, it must send no secret, and its result is
-     * replaced by the certificate's fault. */
+    /* The protocol's servers block a host that breaks off handshakes, so resume is called even if
+     * the certificate fails verification. Then distrusts_server is set, the protocol must send no
+     * secret, and its result is replaced by the certificate's fault. */
     bool resumes_untrusted;
 
-    /* The target closed or reset the connection first. The reason is "reset" unless this sets
-     * another. May be NULL. */
+    /* Called if the target closes or resets the connection first. The reason is "reset" unless this
+     * function sets another. May be NULL. */
     void (*closed)(struct exchange *exchange);
 
     /* Frees whatever the protocol has allocated. May be NULL. */
@@ -101,7 +104,8 @@ const struct protocol *protocol_of(const struct check *check);
 struct exchange *exchange_new(const struct check *check, const struct profile *profile,
                               enum clearance clearance, const char *authority);
 
-/* The profile's user, or NULL. For a Sentinel, these give its own login if the profile has one. */
+/* The profile's user, or NULL. For a Sentinel, this function and the next two give the Sentinels'
+ * own login if the profile has one. */
 const char *exchange_user(const struct exchange *exchange);
 
 /* The profile's password, or NULL. It may be sent only as a proof that does not reveal it. */
@@ -111,7 +115,8 @@ const char *exchange_password_for_proof(const struct exchange *exchange);
  * may not have it. */
 const char *exchange_reveal_password(struct exchange *exchange);
 
-/* The server has spared this login, but will ask for the password itself at a later one. */
+/* Sets needs_consent if the password could not be revealed. It is for a server that accepted a
+ * proof this time, but will ask for the password itself at a later login. */
 void exchange_foresee_revealing(struct exchange *exchange);
 
 void exchange_closed(struct exchange *exchange);

@@ -8,7 +8,7 @@
 #include "probe/protocols/wire.h"
 
 /* What the next value is. */
-enum step {
+enum redis_step {
     STEP_AUTH,
     STEP_PONG,
     STEP_ROLE,
@@ -26,11 +26,11 @@ enum step {
 struct redis {
     struct exchange exchange;
     struct inbox inbox;
-    enum step step;
+    enum redis_step step;
     bool sent_password;
-    bool cannot_write; /* PING got the error MISCONF */
-    bool tells_offset; /* its ROLE is as long as that of Redis; Dragonfly's is shorter */
-    char *master;      /* as a Sentinel or a replica names it: first the host, and then HOST:PORT */
+    bool cannot_write;   /* PING got the error MISCONF */
+    bool reports_offset; /* the reply to ROLE has an offset, which Dragonfly's lacks */
+    char *master; /* as a Sentinel or a replica names it: first the host, and then HOST:PORT */
 };
 
 static struct redis *redis_of(struct exchange *exchange)
@@ -50,12 +50,12 @@ static void send_command(struct exchange *exchange, const char *name, const char
             buf_printf(&exchange->out, "$%zu\r\n%s\r\n", strlen(words[i]), words[i]);
 }
 
-static enum step first_question(const struct check *check)
+static enum redis_step first_question(const struct check *check)
 {
     return check->sentinel_master ? STEP_MASTER_HOST : STEP_PONG;
 }
 
-/* The password may be NULL. */
+/* Sends the check's commands, after AUTH unless the password is NULL. */
 static void ask(struct redis *redis, const char *password)
 {
     struct exchange *exchange = &redis->exchange;
@@ -76,8 +76,8 @@ static void ask(struct redis *redis, const char *password)
     redis->step = password ? STEP_AUTH : first_question(exchange->check);
 }
 
-/* Sentinels often have no password where their servers have one, so they get it only if they ask.
- * A server from which it is withheld is still asked, since it may need none. */
+/* Sentinels often have no password although their servers do, so a Sentinel gets the password only
+ * if it asks. A server that may not have the password is still probed, since it may need none. */
 static void begin(struct exchange *exchange, const char *authority)
 {
     (void)authority;
@@ -90,8 +90,10 @@ static enum progress not_redis(struct exchange *exchange)
     return conclude(exchange, REASON_BAD_REPLY, "not Redis's protocol");
 }
 
-/* Where the primary is wanted, being a replica is the clearer reason, and it counts at once. Where
- * a replica is, ep-health judges the link, since it knows whether there is a master to link to. */
+/* A replica whose link is down fails here only if it serves no reads or the check has no role.
+ * Under the role primary it fails as a replica, which is the clearer reason and counts at once.
+ * Under the role replica ep-health judges the link, since only it knows whether there is a master
+ * to link to. */
 static enum progress conclude_replica(struct exchange *exchange, bool is_linked, bool serves_reads)
 {
     exchange->result.server.role = ROLE_REPLICA;
@@ -118,7 +120,7 @@ static enum progress await_details(struct redis *redis, enum progress progress)
 {
     struct exchange *exchange = &redis->exchange;
 
-    if (exchange->check->role == ROLE_REPLICA && redis->tells_offset) {
+    if (exchange->check->role == ROLE_REPLICA && redis->reports_offset) {
         redis->step = STEP_OFFSET;
     } else if (exchange->check->role == ROLE_NONE && exchange->result.reason == REASON_OK) {
         redis->step = STEP_HELLO;
@@ -216,7 +218,7 @@ static enum progress read_error(struct redis *redis, struct span line)
         return conclude_replica(exchange, false, false);
     if (span_starts_with(line, "-NOAUTH") || span_starts_with(line, "-WRONGPASS"))
         return read_password_demand(redis);
-    if (redis->step == STEP_AUTH) { /* it may need no password: the next reply will tell */
+    if (redis->step == STEP_AUTH) { /* the server may need no password; its next reply will tell */
         redis->step = first_question(exchange->check);
         return PROGRESS_MORE;
     }
@@ -332,7 +334,7 @@ static enum progress handle(struct exchange *exchange, struct wire message)
         return conclude(exchange, REASON_NOT_SERVING,
                         "the Sentinel does not know the name in sentinel-master");
     if (redis->step == STEP_ROLE && span_starts_with(line, "*"))
-        redis->tells_offset = span_is(line, "*3") || span_is(line, "*5");
+        redis->reports_offset = span_is(line, "*3") || span_is(line, "*5");
     if (span_starts_with(line, "*") || span_starts_with(line, "$"))
         return PROGRESS_MORE;
     return read_value(redis, line);

@@ -6,8 +6,8 @@
 
 struct dialogue {
     struct exchange exchange;
-    size_t step;          /* the one that is waiting */
-    struct buf unmatched; /* the end of what has come, in which a match may yet begin */
+    size_t step;          /* the step that is waiting for its bytes */
+    struct buf unmatched; /* the last bytes received, where a match may yet begin */
     size_t total;
     char note[64];
 };
@@ -29,7 +29,7 @@ static bool take_match(struct buf *unmatched, struct span wanted)
     return match != NULL;
 }
 
-/* Whatever is sent after the last expect step is the goodbye. */
+/* No reply is awaited to whatever is sent after the last expect step. */
 static enum progress run_steps(struct dialogue *dialogue)
 {
     struct exchange *exchange = &dialogue->exchange;

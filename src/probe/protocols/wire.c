@@ -55,7 +55,7 @@ void wire_add_string(struct buf *out, const char *text)
     buf_append(out, text, strlen(text) + 1);
 }
 
-const char *row_column(struct row row, size_t index)
+const char *row_column(struct sql_row row, size_t index)
 {
     return index < row.count ? row.columns[index] : NULL;
 }

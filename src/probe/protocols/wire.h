@@ -1,4 +1,5 @@
-/* Reading the fields of a binary message, for the database protocols.
+/* What the database protocols share: reading the fields of a binary message, splitting a reply into
+ * messages, and ending an exchange.
  *
  * These protocols are spoken here, and not by libpq, libmariadb or hiredis. Those libraries open
  * their own sockets and TLS sessions, and the first two block on DNS and read files or load
@@ -8,8 +9,8 @@
 
 #include "probe/protocols/protocol.h"
 
-/* The most that a database may send in one probe. A real one sends about a kilobyte, and its GTID
- * set up to three times. */
+/* The most that a database may send in one probe. A real server sends about a kilobyte, plus up to
+ * three copies of its GTID set. */
 enum { MAX_DATABASE_REPLY = 64 << 10 };
 
 /* Reading past the end gives zeros and empty spans, and sets overrun. */
@@ -30,13 +31,13 @@ void wire_add_little_endian(struct buf *out, size_t number, size_t len);
 void wire_add_string(struct buf *out, const char *text);
 
 /* One row of a query's result, in scratch. */
-struct row {
+struct sql_row {
     const char **columns;
     size_t count;
 };
 
 /* NULL for SQL's NULL, and for a column that the row lacks. */
-const char *row_column(struct row row, size_t index);
+const char *row_column(struct sql_row row, size_t index);
 
 /* HOST:PORT in scratch, or NULL if either is NULL or not valid. It is parsed and printed again, so
  * that nothing but an address or a host name is passed on. */
@@ -45,8 +46,8 @@ const char *host_and_port(const char *host, const char *port);
 /* Keeps a copy of the source, which may be NULL, until exchange_free. */
 void report_set_source(struct self_report *report, const char *source);
 
-/* Takes a number of seconds. One that is NULL or is no number adds nothing, and of several the
- * highest counts. */
+/* Sets the report's lag from a number of seconds, unless it already has a higher one. Does nothing
+ * if the text is NULL or is not a number. */
 void report_add_lag(struct self_report *report, const char *seconds);
 
 /* What has been received and not yet read. */
@@ -55,8 +56,8 @@ struct inbox {
     size_t read;
 };
 
-/* Adds the bytes, and hands each whole message to handle until that ends the exchange. The function
- * measure gives the length of the message at the front, or 0 if it cannot tell yet. */
+/* Appends the bytes, and passes each complete message to handle until the exchange ends. The
+ * function measure returns the length of the first unread message, or 0 if it cannot tell yet. */
 enum progress inbox_receive(struct inbox *inbox, struct exchange *exchange, struct span bytes,
                             size_t (*measure)(struct span unread),
                             enum progress (*handle)(struct exchange *, struct wire message));
@@ -64,8 +65,8 @@ enum progress inbox_receive(struct inbox *inbox, struct exchange *exchange, stru
 /* Ends the exchange with this reason and note. */
 enum progress conclude(struct exchange *exchange, enum reason reason, const char *note);
 
-/* Ends an exchange in which the server refused a login. If no profile gave one that was to be
- * expected, and the refusal proves that the server is alive. */
+/* Ends an exchange in which the server refused a login. If no profile gave a login, the refusal was
+ * to be expected and proves that the server is alive, so the probe passes. */
 enum progress conclude_refused(struct exchange *exchange, enum reason reason, const char *note);
 
 /* What a database's error says about the server. */

@@ -7,7 +7,7 @@
 
 enum {
     FREE_MS = 20, /* a turn of the loop that takes longer means that the CPU is scarce */
-    SLICE_MS = 5, /* for queued steps; then sockets, timers and stdin are looked at again */
+    SLICE_MS = 5, /* queued steps run this long, and then other events get a turn */
 };
 
 struct fair_queue cpu_queue;
@@ -24,7 +24,8 @@ bool cpu_is_free(void)
     return now_ms < free_until_ms && !fair_has_waiting(&cpu_queue);
 }
 
-/* Not the time that passes, or a tenant would pay for whatever else the machine runs. */
+/* Steps are charged CPU time and not elapsed time, so that a tenant does not pay for whatever else
+ * the machine runs. */
 static int64_t cpu_time_us(void)
 {
     struct timespec used;
@@ -54,7 +55,8 @@ void cpu_queue_run(void (*take_step)(struct fair_item *step))
     }
     if (fair_has_waiting(&cpu_queue))
         busy_ms += SLICE_MS;
-    /* Even if none waits: a step may have ended a probe, whose place another can now have. */
+    /* The loop turns again even if no step waits. A step may have ended a probe, and so freed a
+     * place for another. */
     if (!next_turn.event)
         timer_init(&next_turn, NULL);
     timer_start(&next_turn, 0);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-enum { BURST_MS = 20 }; /* how much of an unused rate can be made up for */
+enum { BURST_MS = 20 }; /* after a pause, this much of the rate is released at once */
 
 void pacer_run(struct pacer *pacer)
 {

@@ -5,12 +5,12 @@
 #include "base/fair_queue.h"
 #include "probe/timing/timer.h"
 
-/* Starts with the first two set. Items are added to the queue, and removed from it, directly. */
+/* The owner sets the first two members, and adds items to the queue with fair_add. */
 struct pacer {
-    int64_t weight_a_ms;
+    int64_t weight_a_ms; /* the rate: how much weight is released each millisecond */
     void (*release)(struct fair_item *item);
     struct fair_queue queue;
-    int64_t released; /* in weight since the clock began, counting what went unused */
+    int64_t released; /* the weight released since the clock began, unused rate included */
     struct coarse_timer wake_up;
 };
 
