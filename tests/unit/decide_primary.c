@@ -753,6 +753,50 @@ TEST(a_probe_that_cannot_read_the_instance_hides_no_later_restart)
     assert_string_equal(says(A, as_instance(primary(OURS, 1, 50), 2)), "");
 }
 
+TEST(the_seats_follow_voters_that_are_replaced_but_not_a_list_that_shrinks)
+{
+    static const uint64_t first[] = { 1, 2, 3 }, replaced[] = { 1, 2, 4 };
+
+    begin("'check':'redis','sentinel-master':'main'");
+    all.ballot = (struct ballot){ "192.0.2.1:5432", 1, { first, 3 }, true };
+    assert_string_equal(rounds(1, passes, DETACHED, DETACHED), "A");
+    all.ballot.present = (struct seats){ replaced, 3 };
+    ready();
+    all.ballot.present = (struct seats){ first, 2 };
+    ready();
+    assert_int_equal(last.memory.seats.count, 3);
+    assert_memory_equal(last.memory.seats.members, replaced, sizeof replaced);
+}
+
+TEST(a_tie_between_backups_does_not_keep_a_target_out)
+{
+    begin("'check':'http'");
+    servers[A].backup = servers[B].backup = true;
+    assert_string_equal(rounds(1, passes, passes, passes), "C");
+}
+
+TEST(newest_ranks_claimants_by_timeline_only_within_the_remembered_cluster)
+{
+    begin(POSTGRES ",'two-primaries':'newest'");
+    assert_string_equal(rounds(1, on(1), on(2), STREAMING), "B");
+
+    begin(POSTGRES ",'two-primaries':'newest'");
+    last.memory.lineage = on(1).server.lineage;
+    assert_string_equal(rounds(1, primary(OTHER, 9, 1), primary(OTHER, 8, 1), primary(OTHER, 7, 1)),
+                        "");
+}
+
+TEST(a_pass_from_before_the_prober_stopped_chooses_nobody)
+{
+    begin(POSTGRES);
+    rounds(1, on(1), STREAMING, STREAMING);
+    rounds(2, on(1), on(2), STREAMING);
+    observation_suspend(&seen[B]);
+    drain(A, true);
+    assert_string_equal(ready(), "");
+    assert_string_equal(says(B, on(2)), "B");
+}
+
 static int forget(void **state)
 {
     (void)state;
@@ -814,6 +858,10 @@ int main(void)
         cmocka_unit_test(a_probe_that_cannot_read_the_history_lifts_no_bar),
         cmocka_unit_test(a_probe_that_cannot_read_the_instance_makes_no_second_server),
         cmocka_unit_test(a_probe_that_cannot_read_the_instance_hides_no_later_restart),
+        cmocka_unit_test(the_seats_follow_voters_that_are_replaced_but_not_a_list_that_shrinks),
+        cmocka_unit_test(a_tie_between_backups_does_not_keep_a_target_out),
+        cmocka_unit_test(newest_ranks_claimants_by_timeline_only_within_the_remembered_cluster),
+        cmocka_unit_test(a_pass_from_before_the_prober_stopped_chooses_nobody),
     };
 
     return cmocka_run_group_tests(tests, NULL, forget);

@@ -182,6 +182,17 @@ TEST(a_replica_that_tells_nothing_passes_and_has_no_lag_to_show)
     assert_int_equal(lag_seconds(&lag), -1);
 }
 
+TEST(a_replica_that_tells_no_instance_has_restarted_only_if_it_refused_a_probe)
+{
+    struct result following = at(100), alone = detached(100);
+
+    following.server.instance = alone.server.instance = 0;
+    rounds(1, following, primary(1, 100));
+    assert_int_equal(rounds(60, alone, silent), REASON_OK);
+    rounds(1, (struct result){ REASON_CONNECTION_REFUSED }, silent);
+    assert_int_equal(rounds(1, alone, silent), REASON_NOT_SYNCED);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -200,6 +211,8 @@ int main(void)
         cmocka_unit_test_setup(a_replica_with_no_transaction_yet_is_of_its_primarys_cluster,
                                forget),
         cmocka_unit_test_setup(a_replica_that_tells_nothing_passes_and_has_no_lag_to_show, forget),
+        cmocka_unit_test_setup(
+            a_replica_that_tells_no_instance_has_restarted_only_if_it_refused_a_probe, forget),
     };
 
     return cmocka_run_group_tests(tests, NULL, forget);

@@ -127,10 +127,8 @@ static bool detached_must_leave(struct lag *lag, const struct self_report *repli
         input->peers.primary ? primary_of(input, replica) : input->peers.follower;
 
     compare_with(lag, upstream);
-    if (!lag->detached_ms) {
+    if (!lag->detached_ms)
         lag->detached_ms = input->now_ms;
-        lag->goal_ms = 0;
-    }
     if (!upstream || upstream->counted_ms <= lag->detached_ms)
         return false;
     if (lag->has_followed)
