@@ -193,6 +193,15 @@ TEST(a_replica_that_tells_no_instance_has_restarted_only_if_it_refused_a_probe)
     assert_int_equal(rounds(1, alone, silent), REASON_NOT_SYNCED);
 }
 
+TEST(a_replica_that_stands_in_is_not_mistaken_for_the_lost_primary)
+{
+    struct result following = at(100), alone = detached(100);
+
+    following.server.instance = alone.server.instance = 0;
+    rounds_of(1, following, primary(0, 100), following);
+    assert_int_equal(rounds_of(5, alone, silent, following), REASON_OK);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -213,6 +222,8 @@ int main(void)
         cmocka_unit_test_setup(a_replica_that_tells_nothing_passes_and_has_no_lag_to_show, forget),
         cmocka_unit_test_setup(
             a_replica_that_tells_no_instance_has_restarted_only_if_it_refused_a_probe, forget),
+        cmocka_unit_test_setup(a_replica_that_stands_in_is_not_mistaken_for_the_lost_primary,
+                               forget),
     };
 
     return cmocka_run_group_tests(tests, NULL, forget);

@@ -37,7 +37,9 @@ static const struct observation *primary_of(const struct lag_input *input,
 static void compare_with(struct lag *lag, const struct observation *upstream)
 {
     const uint64_t hash =
-        upstream ? hash_number(upstream->report->instance, (uint64_t)upstream->report_since_ms) : 0;
+        upstream ? hash_number(hash_number(upstream->report->instance, upstream->report->role),
+                               (uint64_t)upstream->report_since_ms)
+                 : 0;
 
     if (hash != lag->upstream)
         *lag = (struct lag){ .upstream = hash,
