@@ -67,18 +67,28 @@ spec:
   - {name: lengths, expression: {{ untilStep 1 (add1 $longest | int) 1 | toJson | replace "," ", " | quote }}}
   - name: before
     expression: "oldObject != null && has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {}"
+  - {name: hasOurs, expression: "object.metadata.annotations.exists(key, key.startsWith('{{ $prefix }}'))"}
+
+  # Whether the Service has opted in: before the request, and after it.
+  - name: enabled
+    expression: >-
+      [dyn(variables.before), dyn(object.metadata.annotations)].map(all, '{{ $prefix }}enable' in all &&
+        all['{{ $prefix }}enable'].matches('^[^\\x00!-~]*(?i:true)[^!-~]*$'))
+
+  # The keys that the request changes, or puts in force by opting in.
   - name: changedKeys
     expression: >-
-      object.metadata.annotations.filter(key, key.matches('^[ -~]*$') &&
-        !(key in variables.before && variables.before[key] == object.metadata.annotations[key]))
+      object.metadata.annotations.filter(key, key.matches('^[ -~]*$') && (variables.enabled == [false, true] ||
+        !(key in variables.before && variables.before[key] == object.metadata.annotations[key])))
 
-  # The changed keys that have our prefix, or nearly, and are none of ours. See lib/k8s/prefix.c.
+  # The changed keys that have our prefix, or nearly, and are none of ours. See lib/k8s/prefix.c. A longer domain that
+  # begins like our prefix may be another program's, so it counts only on a Service that has a key with our exact prefix.
   - name: unknown
     expression: >-
       variables.changedKeys.filter(key, !variables.names.exists(name, key == '{{ $prefix }}' + name))
         .map(key, (key.startsWith('{{ $prefix }}') ? [{{ sub (len $prefix) 1 }}] :
             {{ untilStep (sub (len $prefix) 4 | int) (add (len $prefix) 3 | int) 1 | toJson }}.filter(end,
-              end < size(key) && key.charAt(end).matches('[[:punct:]]') &&
+              end < size(key) && key.charAt(end).matches('[[:punct:]]') && (variables.hasOurs || key.indexOf('/', end) <= end) &&
               [key.substring(0, end).lowerAscii().findAll('[a-z0-9]+').join('')].exists(typed, ['{{ $letters }}'].exists(meant,
                 {{ include "endpipe.withinSlips" 2 | indent 16 | trim }}))))
           .map(end, {'key': string(key), 'letters': key.substring(key.indexOf('/', end) < 0 ? end : key.indexOf('/', end))
@@ -96,18 +106,10 @@ spec:
         .map(name, one.key + ' is no known annotation (did you mean {{ $prefix }}' + name + '?)'))
         .filter(sentences, size(sentences) > 0).map(sentences, sentences[0])
 
-  # Whether the Service has opted in: before the request, and after it.
-  - name: enabled
-    expression: >-
-      [dyn(variables.before), dyn(object.metadata.annotations)].map(all, '{{ $prefix }}enable' in all &&
-        all['{{ $prefix }}enable'].matches('^[^\\x00!-~]*(?i:true)[^!-~]*$'))
-
-  # The values that the request changes, or puts in force by opting in. Whatever might be white space is
-  # trimmed from each.
+  # The values of the changed keys. Whatever might be white space is trimmed from each.
   - name: values
     expression: >-
-      variables.names.filter(name, '{{ $prefix }}' + name in
-          (variables.enabled == [false, true] ? dyn(object.metadata.annotations) : dyn(variables.changedKeys)))
+      variables.names.filter(name, '{{ $prefix }}' + name in variables.changedKeys)
         .map(name, {'name': name, 'text': object.metadata.annotations['{{ $prefix }}' + name]
           .find('^[^\\x00]*').find('(?s)[!-~](.*[!-~])?')})
         .filter(value, value.text != '')

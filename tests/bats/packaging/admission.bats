@@ -43,10 +43,19 @@ answers() {
     done <<END
 ${P}rol=primary ${P}rol is no known annotation (did you mean ${P}role?)
 endpoint-controler/check_path=/ endpoint-controler/check_path is no known annotation (did you mean ${P}check-path?)
+endpoint-controller.example.org/role=primary endpoint-controller.example.org/role is no known annotation
 ${P}role=master ${P}role: "master" is not primary or replica
 ${P}interval=5 ${P}interval: "5" is not a duration with its unit, from 100ms to 86400s
 ${P}fall=0 ${P}fall: "0" is not a whole number from 1 to 100
 END
+}
+
+@test "a misspelt prefix is refused even if no key has the right one" {
+    local prefix
+    for prefix in endpoint-controler/ endpoint-controller.io/ endpoint-controller.; do
+        run -1 kubectl create -f <(annotated db "{\"${prefix}enable\": \"true\"}")
+        assert_output --partial "did you mean ${P}enable?"
+    done
 }
 
 @test "of random Services, it refuses none that endpipe takes, and all whose name, word, number or duration is wrong" {
@@ -74,7 +83,10 @@ END
     kubectl label service old team=red
     annotate_service old "${P}drain=192.0.2.10" "${P}fall=2"
     run -1 annotate_service old "${P}interval=6"
-    annotate_service old "${P}enable=false" "${P}rol-"
+    annotate_service old "${P}enable=false"
+    run -1 annotate_service old "${P}enable=true" "${P}interval=5s"
+    assert_output --partial "${P}rol is no known annotation"
+    annotate_service old "${P}rol-"
     run -1 annotate_service old "${P}enable=true"
     assert_output --partial "${P}interval: \"5\" is not a duration"
     annotate_service old "${P}enable=true" "${P}interval=5s"
@@ -84,6 +96,7 @@ END
     {
         annotated none null
         annotated alike '{"ingress-controller/role": "x", "endpoint-controller.example/owner": "x", "role": "x"}'
+        annotated foreign '{"endpoint-controller.example.org/role": "x", "endpoints-controller.example.org/enable": "true"}'
         annotated many '[range(20000) | {key: "a\(.)", value: ""}] | from_entries'
         annotated costly '[range(900) | {key: "endpoint-controler/owner-\(.)", value: ""}] | from_entries'
     } >services
