@@ -5,6 +5,7 @@
 
 load ../../helpers/common
 load ../../helpers/health
+load ../../helpers/processes
 
 A=192.0.2.11 B=192.0.2.12
 NEEDED='tcp udp read-profile kept-variable'
