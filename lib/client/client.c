@@ -1,6 +1,7 @@
 #include "client/client.h"
 
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/hash.h"
@@ -100,6 +101,22 @@ static void set_pem(CURL *easy, CURLoption option, char *pem)
                      pem ? &((struct curl_blob){ pem, strlen(pem), CURL_BLOB_COPY }) : NULL);
 }
 
+static bool is_readable(const char *path)
+{
+    return access(path, R_OK) == 0;
+}
+
+static void trust_system_authorities(CURL *easy)
+{
+    const char *path =
+        curl_support_find_authorities(curl_version_info(CURLVERSION_NOW), is_readable);
+
+    if (!path)
+        return;
+    curl_easy_setopt(easy, CURLOPT_CAINFO, path);
+    curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, path);
+}
+
 /* libcurl would trust the system's authorities as well as the cluster's. Some versions take a
  * null path to mean their default, so the paths name a place that can hold no certificate. As in
  * kubectl, an https proxy is held to the same settings as the server. */
@@ -116,6 +133,8 @@ static void set_trust(CURL *easy)
         curl_easy_setopt(easy, CURLOPT_CAPATH, nowhere);
         curl_easy_setopt(easy, CURLOPT_PROXY_CAINFO, nowhere);
         curl_easy_setopt(easy, CURLOPT_PROXY_CAPATH, nowhere);
+    } else {
+        trust_system_authorities(easy);
     }
     set_pem(easy, CURLOPT_CAINFO_BLOB, config.ca.text);
     set_pem(easy, CURLOPT_PROXY_CAINFO_BLOB, config.ca.text);

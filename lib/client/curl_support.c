@@ -31,3 +31,18 @@ bool curl_support_check(const curl_version_info_data *library, bool needs_tls, s
                      "libcurl that is built on OpenSSL",
                      library->version, tls);
 }
+
+const char *curl_support_find_authorities(const curl_version_info_data *library,
+                                          bool (*exists)(const char *path))
+{
+    static const char *const paths[] = {
+        "/etc/ssl/certs/ca-certificates.crt",                /* Debian, Arch and Alpine */
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* Fedora and Red Hat */
+        "/etc/ssl/ca-bundle.pem",                            /* SUSE */
+    };
+
+    for (size_t i = 0; !library->cainfo && i < COUNT_OF(paths); i++)
+        if (exists(paths[i]))
+            return paths[i];
+    return NULL;
+}

@@ -15,4 +15,9 @@
 /* Judges the library that was loaded, which may not be the one that the program was built with. */
 bool curl_support_check(const curl_version_info_data *library, bool needs_tls, struct error *err);
 
+/* The static libcurl of kubectl why names no file of the system's authorities, because each
+ * distribution has its own. Gives the first such file that exists, or NULL if libcurl names one. */
+const char *curl_support_find_authorities(const curl_version_info_data *library,
+                                          bool (*exists)(const char *path));
+
 #endif

@@ -69,6 +69,15 @@ emulated() { in_root qemu-aarch64 /bin/kubectl-why "$@"; }
     in_root kubectl-why -o json "$NS/web" | gist | diff expected -
 }
 
+@test "it trusts the authorities of a system that keeps them in one file, as Fedora does" {
+    local directory=root/etc/pki/ca-trust/extracted/pem
+    bare_root amd64
+    sed -i /certificate-authority-data/d root/config
+    mkdir -p "$directory"
+    cp "$CLUSTER_DIR/ca.crt" "$directory/tls-ca-bundle.pem"
+    in_root kubectl-why -o json "$NS/web" | gist | diff expected -
+}
+
 @test "it passes the check that the release workflow makes" {
     "$ROOT/tests/helpers/check-plugin" "${ARCHIVES}_amd64.tar.gz"
 }

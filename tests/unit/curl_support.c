@@ -34,12 +34,28 @@ TEST(an_older_libcurl_is_refused)
     assert_string_equal(err.text, "libcurl X is too old: install 7.81 or later");
 }
 
+static bool exists_on_fedora(const char *path)
+{
+    return strstr(path, "/etc/pki/") == path;
+}
+
+TEST(a_file_of_authorities_is_looked_for_only_if_libcurl_names_none)
+{
+    curl_version_info_data library = { 0 };
+
+    assert_string_equal(curl_support_find_authorities(&library, exists_on_fedora),
+                        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem");
+    library.cainfo = "/opt/authorities.pem";
+    assert_null(curl_support_find_authorities(&library, exists_on_fedora));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_tls_library_in_use_counts),
         cmocka_unit_test(a_plain_http_server_needs_no_tls_library),
         cmocka_unit_test(an_older_libcurl_is_refused),
+        cmocka_unit_test(a_file_of_authorities_is_looked_for_only_if_libcurl_names_none),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
