@@ -57,6 +57,32 @@ metric() {
     curl -fsS -m 10 "http://127.0.0.1:$1/metrics" | awk -v series="endpipe_$2" '$1 == series { print $2 }'
 }
 
+# queued PORT [STATE]: how many objects that k8s-apply still has to write. STATE is a regular expression.
+queued() {
+    curl -fsS -m 10 "http://127.0.0.1:$1/metrics" | awk -v state="\"(${2:-.*})\"" '
+        /^endpipe_queue_depth/ && $1 ~ state { total += $2; found = 1 } END { if (found) print total }'
+}
+
+# await_read NAME: waits until that k8s-apply has read all that it was told. It passes on a record of
+# a type that it does not know.
+await_read() {
+    local marker="{\"type\":\"MARKER\",\"at\":\"$EPOCHREALTIME\"}"
+    tell "$1" <<<"$marker"
+    eventually grep -qF "$marker" "$1.out"
+}
+
+# await_heartbeat PORT...: waits until a new record has come through every stage of each pipeline,
+# behind all that its k8s-watch had printed by now. In an idle cluster that takes up to five seconds.
+await_heartbeat() {
+    local port since=$EPOCHREALTIME
+    for port; do eventually has_heard_since "$port" "$since" || return; done
+}
+
+has_heard_since() {
+    local now=$EPOCHREALTIME
+    metric "$1" pipeline_silence_seconds | awk -v now="$now" -v since="$2" '{ heard = now - $1 > since } END { exit !heard }'
+}
+
 # log_versions RESOURCE-PATH: from now on, versions.out gets every version of those objects.
 log_versions() {
     local version

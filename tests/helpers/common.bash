@@ -60,7 +60,8 @@ must() {
 setup() { common_setup; }
 teardown() { common_teardown; }
 
-# eventually [-t SECONDS] COMMAND...: retries until COMMAND succeeds.
+# eventually [-t SECONDS] COMMAND...: retries until COMMAND succeeds. The shell does not stop a function
+# at its first failure here, so every check in it but the last needs "|| return".
 eventually() {
     local limit=30 said
     if [[ $1 == -t ]]; then limit=$2 && shift 2; fi
@@ -76,6 +77,16 @@ prints() {
     local got
     got=$("${@:2}") || fail "status $?: ${*:2}" || return
     [[ $got == "$1" ]] || fail "expected: $1"$'\n'"     got: $got"
+}
+
+# has_lines COUNT PATTERN FILE: at least that many.
+has_lines() {
+    (($(grep -cE -- "$2" "$3") >= $1)) || fail "$3 has fewer than $1 lines like: $2"
+}
+
+# await_lines COUNT PATTERN FILE: waits until the file has that many more lines like this.
+await_lines() {
+    eventually -t 60 has_lines $(($(grep -cE -- "$2" "$3" || true) + $1)) "$2" "$3"
 }
 
 need_isolation() {

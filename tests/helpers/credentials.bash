@@ -75,6 +75,9 @@ both_refuse() {
 
 listening() { [[ $(ss -Hltn "sport = :$1") ]]; }
 
+# open_connections PORT: how many connections to that port their clients have not yet closed.
+open_connections() { ss -Htn state established state close-wait "dport = :$1" | wc -l; }
+
 # The users in the answers of "start asker ask-identity ...", each once for a row of the same.
 users_seen() { sed 's/^{"username":"\([^"]*\)".*/\1/' asker.out | uniq | xargs -d '\n'; }
 

@@ -258,8 +258,8 @@ listens_on() { [[ $(exec_on_database_host ss -Hlnt "src $1") ]]; }
 # finds REASON ADDRESS [OPTION]...: for tests. The check $CHECK, on the port $PORT, gives that reason.
 finds() {
     run ep-health --once --timeout 20s --profiles profiles --check "$CHECK" "${@:3}" "$2:$PORT"
-    assert_line -n 1 --regexp "^$2:$PORT +[a-z]+ +$1 "
-    refute_output --partial "$PROBE_PASSWORD"
+    assert_line -n 1 --regexp "^$2:$PORT +[a-z]+ +$1 " || return
+    refute_output --partial "$PROBE_PASSWORD" || return
     if [[ $1 == ok ]]; then assert_success; else assert_failure; fi
 }
 

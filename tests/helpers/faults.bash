@@ -71,14 +71,7 @@ keep_churning() {
 }
 
 # rounds COUNT: waits for that many more rounds of churn. Eight hold two regroupings.
-rounds() {
-    eventually -t 60 has_lines $(($(wc -l <rounds) + $1)) . rounds
-}
-
-# has_lines COUNT PATTERN FILE: at least that many.
-has_lines() {
-    (($(grep -cE -- "$2" "$3") >= $1)) || fail "$3 has fewer than $1 lines like: $2"
-}
+rounds() { await_lines "$1" . rounds; }
 
 # Starts from the slices as they are, and then has every later version.
 witness() {
@@ -176,6 +169,9 @@ cut_watches() { curl -fsS -m 30 -d '' "$(proxy_url)/cut"; }
 
 # struck COUNT PATTERN: waits until the proxy has logged that many requests like this.
 struck() { eventually -t 60 has_lines "$1" "^$2" "proxy${PROXY:-}.out"; }
+
+# await_lease_reads COUNT: waits until a standby behind the proxy has read the Lease that many more times.
+await_lease_reads() { await_lines "$1" ' GET .*/leases/lead$' "proxy${PROXY:-}.out"; }
 
 # The slices pipeline, with what k8s-watch prints kept in the file "seen".
 tapped() {

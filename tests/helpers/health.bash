@@ -183,7 +183,7 @@ history() {
 
 # probe STATUS OPTION...: runs ep-health --once, which should exit so. Leaves out the latencies.
 probe() {
-    need_isolation
-    run "-$1" ep-health --once --timeout 20s "${@:2}"
+    need_isolation || return
+    run "-$1" ep-health --once --timeout 20s "${@:2}" || return
     output=$(sed -E '1d; s/ +[0-9.]+ms / /; s/ +/ /g' <<<"$output")
 }

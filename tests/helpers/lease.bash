@@ -20,6 +20,23 @@ applier() {
 
 transitions() { api "$(leases)/lead" | jq .spec.leaseTransitions; }
 
+lease_renew_time() { api "$(leases)/lead" | grep -o '"renewTime":"[^"]*"'; }
+
+# await_renewals COUNT: returns just after the holder has renewed the Lease that many more times.
+await_renewals() {
+    local n before deadline
+    for ((n = 0; n < $1; n++)); do
+        before=$(lease_renew_time) deadline=$((SECONDS + 30))
+        while [[ $(lease_renew_time) == "$before" ]]; do
+            ((SECONDS < deadline)) || fail "the Lease was not renewed in 30 s" || return
+            sleep 0.05
+        done
+    done
+}
+
+# The standby that has offered to take the Lease over, or null.
+successor() { api "$(leases)/lead" | jq -r '.metadata.annotations["endpoint-controller/successor"]'; }
+
 # has_probed REPLICA COUNT: it has found at least that many targets healthy.
 has_probed() { (($(records VERDICT "$1.out" | grep -c '"healthy":true') >= $2)); }
 

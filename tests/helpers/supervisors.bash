@@ -132,9 +132,9 @@ has_all_stages() { (($(processes | grep -cE ' (k8s|ep)-') == ${1:-4})); }
 
 is_ready_only_after_sync() {
     kill -STOP "$(<"$CLUSTER_DIR/apiserver.pid")"
-    supervise "$1"
+    supervise "$1" ENDPIPE_METRICS_ADDRESS=127.0.0.1:9001
     eventually has_all_stages
-    sleep 1
+    eventually prints 'the first listing is not complete' curl -sS -m 5 http://127.0.0.1:9001/readyz
     run -1 is_ready
     kill -CONT "$(<"$CLUSTER_DIR/apiserver.pid")"
     eventually is_ready

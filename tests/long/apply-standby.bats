@@ -72,8 +72,8 @@ blind() {
     eventually says '"blind":true'
     fails "$A"
     eventually prints "$B" ready_in db
-    sleep 4 # a standby that would volunteer has done so by now
-    assert_equal "$(holder) $(transitions)" "one 0"
+    await_lease_reads 3 # a standby volunteers straight after a read
+    assert_equal "$(holder) $(transitions) $(successor)" "one 0 null"
 }
 
 @test "a leader with no route to the targets yields before it empties the Service" {

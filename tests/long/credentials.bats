@@ -189,13 +189,11 @@ END
     eventually -t 60 prints "admin guest" users_seen
 }
 
-has_line_count() { (($(wc -l <"$2") >= $1)); }
-
 @test "a plugin that hangs holds up no timer, and ends with us, children and all" {
     write_script plugin <<<'sleep 100 & echo $! >child; wait'
     config "exec: {$EXEC_V1, command: ./plugin}"
     start_asking --timeout 200ms
-    eventually has_line_count 3 asker.out
+    eventually has_lines 3 . asker.out
     eventually test -s child
     assert_equal "$(sort -u asker.out) $(wc -l <runs)" "timed out while waiting for credentials 1"
     stop asker

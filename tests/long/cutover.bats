@@ -25,7 +25,7 @@ churning() {
     start churn bash -c 'trap "stop=1" TERM
         for ((i = 0; i < 300 && !stop; i++)); do
             put-objects <ready.json; sleep 0.1; put-objects <unready.json; sleep 0.1
-            put-objects --delete <ready.json; sleep 0.1
+            put-objects --delete <ready.json; sleep 0.1; echo "round $i"
         done'
 }
 
@@ -43,9 +43,10 @@ END
     churning
     run -0 "${shadow[@]}" --once --settle 10s
     assert_equal "$(grep -v ': settings: ' <<<"$output")" "k8s-apply: compared 2 Services: no difference"
-    sleep 3
+    await_lines 8 ^round churn.out
     stop churn
     eventually prints 10 ready_count
+    await_heartbeat 9001
     assert_equal "$(cat shadow.out shadow.err | grep -v ': settings: ')" ""
 
     controller_off

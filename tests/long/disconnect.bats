@@ -103,11 +103,15 @@ closes_many() {
     start client become_on clients socat - "TCP:$(cluster_ip db):80,keepalive,keepidle=1,keepintvl=3" <requests
     echo >&"$requests"
     eventually prints 1 stat -c %s client.out
-    firewall clients input 'tcp sport 80 tcp doff 5 drop'
+    firewall clients input 'tcp sport 80 tcp doff 5 counter drop' 'tcp sport 80 counter'
     start_disconnect
     publish db "$DOWN" "$READY"
     eventually prints 1 disconnect_metric connections_left_open
-    sleep 15 # time for more rounds, each with a keepalive in it
+    counts() { on clients nft list table inet test | sed -n 's/.*counter packets \([0-9]*\).*/\1/p' | xargs; }
+    has_counts() { counts | awk -v dropped="$1" -v answered="$2" '{ more = $1 >= dropped && $2 >= answered } END { exit !more }'; }
+    read -r dropped answered < <(counts)
+    # A round has at least three packets. The server answers each keepalive.
+    eventually -t 90 has_counts $((dropped + 9)) $((answered + 5))
     stop disconnect
     assert_equal "$(<disconnect.out)" ""
     echo >&"$requests"

@@ -2,6 +2,7 @@
 # The rarer cases of tests/bats/pipelines/jobs-live.bats.
 
 load ../helpers/common
+load ../helpers/apply
 load ../helpers/exposure
 load ../helpers/live
 
@@ -30,11 +31,12 @@ teardown_file() { cluster_down; }
     { service web && pod web-1 192.0.2.11; } | put
     api "/api/v1/namespaces/$NS" -X DELETE -o /dev/null
     eventually bash -c "! put-objects <<<'$(service "probe")'"
-    start pipeline "$PIPELINES/slices" --namespace "$NS"
-    start legacy "$PIPELINES/endpoints" --namespace "$NS"
+    start pipeline "$PIPELINES/slices" --namespace "$NS" --metrics-address 127.0.0.1:9001
+    start legacy "$PIPELINES/endpoints" --namespace "$NS" --metrics-address 127.0.0.1:9002
     eventually prints 1 write_count_for web
     eventually grep -q '"outcome":"namespace-terminating".*"name":"web"' legacy.out
-    sleep 3
+    await_heartbeat 9001 9002
+    assert_equal "$(queued 9001) $(queued 9002)" "0 0"
     assert_equal "$(write_count_for web) $(grep -c '"name":"web"' legacy.out)" "1 1"
 }
 

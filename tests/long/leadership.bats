@@ -111,20 +111,27 @@ trial_hangs() {
     eventually prints "$A" ready_in db
 }
 
+# await_outcomes COUNT OUTCOME: waits until that many more probes of the replica "two" have ended so.
+await_outcomes() { eventually -t 60 has_outcomes $(($(outcomes_of_two "$2") + $1)) "$2"; }
+has_outcomes() { (($(outcomes_of_two "$2") >= $1)); }
+outcomes_of_two() { metric 9002 "probes_total{outcome=\"$1\"}" | grep . || echo 0; }
+
 @test "targets that fail and return for both replicas do not move the Lease" {
     checked web check=tcp interval=3s fall=2 "targets=$A:7001, $A:7002" | create
     raw_server 7001 true
     raw_server 7002 true
+    start_proxy
     checker one
     sleep 1.5 # so that the replicas probe at different moments
-    checker two
+    checker two --kubeconfig proxy.yaml --metrics-address 127.0.0.1:9002
     eventually has_probed two 2
     stop raw-7001 || true
     eventually grep -q '"healthy":false' two.out
-    sleep 6
+    await_outcomes 2 connection-refused
     raw_server 7001 true
-    sleep 20 # a standby that would volunteer has done so by now
-    assert_equal "$(holder) $(transitions)" "one 0"
+    await_outcomes 12 ok # six rounds
+    await_lease_reads 2 # a standby volunteers straight after a read
+    assert_equal "$(holder) $(transitions) $(successor)" "one 0 null"
 }
 
 # timed_failover FROM TO [PID]...: kills those processes at the same moment, and prints the milliseconds
@@ -141,14 +148,6 @@ timed_failover() {
     echo $(((${EPOCHREALTIME/./} - began) / 1000))
 }
 
-renewed_at() { api "$(leases)/lead" | grep -o '"renewTime":"[^"]*"'; }
-
-await_renewal() {
-    local before deadline=$((SECONDS + 30))
-    before=$(renewed_at)
-    while [[ $(renewed_at) == "$before" ]]; do ((SECONDS < deadline)); done
-}
-
 # The leader promises a renewal within 2.5 s, and the standby sees each one within 0.4 s. So the worst
 # moment to die is just after a renewal. A failover with a live leader may take a whole interval, 500 ms.
 @test "a failover takes at most 3 s longer when the leader dies with the primary" {
@@ -162,8 +161,7 @@ await_renewal() {
     log_db
     alive=$(timed_failover "$A" "$B")
     mapfile -t family < <(family_of "$(<one.pid)")
-    await_renewal
-    await_renewal
+    await_renewals 2
     dead=$(timed_failover "$B" "$A" "${family[@]}")
     finish one || true
     echo "# a failover took $alive ms with the leader alive, and $dead ms without it" >&3
@@ -188,7 +186,7 @@ await_renewal() {
 @test "a webhook holds each write for 10 s while both targets claim the role, and there is one move" {
     answer "$A" primary
     db
-    checker one
+    checker one --metrics-address 127.0.0.1:9001
     checker two
     eventually prints "$A" ready_in db
     eventually has_probed two 1
@@ -202,7 +200,10 @@ await_renewal() {
     eventually grep -q "\"address\":\"$B\".*\"state\":\"ready\"" one.out
     answer "$A" primary
     eventually -t 60 prints "$B" ready_in db
-    sleep 35 # time for three more writes
+    for _ in 1 2 3; do # each write could cause another
+        eventually -t 60 prints 0 queued 9001
+        await_probes 20 "$A" "$B"
+    done
     assert_equal "$(primaries) $(transitions)" "$A $B 0"
     assert_equal "$(jq -r '.object.subsets[]?.addresses[]?.ip' copies.out | uniq | paste -sd ' ')" "$A $B"
 }
@@ -218,7 +219,7 @@ await_renewal() {
     checked db check=redis check-port=6379 profile=db role=primary interval=500ms timeout=3s "targets=$A, $B" | create
     checker one --profiles profiles
     eventually prints "$A" ready_in db
-    checker two --profiles wrong-profiles
+    checker two --profiles wrong-profiles --metrics-address 127.0.0.1:9002
     eventually grep -q '"latest":"auth"' two.out
     log_db
     redis-cli -h "$A" failover
@@ -227,7 +228,9 @@ await_renewal() {
     stop one
     eventually leads two
     eventually grep -q LoginRefused versions.out
-    sleep 8 # longer than fall probes, and than any wait of a new leader
+    await_renewals 4 # longer than fall probes, and than any wait of a new leader
+    await_heartbeat 9002
+    eventually prints 0 queued 9002
     assert_equal "$(primaries | sed 's/ none / /')" "$A $B"
     # Its one write only notes the refused login on the slice.
     assert_equal "$(results two.out | grep -c ' db')" 1

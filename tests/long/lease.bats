@@ -60,7 +60,7 @@ teardown_file() { cluster_down; }
     eventually prints "198.18.0.1 198.18.0.2" ready_in web
     controllers
     eventually -t 90 grep -qi 'attempting to acquire leader lease' "$CLUSTER_DIR/controllers.log"
-    sleep 9 # longer than either side's term
+    await_renewals 18 # longer than either side's term
     assert_equal "$(holder)" one
 
     stop one
@@ -71,7 +71,7 @@ teardown_file() { cluster_down; }
     eventually prints "198.18.0.2" ready_in web
     # A shadow of it, which ignores the Lease, finds nothing to report.
     "$PIPELINES/slices" --manager upstream --dry-run --once --namespace "$NS" --lease "$NS/lead"
-    sleep 7
+    await_renewals 14 # longer than the term of kube-controller-manager
     manager_holds
     assert_equal "$(writes two)" 0
 

@@ -11,7 +11,7 @@ load ../helpers/primaries
 A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
 export CHECK=mongodb PORT=27017 SERVICE=mongodb-primary BATS_TEST_TIMEOUT=480
 
-# A member of a set waits 15 s before a clean shutdown.
+# A secondary waits 15 s before a clean shutdown.
 teardown() {
     local address
     for address in $A $B $C; do
@@ -50,6 +50,7 @@ write_through_service() {
 
     step_up $B
     eventually prints "[true,\"$cluster\",true]" reports $B '[.passed, .cluster, .timeline > 1]'
+    eventually -t 90 mongodb_is $C secondary # only a secondary waits before it shuts down
     kill -TERM "$(<$C.pid)"
     eventually finds starting $C
     stop $B KILL || true

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2030,SC2031 # one test makes a namespace for each round
 
 load ../helpers/common
+load ../helpers/apply
 load ../helpers/registration
 
 setup_file() { cluster_up && controllers_up; }
@@ -25,13 +26,14 @@ teardown_file() { cluster_down; }
 has_settled() {
     local before
     (($(grep -l "gives way" pod-*.err | wc -l) >= 2)) && before=$(versions) &&
-        holder_is "$(ready_in hook)" && sleep 2 && prints "$before" versions
+        holder_is "$(ready_in hook)" && await_heartbeat 900{1,2,3} &&
+        [[ $(queued 9001)$(queued 9002)$(queued 9003) == 000 ]] && prints "$before" versions
 }
 
 @test "pods that start at the same moment settle on one of them" {
     service hook 'del(.spec.selector)' | put
-    for i in 1 2 3; do start "pod-$i" register "hook-$i" "192.0.2.1$i"; done
-    eventually has_settled
+    for i in 1 2 3; do start "pod-$i" register "hook-$i" "192.0.2.1$i" "ENDPIPE_METRICS_ADDRESS=127.0.0.1:900$i"; done
+    eventually -t 60 has_settled
 }
 
 @test "IPv6 and dual-stack pods register, and a change of family breaks nothing" {

@@ -14,14 +14,20 @@ teardown_file() { cluster_down; }
 lead_with_promise() {
     start_proxy
     fed one proxied k8s-apply --lease "$NS/lead" --lease-identity one --lease-retry-period 500ms \
-        --lease-duration 10m --lease-renew-deadline 9m
+        --lease-duration 10m --lease-renew-deadline 9m --metrics-address 127.0.0.1:9001
     { verdict db 1 ready true ok && commit; } | tell one
     eventually grep -q 'leading:' one.err
 }
 
 # decision BASIS ENDPOINT...: a change that wants these endpoints.
 decision() { slice db-a "${@:2}" | want APPLY "\"basis\":\"$1\"" && commit; }
-written() { results one.out | grep ' ok ' | paste -sd ,; }
+written() { results one.out | grep ' ok ' | grep -v ' canary$' | paste -sd ,; }
+
+# A leader that is in doubt holds back the write of a ConfigMap.
+is_in_doubt() {
+    { note canary "$EPOCHREALTIME" | want APPLY && commit; } | tell one
+    prints 1 queued 9001 waiting
+}
 
 @test "a leader in doubt only updates a sole slice, and stands by when it sees a newer decision" {
     local path=/apis/discovery.k8s.io/v1/namespaces/$NS/endpointslices/db-a
@@ -30,7 +36,7 @@ written() { results one.out | grep ' ok ' | paste -sd ,; }
     eventually prints "create ok db-a" written
     faults 'hold 1 * */leases/*'
     struck 1 hold
-    sleep 2
+    eventually is_in_doubt
     { note waits 1 | want APPLY && decision "9 a" -1 2; } | tell one
     eventually prints "create ok db-a,update ok db-a" written
 
@@ -39,7 +45,8 @@ written() { results one.out | grep ' ok ' | paste -sd ,; }
         want MODIFIED && decision "50 c" -1 -2; } >change.json
     tell one <change.json
     eventually grep -q 'standing by: .* another replica has written' one.err
-    sleep 0.5
+    await_read one
+    eventually prints 0 queued 9001 'ready|sent'
     prints "create ok db-a,update ok db-a" written
 
     faults

@@ -4,6 +4,7 @@
 load ../../helpers/common
 load ../../helpers/apply
 load ../../helpers/lease
+load ../../helpers/faults
 
 setup_file() { cluster_up; }
 teardown_file() { cluster_down; }
@@ -80,9 +81,11 @@ decides() { slice db-a "${@:2}" | want APPLY '"basis":"9 a"' | tell "$1"; }
 @test "a standby that holds a failover takes the Lease early, but only from a leader that checks targets" {
     local long=(--lease-duration 10m --lease-renew-deadline 9m) name
     promise() { api "$(leases)/lead" | grep -o 'withinMs'; }
-    for name in one two three; do
+    for name in one two; do
         fed "$name" k8s-apply --lease "$NS/lead" --lease-identity "$name" "${QUICK[@]}" "${long[@]}"
     done
+    start_proxy
+    fed three proxied k8s-apply --lease "$NS/lead" --lease-identity three "${QUICK[@]}" "${long[@]}"
     { verdict db 1 ready true ok && commit; } | tell one
     eventually promise
     commit | tell two
@@ -96,6 +99,6 @@ decides() { slice db-a "${@:2}" | want APPLY '"basis":"9 a"' | tell "$1"; }
     kill -KILL "$(<two.pid)" && { finish two || true; }
     decides three 1 -2
     eventually grep -q 'held by two' three.err
-    sleep 1.5
+    await_lease_reads 5 # a promise would have run out by the third
     assert_equal "$(holder)" two
 }

@@ -185,13 +185,19 @@ k8s-apply: $NS/web: -192.0.2.3 (not ready)"
     # The server drops a repeated owner, much as an admission webhook might add a label.
     local owner='{"apiVersion":"v1","kind":"Service","name":"web","uid":"1"}'
     altered() { slice web-a "$@" | sed "s/\"labels\"/\"ownerReferences\":[$owner,$owner],&/"; }
-    watching endpointslices
+    ENDPIPE_METRICS_ADDRESS=127.0.0.1:9001 watching endpointslices
     altered 1 2 3 | apply_change
     eventually prints 1 writes apply
     { altered 1 -3 && slice web-b 2 | sed 's/"conditions"/"hostname":"not valid",&/'; } | apply_change
     eventually prints "192.0.2.1 192.0.2.2" ready_in web
-    sleep 0.5
-    (($(writes apply) <= 4)) # the watch's spelling of the endpoint that stays may cost one more
+    # The watch event of each write could cause the next write. A marker follows that event through the watch.
+    for n in 1 2 3 4; do
+        slice "marker-$n" | put
+        eventually grep -q "marker-$n" watch.out
+        await_read apply
+        eventually prints 0 queued 9001 'ready|sent'
+    done
+    (($(results apply.out | grep -c ' ok ') <= 3)) # the watch's spelling of the endpoint that stays may cost one more
     slice web-a 1 2 -3 4 | put
     eventually prints "192.0.2.1 192.0.2.2" ready_in web
 }

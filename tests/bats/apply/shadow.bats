@@ -86,13 +86,21 @@ k8s-apply: $NS/web: only in the cluster: 192.0.2.2 ready, ports 80/TCP"
 ["stuck",[],[]]'
 }
 
+# stays_silent_for SECONDS: the shadow reports nothing, although that long passes after it has read its input.
+stays_silent_for() {
+    await_read apply
+    sleep "$1"
+    prints "" differences apply.out
+    await_read apply
+    assert_equal "$(grep -v MARKER apply.out)" ""
+}
+
 @test "nothing settles while the watch is out of contact" {
     slice web-a 1 >live
     slice web-a 2 >wanted
     fed apply k8s-apply --shadow-once --settle 100ms
     { began && echo '{"type":"GAP"}' && compared live wanted | tail -n +2; } | tell apply
-    sleep 1
-    assert_equal "$(<apply.out)" ""
+    stays_silent_for 0.3
     echo '{"type":"RESUMED"}' | tell apply
     local status=0
     finish apply || status=$?
@@ -106,8 +114,7 @@ k8s-apply: $NS/web: only in the cluster: 192.0.2.2 ready, ports 80/TCP"
     { compared live wanted && echo "$beat"; } >change.json
     fed apply k8s-apply --shadow --settle 300ms
     tell apply <change.json
-    sleep 1.5
-    assert_equal "$(<apply.out)" ""
+    stays_silent_for 0.6
     reported() { tell apply <<<"$beat" && grep -q DIFFERENCE apply.out; }
     eventually reported
 }

@@ -3,6 +3,7 @@
 # shellcheck disable=SC2030,SC2031 # one test has a namespace with a fixed name
 
 load ../../helpers/common
+load ../../helpers/apply
 load ../../helpers/exposure
 load ../../helpers/live
 
@@ -105,9 +106,10 @@ targets Lease settings.test"
     { service web && pods web 250; } | put --parallel 8
     run -0 "$PIPELINES/slices" --namespace "$NS" --once
     assert_equal "$(records RESULT <<<"$output" | wc -l)" 3
-    start pipeline "$PIPELINES/slices" --namespace "$NS"
+    start pipeline "$PIPELINES/slices" --namespace "$NS" --metrics-address 127.0.0.1:9001
     caught_up first
-    sleep 2
+    await_heartbeat 9001
+    eventually prints 0 queued 9001
     assert_equal "$(writes pipeline)" 1
     pod web-7 198.18.0.7 "$UNREADY" | put
     eventually prints 1 write_count_for web

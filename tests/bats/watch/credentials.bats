@@ -254,7 +254,7 @@ END
     cp "$CLUSTER_DIR/ca.crt" ca.crt
     eventually grep -q '"admin"' asker.out
     head -c 100 other.crt >ca.crt
-    sleep 2
+    await_lines 20 . asker.out # the file is looked at after every ten answers at most
     tail -n 1 asker.out | grep -q '"admin"'
 }
 
@@ -280,7 +280,7 @@ END
     config "exec: {$EXEC_V1, command: ./plugin}"
     start_asking
     eventually grep -q admin asker.out
-    sleep 2.5
+    await_lines 25 . asker.out # an answer that had expired would serve for ten of them at most
     assert_equal "$(wc -l <runs)" 1
 }
 

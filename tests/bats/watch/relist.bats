@@ -55,7 +55,7 @@ END
 since_synced() { sed 1,/SYNCED/d watch.out | told; }
 
 begin_periodic_relist() {
-    sleep 1.1
+    sleep 1.1 # longer than --relist-every
     send pods END
     asked 'list pods' 2
     asked 'event pods' 2
@@ -75,7 +75,7 @@ begin_periodic_relist() {
     send services "$GONE"
     asked ^list 4
     answer_listing services 3 "$(object db 3)"
-    sleep 0.5
+    eventually prints 1 open_connections 8080 # k8s-watch has read the Services, and waits for the pods
     prints "GAP, GAP" since_synced
     answer_listing pods 4 "$(object a 1)"
     eventually prints "GAP, GAP, RELIST, MODIFIED db, RESUMED, RELIST, DELETED b, RESUMED, SYNCED" since_synced

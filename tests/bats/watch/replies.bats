@@ -43,7 +43,7 @@ first_asked() { head -n "$1" asked | xargs; }
 }
 
 # serve_pages FIRST SECOND: a listing of two pages. The first is long, and stalls before its last
-# object until the second has been answered. Each argument is a command that ends that page's reply,
+# object until the second has been read. Each argument is a command that ends that page's reply,
 # and finds in $tries how often the page has been asked for.
 serve_pages() {
     serve_replies '' ''
@@ -59,8 +59,10 @@ echo \$page >>asked
 tries=\$(grep -c \$page asked)
 if [[ \$page == second ]]; then $2; touch answered; exit; fi
 ok '{"metadata":{"resourceVersion":"5","continue":"2"},"items":[' && object a 400000
-for _ in {1..200}; do [[ -e answered ]] && break || sleep 0.05; done
-[[ -e answered ]] && sleep 0.2 && $1
+$(declare -f open_connections)
+second_was_read() { [[ -e answered && \$(open_connections 8080) == 1 ]]; }
+for _ in {1..400}; do second_was_read && break || sleep 0.05; done
+second_was_read && $1
 END
 }
 
@@ -142,12 +144,13 @@ END
         if .forbidden then "forbidden" else .type end' watch.out | head -n 3 | xargs; }
     serve_replies "$LISTING" ''
     echo nothing >broken
-    sed -i '/^echo /i [[ $request != *$(<broken)* ]] || { printf "HTTP/1.1 500 Broken\\r\\nConnection: close\\r\\n\\r\\n" \&\& exit; }' reply
+    sed -i '/^echo /i [[ $request != *$(<broken)* ]] || { echo "$request" >>failed \&\& printf "HTTP/1.1 500 Broken\\r\\nConnection: close\\r\\n\\r\\n" \&\& exit; }' reply
     start watch k8s-watch services memory
     eventually grep -q SYNCED watch.out
     echo /api >next && mv next broken
     eventually prints GAP gaps
-    sleep 7
+    sleep 3 # how long a watch must keep failing to become forbidden, at its next failure
+    await_lines 2 /leases failed
     prints GAP gaps
     echo /leases >next && mv next broken
     eventually -t 40 prints "GAP forbidden" gaps
