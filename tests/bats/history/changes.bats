@@ -85,10 +85,10 @@ manifests() { with_changes "($1) | as_manifest" -nc; }
 
 @test "-o paths calls every outcome unknown at an instant that the recording does not cover" {
     { echo '{"type":"START","version":1}' && state 'node("n1"; "True"), shop' | seen ADDED && synced; } | at 03:00:00 >stream.ndjson
-    outcomes() { why -o paths "$@" stream.ndjson | jq -r '(.after // .).outcome' | sort -u; }
-    prints reaches outcomes --at 03:00:05
-    prints unknown outcomes --at 03:30
-    prints unknown outcomes --since 03:00:05 --at 03:30
+    path_outcomes() { why -o paths "$@" stream.ndjson | jq -r '(.after // .).outcome' | sort -u; }
+    prints reaches path_outcomes --at 03:00:05
+    prints unknown path_outcomes --at 03:30
+    prints unknown path_outcomes --since 03:00:05 --at 03:30
 }
 
 @test "--diff on a recording takes no slice for published that the recorder only wanted" {
