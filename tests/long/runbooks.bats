@@ -43,7 +43,10 @@ identifier_of() { postgres_sql "$1" 'SELECT system_identifier FROM pg_control_sy
 # back_up ADDRESS: makes a base backup, and lets the server's log grow well past it.
 back_up() {
     pg_basebackup -D backup -h "$1" -U admin --checkpoint=fast --no-sync --no-manifest
-    for _ in 1 2 3; do await_writes 2 && postgres_sql "$1" 'SELECT pg_switch_wal()'; done
+    for _ in 1 2 3; do
+        await_writes 2
+        postgres_sql "$1" 'SELECT pg_switch_wal()'
+    done
     await_probe_logins 2 $A
     await_probe_logins 2 $B
 }
