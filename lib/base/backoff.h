@@ -4,11 +4,11 @@
 
 #include <stdint.h>
 
-/* A lost API server is tried again at most this far apart. */
+/* The longest wait between attempts to reach the API server. */
 enum { BACKOFF_SERVER_MS = 2000 };
 
-/* Doubles from 100 ms with each failure in a row, up to cap_ms. Jitter takes up to half off, so
- * that replicas do not return in step. */
+/* Doubles from 100 ms with each failure in a row, up to cap_ms. A random part, up to half, is taken
+ * off, so that replicas do not all retry at once. */
 int64_t backoff_ms(unsigned failures, int64_t cap_ms);
 
 #endif

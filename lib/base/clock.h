@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Counts through a suspend of the machine, and never jumps with the date. */
+/* Keeps counting while the machine is suspended, and is not affected by changes of the date. */
 int64_t clock_now_ms(void);
 int64_t clock_wall_ms(void);
 

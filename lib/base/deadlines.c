@@ -2,7 +2,8 @@
 
 #include "base/mem.h"
 
-/* With a copy of the time, since looking into each deadline on the way would miss the cache. */
+/* A slot holds a copy of the time, since following the pointer for each comparison would miss the
+ * CPU's cache. */
 struct deadline_slot {
     int64_t due_ms;
     struct deadline *deadline;

@@ -25,17 +25,17 @@ static inline bool error_false(void)
     return false;
 }
 
-/* Fills err and is false, so that a failing function can end in one statement. These are macros so
- * that the compiler and the analyzer can see the result. */
+/* Fills err and evaluates to false, so that a failing function can end in one statement. These are
+ * macros so that the compiler and the analyzer can see the result. */
 #define error_set(...) (error_format(__VA_ARGS__), error_false())
 
-/* Puts "context: " in front of what err says, and is false. */
+/* Puts "context: " in front of err's text, and evaluates to false. */
 #define error_wrap(...) (error_prefix(__VA_ARGS__), error_false())
 
 void diag_init(const char *program);
 const char *diag_program(void);
 
-/* Has diag_die call last_words, which may exit by itself, after printing. */
+/* Makes diag_die call last_words after printing. The callback may exit by itself. */
 void diag_on_die(void (*last_words)(int status, const char *reason));
 
 /* Prints "program: message" as one line: control characters are shown as escapes. */

@@ -1,6 +1,7 @@
 #include "base/fair_queue.h"
 
-/* A rank is the places held, and below them a count of changes that settles ties by age. */
+/* A rank has the number of places held in its high bits. Its low bits hold a counter of changes,
+ * which breaks ties by age. */
 #define RANK_PER_PLACE (INT64_C(1) << 42)
 
 static struct fair_share *join_child(struct fair_share *parent, const char *name)
@@ -58,7 +59,7 @@ static struct fair_item *first_item(const struct fair_share *group)
     return work ? OWNER_OF(work, struct fair_item, work) : NULL;
 }
 
-/* The heap must not be empty. Its first stays in it. */
+/* Returns the heap's first element without removing it. The heap must not be empty. */
 static struct deadline *peek(struct deadlines *heap)
 {
     struct deadline *first = deadlines_pop(heap, INT64_MAX);
@@ -101,7 +102,7 @@ static void update(struct fair_share *group, int64_t change)
     struct fair_queue *queue = queue_of(group);
 
     for (struct fair_share *share = group; share->parent; share = share->parent) {
-        /* One that was idle comes in just ahead of those that have been waiting. */
+        /* A tenant or group that was idle starts just ahead of those that have been waiting. */
         if (!queue->places && !share->among_waiting.place && share->used < share->parent->floor)
             share->used = share->parent->floor - 1;
         share->used += change;
@@ -177,7 +178,7 @@ static int64_t evict_from(struct fair_share *tenant)
     return weight_of(newest);
 }
 
-/* By twice the weight, so that the loser cannot claim the places back. */
+/* The margin is twice the weight, so that the loser of a place cannot take it straight back. */
 static bool holds_clearly_less(const struct fair_share *share, int64_t weight)
 {
     return share->parent->used > 0 &&
@@ -230,7 +231,7 @@ struct fair_item *fair_next(struct fair_queue *queue)
         return give_turn(group);
     item = give_place(queue, group);
 
-    /* A small group has a claim even if its tenant is not the next. */
+    /* A group that holds few places may take one even if its tenant is not the next in turn. */
     while (!item && queue->changed_groups.first)
         item = give_place(queue,
                           OWNER_OF(work_next(&queue->changed_groups), struct fair_share, change));

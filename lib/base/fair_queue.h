@@ -1,10 +1,12 @@
 /* A queue that is fair among tenants first, and then among the groups of each tenant. Within a
  * group it is first in, first out. It reads no clock. It shares out one of two things:
  *
- * Turns, if it has no places. Whoever has been charged least goes next. Idleness earns no credit.
+ * Turns, if "places" is 0. The tenant and group that have been charged least go next. Being idle
+ * earns no credit.
  *
- * Places, which an item holds from fair_next until fair_remove. Whoever holds least goes next. The
- * last few places are a reserve, so that those who hang on to theirs cannot shut the others out. */
+ * Places, such as slots for probes. An item holds its place from fair_next until fair_remove. The
+ * tenant and group that hold the fewest go next. The last few places are a reserve, so that tenants
+ * whose items hang cannot shut the others out. */
 #ifndef BASE_FAIR_QUEUE_H
 #define BASE_FAIR_QUEUE_H
 
@@ -41,11 +43,13 @@ struct fair_share {
 struct fair_queue {
     int64_t places, reserve; /* the reserve is part of the places */
 
-    /* If NULL, a tenant may use the reserve while it holds less than is free.
+    /* If this callback is NULL, a tenant may use the reserve while it holds no more places than
+     * would stay free.
      *
-     * Otherwise the reserve is for brief items, and whoever holds clearly less than another takes
-     * a place from it. The item that loses its place is the newest of the largest group. It is
-     * waiting again when this is called, and the callback must not change this queue. */
+     * If it is set, the reserve is for brief items, and a tenant or group that holds clearly fewer
+     * places than another takes a place from it. The newest item of the largest group loses its
+     * place. That item is waiting again when the callback runs. The callback must not change this
+     * queue. */
     void (*evicted)(struct fair_item *item);
 
     struct fair_share all;
@@ -53,7 +57,8 @@ struct fair_queue {
     int64_t changes;
 };
 
-/* Finds or makes a group. Each join needs a leave, and the last needs all its items to be idle. */
+/* Finds or makes a group. Each fair_join needs a fair_leave. Before the last of those, all of the
+ * group's items must be idle. */
 struct fair_share *fair_join(struct fair_queue *queue, const char *tenant, const char *group);
 void fair_leave(struct fair_share *group);
 
@@ -63,7 +68,8 @@ void fair_add(struct fair_share *group, struct fair_item *item);
 /* Makes the item idle, whether it waits or holds a place. */
 void fair_remove(struct fair_item *item);
 
-/* The item whose turn it is, or that now holds a place. NULL if none waits, or none may start. */
+/* Returns the next item, which has now had its turn or holds a place. NULL if none is waiting, or
+ * none may start. */
 struct fair_item *fair_next(struct fair_queue *queue);
 
 /* For turns whose cost is known only afterwards. */

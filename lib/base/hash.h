@@ -8,10 +8,11 @@
 #include "base/buf.h"
 #include "base/mem.h"
 
-/* The same on every machine and in every release: slice names are made from it. */
+/* The result must be the same on every machine and in every release, since slice names are made
+ * from it. */
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t len);
 
-/* Chains: hash_text(hash_text(0, a), b). NULL hashes as "". */
+/* To hash several texts, chain the calls: hash_text(hash_text(0, a), b). NULL hashes as "". */
 static inline uint64_t hash_text(uint64_t seed, const char *text)
 {
     return hash_bytes(seed, text, text ? strlen(text) : 0);

@@ -48,7 +48,8 @@ void hashset_remove(struct hashset *index, uint64_t hash, const void *item)
 
     while (index->items[hole] != item)
         hole = (hole + 1) & mask;
-    /* A search stops at a free slot, so whatever lies beyond the hole from its home moves back. */
+    /* A search stops at a free slot, so each later item whose search would cross the hole moves
+     * back into it. */
     for (uint32_t slot = (hole + 1) & mask; index->tags[slot]; slot = (slot + 1) & mask) {
         if (((slot - index->tags[slot]) & mask) >= ((slot - hole) & mask)) {
             index->tags[hole] = index->tags[slot];

@@ -1,5 +1,5 @@
-/* Finds items by hash, for the tables that have one for each pod. There uthash's 56 bytes an item
- * and its chains through memory cost too much. The caller compares the keys. */
+/* A compact hash index, for tables that have an item for each pod. For those, uthash's 56 bytes an
+ * item and its linked chains cost too much. The caller compares the keys. */
 #ifndef BASE_HASHSET_H
 #define BASE_HASHSET_H
 

@@ -14,11 +14,12 @@ struct linebuf {
     size_t number;   /* of the last line returned */
 };
 
-/* Adding bytes ends the life of every span returned so far. */
+/* Adding bytes invalidates every span returned so far. */
 void linebuf_feed(struct linebuf *l, struct span bytes);
 ssize_t linebuf_read(struct linebuf *l, int fd); /* one read(2) */
 
-/* The next whole line, without its newline, and the first without a byte-order mark. */
+/* Returns the next whole line, without its newline. A byte-order mark is dropped from the first
+ * line. */
 bool linebuf_next(struct linebuf *l, struct span *line);
 
 /* What follows the last line returned. */

@@ -1,5 +1,6 @@
-/* Two lifetimes: the heap for what an owner keeps, and scratch for what one line or one callback
- * needs. Every cJSON tree lives in scratch. Running out of memory ends the program. */
+/* Memory has two lifetimes. The heap is for what an owner keeps. "Scratch" is an arena for what one
+ * line or one callback needs, and is released in bulk. Every cJSON tree lives in scratch. Running
+ * out of memory ends the program. */
 #ifndef BASE_MEM_H
 #define BASE_MEM_H
 

@@ -89,12 +89,12 @@ static void set_initial(const struct opt *opt)
         set(opt, value, variable_for(opt->name));
 }
 
-enum question { ASK_HELP, ASK_VERSION, ASK_LIST, QUESTIONS };
+enum builtin_option { BUILTIN_HELP, BUILTIN_VERSION, BUILTIN_LIST, BUILTINS };
 
-static const struct opt questions[QUESTIONS + 1] = {
-    [ASK_HELP] = { .name = "help", .help = "print this help", .letter = 'h' },
-    [ASK_VERSION] = { .name = "version", .help = "print the version" },
-    [ASK_LIST] = { .name = "list-options", .help = "print the options for a program to read" },
+static const struct opt builtins[BUILTINS + 1] = {
+    [BUILTIN_HELP] = { .name = "help", .help = "print this help", .letter = 'h' },
+    [BUILTIN_VERSION] = { .name = "version", .help = "print the version" },
+    [BUILTIN_LIST] = { .name = "list-options", .help = "print the options for a program to read" },
 };
 
 static const char *help_with_default(const struct opt *opt)
@@ -120,7 +120,7 @@ static void print_help(const struct program *program)
                         ? NULL
                         : group->title,
                     group->opts);
-    print_group("About", questions);
+    print_group("About", builtins);
     printf("\nAn option --some-option can also be set as ENDPIPE_SOME_OPTION.\n");
     if (!program->is_pipeline)
         printf("\nExample:\n  %s\n\nExit status:\n%s\n", program->example,
@@ -137,11 +137,11 @@ static void print_listing(const struct program *program)
                    opt->common ? COMMON_OPTIONS : group->title, help_with_default(opt));
 }
 
-static _Noreturn void answer(const struct program *program, const struct opt *question)
+static _Noreturn void run_builtin(const struct program *program, const struct opt *builtin)
 {
-    if (question == &questions[ASK_HELP])
+    if (builtin == &builtins[BUILTIN_HELP])
         print_help(program);
-    else if (question == &questions[ASK_LIST])
+    else if (builtin == &builtins[BUILTIN_LIST])
         print_listing(program);
     else
         printf("%s (endpipe) %s\n", program->name, ENDPIPE_VERSION);
@@ -150,15 +150,16 @@ static _Noreturn void answer(const struct program *program, const struct opt *qu
 
 enum { MAX_OPTIONS = 128, OPERAND = 1, FIRST_LONG = 256 };
 
-/* The tables, in the form that getopt_long takes. The questions come first. */
-struct parser {
+/* The tables, in the form that getopt_long takes. --help, --version and --list-options come
+ * first. */
+struct getopt_tables {
     const struct opt *opts[MAX_OPTIONS];
     struct option longs[MAX_OPTIONS + 1];
     struct buf letters;
     int count;
 };
 
-static void add_options(struct parser *parser, const struct opt *opt)
+static void add_options(struct getopt_tables *parser, const struct opt *opt)
 {
     for (; opt->name && parser->count < MAX_OPTIONS; opt++, parser->count++) {
         parser->opts[parser->count] = opt;
@@ -175,11 +176,12 @@ struct argument {
     const struct opt *opt; /* NULL for an operand or an unknown option */
     const char *word;      /* as typed */
     char *value;
-    bool is_operand, is_question;
+    bool is_operand, is_builtin;
 };
 
 /* Abbreviations are refused, or a new option could change what an old command line means. */
-static bool next_argument(const struct parser *parser, int argc, char **argv, struct argument *arg)
+static bool next_argument(const struct getopt_tables *parser, int argc, char **argv,
+                          struct argument *arg)
 {
     const char *word = argv[optind > 0 ? optind : 1];
     const int found = getopt_long(argc, argv, parser->letters.p, parser->longs, NULL);
@@ -194,7 +196,7 @@ static bool next_argument(const struct parser *parser, int argc, char **argv, st
         if (code == FIRST_LONG + i ? strcspn(word + 2, "=") == strlen(opt->name)
                                    : code == opt->letter) {
             arg->opt = opt;
-            arg->is_question = i < QUESTIONS;
+            arg->is_builtin = i < BUILTINS;
         }
     }
     if (arg->opt && code < FIRST_LONG && arg->value == word + 2 && *arg->value == '=')
@@ -218,12 +220,12 @@ static void apply(const struct program *program, const struct argument *arg)
     set(opt, arg->value ? arg->value : "true", scratch_printf("--%s", opt->name));
 }
 
-static void refuse_unknown_variables(const struct parser *parser)
+static void refuse_unknown_variables(const struct getopt_tables *parser)
 {
     const char *names[MAX_OPTIONS];
     size_t count = 0;
 
-    for (int i = QUESTIONS; i < parser->count; i++)
+    for (int i = BUILTINS; i < parser->count; i++)
         names[count++] = parser->opts[i]->name;
     variables_refuse_unknown(names, count);
 }
@@ -231,20 +233,20 @@ static void refuse_unknown_variables(const struct parser *parser)
 struct operands opts_parse(const struct program *program, int argc, char **argv)
 {
     struct operands operands = { .items = scratch_array((size_t)argc, sizeof(char *)) };
-    struct parser parser = { 0 };
+    struct getopt_tables parser = { 0 };
     struct argument arg;
 
     diag_init(program->name);
     buf_add(&parser.letters, "-:"); /* operands come in order, and getopt prints nothing */
-    add_options(&parser, questions);
+    add_options(&parser, builtins);
     for (const struct opt_group *group = program->groups; group->opts; group++)
         add_options(&parser, group->opts);
     for (optind = 0; next_argument(&parser, argc, argv, &arg);)
-        if (arg.is_question)
-            answer(program, arg.opt);
+        if (arg.is_builtin)
+            run_builtin(program, arg.opt);
 
     refuse_unknown_variables(&parser);
-    for (int i = QUESTIONS; i < parser.count; i++)
+    for (int i = BUILTINS; i < parser.count; i++)
         set_initial(parser.opts[i]);
     for (optind = 0; next_argument(&parser, argc, argv, &arg);) {
         if (arg.is_operand)

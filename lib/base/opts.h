@@ -15,7 +15,7 @@ struct opt {
     const char *name;
     const char *value_name; /* NULL for a switch */
     const char *help;
-    const char *fallback; /* read like a given value; NULL leaves the variable as it is */
+    const char *fallback; /* the default, as text; NULL leaves the variable as it is */
     char letter;
     bool common; /* most users need it, so a pipeline's --help shows it first */
     bool *flag;

@@ -27,6 +27,11 @@ void texts_free(struct texts *list)
     *list = (struct texts){ 0 };
 }
 
+int texts_compare(const void *left, const void *right)
+{
+    return strcmp(*(const char *const *)left, *(const char *const *)right);
+}
+
 int text_compare_naturally(const char *a, const char *b)
 {
     for (;;) {

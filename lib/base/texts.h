@@ -17,6 +17,9 @@ bool texts_have(const struct texts *list, const char *text);
 
 void texts_free(struct texts *list);
 
+/* For qsort: compares two elements of an array of strings with strcmp. */
+int texts_compare(const void *left, const void *right);
+
 /* Like strcmp, but runs of digits compare as numbers, so that web-2 comes before web-10. */
 int text_compare_naturally(const char *a, const char *b);
 

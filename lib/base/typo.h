@@ -8,8 +8,8 @@
 /* Levenshtein's distance, without regard to case. Only the first 63 bytes of typed count. */
 size_t edit_distance(const char *typed, const char *meant);
 
-/* Whether the words are the same but for case, punctuation and one slip, or two slips if the meant
- * word has more than six letters. A slip adds, drops or changes a letter, or swaps two. */
+/* Whether the words are the same apart from case, punctuation and one typo, or two typos if the
+ * meant word has more than six letters. A typo adds, drops or changes a letter, or swaps two. */
 bool is_nearly(const char *typed, const char *meant);
 
 #endif

@@ -1,4 +1,5 @@
-/* The ENDPIPE_* variables. All programs share one environment, so each knows the names of all. */
+/* The ENDPIPE_* variables. The stages of a pipeline share one environment, so each program knows
+ * the option names of all the others. */
 #ifndef BASE_VARIABLES_H
 #define BASE_VARIABLES_H
 

@@ -1,4 +1,4 @@
-/* A first-in, first-out queue in which an item stands at most once, however often it is added. */
+/* A first-in, first-out queue that holds an item at most once, however often it is added. */
 #ifndef BASE_WORKQUEUE_H
 #define BASE_WORKQUEUE_H
 

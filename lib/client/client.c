@@ -33,7 +33,7 @@ static struct server_url url;
 static struct curl_slist *connect_to;
 static unsigned ca_generation = 1; /* grows when the authority's file changes */
 
-static struct client_call *waiting; /* for an exec plugin */
+static struct client_call *waiting; /* the calls that wait for an exec plugin */
 static struct timer waiting_timer;
 
 const struct opt client_options[] = {
@@ -154,8 +154,8 @@ static CURL *new_easy(struct client_call *call)
     curl_easy_setopt(easy, CURLOPT_HEADERDATA, call);
     curl_easy_setopt(easy, CURLOPT_USERAGENT, "endpipe/" ENDPIPE_VERSION);
 #if CURL_AT_LEAST_VERSION(7, 87, 0)
-    /* Otherwise giving up on a slow lookup of the server's name waits for it, and stops the loop.
-     */
+    /* Without this, cancelling a request waits for a slow DNS lookup to end, which blocks the event
+     * loop. */
     curl_easy_setopt(easy, CURLOPT_QUICK_EXIT, 1L);
 #endif
     /* With HTTP/2, libcurl reuses a hung connection and buffers a paused watch without bound. */
@@ -189,7 +189,8 @@ static void reread_authority(int64_t now_ms)
     }
 }
 
-/* Connections are reused only with the same certificate, so a new one takes effect at once. */
+/* Adds the credentials to a request. libcurl reuses a connection only for the same client
+ * certificate, so a new certificate takes effect at once. */
 static void sign(struct client_call *call, const struct credentials *credentials)
 {
     curl_slist_free_all(call->headers);

@@ -21,7 +21,7 @@ struct client_request {
 /* Borrowed for the callback. */
 struct client_reply {
     long status;         /* 0 if no whole reply came */
-    const char *failure; /* why not */
+    const char *failure; /* why no whole reply came */
     bool misconfigured;  /* the failure lies in our settings: a wrong CA, say */
     int64_t retry_after_ms;
     struct span body;
@@ -34,8 +34,9 @@ struct client_call {
     /* May send again. Never called from inside client_send. */
     void (*done)(struct client_call *call, const struct client_reply *reply);
 
-    /* If set, gets a successful reply's body as it arrives, after one empty piece for the headers.
-     * Returning false ends the request. It must not send or cancel. */
+    /* If set, it is called once with no bytes when a successful reply's headers have arrived, and
+     * then with each piece of the body. Returning false ends the request. It must not send or
+     * cancel. */
     bool (*data)(struct client_call *call, struct span bytes);
 
     bool busy;
@@ -54,9 +55,10 @@ struct client_call {
 
 extern const struct opt client_options[];
 
-/* Finds the cluster and the credentials, or dies saying what to set. Opens no connection. */
+/* Finds the cluster and the credentials, or dies with a message that says what to set. Opens no
+ * connection. */
 void client_init(void);
-void client_init_with(struct kubeconfig_choice choice); /* its context is that of --context */
+void client_init_with(struct kubeconfig_choice choice); /* --context overrides choice.context */
 
 /* The namespace that kubectl would use: the context's, the pod's own, or "default". */
 const char *client_namespace(void);
@@ -64,7 +66,8 @@ const char *client_namespace(void);
 /* After a 401 the request is sent once more, if there may be newer credentials. */
 void client_send(struct client_call *call, const struct client_request *request);
 
-/* Stops or resumes reading the reply. Its time runs on, and the pause ends with the request. */
+/* Stops or resumes reading the reply. The request's timeout keeps running, and the pause ends with
+ * the request. */
 void client_pause(struct client_call *call, bool paused);
 
 /* Abandons the request, if there is one. Its callbacks are not called again. */

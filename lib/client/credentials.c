@@ -13,8 +13,8 @@
 
 enum {
     REREAD_MS = 1000,
-    SHORTEST_LIFE_MS = 1000, /* so that what a plugin calls expired is still tried, as by kubectl */
-    RERUN_CAP_MS = 4000,     /* between runs of a plugin that fails, or whose answer is refused */
+    SHORTEST_LIFE_MS = 1000,  /* as in kubectl, even expired credentials from a plugin are tried */
+    RERUN_CAP_MS = 4000,      /* between runs of a plugin that fails, or whose answer is refused */
     SHORTEST_SECRET_LEN = 16, /* a shorter token could be any word of a message */
 };
 
@@ -46,7 +46,7 @@ static const char *trimmed(const char *text)
     return scratch_copy(text, len);
 }
 
-/* Takes all three, or none. */
+/* Replaces the token, the certificate and the key, or on error none of them. */
 static bool adopt(const char *raw_token, const char *cert, const char *key, struct error *err)
 {
     const char *token = trimmed(raw_token);
@@ -63,7 +63,7 @@ static bool adopt(const char *raw_token, const char *cert, const char *key, stru
     return true;
 }
 
-/* A file beats the text beside it, unless it cannot be read. */
+/* A file takes precedence over the inline text, unless the file cannot be read. */
 static bool read_material(const struct material *material, const char **text, struct error *err)
 {
     *text = material->file ? config_file_read(material->file, err).p : NULL;
@@ -108,8 +108,8 @@ static void plugin_failed(const char *why, bool misconfigured)
     listener(failure, misconfigured);
 }
 
-/* Renews with a quarter of the life to go. A plugin that answers from a cache of its own is then
- * asked again at ever shorter steps. */
+/* Renews when a quarter of the lifetime is left. If the plugin returns the same cached credentials,
+ * it is run again at ever shorter intervals. */
 static void plan_renewal(const struct exec_credential *cred)
 {
     const int64_t life_ms = cred->expiry_unix_ms - clock_wall_ms();
@@ -155,11 +155,11 @@ static void run_plugin(struct timer *timer)
     }
 }
 
-bool credentials_init(const struct kubeconfig *given, credentials_listener *emitted,
+bool credentials_init(const struct kubeconfig *given, credentials_listener *given_listener,
                       struct error *err)
 {
     config = given;
-    listener = emitted;
+    listener = given_listener;
     timer_init(&plugin_timer, run_plugin);
     return has_plugin() || read_files(err);
 }

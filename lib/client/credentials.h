@@ -11,18 +11,19 @@ struct credentials {
     unsigned generation; /* changes with any of them */
 };
 
-/* Told whenever a plugin's run is over. Failure is NULL if it gave credentials. */
+/* Called whenever a run of the plugin ends. "failure" is NULL if the plugin gave credentials. */
 typedef void credentials_listener(const char *failure, bool misconfigured);
 
 /* Borrows config for the life of the process. Without this call there are no credentials. */
 bool credentials_init(const struct kubeconfig *config, credentials_listener *listener,
                       struct error *err);
 
-/* Borrowed until the next call. NULL while a plugin must be waited for: the listener is then told
- * on a later turn of the loop. */
+/* The result is valid until the next call. It is NULL while the plugin must be waited for, and the
+ * listener is then called on a later turn of the loop. */
 const struct credentials *credentials_get(void);
 
-/* What the server made of a generation. A refusal reports whether others may be had. */
+/* Call these when the server accepts credentials, or refuses those of this generation.
+ * credentials_refused returns whether newer ones may be available. */
 void credentials_accepted(void);
 bool credentials_refused(unsigned generation);
 

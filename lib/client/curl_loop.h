@@ -4,7 +4,7 @@
 
 #include <curl/curl.h>
 
-/* Finished is called from the loop, never from inside curl_loop_add. */
+/* The callback is called from the event loop, never from inside curl_loop_add. */
 void curl_loop_init(void (*finished)(CURL *easy, CURLcode code));
 
 void curl_loop_add(CURL *easy);

@@ -16,7 +16,7 @@ struct exec_credential {
 /* The value of KUBERNETES_EXEC_INFO, in scratch. */
 const char *exec_credential_request(const struct kubeconfig *config);
 
-/* No message quotes the output. */
+/* No error message quotes the output, which may hold a secret. */
 bool exec_credential_parse(struct span output, const char *api_version,
                            struct exec_credential *cred, struct error *err);
 

@@ -14,8 +14,8 @@
 #include "client/exec_credential.h"
 #include "stage/timer.h"
 
-/* A run is rare and short, so a timer looks in on it: that needs no SIGCHLD handler, and is not
- * held up by a daemon that the plugin leaves with its stdout. */
+/* A run is rare and short, so a timer polls it. That needs no SIGCHLD handler, and is not held up
+ * if the plugin starts a daemon that keeps its stdout open. */
 enum { LOOK_MS = 10, TIME_LIMIT_S = 30, MAX_OUTPUT_BYTES = 1 << 20 };
 
 static struct {
@@ -103,8 +103,8 @@ static char **environment_for(const struct kubeconfig *config)
     return env;
 }
 
-/* Our stdin carries records, and our stderr is a log unless it is a terminal: a plugin, which
- * may print secrets, gets neither. */
+/* The plugin does not get our stdin, which carries records. It gets our stderr only if that is a
+ * terminal, since it may print secrets, which must not reach a log. */
 static void plan_descriptors(posix_spawn_file_actions_t *actions, int output_fd)
 {
     posix_spawn_file_actions_init(actions);
@@ -161,7 +161,7 @@ bool exec_plugin_start(const struct kubeconfig *config,
 
     if (!run.timer.event) {
         timer_init(&run.timer, look);
-        signal(SIGCHLD, SIG_DFL); /* if it came ignored, there would be no status to wait for */
+        signal(SIGCHLD, SIG_DFL); /* if SIGCHLD were ignored, waitpid would give no status */
         atexit(kill_run);
     }
     if (!pipe_open(fds))

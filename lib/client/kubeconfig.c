@@ -88,14 +88,11 @@ static bool read_pem(const struct kubeconfig_entry *entry, const char *key, stru
 static const char *exec_extension(const cJSON *cluster)
 {
     const cJSON *extensions = json_array(cluster, "extensions"), *item;
-    struct buf json = { 0 };
 
     cJSON_ArrayForEach(item, extensions) {
         if (text_equal(json_string(item, "name"), EXEC_GROUP "/exec") &&
-            json_get(item, "extension")) {
-            json_add_tree(&json, json_get(item, "extension"));
-            return buf_to_scratch(&json);
-        }
+            json_get(item, "extension"))
+            return json_print(json_get(item, "extension"));
     }
     return NULL;
 }
@@ -228,7 +225,8 @@ static bool read_user(const struct kubeconfig_entry *user, struct kubeconfig *co
     return read_exec(user, config, err) || error_wrap(err, "exec");
 }
 
-/* Where nothing is named, kubectl takes the entry that has no name. Gives NULL if there is none. */
+/* If no name is given, kubectl uses the entry whose name is empty. Returns the name to use, or NULL
+ * if there is no such entry. */
 static const char *or_unnamed(const struct kubeconfig_trees *trees, const char *what,
                               const char *name)
 {

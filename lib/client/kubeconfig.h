@@ -38,7 +38,7 @@ struct kubeconfig {
     struct texts warnings;
 };
 
-/* What the command line puts in place of the files' word. Any member may be NULL. */
+/* The command line's overrides of the kubeconfig. Any member may be NULL. */
 struct kubeconfig_choice {
     const char *context, *cluster, *user;
     const cJSON *cluster_settings, *user_settings; /* keys of those entries; null removes one */
@@ -50,7 +50,7 @@ bool kubeconfig_parse(const struct kubeconfig_file *files, size_t count,
                       const struct kubeconfig_choice *choice, struct kubeconfig *config,
                       struct error *err);
 
-/* Also due after a failed parse. */
+/* Call it after a failed parse too. */
 void kubeconfig_free(struct kubeconfig *config);
 
 /* Whether text can be a header's value without adding another. */

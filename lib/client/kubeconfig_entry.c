@@ -22,7 +22,7 @@ static bool note_name(struct name **names, const char *text)
     return false;
 }
 
-/* Of a key that is written twice kubectl takes the last, and cJSON would take the first. */
+/* If a key is written twice, kubectl uses the last value, whereas cJSON would find the first. */
 static void keep_last_keys(cJSON *value)
 {
     struct name *keys = NULL;
@@ -151,7 +151,8 @@ static bool check_value(const struct kubeconfig_entry_key *key, const cJSON *val
     return true;
 }
 
-/* A slip such as {token:SECRET} makes a secret part of a key, so only its first word is shown. */
+/* A typo such as {token:SECRET} makes a secret part of a key, so only the key's first word is
+ * shown. */
 static const char *shown_key(const char *key)
 {
     const size_t len = strspn(key, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_");

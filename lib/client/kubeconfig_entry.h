@@ -30,7 +30,8 @@ bool kubeconfig_entry_read_files(struct kubeconfig_trees *trees,
                                  const struct kubeconfig_file *files, size_t count,
                                  struct error *err);
 
-/* What is "cluster", "user" or "context". The first file to define the name wins whole. */
+/* "what" is "cluster", "user" or "context". The entry comes from the first file that defines the
+ * name, and is not merged with others. */
 bool kubeconfig_entry_find(const struct kubeconfig_trees *trees, const char *what, const char *name,
                            struct kubeconfig_entry *entry, struct error *err);
 

@@ -26,7 +26,7 @@ const struct opt kubectl_flag_options[] = {
     { 0 }
 };
 
-/* It also takes away the key that would contradict it, if there is one. */
+/* Sets a key if the value is not NULL, and removes the rival key that would contradict it. */
 static void override(cJSON *settings, const char *name, const char *value, const char *rival)
 {
     if (!value)
@@ -36,7 +36,8 @@ static void override(cJSON *settings, const char *name, const char *value, const
         cJSON_AddNullToObject(settings, rival);
 }
 
-/* A path in a kubeconfig starts from that file, and one on the command line from here. */
+/* A path on the command line is relative to the working directory, and not to the kubeconfig, so it
+ * is made absolute. */
 static void override_file(cJSON *settings, const char *name, const char *path)
 {
     char here[PATH_MAX];

@@ -6,9 +6,10 @@
 
 /* Owns its texts. */
 struct server_url {
-    char *base; /* what a request's path follows */
+    char *base; /* the URL to which a request's path is appended */
     bool secure;
-    /* With tls-server-name, base has that name, and these two lead back to the real host. */
+    /* With tls-server-name, base has that name as its host. These two make libcurl connect to the
+     * real host and name it in the Host header. */
     char *connect_to, *host_header;
     char *proxy;     /* "" for none; it may hold a password */
     long proxy_port; /* its own, or its scheme's; 0 for SOCKS's usual one */

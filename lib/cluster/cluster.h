@@ -31,8 +31,8 @@ struct change {
     bool omitted;      /* the later stages have not been shown it */
 
     const struct pod *pod;   /* a pod as it is now, or NULL */
-    struct pod *old_pod;     /* and as it was */
-    struct service *service; /* a Service, at one address from its first change to its deletion */
+    struct pod *old_pod;     /* the pod before the change, or NULL */
+    struct service *service; /* the pointer stays valid until the Service is deleted */
 };
 
 /* Reads the change, whose id, json and text are set, fills in the rest, and tells the

@@ -4,11 +4,12 @@
 
 enum term_kind { TERM_SCOPE = 's', TERM_KEY = 'k', TERM_LABEL = 'l' };
 
-/* Something that objects can share. Its text is the kind, the scope, the key and the value. */
+/* An entry of the index: a scope, a key or a label. Its text holds the term_kind, the scope, the
+ * key and the value. */
 struct label_term {
     struct label_link *objects;
     struct query_link *queries;
-    uint32_t users, size; /* the latter of text */
+    uint32_t users, size; /* size is the length of text */
     const char *key, *value;
     char text[];
 };
@@ -133,7 +134,7 @@ const struct requirement *labels_first_miss(struct labels labels, const struct s
     return NULL;
 }
 
-/* Terms, of which every matching object has exactly one. */
+/* The terms to look under for a selector. Every matching object has exactly one of them. */
 struct anchors {
     struct span *texts;
     size_t count, users;
@@ -159,8 +160,8 @@ static struct anchors anchors_of(const struct label_index *index, const char *sc
     return anchors;
 }
 
-/* Those of the requirement that fewest objects and queries share. Failing that, the whole scope,
- * or if by_key is set a key that must exist. */
+/* The anchors of the "in" requirement that the fewest objects and queries share. If the selector
+ * has none, the anchor is the whole scope, or with by_key a key that must exist. */
 static struct anchors rarest_anchors(const struct label_index *index, const char *scope,
                                      const struct selector *selector, bool by_key)
 {
@@ -182,7 +183,8 @@ static struct anchors rarest_anchors(const struct label_index *index, const char
     return best;
 }
 
-/* A pointer to the object in each link would cost 6 MiB at 150,000 pods. */
+/* Walks back to the object's first link. A pointer to the object in each link would cost 6 MiB at
+ * 150,000 pods. */
 static const struct label_link *first_link(const struct label_link *link)
 {
     while (link->term->text[0] != TERM_SCOPE)

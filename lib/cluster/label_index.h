@@ -1,7 +1,8 @@
-/* Matches objects and label selectors from either end, at a cost that follows the matches and not
- * the number of objects. An object is listed under each of its labels. A standing selector, called
- * a query, is listed under the values of its rarest requirement. Each belongs to one scope, such as
- * a namespace, and matches only within it. */
+/* Finds the objects that a label selector matches, and the selectors that match an object. The cost
+ * grows with the number of matches, and not with the number of objects. An object is indexed under
+ * each of its labels. A registered selector, called a query, is indexed under the values of its
+ * rarest requirement. Each object and query belongs to one scope, such as a namespace, and matches
+ * only within it. */
 #ifndef CLUSTER_LABEL_INDEX_H
 #define CLUSTER_LABEL_INDEX_H
 
@@ -11,7 +12,7 @@
 /* Starts as { 0 }. */
 struct label_index {
     struct hashset terms;
-    size_t key_queries; /* those that are listed under a key, whatever its value */
+    size_t key_queries; /* how many queries are indexed under a key, whatever its value */
 };
 
 /* An object's place in the list of all that share a label. */

@@ -1,5 +1,5 @@
-/* Whether and how a selected pod stands behind a Service. The jobs act on these answers, and
- * explanations report them. */
+/* Whether and how a selected pod is listed as a Service's endpoint. The jobs act on these answers,
+ * and kubectl why reports them. */
 #ifndef CLUSTER_MEMBERSHIP_H
 #define CLUSTER_MEMBERSHIP_H
 
@@ -32,7 +32,7 @@ struct member {
 struct member member_of(const struct cluster *cluster, const struct service *service,
                         const struct pod *pod);
 
-/* In the Service's slices of this family. */
+/* The pod's status in the Service's slices of this family. */
 enum membership member_status(const struct member *member, enum family family);
 
 /* The same, for jobs that do not consult Nodes. */
@@ -41,7 +41,7 @@ enum membership member_status_ignoring_nodes(const struct member *member, enum f
 /* The one family that the Service's legacy Endpoints list this pod in. */
 enum family member_legacy_family(const struct member *member);
 
-/* Whether they list it at all, given that family and its ports. */
+/* Whether the legacy Endpoints list the pod at all, given that family and the pod's ports. */
 bool member_in_legacy(const struct member *member, enum family family, struct ports ports);
 
 /* For a listed member, with the hints that trafficDistribution gives. The address is in scratch. */
@@ -53,8 +53,8 @@ int32_t member_port(const struct member *member, const struct service_port *port
 /* The Service's ports that the pod has, in scratch. */
 struct ports member_ports(const struct member *member);
 
-/* The same for many pods of one Service in turn: replicas share one array. Starts as { 0 }, and
- * lasts as long as that scratch. */
+/* Caches member_ports for consecutive pods of one Service that have the same container ports.
+ * Starts as { 0 }, and is valid until scratch is released. */
 struct port_memo {
     const struct pod_ports *of;
     struct ports ports;

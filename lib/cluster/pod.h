@@ -18,8 +18,8 @@ struct pod_port {
     bool sidecar;
 };
 
-/* The ports that have a name or a host port: containers' first, then sidecars'. Shared by replicas.
- */
+/* A pod's ports that have a name or a host port, with those of sidecars last. Pods with the same
+ * ports share one copy. */
 struct pod_ports {
     UT_hash_handle hh;
     uint64_t hash;
@@ -43,11 +43,11 @@ struct pod {
     struct label_link links[];
 };
 
-/* A standing interest in the pods that a selector matches, to embed in its owner. Starts as { 0 }.
- */
+/* A subscription to the pods that a selector matches, to embed in its owner. Starts as { 0 }. */
 struct subscription {
-    /* Before is NULL for a pod that joins, and after for one that leaves. They are the same pod
-     * when only its node changed. It must not subscribe or unsubscribe. */
+    /* "before" is NULL for a pod that starts to match, and "after" for one that stops. They are the
+     * same pointer if only the pod's Node has changed. The callback must not subscribe or
+     * unsubscribe. */
     void (*changed)(struct subscription *subscription, const struct pod *before,
                     const struct pod *after);
     struct label_query query;
@@ -82,7 +82,8 @@ struct pod_list pods_on_node(const struct pods *pods, const char *node);
 struct pod_list pods_matching(const struct pods *pods, const char *namespace,
                               const struct selector *selector);
 
-/* Copies the selector and ends any earlier subscription. Tells nothing about present pods. */
+/* Copies the selector, and ends any earlier subscription. The callback is not called for pods that
+ * already match. */
 void pods_subscribe(struct pods *pods, struct subscription *subscription, const char *namespace,
                     const struct selector *selector);
 void pods_unsubscribe(struct pods *pods, struct subscription *subscription);

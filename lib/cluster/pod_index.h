@@ -4,8 +4,8 @@
 
 #include "cluster/pod.h"
 
-/* Fills the pod's links, for which it has room: its namespace, its node, and each label. Also
- * points its namespace and node at shared copies of the texts. */
+/* Indexes the pod by its namespace, its node and each label. The pod must have room for those
+ * links. Also points its namespace and node at shared copies of the texts. */
 void pod_link(struct pods *pods, struct pod *pod, const cJSON *map);
 void pod_unlink(struct pods *pods, struct pod *pod);
 

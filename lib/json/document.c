@@ -16,7 +16,8 @@ static size_t count_lines(struct span text)
 
 enum encoding { NOT_UTF16, UTF16_LITTLE_ENDIAN, UTF16_BIG_ENDIAN };
 
-/* Without a mark, the zero byte of the first character tells: a dump starts with ASCII. */
+/* Without a byte-order mark, the position of the first zero byte shows the encoding, since a dump
+ * starts with an ASCII character. */
 static enum encoding encoding_of(struct span bytes)
 {
     if (bytes.len < 2)
@@ -79,8 +80,9 @@ bool documents_next(struct scan *s)
     return false;
 }
 
-/* Whether the text is best read, or best faulted, as JSON. YAML may also open with a bracket, or
- * have JSON as its first document. */
+/* Whether to treat the text as JSON, both to read it and to report its errors. Sets *maybe_yaml if
+ * it should be tried as YAML first, since YAML may also open with a bracket, or have JSON as its
+ * first document. */
 static bool is_json(struct span text, bool *maybe_yaml)
 {
     struct scan s = scan_on(text);

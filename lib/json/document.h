@@ -1,4 +1,4 @@
-/* Brings a user's file into one form: UTF-8 JSON values, one after another. */
+/* Converts a user's JSON or YAML file to one form: a sequence of JSON values in UTF-8. */
 #ifndef JSON_DOCUMENT_H
 #define JSON_DOCUMENT_H
 

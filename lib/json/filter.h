@@ -8,7 +8,7 @@
 enum field_rule {
     FIELD_KEEP,
     FIELD_DROP,
-    FIELD_IGNORE, /* dropped, but the object still counts as whole: an update leaves it alone */
+    FIELD_IGNORE, /* dropped, but the object counts as whole, since an update keeps it */
     FIELD_MASK,   /* only its presence is kept, or its value if that is "", "true" or "false" */
 };
 
@@ -20,7 +20,7 @@ struct field {
     enum field_rule rule;
     const struct field *inner; /* for an object, or each element of an array; NULL keeps it all */
     const char *only_type;     /* keeps only the elements of this "type" */
-    bool (*keeps)(struct span key); /* in a last row, picks members to keep in spite of the rule */
+    bool (*keeps)(struct span key); /* only in a last row: keeps some members despite the rule */
     /* In a last row, appends further members, which it works out from the whole object. */
     void (*derive)(const cJSON *object, struct buf *out);
 };

@@ -345,6 +345,13 @@ void json_put_tree(struct buf *b, const char *key, const cJSON *value)
     json_add_tree(b, value);
 }
 
+void json_put_member(struct buf *b, const struct member_span *member)
+{
+    json_add_raw(b, (struct span){ member->key.p - 1, member->key.len + 2 }); /* with its quotes */
+    buf_add_char(b, ':');
+    buf_add_span(b, member->value);
+}
+
 const char *json_print(const cJSON *value)
 {
     struct buf text = { 0 };

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/buf.h"
+#include "json/scan.h"
 
 enum tristate { TRI_UNSET, TRI_FALSE, TRI_TRUE };
 
@@ -14,7 +15,7 @@ static inline enum tristate tristate_of(bool value)
     return value ? TRI_TRUE : TRI_FALSE;
 }
 
-/* Parses text that the scanner has already passed. NULL for an absent span. */
+/* Parses "checked" text, which is text that the scanner has accepted. NULL for an absent span. */
 cJSON *json_tree(struct span checked);
 
 /* The same for an object, but one of its members stays text, in a raw node. */
@@ -46,7 +47,8 @@ void json_set(cJSON *object, const char *key, cJSON *value);
 /* The object under key, made if there is none. */
 cJSON *json_ensure_object(cJSON *object, const char *key);
 
-/* Writers put in the commas: each adds one unless it stands first, or after a key. */
+/* The writers add the commas: each adds one unless its value is the first in its container, or
+ * follows a key. */
 void json_add_key(struct buf *b, const char *key);
 void json_add_string(struct buf *b, const char *text);
 void json_add_text(struct buf *b, struct span text); /* as a string */
@@ -54,7 +56,7 @@ void json_add_int(struct buf *b, int64_t number);
 void json_add_raw(struct buf *b, struct span json);
 void json_add_tree(struct buf *b, const cJSON *value);
 
-/* The same text by itself, in scratch. */
+/* The tree's JSON, in scratch. */
 const char *json_print(const cJSON *value);
 
 /* A constant key with its quotes and colon, for json_add_raw. It spares code that runs for every
@@ -75,5 +77,8 @@ void json_put_bool(struct buf *b, const char *key, bool value);
 void json_put_tristate(struct buf *b, const char *key, enum tristate value);
 void json_put_raw(struct buf *b, const char *key, struct span json);
 void json_put_tree(struct buf *b, const char *key, const cJSON *value);
+
+/* Copies a member that members_of has found. */
+void json_put_member(struct buf *b, const struct member_span *member);
 
 #endif

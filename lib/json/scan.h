@@ -1,5 +1,5 @@
-/* A strict JSON cursor that builds nothing. It checks lines that are only passed on, and steps over
- * what is thrown away. Trees are built only from text that passed here. */
+/* A strict JSON cursor that builds no tree. It validates lines that are only passed on, and skips
+ * values that are not needed. Trees are built only from text that it has accepted. */
 #ifndef JSON_SCAN_H
 #define JSON_SCAN_H
 

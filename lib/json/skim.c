@@ -105,7 +105,8 @@ static inline AVX2 bool find_strings(struct block *b, struct carry *carry)
 
 static inline AVX2 bool match_brackets(struct block *b, struct carry *carry)
 {
-    /* Half of a pod's brackets are empty pairs, which need no stack. The first byte may be ours. */
+    /* Half of a pod's brackets are empty pairs, which need no stack. The block's first byte is
+     * excluded, since it may open the outermost container. */
     const uint64_t empty = b->opener & b->closer >> 1 & ~(b->brace ^ b->brace >> 1) & ~1ULL;
     uint64_t braces = carry->braces, faults = 0;
 

@@ -27,7 +27,7 @@ struct converter {
     struct span text;
     enum repeated_key repeated_key;
     struct buf *out;
-    size_t lines; /* that out has */
+    size_t lines; /* how many lines the output has */
     struct error *err;
 };
 
@@ -36,7 +36,7 @@ static bool fail(const struct converter *r, const char *problem)
     return error_set(r->err, "line %zu: %s", r->event.start_mark.line + 1, problem);
 }
 
-/* Of a fault in the encoding libyaml gives only the offset. */
+/* For an encoding error, libyaml gives only a byte offset, so the lines are counted here. */
 static size_t problem_line(const struct converter *r)
 {
     size_t line = 1;
@@ -206,7 +206,7 @@ static bool close_mapping(struct converter *r, const struct mapping *mapping)
     return true;
 }
 
-/* Converts a node that is not to stand where it is, and returns it as a tree. NULL on error. */
+/* Converts a node without writing it to the output, and returns it as a tree. NULL on error. */
 static cJSON *read_aside(struct converter *r, int depth, bool is_key)
 {
     struct buf *out = r->out, aside = { 0 };

@@ -1,13 +1,13 @@
-/* What is to become of the open connections to a slice's endpoint, if its Service closes them at
- * all. ep-health decides that, and notes it on the slice wherever the conditions do not imply it.
- */
+/* Whether the open connections to a slice's endpoint should be closed, if its Service asks for
+ * closing. ep-health decides that, and annotates the slice wherever the endpoint's conditions do
+ * not imply the answer. */
 #ifndef K8S_CONNECTIONS_H
 #define K8S_CONNECTIONS_H
 
 #include "k8s/endpoint.h"
 #include "k8s/labels.h"
 
-/* A JSON object with one of the words below for an address. */
+/* A JSON object that maps an address to "keep", "drained" or "close". */
 #define ANNOTATION_CONNECTIONS OUR_PREFIX "connections"
 
 /* The drained addresses that are healthy, with commas between them. It also keeps their health
@@ -15,14 +15,14 @@
 #define ANNOTATION_DRAINED OUR_PREFIX "drained"
 
 enum connections {
-    CONNECTIONS_KEEP,    /* they are not known to be wrong */
-    CONNECTIONS_DRAINED, /* they stay, even if another endpoint is ready in this one's place */
+    CONNECTIONS_KEEP,    /* the connections are not known to be wrong */
+    CONNECTIONS_DRAINED, /* they stay open, even if another endpoint is ready in this one's place */
     CONNECTIONS_CLOSE,
 };
 
 const char *connections_name(enum connections word);
 
-/* The fallback if the name, which may be NULL, is none of the words. */
+/* Returns the fallback if the name is NULL or unknown. */
 enum connections connections_named(const char *name, enum connections fallback);
 
 /* Those two annotations of one slice, in scratch. All 0 for a slice that has neither. */

@@ -47,13 +47,15 @@ void endpoint_add(struct buf *b, const struct endpoint *endpoint);
 /* Writes the member "endpoints". */
 void endpoints_put(struct buf *b, const struct endpoint *endpoints, size_t count);
 
-/* An endpoint in a third of the room of its JSON: one block, for the caller to free. */
+/* An endpoint packed into a third of the size of its JSON. It is one allocation, for the caller to
+ * free. */
 struct packed_endpoint;
 
 struct packed_endpoint *endpoint_pack(const struct endpoint *endpoint);
 struct endpoint endpoint_unpack(const struct packed_endpoint *packed);
 
-/* What makes two endpoints the same one to the upstream controller, whatever else changed. */
+/* A hash of the fields by which Kubernetes' controller recognises an endpoint from one version to
+ * the next. */
 uint64_t endpoint_identity(const struct endpoint *endpoint);
 
 /* Reads the ports of a slice or of an Endpoints subset into scratch, with the server's defaults. */

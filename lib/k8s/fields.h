@@ -14,8 +14,8 @@ enum detail {
 
 const struct field *fields_in_detail(enum kind kind, const char *kind_name, enum detail detail);
 
-/* No job reads a Secret, so it is no kind of ours. This drops its data, and its annotations, in
- * which tools keep copies of that. */
+/* No job reads a Secret, so enum kind has no value for it. These fields omit its data, and its
+ * annotations, in which tools keep copies of the data. */
 const struct field *fields_of_secret(void);
 
 /* Keeps everything. */

@@ -28,9 +28,9 @@
  * write. */
 #define ANNOTATION_MEMORY OUR_PREFIX "memory"
 
-/* Marks a Lease in endpipe's own namespace that keeps something about one Service. Its value is the
- * first part of the Lease's name, which is primary.NAMESPACE.SERVICE or settings.NAMESPACE.SERVICE.
- */
+/* Marks a memory Lease: one in endpipe's own namespace that stores something about one Service. The
+ * value is the first part of the Lease's name, which is primary.NAMESPACE.SERVICE or
+ * settings.NAMESPACE.SERVICE. */
 #define LABEL_REMEMBERS OUR_PREFIX "remembers"
 
 #define ANNOTATION_TRIGGER_TIME "endpoints.kubernetes.io/last-change-trigger-time"

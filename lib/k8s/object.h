@@ -1,4 +1,5 @@
-/* Which object a piece of JSON is, read without building a tree. */
+/* Reads an object's kind, name and other identifying fields from its JSON, without building a
+ * tree. */
 #ifndef K8S_OBJECT_H
 #define K8S_OBJECT_H
 
@@ -37,7 +38,7 @@ struct identity object_named(enum kind kind, const char *namespace, const char *
 /* The Ready condition in the status of a Pod or a Node, or NULL. */
 const cJSON *object_ready_condition(const cJSON *status);
 
-/* Whether the object has it, and it is true. */
+/* Whether the object has a Ready condition that is true. */
 bool object_is_ready(const cJSON *object);
 
 /* The reference to the controller among metadata's owners, or NULL. */

@@ -1,12 +1,13 @@
-/* Whose decision an object holds, and how new it is.
+/* A stamp says which replica's decision an object holds, and how new that decision is.
  *
- * ep-health gives each APPLY a basis, and k8s-apply turns that into the stamp of the object that it
- * writes. A series is a run of decisions by one replica in which each follows from the last. A
- * replica begins a new series whenever it goes back to what is published, so it may always write
- * over its present series, and over any other only once it has seen that write.
+ * ep-health gives each APPLY a "basis", which says what the decision was based on. k8s-apply turns
+ * the basis into the stamp of the object that it writes. A "series" is a run of decisions by one
+ * replica, each of which follows from the last. A replica begins a new series whenever it goes back
+ * to the published state. It may always overwrite a stamp of its present series. It may overwrite a
+ * stamp of any other series only once it has seen that write.
  *
- * A number is never below the time of its decision, in milliseconds. So numbers go on rising even
- * if a replica starts from an old copy of an object, or from none. Nothing else depends on the
+ * A stamp's number is never below the time of its decision, in milliseconds. So numbers keep rising
+ * even if a replica starts from an old copy of an object, or from none. Nothing else depends on the
  * replicas' clocks. */
 #ifndef K8S_STAMP_H
 #define K8S_STAMP_H
@@ -18,7 +19,7 @@
 
 /* All 0 for an object that has no stamp, and for an APPLY that has no basis. */
 struct stamp {
-    int64_t number; /* in a basis, the highest that the object had been seen with */
+    int64_t number; /* in a basis, the highest number that was seen on the object */
     uint64_t series;
     int64_t least; /* in a basis, the lowest number that the write may get; else 0 */
 };

@@ -41,10 +41,10 @@ struct addresses addresses_with_room(size_t room);
  * offers decides only which copy of a repeated address is kept. */
 struct subsets subsets_pack(const struct offer *offers, size_t count);
 
-/* The same for an object's subsets. */
+/* Like subsets_pack, for the addresses in an object's subsets. */
 struct subsets subsets_repack(struct subsets subsets);
 
-/* As they stand in the array, which may be NULL. */
+/* Reads the subsets in their order in the array, which may be NULL. */
 struct subsets subsets_read(const cJSON *array);
 
 /* Each address of each subset. */

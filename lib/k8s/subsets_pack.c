@@ -2,7 +2,7 @@
 #include "base/hash.h"
 #include "k8s/subsets.h"
 
-/* One port, and who offers it. */
+/* One port, and the addresses that offer it. */
 struct offered {
     UT_hash_handle hh;
     uint64_t hash;
@@ -24,7 +24,7 @@ struct indexed_offer {
 };
 
 /* The ports that share a signature. */
-struct port_group {
+struct subset_ports {
     UT_hash_handle hh;
     struct offered *first;
     size_t count;
@@ -98,7 +98,7 @@ static struct indexed_offer *list_offers(struct offered **table, const struct of
     return indexed;
 }
 
-/* Adds the listing's ports to those that its address names. */
+/* Adds the offer's ports to "named", the list of the ports of its address. */
 static struct offered *name_ports(const struct indexed_offer *indexed_offer, struct offered *named)
 {
     for (size_t i = 0; i < indexed_offer->port_count; i++) {
@@ -113,7 +113,8 @@ static struct offered *name_ports(const struct indexed_offer *indexed_offer, str
     return named;
 }
 
-/* Counts each address into its ports, and lists it in the subsets that these already have. */
+/* Counts each address under its ports. On the second call, when the subsets exist, it also lists
+ * the address in them. */
 static void count_addresses(const struct indexed_offer *sorted, size_t count)
 {
     for (size_t first = 0, i = 0; first < count; first = i) {
@@ -137,37 +138,37 @@ static void count_addresses(const struct indexed_offer *sorted, size_t count)
     }
 }
 
-static struct port_group *port_group_of(struct port_group **table, struct offered *offered)
+static struct subset_ports *subset_ports_of(struct subset_ports **table, struct offered *offered)
 {
-    struct port_group *port_group;
+    struct subset_ports *group;
 
-    HASH_FIND(hh, *table, &offered->signature, sizeof offered->signature, port_group);
-    if (!port_group) {
-        port_group = scratch_array(1, sizeof *port_group);
-        port_group->first = offered;
-        HASH_ADD_KEYPTR(hh, *table, &offered->signature, sizeof offered->signature, port_group);
+    HASH_FIND(hh, *table, &offered->signature, sizeof offered->signature, group);
+    if (!group) {
+        group = scratch_array(1, sizeof *group);
+        group->first = offered;
+        HASH_ADD_KEYPTR(hh, *table, &offered->signature, sizeof offered->signature, group);
     }
-    return port_group;
+    return group;
 }
 
 /* Makes a subset, with its ports and with room for its addresses, for each signature. */
 static struct subsets gather(struct offered *ports)
 {
-    struct port_group *table = NULL;
+    struct subset_ports *table = NULL;
     struct subsets subsets = { 0 };
 
     for (struct offered *offered = ports; offered; offered = offered->hh.next)
-        port_group_of(&table, offered)->count++;
+        subset_ports_of(&table, offered)->count++;
     subsets.items = scratch_array(HASH_COUNT(table), sizeof *subsets.items);
     for (struct offered *offered = ports; offered; offered = offered->hh.next) {
-        const struct port_group *port_group = port_group_of(&table, offered);
-        struct subset *subset = port_group->first->subset;
+        const struct subset_ports *group = subset_ports_of(&table, offered);
+        struct subset *subset = group->first->subset;
 
         if (!subset) {
             subset = offered->subset = &subsets.items[subsets.count++];
             *subset = (struct subset){ addresses_with_room(offered->counts[true]),
                                        addresses_with_room(offered->counts[false]),
-                                       scratch_array(port_group->count, sizeof(struct port)), 0 };
+                                       scratch_array(group->count, sizeof(struct port)), 0 };
         }
         if (offered->port)
             subset->ports[subset->port_count++] = *offered->port;

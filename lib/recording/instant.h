@@ -6,8 +6,8 @@
 
 #include "base/diag.h"
 
-/* A time of day is the latest that is not in the future, and at most an hour after the end of the
- * recording at this path. */
+/* Parses a time for the recording at this path. A time with no date means its latest occurrence
+ * that is not in the future, and is at most an hour after the recording's end. */
 bool instant_parse(const char *text, const char *path, int64_t *ms, struct error *err);
 
 #endif

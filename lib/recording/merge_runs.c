@@ -54,10 +54,10 @@ static void interrupt(struct merger *merger, const char *reason)
     emit_lines(merger, &text);
 }
 
-static void put_undoing(const struct merger *merger, enum entry_kind sort,
+static void put_undoing(const struct merger *merger, enum entry_kind kind,
                         const struct snapshot_entry *entry, struct buf *out)
 {
-    if (sort == ENTRY_GAP) {
+    if (kind == ENTRY_GAP) {
         const struct record record = line_record(entry->line);
         const cJSON *extras = record_extras(&record), *member;
 
@@ -68,8 +68,8 @@ static void put_undoing(const struct merger *merger, enum entry_kind sort,
     } else {
         const struct identity id = snapshot_entry_identity(entry);
 
-        open_timed(merger, out, sort == ENTRY_SEEN ? RECORD_DELETED : RECORD_RELEASE);
-        if (sort == ENTRY_SEEN)
+        open_timed(merger, out, kind == ENTRY_SEEN ? RECORD_DELETED : RECORD_RELEASE);
+        if (kind == ENTRY_SEEN)
             json_put_bool(out, "trimmed", true);
         object_put_reference(out, "object", &id);
     }
@@ -77,16 +77,16 @@ static void put_undoing(const struct merger *merger, enum entry_kind sort,
 }
 
 /* Undoes the entries that were not stated again after the interruption. */
-static void sweep(struct merger *merger, enum entry_kind sort)
+static void sweep(struct merger *merger, enum entry_kind kind)
 {
     struct buf text = { 0 };
 
-    for (const struct snapshot_entry *entry = merger->snapshot.entries[sort]; entry;
+    for (const struct snapshot_entry *entry = merger->snapshot.entries[kind]; entry;
          entry = entry->hh.next) {
         const struct scratch_mark mark = scratch_mark();
 
         if (entry->generation != merger->snapshot.generation)
-            put_undoing(merger, sort, entry, &text);
+            put_undoing(merger, kind, entry, &text);
         scratch_release(mark);
     }
     emit_lines(merger, &text);

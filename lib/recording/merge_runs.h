@@ -1,6 +1,7 @@
-/* Makes one stream of a recording's files, runs and gaps. A snapshot that tells nothing new is
- * dropped. A restart or a hole becomes GAP and RELIST, and then the deletions and releases that it
- * hides. A change that has no COMMIT, and every END, is left out. */
+/* Joins a recording's files and runs into one stream. A snapshot that only repeats the known state
+ * is dropped. A restart or a hole in the recording becomes GAP and RELIST, followed by the
+ * deletions and releases that happened meanwhile. A change that has no COMMIT is left out, and so
+ * is every END. */
 #ifndef RECORDING_MERGE_RUNS_H
 #define RECORDING_MERGE_RUNS_H
 
@@ -14,11 +15,13 @@ struct merger {
     int64_t until_ms;
 
     struct snapshot snapshot; /* of what take has accepted */
-    int64_t now_ms;           /* when the record was received; 0 until one tells */
-    bool past;                /* until_ms has been passed */
-    bool ended;               /* the last record was an END, */
-    int status;               /* with this status */
+    /* When the present record was received; 0 until a record has a time. */
+    int64_t now_ms;
+    bool past;  /* until_ms has been passed */
+    bool ended; /* the last record was an END, */
+    int status; /* with this status */
 
+    /* The remaining members are private. */
     char *run;
     int64_t position, snapshot_left;
     bool skips_snapshot, underway, interrupted, sweeps_seen, sweeps_wants, stopped;

@@ -185,7 +185,8 @@ static bool parse_after_cut(struct span line, struct record *record)
     return at && record_parse((struct span){ at, line.len - (size_t)(at - line.p) }, record, &err);
 }
 
-/* RECORDING_ENDED stands for a line that holds no record, and is no fault. */
+/* Returns RECORDING_ENDED for a line that is to be skipped: a blank one, or a last one that was cut
+ * short. */
 static enum recording_step take_line(struct recording *recording, struct span line,
                                      struct record *record, struct error *err)
 {

@@ -14,7 +14,7 @@ struct recording {
     const char *name; /* of the file being read, for messages */
     struct linebuf lines;
     bool drained;
-    bool quiet; /* about lines that are cut short */
+    bool quiet; /* do not warn of skipped files and lines */
 };
 
 enum recording_step { RECORDING_RECORD, RECORDING_ENDED, RECORDING_FAILED };
@@ -23,8 +23,8 @@ enum recording_step { RECORDING_RECORD, RECORDING_ENDED, RECORDING_FAILED };
 bool recording_open(struct recording *recording, const char *path, struct error *err);
 void recording_close(struct recording *recording);
 
-/* Before the first record: reads the input whole if it is a dump, and not a stream or a
- * recording. Otherwise the span is absent. */
+/* Call before the first record. If the input is a dump, and not a stream or a recording, this reads
+ * all of it. Otherwise the span is absent. */
 bool recording_read_dump(struct recording *recording, struct span *dump, struct error *err);
 
 /* The record lasts until the next call. A line that a crash cut short is skipped with a warning;

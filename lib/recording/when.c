@@ -86,8 +86,9 @@ static const char *read_time_of_day(const char *text, struct tm *tm, int *thousa
     return rest;
 }
 
-/* The zone is "", Z, UTC, an offset, or the local zone's name as an answer prints it. False for a
- * time that the calendar lacks, such as 30 February or an hour that the clocks skipped. */
+/* The zone is "", Z, UTC, an offset, or the local zone's name as when_format prints it. Returns
+ * false for a time that does not exist, such as 30 February or an hour that daylight saving
+ * skipped. */
 static bool resolve(struct tm asked, const char *zone, int64_t *ms)
 {
     struct tm offset = { 0 }, made = asked;

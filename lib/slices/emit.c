@@ -1,8 +1,9 @@
 #include "slices/emit.h"
 
+#include "base/limits.h"
 #include "k8s/connections.h"
 
-enum { MAX_REASONS_BYTES = 64 << 10 }; /* a quarter of what the server takes in annotations */
+enum { MAX_REASONS_BYTES = MAX_ANNOTATION_BYTES / 4 };
 
 static const char *ports_of(const struct slice *slice)
 {
@@ -55,7 +56,7 @@ static const char *reasons_of(const struct slice *slice)
     struct buf reasons = { 0 };
 
     for (size_t i = 0; i < slice->entries.count && reasons.len < MAX_REASONS_BYTES; i++) {
-        const struct entry *entry = slice->entries.items[i];
+        const struct slice_entry *entry = slice->entries.items[i];
 
         if (!entry->reason)
             continue;
@@ -75,7 +76,7 @@ static const char *connections_of(const struct slice *slice)
     struct buf words = { 0 };
 
     for (size_t i = 0; i < slice->entries.count; i++) {
-        const struct entry *entry = slice->entries.items[i];
+        const struct slice_entry *entry = slice->entries.items[i];
 
         if (entry->connections)
             json_put_string(&words, endpoint_unpack(entry->endpoint).address, entry->connections);
@@ -88,12 +89,12 @@ static void put_annotations(struct buf *out, const struct slice *slice)
     const struct slice_set *slice_set = slice->slice_set;
     const char *reasons = reasons_of(slice), *connections = connections_of(slice);
 
-    if (!slice_set->annotations && !slice_set->stamp && !reasons && !connections)
+    if (!slice_set->annotations && !slice_set->trigger_time && !reasons && !connections)
         return;
     json_open(out, "annotations", '{');
     if (slice_set->annotations)
         buf_append(out, slice_set->annotations + 1, strlen(slice_set->annotations) - 2);
-    json_put_string(out, ANNOTATION_TRIGGER_TIME, slice_set->stamp);
+    json_put_string(out, ANNOTATION_TRIGGER_TIME, slice_set->trigger_time);
     json_put_string(out, ANNOTATION_REASONS, reasons);
     json_put_string(out, ANNOTATION_CONNECTIONS, connections);
     json_close(out, '}');
@@ -233,5 +234,5 @@ void slice_set_emit(struct slice_set *slice_set)
         else if (slice_set->mode != SLICES_LEAVES && !slice->group)
             emit_unwanted(slice);
     }
-    text_replace(&slice_set->stamp, NULL);
+    text_replace(&slice_set->trigger_time, NULL);
 }

@@ -1,8 +1,9 @@
-/* Decides which endpoint goes in which slice. Slice sizes and the number of writes follow the
- * upstream controller; unlike there, a slice whose ports change keeps its own endpoints. */
+/* Decides which endpoint goes in which slice. Slice sizes and the number of writes follow
+ * Kubernetes' controller. Unlike in that controller, a slice whose ports change keeps its own
+ * endpoints. */
 #include "slices/layout.h"
 
-static void place(struct slice *slice, struct entry *entry)
+static void place(struct slice *slice, struct slice_entry *entry)
 {
     entry->slice = slice;
     entries_push(&slice->entries, entry);
@@ -11,11 +12,11 @@ static void place(struct slice *slice, struct entry *entry)
 /* Frees the dropped entries among the unassigned, and forgets those that have found a slice. */
 static void compact_unassigned(struct slice_set *slice_set)
 {
-    struct entries *unassigned = &slice_set->unassigned;
+    struct slice_entries *unassigned = &slice_set->unassigned;
     size_t kept = 0;
 
     for (size_t i = 0; i < unassigned->count; i++) {
-        struct entry *entry = unassigned->items[i];
+        struct slice_entry *entry = unassigned->items[i];
 
         if (!entry->group)
             slice_set_free_entry(slice_set, entry);
@@ -25,7 +26,7 @@ static void compact_unassigned(struct slice_set *slice_set)
     unassigned->count = kept;
     if (kept == 0) {
         free(unassigned->items);
-        *unassigned = (struct entries){ 0 };
+        *unassigned = (struct slice_entries){ 0 };
     }
 }
 
@@ -55,7 +56,7 @@ static bool someone_else_laid_it_out(const struct slice_set *slice_set)
 
 struct lookup_item {
     uint64_t identity;
-    struct entry *entry;
+    struct slice_entry *entry;
 };
 
 /* The unassigned entries, sorted by identity. */
@@ -73,7 +74,7 @@ static int by_identity(const void *left, const void *right)
     return (a->entry->id > b->entry->id) - (a->entry->id < b->entry->id);
 }
 
-static struct lookup_table sort_by_identity(const struct entries *unassigned)
+static struct lookup_table sort_by_identity(const struct slice_entries *unassigned)
 {
     struct lookup_item *items = scratch_array(unassigned->count, sizeof *items);
 
@@ -85,8 +86,8 @@ static struct lookup_table sort_by_identity(const struct entries *unassigned)
 }
 
 /* An unplaced entry with this identity: of this group, or of any if group is NULL. */
-static struct entry *look_up(struct lookup_table lookup_table, uint64_t identity,
-                             const uint64_t *group)
+static struct slice_entry *look_up(struct lookup_table lookup_table, uint64_t identity,
+                                   const uint64_t *group)
 {
     size_t low = 0, high = lookup_table.count;
 
@@ -99,7 +100,7 @@ static struct entry *look_up(struct lookup_table lookup_table, uint64_t identity
             high = middle;
     }
     for (; low < lookup_table.count && lookup_table.items[low].identity == identity; low++) {
-        struct entry *entry = lookup_table.items[low].entry;
+        struct slice_entry *entry = lookup_table.items[low].entry;
 
         if (!entry->slice && (!group || entry->group->hash == *group))
             return entry;
@@ -114,7 +115,8 @@ static void adopt_slice(struct slice *slice, struct lookup_table lookup_table)
 
     slice->dirty = live->labels_hash != slice->slice_set->labels_hash || live->count == 0;
     for (size_t i = 0; i < live->count; i++) {
-        struct entry *entry = look_up(lookup_table, live->endpoints[i].identity, &live->group_hash);
+        struct slice_entry *entry =
+            look_up(lookup_table, live->endpoints[i].identity, &live->group_hash);
 
         if (entry)
             place(slice, entry);
@@ -135,7 +137,7 @@ static void adopt_slice(struct slice *slice, struct lookup_table lookup_table)
 static void adopt_movers(struct slice *slice, struct lookup_table lookup_table)
 {
     for (size_t i = 0; slice->dirty && i < slice->live->count; i++) {
-        struct entry *entry = look_up(lookup_table, slice->live->endpoints[i].identity, NULL);
+        struct slice_entry *entry = look_up(lookup_table, slice->live->endpoints[i].identity, NULL);
 
         if (entry)
             place(slice, entry);
@@ -172,7 +174,7 @@ static void adopt(struct slice_set *slice_set)
 /* A slice with nothing left to list. It is reused, or else removed. */
 struct empty_slice {
     struct slice *slice;
-    struct entry **movers; /* what it listed that now belongs to another group */
+    struct slice_entry **movers; /* what it listed that now belongs to another group */
     size_t mover_count;
 };
 
@@ -184,13 +186,14 @@ struct empty_slices {
 /* Takes out of a slice what no longer belongs in it. */
 static struct empty_slice prune(struct slice *slice)
 {
-    struct entries *list = &slice->entries;
-    struct empty_slice empty_slice = { slice, scratch_array(list->count, sizeof(struct entry *)),
+    struct slice_entries *list = &slice->entries;
+    struct empty_slice empty_slice = { slice,
+                                       scratch_array(list->count, sizeof(struct slice_entry *)),
                                        0 };
     size_t kept = 0;
 
     for (size_t i = 0; i < list->count; i++) {
-        struct entry *entry = list->items[i];
+        struct slice_entry *entry = list->items[i];
 
         if (entry->group == slice->group) {
             list->items[kept++] = entry;
@@ -232,9 +235,9 @@ struct queue {
     size_t next, left;
 };
 
-static struct entry *queue_peek(struct queue *queue)
+static struct slice_entry *queue_peek(struct queue *queue)
 {
-    struct entry **items = queue->slice_set->unassigned.items;
+    struct slice_entry **items = queue->slice_set->unassigned.items;
 
     while (items[queue->next]->slice || items[queue->next]->group != queue->group)
         queue->next++;
@@ -253,7 +256,8 @@ static void fill(struct slice *slice, struct queue *queue)
     slice->dirty = true;
 }
 
-/* Of the group's dirty or clean slices in use, the fullest that has room for that many more. */
+/* The fullest of the group's non-empty slices that has room for "more" endpoints, among either the
+ * dirty or the clean ones. */
 static struct slice *fullest(const struct queue *queue, bool dirty, size_t more)
 {
     struct slice *slice, *best = NULL;
@@ -319,9 +323,9 @@ static struct slice *recycle(struct empty_slices *empty_slices, struct queue *qu
     return empty_slice.slice;
 }
 
-/* Where only so many endpoints may be ready, every writer gives a new slice the same name, whatever
- * it lists. A creation that lands late is then refused, and puts no second slice beside the first.
- */
+/* If only a limited number of endpoints may be ready (demote_first), every replica gives a new
+ * slice the same name, whatever it lists. A create that arrives late is then refused, and cannot
+ * add a second slice beside the first. */
 static struct slice *create(struct slice_set *slice_set, struct port_group *group, uint64_t seed)
 {
     struct slice *slice = slice_new(

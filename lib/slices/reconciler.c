@@ -60,7 +60,7 @@ static void free_slice_set(struct slice_set *slice_set)
     free(slice_set->owner_uid);
     free(slice_set->labels);
     free(slice_set->annotations);
-    free(slice_set->stamp);
+    free(slice_set->trigger_time);
     free(slice_set->past_layouts);
     free(slice_set->unassigned.items);
     free(slice_set->namespace);
@@ -120,8 +120,8 @@ static struct live_endpoint summarize_endpoint(struct buf *text, const cJSON *js
                                    .value = hash_bytes(0, text->p, text->len) };
 }
 
-/* The endpoints whose bytes are known already: those that the slice had, and those that it should
- * have, which are what the watch event for our own write lists. */
+/* Finds the endpoints that need no parsing because their bytes are known: those of the slice's last
+ * live version, and the desired ones, which the watch event for our own write lists. */
 struct familiar {
     const struct slice *slice;
     size_t expected; /* where the next one should stand in the last live version */
@@ -132,7 +132,7 @@ static bool find_familiar(struct familiar *familiar, size_t place, struct span e
 {
     const uint64_t value = hash_bytes(0, element.p, element.len);
     const struct live_slice *old = familiar->slice->live;
-    const struct entries *wanted = &familiar->slice->entries;
+    const struct slice_entries *wanted = &familiar->slice->entries;
     struct endpoint endpoint;
 
     for (size_t i = familiar->expected; old && i < old->count && i <= familiar->expected + 1; i++) {
@@ -219,7 +219,8 @@ static void update_live(struct reconciler *reconciler, struct slice *slice, cons
     if (slice_set)
         slice_set_enqueue(slice_set);
     if (slice->slice_set && slice->slice_set != slice_set) {
-        /* A filter or webhook that relabels each slice as it is made must not breed new ones. */
+        /* If a filter or a webhook relabels each slice that we create, keep the slice, or we would
+         * create new ones without end. */
         if (slice->group && !slice->live && !json_get(metadata, "deletionTimestamp"))
             return;
         slice_release(slice);

@@ -1,8 +1,9 @@
 /* Packs Services' endpoints into EndpointSlices, for ep-compute and ep-health alike.
  *
- * The caller says which endpoints a Service should have, one at a time as they change, and shows it
- * every live slice. A flush then writes APPLY, REMOVE and RELEASE for just the slices whose wanted
- * state changed. Where the live slices already mean what is wanted, their layout is adopted. */
+ * The caller adds and drops a Service's endpoints as they change, and shows the reconciler every
+ * live slice. A flush then emits APPLY, REMOVE and RELEASE for only those slices whose desired
+ * state has changed. If the live slices already list the desired endpoints, their layout is
+ * adopted. */
 #ifndef SLICES_RECONCILER_H
 #define SLICES_RECONCILER_H
 
@@ -30,7 +31,7 @@ struct slice_template {
     const cJSON *annotations;
     unsigned placeholders; /* FAMILY_BITs that get an empty slice when they have no endpoint */
     bool terminating;      /* the owner is being deleted: create nothing */
-    bool demote_first;     /* nothing becomes ready until what stops being ready is written */
+    bool demote_first;     /* withdrawals are written before any endpoint becomes ready */
 };
 
 struct reconciler *reconciler_new(const struct reconciler_rules *rules, struct emitter *emitter);
@@ -62,26 +63,30 @@ void slice_set_put(struct slice_set *slice_set, uint64_t id, const struct endpoi
                    struct ports ports);
 void slice_set_drop(struct slice_set *slice_set, uint64_t id);
 
-/* Why that endpoint is not ready, or NULL. It goes with its slice's next write, and causes none. */
+/* Notes why an endpoint is not ready, or NULL. The reason is written with its slice's next write,
+ * but causes no write. */
 void slice_set_explain(struct slice_set *slice_set, uint64_t id, const char *reason);
 
-/* That endpoint's word in ANNOTATION_CONNECTIONS: a constant, or NULL. A change causes a write. */
+/* Sets an endpoint's value in ANNOTATION_CONNECTIONS to a constant string, or NULL. A change causes
+ * a write. */
 void slice_set_note_connections(struct slice_set *slice_set, uint64_t id, const char *word);
 
-/* To state the whole set anew: mark, put every endpoint, and sweep away the others. */
+/* To replace all endpoints: call slice_set_mark, put every endpoint, and call slice_set_sweep to
+ * drop the others. */
 void slice_set_mark(struct slice_set *slice_set);
 void slice_set_sweep(struct slice_set *slice_set);
 
 /* Puts the trigger-time annotation on whatever the next flush writes. */
-void slice_set_stamp(struct slice_set *slice_set, const char *time);
+void slice_set_note_trigger_time(struct slice_set *slice_set, const char *time);
 
-/* Says that the endpoints now take account of the live slices. Each APPLY from now on has this
- * series as its basis, with the number of its slice, or with the one given if the slice is new. The
- * APPLY of a slice that another series has written is repeated. */
+/* Says that the desired endpoints now take the live slices into account (see k8s/stamp.h). From now
+ * on, each APPLY has a basis with this series. Its number is the slice's own, or the one given here
+ * for a new slice. The APPLY of a slice that another series has written is emitted again. */
 void slice_set_base_on(struct slice_set *slice_set, struct stamp basis);
 
-/* Somebody else has made the live slice with this name. If the layout has no place for it, the next
- * flush starts again from the live slices, and so does not replace it with one of its own. */
+/* Says that another writer has created the live slice with this name. If the present layout does
+ * not use that slice, the next flush adopts the live slices again, so that it does not replace the
+ * slice with a new one. */
 void slice_set_make_room_for(struct slice_set *slice_set, const char *name);
 
 /* Adds the member "after" of an APPLY that must wait for the writes of these slices. */

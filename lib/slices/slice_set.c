@@ -73,18 +73,18 @@ uint64_t labels_hash(const cJSON *labels)
     return sum;
 }
 
-uint64_t entry_identity(const struct entry *entry)
+uint64_t entry_identity(const struct slice_entry *entry)
 {
     const struct endpoint endpoint = endpoint_unpack(entry->endpoint);
 
     return endpoint_identity(&endpoint);
 }
 
-void entries_push(struct entries *list, struct entry *entry)
+void entries_push(struct slice_entries *list, struct slice_entry *entry)
 {
     if (list->count == list->room) {
         list->room = list->room ? list->room * 2 : 8;
-        list->items = xreallocarray(list->items, list->room, sizeof(struct entry *));
+        list->items = xreallocarray(list->items, list->room, sizeof(struct slice_entry *));
     }
     list->items[list->count++] = entry;
 }
@@ -227,9 +227,9 @@ void slice_set_remove(struct slice_set *slice_set)
     slice_set_enqueue(slice_set);
 }
 
-void slice_set_stamp(struct slice_set *slice_set, const char *time)
+void slice_set_note_trigger_time(struct slice_set *slice_set, const char *time)
 {
-    text_replace(&slice_set->stamp, time);
+    text_replace(&slice_set->trigger_time, time);
     slice_set_enqueue(slice_set);
 }
 
@@ -259,9 +259,9 @@ void slice_set_make_room_for(struct slice_set *slice_set, const char *name)
         slice_set->adopted = false;
 }
 
-static struct entry *find_entry(const struct slice_set *slice_set, uint64_t id)
+static struct slice_entry *find_entry(const struct slice_set *slice_set, uint64_t id)
 {
-    struct entry *entry;
+    struct slice_entry *entry;
 
     for (size_t at = 0; (entry = hashset_find(&slice_set->by_id, hash_number(0, id), &at));)
         if (entry->id == id)
@@ -269,7 +269,7 @@ static struct entry *find_entry(const struct slice_set *slice_set, uint64_t id)
     return entry;
 }
 
-static void drop(struct slice_set *slice_set, struct entry *entry)
+static void drop(struct slice_set *slice_set, struct slice_entry *entry)
 {
     if (!entry->group)
         return;
@@ -286,7 +286,7 @@ void slice_set_put(struct slice_set *slice_set, uint64_t id, const struct endpoi
 {
     const enum family family = strchr(endpoint->address, ':') ? FAMILY_IPV6 : FAMILY_IPV4;
     struct port_group *group = slice_set_hold_group(slice_set, family, ports);
-    struct entry *entry = find_entry(slice_set, id);
+    struct slice_entry *entry = find_entry(slice_set, id);
     struct buf *text = &slice_set->reconciler->text;
     uint64_t value;
 
@@ -316,7 +316,7 @@ void slice_set_put(struct slice_set *slice_set, uint64_t id, const struct endpoi
 
 void slice_set_explain(struct slice_set *slice_set, uint64_t id, const char *reason)
 {
-    struct entry *entry = find_entry(slice_set, id);
+    struct slice_entry *entry = find_entry(slice_set, id);
 
     if (entry)
         text_replace(&entry->reason, reason);
@@ -324,7 +324,7 @@ void slice_set_explain(struct slice_set *slice_set, uint64_t id, const char *rea
 
 void slice_set_note_connections(struct slice_set *slice_set, uint64_t id, const char *word)
 {
-    struct entry *entry = find_entry(slice_set, id);
+    struct slice_entry *entry = find_entry(slice_set, id);
 
     if (!entry || entry->connections == word)
         return;
@@ -336,7 +336,7 @@ void slice_set_note_connections(struct slice_set *slice_set, uint64_t id, const 
 
 uint64_t slice_set_hint(const struct slice_set *slice_set, uint64_t id)
 {
-    const struct entry *entry = find_entry(slice_set, id);
+    const struct slice_entry *entry = find_entry(slice_set, id);
     struct endpoint endpoint;
 
     if (!entry || !entry->group)
@@ -347,7 +347,7 @@ uint64_t slice_set_hint(const struct slice_set *slice_set, uint64_t id)
 
 void slice_set_drop(struct slice_set *slice_set, uint64_t id)
 {
-    struct entry *entry = find_entry(slice_set, id);
+    struct slice_entry *entry = find_entry(slice_set, id);
 
     if (entry)
         drop(slice_set, entry);
@@ -355,7 +355,7 @@ void slice_set_drop(struct slice_set *slice_set, uint64_t id)
 
 void slice_set_mark(struct slice_set *slice_set)
 {
-    struct entry *entry;
+    struct slice_entry *entry;
 
     for (size_t at = 0; (entry = hashset_next(&slice_set->by_id, &at));)
         entry->marked = true;
@@ -363,14 +363,14 @@ void slice_set_mark(struct slice_set *slice_set)
 
 void slice_set_sweep(struct slice_set *slice_set)
 {
-    struct entry *entry;
+    struct slice_entry *entry;
 
     for (size_t at = 0; (entry = hashset_next(&slice_set->by_id, &at));)
         if (entry->marked)
             drop(slice_set, entry);
 }
 
-void slice_set_free_entry(struct slice_set *slice_set, struct entry *entry)
+void slice_set_free_entry(struct slice_set *slice_set, struct slice_entry *entry)
 {
     hashset_remove(&slice_set->by_id, hash_number(0, entry->id), entry);
     slice_set_release_group(slice_set, entry->group);

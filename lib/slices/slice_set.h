@@ -17,19 +17,19 @@ struct port_group {
     size_t users;
 };
 
-struct entry {
+struct slice_entry {
     uint64_t id;
     uint64_t value;           /* the hash of its JSON */
     struct port_group *group; /* NULL once dropped; the flush then frees it */
-    struct slice *slice;      /* that lists it; NULL if it is unassigned */
+    struct slice *slice;      /* the slice that lists it, or NULL */
     struct packed_endpoint *endpoint;
     char *reason;            /* why it is not ready, or NULL */
     const char *connections; /* its word in ANNOTATION_CONNECTIONS, or NULL */
     bool marked;
 };
 
-struct entries {
-    struct entry **items;
+struct slice_entries {
+    struct slice_entry **items;
     size_t count, room;
 };
 
@@ -44,12 +44,13 @@ struct live_slice {
     enum family family;
     uint64_t group_hash, labels_hash;
     uint64_t content; /* the sum of content_hash over its endpoints */
-    bool foreign;     /* it is none of the layouts that we emitted lately */
+    bool foreign;     /* another writer made it: it matches none of our recent layouts */
     size_t count;
     struct live_endpoint endpoints[];
 };
 
-/* One name, live or wanted or both. Other people's slices are here only to reserve their names. */
+/* One slice name, which may be live, desired or both. Other managers' slices are kept only so that
+ * their names are not reused. */
 struct slice {
     UT_hash_handle hh;
     struct slice *prev, *next;
@@ -57,13 +58,13 @@ struct slice {
     bool exists;
     struct live_slice *live;
     struct stamp latest;  /* of the version that was seen last, which may be an old copy */
-    struct stamp newest;  /* the one with the highest number that it has been seen with */
-    int64_t basis_number; /* that number, as of the last slice_set_base_on */
+    struct stamp newest;  /* the stamp with the highest number seen on the slice */
+    int64_t basis_number; /* newest.number, as of the last slice_set_base_on */
 
     struct port_group *group; /* NULL if it is not wanted */
     char *ports;              /* JSON in the live slice's order, or NULL for the group's */
-    struct entries entries;
-    bool dirty;             /* it needs a write anyway, so it is the first to take more */
+    struct slice_entries entries;
+    bool dirty;             /* it needs a write anyway, so new endpoints go here first */
     bool notes_connections; /* it has had ANNOTATION_CONNECTIONS, which must be unset by name */
     bool touched;           /* it may differ from what was emitted */
 
@@ -84,20 +85,20 @@ struct slice_set {
     bool adopted; /* the layout has been taken from the live slices */
     enum { SLICES_LEAVES, SLICES_WANTS, SLICES_REMOVES } mode;
 
-    char *owner_uid, *labels, *annotations, *stamp;
+    char *owner_uid, *labels, *annotations, *trigger_time;
     uint64_t labels_hash, template_hash;
     struct stamp basis;
     unsigned placeholders;
     bool terminating, demote_first;
 
     struct hashset by_id;
-    struct entries unassigned;
+    struct slice_entries unassigned;
     uint64_t content;
     struct port_group *groups;
     struct slice *slices;
 
-    /* Layouts that were emitted and then replaced. Adopting the late echo of one would undo a
-     * newer write. */
+    /* Hashes of layouts that were emitted and then replaced. Adopting a late watch event for one of
+     * them would undo a newer write. */
     uint64_t *past_layouts;
     size_t past_count;
 
@@ -122,8 +123,8 @@ void slice_move(struct slice *slice, struct slice_set *slice_set); /* NULL if it
 struct slice *slice_new(struct slice_set *slice_set, uint64_t seed);
 uint64_t labels_hash(const cJSON *labels);
 
-uint64_t entry_identity(const struct entry *entry);
-void entries_push(struct entries *list, struct entry *entry);
+uint64_t entry_identity(const struct slice_entry *entry);
+void entries_push(struct slice_entries *list, struct slice_entry *entry);
 uint64_t group_hash(enum family family, struct ports ports);
 uint64_t hint_hash(const struct endpoint *endpoint);
 uint64_t content_hash(uint64_t group, uint64_t value);
@@ -132,7 +133,7 @@ struct port_group *slice_set_hold_group(struct slice_set *slice_set, enum family
 void slice_set_release_group(struct slice_set *slice_set, struct port_group *group);
 void slice_assign_group(struct slice *slice, struct port_group *group);
 void slice_evict(struct slice *slice); /* no longer wanted: its entries become unassigned */
-void slice_set_free_entry(struct slice_set *slice_set, struct entry *entry);
+void slice_set_free_entry(struct slice_set *slice_set, struct slice_entry *entry);
 void slice_set_forget_entries(struct slice_set *slice_set);
 bool slice_has_owner(const struct slice *slice); /* it is live, with the template's owner */
 

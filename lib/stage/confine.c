@@ -28,7 +28,8 @@
 enum {
     MAY_READ = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR,
     MAY_WRITE = LANDLOCK_ACCESS_FS_WRITE_FILE | LANDLOCK_ACCESS_FS_MAKE_REG,
-    /* Those of Landlock's first version. The system calls behind later ones are all refused. */
+    /* The rights in Landlock's first version. Seccomp refuses the system calls that later rights
+     * control. */
     ALL_FILE_RIGHTS = (LANDLOCK_ACCESS_FS_MAKE_SYM << 1) - 1,
     SOCKET_TYPE_BITS = 0xF,
 };

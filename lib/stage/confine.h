@@ -1,6 +1,6 @@
-/* Lets a program give up, for good and without privileges, what it will never need. Each function
- * does all that the kernel can. If that is not everything, it is false, and err says what is
- * missing. */
+/* Lets a program permanently give up abilities that it will never need. No privileges are required.
+ * Each function applies every restriction that the kernel supports. If some are unsupported, it
+ * returns false, and err names them. */
 #ifndef STAGE_CONFINE_H
 #define STAGE_CONFINE_H
 
@@ -12,9 +12,9 @@ struct confinement {
     const char *const *kept_variables; /* prefixes of names in the environment */
 };
 
-/* Leaves the process TCP and UDP clients, reading what is listed, stdin, stdout, stderr and the
- * descriptors that are marked close-on-exec, which it cannot have inherited. It can then write no
- * file, start no program or thread, and trace or signal no other process.
+/* Afterwards the process can only use TCP and UDP clients, read the listed paths, and use stdin,
+ * stdout, stderr and the descriptors that it opened itself, which are those marked close-on-exec.
+ * It cannot write a file, start a program or a thread, or trace or signal another process.
  *
  * A build with AddressSanitizer or coverage keeps what it needs to write its reports. */
 bool confine_to_network(const struct confinement *confinement, struct error *err);

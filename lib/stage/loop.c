@@ -11,7 +11,8 @@
 static const struct loop_handlers *on;
 static struct reader input;
 static struct event *stdin_event;
-/* Volatile, or the compiler drops them, and once fired they would look like leaks. */
+/* These are volatile so that the compiler keeps them. Otherwise LeakSanitizer would report the
+ * events as leaks once they have fired. */
 static struct event *volatile stop_event, *volatile reader_event;
 static bool stdin_is_file; /* always readable, and epoll refuses it */
 

@@ -1,5 +1,5 @@
-/* What makes a program a stage of a pipeline: buffered records on stdout, an END record as its last
- * word, and an exit as soon as it is told to stop or its reader is gone. */
+/* What every stage of a pipeline does: it buffers records for stdout, ends its output with an END
+ * record, and exits as soon as it is told to stop or its reader is gone. */
 #ifndef STAGE_STAGE_H
 #define STAGE_STAGE_H
 
@@ -36,8 +36,8 @@ _Noreturn void stage_reader_gone(void);
 
 bool stage_input_is_file(void);
 
-/* How long before this process its input began, or 0 if they began together, as in a live pipeline.
- */
+/* How long before this process started its input's START record was written. 0 if they are nearly
+ * simultaneous, as in a live pipeline. */
 int64_t stage_input_age_ms(const struct record *start);
 
 /* Dies with a hint if stdin is a terminal. */

@@ -78,7 +78,8 @@ static void serve(struct evhttp_request *request, void *context)
     scratch_release(mark);
 }
 
-/* Out of descriptors, the listener would stay readable and spin. */
+/* Pauses the listener. If the process is out of descriptors, the socket would otherwise stay
+ * readable, and the loop would spin. */
 static void accept_failed(struct evconnlistener *failed, void *context)
 {
     (void)context;

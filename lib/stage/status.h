@@ -5,7 +5,7 @@
 #include "base/buf.h"
 #include "base/opts.h"
 
-/* The last two return NULL if all is well, and else a sentence in scratch. */
+/* why_unhealthy and why_unready return NULL if all is well, and otherwise a sentence in scratch. */
 struct status_source {
     void (*put_metrics)(struct buf *out);
     const char *(*why_unhealthy)(void);

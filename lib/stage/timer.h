@@ -8,8 +8,8 @@
 
 struct event_base *loop_base(void);
 
-/* A one-shot timer, to embed in its owner: fire finds that with OWNER_OF. With no fire, it
- * only causes a turn of the loop. */
+/* A one-shot timer, to embed in its owner, which the callback finds with OWNER_OF. A timer with no
+ * callback only wakes the loop. */
 struct timer {
     struct event *event;
     void (*fire)(struct timer *timer);

@@ -6,12 +6,12 @@
 #include "json/document.h"
 #include "json/filter.h"
 
-struct walk {
+struct dump_walk {
     struct dump_reader *reader;
     struct documents text;
     struct buf object, line;
     const char *at;             /* what is being read, for an error */
-    const char *counted;        /* the reader's line is that of this place */
+    const char *counted;        /* reader->line is the line of this position */
     unsigned unpaged;           /* kinds whose last list promised another page */
     struct stream_state stream; /* if the text is a reformatted stream */
     struct error *err;
@@ -34,7 +34,8 @@ bool dump_is_stream(struct span first_line)
     first_line = (struct span){ s.p, (size_t)(s.end - s.p) };
     if (record_parse(first_line, &record, &err))
         return record.type == RECORD_START || record.type == RECORD_END;
-    /* A stage that died in its first line is no fault of the configuration. */
+    /* A START record that is cut short still means a stream. Its stage died, and that must not be
+     * reported as a malformed dump. */
     return first_line.len > 1 &&
            strncmp(s.p, opening,
                    first_line.len < sizeof opening ? first_line.len : sizeof opening - 1) == 0;
@@ -75,7 +76,7 @@ static bool check_service(struct span spec, struct error *err)
 }
 
 /* Refuses, as a server would, the slips in a manifest that would otherwise be misread. */
-static bool check_manifest(const struct walk *w, struct span object, const struct identity *id)
+static bool check_manifest(const struct dump_walk *w, struct span object, const struct identity *id)
 {
     const struct span spec = span_member(object, "spec");
 
@@ -89,8 +90,9 @@ static bool check_manifest(const struct walk *w, struct span object, const struc
            (id->kind != KIND_SERVICE || check_service(spec, w->err));
 }
 
-/* A kind of ours that is misspelt would be skipped as somebody else's. One in a group with a dot,
- * such as Knative's Service, is somebody else's, and one in a beta version is only old. */
+/* Refuses a misspelling of a known kind, which would otherwise be skipped silently. It accepts a
+ * kind in another group with a dot, such as Knative's Service, and a known kind in an old beta
+ * version. */
 static bool check_spelling(struct item_type type, struct error *err)
 {
     const enum kind meant = kind_by_resource(type.kind);
@@ -103,7 +105,7 @@ static bool check_spelling(struct item_type type, struct error *err)
                      kinds[meant].name, kinds[meant].api_version);
 }
 
-static bool hand_over(struct walk *w)
+static bool hand_over(struct dump_walk *w)
 {
     struct record record;
 
@@ -114,7 +116,8 @@ static bool hand_over(struct walk *w)
            w->reader->take(w->reader, &record, w->err);
 }
 
-static const struct field *fields_for(struct walk *w, struct item_type type, struct span object)
+static const struct field *fields_for(struct dump_walk *w, struct item_type type,
+                                      struct span object)
 {
     const enum kind kind = kind_of(type.api_version, type.kind);
 
@@ -123,14 +126,15 @@ static const struct field *fields_for(struct walk *w, struct item_type type, str
     return kind == KIND_OTHER ? NULL : fields_of(kind);
 }
 
-static void count_lines_to(struct walk *w, const char *place)
+static void count_lines_to(struct dump_walk *w, const char *place)
 {
     for (const char *p = w->counted; (p = memchr(p, '\n', (size_t)(place - p))); p++)
         w->reader->line++;
     w->counted = place;
 }
 
-static bool take_object(struct walk *w, struct span object, struct item_type type, bool deleted)
+static bool take_object(struct dump_walk *w, struct span object, struct item_type type,
+                        bool deleted)
 {
     const enum kind kind = kind_of(type.api_version, type.kind);
     struct scan s = scan_on(object);
@@ -175,9 +179,10 @@ static struct item_type type_of(struct members members, struct item_type fallbac
                                kind ? kind : fallback.kind };
 }
 
-static bool take_value(struct walk *w, struct span value, struct item_type fallback, bool deleted);
+static bool take_value(struct dump_walk *w, struct span value, struct item_type fallback,
+                       bool deleted);
 
-static bool take_frame(struct walk *w, const struct record *record)
+static bool take_frame(struct dump_walk *w, const struct record *record)
 {
     struct start start = { 0 };
 
@@ -190,7 +195,7 @@ static bool take_frame(struct walk *w, const struct record *record)
     return true;
 }
 
-static bool take_record(struct walk *w, struct span value, const char *type)
+static bool take_record(struct dump_walk *w, struct span value, const char *type)
 {
     struct scan s = scan_on(value);
     struct record record;
@@ -214,7 +219,7 @@ static bool take_record(struct walk *w, struct span value, const char *type)
     return hand_over(w);
 }
 
-static bool take_items(struct walk *w, struct span items, struct item_type type)
+static bool take_items(struct dump_walk *w, struct span items, struct item_type type)
 {
     struct scan s = scan_on(items);
     bool ok = true;
@@ -231,7 +236,7 @@ static bool is_list(const char *kind)
     return !kind || (strlen(kind) >= 4 && strcmp(kind + strlen(kind) - 4, "List") == 0);
 }
 
-static bool take_list(struct walk *w, struct members list, struct item_type type)
+static bool take_list(struct dump_walk *w, struct members list, struct item_type type)
 {
     const struct span items = members_find(list, span_of("items"));
     const cJSON *metadata = json_tree(members_find(list, span_of("metadata")));
@@ -254,7 +259,8 @@ static bool take_list(struct walk *w, struct members list, struct item_type type
     return take_items(w, items, type);
 }
 
-static bool take_mapping(struct walk *w, struct span value, struct item_type fallback, bool deleted)
+static bool take_mapping(struct dump_walk *w, struct span value, struct item_type fallback,
+                         bool deleted)
 {
     const struct members members = members_of(value);
     const struct item_type type = type_of(members, fallback);
@@ -269,7 +275,8 @@ static bool take_mapping(struct walk *w, struct span value, struct item_type fal
     return take_object(w, value, type, deleted);
 }
 
-static bool take_value(struct walk *w, struct span value, struct item_type fallback, bool deleted)
+static bool take_value(struct dump_walk *w, struct span value, struct item_type fallback,
+                       bool deleted)
 {
     const struct scratch_mark mark = scratch_mark();
     bool ok;
@@ -285,7 +292,7 @@ static bool take_value(struct walk *w, struct span value, struct item_type fallb
     return ok;
 }
 
-static bool take_all(struct walk *w)
+static bool take_all(struct dump_walk *w)
 {
     struct scan s = scan_on(w->text.json);
 
@@ -325,7 +332,8 @@ static void blank(struct buf *copy, struct span text, const char *from, const ch
 }
 
 /* kubectl cluster-info dump prints each container's log between its lists. A log may lack its last
- * newline, and may quote another's markers, so only its own END closes it. */
+ * newline, and may quote the markers of another log, so only the END marker with the same title
+ * closes it. */
 static bool blank_logs(struct span text, struct buf *copy, struct error *err)
 {
     static const char opening[] = "==== START logs for ";
@@ -371,7 +379,8 @@ static void blank_warnings(struct span text, struct buf *copy)
     }
 }
 
-/* Whatever else is wrong with such a file follows from this. */
+/* If the file is an unrendered Helm template, the error says so first, since that explains any
+ * other fault. */
 static void blame_template(struct span text, struct error *err)
 {
     if (memmem(text.p, text.len, "{{", 2) && memmem(text.p, text.len, "}}", 2) &&
@@ -395,10 +404,9 @@ static void blame_pasting(struct span text, struct error *err)
 
 bool dump_read(struct dump_reader *reader, struct span bytes, struct error *err)
 {
-    struct walk w = { .reader = reader, .err = err };
-    struct buf copy = {
-        0
-    }; /* made only if something must be blanked out; lines keep their numbers */
+    struct dump_walk w = { .reader = reader, .err = err };
+    /* A copy is made only if something must be blanked out. Lines keep their numbers. */
+    struct buf copy = { 0 };
     bool ok;
 
     bytes = bytes.p ? bytes : span_of("");

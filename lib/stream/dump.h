@@ -11,9 +11,9 @@ struct dump_reader {
      * would have. Records of other types come as they are, but for those that frame a stream. */
     bool (*take)(struct dump_reader *reader, const struct record *record, struct error *err);
 
-    /* May be NULL. Otherwise it picks the objects in place of the table, and gives the fields to
-     * keep of each, or NULL to skip it. It is also told of each list of one kind, with an absent
-     * object. */
+    /* May be NULL. If set, it chooses the objects in place of the table of kinds: it returns the
+     * fields to keep of an object, or NULL to skip it. It is also called, with an absent object,
+     * for each list of a single kind. */
     const struct field *(*choose)(struct dump_reader *reader, const char *api_version,
                                   const char *kind, struct span object);
 

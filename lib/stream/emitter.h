@@ -1,4 +1,4 @@
-/* Where deciding code puts its records, without knowing what becomes of them. */
+/* The output of pure code: it appends records here, and the caller does the I/O. */
 #ifndef STREAM_EMITTER_H
 #define STREAM_EMITTER_H
 
@@ -6,14 +6,15 @@
 
 struct emitter {
     struct buf *out;
-    bool may_remove;  /* false for a dump, whose silence about an object proves nothing */
+    bool may_remove;  /* false for a dump, where a missing object may still exist */
     bool uncommitted; /* a record was written since the last COMMIT */
 
-    /* May empty out between records, so that a big change needs no big buffer. */
+    /* May be NULL. Called after each record, so that the owner can write "out" and a large change
+     * needs no large buffer. */
     void (*spill)(void);
 
-    /* Where several jobs share a stream, an object can pass from one to another. The late RELEASE
-     * of the first must then not cancel what the second wants, so it is dropped. */
+    /* If several jobs share a stream, an object can pass from one job to another. A late RELEASE
+     * from the first job must not cancel what the second wants, so it is dropped. */
     bool tracks_authors;
     const char *author; /* the job that is writing; a constant */
     struct authorship *authors;
@@ -26,7 +27,7 @@ struct emitter {
 
 void emitter_free(struct emitter *emitter);
 
-/* Tells who wants an object, from a record that was written by other means. */
+/* Notes which job wants an object, for a record that was not written with emit_begin. */
 void emitter_track(struct emitter *emitter, const struct record *record, const char *author);
 
 /* Starts a record, whose members the caller adds to the returned buf before emit_end. */
@@ -38,7 +39,8 @@ void emit_release(struct emitter *emitter, const struct identity *id);
 void emit_event(struct emitter *emitter, const struct identity *id,
                 const struct event_text *notice);
 
-/* A job lets go of an object the moment it sees it go. While the view is not whole, that waits. */
+/* A job may emit a RELEASE as soon as it sees a deletion. While "holds" is set, as during a
+ * listing, those records are held back. */
 void emitter_hold_releases(struct emitter *emitter, bool holds);
 
 /* Closes the change. The time, a JSON string, is that of its cause and may be absent. */

@@ -53,8 +53,8 @@ static enum reader_step take_line(struct reader *in, struct span line, struct re
     return READER_RECORD;
 }
 
-/* Elsewhere an empty input is an empty hand-made stream. In a pipeline, whose script sets this
- * variable, it means that an earlier stage died before its first word. */
+/* Outside a pipeline, an empty input is a valid empty stream. In a pipeline, whose script sets this
+ * variable, it means that an earlier stage died before it printed anything. */
 static bool is_in_pipeline(void)
 {
     const char *name = getenv("ENDPIPE_PIPELINE");

@@ -124,6 +124,12 @@ bool record_read_start(const struct record *record, struct start *start, struct 
     return true;
 }
 
+bool record_starts_replay(const struct record *record)
+{
+    return record->type == RECORD_START &&
+           json_tristate(record_extras(record), "replayed") == TRI_TRUE;
+}
+
 struct ending record_read_end(const struct record *record)
 {
     const cJSON *extras = record_extras(record);

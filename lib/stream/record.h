@@ -76,6 +76,9 @@ struct start {
 /* Refuses a newer format version, by name. */
 bool record_read_start(const struct record *record, struct start *start, struct error *err);
 
+/* Whether this is the START of a replayed recording. */
+bool record_starts_replay(const struct record *record);
+
 /* What an END record says. Texts are in scratch, and NULL if absent. */
 struct ending {
     int status;

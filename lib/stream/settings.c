@@ -16,11 +16,8 @@ void record_pass_on_with(struct buf *out, const struct record *record, const cha
 
     buf_add_char(out, '{');
     for (const struct member_span *m = members.items; m && m < members.items + members.count; m++) {
-        if (span_is(m->key, key))
-            continue;
-        json_add_raw(out, (struct span){ m->key.p - 1, m->key.len + 2 });
-        buf_add_char(out, ':');
-        buf_add_span(out, m->value);
+        if (!span_is(m->key, key))
+            json_put_member(out, m);
     }
     json_put_raw(out, key, json);
     record_close(out);

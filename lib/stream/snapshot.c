@@ -132,7 +132,8 @@ static void update_object_entry(struct snapshot *snapshot, const char *key,
     }
 }
 
-/* For a record with no object: the JSON of the members that tell what it is about. */
+/* For a record with no object. The entry's key is made of the members that say what the record is
+ * about. */
 static void update_status_entry(struct snapshot *snapshot, enum entry_kind kind,
                                 struct entry_source source)
 {

@@ -1,5 +1,6 @@
-/* The few records of a stream that still hold: the latest about each object, want and verdict. The
- * recorder restates them in a snapshot, and a replay compares them across a restart. */
+/* The records of a stream that are still current: the latest one about each object, desired state
+ * and verdict. The recorder writes them as a snapshot, and a replay compares them across a
+ * restart. */
 #ifndef STREAM_SNAPSHOT_H
 #define STREAM_SNAPSHOT_H
 
@@ -43,25 +44,27 @@ struct snapshot_entry {
 
 /* Starts as { 0 }. */
 struct snapshot {
-    bool
-        is_brief; /* of a seen object it keeps no record, only what snapshot_entry_identity gives */
+    /* If set, only the identity of a seen object is kept: see snapshot_entry_identity. */
+    bool is_brief;
     struct snapshot_entry *entries[ENTRY_KINDS];
     struct line *start, *synced; /* NULL until there is one */
-    size_t bytes;                /* of the facts' lines */
-    unsigned generation;         /* the owner's to raise */
+    size_t bytes;                /* of all the entries' lines */
+    /* Raised by the owner, to find the entries that are not restated. */
+    unsigned generation;
     struct stream_state stream;
 };
 
-/* Holds the line, which has the record's bytes, if it needs it. Given NULL, it makes its own. */
+/* "line" holds the record's bytes, and the snapshot takes a reference to it if it keeps the record.
+ * If line is NULL, the snapshot makes its own. */
 void snapshot_update(struct snapshot *snapshot, const struct record *record, struct line *line);
 
-/* The object that a ENTRY_SEEN or ENTRY_WANT is about, with no uid. Texts are in scratch. */
+/* The object that an ENTRY_SEEN or ENTRY_WANT is about, with no uid. Texts are in scratch. */
 struct identity snapshot_entry_identity(const struct snapshot_entry *entry);
 
 /* Forgets the DNS answers of Services that are gone. */
 void snapshot_drop_stale_dns(struct snapshot *snapshot);
 
-void snapshot_remove(struct snapshot *snapshot, enum entry_kind sort, struct snapshot_entry *entry);
+void snapshot_remove(struct snapshot *snapshot, enum entry_kind kind, struct snapshot_entry *entry);
 void snapshot_free(struct snapshot *snapshot);
 
 #endif

@@ -7,8 +7,8 @@
 
 /* From the best to the worst. */
 enum view_state {
-    VIEW_KNOWN,     /* they have been listed, and the watch is running */
-    VIEW_STALE,     /* they have been listed, but the watch is down */
+    VIEW_KNOWN,     /* the objects have been listed, and the watch is running */
+    VIEW_STALE,     /* the objects have been listed, but the watch is down */
     VIEW_PENDING,   /* the watch is starting */
     VIEW_FORBIDDEN, /* the API server refuses the watch, or keeps failing it */
     VIEW_UNWATCHED, /* START names no such resource */
@@ -20,12 +20,13 @@ struct coverage {
     const char *reason; /* why it is stale or forbidden; borrowed until the next update */
     int64_t since_ms;   /* when the gap began, unless the state is known or unwatched */
     int64_t resumed_ms; /* when a gap in the watch last ended, or 0 */
-    bool is_declared;   /* START names the resource, and does not just leave all of them unsaid */
+    bool is_declared;   /* START names the resource explicitly */
     bool is_on_demand;  /* it is watched only while a Service needs it */
     bool is_filtered;   /* a selector hides some of the objects */
 };
 
-/* Starts as { 0 }, which knows everything, as befits a stream that names no resources. */
+/* Starts as { 0 }, in which every kind is VIEW_KNOWN, as it is for a stream that names no
+ * resources. */
 struct view {
     bool has_resources;
     struct view_scope *scopes;
@@ -37,7 +38,7 @@ struct view {
 /* Reads any record, and reports whether it has changed the state of a watch. */
 bool view_update(struct view *view, const struct record *record, int64_t now_ms);
 
-/* A NULL namespace asks about all of them, and any is ignored for a kind that has none. */
+/* A NULL namespace means all namespaces. The namespace is ignored for a cluster-scoped kind. */
 struct coverage view_of(const struct view *view, enum kind kind, const char *namespace);
 
 /* The same for the kind and the namespace of this object, which may be of any kind. */

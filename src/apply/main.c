@@ -20,9 +20,9 @@
 #include "stage/status.h"
 
 enum {
-    QUIET_CHANGE_MS = 1000, /* how long a seen object waits for what follows from it */
-    BLIND_SHARE =
-        6, /* a blind leader waits for this part of --stall-after, then offers the Lease */
+    QUIET_CHANGE_MS = 1000, /* how long a seen object waits for a COMMIT before it takes effect */
+    /* A blind leader offers to hand over after --stall-after divided by this. */
+    BLIND_SHARE = 6,
 };
 
 static const char stall[] = "stalled: nothing comes through from k8s-watch";
@@ -106,7 +106,7 @@ static void touched(struct object_state *item, enum touch touch)
     workqueue_add_object(&workqueue, item, touch);
 }
 
-/* When the cause of a change came about, on the monotonic clock. */
+/* When the watch event or probe behind a change happened, on the monotonic clock. */
 static int64_t cause_of(const struct record *record, int64_t now_ms)
 {
     const char *time =
@@ -119,7 +119,7 @@ static int64_t cause_of(const struct record *record, int64_t now_ms)
     return age_ms > 0 && age_ms < now_ms ? now_ms - age_ms : now_ms;
 }
 
-/* Whatever is meant for a reader, and not for us. */
+/* Whether the record is meant for whoever reads our output. */
 static bool is_passed_on(const struct record *record)
 {
     return record->type == RECORD_UNKNOWN || record->type == RECORD_VERDICT ||
@@ -133,8 +133,7 @@ static void handle_record(const struct record *record)
 
     if (shutdown_is_by_signal())
         return;
-    if (record->type == RECORD_START && !dry_run &&
-        json_tristate(record_extras(record), "replayed") == TRI_TRUE)
+    if (!dry_run && record_starts_replay(record))
         diag_die(EXIT_CONFIG, "this is a replayed recording: add --dry-run, or write it with "
                               "endpipe-replay --write");
     if (record->type == RECORD_START)
@@ -182,7 +181,8 @@ static void ended(const struct ending *ending)
         shadow_conclude();
 }
 
-/* A replica that is cold or stalled would hold the Lease and do nothing with it. */
+/* A replica that has not synced, or is stalled, must not hold the Lease, since it would write
+ * nothing. */
 static void contend(void)
 {
     static bool was_stalled;
@@ -225,7 +225,8 @@ static void start_parts(void)
     orphans_start_reaping();
     if (!dry_run) {
         client_init();
-        /* A leader that is alive has written its own Events. */
+        /* A standby drops its queued Events when the leader renews, since the leader has written
+         * its own. */
         lease_start(&(struct lease_settings){ &workqueue, &verdicts, stall_ms / BLIND_SHARE,
                                               events_forget });
         events_enable();

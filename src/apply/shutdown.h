@@ -1,9 +1,8 @@
-/* How k8s-apply ends: first the writes end, and then the Lease is released.
+/* How k8s-apply ends: it finishes its writes, releases the Lease, and exits.
  *
- *     RUNNING --the input ended well--> DRAINING: every write is seen through ---+
+ *     RUNNING --the input ended well--> DRAINING: every write is finished -------+
  *        |                                 | a signal                            |
- *        +--a signal, or a failed input--> HURRYING: writes get a moment more ---+--> RELEASING -->
- * exit */
+ *        +--a signal, or a failed input--> HURRYING: writes get a moment more ---+--> RELEASING */
 #ifndef APPLY_SHUTDOWN_H
 #define APPLY_SHUTDOWN_H
 
@@ -11,13 +10,13 @@
 
 void shutdown_init(struct store *store);
 
-/* Sees every write through. A failure to write is then the run's. */
+/* Finishes every pending write. If one fails for good, so does the run. */
 void shutdown_drain(int status);
 
-/* The input has failed. */
+/* The input has failed: pending writes get only a moment more. */
 void shutdown_hurry(int status);
 
-/* A stage was told to stop: gives up every want, and withdraws ephemeral objects. */
+/* A stage was told to stop: drops every desired state, and deletes the ephemeral objects. */
 void shutdown_stop(int status);
 
 bool shutdown_has_begun(void);

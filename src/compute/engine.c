@@ -77,7 +77,8 @@ bool engine_check_kinds(const struct engine *engine, unsigned have, struct error
     return true;
 }
 
-/* Past a limit the object is left as it was last seen, which harms nobody but its owner. */
+/* A version of an object that exceeds a limit is ignored, and the last accepted version stays in
+ * force. That affects only the object's owner. */
 static bool within_limits(struct engine *engine, const struct change *change)
 {
     const cJSON *spec = json_get(change->json, "spec");
@@ -171,7 +172,8 @@ static bool is_whole(const struct engine *engine)
     return engine->stream.listed && !engine->stream.listing;
 }
 
-/* Even a change that wants nothing is committed: later stages are waiting to hear that. */
+/* Flushes the jobs. A change is committed even if no job emits anything, since later stages wait
+ * for the COMMIT. */
 static void decide(struct engine *engine, const struct record *cause)
 {
     struct job *job;
@@ -207,7 +209,8 @@ static const char *describe_jobs(const struct engine *engine)
     return buf_to_scratch(&text);
 }
 
-/* A job that needs a kind needs it everywhere, and a watch on demand covers only some of it. */
+/* The KIND_BITs that are not watched on demand. A job that needs a kind needs it in every
+ * namespace, and a watch on demand covers only some. */
 static unsigned kinds_always_watched(const cJSON *resources)
 {
     const cJSON *resource;
@@ -230,7 +233,7 @@ static void handle_gap(struct engine *engine, const struct record *record)
 
     view_update(&engine->view, record, 0);
     if (gaps[VIEW_PENDING] == pending && gaps[VIEW_FORBIDDEN] == forbidden)
-        return; /* a job works from what was listed, whether or not that is current */
+        return; /* jobs use what was listed, even if it is stale */
     LL_FOREACH(engine->jobs, job) {
         if (job->type->view_changed)
             job->type->view_changed(
@@ -274,7 +277,8 @@ static bool handle_start(struct engine *engine, const struct record *record, str
     return true;
 }
 
-/* A deletion is passed on, in case an earlier version was. */
+/* Whether the later stages can do without this record. A deletion is passed on, in case an earlier
+ * version of the object was. */
 static bool is_unused(const struct engine *engine, const struct identity *id, bool deleted)
 {
     const struct job *job;
@@ -310,7 +314,7 @@ static bool handle_seen(struct engine *engine, const struct record *record, stru
     return true;
 }
 
-/* So that k8s-apply can count what it has not been shown. */
+/* The counts of omitted records, for the metrics of k8s-apply. */
 static const char *describe_omitted(const struct engine *engine)
 {
     struct buf text = { 0 };

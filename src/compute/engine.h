@@ -15,10 +15,10 @@ struct engine {
     struct view view;
     struct emitter emitter;
     struct job *jobs;
-    const struct opt *options; /* those of no one job, to note in START; may be NULL */
-    unsigned kinds;            /* that some job is shown */
+    const struct opt *options; /* ep-compute's own, to record in START; may be NULL */
+    unsigned kinds;            /* the KIND_BITs that some job reads */
     bool omits_unused;         /* objects that no later stage needs are read, but not passed on */
-    int64_t omitted[RECORD_DELETED + 1]; /* how many, by the type of their record */
+    int64_t omitted[RECORD_DELETED + 1]; /* how many were omitted, by record type */
     struct stream_state stream;
 };
 
@@ -32,14 +32,15 @@ bool engine_add_job(struct engine *engine, const char *name, const struct engine
 /* Fails, naming the job and the kind, if a job needs more than these KIND_BITs. */
 bool engine_check_kinds(const struct engine *engine, unsigned have, struct error *err);
 
-/* Passes the record on, followed by what it changes. Fails on a START that lacks a needed kind, and
- * on a seen object that has no identity. */
+/* Passes the record on, followed by the records that it causes. Fails on a START that lacks a
+ * needed kind, and on a seen object that has no identity. */
 bool engine_handle(struct engine *engine, const struct record *record, struct error *err);
 
 /* Reads one object, and writes nothing. */
 bool engine_load_object(struct engine *engine, struct span object, bool deleted, struct error *err);
 
-/* After an input that ended well. False if a job calls the run a failure. */
+/* Call after an input that ended without an error. Returns false if a job considers the run a
+ * failure. */
 bool engine_finish(struct engine *engine, struct error *err);
 
 #endif

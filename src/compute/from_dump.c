@@ -7,7 +7,8 @@ struct feeder {
     struct engine *engine;
 };
 
-/* Later stages start from what is published, so they are shown that, and nothing else. */
+/* Whether this is a live slice or Endpoints object. Only those are passed on from a dump, since
+ * later stages start from what is published. */
 static bool is_published(const struct engine *engine, const struct record *record)
 {
     const unsigned published = KIND_BIT(KIND_SLICE) | KIND_BIT(KIND_ENDPOINTS);

@@ -1,5 +1,5 @@
-/* A job turns what is seen into what is wanted. Adding one takes a file that defines a job_type,
- * and a row in jobs.def. A job does no I/O and reads no clock. */
+/* A job computes desired objects from the objects that are seen. To add one, write a file that
+ * defines a job_type, and add a row to jobs.def. A job does no I/O and reads no clock. */
 #ifndef COMPUTE_JOB_H
 #define COMPUTE_JOB_H
 
@@ -29,36 +29,40 @@ struct job_type {
     const char *summary;          /* for --help */
     const char *upstream_manager; /* the controller that it replaces, if any */
     unsigned needs;               /* KIND_BITs that the input must cover */
-    unsigned reads;               /* further KIND_BITs that it is shown if they are there */
+    unsigned reads;               /* further KIND_BITs that the job reads if the input has them */
     const struct opt *options;    /* may be NULL */
-    bool skips_lists;             /* it needs no tree of a slice's endpoints, or of subsets */
+    /* The job needs no parsed tree of a slice's endpoints, or of subsets. */
+    bool skips_lists;
 
     /* Returns the job's state, whose struct job the caller fills in. NULL for a bad setting. */
     struct job *(*create)(const struct job_context *context, struct error *err);
 
-    /* May be NULL. Shows the START record, if the input has one. */
+    /* May be NULL. Called with the START record, if the input has one. */
     void (*start)(struct job *job, const struct start *start);
 
-    /* May be NULL. A pod that every job which reads pods ignores is taken as deleted, unparsed. */
+    /* May be NULL. If every job that reads pods ignores a pod, it is not parsed, and counts as
+     * deleted. */
     bool (*ignores_pod)(struct span text);
 
-    /* May be NULL. Whether the later stages can do without an object, which has not been parsed
-     * yet. If they come to need it after all, the job must emit it. Not called for Pods and
-     * Nodes, which are always left out. */
+    /* May be NULL. Whether the later stages can do without this object, which has not been parsed
+     * yet. If they need it later, the job must emit it then. Not called for Pods and Nodes, which
+     * are always omitted. */
     bool (*is_unused)(const struct job *job, const struct identity *id);
 
-    /* The cluster already holds the change. The view may not be whole, so this only marks what to
-     * look at. */
+    /* Called for each change, after the cluster model has taken it in. A listing may be under way,
+     * so this should only queue work for the next flush. */
     void (*seen)(struct job *job, const struct change *change);
 
     /* May be NULL. A watch has become pending or forbidden, or has ceased to be. A NULL namespace
      * stands for all. */
     void (*view_changed)(struct job *job, enum kind kind, const char *namespace);
 
-    /* May be NULL. Tells the time of a START or a HEARTBEAT, by the wall clock of k8s-watch. */
+    /* May be NULL. Called with the time of each START and HEARTBEAT, by the wall clock of
+     * k8s-watch. */
     void (*time_passed)(struct job *job, int64_t unix_ms);
 
-    /* The view is whole: writes to the emitter whatever has changed in what is wanted. */
+    /* Called only while no listing is under way. Emits whatever has changed in the desired
+     * objects. */
     void (*flush)(struct job *job);
 
     /* May be NULL. After the last flush of an input that ended well; false fails the run. */

@@ -24,14 +24,16 @@ struct object_table {
 struct object_entry *object_table_find(const struct object_table *table, const char *namespace,
                                        const char *name);
 
-/* Copies the texts. The owner frees itself after object_table_remove. */
+/* Copies the namespace and the name. After object_table_remove, the caller frees the entry's
+ * owner. */
 void object_table_add(struct object_table *table, struct object_entry *entry,
                       const struct identity *id);
 void object_table_remove(struct object_table *table, struct object_entry *entry);
 
 void object_table_enqueue(struct object_table *table, struct object_entry *entry);
 
-/* Empties the queue, oldest first, and releases scratch after each. Sync may remove its entry. */
+/* Calls sync for each queued entry, oldest first, and releases scratch after each. The callback may
+ * remove its entry. */
 void object_table_run(struct object_table *table, void (*sync)(struct object_entry *entry));
 
 #endif

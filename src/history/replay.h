@@ -15,7 +15,7 @@ struct replay_request {
     enum replay_form form;
     int64_t until_ms;
     bool results;  /* keep the RESULT records */
-    bool writable; /* leave out the mark for which k8s-apply refuses a replay */
+    bool writable; /* leave out "replayed" from START, so that k8s-apply will write the stream */
 };
 
 /* Writes to the stage's output a stream that lacks only its END. */

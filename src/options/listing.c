@@ -5,20 +5,20 @@
 
 enum column { NAME, LETTER, VALUE_NAME, SCOPE, GROUP, HELP, COLUMNS };
 
-struct row {
+struct option_row {
     const char *cells[COLUMNS]; /* NULL for a dash */
     const char *value;          /* where the parser puts the option's value */
     bool is_placed;             /* in a group */
 };
 
-struct rows {
-    struct row *items;
+struct option_rows {
+    struct option_row *items;
     size_t count;
 };
 
-static struct row split_row(char *line)
+static struct option_row split_row(char *line)
 {
-    struct row row = { 0 };
+    struct option_row row = { 0 };
 
     for (size_t i = 0; i < COLUMNS; i++) {
         const char *cell = strsep(&line, "\t");
@@ -39,7 +39,7 @@ static bool applies(const char *scope, const char *scopes)
     return strstr(scratch_printf(" %s ", scopes), scratch_printf(" %s ", scope)) != NULL;
 }
 
-static bool has_name(const struct rows *rows, const char *name)
+static bool has_name(const struct option_rows *rows, const char *name)
 {
     for (size_t i = 0; i < rows->count; i++)
         if (text_equal(rows->items[i].cells[NAME], name))
@@ -47,16 +47,16 @@ static bool has_name(const struct rows *rows, const char *name)
     return false;
 }
 
-static struct rows read_rows(char *listing, const char *scopes)
+static struct option_rows read_rows(char *listing, const char *scopes)
 {
     size_t lines = 1;
-    struct rows rows = { 0 };
+    struct option_rows rows = { 0 };
 
     for (const char *p = listing; *p; p++)
         lines += *p == '\n';
     rows.items = scratch_array(lines, sizeof *rows.items);
     for (char *line; (line = strsep(&listing, "\n")) && *line;) {
-        const struct row row = split_row(line);
+        const struct option_row row = split_row(line);
 
         if (applies(row.cells[SCOPE], scopes) && !has_name(&rows, row.cells[NAME]))
             rows.items[rows.count++] = row;
@@ -64,11 +64,11 @@ static struct rows read_rows(char *listing, const char *scopes)
     return rows;
 }
 
-static struct opt_group gather_group(const struct rows *rows, const char *title)
+static struct opt_group gather_group(const struct option_rows *rows, const char *title)
 {
     struct opt *opts = scratch_array(rows->count + 1, sizeof *opts), *next = opts;
 
-    for (struct row *row = rows->items; row < rows->items + rows->count; row++) {
+    for (struct option_row *row = rows->items; row < rows->items + rows->count; row++) {
         if (!text_equal(row->cells[GROUP], title))
             continue;
         row->is_placed = true;
@@ -82,7 +82,7 @@ static struct opt_group gather_group(const struct rows *rows, const char *title)
 
 const struct opt_group *listing_read(char *listing, const char *scopes)
 {
-    const struct rows rows = read_rows(listing, scopes);
+    const struct option_rows rows = read_rows(listing, scopes);
     struct opt_group *groups = scratch_array(rows.count + 2, sizeof *groups), *next = groups;
 
     *next = gather_group(&rows, COMMON_OPTIONS);

@@ -4,9 +4,10 @@
 
 #include "base/opts.h"
 
-/* The options that have no scope or one of these, each once. Spaces separate the scopes, and none
- * stands for all but "standalone". Every option is a text, since its stage checks the value. The
- * tables are in scratch, and point into the listing. Dies on a line that is not an option's. */
+/* Returns the options that have no scope or one of these scopes, without duplicates. Spaces
+ * separate the scopes. An empty list selects every scope but "standalone". Every option takes its
+ * value as text, since its stage checks the value. The tables are in scratch, and point into the
+ * listing. Dies on a malformed line. */
 const struct opt_group *listing_read(char *listing, const char *scopes);
 
 #endif

@@ -2,7 +2,8 @@
 
 #include "base/mem.h"
 
-/* A flood is read without a pause, since the server drops a watch that falls behind. */
+/* When this much arrives between two pauses, the pieces are large already, so reading goes on
+ * without a pause. */
 enum { FLOOD_BYTES = 256 << 10 };
 
 static void set_paused(struct batch_delay *batch_delay, bool paused)
@@ -14,7 +15,8 @@ static void set_paused(struct batch_delay *batch_delay, bool paused)
     client_pause(batch_delay->call, paused);
 }
 
-/* libcurl reads only so much at a time, so all is read only once a turn of the loop brings none. */
+/* libcurl reads a limited amount at a time, so the socket is known to be empty only after a turn of
+ * the loop that brings no bytes. */
 static void tick(struct timer *timer)
 {
     struct batch_delay *batch_delay = OWNER_OF(timer, struct batch_delay, timer);

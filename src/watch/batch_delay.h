@@ -1,5 +1,6 @@
-/* Lets the bytes of a busy reply gather for a moment, since waking every stage for each small piece
- * costs more than the piece does. The first piece after a quiet spell is not delayed. */
+/* Pauses the reading of a listing's page for a moment, so that its bytes are handled in large
+ * pieces, which costs less CPU. The first piece after a quiet spell is not delayed. Watch events,
+ * and so failovers, never pass through here. */
 #ifndef WATCH_BATCH_DELAY_H
 #define WATCH_BATCH_DELAY_H
 
@@ -17,7 +18,7 @@ struct batch_delay {
 
 void batch_delay_init(struct batch_delay *batch_delay, struct client_call *call, int64_t delay_ms);
 
-/* From the call's data callback. */
+/* Call from the request's data callback. */
 void batch_delay_after(struct batch_delay *batch_delay, size_t bytes);
 
 /* The call has ended. */

@@ -6,12 +6,12 @@
 
 struct emitted {
     uint64_t hash;    /* of the object as printed */
-    unsigned listing; /* the last one that had it */
+    unsigned listing; /* the number of the last listing that had the object */
     char key[];       /* "namespace/name", then the uid */
 };
 
 /* An object ready to print. */
-struct sighting {
+struct trimmed_object {
     struct span object;
     bool whole;
     struct identity id;
@@ -40,7 +40,8 @@ static void forget(struct cache *cache, struct emitted *emitted)
     free(emitted);
 }
 
-static void print(const struct cache *cache, enum record_type type, const struct sighting *seen)
+static void print(const struct cache *cache, enum record_type type,
+                  const struct trimmed_object *seen)
 {
     if (cache->will_print)
         cache->will_print(&seen->id, type == RECORD_DELETED ? (struct span){ 0 } : seen->object);
@@ -51,8 +52,8 @@ static void print(const struct cache *cache, enum record_type type, const struct
     record_close(cache->out);
 }
 
-/* Of an object that went while nobody watched, only the identity is left. */
-static void tell_missed_deletion(struct cache *cache, struct emitted *emitted)
+/* Prints DELETED for an object that went while the watch was down. Only its identity is known. */
+static void print_missed_deletion(struct cache *cache, struct emitted *emitted)
 {
     const char *name = strchr(emitted->key, '/') + 1;
     const struct identity id = {
@@ -74,11 +75,12 @@ static void tell_missed_deletion(struct cache *cache, struct emitted *emitted)
     forget(cache, emitted);
 }
 
-/* The entry is what find gives for it. */
-static void tell_present(struct cache *cache, const struct sighting *seen, struct emitted *emitted)
+/* Prints ADDED or MODIFIED. "emitted" is the result of find for this object. */
+static void print_present(struct cache *cache, const struct trimmed_object *seen,
+                          struct emitted *emitted)
 {
     if (emitted && strcmp(uid_of(emitted), seen->id.uid) != 0) {
-        tell_missed_deletion(cache, emitted);
+        print_missed_deletion(cache, emitted);
         emitted = NULL;
     }
     print(cache, emitted ? RECORD_MODIFIED : RECORD_ADDED, seen);
@@ -104,7 +106,8 @@ static const struct field *fields_to_keep(const struct cache *cache)
     return fields_in_detail(resource->kind, resource->kind_name, cache->detail);
 }
 
-static bool sight(struct cache *cache, struct scan *s, struct sighting *seen, struct error *err)
+static bool trim_object(struct cache *cache, struct scan *s, struct trimmed_object *seen,
+                        struct error *err)
 {
     const struct resource *resource = cache->resource;
     const struct filter trim = { resource->api_version, resource->kind_name,
@@ -152,7 +155,7 @@ void cache_begin_listing(struct cache *cache, bool holds_back)
     cache->holds_back = holds_back;
 }
 
-static void take_listed(struct cache *cache, const struct sighting *seen)
+static void take_listed(struct cache *cache, const struct trimmed_object *seen)
 {
     struct emitted *emitted = find(cache, &seen->id);
 
@@ -163,15 +166,15 @@ static void take_listed(struct cache *cache, const struct sighting *seen)
         buf_add_char(&cache->held, seen->whole ? 'w' : 't');
         buf_append(&cache->held, seen->object.p, seen->object.len + 1);
     } else {
-        tell_present(cache, seen, emitted);
+        print_present(cache, seen, emitted);
     }
 }
 
 bool cache_add_listed(struct cache *cache, struct scan *s, struct error *err)
 {
-    struct sighting seen;
+    struct trimmed_object seen;
 
-    if (!sight(cache, s, &seen, err))
+    if (!trim_object(cache, s, &seen, err))
         return false;
     take_listed(cache, &seen);
     return true;
@@ -179,7 +182,7 @@ bool cache_add_listed(struct cache *cache, struct scan *s, struct error *err)
 
 bool cache_add_listed_pod(struct cache *cache, struct span message, struct error *err)
 {
-    struct sighting seen = { .whole = false };
+    struct trimmed_object seen = { .whole = false };
 
     buf_cut(&cache->object, 0);
     if (!protobuf_to_json(message, MESSAGE_POD, &cache->object))
@@ -196,7 +199,7 @@ static int by_key(const void *left, const void *right)
     return strcmp((*(struct emitted *const *)left)->key, (*(struct emitted *const *)right)->key);
 }
 
-static void tell_unlisted(struct cache *cache)
+static void print_unlisted(struct cache *cache)
 {
     struct emitted **gone = xcalloc(cache->emitted.count, sizeof(struct emitted *)), *emitted;
     size_t count = 0;
@@ -206,14 +209,16 @@ static void tell_unlisted(struct cache *cache)
             gone[count++] = emitted;
     qsort(gone, count, sizeof(struct emitted *), by_key);
     for (size_t i = 0; i < count; i++)
-        tell_missed_deletion(cache, gone[i]);
+        print_missed_deletion(cache, gone[i]);
     free(gone);
 }
 
 /* Reads the held object at the offset, and moves past it. */
-static struct sighting next_held(const struct cache *cache, size_t *at)
+static struct trimmed_object next_held(const struct cache *cache, size_t *at)
 {
-    struct sighting seen = { span_of(cache->held.p + *at + 1), cache->held.p[*at] == 'w', { 0 } };
+    struct trimmed_object seen = { span_of(cache->held.p + *at + 1),
+                                   cache->held.p[*at] == 'w',
+                                   { 0 } };
     struct error err;
 
     object_identify(seen.object, &seen.id, &err);
@@ -226,12 +231,12 @@ void cache_end_listing(struct cache *cache)
     const struct scratch_mark mark = scratch_mark();
 
     for (size_t at = 0; at < cache->held.len; scratch_release(mark)) {
-        const struct sighting seen = next_held(cache, &at);
+        const struct trimmed_object seen = next_held(cache, &at);
 
-        tell_present(cache, &seen, find(cache, &seen.id));
+        print_present(cache, &seen, find(cache, &seen.id));
     }
     cache_drop_listing(cache);
-    tell_unlisted(cache);
+    print_unlisted(cache);
 }
 
 bool cache_listing_is_overtaken(const struct cache *cache)
@@ -246,7 +251,7 @@ bool cache_listing_agrees(const struct cache *cache)
     bool agrees = true;
 
     for (size_t at = 0; agrees && at < cache->held.len; scratch_release(mark)) {
-        const struct sighting seen = next_held(cache, &at);
+        const struct trimmed_object seen = next_held(cache, &at);
 
         agrees = is_overtaken(cache, table_key(seen.id.namespace, seen.id.name));
     }
@@ -266,7 +271,7 @@ static enum watch_step take_error(const cJSON *status, struct error *err)
 static bool take_change(struct cache *cache, struct span line, bool deleted, struct error *err)
 {
     struct scan s = scan_on(line);
-    struct sighting seen = { 0 };
+    struct trimmed_object seen = { 0 };
     struct emitted *emitted;
     struct span member;
     const char *key;
@@ -275,7 +280,7 @@ static bool take_change(struct cache *cache, struct span line, bool deleted, str
     while (scan_member(&s, &member)) {
         if (!span_is(member, "object"))
             scan_value(&s);
-        else if (!sight(cache, &s, &seen, err))
+        else if (!trim_object(cache, &s, &seen, err))
             return false;
     }
     if (!scan_finish(&s) || !seen.object.p)
@@ -286,7 +291,7 @@ static bool take_change(struct cache *cache, struct span line, bool deleted, str
         hashset_add(&cache->overtaken, hash_text(0, key), xstrdup(key));
     emitted = find(cache, &seen.id);
     if (!deleted) {
-        tell_present(cache, &seen, emitted);
+        print_present(cache, &seen, emitted);
         return true;
     }
     print(cache, RECORD_DELETED, &seen);
@@ -305,7 +310,7 @@ enum watch_step cache_apply_event(struct cache *cache, struct span line, struct 
         if (take_change(cache, line, deleted, err))
             return WATCH_GOES_ON;
         error_wrap(err, "a watch event is malformed");
-        return WATCH_EXPIRED; /* resuming would meet it again */
+        return WATCH_EXPIRED; /* a resumed watch would send the same event again */
     }
     if (span_is(type, "ERROR"))
         return take_error(json_tree(span_member(line, "object")), err);

@@ -20,10 +20,10 @@ struct cache {
 
     char *resource_version; /* where a watch resumes */
     bool holds_back;        /* this listing is printed only once it is complete */
-    int64_t taken;          /* objects in this listing so far */
+    int64_t taken;          /* how many objects this listing has had so far */
     struct hashset emitted;
     struct hashset overtaken; /* the keys that the watch has reported during this listing */
-    unsigned listing;         /* counts them */
+    unsigned listing;         /* the number of the present listing */
     struct buf held, object;
 };
 
@@ -32,13 +32,14 @@ bool cache_takes_protobuf(const struct cache *cache);
 
 void cache_begin_listing(struct cache *cache, bool holds_back);
 
-/* Reads the object of a listing that stands at the cursor, or else fails and changes nothing. */
+/* Reads the listed object at the cursor. On failure it changes nothing. */
 bool cache_add_listed(struct cache *cache, struct scan *s, struct error *err);
 
 /* The same for a pod in protobuf. */
 bool cache_add_listed_pod(struct cache *cache, struct span message, struct error *err);
 
-/* Prints what was held back, and then what the listing lacked. */
+/* Prints the objects that were held back, and a DELETED record for each object that the listing
+ * lacked. */
 void cache_end_listing(struct cache *cache);
 
 /* Whether the watch has reported a change since the held listing began. The listing may then be

@@ -106,9 +106,10 @@ static struct service_demand *demand_of(struct demands *demands, const struct id
     return demand;
 }
 
-/* This errs towards watching, since a job must never take pods that nobody listed for none. Good
- * settings that select something also keep the earlier watches, because the job goes by the earlier
- * settings until the new watch has been listed. */
+/* When in doubt, this keeps watching, since a job must never conclude that there are no pods when
+ * they were merely not listed. Even new good settings keep the earlier watches running if they
+ * select anything, because the job uses the earlier settings until the new watch has been
+ * listed. */
 void demands_update(struct demands *demands, const struct identity *id, struct span object)
 {
     struct identity service = *id;

@@ -8,7 +8,8 @@
 
 /* Starts as { 0 } with the callback set. */
 struct demands {
-    /* The first Service needs the kind, or the last has stopped. Nodes have a NULL namespace. */
+    /* Called when the first Service needs the kind, and when the last stops needing it. For Nodes
+     * the namespace is NULL. */
     void (*changed)(enum kind kind, const char *namespace, bool needed);
 
     struct service_demand *by_service;
@@ -18,7 +19,7 @@ struct demands {
 /* Whether some annotation can ask for this kind. */
 bool demand_exists_for(enum kind kind);
 
-/* Takes a Service or a Lease of the memory as it is now, or an absent span if it was deleted. */
+/* Reads a Service or a memory Lease. The span is absent if the object was deleted. */
 void demands_update(struct demands *demands, const struct identity *id, struct span object);
 
 #endif

@@ -8,31 +8,31 @@
 enum { TIMEOUT_MS = 15000 };
 
 /* The server's answer for one path, kept since several names may need it. */
-struct answer {
+struct discovery_reply {
     UT_hash_handle hh;
     char *path;
     char *body; /* NULL if that API is not being served */
 };
 
-enum finding { FOUND, ABSENT, ASKED };
+enum discovery_result { FOUND, ABSENT, ASKED };
 
 static struct resources *resources;
 static bool once;
 static void (*done)(void);
 
-static struct answer *answers;
+static struct discovery_reply *answers;
 static char *asked_path;
 static const struct resource *asked_for;
-static bool may_skip; /* the API asked about is one of several that may have the name */
-static char *skipped; /* the last one that was down, and why */
+static bool may_skip; /* the name may be in another API, so this one may be skipped */
+static char *skipped; /* a message about the last API that was down */
 static struct client_call call;
 static struct timer timer;
 static struct retry_state retry_state;
 
 /* NULL if the server has yet to answer. */
-static const struct answer *answer_for(const char *path)
+static const struct discovery_reply *answer_for(const char *path)
 {
-    const struct answer *answer;
+    const struct discovery_reply *answer;
 
     HASH_FIND_STR(answers, path, answer);
     if (answer)
@@ -44,7 +44,7 @@ static const struct answer *answer_for(const char *path)
 
 static void forget_answers(void)
 {
-    struct answer *answer, *next;
+    struct discovery_reply *answer, *next;
 
     HASH_ITER(hh, answers, answer, next) {
         HASH_DEL(answers, answer);
@@ -55,10 +55,11 @@ static void forget_answers(void)
     text_replace(&skipped, NULL);
 }
 
-static enum finding look_in(struct resource *resource, const char *api_version, const char *name)
+static enum discovery_result look_in(struct resource *resource, const char *api_version,
+                                     const char *name)
 {
     struct buf path = { 0 };
-    const struct answer *answer;
+    const struct discovery_reply *answer;
     struct discovered found;
 
     path_add_api(&path, api_version);
@@ -76,13 +77,13 @@ static enum finding look_in(struct resource *resource, const char *api_version, 
 }
 
 /* As in kubectl, a name that several groups have means the one that the server puts first. */
-static enum finding look_up(struct resource *resource)
+static enum discovery_result look_up(struct resource *resource)
 {
     char *ending = scratch_printf("%s", resource->name);
     const char *name = strsep(&ending, ".");
-    const struct answer *groups;
+    const struct discovery_reply *groups;
     const cJSON *version;
-    enum finding finding;
+    enum discovery_result finding;
 
     asked_for = resource;
     may_skip = resource->may_be_absent;
@@ -109,8 +110,9 @@ static void try_later(const struct client_reply *reply, const char *reason)
     timer_start(&timer, retry_after_failure(&retry_state, &failure));
 }
 
-/* A server that has just started may not show its custom resources yet, so a name gets a few
- * chances; while a group that might have it is down, it gets any number. */
+/* A server that has just started may not show its custom resources yet, so an unknown name is
+ * retried a few times. While an API group that might have it is down, it is retried without
+ * limit. */
 static void not_found(void)
 {
     if (skipped)
@@ -125,7 +127,7 @@ static void proceed(struct timer *fired)
 {
     (void)fired;
     for (size_t i = 0; i < resources->count;) {
-        const enum finding finding =
+        const enum discovery_result finding =
             resources->items[i].kind_name ? FOUND : look_up(&resources->items[i]);
 
         if (finding == ABSENT && resources->items[i].may_be_absent && !skipped) {
@@ -146,7 +148,7 @@ static void proceed(struct timer *fired)
 static void reply_came(struct client_call *finished, const struct client_reply *reply)
 {
     const bool is_down = may_skip && reply->status >= 500;
-    struct answer *answer;
+    struct discovery_reply *answer;
 
     (void)finished;
     if (!client_ok(reply) && !is_down && !(may_skip && reply->status == 404)) {
@@ -157,8 +159,8 @@ static void reply_came(struct client_call *finished, const struct client_reply *
         text_replace(&skipped, scratch_printf("not found, but %s is down: %s", asked_path,
                                               client_explain(reply)));
     answer = xmalloc(sizeof *answer);
-    *answer = (struct answer){ .path = xstrdup(asked_path),
-                               .body = client_ok(reply) ? span_dup(reply->body) : NULL };
+    *answer = (struct discovery_reply){ .path = xstrdup(asked_path),
+                                        .body = client_ok(reply) ? span_dup(reply->body) : NULL };
     TABLE_ADD(answers, answer->path, answer);
     proceed(&timer);
 }

@@ -13,12 +13,12 @@
 
 enum { HEARTBEAT_MS = 5000, OTHER_DESCRIPTORS = 24 };
 
-/* What the targets job reads, so that the bare pipeline works as typed. */
+/* What the targets job reads, so that the pipeline works with no arguments. */
 static const char *const default_resources[] = { "services", "pods", "endpointslices", "endpoints",
                                                  "memory" };
 
 static struct watch_settings settings;
-static struct scope scope;
+static struct watch_scope scope;
 static bool all_namespaces, print_namespace;
 static const char *detail_name, *memory_namespace;
 static struct resources resources;
@@ -114,7 +114,8 @@ static void put_start(struct buf *out)
     json_put_int(out, "version", FORMAT_VERSION);
     if (settings.once)
         json_put_bool(out, "once", true);
-    /* These options reach us in every pipeline, whose jobs must not take part for whole. */
+    /* In a pipeline these options can arrive as ENDPIPE_* variables. ep-compute must know, or it
+     * would treat the hidden objects as deleted. */
     if (is_given(scope.selector) || is_given(scope.field_selector))
         json_put_bool(out, "filtered", true);
     json_open(out, "resources", '[');

@@ -46,7 +46,7 @@ static bool read_item(struct page *page, struct scan *s, struct cache *cache, st
     return true;
 }
 
-/* One bracket, member or object. Nothing has changed if it fails. */
+/* Reads one bracket, member or object. On failure it changes nothing. */
 static bool read_part(struct page *page, struct scan *s, struct cache *cache, struct error *err)
 {
     if (page->place == PAGE_BEFORE)

@@ -9,7 +9,7 @@ struct page {
     /* From its metadata. */
     char *resource_version;
     char *next;        /* the token that continues the listing, or NULL */
-    int64_t remaining; /* objects after it, if the server says */
+    int64_t remaining; /* objects in later pages, if the server says */
 
     int64_t count; /* of objects so far */
     size_t size;   /* in bytes so far */
@@ -20,7 +20,7 @@ struct page {
     uint64_t payload_left; /* bytes of a protobuf list that are still to be read */
     struct scan scan;      /* as it stood at the start of unread */
     struct buf unread;
-    size_t due; /* the length at which unread is worth a look */
+    size_t due; /* unread is parsed again once it is longer than this */
 };
 
 /* Hands the objects to the cache as they arrive. */

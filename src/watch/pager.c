@@ -55,7 +55,7 @@ static void ask_ahead(struct timer *timer)
         ask(pager->prefetch, pager->lead->page.next);
 }
 
-static bool read_events(struct client_call *call, struct span bytes)
+static bool read_page_bytes(struct client_call *call, struct span bytes)
 {
     struct fetch *fetch = OWNER_OF(call, struct fetch, call);
     struct pager *pager = fetch->pager;
@@ -65,7 +65,8 @@ static bool read_events(struct client_call *call, struct span bytes)
     else if (can_ask_ahead(pager) && !timer_running(&pager->timer))
         timer_start(&pager->timer, 0); /* this callback may not send */
 
-    /* With two pages under way, the server has work while we wait. The last is read at once. */
+    /* Delay reading only while two pages are in flight, so that the server is never idle. The last
+     * page is read at once. */
     if (fetch->page.next && pager->prefetch->state != FETCH_IDLE)
         batch_delay_after(&fetch->batch_delay, bytes.len);
     stage_flush_if_full();
@@ -119,7 +120,8 @@ static void page_came(struct client_call *call, const struct client_reply *reply
     }
     reset(pager->lead);
     reset(pager->prefetch);
-    /* Only a busy server is asked for the same page again; any other may have changed. */
+    /* Only after a 429 is the same page requested again. After any other failure the server may
+     * have changed, so the listing starts over. */
     if (reply->status != 429)
         text_replace(&pager->token, NULL);
     pager->failed(pager, reply, malformed ? fetch->problem.text : explain(reply));
@@ -130,7 +132,7 @@ void pager_init(struct pager *pager)
     for (size_t i = 0; i < COUNT_OF(pager->fetches); i++) {
         struct fetch *fetch = &pager->fetches[i];
 
-        *fetch = (struct fetch){ pager, .call = { .done = page_came, .data = read_events } };
+        *fetch = (struct fetch){ pager, .call = { .done = page_came, .data = read_page_bytes } };
         batch_delay_init(&fetch->batch_delay, &fetch->call, GATHER_MS);
     }
     pager->lead = &pager->fetches[0];

@@ -1,5 +1,6 @@
-/* Fetches a listing's pages. The server takes far longer to make a page than we take to read it, so
- * while a long one arrives the next is asked for, and the objects of the two may mingle. */
+/* Fetches a listing's pages. The server takes far longer to make a page than we take to read it. So
+ * while a long page arrives, the next is already requested, and the objects of the two may be
+ * interleaved. */
 #ifndef WATCH_PAGER_H
 #define WATCH_PAGER_H
 
@@ -14,14 +15,14 @@ struct fetch {
     struct batch_delay batch_delay;
     struct page page;
     enum { FETCH_IDLE, FETCH_RUNNING, FETCH_WHOLE, FETCH_FAILED } state;
-    struct error problem; /* with the page's text */
+    struct error problem; /* what is wrong with the page's text */
 };
 
 /* Set the first five members, and call pager_init. */
 struct pager {
     struct cache *cache;
     int64_t page_size;
-    void (*advanced)(struct pager *pager); /* by a page */
+    void (*advanced)(struct pager *pager); /* called after each page */
     void (*completed)(struct pager *pager);
     void (*failed)(struct pager *pager, const struct client_reply *reply, const char *reason);
 
@@ -34,7 +35,7 @@ struct pager {
 
 void pager_init(struct pager *pager);
 
-/* Begins a listing, or goes on with one that a busy server turned away. */
+/* Begins a listing, or resumes one that the server interrupted with a 429. */
 void pager_run(struct pager *pager, bool holds_back);
 
 /* Abandons the listing, if there is one. The next begins afresh. */

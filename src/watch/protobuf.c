@@ -13,19 +13,19 @@ enum { MAX_ROWS = 8, MAX_NUMBER = 31, CONDITION_TYPE = 1 };
 
 /* A message's rows are in the order of the server's JSON, and end with { 0 }. The numbers are those
  * of Kubernetes' generated.proto files, and none is above MAX_NUMBER. */
-struct row {
+struct field_row {
     unsigned number;
     struct span key;
     enum value_type type;
-    const struct row *inner;
+    const struct field_row *inner;
     bool even_if_empty;    /* the server's JSON has it when it is "" or 0 */
     const char *only_type; /* keeps only the conditions of this type */
 };
 
 /* clang-format off */
-#define ROWS(...) (const struct row[MAX_ROWS]){ __VA_ARGS__ }
+#define ROWS(...) (const struct field_row[MAX_ROWS]){ __VA_ARGS__ }
 
-static const struct row port[MAX_ROWS] = {
+static const struct field_row port[MAX_ROWS] = {
     { 1, JSON_KEY("name") },
     { 2, JSON_KEY("hostPort"), AS_INTEGER },
     { 3, JSON_KEY("containerPort"), AS_INTEGER, .even_if_empty = true },
@@ -33,8 +33,8 @@ static const struct row port[MAX_ROWS] = {
     { 5, JSON_KEY("hostIP") },
 };
 
-/* A pod must have just what fields_of(KIND_POD) keeps. */
-static const struct row *const messages[] = {
+/* The rows for a pod must name exactly the fields that fields_of(KIND_POD) keeps. */
+static const struct field_row *const messages[] = {
     [MESSAGE_TYPE] = ROWS({ 2, JSON_KEY("kind") }),
     [MESSAGE_LIST_METADATA] = ROWS(
         { 2, JSON_KEY("resourceVersion") },
@@ -169,9 +169,9 @@ static bool put_pair(struct buf *out, struct span message)
     return true;
 }
 
-static bool put_members(struct buf *out, struct span message, const struct row *rows);
+static bool put_members(struct buf *out, struct span message, const struct field_row *rows);
 
-static bool add_object(struct buf *out, const struct row *row, struct span message)
+static bool add_object(struct buf *out, const struct field_row *row, struct span message)
 {
     struct protobuf_field type;
 
@@ -186,7 +186,8 @@ static bool add_object(struct buf *out, const struct row *row, struct span messa
     return true;
 }
 
-static bool put_value(struct buf *out, const struct row *row, const struct protobuf_field *field)
+static bool put_value(struct buf *out, const struct field_row *row,
+                      const struct protobuf_field *field)
 {
     if (field->has_bytes == (row->type == AS_INTEGER))
         return false;
@@ -208,8 +209,8 @@ static bool put_value(struct buf *out, const struct row *row, const struct proto
     return true;
 }
 
-/* The run of fields holds every occurrence of the row's. */
-static bool put_row(struct buf *out, const struct row *row, struct span run)
+/* "run" is the part of the message from the first to the last occurrence of the row's field. */
+static bool put_row(struct buf *out, const struct field_row *row, struct span run)
 {
     const bool repeats = row->type == AS_ARRAY || row->type == AS_MAP;
     struct protobuf_field field;
@@ -226,7 +227,7 @@ static bool put_row(struct buf *out, const struct row *row, struct span run)
     return true;
 }
 
-static bool put_members(struct buf *out, struct span message, const struct row *rows)
+static bool put_members(struct buf *out, struct span message, const struct field_row *rows)
 {
     const char *starts[MAX_NUMBER + 1], *ends[MAX_NUMBER + 1];
     uint32_t present = 0;
@@ -244,7 +245,7 @@ static bool put_members(struct buf *out, struct span message, const struct row *
         ends[field.number] = message.p;
         present |= 1U << field.number;
     }
-    for (const struct row *row = rows; row->number; row++) {
+    for (const struct field_row *row = rows; row->number; row++) {
         const unsigned n = row->number;
 
         if (present >> n & 1 &&

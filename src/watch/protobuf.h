@@ -1,6 +1,6 @@
-/* Reads Kubernetes' protobuf form, in which a listing of pods costs the API server about half of
- * what it does in JSON. A pod becomes the very JSON that trimming the server's would have left, so
- * nothing later can tell the two apart. */
+/* Reads Kubernetes' protobuf form, in which a listing of pods costs the API server about half as
+ * much as in JSON. Each pod is turned into exactly the JSON that trimming the server's JSON would
+ * give, so later code cannot tell which form was used. */
 #ifndef WATCH_PROTOBUF_H
 #define WATCH_PROTOBUF_H
 
@@ -8,7 +8,7 @@
 
 #include "base/buf.h"
 
-/* A reply is these bytes and an envelope. */
+/* A reply starts with these four bytes, which an envelope message follows. */
 #define PROTOBUF_MAGIC ((struct span){ "k8s", 4 })
 
 enum { ENVELOPE_TYPE = 1, ENVELOPE_PAYLOAD = 2, LIST_METADATA = 1, LIST_ITEM = 2 };
@@ -20,8 +20,8 @@ struct protobuf_field {
     struct span bytes;
 };
 
-/* Each takes from the front of rest, and is false if that is malformed or cut short. The first
- * stops before the field's bytes, which need not have arrived. */
+/* Both read one field from the front of rest, and return false if it is malformed or cut short.
+ * protobuf_take_header stops before the field's bytes, which need not have arrived. */
 bool protobuf_take_header(struct span *rest, struct protobuf_field *field);
 bool protobuf_take_field(struct span *rest, struct protobuf_field *field);
 

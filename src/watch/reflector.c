@@ -16,23 +16,24 @@
 #include "watch/store_check.h"
 
 enum {
-    /* The server ends each watch on time, so one that outlasts this by the grace is dead. */
+    /* The server ends each watch after WATCH_S, so a watch that lasts WATCH_GRACE_S longer is
+     * dead. */
     WATCH_S = 30,
     WATCH_GRACE_S = 8,
     HEALTHY_WATCH_MS = 1000,
     LASTING_FAILURE_MS = 3000,
-    LASTING_FAILURES = 7,         /* take about as long */
+    LASTING_FAILURES = 7,         /* with backoff, these take about LASTING_FAILURE_MS */
     STARTING_SERVER_REFUSALS = 3, /* a server that has just started may answer 403 for a moment */
 };
 
-enum step {
+enum reflector_step {
     STEP_QUEUED, /* it has not started, since too many watches are running */
     STEP_LIST,
     STEP_HOLD,  /* a relist is complete, and waits for others to be printed with them */
     STEP_WATCH, /* the periodic relist runs beside the watch */
 };
 
-enum gap {
+enum watch_gap {
     GAP_NONE,
     GAP_LOST,      /* what was printed is growing stale */
     GAP_PENDING,   /* a watch on demand has not been listed yet */
@@ -48,14 +49,14 @@ struct reflector {
     struct store_check store_check;
     struct timer timer;
     struct linebuf lines;
-    enum step step;
-    enum watch_step verdict; /* on the watch that is running */
-    struct error problem;    /* behind the verdict */
+    enum reflector_step step;
+    enum watch_step verdict; /* what the events of the running watch call for */
+    struct error problem;    /* the reason for that verdict */
     bool listed, watched;    /* at least once */
     bool opened;             /* the server accepted the watch that is running */
-    bool last_watch_failed;  /* it accepted the last one too, only to send an error */
+    bool last_watch_failed;  /* the server accepted the last watch, and then sent an error */
     bool unneeded;           /* it is on demand, and about to be stopped */
-    enum gap gap;
+    enum watch_gap gap;
     struct retry_state retry_state;
     int64_t sent_ms, contact_ms, listed_ms;
     int64_t failing_since_ms; /* the first failure since the watch last worked, or 0 */
@@ -65,11 +66,11 @@ struct reflector {
 static const struct watch_settings *settings;
 static const struct resources *resources;
 static struct reflector *reflectors;
-static int64_t running; /* how many are not queued */
+static int64_t running; /* how many reflectors are not queued */
 static struct demands demands;
 static struct timer stop_timer;    /* for the watches that are no longer needed */
 static bool synced;                /* the first SYNCED has been printed */
-static int64_t required_listed_ms; /* when all that is always needed had been listed, or 0 */
+static int64_t required_listed_ms; /* when every required resource had been listed, or 0 */
 
 static bool is_on_demand(const struct reflector *reflector)
 {
@@ -99,7 +100,7 @@ static void emit_status(const struct reflector *reflector, enum record_type type
     record_close(out);
 }
 
-static void set_gap(struct reflector *reflector, enum gap gap, const char *reason)
+static void set_gap(struct reflector *reflector, enum watch_gap gap, const char *reason)
 {
     if (gap == reflector->gap)
         return;
@@ -201,15 +202,17 @@ static void finish_listing(struct reflector *reflector)
         ask_for_events(reflector);
 }
 
-/* One that keeps failing holds up no other: its GAP says so. */
+/* Whether other relists should wait for this one. They do not wait for one that is failing, since
+ * its GAP record marks it as stale. */
 static bool is_catching_up(const struct reflector *reflector)
 {
     return reflector->listed && reflector->step == STEP_LIST && !is_optional(reflector) &&
            pager_is_running(&reflector->pager) && !reflector->retry_state.consecutive_failures;
 }
 
-/* Relists are printed in one burst, since later stages decide nothing from RELIST until SYNCED.
- * Those that overlap share a burst: fresh slices beside stale pods would be undone. */
+/* Each relist is printed in one burst, since later stages decide nothing from RELIST until SYNCED.
+ * Relists that overlap are printed together, because a job that saw fresh slices beside stale pods
+ * would undo the slices. */
 static void print_held_relists(void)
 {
     struct reflector *reflector;
@@ -274,8 +277,8 @@ static bool has_failed_lastingly(const struct reflector *reflector)
                              : clock_now_ms() - required_listed_ms >= LASTING_FAILURE_MS;
 }
 
-/* Why the later stages should go on without this watch, or NULL. They wait for the memory for as
- * long as the server fails other listings too, since it is then no fault of this one. */
+/* Why the later stages should go on without this watch, or NULL. They keep waiting for the memory
+ * Leases while the required listings are incomplete too, since the whole server may be at fault. */
 static const char *why_unavailable(const struct reflector *reflector, const struct failure *failure)
 {
     const bool awaited = reflector->resource.need == NEED_IF_ABLE && !reflector->listed;
@@ -290,9 +293,9 @@ static const char *why_unavailable(const struct reflector *reflector, const stru
     return NULL;
 }
 
-/* Until a resource has been both listed and watched, a lasting refusal is a mistake in the set-up.
- * After that, anything may be put right while we wait. So may an optional watch, which concerns
- * only the Services that need it. */
+/* Until a required resource has been both listed and watched, a lasting refusal means a wrong
+ * set-up, and ends the program. After that, failures are retried for ever. So are those of an
+ * optional watch, which affects only the Services that need it. */
 static void fail(struct reflector *reflector, const struct client_reply *reply, const char *reason)
 {
     struct failure failure = {
@@ -340,9 +343,9 @@ static void listing_advanced(struct pager *pager)
     record_contact(OWNER_OF(pager, struct reflector, pager));
 }
 
-/* The watch has gone on during the periodic relist. If it brought nothing, the listing is the newer
- * of the two. Otherwise the listing only shows whether the watch has missed something, in which
- * case another is made with the watch stopped, which is a gap. */
+/* The watch keeps running during a periodic relist. If it reported no change meanwhile, the listing
+ * is the newer of the two, and is printed. Otherwise the listing only shows whether the watch has
+ * missed a change. If it has, we report a gap and list again with the watch stopped. */
 static void finish_periodic_relist(struct reflector *reflector)
 {
     const bool overtaken = cache_listing_is_overtaken(&reflector->cache);
@@ -438,7 +441,7 @@ static void watch_ended(struct client_call *call, const struct client_reply *rep
     const bool lasted = reflector->opened && now_ms - reflector->sent_ms >= HEALTHY_WATCH_MS;
     const bool ended_early = lasted && now_ms - reflector->sent_ms < (int64_t)(WATCH_S - 1) * 1000;
 
-    /* Behind a balancer, this may be all that shows of a restart of the server. */
+    /* Behind a load balancer, this may be the only sign that the server has restarted. */
     reflector->store_check.is_due |= ended_early || !client_ok(reply);
     if (!lasted || !client_ok(reply) || reflector->verdict != WATCH_GOES_ON)
         pager_stop(&reflector->pager);
@@ -449,7 +452,8 @@ static void watch_ended(struct client_call *call, const struct client_reply *rep
     } else if (reflector->verdict == WATCH_FAILED) {
         fail(reflector, reply, reflector->problem.text);
         if (reflector->last_watch_failed)
-            reflector->step = STEP_LIST; /* the fault may lie in the place that we resume from */
+            /* The resourceVersion that we resume from may be at fault. */
+            reflector->step = STEP_LIST;
         reflector->last_watch_failed = true;
     } else if (!client_ok(reply)) {
         fail(reflector, reply, client_explain(reply));
@@ -540,8 +544,8 @@ static void start_on_demand(struct reflector *reflector)
     }
 }
 
-/* Its objects are printed as deleted, so that later stages forget them. The gap around them shows
- * that they have not left the cluster. */
+/* Prints the watch's objects as deleted, so that later stages forget them. GAP and RESUMED records
+ * around the deletions show that the objects have not left the cluster. */
 static void stop_reflector(struct reflector *reflector)
 {
     set_gap(reflector, GAP_PENDING, "no Service needs this watch any more");
@@ -576,7 +580,8 @@ static void stop_unneeded(struct timer *timer)
     sync_if_whole();
 }
 
-/* The Service has not been printed yet. A watch is announced before it, and stopped after it. */
+/* Called before the Service is printed. So a new watch is announced before the Service's record,
+ * and an unneeded watch is stopped, by a timer, after it. */
 static void demand_changed(enum kind kind, const char *namespace, bool needed)
 {
     const struct resource *resource = resources_find_on_demand(resources, kind, namespace);

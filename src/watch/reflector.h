@@ -1,4 +1,5 @@
-/* Lists and watches each resource, for ever, and says when the view is whole. */
+/* Lists and watches each resource until the process ends, and prints SYNCED when the listings are
+ * complete. */
 #ifndef WATCH_REFLECTOR_H
 #define WATCH_REFLECTOR_H
 
@@ -13,13 +14,13 @@ struct watch_settings {
     int64_t page_size;
     int64_t relist_ms;    /* 0 for never */
     int64_t max_watches;  /* a watch on demand starts only while fewer are running */
-    const char *shortage; /* says what sets that limit */
+    const char *shortage; /* a clause for messages, which says what sets that limit */
 };
 
 /* Borrows both for the life of the process. */
 void reflectors_start(const struct resources *resources, const struct watch_settings *settings);
 
-/* How long the watch that has waited longest has gone without a word from the server. */
+/* The longest time that any watch has gone without hearing from the server. */
 int64_t reflectors_silent_ms(void);
 
 #endif

@@ -19,7 +19,7 @@ static const char *both(const char *selector, const char *other)
     return *other ? scratch_printf("%s,%s", selector, other) : selector;
 }
 
-static bool read_limits(char *query, struct scope *scope, struct error *err)
+static bool read_limits(char *query, struct watch_scope *scope, struct error *err)
 {
     for (char *pair; (pair = strsep(&query, "&"));) {
         const char *key = strsep(&pair, "=");
@@ -41,7 +41,7 @@ static bool read_limits(char *query, struct scope *scope, struct error *err)
     return true;
 }
 
-/* Leaves borrowed texts in named. */
+/* The texts in "named" point into "text". */
 static bool read_name(char *text, struct resource *named, struct error *err)
 {
     char *slash = strrchr(text, '/');
@@ -67,7 +67,7 @@ static bool read_name(char *text, struct resource *named, struct error *err)
 }
 
 static void add(struct resources *list, const struct resource *named, const char *namespace,
-                struct scope scope)
+                struct watch_scope scope)
 {
     const struct kind_info *known = named->kind == KIND_OTHER ? NULL : &kinds[named->kind];
 
@@ -86,7 +86,7 @@ static void add(struct resources *list, const struct resource *named, const char
 }
 
 static bool add_in_each_namespace(struct resources *list, const struct resource *named,
-                                  struct scope scope, struct error *err)
+                                  struct watch_scope scope, struct error *err)
 {
     const size_t count_before = list->count;
     char *rest;
@@ -107,14 +107,14 @@ static bool add_in_each_namespace(struct resources *list, const struct resource 
 }
 
 /* These Leases are in endpipe's own namespace, whichever others are watched. */
-static void add_memory(struct resources *list, struct scope scope)
+static void add_memory(struct resources *list, struct watch_scope scope)
 {
     scope.selector = both(scope.selector, LABEL_REMEMBERS);
     scope.need = NEED_IF_ABLE;
     add(list, &(struct resource){ .kind = KIND_LEASE }, NULL, scope);
 }
 
-bool resources_add(struct resources *list, const char *argument, struct scope scope,
+bool resources_add(struct resources *list, const char *argument, struct watch_scope scope,
                    struct error *err)
 {
     char *query = scratch_printf("%s", argument), *names = strsep(&query, "?");
@@ -181,8 +181,8 @@ void resources_drop(struct resources *list, size_t at)
     memmove(gone, gone + 1, (--list->count - at) * sizeof *gone);
 }
 
-/* Otherwise an object that left the narrow watch would read as deleted, though the wide one has it.
- */
+/* With both watches running, an object that left the narrower one would be printed as deleted,
+ * although the wider one still has it. */
 void resources_drop_repeats(struct resources *list)
 {
     for (size_t narrow = list->count; narrow-- > 0;) {

@@ -7,8 +7,8 @@
 
 /* How much the later stages depend on a watch. */
 enum need {
-    NEED_ALWAYS,    /* nothing is decided without it */
-    NEED_IF_ABLE,   /* they wait for its listing, but go on if that cannot be had */
+    NEED_ALWAYS,    /* they decide nothing without it */
+    NEED_IF_ABLE,   /* they wait for its listing, but go on if that keeps failing */
     NEED_ON_DEMAND, /* it runs only where a Service needs it, and only that Service waits */
 };
 
@@ -23,7 +23,7 @@ struct resource {
 };
 
 /* Limits from the command line, each of which may be NULL. */
-struct scope {
+struct watch_scope {
     const char *namespaces; /* separated by commas */
     const char *selector, *field_selector;
     enum need need;
@@ -37,7 +37,7 @@ struct resources {
 
 /* Reads names with commas between them, and ?KEY=VALUE&... if it follows. A name is NAME,
  * NAME.[VERSION.]GROUP, [GROUP/]VERSION/NAME or "memory". Adds one resource for each namespace. */
-bool resources_add(struct resources *list, const char *argument, struct scope scope,
+bool resources_add(struct resources *list, const char *argument, struct watch_scope scope,
                    struct error *err);
 
 /* Gives the resource "memory" its namespace, if the list has it. */
@@ -48,7 +48,7 @@ void resource_discovered(struct resource *resource, const char *api_version,
 
 void resources_drop(struct resources *list, size_t at);
 
-/* Drops each resource that another one covers. */
+/* Drops each resource whose objects another resource also covers. */
 void resources_drop_repeats(struct resources *list);
 
 /* Whether any is watched on demand. */

@@ -12,7 +12,8 @@ static bool is_refusal(const struct client_reply *reply)
     return reply->misconfigured || (reply->status >= 400 && reply->status <= 405);
 }
 
-/* A server that has just started may answer 401, 403 or 404 for a moment, but none of these. */
+/* Whether the failure is certain to last. A 401, 403 or 404 is not, since a server that has just
+ * started may send one for a moment. */
 static bool is_final(const struct client_reply *reply)
 {
     return reply->misconfigured || reply->status == 400;
@@ -32,7 +33,7 @@ int64_t retry_after_failure(struct retry_state *retry_state, const struct failur
 {
     const struct client_reply *reply = failure->reply;
     int64_t delay_ms = retry_delay_ms(retry_state);
-    const uint64_t sort =
+    const uint64_t failure_hash =
         hash_text((uint64_t)reply->status * 2 + reply->misconfigured, failure->what);
 
     progress_wipe();
@@ -41,9 +42,9 @@ int64_t retry_after_failure(struct retry_state *retry_state, const struct failur
         diag_die(EXIT_CONFIG, "%s: %s%s", failure->what, failure->reason, advice(reply));
     if (++retry_state->consecutive_failures > PATIENCE && failure->once)
         diag_die(EXIT_TEMPORARY, "%s: %s", failure->what, failure->reason);
-    if (sort != retry_state->last_reported && !(failure->starting && is_refusal(reply))) {
+    if (failure_hash != retry_state->last_reported && !(failure->starting && is_refusal(reply))) {
         diag_warn("%s: %s%s; trying again", failure->what, failure->reason, advice(reply));
-        retry_state->last_reported = sort;
+        retry_state->last_reported = failure_hash;
     }
     if (failure->optional && retry_state->refusals >= PATIENCE)
         delay_ms += OPTIONAL_PAUSE_MS;

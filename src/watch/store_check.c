@@ -4,7 +4,8 @@
 
 enum { TIMEOUT_MS = 20000 };
 
-/* 0 if it is not a number, as that of an aggregated server need not be. */
+/* The resourceVersion as a number, or 0 if it is not one, as may happen with an aggregated API
+ * server. */
 static uint64_t version_of(const char *text)
 {
     return text && !text[strspn(text, "0123456789")] ? strtoull(text, NULL, 10) : 0;

@@ -1,5 +1,6 @@
-/* Asks whether the server's store has gone back, as after a restore of etcd. A server accepts a
- * watch from a resourceVersion that it has yet to reach, and is then silent. */
+/* Detects that the server's resourceVersion has gone back, as after a restore of etcd. The watch
+ * cannot show that: a server accepts a watch from a resourceVersion that it has not reached, and
+ * then sends nothing. */
 #ifndef WATCH_STORE_CHECK_H
 #define WATCH_STORE_CHECK_H
 
@@ -19,10 +20,11 @@ struct store_check {
 void store_check_init(struct store_check *check, const struct cache *cache,
                       void (*went_back)(struct store_check *check));
 
-/* Asks on the loop's next turn, if that is due. So it may be called from a request's callback. */
+/* Sends the request on the loop's next turn, if is_due is set. So it may be called from another
+ * request's callback. */
 void store_check_run(struct store_check *check);
 
-/* A listing has made the question needless. */
+/* Call after a listing, which makes the check unnecessary. */
 void store_check_cancel(struct store_check *check);
 
 void store_check_free(struct store_check *check);

@@ -23,7 +23,7 @@ static void touched(struct object_state *item, enum touch touch)
     workqueue_add_object(&workqueue, item, touch);
 }
 
-static void check_request(const struct step *step, struct span body)
+static void check_request(const struct write_step *step, struct span body)
 {
     const struct object_state *item = step->task->item;
     const cJSON *json = json_parse(body, NULL);
@@ -38,7 +38,7 @@ static void check_request(const struct step *step, struct span body)
 }
 
 /* One request in three fails, in one of the ways that a server can. */
-static struct client_reply reply_to(const struct step *step)
+static struct client_reply reply_to(const struct write_step *step)
 {
     static const long failures[] = { 0, 403, 404, 409, 422, 429, 500 };
     struct buf body = { 0 };
@@ -53,12 +53,12 @@ static struct client_reply reply_to(const struct step *step)
     return (struct client_reply){ .status = 200, .body = span_of(buf_to_scratch(&body)) };
 }
 
-static void serve(const struct step *step)
+static void serve(const struct write_step *step)
 {
     const struct client_reply reply = reply_to(step);
-    struct task *task = step->task;
+    struct write_task *task = step->task;
     struct buf body = { 0 };
-    struct report report;
+    struct write_report report;
 
     observe_send(step);
     attempt_begin(&limit, step, &body);
@@ -75,7 +75,7 @@ static void serve(const struct step *step)
 /* What has failed is tried again only after the next record, which comes a second later. */
 static void pump(void)
 {
-    struct step step;
+    struct write_step step;
     bool fights;
 
     workqueue.round++;
@@ -139,7 +139,7 @@ void fuzz_store(struct span input)
 void fuzz_lease(struct span input)
 {
     struct election election = { "default", "endpipe", "us", .duration_ms = 15000 };
-    const struct sight sight = { .blind_since_ms = (int64_t)(input.len % 2) };
+    const struct replica_sight sight = { .blind_since_ms = (int64_t)(input.len % 2) };
     const char *const failovers[] = { input.len % 3 == 0 ? "shop/db" : NULL, NULL };
     const struct fitness fitness = { &sight, &verdicts, 2000, 5000, true, failovers };
     struct span line;

@@ -47,7 +47,7 @@ static void commit(void)
 /* The slices x and y are live, and wanted as they are. */
 static void begin(const char *x, const char *y)
 {
-    struct step step;
+    struct write_step step;
 
     while (store.items) {
         struct object_state *item = store.items;
@@ -75,10 +75,10 @@ static void begin(const char *x, const char *y)
 }
 
 /* Sends the next request, which must be this one. */
-static struct task *expect_request(enum action action, const char *name)
+static struct write_task *expect_request(enum action action, const char *name)
 {
     struct buf body = { 0 };
-    struct step step;
+    struct write_step step;
     bool fights;
 
     ratelimit_release_due(&limit, now_ms += 60000);
@@ -91,7 +91,7 @@ static struct task *expect_request(enum action action, const char *name)
     return step.task;
 }
 
-static void reply(struct task *task, long status, int version)
+static void reply(struct write_task *task, long status, int version)
 {
     const struct client_reply answer = {
         .status = status,
@@ -100,7 +100,7 @@ static void reply(struct task *task, long status, int version)
             quoted(scratch_printf("{'metadata':{'name':'%s','uid':'u','resourceVersion':'%d'}}",
                                   task->item->id.name, version)))
     };
-    struct report report = attempt_read_reply(task, &answer);
+    struct write_report report = attempt_read_reply(task, &answer);
 
     attempt_learn(task, &report, answer.body);
     attempt_end(&limit, task, &report, &answer, now_ms);
@@ -108,7 +108,7 @@ static void reply(struct task *task, long status, int version)
 
 static void assert_nothing_to_send(void)
 {
-    struct step step;
+    struct write_step step;
 
     assert_false(workqueue_next(&queue, false, &step));
 }
@@ -143,7 +143,7 @@ TEST(a_write_with_no_reply_is_followed_by_a_read)
 
 TEST(a_conflict_needs_no_read_if_the_watch_has_brought_the_edit)
 {
-    struct task *task;
+    struct write_task *task;
 
     begin("A", "");
     slice("APPLY", "x", 0, "AB");
@@ -171,7 +171,7 @@ TEST(after_a_relist_an_awaited_event_is_replaced_by_a_read)
 
 TEST(an_endpoint_arrives_in_its_new_slice_before_it_leaves_the_old)
 {
-    struct task *task;
+    struct write_task *task;
 
     begin("AB", "C");
     slice("APPLY", "x", 0, "A");
@@ -185,20 +185,20 @@ TEST(an_endpoint_arrives_in_its_new_slice_before_it_leaves_the_old)
 
 TEST(slices_that_swap_endpoints_get_a_write_that_lists_both)
 {
-    struct task *task;
+    struct write_task *task;
 
     begin("A", "B");
     slice("APPLY", "x", 0, "B");
     slice("APPLY", "y", 0, "A");
     commit();
     task = expect_request(ACTION_UPDATE, "x");
-    assert_true(task->sent_in_part);
+    assert_true(task->sent_bridge);
     assert_int_equal(manifest_endpoints(&task->sending)->ready, 2);
 }
 
 TEST(under_demote_first_nothing_is_promoted_until_the_demotion_is_written)
 {
-    struct task *task;
+    struct write_task *task;
 
     begin("a", "B");
     slice("APPLY','demoteFirst':true,'note':'", "x", 0, "A");
@@ -247,7 +247,7 @@ static void see_decision(int version, int address, const char *stamp)
                 scratch_printf("'" ANNOTATION_DECISION "':'%s'", stamp));
 }
 
-static void assert_stamped(const struct task *task, const char *stamp)
+static void assert_stamped(const struct write_task *task, const char *stamp)
 {
     const cJSON *metadata = json_tree(manifest_metadata(&task->sending));
 
@@ -290,7 +290,7 @@ TEST(a_newer_decision_is_noted_even_if_the_same_change_builds_on_it)
 
 TEST(a_write_that_lost_to_a_newer_decision_is_not_tried_again)
 {
-    struct task *task;
+    struct write_task *task;
 
     begin("A", "");
     decide(2, "0 a");
@@ -313,14 +313,14 @@ TEST(a_promotion_waits_for_a_demotion_that_is_superseded)
 
 TEST(creates_and_partial_writes_are_stamped_too)
 {
-    struct task *task;
+    struct write_task *task;
 
     begin("A", "B");
     slice("APPLY','basis':'4 a", "x", 0, "B");
     slice("APPLY','basis':'4 a", "y", 0, "A");
     commit();
     task = expect_request(ACTION_UPDATE, "x");
-    assert_true(task->sent_in_part);
+    assert_true(task->sent_bridge);
     assert_stamped(task, "5 a");
     begin("", "");
     slice("APPLY','basis':'4 a", "z", 0, "C");
@@ -333,7 +333,7 @@ TEST(creates_and_partial_writes_are_stamped_too)
 
 TEST(a_new_basis_causes_no_write_and_ends_no_wait)
 {
-    struct task *task;
+    struct write_task *task;
 
     begin("A", "");
     decide(2, "0 a");
@@ -350,7 +350,7 @@ TEST(a_new_basis_causes_no_write_and_ends_no_wait)
 
 static void stand_by(void)
 {
-    struct step step;
+    struct write_step step;
 
     while (workqueue_next(&queue, true, &step))
         workqueue_move(&queue, step.task, TASK_STANDBY);
@@ -377,7 +377,7 @@ TEST(a_standby_holds_a_failover_only_if_its_newest_decision_makes_an_endpoint_re
 
 static bool next_is_fenced(void)
 {
-    struct step step;
+    struct write_step step;
 
     commit();
     assert_true(workqueue_next(&queue, true, &step));
@@ -424,7 +424,7 @@ TEST(the_memory_causes_a_write_of_a_lease_but_not_of_a_slice)
 
 enum { CONCURRENCY = 8 };
 
-static bool has_room_for(const struct task *task)
+static bool has_room_for(const struct write_task *task)
 {
     return slots_admit(&queue, CONCURRENCY, task, now_ms);
 }
@@ -442,7 +442,7 @@ static void want_notes(const char *namespace, int count)
 static const char *send_all(void)
 {
     struct buf sent = { 0 }, body = { 0 };
-    struct step step;
+    struct write_step step;
     bool fights;
 
     queue.admits = has_room_for;
@@ -497,7 +497,7 @@ TEST(a_memory_lease_that_is_throttled_pauses_no_other_write)
 
 TEST(a_request_that_hangs_until_its_timeout_pauses_no_other)
 {
-    struct task *task;
+    struct write_task *task;
 
     begin("", "");
     want_notes("a", 1);
@@ -510,8 +510,8 @@ TEST(a_request_that_hangs_until_its_timeout_pauses_no_other)
 
 TEST(one_retry_does_not_queue_behind_the_refusals_of_another_namespace)
 {
-    struct step step;
-    struct task *task;
+    struct write_step step;
+    struct write_task *task;
     bool is_due = false;
 
     begin("", "");

@@ -11,7 +11,7 @@ static struct span lease(const char *holder, int renewal)
                               holder, renewal)));
 }
 
-static const struct fitness fit = { &(struct sight){ 0 }, &(struct verdicts){ 0 } };
+static const struct fitness fit = { &(struct replica_sight){ 0 }, &(struct verdicts){ 0 } };
 static struct election election = { "ns", "lead", "us", .duration_ms = 15000 };
 
 TEST(a_term_runs_from_the_last_change_seen_on_our_own_clock)
@@ -50,7 +50,7 @@ TEST(a_claim_carries_the_version_and_counts_only_a_change_of_holder)
 /* Two replicas share one Lease, and take turns to look at it. */
 static struct replica {
     struct election election;
-    struct sight sight;
+    struct replica_sight sight;
     struct verdicts verdicts;
     struct fitness fitness;
     struct tenure tenure;
@@ -603,7 +603,7 @@ TEST(an_early_takeover_restrains_its_namespace_and_no_other)
 
 TEST(a_slow_server_lengthens_the_promise_and_proves_no_holder_late)
 {
-    struct pace pace = { .retry_ms = 2000 };
+    struct lease_pace pace = { .retry_ms = 2000 };
 
     assert_int_equal(pace_promise_ms(&pace), 2500);
     pace.latency_ms = 3000;
@@ -617,7 +617,7 @@ TEST(a_slow_server_lengthens_the_promise_and_proves_no_holder_late)
 TEST(a_standby_knows_within_three_seconds_of_the_last_renewal_that_the_next_is_missed)
 {
     for (int64_t phase_ms = 0; phase_ms < 2000; phase_ms += 50) {
-        struct pace pace = { .retry_ms = 2000 };
+        struct lease_pace pace = { .retry_ms = 2000 };
         int64_t renewal_ms, last_ms;
         int looks = 0;
 

@@ -9,10 +9,11 @@
 #define ANNOTATION_SUCCESSOR OUR_PREFIX "successor"
 #define ANNOTATION_RENEWAL OUR_PREFIX "renewal"
 
-enum { HANDOVER_PERIODS = 3 }; /* the term that a successor gets, in case it has just died */
+/* a successor's first term, in retry periods: short, since it may be dead */
+enum { HANDOVER_PERIODS = 3 };
 enum { NEW_HOLDER_MS = 60000 };
 
-/* The Lease is about to be seen with another holder. */
+/* Call when the holder changes, before the election's state is updated. */
 static void note_new_holder(struct election *election, enum move move, const char *holder,
                             int64_t now_ms)
 {
@@ -74,7 +75,8 @@ static const char *annotation(const struct election *election, const char *key)
     return json_decode(span_member(span_member(metadata, "annotations"), key));
 }
 
-/* A holder that knows nothing of the annotation leaves its predecessor's in place. */
+/* The annotation as JSON, if the present holder wrote it. A holder that does not know the
+ * annotation leaves its predecessor's value in place, so each value names its writer. */
 static const cJSON *holders_note(const struct election *election, const char *key)
 {
     const char *text = annotation(election, key);
@@ -155,7 +157,8 @@ static cJSON *micro_time(int64_t wall_ms)
     return cJSON_CreateString(scratch_printf("%.*s000Z", (int)strlen(text) - 1, text));
 }
 
-/* Built on what was seen, so that the write carries its version and uid, and keeps its labels. */
+/* A copy of the Lease as last seen, so that a write carries its resourceVersion and uid, and keeps
+ * its labels. */
 static cJSON *copy_lease(const struct election *election)
 {
     cJSON *lease = election->lease ? json_tree(span_of(election->lease)) : NULL, *metadata;
@@ -171,15 +174,7 @@ static cJSON *copy_lease(const struct election *election)
     return lease;
 }
 
-static const char *text_of(const cJSON *json)
-{
-    struct buf text = { 0 };
-
-    json_add_tree(&text, json);
-    return buf_to_scratch(&text);
-}
-
-/* NULL takes it away. */
+/* A NULL value removes the annotation. */
 static void annotate(cJSON *lease, const char *key, const char *value)
 {
     cJSON *metadata = json_get(lease, "metadata");
@@ -189,13 +184,13 @@ static void annotate(cJSON *lease, const char *key, const char *value)
                  value ? cJSON_CreateString(value) : NULL);
 }
 
-/* The note may be NULL, which takes it away. */
+/* A NULL note removes the annotation. */
 static void annotate_as_holder(const struct election *election, cJSON *lease, const char *key,
                                cJSON *note)
 {
     if (note)
         json_set(note, "holder", cJSON_CreateString(election->identity));
-    annotate(lease, key, note ? text_of(note) : NULL);
+    annotate(lease, key, note ? json_print(note) : NULL);
 }
 
 static cJSON *promise_of(const struct election *election)
@@ -233,7 +228,7 @@ const char *election_draft(const struct election *election, enum move move,
 
     annotate(lease, ANNOTATION_SUCCESSOR, move == MOVE_VOLUNTEER ? election->identity : NULL);
     if (move == MOVE_VOLUNTEER)
-        return text_of(lease);
+        return json_print(lease);
     annotate_as_holder(election, lease, ANNOTATION_TROUBLES,
                        move == MOVE_CLAIM ? fitness_troubles(fitness, now_ms) : NULL);
     annotate_as_holder(election, lease, ANNOTATION_RENEWAL,
@@ -245,7 +240,7 @@ const char *election_draft(const struct election *election, enum move move,
                    HANDOVER_PERIODS * fitness->retry_ms, wall_ms);
     else
         set_holder(election, lease, "", 1000, wall_ms);
-    return text_of(lease);
+    return json_print(lease);
 }
 
 void election_free(struct election *election)

@@ -2,7 +2,8 @@
 
 #include "apply/lease/shortfall.h"
 
-/* Replicas recover from a shared outage at different moments, so being first proves nothing. */
+/* Replicas recover from a shared outage at different moments. So a standby volunteers only after it
+ * has been free of trouble for this many retry periods. */
 enum { STEADY_PERIODS = 3 };
 
 static struct knowledge knowledge_of(const struct fitness *fitness, int64_t now_ms)
@@ -10,7 +11,7 @@ static struct knowledge knowledge_of(const struct fitness *fitness, int64_t now_
     return (struct knowledge){ fitness->sight, fitness->verdicts, fitness->retry_ms, now_ms };
 }
 
-static bool has_seen_for(const struct sight *sight, int64_t duration_ms, int64_t now_ms)
+static bool has_seen_for(const struct replica_sight *sight, int64_t duration_ms, int64_t now_ms)
 {
     return !sight->blind_since_ms &&
            (!sight->view.resumed_ms || now_ms - sight->view.resumed_ms >= duration_ms);
@@ -28,12 +29,12 @@ static bool is_blind(const struct fitness *fitness, int64_t now_ms)
            now_ms - fitness->sight->blind_since_ms >= fitness->blind_after_ms;
 }
 
-/* Whether it probes some targets, and none of them answers. */
+/* Whether this replica probes some targets, and none of them answers. */
 static bool is_cut_off(const struct verdicts *verdicts)
 {
     bool probes = false;
 
-    for (const struct checked_service *s = verdicts->services; s; s = s->hh.next) {
+    for (const struct service_verdicts *s = verdicts->services; s; s = s->hh.next) {
         if (verdicts_answer_count(s) > 0)
             return false;
         probes = probes || s->counts[TALLY_UNANSWERED] > 0;
@@ -87,20 +88,20 @@ struct advantage fitness_advantage(const struct fitness *fitness, const cJSON *t
                                    const struct restraint *restraint, int64_t now_ms)
 {
     const int64_t steady_ms = STEADY_PERIODS * fitness->retry_ms;
-    const bool is_tenants_doing = !has(troubles, "proberDown");
+    const bool is_caused_by_tenant = !has(troubles, "proberDown");
     const char *tenant;
 
     if (!has_seen_for(fitness->sight, steady_ms, now_ms) ||
         outage_is_recent(fitness->verdicts->prober_down, steady_ms, now_ms))
         return (struct advantage){ false };
-    /* A standby that reaches no target could remove every endpoint, which is worse than blindness.
-     */
+    /* A standby that reaches no target could remove every endpoint, which is worse than
+     * blindness. */
     if (has(troubles, "blind"))
         return (struct advantage){ !is_cut_off(fitness->verdicts) || has(troubles, "cutOff") };
     tenant = shortfall_find_advantage(
         troubles, knowledge_of(fitness, now_ms),
-        (struct tenant_filter){ admits, is_tenants_doing ? restraint : NULL });
-    return (struct advantage){ tenant != NULL, is_tenants_doing ? tenant : NULL };
+        (struct tenant_filter){ admits, is_caused_by_tenant ? restraint : NULL });
+    return (struct advantage){ tenant != NULL, is_caused_by_tenant ? tenant : NULL };
 }
 
 const char *fitness_failover_tenant(const struct fitness *fitness, const cJSON *troubles,
@@ -128,7 +129,7 @@ int64_t fitness_offer_ms(const struct fitness *fitness)
 bool fitness_holds_back(const struct fitness *fitness, const char *key, struct tenure tenure,
                         int64_t now_ms)
 {
-    const struct checked_service *service = verdicts_find(fitness->verdicts, key);
+    const struct service_verdicts *service = verdicts_find(fitness->verdicts, key);
 
     if (!service)
         return false;
@@ -136,7 +137,8 @@ bool fitness_holds_back(const struct fitness *fitness, const char *key, struct t
     if (outage_is_open(service->prober_down) &&
         service->prober_down.began_ms <= tenure.took_over_ms)
         return true;
-    /* The fault may lie in our own network, so a standby gets time to say that it has none. */
+    /* Our own network may be at fault, so give a standby time to report that it reaches the
+     * targets. */
     return verdicts_is_stranded(service) &&
            (now_ms < service->lost_ms + fitness_offer_ms(fitness) ||
             now_ms < tenure.leading_ms + fitness_offer_ms(fitness));

@@ -15,7 +15,7 @@
 
 enum {
     HOUR_MS = 3600000,
-    PATIENCE = 3, /* failures in a row */
+    PATIENCE = 3, /* failures in a row, after which a run that is ending stops waiting */
 };
 
 static const char *title; /* NAMESPACE/NAME, or NULL */
@@ -23,7 +23,7 @@ static int64_t deadline_ms, retry_ms;
 static struct election election;
 static struct fitness fitness;
 static struct tenure tenure;
-static struct pace pace;
+static struct lease_pace pace;
 static struct lease_settings settings;
 
 static struct client_call call;
@@ -32,7 +32,7 @@ static int64_t sent_ms;
 static struct timer round_timer, deadline_timer;
 
 static bool started, claimed, leading, rival_is_alive;
-static bool reread; /* in this round, after a write found the Lease changed */
+static bool reread; /* a write of this round met a conflict, and the Lease was read again */
 static int64_t renewed_ms;
 static int64_t sure_until_ms = INT64_MAX; /* no standby takes the Lease early before then */
 static uint64_t published_alarm;
@@ -105,7 +105,8 @@ static void send_request(enum move kind, const char *body)
                                                  .timeout_ms = deadline_ms / 2 });
 }
 
-/* A claim counts as published from when it is sent, since its reply may be lost. */
+/* The promise and the troubles in a claim count from when it is sent, since its reply may be
+ * lost. */
 static void prepare_claim(int64_t now_ms)
 {
     const uint64_t alarm = fitness_alarm(&fitness, now_ms);
@@ -230,7 +231,7 @@ static void failed(const struct client_reply *reply)
         diag_warn("%s Lease %s: %s", verb(), title,
                   client_ok(reply) ? "the reply is not a Lease" : client_explain(reply));
     last_status = reply->status;
-    claimed = claimed && fitness.is_running; /* a release that fails is left to the term's end */
+    claimed = claimed && fitness.is_running; /* after a failed release, the term just runs out */
 }
 
 static void reply_came(struct client_call *finished, const struct client_reply *reply)
@@ -289,8 +290,8 @@ static void publish_troubles_soon(void)
         timer_start(&round_timer, wait_ms > 0 ? wait_ms : 0);
 }
 
-/* The stage that decides builds on any decision that it sees, so from then on the stamp would no
- * longer keep our updates from replacing a new leader's. */
+/* ep-health bases its next decision on any decision that it sees. Once it has seen a new leader's
+ * write, the stamp no longer stops our updates from overwriting that write, so we must stand by. */
 static void stand_by_if_replaced(void)
 {
     if (!leading || !has_seen_newer_decision_since(sure_until_ms))

@@ -4,7 +4,7 @@
 
 enum { FIRST_WAIT_MS = 5 * 60000, LONGEST_WAIT_MS = 24 * 3600000 };
 
-/* A namespace that causes no move for this long after its wait starts afresh. */
+/* A namespace is forgotten this long after its wait ends, so that its next wait is short again. */
 enum { FORGIVEN_MS = LONGEST_WAIT_MS };
 
 struct restrained {

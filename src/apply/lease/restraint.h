@@ -1,6 +1,6 @@
-/* Keeps a tenant from moving the Lease over and over, as it could by answering one replica at a
- * time. Once a namespace has brought the Lease to this replica, its answers do not count again for
- * a while, and that while doubles each time. No I/O. */
+/* Keeps a tenant from moving the Lease over and over, as it could if its targets answered one
+ * replica at a time. Once a namespace has brought the Lease to this replica, it may not do so again
+ * until a wait has passed. The wait doubles each time. No I/O. */
 #ifndef APPLY_LEASE_RESTRAINT_H
 #define APPLY_LEASE_RESTRAINT_H
 

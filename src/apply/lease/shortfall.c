@@ -4,21 +4,21 @@
 
 enum {
     MAX_NAMED = 32,
-    LISTING_PERIODS = 2, /* after which a watch that is still not listed counts as lacking */
+    LISTING_PERIODS = 2, /* retry periods, after which a watch with no listing is a lack */
 };
 
 /* The kinds whose objects become targets. */
 static const struct {
     enum kind kind;
-    enum tally tally;
+    enum verdict_tally tally;
 } sources[] = { { KIND_POD, TALLY_POD }, { KIND_NODE, TALLY_NODE } };
 
 struct lack {
     const char *name;
-    const char *service; /* its key, or NULL for a watch */
+    const char *service; /* the Service's key, or NULL for a watch */
     struct span namespace;
     int64_t since_ms;
-    size_t rank; /* among those of its namespace */
+    size_t rank; /* among the lacks of its namespace, the newest first */
 };
 
 /* In scratch. */
@@ -60,9 +60,10 @@ static void add_unlisted(struct lacks *lacks, enum kind kind, struct knowledge o
                                            span_of(scope->namespace), scope->coverage.since_ms });
 }
 
-/* The write that would empty a stranded Service waits only so long, and its target has mostly
- * failed several probes by then. */
-static int64_t confirmation_ms(const struct checked_service *service, struct knowledge own)
+/* How long an outage must last to count as a lack. Usually that is the skew. For a stranded Service
+ * it is shorter, because the write that empties the Service is held back only briefly, and its
+ * target has usually failed several probes already. */
+static int64_t confirmation_ms(const struct service_verdicts *service, struct knowledge own)
 {
     const int64_t skew_ms = verdicts_skew_ms(service);
     const bool is_urgent =
@@ -71,14 +72,14 @@ static int64_t confirmation_ms(const struct checked_service *service, struct kno
     return is_urgent && own.retry_ms / 2 < skew_ms ? own.retry_ms / 2 : skew_ms;
 }
 
-static void add_service(struct lacks *lacks, const struct checked_service *service,
+static void add_service(struct lacks *lacks, const struct service_verdicts *service,
                         struct knowledge own)
 {
     const int64_t wait_ms = confirmation_ms(service, own);
     struct lack lack = { service->key, service->key, namespace_in(service->key) };
 
-    /* Each replica has a prober of its own, so there is no skew to wait for. A Service that is
-     * unchecked because every probe fails on our side is named target by target. */
+    /* Each replica has its own prober, so a dead prober is a lack at once. If a Service is
+     * unchecked because every probe fails on our side, each of its targets is a lack. */
     if (outage_is_recent(service->prober_down, verdicts_skew_ms(service), own.now_ms))
         lack.since_ms = service->prober_down.began_ms;
     else if (service->counts[TALLY_UNANSWERED] == 0 &&
@@ -88,7 +89,8 @@ static void add_service(struct lacks *lacks, const struct checked_service *servi
         add_lack(lacks, lack);
         return;
     }
-    for (const struct verdict *verdict = service->verdicts; verdict; verdict = verdict->hh.next) {
+    for (const struct endpoint_verdict *verdict = service->verdicts; verdict;
+         verdict = verdict->hh.next) {
         if (!outage_is_confirmed(verdict->outage, wait_ms, own.now_ms))
             continue;
         lack.name = scratch_printf("%s %s", service->key, verdict->key);
@@ -103,7 +105,7 @@ static struct lacks find_lacks(struct knowledge own)
 
     for (size_t i = 0; i < COUNT_OF(sources); i++)
         add_unlisted(&lacks, sources[i].kind, own);
-    for (const struct checked_service *s = own.verdicts->services; s; s = s->hh.next)
+    for (const struct service_verdicts *s = own.verdicts->services; s; s = s->hh.next)
         add_service(&lacks, s, own);
     return lacks;
 }
@@ -152,7 +154,8 @@ void shortfall_put(cJSON *troubles, struct knowledge own)
         cJSON_AddItemToArray(names, cJSON_CreateString(lacks.items[i].name));
 }
 
-/* The parts of a name. A watch has a kind, and the others a Service and perhaps a verdict. */
+/* The parsed name of a lack: a kind and a namespace for a watch, or else a Service and perhaps the
+ * key of a verdict. */
 struct named {
     const char *service, *verdict;
     const char *kind, *namespace;
@@ -169,7 +172,7 @@ static struct named parse_name(const char *name)
 
 static const char *describe_one(struct named named, const struct verdicts *verdicts)
 {
-    const struct checked_service *service;
+    const struct service_verdicts *service;
 
     if (named.kind)
         return scratch_printf("cannot list the %ss%s%s", named.kind, *named.namespace ? " of " : "",
@@ -194,13 +197,13 @@ const char *shortfall_describe(const cJSON *troubles, const struct verdicts *ver
                           others > 0 ? scratch_printf(", and lacks %" PRId64 " more", others) : "");
 }
 
-/* What a standby gets of that which the leader lacks. */
+/* The answers that a standby gets and the leader lacks. */
 struct gain {
     struct knowledge own;
     struct tenant_filter filter;
     const cJSON *names;
     int64_t answers;
-    const char *namespace; /* of the first of them */
+    const char *namespace; /* of the first such answer */
 };
 
 static bool is_named(const cJSON *names, const char *name)
@@ -213,17 +216,18 @@ static bool is_named(const cJSON *names, const char *name)
     return false;
 }
 
-/* After a shared outage the leader may be a skew and a timeout later to get an answer. It then goes
- * on naming the target for another skew, and until its next renewal. */
-static bool is_steady(struct outage outage, const struct checked_service *service,
+/* Whether the outage ended so long ago that the leader would have recovered from it too. The leader
+ * may get its first answer one skew and one timeout after us. It then names the target as a lack
+ * for another skew, and until its next renewal. */
+static bool is_steady(struct outage outage, const struct service_verdicts *service,
                       struct knowledge own)
 {
     return !outage_is_recent(
         outage, 2 * verdicts_skew_ms(service) + service->timeout_ms + 2 * own.retry_ms, own.now_ms);
 }
 
-static void add_answer(struct gain *gain, const struct checked_service *service,
-                       const struct verdict *verdict)
+static void add_answer(struct gain *gain, const struct service_verdicts *service,
+                       const struct endpoint_verdict *verdict)
 {
     const char *namespace;
 
@@ -239,16 +243,18 @@ static void add_answer(struct gain *gain, const struct checked_service *service,
         gain->namespace = namespace;
 }
 
-static void add_answers(struct gain *gain, const struct checked_service *service, enum tally among)
+static void add_answers(struct gain *gain, const struct service_verdicts *service,
+                        enum verdict_tally among)
 {
-    for (const struct verdict *verdict = service->verdicts; verdict; verdict = verdict->hh.next)
+    for (const struct endpoint_verdict *verdict = service->verdicts; verdict;
+         verdict = verdict->hh.next)
         if (verdict->is[among])
             add_answer(gain, service, verdict);
 }
 
-static void add_watch(struct gain *gain, struct named named, enum tally tally)
+static void add_watch(struct gain *gain, struct named named, enum verdict_tally tally)
 {
-    for (const struct checked_service *s = gain->own.verdicts->services; s; s = s->hh.next)
+    for (const struct service_verdicts *s = gain->own.verdicts->services; s; s = s->hh.next)
         if (s->counts[tally] > 0 &&
             (!*named.namespace || span_is(namespace_in(s->key), named.namespace)) &&
             !is_named(gain->names, s->key))
@@ -257,9 +263,9 @@ static void add_watch(struct gain *gain, struct named named, enum tally tally)
 
 static void add_named(struct gain *gain, struct named named)
 {
-    const struct checked_service *service =
+    const struct service_verdicts *service =
         named.service ? verdicts_find(gain->own.verdicts, named.service) : NULL;
-    const struct verdict *verdict;
+    const struct endpoint_verdict *verdict;
 
     for (size_t i = 0; i < COUNT_OF(sources); i++)
         if (text_equal(named.kind, kinds[sources[i].kind].name))
@@ -275,8 +281,9 @@ static void add_named(struct gain *gain, struct named named)
         add_answer(gain, service, verdict);
 }
 
-/* How many answers only the standby lacks, given that the leader lacks this many unnamed ones. It
- * is negative if those are more. A Service or a watch may stand for any number of targets. */
+/* The number of answers that only the standby lacks, less the number of the leader's lacks that had
+ * no room to be named. The result may be negative. A lack of a whole Service or watch may stand for
+ * any number of targets, so it gives INT64_MAX if the leader has named all of its own. */
 static int64_t count_loss(const struct gain *gain, int64_t unnamed)
 {
     const struct lacks lacks = find_lacks(gain->own);
@@ -315,7 +322,7 @@ const char *shortfall_find_advantage(const cJSON *troubles, struct knowledge own
 bool shortfall_is_only_ours(const cJSON *troubles, int64_t renewed_ms, struct knowledge own,
                             const char *key)
 {
-    const struct checked_service *service = verdicts_find(own.verdicts, key);
+    const struct service_verdicts *service = verdicts_find(own.verdicts, key);
     const cJSON *names = json_array(troubles, "lacks");
     struct lacks lacks = { 0 };
 
@@ -324,7 +331,7 @@ bool shortfall_is_only_ours(const cJSON *troubles, int64_t renewed_ms, struct kn
         json_int(troubles, "lacking", 0) > cJSON_GetArraySize(names))
         return false;
     add_service(&lacks, service, own);
-    /* The leader may notice a shared outage one skew later, and names it after another. */
+    /* The leader may notice a shared outage one skew after us, and names it one skew after that. */
     for (size_t i = 0; i < lacks.count; i++)
         if (lacks.items[i].since_ms + 2 * verdicts_skew_ms(service) < renewed_ms &&
             !is_named(names, lacks.items[i].name))

@@ -1,8 +1,10 @@
-/* The usable answers that a replica lacks, and whether a standby gets more than the leader. No I/O.
+/* Which targets give a replica no usable answer, and whether a standby gets more answers than the
+ * leader. No I/O.
  *
- * Totals cannot be compared: they differ for a moment whenever a target comes, goes or fails. So
- * the leader names what it has lastingly lacked, and a standby weighs the steady answers that it
- * gets there against what only the standby lacks. A name is one of these:
+ * The replicas' totals cannot be compared, since they differ for a moment whenever a target is
+ * added, removed or fails. So the leader lists each answer that it has lacked for some time, called
+ * a "lack". A standby counts the steady answers that it gets from those targets, and subtracts the
+ * answers that only the standby lacks. A lack is named in one of three ways:
  *
  *     shop/db 192.0.2.7 5432   one target, by the key of its verdict
  *     shop/db                  a Service that is unchecked, or has no prober
@@ -15,14 +17,14 @@
 
 /* What one replica knows at one moment. */
 struct knowledge {
-    const struct sight *sight;
+    const struct replica_sight *sight;
     const struct verdicts *verdicts;
     int64_t retry_ms; /* of the Lease */
     int64_t now_ms;
 };
 
-/* Adds "lacking", a count, and "lacks", some of the names, to the object, unless there are none.
- * Namespaces get equal shares of the names, and the newest go first. */
+/* If this replica has any lacks, adds "lacking" (their count) and "lacks" (as many names as fit) to
+ * the troubles. Namespaces get equal shares of the names, and the newest lacks go first. */
 void shortfall_put(cJSON *troubles, struct knowledge own);
 
 /* What the replica lacks, as a clause for the log, in scratch. */
@@ -34,14 +36,14 @@ struct tenant_filter {
     const void *context;
 };
 
-/* If this replica gets usable answers from more targets than a leader with these troubles: one
- * namespace in which it does better, in scratch. Otherwise NULL. */
+/* Returns a namespace in which this replica does better, in scratch, if it gets usable answers from
+ * more targets than a leader with these troubles. Otherwise returns NULL. */
 const char *shortfall_find_advantage(const cJSON *troubles, struct knowledge own,
                                      struct tenant_filter filter);
 
 /* Whether this replica lacks an answer for the Service "namespace/name" that the leader evidently
- * got. That is so if the lack is so old that the leader would have named it among the troubles of
- * its last renewal, and the leader did not. The troubles may be NULL. */
+ * got. We know that if the lack is old enough for the leader to have named it at its last renewal,
+ * and the leader did not. The troubles may be NULL. */
 bool shortfall_is_only_ours(const cJSON *troubles, int64_t renewed_ms, struct knowledge own,
                             const char *service);
 

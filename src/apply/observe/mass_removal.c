@@ -18,8 +18,9 @@ void mass_removal_count_want(struct mass_removal *mass_removal, struct object_st
     const bool counts = decides && object_lists_endpoints(item) && !object_is_legacy_copy(item);
     const size_t ready = counts ? object_desired_endpoints(item)->ready : 0;
 
-    /* What a first want takes away is measured against what was published before we began. A later
-     * slice of another writer's lists endpoints that are counted here as they come to be wanted. */
+    /* An object from the first listing is compared with its live endpoints, which were published
+     * before we began. A slice that appears later starts from zero, since its endpoints are counted
+     * when they become wanted. */
     if (counts)
         mass_removal->readiness.height +=
             (int64_t)ready -
@@ -29,31 +30,33 @@ void mass_removal_count_want(struct mass_removal *mass_removal, struct object_st
     item->inherited = item->inherited && !counts;
 }
 
-static int64_t depth_of(struct drop_tracker *fall, int64_t now_ms)
+static int64_t drop_from_peak(struct drop_tracker *tracker, int64_t now_ms)
 {
     const int64_t second = now_ms / 1000 + LOSS_WINDOW_S;
     const size_t slot = (size_t)(second % LOSS_WINDOW_S);
-    int64_t peak = fall->checked_height;
+    int64_t peak = tracker->checked_height;
 
-    if (fall->peaks[slot].second != second || fall->peaks[slot].height < peak) {
-        fall->peaks[slot].second = second;
-        fall->peaks[slot].height = peak;
+    if (tracker->peaks[slot].second != second || tracker->peaks[slot].height < peak) {
+        tracker->peaks[slot].second = second;
+        tracker->peaks[slot].height = peak;
     }
     for (size_t i = 0; i < LOSS_WINDOW_S; i++)
-        if (fall->peaks[i].second > second - LOSS_WINDOW_S && fall->peaks[i].height > peak)
-            peak = fall->peaks[i].height;
-    return peak - fall->height;
+        if (tracker->peaks[i].second > second - LOSS_WINDOW_S && tracker->peaks[i].height > peak)
+            peak = tracker->peaks[i].height;
+    return peak - tracker->height;
 }
 
-static bool warns(struct drop_tracker *fall, size_t left, const char *what, int64_t now_ms)
+static bool warn_if_dropped(struct drop_tracker *tracker, size_t left, const char *what,
+                            int64_t now_ms)
 {
-    const int64_t lost = fall->height < fall->checked_height ? depth_of(fall, now_ms) : 0;
+    const int64_t lost =
+        tracker->height < tracker->checked_height ? drop_from_peak(tracker, now_ms) : 0;
     const int64_t all = lost + (int64_t)left;
 
-    fall->checked_height = fall->height;
-    if (lost < minimum || lost * 100 < all * percent || now_ms < fall->quiet_until_ms)
+    tracker->checked_height = tracker->height;
+    if (lost < minimum || lost * 100 < all * percent || now_ms < tracker->quiet_until_ms)
         return false;
-    fall->quiet_until_ms = now_ms + (int64_t)LOSS_WINDOW_S * 1000;
+    tracker->quiet_until_ms = now_ms + (int64_t)LOSS_WINDOW_S * 1000;
     diag_warn("WARNING: MASS REMOVAL: within %d s, %" PRId64 " of all %" PRId64 " %s",
               LOSS_WINDOW_S, lost, all, what);
     return true;
@@ -63,13 +66,14 @@ void mass_removal_check(struct mass_removal *mass_removal, size_t healthy, int64
                         int64_t now_ms)
 {
     mass_removal->health.height = health_balance;
-    mass_removal->warnings += warns(&mass_removal->health, healthy,
-                                    "healthy endpoints have failed their checks; see whether this "
-                                    "host's own network is at fault",
-                                    now_ms);
     mass_removal->warnings +=
-        warns(&mass_removal->readiness, mass_removal->ready,
-              "ready endpoints are being withdrawn; if nobody meant that, see what "
-              "the API server lists and whether probes can get out",
-              now_ms);
+        warn_if_dropped(&mass_removal->health, healthy,
+                        "healthy endpoints have failed their checks; see whether this "
+                        "host's own network is at fault",
+                        now_ms);
+    mass_removal->warnings +=
+        warn_if_dropped(&mass_removal->readiness, mass_removal->ready,
+                        "ready endpoints are being withdrawn; if nobody meant that, see what "
+                        "the API server lists and whether probes can get out",
+                        now_ms);
 }

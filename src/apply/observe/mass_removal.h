@@ -1,5 +1,5 @@
-/* Warns when a large share of all endpoints goes, or fails its checks, at once. It only warns: a
- * real outage looks just the same, and must be published. */
+/* Warns when a large share of all endpoints is withdrawn, or fails its checks, at once. It blocks
+ * no write, because a real outage looks the same and must be published. */
 #ifndef APPLY_OBSERVE_MASS_REMOVAL_H
 #define APPLY_OBSERVE_MASS_REMOVAL_H
 
@@ -8,10 +8,11 @@
 
 enum { LOSS_WINDOW_S = 30 };
 
-/* How far a count has fallen from its recent peak. Only real gains and losses move it, and not what
- * is merely taken over or let go. */
+/* Measures how far a count of endpoints has fallen from its recent peak. Only real gains and losses
+ * change the count. Endpoints that endpipe merely starts or stops managing do not. */
 struct drop_tracker {
-    int64_t height, checked_height;
+    int64_t height;         /* gains less losses so far */
+    int64_t checked_height; /* the same, as of the last check */
     struct {
         int64_t second, height;
     } peaks[LOSS_WINDOW_S];

@@ -27,7 +27,7 @@ static void count_latency(int64_t elapsed_ms)
     latency_sum_ms += elapsed_ms;
 }
 
-static void count_write(const struct report *report)
+static void count_write(const struct write_report *report)
 {
     writes[report->action][report->outcome]++;
     if (report->caused_ms && report->item->task->lane == LANE_MAIN)
@@ -39,7 +39,7 @@ const struct observer metrics_observer = { .on_result = count_write };
 static void put_stream(struct buf *out, const struct stats *stats, int64_t now_ms)
 {
     const struct liveness *liveness = stats->liveness;
-    const struct sight *sight = &stats->queue->store->sight;
+    const struct replica_sight *sight = &stats->queue->store->sight;
     struct metric metric;
 
     metric_gauge(out, "api_silence_seconds",
@@ -85,7 +85,7 @@ static void put_writes(struct buf *out)
         metric_begin(out, "writes_total", "counter", "Writes, and reads that failed, by outcome.");
 
     for (enum action action = ACTION_READ; action < ACTION_COUNT; action++)
-        for (enum outcome outcome = OUTCOME_OK; outcome < OUTCOME_COUNT; outcome++)
+        for (enum write_outcome outcome = OUTCOME_OK; outcome < OUTCOME_COUNT; outcome++)
             metric_sample(metric,
                           scratch_printf("action=\"%s\",outcome=\"%s\"", action_name(action),
                                          outcome_name(outcome)),
@@ -116,7 +116,7 @@ static void put_answers(struct buf *out, const struct verdicts *verdicts)
 {
     size_t answers = 0, unreached = 0;
 
-    for (const struct checked_service *s = verdicts->services; s; s = s->hh.next) {
+    for (const struct service_verdicts *s = verdicts->services; s; s = s->hh.next) {
         answers += verdicts_answer_count(s);
         unreached += verdicts_answer_count(s) == 0 && s->counts[TALLY_UNANSWERED] > 0;
     }

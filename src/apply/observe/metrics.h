@@ -1,5 +1,5 @@
-/* The figures of the whole pipeline, as Prometheus text. Counting costs an addition; the text is
- * made only when someone asks. */
+/* The metrics of the whole pipeline, in Prometheus's text format. The text is built only for a
+ * scrape. */
 #ifndef APPLY_OBSERVE_METRICS_H
 #define APPLY_OBSERVE_METRICS_H
 

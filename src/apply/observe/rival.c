@@ -25,7 +25,8 @@ static void warn(const struct identity *id)
               object_title(id));
 }
 
-/* A slice that the controller has made for a Service whose slices we keep. */
+/* Whether this new slice was made by Kubernetes' controller for a Service whose slices we
+ * manage. */
 static bool is_new_from_upstream(const struct identity *id)
 {
     const cJSON *labels = json_tree(span_member(id->metadata, "labels"));
@@ -41,7 +42,8 @@ static bool is_new_from_upstream(const struct identity *id)
     return false;
 }
 
-/* An event may be for a write of ours whose reply is still to come, or was lost. */
+/* Whether somebody else wrote this version of the object. That cannot be told while the reply to a
+ * write of ours is pending or was lost. */
 static bool is_foreign_version(const struct object_state *item, const struct identity *id)
 {
     return item->want.kind == DESIRED_APPLY && !item->sync.needs_get &&
@@ -68,7 +70,7 @@ static void check_record(const struct record *record)
         warn(&id);
 }
 
-static void check_result(const struct report *report)
+static void check_result(const struct write_report *report)
 {
     if (report->outcome == OUTCOME_CONFLICT && report->action == ACTION_UPDATE &&
         object_lists_endpoints(report->item) && is_listening())

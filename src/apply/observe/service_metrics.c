@@ -4,20 +4,20 @@
 
 #include "stage/exposition.h"
 
-struct row {
-    const struct checked_service *service;
+struct service_row {
+    const struct service_verdicts *service;
     struct span namespace;
     const char *labels;
-    size_t series; /* for its targets */
+    size_t series; /* how many of its targets get a series */
 };
 
 /* The labels are not "namespace" and "service": Kubernetes' service discovery gives those to the
  * scraped pod. */
-static struct row row_of(const struct checked_service *service)
+static struct service_row row_of(const struct service_verdicts *service)
 {
     const struct span namespace = { service->key, strcspn(service->key, "/") };
 
-    return (struct row){
+    return (struct service_row){
         .service = service,
         .namespace = namespace,
         .labels =
@@ -28,12 +28,12 @@ static struct row row_of(const struct checked_service *service)
 
 static int by_key(const void *left, const void *right)
 {
-    const struct row *a = left, *b = right;
+    const struct service_row *a = left, *b = right;
 
     return strcmp(a->service->key, b->service->key);
 }
 
-static size_t judged_count(const struct checked_service *service)
+static size_t judged_count(const struct service_verdicts *service)
 {
     return service->counts[TALLY_HEALTHY] + service->counts[TALLY_UNHEALTHY];
 }
@@ -70,7 +70,7 @@ static void share_out(size_t *needs, size_t count, size_t total)
 }
 
 /* The rows are sorted, so those of a namespace stand together. */
-static void allot_series(struct row *rows, size_t count, size_t max_targets)
+static void allot_series(struct service_row *rows, size_t count, size_t max_targets)
 {
     size_t *needs = scratch_array(count + 1, sizeof *needs);
     size_t *shares = scratch_array(count + 1, sizeof *shares);
@@ -90,26 +90,27 @@ static void allot_series(struct row *rows, size_t count, size_t max_targets)
         rows[i].series = needs[i];
 }
 
-static int64_t health_of(const struct verdict *verdict)
+static int64_t health_of(const struct endpoint_verdict *verdict)
 {
     return verdict->is[TALLY_HEALTHY];
 }
 
-static int64_t lag_of(const struct verdict *verdict)
+static int64_t lag_of(const struct endpoint_verdict *verdict)
 {
     return verdict->lag_s;
 }
 
-/* Those that fail come first, since they matter most when not all fit. A value below 0 is left out.
- */
-static void put_targets(struct metric metric, const struct row *row,
-                        int64_t (*value_of)(const struct verdict *))
+/* Failing targets come first, since they matter most when not all fit. A target whose value is
+ * negative gets no sample. */
+static void put_targets(struct metric metric, const struct service_row *row,
+                        int64_t (*value_of)(const struct endpoint_verdict *))
 {
-    static const enum tally order[] = { TALLY_UNHEALTHY, TALLY_HEALTHY };
+    static const enum verdict_tally order[] = { TALLY_UNHEALTHY, TALLY_HEALTHY };
     size_t left = row->series;
 
     for (size_t i = 0; i < COUNT_OF(order); i++) {
-        for (const struct verdict *v = row->service->verdicts; v && left > 0; v = v->hh.next) {
+        for (const struct endpoint_verdict *v = row->service->verdicts; v && left > 0;
+             v = v->hh.next) {
             const struct scratch_mark mark = scratch_mark();
 
             if (!v->is[order[i]])
@@ -127,18 +128,19 @@ static void put_targets(struct metric metric, const struct row *row,
     }
 }
 
-static void put_tally(struct metric metric, const struct row *rows, size_t count, enum tally tally)
+static void put_tally(struct metric metric, const struct service_row *rows, size_t count,
+                      enum verdict_tally tally)
 {
-    for (const struct row *row = rows; row < rows + count; row++)
+    for (const struct service_row *row = rows; row < rows + count; row++)
         metric_sample(metric, row->labels, (double)row->service->counts[tally]);
 }
 
-static void put_problems(struct buf *out, const struct row *rows, size_t count)
+static void put_problems(struct buf *out, const struct service_row *rows, size_t count)
 {
     const struct metric metric =
         metric_begin(out, "service_problem", "gauge", "1 for each problem that it has now.");
 
-    for (const struct row *row = rows; row < rows + count; row++)
+    for (const struct service_row *row = rows; row < rows + count; row++)
         for (size_t i = 0; i < row->service->problems.count; i++)
             metric_sample(
                 metric,
@@ -148,7 +150,7 @@ static void put_problems(struct buf *out, const struct row *rows, size_t count)
 }
 
 /* Drops the rows of Services that have not opted in, and returns how many are left. */
-static size_t keep_opted_in(struct row *rows, size_t count)
+static size_t keep_opted_in(struct service_row *rows, size_t count)
 {
     size_t kept = 0;
 
@@ -158,28 +160,29 @@ static size_t keep_opted_in(struct row *rows, size_t count)
     return kept;
 }
 
-static void put_statuses(struct buf *out, const struct row *rows, size_t count)
+static void put_statuses(struct buf *out, const struct service_row *rows, size_t count)
 {
-    const struct row *const end = rows + count;
+    const struct service_row *const end = rows + count;
     struct metric metric =
         metric_begin(out, "service_checked", "gauge", "1 while a Service is being checked.");
 
-    for (const struct row *row = rows; row < end; row++)
+    for (const struct service_row *row = rows; row < end; row++)
         metric_sample(metric, row->labels, row->service->is_checked || !row->service->has_status);
     metric = metric_begin(out, "service_primaries", "gauge",
                           "Targets that claim to be the primary, under the role primary.");
-    for (const struct row *row = rows; row < end; row++)
+    for (const struct service_row *row = rows; row < end; row++)
         if (row->service->primaries >= 0)
             metric_sample(metric, row->labels, (double)row->service->primaries);
 }
 
-static void put_primaries(struct buf *out, const struct row *rows, size_t count)
+static void put_primaries(struct buf *out, const struct service_row *rows, size_t count)
 {
     const struct metric metric = metric_begin(
         out, "target_primary", "gauge", "1 for the target that is ready under the role primary.");
 
-    for (const struct row *row = rows; row < rows + count; row++) {
-        const struct verdict *v = row->service->primaries >= 0 ? row->service->verdicts : NULL;
+    for (const struct service_row *row = rows; row < rows + count; row++) {
+        const struct endpoint_verdict *v =
+            row->service->primaries >= 0 ? row->service->verdicts : NULL;
 
         while (v && !v->is[TALLY_READY])
             v = v->hh.next;
@@ -192,7 +195,7 @@ static void put_primaries(struct buf *out, const struct row *rows, size_t count)
     }
 }
 
-static void put_counts(struct buf *out, const struct row *rows, size_t count)
+static void put_counts(struct buf *out, const struct service_row *rows, size_t count)
 {
     struct metric metric;
 
@@ -206,17 +209,17 @@ static void put_counts(struct buf *out, const struct row *rows, size_t count)
         rows, count, TALLY_HEALTHY);
     metric = metric_begin(out, "service_failed_endpoints", "gauge",
                           "Those that fail it, but not just by having another role.");
-    for (const struct row *row = rows; row < rows + count; row++)
+    for (const struct service_row *row = rows; row < rows + count; row++)
         metric_sample(metric, row->labels, (double)verdicts_failed_count(row->service));
 }
 
 void service_metrics_put(struct buf *out, const struct verdicts *verdicts, size_t max_targets)
 {
-    struct row *rows = scratch_array(HASH_COUNT(verdicts->services) + 1, sizeof *rows);
+    struct service_row *rows = scratch_array(HASH_COUNT(verdicts->services) + 1, sizeof *rows);
     size_t count = 0, omitted = 0;
     struct metric metric;
 
-    for (const struct checked_service *s = verdicts->services; s; s = s->hh.next)
+    for (const struct service_verdicts *s = verdicts->services; s; s = s->hh.next)
         rows[count++] = row_of(s);
     qsort(rows, count, sizeof *rows, by_key);
     put_problems(out, rows, count);
@@ -226,13 +229,13 @@ void service_metrics_put(struct buf *out, const struct verdicts *verdicts, size_
     put_counts(out, rows, count);
     allot_series(rows, count, max_targets);
     metric = metric_begin(out, "target_healthy", "gauge", "1 while a target passes its check.");
-    for (const struct row *row = rows; row < rows + count; row++) {
+    for (const struct service_row *row = rows; row < rows + count; row++) {
         put_targets(metric, row, health_of);
         omitted += judged_count(row->service) - row->series;
     }
     metric = metric_begin(out, "target_lag_seconds", "gauge",
                           "How far a database's replica is behind its primary.");
-    for (const struct row *row = rows; row < rows + count; row++)
+    for (const struct service_row *row = rows; row < rows + count; row++)
         put_targets(metric, row, lag_of);
     metric_gauge(out, "target_series_omitted", (double)omitted,
                  "Targets that have no series, because of --max-target-series.");

@@ -20,7 +20,8 @@ static void add_setting(struct buf *line, const char *name, const char *value)
                strlen(value) > MAX_VALUE_BYTES ? "..." : "");
 }
 
-/* The different values of one member of the list's objects, or the list's own texts. */
+/* The distinct values of this key in the list's objects, joined by commas. With no key, the list
+ * holds the values themselves. */
 static const char *distinct(const cJSON *list, const char *key)
 {
     const char *text = ",";
@@ -57,7 +58,7 @@ static const char *watched_namespaces(const cJSON *resources)
     return distinct(others, "namespace");
 }
 
-/* A run that ends by itself was typed a moment ago, so its user knows the settings. */
+/* Logs nothing for a single run or a replay, whose user has just typed the settings. */
 static void log_settings(const struct record *record)
 {
     const cJSON *start = record->type == RECORD_START ? record_extras(record) : NULL;
@@ -66,7 +67,7 @@ static void log_settings(const struct record *record)
     struct buf line = { 0 };
 
     if (!resources || json_tristate(start, "once") == TRI_TRUE ||
-        json_tristate(start, "dump") == TRI_TRUE || json_tristate(start, "replayed") == TRI_TRUE)
+        json_tristate(start, "dump") == TRI_TRUE || record_starts_replay(record))
         return;
     add_setting(&line, "version", ENDPIPE_VERSION);
     add_setting(&line, "watch", distinct(resources, "resource"));

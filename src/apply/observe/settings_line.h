@@ -1,4 +1,5 @@
-/* The one line that a start logs: the settings in force, in all stages that the stream tells of. */
+/* Logs one line at the start, with the settings of k8s-apply and of each stage named in the START
+ * record. */
 #ifndef APPLY_OBSERVE_SETTINGS_LINE_H
 #define APPLY_OBSERVE_SETTINGS_LINE_H
 

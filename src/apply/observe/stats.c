@@ -4,7 +4,8 @@
 
 static struct stats *stats;
 
-/* Between changes only: within one, endpoints may be on their way from slice to slice. */
+/* Call only between changes: within one, an endpoint may have left one slice and not yet joined
+ * another. */
 static void check_for_mass_removal(void)
 {
     mass_removal_check(&stats->mass_removal, stats->verdicts->healthy,

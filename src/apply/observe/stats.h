@@ -1,4 +1,4 @@
-/* What the metrics and the shadow read, and the count of mass removals. */
+/* The state that the metrics and the shadow read, and the observer that looks for mass removals. */
 #ifndef APPLY_OBSERVE_STATS_H
 #define APPLY_OBSERVE_STATS_H
 
@@ -14,7 +14,7 @@ struct stats {
     struct mass_removal mass_removal;
 };
 
-/* Looks for mass removals from now on. */
+/* Keeps the pointer. */
 const struct observer *stats_observer(struct stats *stats);
 
 #endif

@@ -14,7 +14,7 @@ static const struct store *store;
 static bool writes;
 static struct quota server_warnings = { .burst = 1, .refill_ms = 86400000 };
 
-/* Of the Service that owns a slice, or "". */
+/* The uid of the Service that owns a slice, or "". */
 static const char *owner_uid_of(const struct object_state *item)
 {
     const struct manifest *manifest =
@@ -24,8 +24,8 @@ static const char *owner_uid_of(const struct object_state *item)
     return text_equal(json_string(owner, "kind"), "Service") ? json_text(owner, "uid") : "";
 }
 
-/* The Service that a slice or an Endpoints object stands for; any other object stands for itself.
- */
+/* The object that an Event is about: the Service, for a slice or an Endpoints object, and otherwise
+ * the object itself. */
 static struct identity subject_of(const struct object_state *item)
 {
     const char *name = item->group->service;
@@ -42,17 +42,17 @@ static struct identity subject_of(const struct object_state *item)
     return id;
 }
 
-static void warn_of_failure(const struct report *report)
+static void warn_of_failure(const struct write_report *report)
 {
     struct identity subject;
     const char *message;
 
-    if (!report->is_new_trouble)
+    if (!report->is_new_failure)
         return;
     message = scratch_printf("%s %s: %s", action_name(report->action),
                              object_title(&report->item->id), report->message);
     subject = subject_of(report->item);
-    /* The memory Leases all fail for one cause, and so share one Service's part of the log. */
+    /* The memory Leases all fail for the same reason, so they share one limit on log lines. */
     if (report->item->task->lane == LANE_MEMORY) {
         log_about(subject.namespace, "Leases", message);
         return;
@@ -82,8 +82,9 @@ static const char *without_digits(const char *text)
     return buf_to_scratch(&rest);
 }
 
-/* Whoever has asked for Endpoints can do nothing about their being deprecated. */
-static void pass_on_warnings(const struct report *report)
+/* Logs the server's Warning headers. The warning that Endpoints are deprecated is left out, since
+ * the user can do nothing about it. */
+static void pass_on_warnings(const struct write_report *report)
 {
     const struct identity *id = &report->item->id;
     char *rest =
@@ -99,7 +100,7 @@ static void pass_on_warnings(const struct report *report)
     }
 }
 
-static void warn_of_result(const struct report *report)
+static void warn_of_result(const struct write_report *report)
 {
     pass_on_warnings(report);
     warn_of_failure(report);

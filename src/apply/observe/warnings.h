@@ -1,5 +1,4 @@
-/* Warns, in the log and by Events, of writes that fail and of input that cannot be what was meant.
- */
+/* Warns, in the log and by Events, of failed writes and of input that is probably a mistake. */
 #ifndef APPLY_OBSERVE_WARNINGS_H
 #define APPLY_OBSERVE_WARNINGS_H
 

@@ -9,8 +9,9 @@ enum {
     REPAIR_CAP_MS = 10000
 };
 
-/* Two writers that each undo the other would otherwise go as fast as the server lets them. */
-static bool slow_down_repairs(struct task *task, int64_t now_ms)
+/* Delays repeated repairs of one object, since two writers that undo each other would otherwise go
+ * as fast as the server allows. Returns true when the delays begin. */
+static bool slow_down_repairs(struct write_task *task, int64_t now_ms)
 {
     struct object_state *item = task->item;
 
@@ -24,12 +25,13 @@ static bool slow_down_repairs(struct task *task, int64_t now_ms)
     return item->repairs == FREE_REPAIRS + 1;
 }
 
-bool attempt_is_due(struct ratelimit *limit, const struct step *step, int64_t now_ms, bool *fights)
+bool attempt_is_due(struct ratelimit *limit, const struct write_step *step, int64_t now_ms,
+                    bool *fights)
 {
-    struct task *task = step->task;
+    struct write_task *task = step->task;
 
     if (task->conflicted && !task->item->sync.needs_get && task->failures <= FREE_REPAIRS)
-        task->due_ms = 0; /* the watch has brought what the wait was for */
+        task->due_ms = 0; /* the watch has brought the edit that caused the conflict */
     *fights = step->action != ACTION_READ && slow_down_repairs(task, now_ms);
     if (task->due_ms > now_ms)
         ratelimit_back_off(limit, task, task->due_ms);
@@ -37,36 +39,37 @@ bool attempt_is_due(struct ratelimit *limit, const struct step *step, int64_t no
     return task->due_ms <= now_ms;
 }
 
-void attempt_begin(struct ratelimit *limit, const struct step *step, struct buf *body)
+void attempt_begin(struct ratelimit *limit, const struct write_step *step, struct buf *body)
 {
-    struct task *task = step->task;
+    struct write_task *task = step->task;
 
     plan_body(task->item,
               (struct planned_write){ step->action, step->wanted, task->item->want.basis }, body);
     task->sending = object_manifest(task->item, (struct span){ body->p, body->len });
     task->sent_action = step->action;
-    task->sent_in_part = step->in_part;
+    task->sent_bridge = step->is_bridge;
     task->sent_caused_ms = task->caused_ms;
     text_replace(&task->sent_uid, task->item->live.uid);
-    text_replace(&task->part, step->in_part ? manifest_text(step->wanted).p : NULL);
-    text_replace(&task->part_version, NULL);
+    text_replace(&task->last_bridge, step->is_bridge ? manifest_text(step->wanted).p : NULL);
+    text_replace(&task->last_bridge_version, NULL);
     task->caused_ms = 0;
     task->want_changed = false;
     object_on_send(task->item);
     workqueue_move(limit->queue, task, TASK_SENT);
 }
 
-struct report attempt_read_reply(const struct task *task, const struct client_reply *reply)
+struct write_report attempt_read_reply(const struct write_task *task,
+                                       const struct client_reply *reply)
 {
-    return (struct report){ .item = task->item,
-                            .action = task->sent_action,
-                            .outcome = outcome_of(task->sent_action, reply),
-                            .code = reply->status,
-                            .warnings = reply->warnings,
-                            .message = client_ok(reply) ? NULL : client_explain(reply) };
+    return (struct write_report){ .item = task->item,
+                                  .action = task->sent_action,
+                                  .outcome = outcome_of(task->sent_action, reply),
+                                  .code = reply->status,
+                                  .warnings = reply->warnings,
+                                  .message = client_ok(reply) ? NULL : client_explain(reply) };
 }
 
-void attempt_learn(struct task *task, struct report *report, struct span body)
+void attempt_learn(struct write_task *task, struct write_report *report, struct span body)
 {
     const bool has_object = report->outcome == OUTCOME_OK && report->action != ACTION_DELETE;
     struct observed live;
@@ -87,17 +90,17 @@ void attempt_learn(struct task *task, struct report *report, struct span body)
     is_live = object_on_reply(task->item, live);
     if (!has_object || report->action == ACTION_READ)
         return;
-    object_on_written(task->item, is_live && !task->sent_in_part && !task->want_changed);
-    if (is_live && task->sent_in_part)
-        text_replace(&task->part_version, task->item->live.resource_version);
+    object_on_written(task->item, is_live && !task->sent_bridge && !task->want_changed);
+    if (is_live && task->sent_bridge)
+        text_replace(&task->last_bridge_version, task->item->live.resource_version);
 }
 
-static void succeed(struct ratelimit *limit, struct task *task, struct report *report)
+static void succeed(struct ratelimit *limit, struct write_task *task, struct write_report *report)
 {
     if (report->action != ACTION_READ) {
         if (task->rate_limited)
             ratelimit_reward(limit);
-        if (report->outcome == OUTCOME_OK && !task->sent_in_part) {
+        if (report->outcome == OUTCOME_OK && !task->sent_bridge) {
             report->caused_ms = task->sent_caused_ms;
             task->sent_caused_ms = 0;
         }
@@ -108,13 +111,14 @@ static void succeed(struct ratelimit *limit, struct task *task, struct report *r
     workqueue_move(limit->queue, task, TASK_READY);
 }
 
-static bool is_hopeless(const struct task *task, enum outcome outcome)
+static bool is_hopeless(const struct write_task *task, enum write_outcome outcome)
 {
     return (outcome == OUTCOME_REJECTED && !task->want_changed) ||
            task->failures >= (outcome == OUTCOME_FORBIDDEN ? DRAIN_REFUSALS : DRAIN_ATTEMPTS);
 }
 
-static int64_t delay_after(const struct ratelimit *limit, struct task *task, enum outcome outcome)
+static int64_t delay_after(const struct ratelimit *limit, struct write_task *task,
+                           enum write_outcome outcome)
 {
     const int64_t delay_ms = outcome_delay_ms(outcome, task->failures);
 
@@ -124,26 +128,28 @@ static int64_t delay_after(const struct ratelimit *limit, struct task *task, enu
         return delay_ms;
     if (task->failures <= FREE_REPAIRS && object_on_conflict(task->item))
         return 0;
-    /* The watch gets a moment to bring the edit, since the stages before us may want something else
-     * once they have seen it. */
+    /* Wait for the watch to bring the conflicting edit, since the earlier stages may want something
+     * else once they have seen it. */
     return task->item->watched && !limit->queue->store->stream.once ? delay_ms + CONFLICT_WAIT_MS
                                                                     : delay_ms;
 }
 
-/* The words of a refusal tell one cause from the next; those of other failures vary by chance. */
-static void fail(struct ratelimit *limit, struct task *task, struct report *report,
+/* A failure is reported if it differs from the task's last one. Refusals are compared by status and
+ * message. Other failures are compared by status alone, since their messages vary. */
+static void fail(struct ratelimit *limit, struct write_task *task, struct write_report *report,
                  const struct client_reply *reply, int64_t now_ms)
 {
-    const enum outcome outcome = report->outcome;
+    const enum write_outcome outcome = report->outcome;
     const bool hung = now_ms - task->sent_ms >= HUNG_MS;
-    /* A request that hung may have met a webhook that no other namespace has. */
+    /* A request that hung does not pause all others: it may have met a webhook that only its
+     * namespace has. */
     const bool whole_server =
         outcome == OUTCOME_THROTTLED || (outcome == OUTCOME_NO_REPLY && (!hung || limit->draining));
     const bool refusal = outcome_is_refusal(outcome);
     int64_t delay_ms;
 
     if (outcome != OUTCOME_CONFLICT && (!whole_server || limit->pauses == 0))
-        report->is_new_trouble =
+        report->is_new_failure =
             text_replace(&task->last_error,
                          scratch_printf("%ld %s", report->code, refusal ? report->message : ""));
     if (whole_server && (task->lane == LANE_MAIN || limit->draining))
@@ -165,7 +171,7 @@ static void fail(struct ratelimit *limit, struct task *task, struct report *repo
                            (delay_ms > reply->retry_after_ms ? delay_ms : reply->retry_after_ms));
 }
 
-static void forget_request(struct ratelimit *limit, struct task *task)
+static void forget_request(struct ratelimit *limit, struct write_task *task)
 {
     if (task->sent_caused_ms)
         task->caused_ms = task->sent_caused_ms;
@@ -173,7 +179,7 @@ static void forget_request(struct ratelimit *limit, struct task *task)
     workqueue_wake_dependants(limit->queue, task);
 }
 
-void attempt_end(struct ratelimit *limit, struct task *task, struct report *report,
+void attempt_end(struct ratelimit *limit, struct write_task *task, struct write_report *report,
                  const struct client_reply *reply, int64_t now_ms)
 {
     if (outcome_is_final(report->outcome))
@@ -185,7 +191,7 @@ void attempt_end(struct ratelimit *limit, struct task *task, struct report *repo
     forget_request(limit, task);
 }
 
-void attempt_abandon(struct ratelimit *limit, struct task *task)
+void attempt_abandon(struct ratelimit *limit, struct write_task *task)
 {
     if (task->sent_action != ACTION_READ)
         object_on_unknown_result(task->item);
@@ -195,7 +201,7 @@ void attempt_abandon(struct ratelimit *limit, struct task *task)
 
 void attempts_drain(struct ratelimit *limit, int64_t now_ms)
 {
-    struct task *task, *next;
+    struct write_task *task, *next;
 
     limit->draining = true;
     DL_FOREACH_SAFE(limit->queue->lists[TASK_BACKING_OFF], task, next) {

@@ -3,8 +3,8 @@
 #include "k8s/labels.h"
 #include "json/scan.h"
 
-/* In a kind that is not known, an empty object inside a field may mean something: a selector that
- * matches everything, say. */
+/* Slices and Endpoints are compared leniently: empty members and the server's defaults are ignored.
+ * In other kinds an empty object may have a meaning, such as a selector that matches everything. */
 enum leniency { EXACT, LIKE_A_SLICE };
 
 /* What the server fills in on the ports of slices and Endpoints. */

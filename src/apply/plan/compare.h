@@ -1,4 +1,4 @@
-/* Whether a live object already is what is wanted. */
+/* Whether a live object already matches its desired state. */
 #ifndef APPLY_PLAN_COMPARE_H
 #define APPLY_PLAN_COMPARE_H
 
@@ -12,12 +12,13 @@ bool compare_applied(enum kind kind, const struct desired *want, const struct ma
 /* Whether the merge patch would change nothing. */
 bool compare_patched(const cJSON *patch, const cJSON *live);
 
-/* The trigger time, the reasons why endpoints are not ready, the stamp, and the copy of the memory
- * that slices and Endpoints carry. Each write sets or removes them as wanted, but they are no
- * difference, and so cause no write. */
+/* Whether the annotation is written only along with other changes. Each write sets or removes such
+ * an annotation as wanted, but a difference in it causes no write. These are the trigger time, the
+ * reasons why endpoints are not ready, the stamp, and the copy of the memory on slices and
+ * Endpoints. */
 bool annotation_rides_along(enum kind kind, const char *key);
 
-/* Whether an APPLY of this desired state takes the live annotation away, unless it sets it. */
+/* Whether an APPLY that does not set this annotation removes it from the live object. */
 bool desired_drops_annotation(const struct desired *want, const char *key);
 
 #endif

@@ -1,5 +1,5 @@
-/* Which Events are written, and in what order. Namespaces take turns, with one Event in flight
- * each, and so do the objects of a namespace. No I/O. */
+/* Which Events are written, and in what order. Namespaces take turns, and each has at most one
+ * Event in flight. The objects of one namespace take turns too. No I/O. */
 #ifndef APPLY_PLAN_EVENT_QUEUE_H
 #define APPLY_PLAN_EVENT_QUEUE_H
 
@@ -14,7 +14,7 @@ struct event_lane {
     size_t count;
     bool is_sending;
     unsigned silences;              /* requests in a row that got no reply */
-    struct event_lane *prev, *next; /* among those that wait for a turn */
+    struct event_lane *prev, *next; /* among the lanes that wait for a turn */
     char namespace[];
 };
 
@@ -32,25 +32,27 @@ struct event_queue {
         }                                                                                          \
     }
 
-/* Whether the Event is within its object's limit and its namespace's, which it then counts against.
- * A reason that the object has not had lately is never lost behind a run of others. */
+/* Whether the Event is within the limits of its object and its namespace. If so, it is counted
+ * against them. An Event whose reason is new for its object is exempt from the object's limit. */
 bool event_queue_admit(struct event_queue *queue, const struct identity *subject,
                        const char *reason, int64_t now_ms);
 
-/* Whether its namespace can take an Event to which no other limit applies. */
+/* Whether the queue of the subject's namespace has room. The object's limit is not consulted. */
 bool event_queue_has_room(const struct event_queue *queue, const struct identity *subject);
 
-/* Takes over the body. */
+/* Takes ownership of the body. */
 void event_queue_add(struct event_queue *queue, const struct identity *subject, char *body);
 
-/* The body of the next Event, for the caller to free, or NULL. Its lane is then sending. */
+/* Returns the body of the next Event, for the caller to free, or NULL. Sets *lane, which sends
+ * nothing more until event_queue_sent. */
 char *event_queue_next(struct event_queue *queue, struct event_lane **lane);
 
-/* The lane's request is over. Returns how many Events were given up: a namespace that keeps silent
- * loses all of its own, or a run that is ending would wait for each in turn. */
+/* Call when the lane's request has ended. Returns how many Events were dropped. If requests keep
+ * getting no reply, all of the namespace's Events are dropped, so that a run that is ending does
+ * not wait for each to time out. */
 size_t event_queue_sent(struct event_queue *queue, struct event_lane *lane, bool got_reply);
 
-/* Drops all that wait. */
+/* Drops every Event that has not been sent. */
 void event_queue_clear(struct event_queue *queue);
 
 #endif

@@ -5,8 +5,8 @@
 
 /* One slice: what it lists now, what a write in flight lists, and what it should list. */
 struct sides {
-    const struct endpoint_set *live, *sending,
-        *wanted; /* sending is live if nothing is in flight */
+    /* If no write is in flight, sending is the same as live. */
+    const struct endpoint_set *live, *sending, *wanted;
     const struct pending *pending;
 };
 
@@ -85,8 +85,8 @@ static bool awaits_demotion(const struct pending_group *group)
     return false;
 }
 
-/* Whether an addition that was asked for no later than this removal is still on its way. Unlike a
- * move, it is not waited for once it has failed. */
+/* Whether another slice has yet to gain an endpoint that was wanted no later than this slice's
+ * removal. Unlike a move, such an addition is not waited for once its write has failed. */
 static bool awaits_addition(const struct pending_group *group)
 {
     for (const struct sides *other = group->others; other < group->others + group->count; other++)
@@ -110,9 +110,10 @@ static bool receives_a_move(const struct pending_group *group)
     return false;
 }
 
-/* Waiting is enough, unless another slice may be waiting for this one in turn, or the wait may be
- * long and would keep back this slice's other changes. */
-static bool is_worth_a_part(const struct pending_group *group, const struct sides *awaited)
+/* Whether a slice that must wait needs a bridge meanwhile. It does if it withdraws a ready endpoint
+ * under demote_first, if the slice that it waits for keeps failing, or if another slice may be
+ * waiting for this one in turn. */
+static bool needs_bridge(const struct pending_group *group, const struct sides *awaited)
 {
     const struct sides *own = &group->own;
 
@@ -130,7 +131,7 @@ static void demote(cJSON *endpoint)
     json_set(conditions, "serving", cJSON_CreateFalse());
 }
 
-/* Adds a slice's endpoint, as its bytes unless it is to be shown as not ready. */
+/* Adds an endpoint to the bridge unchanged, or as not ready if it is demoted. */
 static void add_endpoint(struct buf *bridge, struct span endpoint, bool demoted)
 {
     cJSON *json = demoted ? json_tree(endpoint) : NULL;
@@ -155,7 +156,8 @@ struct holding {
     bool promotions, leavers;
 };
 
-/* The wanted slice, but for what is held back. Reports whether the server would take its size. */
+/* Builds the desired slice without the changes that are held back. Returns false if that has more
+ * endpoints than the server accepts. */
 static bool build_bridge(const struct pending_group *group, struct holding hold, struct buf *bridge)
 {
     const struct object_state *item = group->own.pending->item;
@@ -166,7 +168,7 @@ static bool build_bridge(const struct pending_group *group, struct holding hold,
     json_open(bridge, NULL, '{');
     for (size_t i = 0; i < members.count; i++)
         if (!span_is(members.items[i].key, "endpoints"))
-            member_add(bridge, &members.items[i]);
+            json_put_member(bridge, &members.items[i]);
     json_open(bridge, "endpoints", '[');
     for (struct scan s = endpoints_of(&item->want.manifest); scan_element(&s); count++) {
         const struct span endpoint = scan_value(&s);
@@ -217,12 +219,12 @@ enum turn order_turn(const struct pending *own, const struct pending *others, si
     held = promotes && awaits_demotion(&group);
     if (!awaited && !held)
         return drops && !gains && awaits_addition(&group) ? TURN_LATER : TURN_NOW;
-    if (want->kind != DESIRED_APPLY || !is_worth_a_part(&group, awaited))
+    if (want->kind != DESIRED_APPLY || !needs_bridge(&group, awaited))
         return TURN_LATER;
     if (build_bridge(&group, (struct holding){ held, true }, bridge))
-        return TURN_IN_PART;
+        return TURN_BRIDGE;
     /* Slices that swap endpoints, and are too full to hold both, would wait for ever. */
     if (all_others_wait(&group) && build_bridge(&group, (struct holding){ held, false }, bridge))
-        return TURN_IN_PART;
+        return TURN_BRIDGE;
     return TURN_LATER;
 }

@@ -1,5 +1,9 @@
-/* Make before break, among the slices of one Service. The order follows from what the slices hold,
- * so it stays right however changes were merged while the server was slow, and for repairs too. */
+/* Orders the writes of one Service's slices, so that an endpoint joins its new slice before it
+ * leaves the old one. The order follows from what the slices list. So it is also right for repairs,
+ * and for changes that were merged while the server was slow.
+ *
+ * A slice that must wait may first get a "bridge": an intermediate write with all of its changes
+ * but those that must wait. */
 #ifndef APPLY_PLAN_ORDER_H
 #define APPLY_PLAN_ORDER_H
 
@@ -17,10 +21,11 @@ struct pending {
 enum turn {
     TURN_NOW,
     TURN_LATER,
-    TURN_IN_PART, /* write the bridge now: it drops and promotes nothing too early */
+    TURN_BRIDGE, /* write the bridge now, and the desired state later */
 };
 
-/* Decides whether own may be written, given the Service's other pending slices. */
+/* Decides whether the slice "own" may be written, given the Service's other pending slices. Fills
+ * in the bridge if it returns TURN_BRIDGE. */
 enum turn order_turn(const struct pending *own, const struct pending *others, size_t count,
                      struct buf *bridge);
 

@@ -17,7 +17,7 @@ static const char *const names[OUTCOME_COUNT] = {
     [OUTCOME_REJECTED] = "rejected",
 };
 
-const char *outcome_name(enum outcome outcome)
+const char *outcome_name(enum write_outcome outcome)
 {
     return names[outcome];
 }
@@ -32,7 +32,8 @@ static bool has_cause(const cJSON *status, const char *reason)
     return false;
 }
 
-/* The store's refusal of a large object comes back as a plain 500. */
+/* When etcd refuses an object as too large, the API server answers with a plain 500, so only the
+ * message tells. */
 static bool is_too_large(const cJSON *status)
 {
     const char *message = json_text(status, "message");
@@ -40,7 +41,7 @@ static bool is_too_large(const cJSON *status)
     return strstr(message, "request is too large") || strstr(message, "larger than max");
 }
 
-enum outcome outcome_of(enum action action, const struct client_reply *reply)
+enum write_outcome outcome_of(enum action action, const struct client_reply *reply)
 {
     switch (reply->status) {
     case 0:
@@ -51,14 +52,15 @@ enum outcome outcome_of(enum action action, const struct client_reply *reply)
         return has_cause(client_status(reply), "NamespaceTerminating") ? OUTCOME_TERMINATING
                                                                        : OUTCOME_FORBIDDEN;
     case 404:
-        /* Without a Status it comes from a proxy or an unserved API, and proves nothing. */
+        /* A 404 without a Status comes from a proxy or an API that is not served, and does not show
+         * that the object is gone. */
         return action == ACTION_CREATE || !client_status(reply) ? OUTCOME_FORBIDDEN : OUTCOME_GONE;
     case 408:
         return OUTCOME_SERVER_ERROR;
     case 409:
         return OUTCOME_CONFLICT;
     case 429:
-        /* A webhook chooses its own status, and does not speak for the whole server. */
+        /* A webhook may answer 429 too, which does not mean that the whole server is busy. */
         return span_starts_with(span_of(json_text(client_status(reply), "message")),
                                 "admission webhook")
                    ? OUTCOME_SERVER_ERROR
@@ -71,17 +73,17 @@ enum outcome outcome_of(enum action action, const struct client_reply *reply)
     }
 }
 
-bool outcome_is_final(enum outcome outcome)
+bool outcome_is_final(enum write_outcome outcome)
 {
     return outcome == OUTCOME_OK || outcome == OUTCOME_GONE || outcome == OUTCOME_TERMINATING;
 }
 
-bool outcome_is_refusal(enum outcome outcome)
+bool outcome_is_refusal(enum write_outcome outcome)
 {
     return outcome == OUTCOME_FORBIDDEN || outcome == OUTCOME_REJECTED;
 }
 
-int64_t outcome_delay_ms(enum outcome outcome, unsigned failures)
+int64_t outcome_delay_ms(enum write_outcome outcome, unsigned failures)
 {
     if (outcome == OUTCOME_REJECTED)
         return REJECTED_RETRY_MS;

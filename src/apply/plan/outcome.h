@@ -5,11 +5,11 @@
 #include "apply/plan/plan.h"
 #include "client/client.h"
 
-enum outcome {
+enum write_outcome {
     OUTCOME_OK,
     OUTCOME_PLANNED,     /* a dry run */
     OUTCOME_GONE,        /* the object is not there */
-    OUTCOME_CONFLICT,    /* the object is not as we thought */
+    OUTCOME_CONFLICT,    /* the object has changed since we last saw it */
     OUTCOME_TERMINATING, /* its namespace is being deleted */
     OUTCOME_NO_REPLY,    /* the write may or may not have happened */
     OUTCOME_THROTTLED,
@@ -19,16 +19,16 @@ enum outcome {
     OUTCOME_COUNT
 };
 
-enum outcome outcome_of(enum action action, const struct client_reply *reply);
-const char *outcome_name(enum outcome outcome);
+enum write_outcome outcome_of(enum action action, const struct client_reply *reply);
+const char *outcome_name(enum write_outcome outcome);
 
-/* Whether there is nothing to try again. */
-bool outcome_is_final(enum outcome outcome);
+/* Whether the outcome needs no retry. */
+bool outcome_is_final(enum write_outcome outcome);
 
-/* Whether the write was refused for a reason that its owner should hear of. */
-bool outcome_is_refusal(enum outcome outcome);
+/* Whether the server refused the write for a reason that the object's owner must correct. */
+bool outcome_is_refusal(enum write_outcome outcome);
 
 /* How long one object waits after that many failures in a row. */
-int64_t outcome_delay_ms(enum outcome outcome, unsigned failures);
+int64_t outcome_delay_ms(enum write_outcome outcome, unsigned failures);
 
 #endif

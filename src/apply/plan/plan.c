@@ -29,20 +29,20 @@ bool action_sends_whole(enum action action)
     return action == ACTION_CREATE || action == ACTION_UPDATE;
 }
 
-static enum action plan_blind(const struct desired *want)
+static enum action plan_for_unknown_object(const struct desired *want)
 {
     if (want->kind == DESIRED_APPLY)
         return want->update_only ? ACTION_UPDATE : ACTION_CREATE;
     return want->kind == DESIRED_PATCH ? ACTION_PATCH : ACTION_DELETE;
 }
 
-static bool is_going(const struct manifest *live)
+static bool is_being_deleted(const struct manifest *live)
 {
     return span_member(manifest_metadata(live), "deletionTimestamp").p != NULL;
 }
 
-/* Most changes show in the endpoint sets, which spares building trees of both slices. */
-static bool lists_others(const struct manifest *wanted, const struct manifest *live)
+/* A quick test: most changes show in the endpoint sets, which saves parsing both slices. */
+static bool endpoints_differ(const struct manifest *wanted, const struct manifest *live)
 {
     return manifest_endpoints(wanted)->count > 0 &&
            !endpoint_set_equal(manifest_endpoints(wanted), manifest_endpoints(live));
@@ -59,7 +59,7 @@ enum action plan_action(const struct object_state *item, const struct manifest *
     if (can_read && (item->sync.needs_get || item->live.presence == LIVE_UNKNOWN))
         return ACTION_READ;
     if (item->live.presence == LIVE_UNKNOWN)
-        return plan_blind(want);
+        return plan_for_unknown_object(want);
     if (item->sync.is_our_write && want->kind != DESIRED_WITHDRAW)
         return ACTION_NONE;
     if (item->live.presence == LIVE_ABSENT)
@@ -70,15 +70,16 @@ enum action plan_action(const struct object_state *item, const struct manifest *
         return compare_patched(json_tree(manifest_text(wanted)), json_tree(manifest_text(live)))
                    ? ACTION_NONE
                    : ACTION_PATCH;
-    if (want->kind == DESIRED_APPLY && !lists_others(wanted, live) &&
+    if (want->kind == DESIRED_APPLY && !endpoints_differ(wanted, live) &&
         compare_applied(item->id.kind, want, wanted, live))
         return ACTION_NONE;
     if (want->kind == DESIRED_WITHDRAW && !item->sync.is_our_write &&
         !compare_applied(item->id.kind, want, wanted, live))
         return ACTION_NONE;
-    if (want->kind != DESIRED_APPLY && is_going(live))
+    if (want->kind != DESIRED_APPLY && is_being_deleted(live))
         return ACTION_NONE;
-    /* A hand-made stream may show an object without what a safe write needs. */
+    /* A hand-made stream may show an object without the uid and resourceVersion that a safe write
+     * needs. */
     if (can_read && (!*item->live.uid || !*item->live.resource_version))
         return ACTION_READ;
     if (want->kind != DESIRED_APPLY)
@@ -96,7 +97,7 @@ static void merge_annotations(const struct object_state *item, cJSON *metadata, 
             !desired_drops_annotation(&item->want, note->string) &&
             !annotation_rides_along(item->id.kind, note->string))
             cJSON_AddItemToObject(merged, note->string, cJSON_Duplicate(note, true));
-    /* A repair has no trigger: the old time would read as a slow change. */
+    /* A repair omits the trigger time, since the old time would make the change look slow. */
     cJSON_ArrayForEach(note, wanted)
         if (!cJSON_IsNull(note) &&
             (!item->sync.has_matched || strcmp(note->string, ANNOTATION_TRIGGER_TIME) != 0))
@@ -142,14 +143,14 @@ static cJSON *merged_metadata(const struct object_state *item, struct span wante
     return metadata;
 }
 
-/* Adds the members, as the bytes that they came in, but for metadata and those in `except`. */
+/* Copies the members unchanged, other than metadata and those in "except". */
 static void add_body_members(struct buf *body, struct members members, struct members except)
 {
     for (size_t i = 0; i < members.count; i++) {
         const struct member_span *member = &members.items[i];
 
         if (!span_is(member->key, "metadata") && !members_find(except, member->key).p)
-            member_add(body, member);
+            json_put_member(body, member);
     }
 }
 
@@ -184,7 +185,8 @@ static void add_patch(const struct object_state *item, const struct manifest *pa
     json_close(body, '}');
 }
 
-/* The version, too: whoever has just edited the object may have made it theirs. */
+/* A delete also requires the resourceVersion, since whoever has just edited the object may have
+ * taken it over. */
 static void add_preconditions(const struct object_state *item, struct buf *body)
 {
     json_open(body, NULL, '{');
@@ -206,7 +208,8 @@ void plan_body(const struct object_state *item, struct planned_write write, stru
         add_preconditions(item, body);
 }
 
-/* Makes a whole object of a reply that has only metadata. Every body opens with its own. */
+/* Builds the whole object from a reply that has only metadata, and the body that was sent. Every
+ * body that we send has metadata as its first member. */
 static void complete(struct buf *text, struct span metadata, struct span sent)
 {
     const struct span old = span_member(sent, "metadata");

@@ -20,8 +20,9 @@ const char *action_method(enum action action);
 /* Whether the reply may be cut to metadata, since the rest of the object is what was sent. */
 bool action_sends_whole(enum action action);
 
-/* Wanted is the desired object, or a step on the way to it. A planner that cannot read takes
- * what is known at face value, and an object of which nothing is known as needing the write. */
+/* "wanted" is the desired object or a bridge (see order.h). Without can_read, as in a dry run, the
+ * result is never ACTION_READ: the known state is trusted, and an unknown object is assumed to need
+ * the write. */
 enum action plan_action(const struct object_state *item, const struct manifest *wanted,
                         bool can_read);
 

@@ -10,7 +10,7 @@ static void expect_retry(struct ratelimit *limit, int64_t at_ms)
         limit->next_retry_ms = at_ms;
 }
 
-void ratelimit_back_off(struct ratelimit *limit, struct task *task, int64_t until_ms)
+void ratelimit_back_off(struct ratelimit *limit, struct write_task *task, int64_t until_ms)
 {
     task->due_ms = until_ms;
     workqueue_move(limit->queue, task, TASK_BACKING_OFF);
@@ -29,17 +29,17 @@ static void refill(struct ratelimit *limit, int64_t now_ms)
             limit->tokens + earned < RETRIES_A_SECOND ? limit->tokens + earned : RETRIES_A_SECOND;
 }
 
-static size_t bin_of(const struct task *task)
+static size_t bin_of(const struct write_task *task)
 {
     return hash_text(task->lane, task->item->id.namespace) % NAMESPACE_BINS;
 }
 
-/* So that a namespace with a few retries does not queue behind another's thousands. One token is
- * left, so that those are not starved either. */
+/* Serves namespaces with few retries first, so that they do not queue behind another's thousands.
+ * One token is left over, so that the large namespaces are not starved. */
 static void release_small_namespaces(struct ratelimit *limit, int64_t now_ms)
 {
     unsigned retries[NAMESPACE_BINS] = { 0 };
-    struct task *task, *next;
+    struct write_task *task, *next;
 
     DL_FOREACH(limit->queue->lists[TASK_BACKING_OFF], task)
         retries[bin_of(task)]++;
@@ -54,7 +54,7 @@ static void release_small_namespaces(struct ratelimit *limit, int64_t now_ms)
 
 static void release_lane(struct ratelimit *limit, enum lane lane, int64_t now_ms)
 {
-    struct task *task, *next;
+    struct write_task *task, *next;
 
     DL_FOREACH_SAFE(limit->queue->lists[TASK_BACKING_OFF], task, next) {
         const bool needs_token = task->rate_limited && !limit->draining;

@@ -1,5 +1,5 @@
-/* When a task may be tried again: no failure makes the writer spin, or hammer the server. No I/O.
- */
+/* When a failed task may be tried again, so that no failure makes the writer spin or flood the
+ * server. No I/O. */
 #ifndef APPLY_PLAN_RATELIMIT_H
 #define APPLY_PLAN_RATELIMIT_H
 
@@ -10,7 +10,7 @@ struct ratelimit {
     struct workqueue *queue;
     int64_t next_retry_ms; /* the earliest due time of a task that backs off, or 0 */
 
-    /* When the server as a whole is away or busy, everything waits. */
+    /* When the whole server is unreachable or busy, every task waits. */
     int64_t paused_until_ms;
     unsigned pauses; /* in a row */
 
@@ -19,8 +19,8 @@ struct ratelimit {
     bool draining; /* the run is ending: no tokens are needed, and what keeps failing is given up */
 };
 
-/* Puts the task aside until then. */
-void ratelimit_back_off(struct ratelimit *limit, struct task *task, int64_t until_ms);
+/* Makes the task back off until that time. */
+void ratelimit_back_off(struct ratelimit *limit, struct write_task *task, int64_t until_ms);
 
 /* Makes ready the tasks whose time has come. */
 void ratelimit_release_due(struct ratelimit *limit, int64_t now_ms);

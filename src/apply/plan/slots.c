@@ -1,13 +1,13 @@
 #include "apply/plan/slots.h"
 
-/* A namespace whose requests hang may use this many times as much, for Services that have
- * nothing in flight and have not hung before. */
+/* A namespace whose requests hang may have up to this many times --concurrency in flight. The extra
+ * requests are for its Services that have none in flight and have not hung before. */
 enum { SPARE_FACTOR = 4 };
 
 int64_t slots_free_at_ms(const struct workqueue *workqueue, size_t concurrency, int64_t now_ms)
 {
     int64_t first_overdue_ms = INT64_MAX;
-    const struct task *sent;
+    const struct write_task *sent;
     size_t prompt = 0;
 
     if (workqueue->sent[LANE_MAIN] >= MAX_REQUESTS)
@@ -21,11 +21,11 @@ int64_t slots_free_at_ms(const struct workqueue *workqueue, size_t concurrency, 
     return prompt < concurrency ? now_ms : first_overdue_ms;
 }
 
-bool slots_admit(const struct workqueue *workqueue, size_t concurrency, const struct task *task,
-                 int64_t now_ms)
+bool slots_admit(const struct workqueue *workqueue, size_t concurrency,
+                 const struct write_task *task, int64_t now_ms)
 {
     size_t of_namespace = 0, of_service = 0, hanging = 0;
-    const struct task *sent;
+    const struct write_task *sent;
 
     if (task->lane != LANE_MAIN || workqueue->sent[LANE_MAIN] < concurrency)
         return true;

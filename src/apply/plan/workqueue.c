@@ -2,7 +2,7 @@
 
 #include "apply/plan/order.h"
 
-static void enter(struct workqueue *workqueue, struct task *task, enum task_state state)
+static void enter(struct workqueue *workqueue, struct write_task *task, enum task_state state)
 {
     task->state = state;
     DL_APPEND(workqueue->lists[state], task);
@@ -12,7 +12,7 @@ static void enter(struct workqueue *workqueue, struct task *task, enum task_stat
         fair_add(task->share, &task->turn);
 }
 
-static void leave(struct workqueue *workqueue, struct task *task)
+static void leave(struct workqueue *workqueue, struct write_task *task)
 {
     DL_DELETE(workqueue->lists[task->state], task);
     workqueue->counts[task->state]--;
@@ -20,7 +20,7 @@ static void leave(struct workqueue *workqueue, struct task *task)
     fair_remove(&task->turn);
 }
 
-void workqueue_move(struct workqueue *workqueue, struct task *task, enum task_state state)
+void workqueue_move(struct workqueue *workqueue, struct write_task *task, enum task_state state)
 {
     leave(workqueue, task);
     enter(workqueue, task, state);
@@ -32,7 +32,7 @@ void workqueue_resume(struct workqueue *workqueue, enum task_state state)
         workqueue_move(workqueue, workqueue->lists[state], TASK_READY);
 }
 
-void workqueue_wake_dependants(struct workqueue *workqueue, const struct task *task)
+void workqueue_wake_dependants(struct workqueue *workqueue, const struct write_task *task)
 {
     const struct slice_group *group = task->item->group;
 
@@ -44,7 +44,7 @@ void workqueue_wake_dependants(struct workqueue *workqueue, const struct task *t
             workqueue_move(workqueue, other->task, TASK_READY);
 }
 
-static void update_group(struct workqueue *workqueue, struct task *task)
+static void update_group(struct workqueue *workqueue, struct write_task *task)
 {
     if (slice_group_fits(task->item))
         return;
@@ -53,8 +53,9 @@ static void update_group(struct workqueue *workqueue, struct task *task)
     slice_group_join(&workqueue->slice_groups, task->item);
 }
 
-/* The name of a memory Lease ends with its Service's, and the rest of it stands for the tenant. */
-static const char *tenant_of(const struct task *task)
+/* The tenant of a task is its namespace. All memory Leases are in endpipe's namespace, so for them
+ * it is the Lease's name without the last part, which is the Service's name. */
+static const char *tenant_of(const struct write_task *task)
 {
     const char *name = task->item->id.name, *dot = strrchr(name, '.');
 
@@ -62,9 +63,9 @@ static const char *tenant_of(const struct task *task)
                                             : task->item->id.namespace;
 }
 
-static struct task *add_task(struct workqueue *workqueue, struct object_state *item)
+static struct write_task *add_task(struct workqueue *workqueue, struct object_state *item)
 {
-    struct task *task = item->task = xcalloc(1, sizeof *task);
+    struct write_task *task = item->task = xcalloc(1, sizeof *task);
 
     task->item = item;
     task->lane = object_is_memory(item) ? LANE_MEMORY : LANE_MAIN;
@@ -79,7 +80,7 @@ static struct task *add_task(struct workqueue *workqueue, struct object_state *i
 void workqueue_add_object(struct workqueue *workqueue, struct object_state *item, enum touch touch)
 {
     const bool want_changed = touch == TOUCH_WANT;
-    struct task *task = item->task;
+    struct write_task *task = item->task;
 
     if (touch == TOUCH_BASIS && task->state != TASK_SUPERSEDED)
         return;
@@ -91,7 +92,8 @@ void workqueue_add_object(struct workqueue *workqueue, struct object_state *item
     else
         task = add_task(workqueue, item);
     task->want_changed = task->want_changed || want_changed;
-    /* One that is backing off is looked at, but written early only if its desired state is new. */
+    /* A task that is backing off is planned again, but is written early only if its desired state
+     * is new. */
     if (want_changed)
         task->due_ms = 0;
     if (want_changed && !task->caused_ms)
@@ -102,7 +104,7 @@ void workqueue_add_object(struct workqueue *workqueue, struct object_state *item
     workqueue_wake_dependants(workqueue, task);
 }
 
-void workqueue_finish(struct workqueue *workqueue, struct task *task)
+void workqueue_finish(struct workqueue *workqueue, struct write_task *task)
 {
     struct object_state *item = task->item;
 
@@ -111,8 +113,8 @@ void workqueue_finish(struct workqueue *workqueue, struct task *task)
     fair_leave(task->share);
     manifest_clear(&task->bridge);
     manifest_clear(&task->sending);
-    free(task->part);
-    free(task->part_version);
+    free(task->last_bridge);
+    free(task->last_bridge_version);
     free(task->last_error);
     free(task->sent_uid);
     free(task->log_line);
@@ -145,7 +147,7 @@ static bool follows_unfinished(const struct workqueue *workqueue, const struct o
     return false;
 }
 
-static struct pending pending_of(struct task *task)
+static struct pending pending_of(struct write_task *task)
 {
     return (struct pending){ .item = task->item,
                              .sending = task->sending.frame ? &task->sending : NULL,
@@ -154,17 +156,18 @@ static struct pending pending_of(struct task *task)
                              .waiting = task->state == TASK_WAITING };
 }
 
-/* What the server made of a part may differ from it, as when a webhook adds a label. */
-static bool has_written(const struct task *task, const char *part)
+/* Whether the live object is the result of writing this bridge. Comparing the two would not do,
+ * since a webhook may have changed the object, for example by adding a label. */
+static bool has_written(const struct write_task *task, const char *bridge)
 {
-    return task->part_version && text_equal(task->part, part) &&
-           text_equal(task->part_version, task->item->live.resource_version);
+    return task->last_bridge_version && text_equal(task->last_bridge, bridge) &&
+           text_equal(task->last_bridge_version, task->item->live.resource_version);
 }
 
-/* Whether the step may go now, perhaps changed into a part of itself. */
-static bool takes_its_turn(struct step *step)
+/* Whether the step may be sent now. It may be changed to write a bridge. */
+static bool takes_its_turn(struct write_step *step)
 {
-    struct task *task = step->task;
+    struct write_task *task = step->task;
     const struct slice_group *group = task->item->group;
     const struct pending own = pending_of(task);
     struct buf bridge = { 0 };
@@ -179,23 +182,24 @@ static bool takes_its_turn(struct step *step)
     if (count == 0)
         return true;
     turn = order_turn(&own, others, count, &bridge);
-    if (turn != TURN_IN_PART) {
+    if (turn != TURN_BRIDGE) {
         buf_free(&bridge);
         return turn == TURN_NOW;
     }
     manifest_clear(&task->bridge);
     task->bridge = object_manifest(task->item, buf_span(&bridge));
     step->wanted = &task->bridge;
-    step->in_part = true;
+    step->is_bridge = true;
     return !has_written(task, buf_to_scratch(&bridge)) &&
            plan_action(task->item, step->wanted, true) != ACTION_NONE;
 }
 
-static bool look_at(struct workqueue *workqueue, struct task *task, bool offline, struct step *step)
+static bool look_at(struct workqueue *workqueue, struct write_task *task, bool offline,
+                    struct write_step *step)
 {
     struct object_state *item = task->item;
 
-    *step = (struct step){ .task = task, .wanted = &item->want.manifest };
+    *step = (struct write_step){ .task = task, .wanted = &item->want.manifest };
     step->action = plan_action(item, step->wanted, !offline);
     if (step->action == ACTION_NONE) {
         workqueue_finish(workqueue, task);
@@ -226,18 +230,18 @@ bool workqueue_has_next(const struct workqueue *workqueue)
             workqueue->sent[LANE_MEMORY] < MAX_MEMORY_REQUESTS);
 }
 
-static struct task *take_turn(struct workqueue *workqueue)
+static struct write_task *take_turn(struct workqueue *workqueue)
 {
     const enum lane lane = fair_has_waiting(&workqueue->turns[LANE_MAIN]) ? LANE_MAIN : LANE_MEMORY;
 
-    return OWNER_OF(fair_next(&workqueue->turns[lane]), struct task, turn);
+    return OWNER_OF(fair_next(&workqueue->turns[lane]), struct write_task, turn);
 }
 
-bool workqueue_next(struct workqueue *workqueue, bool offline, struct step *step)
+bool workqueue_next(struct workqueue *workqueue, bool offline, struct write_step *step)
 {
     while (workqueue_has_next(workqueue)) {
         const struct scratch_mark mark = scratch_mark();
-        struct task *task = offline ? workqueue->lists[TASK_READY] : take_turn(workqueue);
+        struct write_task *task = offline ? workqueue->lists[TASK_READY] : take_turn(workqueue);
 
         if (!offline && workqueue->admits && !workqueue->admits(task))
             workqueue_move(workqueue, task, TASK_HELD);
@@ -252,7 +256,7 @@ const char *const *workqueue_failovers(const struct workqueue *workqueue)
 {
     const char **services = scratch_array(workqueue->counts[TASK_STANDBY] + 1, sizeof *services);
     size_t count = 0;
-    const struct task *task;
+    const struct write_task *task;
 
     DL_FOREACH(workqueue->lists[TASK_STANDBY], task) {
         const struct object_state *item = task->item;
@@ -267,7 +271,7 @@ const char *const *workqueue_failovers(const struct workqueue *workqueue)
     return services;
 }
 
-bool step_is_fenced(const struct step *step)
+bool step_is_fenced(const struct write_step *step)
 {
     const struct object_state *item = step->task->item;
 

@@ -9,23 +9,23 @@
 
 enum { CHUNK_BYTES = 64 << 10 };
 
-struct request {
+struct disk_request {
     enum disk_step step;
     struct line *line;
 };
 
-struct requests {
-    struct request *items;
+struct disk_requests {
+    struct disk_request *items;
     size_t count, room;
 };
 
 /* The lock is never held across a call to the disk. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t asked = PTHREAD_COND_INITIALIZER, rested;
-static struct requests queue;
+static struct disk_requests queue;
 static struct disk_status status;
 
-/* The thread's own. */
+/* Only the disk's thread uses these. */
 static struct files files;
 static struct buf chunk;
 
@@ -51,7 +51,7 @@ static void flush_chunk(void)
     buf_cut(&chunk, 0);
 }
 
-static void carry_out(struct request request)
+static void carry_out(struct disk_request request)
 {
     struct error err;
 
@@ -74,9 +74,9 @@ static void carry_out(struct request request)
     }
 }
 
-static struct requests await_requests(void)
+static struct disk_requests await_requests(void)
 {
-    struct requests taken;
+    struct disk_requests taken;
 
     pthread_mutex_lock(&lock);
     while (queue.count == 0) {
@@ -85,7 +85,7 @@ static struct requests await_requests(void)
         pthread_cond_wait(&asked, &lock);
     }
     taken = queue;
-    queue = (struct requests){ 0 };
+    queue = (struct disk_requests){ 0 };
     pthread_mutex_unlock(&lock);
     return taken;
 }
@@ -97,7 +97,7 @@ static void *work(void *unused)
     if (!files_prepare(&files, &err) && (errno == EACCES || errno == ENOTDIR || errno == ENOENT))
         note_fault(&err, true);
     for (;;) {
-        const struct requests taken = await_requests();
+        const struct disk_requests taken = await_requests();
 
         for (size_t i = 0; i < taken.count; i++)
             carry_out(taken.items[i]);
@@ -120,7 +120,8 @@ void disk_start(const char *directory, int64_t cap_bytes)
     pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
     pthread_cond_init(&rested, &monotonic);
     pthread_condattr_destroy(&monotonic);
-    /* Signals stay the main thread's, and SIGXFSZ becomes a failed write. */
+    /* The thread blocks all signals. So the main thread handles them, and SIGXFSZ becomes a failed
+     * write. */
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, &before);
     failure = pthread_create(&thread, NULL, work, NULL);
@@ -136,7 +137,7 @@ void disk_ask(enum disk_step step, struct line *line)
         queue.room = queue.room * 2 + 16;
         queue.items = xreallocarray(queue.items, queue.room, sizeof *queue.items);
     }
-    queue.items[queue.count++] = (struct request){ step, line ? line_hold(line) : NULL };
+    queue.items[queue.count++] = (struct disk_request){ step, line ? line_hold(line) : NULL };
     status.backlog += line ? line->len : 0;
     status.busy = true;
     pthread_mutex_unlock(&lock);

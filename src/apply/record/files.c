@@ -108,11 +108,6 @@ static int64_t size_of(const struct files *files, const char *name)
     return fstatat(files->directory, name, &st, 0) == 0 ? st.st_size : 0;
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Lists the locked directory, which its path may no longer lead to. The oldest file comes first. */
 static struct texts list_files(const struct files *files)
 {
@@ -128,11 +123,12 @@ static struct texts list_files(const struct files *files)
     else if (fd != -1)
         close(fd);
     if (names.count)
-        qsort(names.items, names.count, sizeof *names.items, by_name);
+        qsort(names.items, names.count, sizeof *names.items, texts_compare);
     return names;
 }
 
-/* Deletes the oldest files until the rest fit. Returns the newest one's number. */
+/* Returns the newest file's number. With "prune", also deletes the oldest files until the rest fit
+ * the cap. */
 static unsigned long survey(struct files *files, bool prune)
 {
     struct texts names = list_files(files);

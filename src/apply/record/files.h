@@ -18,16 +18,17 @@ struct files {
 /* Makes the directory and its parents. Sets errno on failure. */
 bool files_prepare(const struct files *files, struct error *err);
 
-/* Closes any file, and starts a draft. Fails while another process records in the directory. */
+/* Closes any open file, and starts a draft: a new file that readers ignore. Fails while another
+ * process records in the directory. */
 bool files_open(struct files *files, struct error *err);
 
 /* Appends whole lines, and deletes the oldest files if that passes the cap. */
 bool files_append(struct files *files, struct span lines, struct error *err);
 
-/* Makes the draft the newest file. */
+/* Renames the draft, so that it becomes the recording's newest file. */
 bool files_seal(struct files *files, struct error *err);
 
-/* A draft is deleted. */
+/* Closes the file, and deletes it if it is still a draft. */
 void files_close(struct files *files);
 
 #endif

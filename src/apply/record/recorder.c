@@ -34,12 +34,12 @@ static struct {
     struct snapshot snapshot;
     const char *run;
     int64_t cap_bytes;
-    int64_t position; /* lines of this run so far, written or not, snapshots aside */
-    char time[40];    /* the stream's latest, as JSON */
+    int64_t position; /* this run's lines so far, written or lost, not counting snapshots */
+    char time[40];    /* the time of the stream's latest record, as JSON */
     size_t fresh_bytes, snapshot_bytes; /* of the newest file */
-    bool listed, emitted_of_cap;
+    bool listed, has_warned_of_cap;
 
-    char *lost; /* why there is a gap, until a file that says so is sealed */
+    char *lost; /* the reason for a gap, kept until a sealed file records it */
     unsigned faults, seals, retries;
     int64_t retry_ms;
 } rec;
@@ -61,7 +61,7 @@ static int64_t parse_cap(void)
     return (int64_t)bytes;
 }
 
-/* For the ways out that pass recorder_finish by. */
+/* For exits that do not call recorder_finish. */
 static void let_disk_finish(void)
 {
     if (rec.state != RECORDER_OFF)
@@ -104,8 +104,8 @@ static void write_header(void)
     int64_t lines = rec.snapshot.start ? 3 : 0; /* START, SYNCED and COMMIT */
     struct buf text = { 0 };
 
-    for (enum entry_kind sort = ENTRY_SEEN; sort < ENTRY_KINDS; sort++)
-        lines += HASH_COUNT(rec.snapshot.entries[sort]);
+    for (enum entry_kind kind = ENTRY_SEEN; kind < ENTRY_KINDS; kind++)
+        lines += HASH_COUNT(rec.snapshot.entries[kind]);
     record_open(&text, RECORD_RECORDING);
     json_put_raw(&text, "time", stream_time());
     json_put_int(&text, "version", FORMAT_VERSION);
@@ -126,13 +126,13 @@ static void write_snapshot(void)
 
     if (snapshot->start)
         disk_ask(DISK_WRITE, snapshot->start);
-    for (enum entry_kind sort = ENTRY_SEEN; sort < ENTRY_KINDS; sort++) {
-        for (const struct snapshot_entry *entry = snapshot->entries[sort]; entry;
+    for (enum entry_kind kind = ENTRY_SEEN; kind < ENTRY_KINDS; kind++) {
+        for (const struct snapshot_entry *entry = snapshot->entries[kind]; entry;
              entry = entry->hh.next)
             disk_ask(DISK_WRITE, entry->line);
-        if (sort == ENTRY_GAP && snapshot->start)
+        if (kind == ENTRY_GAP && snapshot->start)
             disk_ask(DISK_WRITE, snapshot->synced);
-        if (sort == ENTRY_WANT && snapshot->start) {
+        if (kind == ENTRY_WANT && snapshot->start) {
             record_open(&commit, RECORD_COMMIT);
             json_put_raw(&commit, "time", stream_time());
             json_close(&commit, '}');
@@ -141,15 +141,16 @@ static void write_snapshot(void)
     }
 }
 
-/* The newest file now holds the whole state, and only changes follow. */
+/* Call once the newest file holds a whole snapshot, so that only later changes count towards
+ * filling it. */
 static void reset_file_size(void)
 {
     rec.fresh_bytes = 0;
     rec.snapshot_bytes = rec.snapshot.bytes;
-    if ((int64_t)rec.snapshot_bytes > rec.cap_bytes / 2 && !rec.emitted_of_cap) {
+    if ((int64_t)rec.snapshot_bytes > rec.cap_bytes / 2 && !rec.has_warned_of_cap) {
         diag_warn("one snapshot takes %zu KiB, so --record-max-size %s keeps little history",
                   rec.snapshot_bytes >> 10, cap_text);
-        rec.emitted_of_cap = true;
+        rec.has_warned_of_cap = true;
     }
 }
 
@@ -232,29 +233,23 @@ static void append_record(const struct record *record)
     line_drop(line);
 }
 
-/* ENDPIPE_RECORD often names the very recording that is replayed, whose past would then pass for
- * its newest part, and push real history out. */
-static bool is_replay(const struct record *record)
-{
-    return record->type == RECORD_START &&
-           json_tristate(record_extras(record), "replayed") == TRI_TRUE;
-}
-
+/* A replay is never recorded. ENDPIPE_RECORD often names the recording that is being replayed, so
+ * its old records would be appended as new ones, and push real history out. */
 static void recorder_add(const struct record *record)
 {
-    if (rec.state == RECORDER_WAITING && is_replay(record)) {
+    if (rec.state == RECORDER_WAITING && record_starts_replay(record)) {
         diag_warn("a replay is not recorded again, so %s is left as it is", directory);
         rec.state = RECORDER_OFF;
     }
     if (rec.state == RECORDER_OFF)
         return;
     append_record(record);
-    /* What follows a seen object may be the change that it causes. */
+    /* Do not start a new file between a seen object or a verdict and the change that it causes. */
     if (!record_is_seen(record) && record->type != RECORD_VERDICT && record->type != RECORD_STATUS)
         rotate_if_due(false);
 }
 
-static void recorder_add_result(const struct report *report)
+static void recorder_add_result(const struct write_report *report)
 {
     struct record record;
     struct error err;

@@ -1,5 +1,5 @@
-/* Keeps a recording of all that k8s-apply reads and writes. No call here ever waits for the disk.
- */
+/* Records all that k8s-apply reads and writes. It waits for the disk only at the start and at the
+ * end. */
 #ifndef APPLY_RECORD_RECORDER_H
 #define APPLY_RECORD_RECORDER_H
 

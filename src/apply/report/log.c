@@ -6,8 +6,8 @@
 #include "base/clock.h"
 
 enum {
-    QUIET_LINES =
-        5, /* a Service that has had fewer lately does not draw on its namespace's share */
+    /* A Service with fewer recent lines than this is exempt from its namespace's limit. */
+    QUIET_LINES = 5,
     SUMMARY_MS = 10000,
 };
 

@@ -1,5 +1,6 @@
-/* Log lines about one Service or object. Each namespace has its own share of the log, and within it
- * each Service, so that a noisy one drowns out no other. What is left out is counted and said. */
+/* Rate-limited log lines about one Service or object. Each namespace has its own limit, and so does
+ * each Service, so that a noisy one cannot drown out the others. Dropped lines are counted, and the
+ * count is logged. */
 #ifndef APPLY_REPORT_LOG_H
 #define APPLY_REPORT_LOG_H
 

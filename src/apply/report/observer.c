@@ -23,14 +23,14 @@ void observe_desired(struct object_state *item)
             observers[i]->on_desired(item);
 }
 
-void observe_send(const struct step *step)
+void observe_send(const struct write_step *step)
 {
     for (size_t i = 0; i < count; i++)
         if (observers[i]->on_send)
             observers[i]->on_send(step);
 }
 
-void observe_result(const struct report *report)
+void observe_result(const struct write_report *report)
 {
     for (size_t i = 0; i < count; i++)
         if (observers[i]->on_result)

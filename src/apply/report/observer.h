@@ -1,5 +1,6 @@
-/* The one way in which the metrics, the log, the recorder and the shadow learn what k8s-apply does.
- * An observer may raise an Event, but has no say in any other write, or in who leads. */
+/* The callbacks through which the metrics, the log, the recorder and the shadow learn what
+ * k8s-apply does. An observer may raise an Event, but does not affect any other write, or who
+ * leads. */
 #ifndef APPLY_REPORT_OBSERVER_H
 #define APPLY_REPORT_OBSERVER_H
 
@@ -9,8 +10,8 @@
 struct observer {
     void (*on_record)(const struct record *record); /* before it takes effect */
     void (*on_desired)(struct object_state *item);  /* its desired state has changed */
-    void (*on_send)(const struct step *step);
-    void (*on_result)(const struct report *report);
+    void (*on_send)(const struct write_step *step);
+    void (*on_result)(const struct write_report *report);
     void (*on_turn)(void); /* the writer has started all that it can */
     void (*on_exit)(const struct ending *ending);
 };
@@ -20,8 +21,8 @@ void observer_add(const struct observer *observer);
 
 void observe_record(const struct record *record);
 void observe_desired(struct object_state *item);
-void observe_send(const struct step *step);
-void observe_result(const struct report *report);
+void observe_send(const struct write_step *step);
+void observe_result(const struct write_report *report);
 void observe_turn(void);
 void observe_exit(const struct ending *ending);
 

@@ -2,7 +2,7 @@
 
 #include "stage/stage.h"
 
-void report_result(struct report *report)
+void report_result(struct write_report *report)
 {
     const struct object_state *item = report->item;
     struct buf *out = stage_out();
@@ -31,9 +31,9 @@ void report_result(struct report *report)
 void report_plan(struct object_state *item)
 {
     const struct manifest *wanted = &item->want.manifest;
-    struct report report = { .item = item,
-                             .action = plan_action(item, wanted, false),
-                             .outcome = OUTCOME_PLANNED };
+    struct write_report report = { .item = item,
+                                   .action = plan_action(item, wanted, false),
+                                   .outcome = OUTCOME_PLANNED };
     struct buf body = { 0 };
 
     if (report.action == ACTION_NONE)

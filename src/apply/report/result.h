@@ -4,9 +4,9 @@
 
 #include "apply/report/observer.h"
 
-void report_result(struct report *report);
+void report_result(struct write_report *report);
 
-/* Prints the write that is due, if there is one, as planned. */
+/* Prints the write that the object needs, if any, with the outcome "planned". */
 void report_plan(struct object_state *item);
 
 #endif

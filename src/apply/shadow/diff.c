@@ -1,11 +1,12 @@
 #include "apply/shadow/diff.h"
 
 #include "apply/plan/plan.h"
+#include "base/texts.h"
 #include "k8s/endpoint.h"
 #include "k8s/labels.h"
 #include "k8s/subsets.h"
 
-/* A sentence about an endpoint ends in this, and then one port; see join_ports. */
+/* Separates the description of an endpoint from its port, until join_ports merges the ports. */
 #define PORT_MARK "\x01"
 
 static void add(struct sentences *sentences, const char *text)
@@ -20,17 +21,12 @@ static void add(struct sentences *sentences, const char *text)
     sentences->items[sentences->count++] = text;
 }
 
-static int by_text(const void *left, const void *right)
-{
-    return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
 static void tidy(struct sentences *sentences)
 {
     size_t kept = 0;
 
     if (sentences->count > 0)
-        qsort(sentences->items, sentences->count, sizeof *sentences->items, by_text);
+        qsort(sentences->items, sentences->count, sizeof *sentences->items, texts_compare);
     for (size_t i = 0; i < sentences->count; i++)
         if (kept == 0 || strcmp(sentences->items[kept - 1], sentences->items[i]) != 0)
             sentences->items[kept++] = sentences->items[i];
@@ -123,8 +119,8 @@ static void add_metadata(struct sentences *sentences, const cJSON *metadata)
                                       json_text(owner, "name"), json_text(owner, "uid")));
 }
 
-/* Makes one sentence of those that differ only in their port, which sorting has put side by side.
- */
+/* Makes one sentence of those that differ only in their port, which sorting has put side by
+ * side. */
 static struct sentences join_ports(struct sentences *pairs)
 {
     struct sentences sentences = { 0 };
@@ -142,7 +138,8 @@ static struct sentences join_ports(struct sentences *pairs)
     return sentences;
 }
 
-/* One side of the comparison. The labels of an object with no endpoints steer no traffic. */
+/* One side of the comparison. The metadata of an object with no endpoints is left out, since it
+ * affects no traffic. */
 struct diff_side {
     struct sentences endpoints, metadata;
 };

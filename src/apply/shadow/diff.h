@@ -1,5 +1,6 @@
-/* What slices or an Endpoints object mean to their readers, as sentences. The names of slices, the
- * order of anything, the packing and duplicates leave no trace. */
+/* Compares the wanted and the live slices or Endpoints by their meaning. Each side is described as
+ * a set of sentences, which do not depend on the slices' names, on any order, on the packing, or on
+ * duplicates. */
 #ifndef APPLY_SHADOW_DIFF_H
 #define APPLY_SHADOW_DIFF_H
 
@@ -16,7 +17,8 @@ struct group_diff {
     struct sentences wanted, live;
 };
 
-/* For any other kind, the one sentence is the write that is due. */
+/* For an object that lists no endpoints, the only sentence is the name of the write that it
+ * needs. */
 struct group_diff diff_group(const struct slice_group *group);
 
 #endif

@@ -24,7 +24,7 @@ struct difference {
     UT_hash_handle hh;
     uint64_t version; /* of the slice group, when these lines were made */
     struct diff_lines wanted, live;
-    uint64_t reported; /* a hash of the claims last reported, or 0 */
+    uint64_t reported; /* a hash of the lines last reported, or 0 */
     char *title, *reference;
     char key[];
 };
@@ -55,7 +55,7 @@ bool shadow_is_asked_for(bool dry_run)
     return asked || once || (dry_run && text_equal(manager, "upstream"));
 }
 
-/* A sentence that was there before keeps its age. */
+/* Replaces the lines. A sentence that was there before keeps its age. */
 static void renew(struct diff_lines *lines, struct sentences sentences, int64_t now_ms)
 {
     struct diff_line *items = sentences.count ? xcalloc(sentences.count, sizeof *items) : NULL;
@@ -186,7 +186,7 @@ static bool look_at(struct difference *difference, int64_t now_ms, int64_t befor
 static bool look_at_all(int64_t now_ms, int64_t before_ms)
 {
     struct difference *difference, *next;
-    const struct task *task;
+    const struct write_task *task;
     bool differs = false;
 
     DL_FOREACH(workqueue->lists[TASK_STANDBY], task)
@@ -201,7 +201,7 @@ static bool look_at_all(int64_t now_ms, int64_t before_ms)
     return differs;
 }
 
-/* Without contact the view stands still, and a passing difference would seem to last. */
+/* While a watch is down the view does not change, so a brief difference would seem to last. */
 static bool view_is_clear(void)
 {
     const size_t *gaps = workqueue->store->sight.view.gaps;
@@ -210,7 +210,8 @@ static bool view_is_clear(void)
            gaps[VIEW_STALE] + gaps[VIEW_PENDING] == 0;
 }
 
-/* A difference is known to have lasted only until k8s-watch was last heard: it may be stuck. */
+/* A difference counts as lasting only up to the last record from k8s-watch, since k8s-watch may be
+ * stuck. */
 static void look(int64_t now_ms)
 {
     const int64_t before_ms = now_ms - liveness_silence_ms(liveness, now_ms) - settle_ms;
@@ -237,7 +238,7 @@ static void shadow_turn(void)
     }
 }
 
-/* Silence alone would not tell agreement from a mistyped namespace. */
+/* Logs how much was compared, since silence could mean either agreement or a mistyped namespace. */
 static void say_what_was_compared(const struct ending *ending)
 {
     size_t services = 0, others = 0;

@@ -1,5 +1,5 @@
-/* Beside another controller: reports where the cluster differs in meaning from what is wanted, once
- * that very difference has lasted for the settle time. The writer stands by meanwhile. */
+/* Shadow mode, for running beside another controller. It writes nothing, and reports each
+ * difference in meaning between the cluster and the desired state that has lasted for --settle. */
 #ifndef APPLY_SHADOW_SHADOW_H
 #define APPLY_SHADOW_SHADOW_H
 
@@ -16,7 +16,8 @@ const struct observer *shadow_observer(const struct stats *stats);
 /* True once --shadow-once has its answer. */
 bool shadow_is_done(void);
 
-/* The input is over, so nothing more can settle: reports every difference that is left. */
+/* Call when the input has ended. Reports every difference that is left, since none can settle any
+ * more. */
 void shadow_conclude(void);
 
 /* How many Services and other objects are reported as differing now. */

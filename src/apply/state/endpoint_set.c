@@ -5,7 +5,7 @@
 
 const struct endpoint_set empty_endpoint_set;
 
-struct draft {
+struct set_draft {
     const char *text;
     struct set_member *items;
     size_t count, room;
@@ -82,7 +82,7 @@ struct set_member endpoint_set_read_one(struct span endpoint)
     return take_endpoint(&s);
 }
 
-static bool take_expected(struct scan *s, struct draft *draft, struct set_member *listed)
+static bool take_expected(struct scan *s, struct set_draft *draft, struct set_member *listed)
 {
     const struct endpoint_set *like = draft->like;
     const struct set_member *old =
@@ -97,7 +97,7 @@ static bool take_expected(struct scan *s, struct draft *draft, struct set_member
     return true;
 }
 
-static struct set_member take_listed(struct scan *s, struct draft *draft)
+static struct set_member take_listed(struct scan *s, struct set_draft *draft)
 {
     const char *start = s->p;
     struct set_member listed;
@@ -115,8 +115,9 @@ static struct set_member take_listed(struct scan *s, struct draft *draft)
     return listed;
 }
 
-/* In a subset, readiness is that of the list. */
-static void take_list(struct scan *s, enum tristate ready, struct draft *draft)
+/* A subset has one list of ready addresses and one of the others, so there the caller gives the
+ * readiness. For a slice it is TRI_UNSET. */
+static void take_list(struct scan *s, enum tristate ready, struct set_draft *draft)
 {
     if (scan_peek(s) != '[') {
         scan_value(s);
@@ -141,7 +142,7 @@ static void take_list(struct scan *s, enum tristate ready, struct draft *draft)
     }
 }
 
-static void take_subsets(struct span subsets, struct draft *draft)
+static void take_subsets(struct span subsets, struct set_draft *draft)
 {
     struct scan s = scan_on(subsets);
     struct span key;
@@ -157,8 +158,8 @@ static void take_subsets(struct span subsets, struct draft *draft)
     }
 }
 
-/* The index holds an item's place plus one, or 0. It follows the items, and is at most half full.
- */
+/* Each slot of the hash index holds an item's position plus one, or 0 if it is free. The index
+ * follows the items in memory, and is at most half full. */
 static uint32_t *slot_of(const struct endpoint_set *endpoint_set, uint64_t id)
 {
     uint32_t *index = (uint32_t *)(endpoint_set->items + endpoint_set->room);
@@ -188,7 +189,7 @@ static void enter(struct endpoint_set *endpoint_set, const struct set_member *li
 }
 
 /* One block holds the items and the index. */
-static struct endpoint_set *finish(struct draft *draft, size_t len)
+static struct endpoint_set *finish(struct set_draft *draft, size_t len)
 {
     struct endpoint_set *endpoint_set;
     size_t slots = 2, size;
@@ -212,7 +213,9 @@ struct endpoint_set *endpoint_set_read(struct span text, bool subsets,
                                        const struct endpoint_set *like)
 {
     struct scan s = scan_on(text);
-    struct draft draft = { .text = text.p, .like = like, .like_text = like ? like->text.p : NULL };
+    struct set_draft draft = { .text = text.p,
+                               .like = like,
+                               .like_text = like ? like->text.p : NULL };
 
     if (subsets)
         take_subsets(scan_value(&s), &draft);

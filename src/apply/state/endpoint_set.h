@@ -1,5 +1,5 @@
-/* Who is listed in a slice or an Endpoints object, and who is ready. Every write needs this: for
- * its order, its line in the log, and the count of ready endpoints. */
+/* Which endpoints a slice or an Endpoints object lists, and which of them are ready. This is used
+ * to order writes, to log them, and to count ready endpoints. */
 #ifndef APPLY_STATE_ENDPOINT_SET_H
 #define APPLY_STATE_ENDPOINT_SET_H
 
@@ -8,13 +8,13 @@
 #include "json/scan.h"
 
 struct set_member {
-    uint64_t id;       /* of the address and the pod's uid */
-    uint32_t at, size; /* where it stands in the text */
+    uint64_t id;       /* a hash of the address and the pod's uid */
+    uint32_t at, size; /* the endpoint's offset and length in the set's text */
     bool ready, repeated;
 };
 
-/* A list's text, and each of its endpoints once, in order. It never changes, so it can be shared.
- */
+/* The text of a list, and its distinct endpoints in order. A set never changes, so it can be
+ * shared. */
 struct endpoint_set {
     struct span text; /* owned */
     size_t users;
@@ -25,16 +25,17 @@ struct endpoint_set {
 
 extern const struct endpoint_set empty_endpoint_set;
 
-/* Reads the array with which checked text begins: a slice's endpoints, or else subsets. Endpoints
- * that have the same bytes in `like`, which may be NULL, are not read again. So the next version of
- * a slice costs little more than a memcmp. */
+/* Reads the array at the start of checked JSON text: a slice's endpoints, or an Endpoints object's
+ * subsets. An endpoint that has the same bytes in the set "like", which may be NULL, is not parsed
+ * again. So reading the next version of a slice costs little more than a memcmp. */
 struct endpoint_set *endpoint_set_read(struct span text, bool subsets,
                                        const struct endpoint_set *like);
 
-/* The endpoint set again, if it is not NULL and the text begins with its list. Else NULL. */
+/* Returns another reference to the set if the text begins with the set's list. Otherwise, or if the
+ * set is NULL, returns NULL. */
 struct endpoint_set *endpoint_set_share(struct endpoint_set *endpoint_set, struct span text);
 
-/* Once for each endpoint set that those two gave. */
+/* Call once for each set that endpoint_set_read or endpoint_set_share returned. */
 void endpoint_set_release(struct endpoint_set *endpoint_set);
 
 /* One element of a slice's endpoints. */

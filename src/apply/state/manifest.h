@@ -1,5 +1,5 @@
-/* An object's JSON. The list in a slice or an Endpoints object is kept apart, so that what is
- * wanted, what was sent and what is live can hold one copy of it between them. */
+/* An object's JSON. The list of endpoints in a slice or an Endpoints object is stored separately,
+ * so that the desired, the sent and the live version can share one copy of it. */
 #ifndef APPLY_STATE_MANIFEST_H
 #define APPLY_STATE_MANIFEST_H
 
@@ -10,7 +10,7 @@
 struct manifest {
     char *frame;                       /* the JSON, with its list left empty */
     struct endpoint_set *endpoint_set; /* the list, or NULL */
-    size_t list_at;                    /* in the frame */
+    size_t list_at;                    /* the offset of the empty list in the frame */
 };
 
 /* Earlier versions of the same object, whose lists need not be read again. Either may be NULL. */

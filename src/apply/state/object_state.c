@@ -2,13 +2,6 @@
 
 #include "k8s/labels.h"
 
-void member_add(struct buf *object, const struct member_span *member)
-{
-    json_add_raw(object, (struct span){ member->key.p - 1, member->key.len + 2 });
-    buf_add_char(object, ':');
-    buf_add_span(object, member->value);
-}
-
 void desired_clear(struct desired *want)
 {
     manifest_clear(&want->manifest);
@@ -133,7 +126,8 @@ struct observed observed_of(const struct object_state *item, struct span object,
                               .whole = whole };
 }
 
-/* Versions of one object are compared as numbers, as every server's are; anything else is 0. */
+/* The resourceVersion as a number, or 0 if it is not one. Only versions of the same object are
+ * compared. */
 static uint64_t version_of(const struct observed *live)
 {
     return live->resource_version ? strtoull(live->resource_version, NULL, 10) : 0;

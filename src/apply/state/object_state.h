@@ -1,5 +1,5 @@
-/* One object: what is wanted of it, and what is known of it. A pure state machine: only the
- * object_on_* functions change struct sync.
+/* One object's desired state, and what is known of its live state. This is a pure state machine:
+ * only the object_on_* functions change struct sync.
  *
  * The live object comes from the watch or from a reply, and the watch may lag behind the reply:
  *
@@ -35,9 +35,10 @@ enum desired_kind {
 struct desired {
     enum desired_kind kind;
     struct manifest manifest;
-    char *uid;          /* the only incarnation that a PATCH or REMOVE is meant for, or NULL */
+    /* A PATCH or REMOVE applies only to the object with this uid; NULL for any. */
+    char *uid;
     char *extras;       /* the record's "after" and "unset" as a JSON object, or NULL */
-    struct stamp basis; /* of a numbered decision; a new basis alone is no new desired state */
+    struct stamp basis; /* see k8s/stamp.h; a new basis alone does not change the desired state */
     bool ephemeral, update_only, demote_first, owns_annotations;
 };
 
@@ -60,8 +61,8 @@ struct sync {
 
 struct object_state {
     UT_hash_handle hh;
-    struct identity id; /* its texts are the object's, and it has no uid or resourceVersion */
-    bool watched;       /* the stream tells of every change to it */
+    struct identity id; /* owns its texts; the uid and resourceVersion are empty */
+    bool watched;       /* the stream shows every change to the object */
 
     struct desired want;
     struct observed live;
@@ -69,21 +70,18 @@ struct object_state {
     unsigned repairs; /* in quick succession */
     int64_t repaired_ms;
 
-    /* The change that is still open. */
+    /* Staged by the open change, to take effect at its COMMIT. */
     struct object_state *next_staged;
     bool is_staged, has_staged_want;
     struct desired staged_want;
     struct observed staged_live;
 
-    struct task *task; /* the writer's, while the object may need a write */
+    struct write_task *task; /* the writer's, while the object may need a write */
     struct slice_group *group;
     struct object_state *prev_in_group, *next_in_group;
-    bool inherited;       /* it was in the first listing, and has yet to be counted */
-    size_t counted_ready; /* among all ready endpoints */
+    bool inherited;       /* the first listing had it, and mass_removal.c has not counted it yet */
+    size_t counted_ready; /* its part of the count in mass_removal.c */
 };
-
-/* Adds a member to an open object, as the bytes that it came in. */
-void member_add(struct buf *object, const struct member_span *member);
 
 void desired_clear(struct desired *want);
 void observed_clear(struct observed *live);
@@ -92,7 +90,7 @@ void observed_clear(struct observed *live);
 const struct endpoint_set *object_live_endpoints(const struct object_state *item);
 const struct endpoint_set *object_desired_endpoints(const struct object_state *item);
 
-/* Some version of the object. */
+/* Makes a manifest of any version of the object, reusing the lists of the known versions. */
 struct manifest object_manifest(const struct object_state *item, struct span object);
 
 bool object_lists_endpoints(const struct object_state *item);
@@ -118,25 +116,25 @@ struct desired desired_read(const struct object_state *item, const struct record
 /* A member of the desired state's extras, in scratch. */
 const cJSON *desired_list(const struct desired *want, const char *name);
 
-/* An object that is there, or, if object is absent, one that is not. */
+/* The live state of an object. An absent span means that the object does not exist. */
 struct observed observed_of(const struct object_state *item, struct span object,
                             const struct identity *id, bool whole);
 
-/* These take over their struct, and report whether anything changed. */
+/* These two take ownership of their last argument, and return whether anything changed. */
 bool object_on_desired(struct object_state *item, struct desired want);
 bool object_on_event(struct object_state *item, struct observed event);
 
-/* The same desired state has been given again. Reports whether the object must be read: with no
- * watch, what an earlier reply said may have stopped being true at any time since. */
+/* A record has given the desired state again. Returns whether the object must be read, which is so
+ * if it is not watched: the last reply may be out of date by now. */
 bool object_on_restated(struct object_state *item);
 
 void object_on_send(struct object_state *item);
 
-/* Takes over what the server replied. Reports whether that is now the live object: the watch may
- * have brought something newer meanwhile. */
+/* Takes ownership of the server's reply. Returns whether the reply is now the live object; it is
+ * not if the watch has brought a newer version meanwhile. */
 bool object_on_reply(struct object_state *item, struct observed reply);
 
-/* A write is over, and nothing more is to be sent if it carried the present desired state. */
+/* A write has ended. If it carried the present desired state, no further write is needed. */
 void object_on_written(struct object_state *item, bool was_desired_state);
 
 /* The write may or may not have happened. */
@@ -148,10 +146,11 @@ bool object_on_conflict(struct object_state *item);
 /* The live object is as desired. */
 void object_on_match(struct object_state *item);
 
-/* Reports whether an event was awaited. */
+/* The watch has listed again. Returns whether an event was awaited, in which case the object must
+ * be read. */
 bool object_on_relist(struct object_state *item);
 
-/* We are stopping, and an ephemeral object goes with us. */
+/* k8s-apply is stopping, so this ephemeral object is to be deleted. */
 void object_on_withdrawal(struct object_state *item);
 
 #endif

@@ -1,6 +1,6 @@
 #include "apply/state/sight.h"
 
-void sight_update(struct sight *sight, const struct record *record, int64_t now_ms)
+void sight_update(struct replica_sight *sight, const struct record *record, int64_t now_ms)
 {
     view_update(&sight->view, record, now_ms);
     if (record->type == RECORD_RELIST)
@@ -16,8 +16,8 @@ void sight_update(struct sight *sight, const struct record *record, int64_t now_
         sight->blind_since_ms = now_ms;
 }
 
-void sight_free(struct sight *sight)
+void sight_free(struct replica_sight *sight)
 {
     view_free(&sight->view);
-    *sight = (struct sight){ 0 };
+    *sight = (struct replica_sight){ 0 };
 }

@@ -1,5 +1,5 @@
-/* Objects that are judged together: the slices of one Service. Any other object is a group of one.
- * An object is in a group for as long as something is wanted of it. */
+/* Objects whose writes are ordered and compared together: the slices of one Service. Any other
+ * object is a group of one. An object is in a group for as long as it has a desired state. */
 #ifndef APPLY_STATE_SLICE_GROUP_H
 #define APPLY_STATE_SLICE_GROUP_H
 
@@ -9,8 +9,8 @@ struct slice_group {
     UT_hash_handle hh;
     struct object_state *items; /* linked by next_in_group */
     size_t count;
-    uint64_t version;    /* never the same after a change to any of them */
-    const char *service; /* its name, or NULL if these are not a Service's slices */
+    uint64_t version;    /* changes whenever one of the objects does */
+    const char *service; /* the Service's name, or NULL if these are not slices */
     char key[];          /* namespace/service, or the object's key */
 };
 
@@ -20,7 +20,7 @@ struct slice_groups {
     uint64_t versions;
 };
 
-/* Whether the object belongs where it is, given what is now wanted and known of it. */
+/* Whether the object is still in the right group, given its desired and live states. */
 bool slice_group_fits(const struct object_state *item);
 
 void slice_group_join(struct slice_groups *slice_groups, struct object_state *item);

@@ -1,5 +1,6 @@
-/* Every object that is wanted or might be. Records gather in an open change, and take effect
- * together at its COMMIT. Memory follows the number of objects, since only the newest counts. */
+/* Every object that has a desired state, or may get one. Records are staged until the COMMIT of
+ * their change, and then take effect together. Only the newest state of an object is kept, so a
+ * slow server builds no backlog. */
 #ifndef APPLY_STATE_STORE_H
 #define APPLY_STATE_STORE_H
 
@@ -16,19 +17,20 @@ enum touch {
 
 /* Starts as { 0 } with the callback set. */
 struct store {
-    /* An object may need a write, or be fit to forget. The callback must forget no object. */
+    /* Called when an object may need a write, or may no longer be needed. It must not free any
+     * object. */
     void (*touched)(struct object_state *item, enum touch touch);
 
     struct object_state *items;
     struct object_state *staged, *last_staged;
     size_t only_read_count; /* items of the kinds that are kept only while wanted, such as Pods */
-    struct sight sight;
+    struct replica_sight sight;
     struct stream_state stream;
     bool relisted; /* since the last commit */
     bool has_staged_want;
 
-    /* When the watch last showed a decision that the object's desired state was made without, or 0.
-     */
+    /* When the watch last showed a decision that the object's desired state does not take into
+     * account, or 0. */
     int64_t newer_decision_ms;
 };
 
@@ -41,15 +43,16 @@ void store_end_quiet_change(struct store *store);
 
 struct object_state *store_find(const struct store *store, const struct identity *id);
 
-/* Whether the live object holds a decision that its desired state was made without. The stage that
- * decides will see it too, and then restate what it wants. Never so for an object that is not
- * watched, since nothing would be restated. */
+/* Whether the live object holds a decision that its desired state does not take into account.
+ * ep-health will see that decision too, and then state again what it wants. This is never true of
+ * an object that is not watched, since ep-health would not see it. */
 bool store_is_superseded(const struct store *store, const struct object_state *item);
 
-/* Frees the object if nothing is wanted of it and nothing known of it is worth keeping. */
+/* Frees the object if it has no desired state, and its live state is not worth keeping. */
 void store_drop_if_unused(struct store *store, struct object_state *item);
 
-/* Gives up every want, but withdraws ephemeral objects if asked. Reports whether there are any. */
+/* Drops every desired state. With "withdraw", ephemeral objects are deleted instead, and the result
+ * is whether there are any. */
 bool store_wind_down(struct store *store, bool withdraw);
 
 void store_free(struct store *store);

@@ -7,7 +7,7 @@
 
 enum {
     MAX_PROBLEMS = 32,
-    SLACK_MS = 1000, /* of the skew, for a replica that is busy */
+    SLACK_MS = 1000, /* added to the skew, since a replica may be busy */
     LONGEST_WAIT_MS = 86400000,
 };
 
@@ -34,21 +34,21 @@ static void classify(bool is[TALLIES], const cJSON *record)
     is[TALLY_FLAPPING] = reason == REASON_FLAPPING || found == REASON_FLAPPING;
 }
 
-static void drop(struct verdicts *verdicts, struct checked_service *service,
-                 struct verdict *verdict)
+static void drop(struct verdicts *verdicts, struct service_verdicts *service,
+                 struct endpoint_verdict *verdict)
 {
-    for (enum tally tally = TALLY_LISTED; tally < TALLIES; tally++)
+    for (enum verdict_tally tally = TALLY_LISTED; tally < TALLIES; tally++)
         service->counts[tally] -= verdict->is[tally];
     verdicts->healthy -= verdict->is[TALLY_HEALTHY];
     HASH_DEL(service->verdicts, verdict);
     free(verdict);
 }
 
-static struct verdict *add(struct verdicts *verdicts, struct checked_service *service,
-                           const char *key, const cJSON *record)
+static struct endpoint_verdict *add(struct verdicts *verdicts, struct service_verdicts *service,
+                                    const char *key, const cJSON *record)
 {
     const char *address = json_text(record, "address"), *target = json_text(record, "target");
-    struct verdict *verdict =
+    struct endpoint_verdict *verdict =
         xcalloc(1, sizeof *verdict + strlen(key) + strlen(address) + strlen(target) + 3);
     char *p = stpcpy(verdict->key, key) + 1;
 
@@ -60,18 +60,18 @@ static struct verdict *add(struct verdicts *verdicts, struct checked_service *se
     strncpy(verdict->reason, json_text(record, "reason"), sizeof verdict->reason - 1);
     classify(verdict->is, record);
     TABLE_ADD(service->verdicts, verdict->key, verdict);
-    for (enum tally tally = TALLY_LISTED; tally < TALLIES; tally++)
+    for (enum verdict_tally tally = TALLY_LISTED; tally < TALLIES; tally++)
         service->counts[tally] += verdict->is[tally];
     verdicts->healthy += verdict->is[TALLY_HEALTHY];
     return verdict;
 }
 
-int64_t verdicts_skew_ms(const struct checked_service *service)
+int64_t verdicts_skew_ms(const struct service_verdicts *service)
 {
     return service->interval_ms + service->interval_ms / 4 + SLACK_MS;
 }
 
-static void set_prober_down(struct verdicts *verdicts, struct checked_service *service, bool down,
+static void set_prober_down(struct verdicts *verdicts, struct service_verdicts *service, bool down,
                             int64_t now_ms)
 {
     verdicts->prober_down_count =
@@ -81,18 +81,18 @@ static void set_prober_down(struct verdicts *verdicts, struct checked_service *s
         outage_after(verdicts->prober_down, verdicts->prober_down_count > 0, 0, now_ms);
 }
 
-struct checked_service *verdicts_find(const struct verdicts *verdicts, const char *key)
+struct service_verdicts *verdicts_find(const struct verdicts *verdicts, const char *key)
 {
-    struct checked_service *service;
+    struct service_verdicts *service;
 
     HASH_FIND_STR(verdicts->services, key, service);
     return service;
 }
 
-static struct checked_service *service_of(struct verdicts *verdicts, const cJSON *record)
+static struct service_verdicts *service_of(struct verdicts *verdicts, const cJSON *record)
 {
     const char *key = table_key(json_text(record, "namespace"), json_text(record, "service"));
-    struct checked_service *service = verdicts_find(verdicts, key);
+    struct service_verdicts *service = verdicts_find(verdicts, key);
 
     if (!service) {
         service = xcalloc(1, sizeof *service + strlen(key) + 1);
@@ -103,7 +103,8 @@ static struct checked_service *service_of(struct verdicts *verdicts, const cJSON
     return service;
 }
 
-static void drop_service(struct verdicts *verdicts, struct checked_service *service, int64_t now_ms)
+static void drop_service(struct verdicts *verdicts, struct service_verdicts *service,
+                         int64_t now_ms)
 {
     while (service->verdicts)
         drop(verdicts, service, service->verdicts);
@@ -124,8 +125,8 @@ static const char *verdict_key(const cJSON *record)
 }
 
 /* An endpoint has stopped being ready. The verdict is NULL if it has gone. */
-static void note_loss(struct verdicts *verdicts, struct checked_service *service,
-                      const struct verdict *verdict, int64_t now_ms)
+static void note_loss(struct verdicts *verdicts, struct service_verdicts *service,
+                      const struct endpoint_verdict *verdict, int64_t now_ms)
 {
     const bool lacks_answer =
         verdict && verdict->is[TALLY_UNHEALTHY] && verdict->is[TALLY_UNANSWERED];
@@ -139,14 +140,15 @@ static void read_verdict(struct verdicts *verdicts, const cJSON *record, int64_t
 {
     const char *key = verdict_key(record);
     const size_t healthy_before = verdicts->healthy;
-    struct checked_service *service = service_of(verdicts, record);
-    struct verdict *old, *verdict = NULL;
+    struct service_verdicts *service = service_of(verdicts, record);
+    struct endpoint_verdict *old, *verdict = NULL;
     struct outage outage;
     bool was_ready;
 
     HASH_FIND_STR(service->verdicts, key, old);
     outage = old ? old->outage : (struct outage){ 0 };
-    /* Until something answers, a target that is new to this replica may be a published one. */
+    /* Until some target answers, assume that a target with no earlier verdict is published as
+     * ready. */
     was_ready = old ? old->is[TALLY_READY] : service->counts[TALLY_ANSWERING] == 0;
     if (old)
         drop(verdicts, service, old);
@@ -171,17 +173,9 @@ static int64_t duration_in(const cJSON *record, const char *key)
     return duration_ms > 0 && duration_ms <= LONGEST_WAIT_MS ? duration_ms : 0;
 }
 
-static bool has_problem(const struct checked_service *service, const char *reason)
-{
-    for (size_t i = 0; i < service->problems.count; i++)
-        if (strcmp(service->problems.items[i], reason) == 0)
-            return true;
-    return false;
-}
-
 static void read_status(struct verdicts *verdicts, const cJSON *record, int64_t now_ms)
 {
-    struct checked_service *service = service_of(verdicts, record);
+    struct service_verdicts *service = service_of(verdicts, record);
     const cJSON *problems = json_array(record, "problems"), *problem;
 
     if (text_equal(json_string(record, "state"), "gone")) {
@@ -202,16 +196,17 @@ static void read_status(struct verdicts *verdicts, const cJSON *record, int64_t 
     cJSON_ArrayForEach(problem, problems) {
         const char *reason = json_filled(problem, "reason");
 
-        if (reason && service->problems.count < MAX_PROBLEMS && !has_problem(service, reason))
+        if (reason && service->problems.count < MAX_PROBLEMS &&
+            !texts_have(&service->problems, reason))
             texts_add(&service->problems, reason);
     }
-    set_prober_down(verdicts, service, has_problem(service, problem_name(PROBLEM_PROBER_DOWN)),
-                    now_ms);
+    set_prober_down(verdicts, service,
+                    texts_have(&service->problems, problem_name(PROBLEM_PROBER_DOWN)), now_ms);
 }
 
 void verdicts_update(struct verdicts *verdicts, const struct record *record, int64_t now_ms)
 {
-    struct checked_service *service;
+    struct service_verdicts *service;
     struct identity id;
     struct error err;
 
@@ -225,20 +220,21 @@ void verdicts_update(struct verdicts *verdicts, const struct record *record, int
         drop_service(verdicts, service, now_ms);
 }
 
-size_t verdicts_answer_count(const struct checked_service *service)
+size_t verdicts_answer_count(const struct service_verdicts *service)
 {
     return outage_is_open(service->unchecked) || outage_is_open(service->prober_down)
                ? 0
                : service->counts[TALLY_ANSWERING];
 }
 
-bool verdicts_is_stranded(const struct checked_service *service)
+bool verdicts_is_stranded(const struct service_verdicts *service)
 {
     return service->lost_ms && service->counts[TALLY_SERVING] == 0;
 }
 
-/* Where passing an HTTP check means having a role, a healthy server with the other fails it. */
-size_t verdicts_failed_count(const struct checked_service *service)
+/* If the Service has a role, a healthy server with the other role fails an HTTP check, so such
+ * targets are not counted. */
+size_t verdicts_failed_count(const struct service_verdicts *service)
 {
     return service->counts[TALLY_UNHEALTHY] - service->counts[TALLY_OTHER_ROLE] -
            (service->has_role ? service->counts[TALLY_DECLINED] : 0);
@@ -247,9 +243,9 @@ size_t verdicts_failed_count(const struct checked_service *service)
 const char *verdicts_reason(const struct verdicts *verdicts, const char *service_key,
                             const char *address, bool ready)
 {
-    const struct checked_service *service = verdicts_find(verdicts, service_key);
+    const struct service_verdicts *service = verdicts_find(verdicts, service_key);
 
-    for (const struct verdict *v = service ? service->verdicts : NULL; v; v = v->hh.next)
+    for (const struct endpoint_verdict *v = service ? service->verdicts : NULL; v; v = v->hh.next)
         if (v->is[TALLY_READY] == ready && strcmp(v->address, address) == 0)
             return *v->reason && !(ready && v->is[TALLY_HEALTHY]) ? v->reason : NULL;
     return NULL;

@@ -8,37 +8,36 @@
 #include "base/texts.h"
 #include "stream/record.h"
 
-enum tally {
+enum verdict_tally {
     TALLY_LISTED,
     TALLY_POD,
     TALLY_NODE,
     TALLY_READY,
-    TALLY_SERVING, /* it is ready, and either answers or is not probed */
+    TALLY_SERVING, /* ready, and either answers or is not probed */
     TALLY_HEALTHY,
-    TALLY_UNHEALTHY,  /* it has been probed, and fails */
-    TALLY_OTHER_ROLE, /* of those: it has the role that is not wanted, or its claim is not believed
-                       */
-    TALLY_DECLINED,   /* of those: it answers over HTTP, but not as wanted */
+    TALLY_UNHEALTHY,  /* has been probed, and fails */
+    TALLY_OTHER_ROLE, /* unhealthy only for its role, or for a claim that is not believed */
+    TALLY_DECLINED,   /* unhealthy, but answers over HTTP */
     TALLY_ANSWERING,  /* its newest probe got a usable answer, whether yes or no */
-    TALLY_UNANSWERED, /* its newest probe did not */
-    TALLY_FLAPPING,   /* so its verdicts are damped, and may not tell of its newest probe */
+    TALLY_UNANSWERED, /* its newest probe got no usable answer */
+    TALLY_FLAPPING,   /* flapping, so its verdict may lag behind its newest probe */
     TALLIES
 };
 
-struct verdict {
+struct endpoint_verdict {
     UT_hash_handle hh;
     bool is[TALLIES];
     struct outage outage;
     char reason[32];
-    const char *address, *target; /* these point behind the key */
+    const char *address, *target; /* stored after the key */
     int64_t port;
     int64_t lag_s; /* of a database's replica, or -1 */
     char key[];    /* the address, and any port and uid, with spaces between */
 };
 
-struct checked_service {
+struct service_verdicts {
     UT_hash_handle hh;
-    struct verdict *verdicts;
+    struct endpoint_verdict *verdicts;
     size_t counts[TALLIES];
 
     bool has_status, is_checked, has_role;
@@ -56,9 +55,9 @@ struct checked_service {
 
 /* Starts as { 0 }. */
 struct verdicts {
-    struct checked_service *services;
-    size_t healthy;         /* endpoints, in all of them */
-    int64_t health_balance; /* those that have begun to pass, less those that have begun to fail */
+    struct service_verdicts *services;
+    size_t healthy;         /* endpoints, in all Services */
+    int64_t health_balance; /* endpoints that began to pass, less those that began to fail */
 
     size_t prober_down_count; /* of Services */
     struct outage prober_down;
@@ -69,20 +68,20 @@ struct verdicts {
 void verdicts_update(struct verdicts *verdicts, const struct record *record, int64_t now_ms);
 
 /* The Service "namespace/name", or NULL. */
-struct checked_service *verdicts_find(const struct verdicts *verdicts, const char *service);
+struct service_verdicts *verdicts_find(const struct verdicts *verdicts, const char *service);
 
 /* The skew of the Service's probes: see outage.h. */
-int64_t verdicts_skew_ms(const struct checked_service *service);
+int64_t verdicts_skew_ms(const struct service_verdicts *service);
 
-/* Targets that give a usable answer. A Service that is unchecked or has no prober has none. */
-size_t verdicts_answer_count(const struct checked_service *service);
+/* How many targets give a usable answer. It is 0 if the Service is unchecked or has no prober. */
+size_t verdicts_answer_count(const struct service_verdicts *service);
 
-/* Whether the Service has no endpoint left to serve it, and has lost the last for lack of an
- * answer. */
-bool verdicts_is_stranded(const struct checked_service *service);
+/* Whether the Service is "stranded": no endpoint serves it, and the last one was withdrawn because
+ * it did not answer. */
+bool verdicts_is_stranded(const struct service_verdicts *service);
 
 /* Endpoints that fail their check, but not just because they have another role. */
-size_t verdicts_failed_count(const struct checked_service *service);
+size_t verdicts_failed_count(const struct service_verdicts *service);
 
 /* Why an address of the Service "namespace/name" has just become ready, or stopped being so. NULL
  * if that is not known, or is simply that it passes its check. */

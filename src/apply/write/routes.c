@@ -3,18 +3,18 @@
 #include "base/hash.h"
 #include "client/discovery.h"
 
-struct route {
+struct api_route {
     UT_hash_handle hh;
     char *key, *resource;
     bool namespaced;
 };
 
-static struct route *routes;
+static struct api_route *routes;
 
-static struct route *find(const struct identity *id)
+static struct api_route *find(const struct identity *id)
 {
     const char *key = table_key(id->api_version, id->kind_name);
-    struct route *route;
+    struct api_route *route;
 
     HASH_FIND_STR(routes, key, route);
     return route;
@@ -22,7 +22,7 @@ static struct route *find(const struct identity *id)
 
 bool routes_add_path(struct buf *path, const struct identity *id, bool collection)
 {
-    const struct route *route = id->kind == KIND_OTHER ? find(id) : NULL;
+    const struct api_route *route = id->kind == KIND_OTHER ? find(id) : NULL;
     const char *scope = id->namespace;
 
     if (id->kind == KIND_OTHER && !route)
@@ -41,7 +41,7 @@ bool routes_add_path(struct buf *path, const struct identity *id, bool collectio
 bool routes_learn(const struct identity *id, struct span resource_list)
 {
     struct discovered found;
-    struct route *route;
+    struct api_route *route;
 
     if (find(id))
         return true;

@@ -10,10 +10,10 @@
 
 enum { TIMEOUT_MS = 15000, HELD_LOOK_MS = 50 };
 
-/* One connection's worth of work. */
+/* A request that may be in flight, and its task. */
 struct write_slot {
     struct client_call call;
-    struct task *task;
+    struct write_task *task;
     bool discovering; /* the request asks for the path of the object's kind */
     bool is_fenced;   /* see step_is_fenced */
 };
@@ -24,12 +24,13 @@ static struct timer retry_timer;
 static struct write_slot *slots[MAX_REQUESTS + MAX_MEMORY_REQUESTS]; /* made as they are needed */
 static size_t slot_count, concurrency;
 static int64_t held_look_ms; /* when the held tasks are next looked at */
-static int64_t holds_end_ms; /* while draining: when a hold that is going to end has ended */
+/* while draining: when the election's temporary holds will have ended */
+static int64_t holds_end_ms;
 static enum writer_mode mode;
 static bool writing;
 
 static void learn_kind(const struct identity *id, const struct client_reply *reply,
-                       struct report *report)
+                       struct write_report *report)
 {
     if (reply->status != 404 && (!client_ok(reply) || routes_learn(id, reply->body)))
         return;
@@ -41,7 +42,7 @@ static void learn_kind(const struct identity *id, const struct client_reply *rep
 static void handle_reply(struct client_call *call, const struct client_reply *reply)
 {
     const struct write_slot *slot = OWNER_OF(call, struct write_slot, call);
-    struct report report = attempt_read_reply(slot->task, reply);
+    struct write_report report = attempt_read_reply(slot->task, reply);
 
     if (slot->discovering)
         learn_kind(&slot->task->item->id, reply, &report);
@@ -53,7 +54,7 @@ static void handle_reply(struct client_call *call, const struct client_reply *re
     held_look_ms = 0;
 }
 
-static void send_step(struct write_slot *slot, struct step step)
+static void send_step(struct write_slot *slot, struct write_step step)
 {
     const struct identity *id = &step.task->item->id;
     struct buf path = { 0 }, body = { 0 };
@@ -85,10 +86,10 @@ static void abandon(struct write_slot *slot, const char *message)
     client_cancel(&slot->call);
     attempt_abandon(&limit, slot->task);
     if (slot->task->sent_action != ACTION_READ)
-        report_result(&(struct report){ .item = slot->task->item,
-                                        .action = slot->task->sent_action,
-                                        .outcome = OUTCOME_NO_REPLY,
-                                        .message = message });
+        report_result(&(struct write_report){ .item = slot->task->item,
+                                              .action = slot->task->sent_action,
+                                              .outcome = OUTCOME_NO_REPLY,
+                                              .message = message });
 }
 
 void writer_cancel(void)
@@ -115,12 +116,12 @@ static struct write_slot *free_slot(void)
     return slots[slot_count++];
 }
 
-static bool has_room_for(const struct task *task)
+static bool has_room_for(const struct write_task *task)
 {
     return slots_admit(workqueue, concurrency, task, clock_now_ms());
 }
 
-static bool is_held_back(const struct step *step)
+static bool is_held_back(const struct write_step *step)
 {
     const struct object_state *item = step->task->item;
 
@@ -130,7 +131,7 @@ static bool is_held_back(const struct step *step)
            lease_holds_back(item->id.namespace, object_service_name(item));
 }
 
-static void start(const struct step *step, int64_t now_ms)
+static void start(const struct write_step *step, int64_t now_ms)
 {
     const struct object_state *item = step->task->item;
     bool fights = false;
@@ -151,7 +152,8 @@ static void start(const struct step *step, int64_t now_ms)
                                  object_title(&item->id)));
 }
 
-/* Asked before every request, since the process may have been stopped since the last. */
+/* Called before every request, since the process may have been suspended, and lost the Lease, since
+ * the last one. */
 static void follow_lease(void)
 {
     const bool may = mode == WRITER_WRITES && lease_is_held();
@@ -187,7 +189,7 @@ static void wake_in_time(int64_t now_ms)
 void writer_pump(void)
 {
     const int64_t now_ms = clock_now_ms();
-    struct step step;
+    struct write_step step;
 
     workqueue->round++;
     ratelimit_release_due(&limit, now_ms);
@@ -239,7 +241,8 @@ bool writer_idle(void)
 
     if (mode == WRITER_WRITES && !writing)
         return tasks_left() == 0 || lease_wait_status() != EXIT_DONE;
-    /* A hold for a prober that is down outlasts the input, so the wait has a limit. */
+    /* Wait for held tasks only so long: once the input has ended, a hold for a dead prober never
+     * ends. */
     if (counts[TASK_HELD] > 0 && (clock_now_ms() <= holds_end_ms || lease_is_in_doubt()))
         return false;
     return counts[TASK_SENT] == 0 &&
@@ -249,7 +252,7 @@ bool writer_idle(void)
 enum exit_status writer_exit_status(void)
 {
     const size_t left = tasks_left();
-    const struct task *task;
+    const struct write_task *task;
 
     if (mode != WRITER_WRITES || left == 0)
         return EXIT_DONE;

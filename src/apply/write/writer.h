@@ -1,4 +1,5 @@
-/* Sends the work queue's requests, several at once but one at a time for an object, and retries. */
+/* Sends the work queue's requests and retries them. Several may be in flight, but only one for each
+ * object. */
 #ifndef APPLY_WRITE_WRITER_H
 #define APPLY_WRITE_WRITER_H
 
@@ -21,7 +22,7 @@ void writer_init(const struct writer_settings *settings);
 /* Abandons the requests in flight. */
 void writer_cancel(void);
 
-/* Starts whatever may start. */
+/* Starts every request that may be sent now. */
 void writer_pump(void);
 
 /* From now on, gives up on what keeps failing. */
@@ -30,7 +31,8 @@ void writer_drain(void);
 /* While draining: whether nothing more will be sent. */
 bool writer_idle(void);
 
-/* Once idle: EXIT_DONE if everything was written, or else how hopeless the rest is. */
+/* Call once the writer is idle. EXIT_DONE if everything was written, EXIT_CONFIG if the server
+ * refused something, and otherwise EXIT_TEMPORARY. */
 enum exit_status writer_exit_status(void);
 
 #endif

@@ -1,4 +1,5 @@
 /* The apiservers job: the addresses of the cluster's API servers, as one sorted list. */
+#include "base/texts.h"
 #include "compute/job.h"
 #include "k8s/labels.h"
 #include "k8s/subsets.h"
@@ -8,7 +9,7 @@
     "has no ready https address"
 
 /* What one pod, Endpoints or slice contributes. */
-struct source {
+struct server_source {
     UT_hash_handle hh;
     char *key;
     char **servers; /* HOST:PORT */
@@ -17,7 +18,7 @@ struct source {
 
 struct apiservers {
     struct job job;
-    struct source *sources;
+    struct server_source *sources;
     char *emitted; /* the last list that was not empty */
     bool stale, empty;
 };
@@ -30,7 +31,7 @@ static const struct opt options[] = { { "apiserver-port", "PORT",
                                       { 0 } };
 
 /* Only an address that parses gets through, since the list is pasted into other programs' files. */
-static void add_server(struct source *source, const char *host, int64_t port)
+static void add_server(struct server_source *source, const char *host, int64_t port)
 {
     struct buf server = { 0 };
     struct ip addr;
@@ -43,7 +44,7 @@ static void add_server(struct source *source, const char *host, int64_t port)
     source->servers[source->count++] = buf_take(&server);
 }
 
-static void read_pod(struct source *source, const struct pod *pod)
+static void read_pod(struct server_source *source, const struct pod *pod)
 {
     if (pod->ready && pod->families)
         add_server(source, ip_format(&pod->ips[pod->first_family]).text, pod_port);
@@ -58,7 +59,7 @@ static int64_t https_port(struct ports ports)
     return 0;
 }
 
-static void read_endpoints(struct source *source, const cJSON *json)
+static void read_endpoints(struct server_source *source, const cJSON *json)
 {
     const struct offers offers = offers_read(json);
 
@@ -67,7 +68,7 @@ static void read_endpoints(struct source *source, const cJSON *json)
             add_server(source, offer->endpoint.address, https_port(offer->ports));
 }
 
-static void read_slice(struct source *source, const cJSON *json)
+static void read_slice(struct server_source *source, const cJSON *json)
 {
     const cJSON *endpoints = json_array(json, "endpoints"), *endpoint, *address;
     const int64_t port = https_port(ports_read(json_array(json, "ports")));
@@ -97,7 +98,7 @@ static bool is_source(const struct change *change)
     return text_equal(change->id.name, "kubernetes");
 }
 
-static void forget(struct apiservers *apiservers, struct source *source)
+static void forget(struct apiservers *apiservers, struct server_source *source)
 {
     HASH_DEL(apiservers->sources, source);
     for (size_t i = 0; i < source->count; i++)
@@ -112,7 +113,7 @@ static void seen(struct job *job, const struct change *change)
 {
     struct apiservers *apiservers = OWNER_OF(job, struct apiservers, job);
     const char *key = object_key(&change->id);
-    struct source *source;
+    struct server_source *source;
 
     HASH_FIND_STR(apiservers->sources, key, source);
     if (source)
@@ -129,28 +130,23 @@ static void seen(struct job *job, const struct change *change)
     apiservers->stale = true;
 }
 
-static int bytewise(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* A JSON array in scratch, or NULL if it would be empty. */
-static const char *sorted_union(const struct source *sources)
+static const char *sorted_union(const struct server_source *sources)
 {
     struct buf list = { 0 };
     const char **all;
     size_t count = 0;
 
-    for (const struct source *source = sources; source; source = source->hh.next)
+    for (const struct server_source *source = sources; source; source = source->hh.next)
         count += source->count;
     if (count == 0)
         return NULL;
     all = scratch_array(count, sizeof *all);
     count = 0;
-    for (const struct source *source = sources; source; source = source->hh.next)
+    for (const struct server_source *source = sources; source; source = source->hh.next)
         for (size_t i = 0; i < source->count; i++)
             all[count++] = source->servers[i];
-    qsort(all, count, sizeof *all, bytewise);
+    qsort(all, count, sizeof *all, texts_compare);
     json_open(&list, NULL, '[');
     for (size_t i = 0; i < count; i++)
         if (i == 0 || strcmp(all[i - 1], all[i]) != 0)
@@ -199,7 +195,7 @@ static struct job *create(const struct job_context *context, struct error *err)
 static void destroy(struct job *job)
 {
     struct apiservers *apiservers = OWNER_OF(job, struct apiservers, job);
-    struct source *source, *next;
+    struct server_source *source, *next;
 
     HASH_ITER(hh, apiservers->sources, source, next)
         forget(apiservers, source);

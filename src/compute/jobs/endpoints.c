@@ -14,10 +14,10 @@ struct endpoints {
     struct object_table names;
 };
 
-/* Whose a live Endpoints object is. */
+/* Who manages a live Endpoints object. */
 enum holder { HOLDER_ABSENT, HOLDER_NOBODY, HOLDER_US, HOLDER_OTHER_MANAGER, HOLDER_OTHER_JOB };
 
-/* One name: a Service, an Endpoints object, or both. */
+/* The state for one namespace and name, which may have a Service, an Endpoints object, or both. */
 struct endpoints_service {
     struct object_entry work;
     struct endpoints *job;
@@ -32,7 +32,7 @@ struct endpoints_service {
     enum { EMITTED_NOTHING, EMITTED_APPLY, EMITTED_REMOVE, EMITTED_CONFLICT } emitted;
     uint64_t emitted_subsets, emitted_labels;
     uint64_t own_subsets; /* the hash of the wanted subsets in our own order */
-    bool adopted;         /* they were emitted in someone else's */
+    bool adopted;         /* the subsets were emitted in the live object's order */
 };
 
 static void pod_changed(struct subscription *subscription, const struct pod *before,
@@ -79,9 +79,10 @@ static struct rendering render(struct subsets subsets, struct subsets model)
     return (struct rendering){ text, hash_number(hash_text(0, text), truncated), truncated };
 }
 
-/* Upstream's order comes from hashes of Go values, so it can only be copied. That happens once for
- * each content: following every watch event could swap two orders back and forth for ever. False if
- * what was emitted stands. */
+/* Chooses the order of the subsets. Kubernetes' controller orders them by hashes of Go values, so
+ * we can only copy its order from the live object. That is done once for each content, since
+ * following every watch event could swap two orders back and forth for ever. Returns false if the
+ * subsets last emitted are still right. */
 static bool choose_order(struct endpoints_service *entry, struct subsets subsets,
                          struct rendering *chosen)
 {
@@ -105,15 +106,13 @@ static bool choose_order(struct endpoints_service *entry, struct subsets subsets
 static const char *labels_text(const struct endpoints_service *entry, const struct service *service)
 {
     cJSON *labels = service_endpoint_labels(service);
-    struct buf text = { 0 };
 
     json_set(labels, LABEL_ENDPOINTS_MANAGER, cJSON_CreateString(entry->job->job.context.manager));
-    json_add_tree(&text, labels);
-    return buf_to_scratch(&text);
+    return json_print(labels);
 }
 
-static void put_apply(const struct endpoints_service *entry, const char *labels, const char *stamp,
-                      struct rendering subsets)
+static void put_apply(const struct endpoints_service *entry, const char *labels,
+                      const char *trigger_time, struct rendering subsets)
 {
     struct emitter *emitter = entry->job->job.context.emitter;
     struct buf *out = emit_begin(emitter, RECORD_APPLY);
@@ -124,9 +123,9 @@ static void put_apply(const struct endpoints_service *entry, const char *labels,
     json_put_string(out, "name", entry->work.name);
     json_put_string(out, "namespace", entry->work.namespace);
     json_put_raw(out, "labels", span_of(labels));
-    if (stamp || subsets.truncated) {
+    if (trigger_time || subsets.truncated) {
         json_open(out, "annotations", '{');
-        json_put_string(out, ANNOTATION_TRIGGER_TIME, stamp);
+        json_put_string(out, ANNOTATION_TRIGGER_TIME, trigger_time);
         json_put_string(out, ANNOTATION_OVER_CAPACITY, subsets.truncated ? "truncated" : NULL);
         json_close(out, '}');
     }
@@ -141,7 +140,7 @@ static void maintain(struct endpoints_service *entry, const struct service *serv
     struct cluster *cluster = entry->job->job.context.cluster;
     const struct pod_list pods =
         pods_matching(&cluster->pods, service->namespace, &service->selector);
-    const char *labels = labels_text(entry, service), *stamp;
+    const char *labels = labels_text(entry, service), *trigger_time;
     struct rendering subsets;
 
     entry->stale = entry->stale || entry->emitted != EMITTED_APPLY;
@@ -151,12 +150,12 @@ static void maintain(struct endpoints_service *entry, const struct service *serv
         pods_subscribe(&cluster->pods, &entry->subscription, service->namespace,
                        &service->selector);
     }
-    stamp = trigger_take(&entry->trigger);
+    trigger_time = trigger_take(&entry->trigger);
     if (!choose_order(entry, wanted_subsets(cluster, service, pods), &subsets))
         return;
     if (entry->emitted != EMITTED_APPLY || entry->emitted_subsets != hash_text(0, subsets.text) ||
         entry->emitted_labels != hash_text(subsets.truncated, labels))
-        put_apply(entry, labels, stamp, subsets);
+        put_apply(entry, labels, trigger_time, subsets);
     entry->emitted = EMITTED_APPLY;
     entry->emitted_subsets = hash_text(0, subsets.text);
     entry->emitted_labels = hash_text(subsets.truncated, labels);
@@ -177,7 +176,8 @@ static void report_clash(struct endpoints_service *entry, const struct service *
     entry->emitted = EMITTED_CONFLICT;
 }
 
-/* Only what bears our name is removed, and only with its uid: anything else may be hand-made. */
+/* Only an object with our managed-by label is removed, and the REMOVE names its uid. Any other
+ * object may be hand-made. */
 static void stop_managing(struct endpoints_service *entry, const struct service *service)
 {
     const struct job_context *context = &entry->job->job.context;
@@ -238,7 +238,8 @@ static enum holder holder_of(const cJSON *metadata, const char *manager)
     return strcmp(name, manager) == 0 ? HOLDER_US : HOLDER_OTHER_MANAGER;
 }
 
-/* Reports whether it can change what is wanted. The watch event for our own write cannot. */
+/* Records the live object. Returns whether that can change the desired one, which the watch event
+ * for our own write cannot. */
 static bool update_live(struct endpoints_service *entry, const struct change *change)
 {
     const cJSON *metadata = json_get(change->json, "metadata");

@@ -21,12 +21,12 @@ struct mirrored {
     size_t invalid, excess;      /* the skipped addresses that were last reported */
 };
 
-struct tally {
+struct mirror_tally {
     size_t taken, invalid, excess;
 };
 
 static void put_addresses(struct slice_set *slice_set, struct addresses list, struct subset *subset,
-                          bool ready, struct tally *tally)
+                          bool ready, struct mirror_tally *tally)
 {
     const struct ports ports = { subset->ports, subset->port_count };
 
@@ -59,7 +59,7 @@ static void warn(const struct mirrored *entry, const char *uid, const char *reas
     emit_event(entry->job->job.context.emitter, &id, &(struct event_text){ true, reason, message });
 }
 
-static void report(struct mirrored *entry, const char *uid, struct tally tally)
+static void report(struct mirrored *entry, const char *uid, struct mirror_tally tally)
 {
     if (tally.invalid && tally.invalid != entry->invalid)
         warn(entry, uid, "InvalidIPAddress",
@@ -97,9 +97,9 @@ static bool repack_within_limits(struct subsets *subsets, struct error *err)
     return true;
 }
 
-static struct tally put_subsets(struct slice_set *slice_set, struct subsets subsets)
+static struct mirror_tally put_subsets(struct slice_set *slice_set, struct subsets subsets)
 {
-    struct tally tally = { 0 };
+    struct mirror_tally tally = { 0 };
 
     slice_set_mark(slice_set);
     for (struct subset *subset = subsets.items; subset < subsets.items + subsets.count; subset++) {

@@ -8,17 +8,19 @@
 struct trigger {
     int64_t ms;
     uint64_t service; /* the hash of its uid */
-    bool first;       /* nothing has been taken for that Service yet */
+    bool first;       /* trigger_take has not yet been called for this Service */
 };
 
 /* For a pod that joins (before is NULL), changes or leaves (after is NULL). */
 void trigger_add_pod(struct trigger *trigger, const struct pod *before, const struct pod *after);
 
-/* For a Service that is new or edited. If its endpoints were never published, its creation is the
- * cause. After a restart its age says nothing about why they are written. */
+/* For a Service that is new or edited. If its endpoints were never published, the trigger time is
+ * its creation time. Otherwise that time is not used, since after a restart it does not explain the
+ * write. */
 void trigger_add_service(struct trigger *trigger, const struct service *service, bool published);
 
-/* Then for the pods that it selects now, before the subscription is renewed. */
+/* Call after trigger_add_service with the pods that the Service selects now, before its
+ * subscription is renewed. */
 void trigger_add_joiners(struct trigger *trigger, const struct subscription *subscription,
                          struct pod_list selected);
 

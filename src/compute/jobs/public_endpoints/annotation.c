@@ -1,24 +1,26 @@
 #include "compute/jobs/public_endpoints/annotation.h"
 
+#include "base/limits.h"
+
 #define ANNOTATION "field.cattle.io/publicEndpoints"
 
 /* The server's limit on all of an object's annotations together, less our key. */
-enum { MOST_BYTES = (256 << 10) - (sizeof ANNOTATION - 1) };
+enum { MOST_BYTES = MAX_ANNOTATION_BYTES - (sizeof ANNOTATION - 1) };
 
 struct listed {
     UT_hash_handle hh;
     uint64_t id;
 };
 
-/* A list of entries, each once. Starts as { 0 } but for the limit. */
+/* A list of distinct entries. Starts as { 0 } with the limit set. */
 struct entry_list {
-    size_t limit; /* nothing is added to a longer text */
+    size_t limit; /* no entry is added once the text is longer than this */
     struct buf text;
     uint64_t set;
     struct listed *listed;
 };
 
-static void list(struct entry_list *listing, const struct entry *entry)
+static void list(struct entry_list *listing, const struct public_entry *entry)
 {
     struct listed *listed;
 
@@ -35,13 +37,14 @@ static void list(struct entry_list *listing, const struct entry *entry)
     buf_add(&listing->text, entry->text);
 }
 
-/* Backend is the name of a Service for the entries of an Ingress, and otherwise NULL. */
+/* Lists the source's entries, and marks them as attributed. For an Ingress, only those that lead to
+ * the Service "backend" are taken. For other sources, backend is NULL. */
 static void attribute(struct entry_list *listing, const struct vertex *source, const char *backend)
 {
     const uint64_t wanted = backend ? hash_text(0, backend) : 0;
 
     for (size_t i = 0; i < source->entries.count; i++) {
-        struct entry *entry = &source->entries.items[i];
+        struct public_entry *entry = &source->entries.items[i];
 
         if (entry->backend == wanted) {
             entry->attributed = true;
@@ -148,8 +151,8 @@ void annotation_emit(struct emitter *emitter, struct vertex *vertex)
     vertex->too_large = strlen(value) > MOST_BYTES;
     if (vertex->too_large && !was_too_large)
         warn_too_large(emitter, vertex);
-    /* A PATCH that has been carried out goes on standing, so that k8s-apply knows a later write for
-     * a repair, and slows down if something keeps stripping the annotation. */
+    /* A PATCH stays in force after it has been written. k8s-apply then treats a later write as a
+     * repair, and slows down if something keeps removing the annotation. */
     if (text == vertex->patched_text && text == vertex->published_text)
         return;
     if (vertex->too_large || listing.set == vertex->published_set) {

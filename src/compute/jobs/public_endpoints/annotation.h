@@ -1,4 +1,4 @@
-/* Turns what a vertex exposes into records. */
+/* Turns the public endpoints of a vertex (see graph.h) into PATCH and EXPOSED records. */
 #ifndef COMPUTE_JOBS_PUBLIC_ENDPOINTS_ANNOTATION_H
 #define COMPUTE_JOBS_PUBLIC_ENDPOINTS_ANNOTATION_H
 
@@ -12,14 +12,14 @@
 /* Records the live annotation. Reports whether it changed. */
 bool annotation_read(struct vertex *vertex, const cJSON *metadata);
 
-/* Writes a PATCH if the live annotation holds another set than it should. */
+/* Writes a PATCH if the live annotation does not hold the right set of entries. */
 void annotation_emit(struct emitter *emitter, struct vertex *vertex);
 
-/* Takes back the PATCH that stands, if any. */
+/* Emits a RELEASE if a PATCH for the vertex is in force. */
 void annotation_release(struct emitter *emitter, struct vertex *vertex);
 
-/* Writes an EXPOSED record for each workload that exposes anything, and then for whatever else
- * exposes something that no workload accounts for. */
+/* Writes an EXPOSED record for each workload that has public endpoints, and then for each other
+ * object with public endpoints that no workload lists. */
 void exposures_report(struct emitter *emitter, const struct graph *graph);
 
 #endif

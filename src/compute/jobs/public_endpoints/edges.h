@@ -5,7 +5,7 @@
 #include "cluster/cluster.h"
 #include "compute/jobs/public_endpoints/graph.h"
 
-/* Changes whenever its edges may. */
+/* A hash of the fields that the object's edges are made from. */
 uint64_t edges_hash(const struct change *change);
 
 /* Replaces the vertex's edges. */

@@ -1,8 +1,10 @@
 #include "compute/jobs/public_endpoints/entry.h"
 
+#include "base/texts.h"
+
 enum { HTTP_PORT = 80, HTTPS_PORT = 443 };
 
-struct addresses {
+struct address_texts {
     const char **items;
     size_t count;
 };
@@ -10,31 +12,28 @@ struct addresses {
 /* An entry's members, in their order. A text that is NULL or "" is left out. */
 struct exposure {
     const char *node;
-    struct addresses addresses; /* sorted */
+    struct address_texts addresses; /* sorted */
     int64_t port;
     const char *protocol, *service, *pod, *ingress, *hostname, *path;
     bool all_nodes;
 };
 
-static int bytewise(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 /* An address for each element of an array, sorted, in scratch. */
-static struct addresses addresses_of(const cJSON *array, const char *(*address_of)(const cJSON *))
+static struct address_texts addresses_of(const cJSON *array,
+                                         const char *(*address_of)(const cJSON *))
 {
-    struct addresses list = { scratch_array((size_t)cJSON_GetArraySize(array), sizeof(char *)), 0 };
+    struct address_texts list = { scratch_array((size_t)cJSON_GetArraySize(array), sizeof(char *)),
+                                  0 };
     const cJSON *item;
 
     cJSON_ArrayForEach(item, array)
         list.items[list.count++] = address_of(item);
     if (list.count > 1)
-        qsort(list.items, list.count, sizeof(char *), bytewise);
+        qsort(list.items, list.count, sizeof(char *), texts_compare);
     return list;
 }
 
-/* allNodes is no part of it. */
+/* The id does not depend on allNodes. */
 static uint64_t exposure_id(const struct exposure *e)
 {
     const char *const texts[] = { e->node,    e->protocol, e->service, e->pod,
@@ -71,7 +70,7 @@ static char *escape_like_go(const char *json)
     return buf_to_scratch(&out);
 }
 
-static struct entry *add(struct entries *entries, const struct exposure *e)
+static struct public_entry *add(struct public_entries *entries, const struct exposure *e)
 {
     struct buf b = { 0 };
 
@@ -95,7 +94,7 @@ static struct entry *add(struct entries *entries, const struct exposure *e)
     json_close(&b, '}');
     entries->items = xreallocarray(entries->items, entries->count + 1, sizeof *entries->items);
     entries->items[entries->count] =
-        (struct entry){ .id = exposure_id(e), .text = xstrdup(escape_like_go(b.p)) };
+        (struct public_entry){ .id = exposure_id(e), .text = xstrdup(escape_like_go(b.p)) };
     buf_free(&b);
     return &entries->items[entries->count++];
 }
@@ -120,17 +119,17 @@ static const cJSON *balancers_of(const cJSON *json)
     return json_array(json_at(json, "status.loadBalancer"), "ingress");
 }
 
-struct entries entries_of_service(const struct service *service, const char *all_nodes_ip)
+struct public_entries entries_of_service(const struct service *service, const char *all_nodes_ip)
 {
     const cJSON *json = service_json(service), *spec = json_get(json, "spec");
     const cJSON *ports = json_array(spec, "ports"), *port;
     const char *type = service->terminating ? NULL : json_string(spec, "type");
     struct exposure e = { .service = qualified(service->namespace, service->name),
                           .all_nodes = text_equal(type, "NodePort") };
-    struct entries entries = { 0 };
+    struct public_entries entries = { 0 };
 
     if (e.all_nodes)
-        e.addresses = (struct addresses){ &all_nodes_ip, all_nodes_ip != NULL };
+        e.addresses = (struct address_texts){ &all_nodes_ip, all_nodes_ip != NULL };
     else if (text_equal(type, "LoadBalancer"))
         e.addresses = addresses_of(balancers_of(json), hostname_or_ip_of);
     if (!e.all_nodes && e.addresses.count == 0)
@@ -158,7 +157,7 @@ static bool has_certificate(const cJSON *spec, const char *host)
     return false;
 }
 
-static void add_paths(struct entries *entries, struct exposure e, const char *namespace,
+static void add_paths(struct public_entries *entries, struct exposure e, const char *namespace,
                       const cJSON *paths, bool secure)
 {
     const cJSON *path;
@@ -179,13 +178,13 @@ static void add_paths(struct entries *entries, struct exposure e, const char *na
     }
 }
 
-struct entries entries_of_ingress(const struct identity *id, const cJSON *json,
-                                  const char *skipped_host)
+struct public_entries entries_of_ingress(const struct identity *id, const cJSON *json,
+                                         const char *skipped_host)
 {
     const cJSON *spec = json_get(json, "spec"), *rules = json_array(spec, "rules"), *rule;
     struct exposure e = { .addresses = addresses_of(balancers_of(json), ip_of),
                           .ingress = qualified(id->namespace, id->name) };
-    struct entries entries = { 0 };
+    struct public_entries entries = { 0 };
 
     cJSON_ArrayForEach(rule, rules) {
         e.hostname = json_text(rule, "host");
@@ -211,9 +210,10 @@ bool pod_has_host_ports(const struct pod *pod)
     return false;
 }
 
-struct entries entries_of_pod(const struct pod *pod, const char *cluster, const char *node_ip)
+struct public_entries entries_of_pod(const struct pod *pod, const char *cluster,
+                                     const char *node_ip)
 {
-    struct entries entries = { 0 };
+    struct public_entries entries = { 0 };
 
     for (size_t i = 0; i < pod->ports->count; i++) {
         const struct pod_port *port = &pod->ports->items[i];
@@ -229,7 +229,7 @@ struct entries entries_of_pod(const struct pod *pod, const char *cluster, const 
     return entries;
 }
 
-bool entries_equal(struct entries a, struct entries b)
+bool entries_equal(struct public_entries a, struct public_entries b)
 {
     for (size_t i = 0; i < a.count && i < b.count; i++)
         if (strcmp(a.items[i].text, b.items[i].text) != 0)
@@ -237,12 +237,12 @@ bool entries_equal(struct entries a, struct entries b)
     return a.count == b.count;
 }
 
-void entries_free(struct entries *entries)
+void entries_free(struct public_entries *entries)
 {
     for (size_t i = 0; i < entries->count; i++)
         free(entries->items[i].text);
     free(entries->items);
-    *entries = (struct entries){ 0 };
+    *entries = (struct public_entries){ 0 };
 }
 
 static const char *text_of(const cJSON *value)

@@ -57,7 +57,8 @@ void graph_unlink(struct graph *graph, struct vertex *vertex)
     vertex->labels = NULL;
 }
 
-/* The relation in which a vertex selects others. In the one before it, it is selected. */
+/* The relation in which a vertex selects others. The vertex is itself selected in the preceding
+ * relation of the enum. */
 static int outgoing_relation(const struct vertex *vertex)
 {
     if (vertex->kind == KIND_INGRESS)

@@ -1,6 +1,6 @@
 /* Which Ingresses point at a Service, which Services select a workload, and which pods a workload
- * selects. Each can be asked from either end, at a cost that follows the answer and not the size of
- * the namespace. */
+ * selects. Each relation can be followed in both directions. The cost grows with the size of the
+ * answer, and not with that of the namespace. */
 #ifndef COMPUTE_JOBS_PUBLIC_ENDPOINTS_GRAPH_H
 #define COMPUTE_JOBS_PUBLIC_ENDPOINTS_GRAPH_H
 
@@ -32,12 +32,12 @@ struct vertex {
     struct edge edges[EDGE_KINDS];
     struct vertex_labels *labels; /* NULL if nothing can select it */
 
-    /* The rest is the job's. */
+    /* The job owns the remaining members. */
     char *uid;
-    uint64_t edges_hash_seen; /* of all that its edges were made from */
-    struct entries entries;   /* what it exposes by itself */
+    uint64_t edges_hash_seen;      /* the edges_hash that its edges were made from */
+    struct public_entries entries; /* what it exposes by itself */
     uint64_t published_set, published_text;
-    uint64_t patched_text; /* of the PATCH that stands, or 0 */
+    uint64_t patched_text; /* a hash of the value in the PATCH in force, or 0 */
     bool too_large;
     struct work work; /* in the queue for the next flush */
 };
@@ -58,10 +58,10 @@ struct vertices {
 struct vertex *graph_find(const struct graph *graph, const struct identity *id);
 struct vertex *graph_add(struct graph *graph, const struct identity *id);
 
-/* The caller has freed the job's part. */
+/* The caller must first free the members that the job owns. */
 void graph_remove(struct graph *graph, struct vertex *vertex);
 
-/* Undoes all that the two functions below have done. */
+/* Undoes graph_add_labels and graph_add_selector. */
 void graph_unlink(struct graph *graph, struct vertex *vertex);
 
 /* Lets others select the vertex by its name, and by these labels, which may be NULL. */
@@ -73,7 +73,7 @@ void graph_add_selector(struct graph *graph, struct vertex *vertex, enum edge_ki
 
 #define NAME_KEY "(name)"
 
-/* Those at the other end of a relation. */
+/* The vertices at the other end of a relation. */
 struct vertices graph_partners(const struct vertex *vertex, enum relation relation);
 
 #endif

@@ -5,10 +5,10 @@
 #include "k8s/object.h"
 #include "k8s/validate.h"
 
-struct node_address {
+struct node_ip {
     UT_hash_handle hh;
     char *name, *address;
-    char *candidate; /* its bid to stand for all nodes, or NULL */
+    char *candidate; /* its address if that may be shown for all nodes, or NULL */
 };
 
 static const char *address_of(const cJSON *json)
@@ -31,15 +31,10 @@ static const char *address_of(const cJSON *json)
 
 static bool is_ready_worker(const cJSON *json)
 {
-    const cJSON *conditions = json_array(json_get(json, "status"), "conditions"), *item;
+    const cJSON *labels = json_at(json, "metadata.labels");
 
-    if (!text_equal(json_string(json_at(json, "metadata.labels"), "node-role.kubernetes.io/worker"),
-                    "true"))
-        return false;
-    cJSON_ArrayForEach(item, conditions)
-        if (text_equal(json_string(item, "type"), "Ready"))
-            return text_equal(json_string(item, "status"), "True");
-    return false;
+    return text_equal(json_string(labels, "node-role.kubernetes.io/worker"), "true") &&
+           object_is_ready(json);
 }
 
 static const char *candidate_of(const cJSON *json, const char *address)
@@ -53,16 +48,17 @@ static const char *candidate_of(const cJSON *json, const char *address)
     return dns_label_valid(address) ? address : NULL;
 }
 
-static struct node_address *find(const struct node_addresses *nodes, const char *name)
+static struct node_ip *find(const struct node_ips *nodes, const char *name)
 {
-    struct node_address *node;
+    struct node_ip *node;
 
     HASH_FIND_STR(nodes->by_name, name, node);
     return node;
 }
 
-/* Most changes concern neither the least address nor a lesser one, and need no search. */
-static void set_candidate(struct node_addresses *nodes, struct node_address *node, const char *new)
+/* The search for the least address is repeated only if this node had it, or now has a lesser
+ * one. */
+static void set_candidate(struct node_ips *nodes, struct node_ip *node, const char *new)
 {
     const bool was_least = node->candidate && text_equal(node->candidate, nodes->all_nodes);
 
@@ -71,7 +67,7 @@ static void set_candidate(struct node_addresses *nodes, struct node_address *nod
         nodes->stale = true;
 }
 
-static void forget(struct node_addresses *nodes, struct node_address *node)
+static void forget(struct node_ips *nodes, struct node_ip *node)
 {
     set_candidate(nodes, node, NULL);
     HASH_DEL(nodes->by_name, node); // NOLINT(*.NullDereference): the table holds this node
@@ -80,9 +76,9 @@ static void forget(struct node_addresses *nodes, struct node_address *node)
     free(node);
 }
 
-bool node_addresses_update(struct node_addresses *nodes, const char *name, const cJSON *json)
+bool node_ips_update(struct node_ips *nodes, const char *name, const cJSON *json)
 {
-    struct node_address *node = find(nodes, name);
+    struct node_ip *node = find(nodes, name);
     const char *address = address_of(json);
 
     if (!json) {
@@ -100,29 +96,29 @@ bool node_addresses_update(struct node_addresses *nodes, const char *name, const
     return text_replace(&node->address, address);
 }
 
-bool node_addresses_refresh(struct node_addresses *nodes)
+bool node_ips_refresh(struct node_ips *nodes)
 {
     const char *least = NULL;
 
     if (!nodes->stale)
         return false;
     nodes->stale = false;
-    for (const struct node_address *node = nodes->by_name; node; node = node->hh.next)
+    for (const struct node_ip *node = nodes->by_name; node; node = node->hh.next)
         if (node->candidate && (!least || strcmp(node->candidate, least) < 0))
             least = node->candidate;
     return text_replace(&nodes->all_nodes, least);
 }
 
-const char *node_address_of(const struct node_addresses *nodes, const char *name)
+const char *node_ip_of(const struct node_ips *nodes, const char *name)
 {
-    const struct node_address *node = find(nodes, name);
+    const struct node_ip *node = find(nodes, name);
 
     return node ? node->address : NULL;
 }
 
-void node_addresses_free(struct node_addresses *nodes)
+void node_ips_free(struct node_ips *nodes)
 {
-    struct node_address *node, *next;
+    struct node_ip *node, *next;
 
     HASH_ITER(hh, nodes->by_name, node, next)
         forget(nodes, node);

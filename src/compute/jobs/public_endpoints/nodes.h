@@ -5,21 +5,21 @@
 #include "json/json.h"
 
 /* Starts as { 0 }. */
-struct node_addresses {
-    struct node_address *by_name;
+struct node_ips {
+    struct node_ip *by_name;
     char *all_nodes;
     bool stale; /* all_nodes may no longer be the least */
 };
 
-/* Json is NULL for a deleted Node. Reports whether node_address_of would answer differently. */
-bool node_addresses_update(struct node_addresses *nodes, const char *name, const cJSON *json);
+/* json is NULL for a deleted Node. Returns whether the result of node_ip_of has changed. */
+bool node_ips_update(struct node_ips *nodes, const char *name, const cJSON *json);
 
 /* Brings all_nodes up to date: the least address of a ready worker, or NULL. Reports a change. */
-bool node_addresses_refresh(struct node_addresses *nodes);
+bool node_ips_refresh(struct node_ips *nodes);
 
 /* NULL for an unknown node, and "" for one without an address. */
-const char *node_address_of(const struct node_addresses *nodes, const char *name);
+const char *node_ip_of(const struct node_ips *nodes, const char *name);
 
-void node_addresses_free(struct node_addresses *nodes);
+void node_ips_free(struct node_ips *nodes);
 
 #endif

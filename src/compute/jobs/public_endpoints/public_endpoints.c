@@ -1,5 +1,6 @@
-/* The public-endpoints job: Rancher's annotation of how each object is reached from outside. A
- * change queues only the vertices that are linked to it, before and after. */
+/* The public-endpoints job: keeps Rancher's annotation that says how each object is reached from
+ * outside. When an object changes, only the vertices linked to its old or new version are
+ * queued. */
 #include "compute/job.h"
 #include "compute/jobs/public_endpoints/annotation.h"
 #include "compute/jobs/public_endpoints/edges.h"
@@ -9,9 +10,9 @@
 struct public_endpoints {
     struct job job;
     struct graph graph;
-    struct node_addresses nodes;
+    struct node_ips nodes;
     struct work_queue queue;
-    bool flushed; /* until then every vertex is in the queue anyway */
+    bool flushed; /* before the first flush, every vertex is queued anyway */
 };
 
 static const char *cluster_name = "", *ingress_ip_domain;
@@ -51,7 +52,7 @@ static void enqueue_workloads(struct public_endpoints *self, const struct vertex
 }
 
 static void set_entries(struct public_endpoints *self, struct vertex *vertex,
-                        struct entries entries)
+                        struct public_entries entries)
 {
     if (!entries_equal(entries, vertex->entries)) {
         enqueue_workloads(self, vertex);
@@ -64,10 +65,11 @@ static void set_entries(struct public_endpoints *self, struct vertex *vertex,
 
 static void refresh_pod(struct public_endpoints *self, struct vertex *vertex, const struct pod *pod)
 {
-    const char *address = node_address_of(&self->nodes, pod->node);
+    const char *address = node_ip_of(&self->nodes, pod->node);
 
     set_entries(self, vertex,
-                address ? entries_of_pod(pod, cluster_name, address) : (struct entries){ 0 });
+                address ? entries_of_pod(pod, cluster_name, address)
+                        : (struct public_entries){ 0 });
 }
 
 static void refresh_service(struct public_endpoints *self, struct vertex *vertex)
@@ -84,7 +86,7 @@ static void node_changed(struct public_endpoints *self, const struct change *cha
 {
     struct pod_list pods;
 
-    if (!node_addresses_update(&self->nodes, change->id.name, change->json))
+    if (!node_ips_update(&self->nodes, change->id.name, change->json))
         return;
     pods = pods_on_node(&self->job.context.cluster->pods, change->id.name);
     for (size_t i = 0; i < pods.count; i++) {
@@ -181,7 +183,7 @@ static void flush(struct job *job)
     struct public_endpoints *self = OWNER_OF(job, struct public_endpoints, job);
     struct vertex *vertex;
 
-    if (node_addresses_refresh(&self->nodes))
+    if (node_ips_refresh(&self->nodes))
         for (vertex = self->graph.vertices; vertex; vertex = vertex->hh.next)
             if (vertex->kind == KIND_SERVICE && vertex->entries.count > 0)
                 refresh_service(self, vertex);
@@ -225,7 +227,7 @@ static void destroy(struct job *job)
 
     HASH_ITER(hh, self->graph.vertices, vertex, next)
         forget(self, vertex);
-    node_addresses_free(&self->nodes);
+    node_ips_free(&self->nodes);
     free(self);
 }
 

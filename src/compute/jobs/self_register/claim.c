@@ -2,13 +2,13 @@
 
 enum { REMEMBERED_PODS = 8 };
 
-void claim_read(struct claim *claim, const cJSON *annotations)
+void claim_read(struct pod_claim *claim, const cJSON *annotations)
 {
     text_replace(&claim->pod, json_filled(annotations, ANNOTATION_CREATED_BY));
     text_replace(&claim->replaces, json_filled(annotations, ANNOTATION_REPLACES));
 }
 
-void claim_clear(struct claim *claim)
+void claim_clear(struct pod_claim *claim)
 {
     claim_read(claim, NULL);
 }
@@ -23,9 +23,9 @@ static bool is_leaving(const struct pod *pod)
     return pod && (pod->terminating || pod->phase == POD_FINISHED);
 }
 
-bool claim_outranks(const struct claim *theirs, const struct claimant *us)
+bool claim_outranks(const struct pod_claim *theirs, const struct claimant *us)
 {
-    const struct claim *ours = &us->claim;
+    const struct pod_claim *ours = &us->claim;
     const struct pod *own, *other;
 
     if (!theirs->pod || text_equal(theirs->pod, ours->pod))
@@ -44,7 +44,7 @@ bool claim_outranks(const struct claim *theirs, const struct claimant *us)
     return us->displaced && !lists(ours->replaces, theirs->pod);
 }
 
-void claim_succeed(struct claim *ours, const struct claim *theirs)
+void claim_succeed(struct pod_claim *ours, const struct pod_claim *theirs)
 {
     const bool is_own = text_equal(theirs->pod, ours->pod);
     struct buf names = { 0 };

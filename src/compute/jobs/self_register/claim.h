@@ -1,5 +1,5 @@
-/* Which of two pods that register under one Service gets its objects. Both sides reach the same
- * answer from what they can see, so they never fight. */
+/* Decides which of two pods that register under one Service owns its slices and Endpoints. Both
+ * pods reach the same answer from the cluster's state, so they never undo each other's writes. */
 #ifndef COMPUTE_JOBS_SELF_REGISTER_CLAIM_H
 #define COMPUTE_JOBS_SELF_REGISTER_CLAIM_H
 
@@ -8,27 +8,28 @@
 #define ANNOTATION_CREATED_BY "created-by"
 #define ANNOTATION_REPLACES "endpoint-controller/replaces"
 
-/* A pod's name on an object. Starts as { 0 }, and owns its texts. */
-struct claim {
+/* The annotations by which a pod marks an object as its own. Starts as { 0 }, and owns its
+ * texts. */
+struct pod_claim {
     char *pod;      /* NULL if the object names nobody */
     char *replaces; /* the pods that it took over from, latest first, with commas; may be NULL */
 };
 
 struct claimant {
-    struct claim claim;
+    struct pod_claim claim;
     const struct pods *pods;
     const char *namespace;
-    bool displaced; /* it has held a slice, or stood by, and holds none now */
+    bool displaced; /* this pod has owned a slice or given way before, and owns none now */
 };
 
 /* Annotations may be NULL. */
-void claim_read(struct claim *claim, const cJSON *annotations);
-void claim_clear(struct claim *claim);
+void claim_read(struct pod_claim *claim, const cJSON *annotations);
+void claim_clear(struct pod_claim *claim);
 
 /* Whether the claim is another pod's, to which we must give way. */
-bool claim_outranks(const struct claim *theirs, const struct claimant *us);
+bool claim_outranks(const struct pod_claim *theirs, const struct claimant *us);
 
 /* Notes in our claim that it replaces theirs, and whatever theirs replaced. */
-void claim_succeed(struct claim *ours, const struct claim *theirs);
+void claim_succeed(struct pod_claim *ours, const struct pod_claim *theirs);
 
 #endif

@@ -4,7 +4,7 @@
 #include "k8s/labels.h"
 #include "k8s/subsets.h"
 
-enum step { AFTER_SLICES, AFTER_SELECTOR, AFTER_ENDPOINTS };
+enum publish_step { AFTER_SLICES, AFTER_SELECTOR, AFTER_ENDPOINTS };
 
 static void add_earlier(struct buf *out, enum kind kind, const char *name)
 {
@@ -15,7 +15,8 @@ static void add_earlier(struct buf *out, enum kind kind, const char *name)
     json_close(out, '}');
 }
 
-static void put_after(struct buf *out, const struct publication *publication, enum step step)
+static void put_after(struct buf *out, const struct registered_objects *publication,
+                      enum publish_step step)
 {
     const struct registration *registration = publication->registration;
 
@@ -29,7 +30,7 @@ static void put_after(struct buf *out, const struct publication *publication, en
     json_close(out, ']');
 }
 
-static cJSON *labels_for(const struct publication *publication, enum kind kind)
+static cJSON *labels_for(const struct registered_objects *publication, enum kind kind)
 {
     cJSON *labels = json_tree(span_of(publication->registration->labels));
 
@@ -53,8 +54,8 @@ static void open_object(struct buf *out, enum kind kind, const char *namespace, 
 }
 
 /* Leaves the object open, after its metadata. */
-static void open_registered(struct buf *out, const struct publication *publication, enum kind kind,
-                            const char *name)
+static void open_registered(struct buf *out, const struct registered_objects *publication,
+                            enum kind kind, const char *name)
 {
     json_put_bool(out, "ephemeral", true);
     if (!publication->claim->replaces)
@@ -76,7 +77,8 @@ static struct target_ref target_of(const struct registration *registration)
                                 .uid = registration->pod_uid };
 }
 
-void publish_slice(struct emitter *emitter, const struct publication *publication, size_t index)
+void publish_slice(struct emitter *emitter, const struct registered_objects *publication,
+                   size_t index)
 {
     const struct registration *registration = publication->registration;
     const struct ip_text address = ip_format(&registration->ips[index]);
@@ -97,7 +99,7 @@ void publish_slice(struct emitter *emitter, const struct publication *publicatio
     emit_end(emitter);
 }
 
-void publish_no_selector(struct emitter *emitter, const struct publication *publication,
+void publish_no_selector(struct emitter *emitter, const struct registered_objects *publication,
                          const char *uid)
 {
     const struct registration *registration = publication->registration;
@@ -110,7 +112,7 @@ void publish_no_selector(struct emitter *emitter, const struct publication *publ
     emit_end(emitter);
 }
 
-void publish_endpoints(struct emitter *emitter, const struct publication *publication)
+void publish_endpoints(struct emitter *emitter, const struct registered_objects *publication)
 {
     const struct registration *registration = publication->registration;
     const struct ip_text address = ip_format(&registration->ips[0]);
@@ -132,7 +134,7 @@ void publish_endpoints(struct emitter *emitter, const struct publication *public
     emit_end(emitter);
 }
 
-void publish_removal(struct emitter *emitter, const struct publication *publication,
+void publish_removal(struct emitter *emitter, const struct registered_objects *publication,
                      const struct identity *slice)
 {
     struct buf *out;

@@ -6,21 +6,21 @@
 
 #define UPSTREAM_MANAGER "endpointslice-controller.k8s.io"
 
-enum role {
+enum object_role {
     ROLE_NONE,
     ROLE_OURS,       /* has one of the names that we write */
-    ROLE_OTHER_JOBS, /* the same, but another job or Service has it */
+    ROLE_OTHER_JOBS, /* has such a name, but belongs to another job or Service */
     ROLE_OUTDATED,   /* a slice that a controller made from the selector */
 };
 
-/* A live Endpoints or slice that has a role. */
+/* A live slice or Endpoints object whose role is not ROLE_NONE. */
 struct existing_object {
     UT_hash_handle hh;
     char *key, *name, *uid;
     enum kind kind;
-    enum role role;
+    enum object_role role;
     enum family family; /* of a slice */
-    struct claim claim;
+    struct pod_claim claim;
 };
 
 struct self_register {
@@ -28,10 +28,10 @@ struct self_register {
     struct registration registration;
     struct claimant us;
     struct existing_object *lives;
-    bool settled;  /* we have held a slice, or stood by */
+    bool settled;  /* this pod has owned a slice, or has given way to another pod */
     bool blocked;  /* a name that we need is taken, or the ports do not fit */
     char *emitted; /* the records of the last flush */
-    char *warned;  /* the warning that still stands */
+    char *warned;  /* the last warning, while its cause lasts */
 };
 
 /* A slice has the Service's name, unless that is taken by a slice of the other family. */
@@ -78,7 +78,7 @@ static bool is_outdated(const struct self_register *self, const cJSON *metadata)
              text_equal(json_string(object_controller(metadata), "kind"), "Service")));
 }
 
-static enum role role_of(const struct self_register *self, const struct change *change)
+static enum object_role role_of(const struct self_register *self, const struct change *change)
 {
     const cJSON *metadata = json_get(change->json, "metadata"),
                 *labels = json_get(metadata, "labels");
@@ -132,7 +132,8 @@ static void seen(struct job *job, const struct change *change)
     TABLE_ADD(self->lives, live->key, live);
 }
 
-/* The pod that we give way to, or NULL. In that case our claim now records whom it replaces. */
+/* Returns the pod that we must give way to. If there is none, returns NULL, and notes in our claim
+ * which pods it replaces. */
 static const char *resolve_claims(struct self_register *self)
 {
     const struct existing_object *live;
@@ -167,14 +168,14 @@ static const char *choose_slice(const struct self_register *self, size_t index)
     return slice_name(self, family);
 }
 
-static bool publishes(const struct publication *publication, const char *slice)
+static bool publishes(const struct registered_objects *publication, const char *slice)
 {
     return text_equal(publication->slice_names[0], slice) ||
            text_equal(publication->slice_names[1], slice);
 }
 
 static void clean_up(const struct self_register *self, struct emitter *emitter,
-                     const struct publication *publication, bool outdated_too)
+                     const struct registered_objects *publication, bool outdated_too)
 {
     for (const struct existing_object *live = self->lives; live; live = live->hh.next) {
         const struct identity id = named(self, live->kind, live->name, live->uid);
@@ -186,7 +187,7 @@ static void clean_up(const struct self_register *self, struct emitter *emitter,
 }
 
 static const struct existing_object *first_obstacle(const struct self_register *self,
-                                                    const struct publication *publication)
+                                                    const struct registered_objects *publication)
 {
     for (const struct existing_object *live = self->lives; live; live = live->hh.next)
         if (live->role == ROLE_OTHER_JOBS &&
@@ -204,8 +205,9 @@ static bool serves(struct ports ports, const struct service_port *port)
     return false;
 }
 
-/* Proxies pair ports by name and protocol. Returns a port of the Service that we lack, if we lack
- * them all, or if we are about to take it from the pods that serve it. */
+/* Proxies match ports by name and protocol. Returns a port of the Service that --ports lacks, if
+ * that is a reason not to register: either --ports lacks every port, or we would remove the
+ * selector and leave that port with no pods. */
 static const struct service_port *missing_port(const struct registration *own,
                                                const struct service *service)
 {
@@ -224,9 +226,9 @@ static const struct service_port *missing_port(const struct registration *own,
     return some && !(own->remove_selector && service->selector.count > 0) ? NULL : missing;
 }
 
-/* Why nothing may be written, if that is so. */
+/* The Event that says why nothing may be written, or { 0 }. */
 static struct event_text refusal(const struct self_register *self,
-                                 const struct publication *publication,
+                                 const struct registered_objects *publication,
                                  const struct service *service)
 {
     const struct existing_object *obstacle = first_obstacle(self, publication);
@@ -247,12 +249,12 @@ static struct event_text refusal(const struct self_register *self,
     return (struct event_text){ 0 };
 }
 
-/* Writes all that is wanted. Returns what the Service's owner should know, if anything. */
+/* Emits every desired object. Returns an Event for the Service's owner, or { 0 }. */
 static struct event_text emit_wanted(struct self_register *self, struct emitter *emitter,
                                      const struct service *service)
 {
     const struct registration *own = &self->registration;
-    struct publication publication = { own, &self->us.claim, self->job.context.manager };
+    struct registered_objects publication = { own, &self->us.claim, self->job.context.manager };
     const bool selects = service && service->selector.count > 0;
     const char *successor = resolve_claims(self);
     struct event_text refused;
@@ -297,7 +299,8 @@ static bool next_want(struct span *rest, struct record *record, struct identity 
     return record_parse(line, record, &err) && object_identify(record->object, id, &err);
 }
 
-/* Releases what was wanted before, and then wants anew: a later record replaces a release. */
+/* Releases the objects that were wanted before, and then emits the new records. An object that is
+ * still wanted is unaffected, since its new record replaces the RELEASE. */
 static void replace_wants(struct self_register *self, const struct buf *wants)
 {
     struct emitter *emitter = self->job.context.emitter;

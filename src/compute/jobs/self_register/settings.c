@@ -152,8 +152,8 @@ static bool add_label(cJSON *labels, const char *text, struct error *err)
     return true;
 }
 
-/* Adds each piece of a list, which may be NULL, to a tree. Returns its text on the heap, or NULL.
- */
+/* Adds each item of a comma-separated list, which may be NULL, to the tree. Returns the tree's JSON
+ * on the heap, or NULL on error. */
 static char *read_list(const char *list, cJSON *tree,
                        bool (*add)(cJSON *, const char *, struct error *), struct error *err)
 {

@@ -1,4 +1,4 @@
-/* Who registers, and under which Service: the options of the self-register job, checked. */
+/* The validated options of the self-register job: which pod registers, and under which Service. */
 #ifndef COMPUTE_JOBS_SELF_REGISTER_SETTINGS_H
 #define COMPUTE_JOBS_SELF_REGISTER_SETTINGS_H
 

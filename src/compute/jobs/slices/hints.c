@@ -1,17 +1,17 @@
 #include "compute/jobs/slices/hints.h"
 
 /* One ready endpoint. */
-struct candidate {
+struct ready_endpoint {
     struct endpoint *endpoint;
-    struct quota *home;
-    struct quota *wanted, *published; /* where it is hinted to so far; either may be NULL */
-    struct quota *next;
+    struct zone_quota *home;
+    struct zone_quota *wanted, *published; /* where it is hinted to so far; either may be NULL */
+    struct zone_quota *next;
 };
 
-struct candidates {
-    struct candidate *items;
+struct ready_endpoints {
+    struct ready_endpoint *items;
     size_t count;
-    struct quotas quotas;
+    struct zone_quotas quotas;
     uint64_t basis;
     bool all_published; /* the live slices hint exactly these endpoints */
 };
@@ -29,7 +29,7 @@ static const struct event_text *notice_of(bool enabled, enum family family, cons
     return notice;
 }
 
-static bool gather(const struct hinting *hinting, struct candidates *all, struct error *err)
+static bool gather(const struct hinting *hinting, struct ready_endpoints *all, struct error *err)
 {
     const struct live_hints live = slice_set_live_hints(hinting->slice_set, hinting->family);
     const char **located = scratch_array(hinting->count, sizeof *located);
@@ -38,8 +38,8 @@ static bool gather(const struct hinting *hinting, struct candidates *all, struct
     for (size_t i = 0; i < hinting->count; i++)
         if (endpoint_is_ready(&hinting->items[i].endpoint))
             located[ready++] = hinting->items[i].endpoint.zone;
-    *all = (struct candidates){ scratch_array(ready, sizeof *all->items),
-                                .basis = hinting->zones->hash };
+    *all = (struct ready_endpoints){ scratch_array(ready, sizeof *all->items),
+                                     .basis = hinting->zones->hash };
     if (!zones_allot(hinting->zones, located, ready, &all->quotas, err))
         return false;
     for (struct hinted *item = hinting->items; item < hinting->items + hinting->count; item++) {
@@ -47,7 +47,7 @@ static bool gather(const struct hinting *hinting, struct candidates *all, struct
 
         if (!endpoint_is_ready(endpoint))
             continue;
-        all->items[all->count] = (struct candidate){
+        all->items[all->count] = (struct ready_endpoint){
             .endpoint = endpoint,
             .home = quota_of(all->quotas, hash_text(0, endpoint->zone)),
             .wanted = quota_of(all->quotas, slice_set_hint(hinting->slice_set, item->id)),
@@ -60,12 +60,13 @@ static bool gather(const struct hinting *hinting, struct candidates *all, struct
     return true;
 }
 
-/* Keeps every hint as it is published, or as it is wanted, if upstream would let that stand. */
-static bool keep(const struct candidates *all, bool published)
+/* Tries to keep every hint as it is in the live slices, or else as it was last emitted. Returns
+ * false if Kubernetes' controller would change them. */
+static bool keep(const struct ready_endpoints *all, bool published)
 {
     size_t *counts = scratch_array(all->quotas.count, sizeof *counts);
 
-    for (struct candidate *one = all->items; one < all->items + all->count; one++) {
+    for (struct ready_endpoint *one = all->items; one < all->items + all->count; one++) {
         size_t count;
 
         one->next = published ? one->published : one->wanted;
@@ -78,7 +79,7 @@ static bool keep(const struct candidates *all, bool published)
     return true;
 }
 
-static bool try_move(struct candidate *one, struct quota *to)
+static bool try_move(struct ready_endpoint *one, struct zone_quota *to)
 {
     if (!to || one->home->located <= one->home->due || to->located >= to->due)
         return false;
@@ -88,11 +89,11 @@ static bool try_move(struct candidate *one, struct quota *to)
     return true;
 }
 
-/* Those that were already away stay away if they can. Next go those that changed last, since their
- * slices are the likeliest to need a write anyway. */
-static void rebalance(const struct candidates *all)
+/* Endpoints that are already hinted to another zone keep that hint if they can. The next to be
+ * moved are those that changed last, since their slices probably need a write anyway. */
+static void rebalance(const struct ready_endpoints *all)
 {
-    for (struct candidate *one = all->items; one < all->items + all->count; one++) {
+    for (struct ready_endpoint *one = all->items; one < all->items + all->count; one++) {
         one->next = one->home;
         try_move(one, one->wanted ? one->wanted : one->published);
     }
@@ -101,15 +102,15 @@ static void rebalance(const struct candidates *all)
             try_move(&all->items[i], &all->quotas.items[k]);
 }
 
-const struct event_text *hints_give(struct hints *hints, const struct hinting *hinting)
+const struct event_text *hints_give(struct zone_hints *hints, const struct hinting *hinting)
 {
-    const struct hints before = *hints;
-    struct candidates all;
+    const struct zone_hints before = *hints;
+    struct ready_endpoints all;
     struct error err;
     bool adopted;
 
     if (!gather(hinting, &all, &err)) {
-        *hints = (struct hints){ .verdict = hash_text(0, err.text) };
+        *hints = (struct zone_hints){ .verdict = hash_text(0, err.text) };
         return hints->verdict == before.verdict ? NULL
                                                 : notice_of(false, hinting->family, err.text);
     }
@@ -119,14 +120,14 @@ const struct event_text *hints_give(struct hints *hints, const struct hinting *h
         rebalance(&all);
     for (size_t i = 0; i < all.count; i++)
         all.items[i].endpoint->hint_zone = all.items[i].next->zone;
-    *hints = (struct hints){ .basis = all.basis, .given = true };
+    *hints = (struct zone_hints){ .basis = all.basis, .given = true };
     return before.given || adopted ? NULL : notice_of(true, hinting->family, "");
 }
 
-const struct event_text *hints_withdraw(struct hints *hints, enum family family)
+const struct event_text *hints_withdraw(struct zone_hints *hints, enum family family)
 {
     const bool given = hints->given;
 
-    *hints = (struct hints){ 0 };
+    *hints = (struct zone_hints){ 0 };
     return given ? notice_of(false, family, "the Service no longer asks for them") : NULL;
 }

@@ -8,9 +8,9 @@
 #include "slices/reconciler.h"
 
 /* What is remembered of one family of one Service. Starts as { 0 }. */
-struct hints {
-    uint64_t basis;   /* the ready endpoints and shares that the hints were given for */
-    uint64_t verdict; /* what was last reported */
+struct zone_hints {
+    uint64_t basis;   /* a hash of the ready endpoints and zone shares behind the hints */
+    uint64_t verdict; /* a hash of the last reported reason for giving no hints */
     bool given;
 };
 
@@ -30,9 +30,9 @@ struct hinting {
 
 /* Sets hint_zone on the ready endpoints, or on none. Returns the Event that this calls for, in
  * scratch, or NULL. */
-const struct event_text *hints_give(struct hints *hints, const struct hinting *hinting);
+const struct event_text *hints_give(struct zone_hints *hints, const struct hinting *hinting);
 
-/* For a Service that no longer asks for them. Returns the same. */
-const struct event_text *hints_withdraw(struct hints *hints, enum family family);
+/* For a Service that no longer asks for hints. Returns an Event like hints_give. */
+const struct event_text *hints_withdraw(struct zone_hints *hints, enum family family);
 
 #endif

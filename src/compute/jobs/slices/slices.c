@@ -10,8 +10,8 @@ struct slices {
     struct reconciler *reconciler;
     struct object_table services;
     struct slices_service *hinted; /* the Services that ask for Auto hints */
-    struct zones zones;            /* kept up to date only while there are any */
-    uint64_t measured;             /* the cluster's capacity_changes when it last was, plus one */
+    struct zones zones;            /* kept up to date only while there is such a Service */
+    uint64_t measured;             /* capacity_changes plus one, as of the last update of zones */
 };
 
 /* One Service. */
@@ -23,7 +23,7 @@ struct slices_service {
     struct subscription subscription;
     struct slice_set *slice_set;
     struct trigger trigger;
-    struct hints hints[FAMILY_COUNT];
+    struct zone_hints hints[FAMILY_COUNT];
     bool stale; /* the Service changed, so all of its pods are looked at again */
 };
 
@@ -114,7 +114,7 @@ static void emit_pods(struct slices_service *entry, struct pod_list pods)
     slice_set_mark(entry->slice_set);
     for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
         if (!(service->families & FAMILY_BIT(family)))
-            entry->hints[family] = (struct hints){ 0 };
+            entry->hints[family] = (struct zone_hints){ 0 };
         else if (service->auto_hints)
             emit_hinted(entry, pods, family);
         else
@@ -152,7 +152,7 @@ static void sync_service(struct object_entry *work)
     if (service_selects_pods(entry->service)) {
         if (entry->stale || entry->service->auto_hints)
             emit_service(entry);
-        slice_set_stamp(entry->slice_set, trigger_take(&entry->trigger));
+        slice_set_note_trigger_time(entry->slice_set, trigger_take(&entry->trigger));
     } else {
         pods_unsubscribe(&entry->slices->job.context.cluster->pods, &entry->subscription);
         (remove_orphans ? slice_set_remove : slice_set_leave)(entry->slice_set);
@@ -210,7 +210,8 @@ static void service_changed(struct slices *slices, const struct change *change)
     enqueue(entry);
 }
 
-/* Another writer's choice of hints may be as good as ours. */
+/* Hints are computed again after another writer's change, since its choice may be as good as ours,
+ * and can then be kept. */
 static void slice_changed(struct slices *slices, const struct change *change)
 {
     struct slices_service *entry;
@@ -224,7 +225,7 @@ static void slice_changed(struct slices *slices, const struct change *change)
         enqueue(entry);
 }
 
-/* A slice names its Service's uid, which is all that k8s-apply would want of the Service. */
+/* k8s-apply needs only a Service's uid, and its slices carry that. */
 static bool is_unused(const struct job *job, const struct identity *id)
 {
     (void)job;

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* An endpoint may expect this much of an even load. */
+/* The most load that hints may put on an endpoint, as a multiple of an even share. */
 static const double overload = 1.2;
 
 void zones_clear(struct zones *zones)
@@ -56,7 +56,7 @@ void zones_measure(struct zones *zones, const struct cluster *cluster)
                                   (uint64_t)zones->items[i].millicores);
 }
 
-struct quota *quota_of(struct quotas quotas, uint64_t zone_hash)
+struct zone_quota *quota_of(struct zone_quotas quotas, uint64_t zone_hash)
 {
     for (size_t i = 0; i < quotas.count; i++)
         if (quotas.items[i].zone_hash == zone_hash)
@@ -64,21 +64,22 @@ struct quota *quota_of(struct quotas quotas, uint64_t zone_hash)
     return NULL;
 }
 
-static struct quota *quota_for(struct quotas *quotas, const char *zone)
+static struct zone_quota *quota_for(struct zone_quotas *quotas, const char *zone)
 {
     const uint64_t hash = hash_text(0, zone);
-    struct quota *quota = quota_of(*quotas, hash);
+    struct zone_quota *quota = quota_of(*quotas, hash);
 
     if (!quota) {
         quota = &quotas->items[quotas->count++];
-        *quota = (struct quota){ .zone = zone, .zone_hash = hash };
+        *quota = (struct zone_quota){ .zone = zone, .zone_hash = hash };
     }
     return quota;
 }
 
-/* Sets each zone's most, and its surplus over its target. The operations on doubles are upstream's,
- * in upstream's order: rounding decides some cases. */
-static bool set_targets(const struct zones *zones, size_t ready, struct quota *quotas,
+/* Sets each zone's upper limit, and its surplus of endpoints over its target. The floating-point
+ * operations are those of Kubernetes' controller, in the same order, because rounding decides some
+ * cases. */
+static bool set_targets(const struct zones *zones, size_t ready, struct zone_quota *quotas,
                         double *surplus)
 {
     size_t needed = 0;
@@ -100,7 +101,7 @@ static bool set_targets(const struct zones *zones, size_t ready, struct quota *q
 }
 
 /* Moves one endpoint from the largest surplus to the largest shortfall, if that is a gain. */
-static bool move_one(struct quota *quotas, double *surplus, size_t count)
+static bool move_one(struct zone_quota *quotas, double *surplus, size_t count)
 {
     size_t giver = 0, taker = 0;
 
@@ -118,17 +119,18 @@ static bool move_one(struct quota *quotas, double *surplus, size_t count)
 }
 
 bool zones_allot(const struct zones *zones, const char *const *located, size_t count,
-                 struct quotas *quotas, struct error *err)
+                 struct zone_quotas *quotas, struct error *err)
 {
     double *surplus = scratch_array(zones->count, sizeof *surplus);
 
     if (zones->problem)
         return error_set(err, "%s", zones->problem);
-    *quotas = (struct quotas){ scratch_array(zones->count + count, sizeof(struct quota)), 0 };
+    *quotas =
+        (struct zone_quotas){ scratch_array(zones->count + count, sizeof(struct zone_quota)), 0 };
     for (size_t i = 0; i < zones->count; i++)
         quota_for(quotas, zones->items[i].name);
     for (size_t i = 0; i < count; i++) {
-        struct quota *quota;
+        struct zone_quota *quota;
 
         if (!located[i])
             return error_set(err, "a ready endpoint has no zone");

@@ -22,26 +22,26 @@ struct zones {
 void zones_measure(struct zones *zones, const struct cluster *cluster);
 void zones_clear(struct zones *zones);
 
-struct quota {
+struct zone_quota {
     const char *zone;
     uint64_t zone_hash;
     size_t located; /* ready endpoints that are in the zone */
-    size_t due;     /* that should be hinted to it */
-    size_t most;    /* that upstream would leave hinted to it */
+    size_t due;     /* endpoints that should be hinted to the zone */
+    size_t most;    /* the most that Kubernetes' controller would leave hinted to the zone */
 };
 
 /* In scratch: the zones with a share, in their order, and then any others that hold endpoints. */
-struct quotas {
-    struct quota *items;
+struct zone_quotas {
+    struct zone_quota *items;
     size_t count;
 };
 
 /* Takes the zone of each ready endpoint, NULL for none. Fails, saying why, if upstream would give
  * no hints. */
 bool zones_allot(const struct zones *zones, const char *const *located, size_t count,
-                 struct quotas *quotas, struct error *err);
+                 struct zone_quotas *quotas, struct error *err);
 
 /* NULL if no quota has this hash_text(0, zone). */
-struct quota *quota_of(struct quotas quotas, uint64_t zone_hash);
+struct zone_quota *quota_of(struct zone_quotas quotas, uint64_t zone_hash);
 
 #endif

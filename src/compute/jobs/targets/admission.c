@@ -6,17 +6,18 @@
 /* Pricing a candidate takes time, and after a few refusals the rest would be refused too. */
 enum { MAX_REFUSALS = 8 };
 
-/* How much dearer edits may make a published Service, in all, before that counts as growth. So a
- * small edit, such as draining a target, does not stop the checks in a namespace that is full. */
+/* By how much edits may raise the cost of a published Service, in total, before that counts as
+ * growth. So a small edit, such as draining a target, does not stop the checks in a namespace that
+ * is full. */
 enum { EDIT_TOLERANCE_BYTES = 4096 };
 
 /* In the order in which candidates are served. */
-enum rank { RANK_PUBLISHED, RANK_READY, RANK_REST };
+enum candidate_rank { RANK_PUBLISHED, RANK_READY, RANK_REST };
 
 /* One run through the candidates. */
-struct round {
+struct admission_round {
     struct admission *admission;
-    struct candidate *candidates;
+    struct selection_candidate *candidates;
     size_t refusals; /* of the present rank */
     bool has_refused;
     struct cost least_refused;
@@ -47,7 +48,7 @@ void admission_close(struct admission *admission)
     account_close(&admission->account);
 }
 
-static struct publication measure(struct admission *admission)
+static struct published_size measure(struct admission *admission)
 {
     return live_objects_measure(admission->published, admission->service_key);
 }
@@ -103,9 +104,10 @@ void admission_reserve(struct admission *admission, const struct service *servic
         admission->granted = prices;
 }
 
-/* Pays for the Service itself, or else leaves it and waits for room. What is published has first
- * claim only at the prices that were granted. If an edit has raised them, the Service and its
- * published endpoints must fit in what the account holds or may grow to. */
+/* Pays for the Service itself. If that is refused, the Service is left unchecked and waits for
+ * room. Published endpoints have priority only at the prices that were granted. If an edit has
+ * raised the prices, the Service and those endpoints must fit in what the account holds or may grow
+ * to. */
 static enum refusal spend_base(struct admission *admission, struct cost base, bool is_published)
 {
     const struct prices prices = { base.memory, admission->roster.tariff };
@@ -129,7 +131,7 @@ static enum refusal spend_base(struct admission *admission, struct cost base, bo
     return REFUSED_NOTHING;
 }
 
-static void note_refusal(struct round *round, struct cost cost)
+static void note_refusal(struct admission_round *round, struct cost cost)
 {
     if (!round->has_refused || cost.memory < round->least_refused.memory)
         round->least_refused = cost;
@@ -146,7 +148,8 @@ static bool grant_addresses(struct admission *admission, size_t count, enum spen
     return true;
 }
 
-/* While room is plentiful, names get all that they could need, so that no answer is ever cut. */
+/* While the budget has plenty of room, host names get all the addresses that they could need, so
+ * that no DNS answer is cut short. */
 static void grant_spare_addresses(struct admission *admission)
 {
     const size_t ceiling = admission->account.used.memory + account_spare(&admission->account);
@@ -157,19 +160,21 @@ static void grant_spare_addresses(struct admission *admission)
             break;
 }
 
-static bool is_ready(const struct admission *admission, const struct candidate *candidate)
+static bool is_ready(const struct admission *admission, const struct selection_candidate *candidate)
 {
     const struct element element = selection_endpoints(admission->selection, candidate);
 
     return endpoint_is_ready(&element.endpoints[0]);
 }
 
-/* Marks the ready candidates that are published, or else the others. */
-static void mark_published(const struct round *round, struct address_set published, bool ready)
+/* Marks the candidates whose address is published. It considers only the ready candidates, or only
+ * the others. */
+static void mark_published(const struct admission_round *round, struct address_set published,
+                           bool ready)
 {
     const struct scratch_mark mark = scratch_mark();
 
-    for (struct candidate *candidate = round->candidates; candidate;
+    for (struct selection_candidate *candidate = round->candidates; candidate;
          candidate = candidate->next, scratch_release(mark)) {
         const struct element element = selection_endpoints(round->admission->selection, candidate);
         const int32_t port = candidate->ports.count ? candidate->ports.items[0].number : 0;
@@ -181,14 +186,16 @@ static void mark_published(const struct round *round, struct address_set publish
     }
 }
 
-static bool has_rank(const struct round *round, const struct candidate *candidate, enum rank rank)
+static bool has_rank(const struct admission_round *round,
+                     const struct selection_candidate *candidate, enum candidate_rank rank)
 {
     if (rank == RANK_PUBLISHED || candidate->is_published)
         return rank == RANK_PUBLISHED && candidate->is_published;
     return is_ready(round->admission, candidate) == (rank == RANK_READY);
 }
 
-static void offer(struct round *round, struct candidate *candidate, enum spending spending)
+static void offer(struct admission_round *round, struct selection_candidate *candidate,
+                  enum spending spending)
 {
     struct admission *admission = round->admission;
     const struct element element = selection_element(admission->selection, candidate);
@@ -203,12 +210,12 @@ static void offer(struct round *round, struct candidate *candidate, enum spendin
     note_refusal(round, result.cost);
 }
 
-static void serve(struct round *round, enum rank rank)
+static void serve(struct admission_round *round, enum candidate_rank rank)
 {
     const struct scratch_mark mark = scratch_mark();
 
     round->refusals = 0;
-    for (struct candidate *candidate = round->candidates;
+    for (struct selection_candidate *candidate = round->candidates;
          candidate && round->refusals < MAX_REFUSALS; candidate = candidate->next) {
         if (!roster_has(&round->admission->roster, candidate->key) &&
             has_rank(round, candidate, rank))
@@ -217,13 +224,15 @@ static void serve(struct round *round, enum rank rank)
     }
 }
 
-/* Serves what is published. Where two candidates have one address, that is the ready one. */
-static struct round begin_round(struct admission *admission, struct candidate *candidates)
+/* Begins a round by admitting the published candidates. If two candidates have the same address,
+ * the ready one counts as the published one. */
+static struct admission_round begin_round(struct admission *admission,
+                                          struct selection_candidate *candidates)
 {
     const struct address_set published =
         candidates ? live_objects_addresses(admission->published, admission->service_key)
                    : (struct address_set){ 0 };
-    struct round round = { admission, candidates };
+    struct admission_round round = { admission, candidates };
 
     admission->cut = REFUSED_NOTHING;
     if (published.count > 0) {
@@ -234,10 +243,10 @@ static struct round begin_round(struct admission *admission, struct candidate *c
     return round;
 }
 
-static void finish_round(struct round *round)
+static void finish_round(struct admission_round *round)
 {
     struct admission *admission = round->admission;
-    const struct candidate *candidate;
+    const struct selection_candidate *candidate;
 
     serve(round, RANK_READY);
     serve(round, RANK_REST);
@@ -253,11 +262,11 @@ static void finish_round(struct round *round)
 }
 
 enum refusal admission_decide(struct admission *admission, const struct service *service,
-                              const struct request *request, struct candidate *candidates)
+                              const struct request *request, struct selection_candidate *candidates)
 {
-    struct publication published;
+    struct published_size published;
     enum refusal refusal;
-    struct round round;
+    struct admission_round round;
     struct cost base;
     size_t needed;
 
@@ -278,9 +287,9 @@ enum refusal admission_decide(struct admission *admission, const struct service 
     return REFUSED_NOTHING;
 }
 
-void admission_top_up(struct admission *admission, struct candidate *candidates)
+void admission_top_up(struct admission *admission, struct selection_candidate *candidates)
 {
-    struct round round = begin_round(admission, candidates);
+    struct admission_round round = begin_round(admission, candidates);
 
     finish_round(&round);
 }
@@ -329,11 +338,11 @@ bool admission_follows_slices(const struct admission *admission)
     return admission->cut != REFUSED_NOTHING || admission->address_limit < admission->listed.most;
 }
 
-/* More may be published than was admitted here if another replica is the writer. */
+/* If another replica leads, it may have published more endpoints than this replica has admitted. */
 enum admission_step admission_next_step(struct admission *admission)
 {
     const bool has_room = account_can_go_on(&admission->account);
-    struct publication published;
+    struct published_size published;
 
     if (!admission_follows_slices(admission))
         return has_room ? ADMISSION_DECIDE : ADMISSION_STANDS;

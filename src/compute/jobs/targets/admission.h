@@ -1,5 +1,6 @@
-/* Spends one Service's account: first on the Service itself, then on what is published, then on its
- * listed items, on what is ready, and on the rest. */
+/* Decides which of a Service's endpoints fit in the memory budget. The Service's account pays, in
+ * this order, for the Service itself, its published endpoints, its listed items, its ready
+ * candidates, and the other candidates. */
 #ifndef COMPUTE_JOBS_TARGETS_ADMISSION_H
 #define COMPUTE_JOBS_TARGETS_ADMISSION_H
 
@@ -21,13 +22,13 @@ struct admission {
     const struct selection *selection;
     const char *service_key;
 
-    struct prices granted; /* what an edit is measured against; all 0 before the first grant */
+    struct prices granted; /* the prices last accepted, to compare an edit with; all 0 at first */
     struct roster roster;
     struct listed_items listed;
     size_t address_limit;
-    bool lacks_addresses; /* the listed items have less than they need */
-    enum refusal cut;     /* why some of what is selected is left out */
-    size_t left_out;      /* no more than how many are */
+    bool lacks_addresses; /* the listed items were granted fewer addresses than they need */
+    enum refusal cut;     /* why some candidates are left out */
+    size_t left_out;      /* a lower bound on how many candidates are left out */
 };
 
 /* Borrows all of these until admission_close. */
@@ -45,10 +46,11 @@ void admission_close(struct admission *admission);
 void admission_reserve(struct admission *admission, const struct service *service,
                        const struct request *request);
 
-/* Decides afresh, and marks the candidates that are chosen. If there is no room even for the
- * Service itself, it says why, and acts as admission_leave. */
+/* Decides from scratch, and marks the chosen candidates. If the budget has no room even for the
+ * Service itself, it returns the reason and acts as admission_leave. */
 enum refusal admission_decide(struct admission *admission, const struct service *service,
-                              const struct request *request, struct candidate *candidates);
+                              const struct request *request,
+                              struct selection_candidate *candidates);
 
 /* The Service is not checked. It goes on paying for what stays published. */
 void admission_leave(struct admission *admission);
@@ -56,11 +58,11 @@ void admission_leave(struct admission *admission);
 /* The Service has opted out. */
 void admission_end(struct admission *admission);
 
-/* Takes one change, and returns whether ep-health must be told. If there is no room for the
- * element, it is emptied of its endpoints. */
+/* Accounts for one changed element, and returns whether ep-health must be told. If the budget has
+ * no room for the element, its endpoint_count is set to 0. */
 bool admission_update(struct admission *admission, uint64_t key, struct element *element);
 
-/* Whether a change of the Service's own slices can alter the next step. */
+/* Whether a change of the Service's own slices can alter the result of admission_next_step. */
 bool admission_follows_slices(const struct admission *admission);
 
 enum admission_step {
@@ -72,7 +74,7 @@ enum admission_step {
 enum admission_step admission_next_step(struct admission *admission);
 
 /* Marks the candidates that were left out and are now chosen. */
-void admission_top_up(struct admission *admission, struct candidate *candidates);
+void admission_top_up(struct admission *admission, struct selection_candidate *candidates);
 
 /* The "addressLimit" of a CHECK record, or -1 if the items cannot reach it. */
 int64_t admission_address_limit(const struct admission *admission);

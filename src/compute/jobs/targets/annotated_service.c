@@ -70,7 +70,7 @@ void annotated_reserve(struct annotated_service *annotated)
     request_free(&request);
 }
 
-/* Each problem gets an Event when it begins. Returns whether they have changed. */
+/* Emits an Event for each new problem. Returns whether the set of problems has changed. */
 static bool report(struct annotated_service *annotated, const struct request *request)
 {
     const struct service *service = annotated->service;
@@ -103,19 +103,20 @@ static const char *refusal_words(enum refusal refusal)
 /* An edit of the settings frees at once all the room that the Service no longer needs. */
 static void free_unused_room(struct annotated_service *annotated, const struct request *request)
 {
-    const uint64_t hash = hash_text(0, cJSON_PrintUnformatted(request->settings));
+    const uint64_t hash = hash_text(0, json_print(request->settings));
     const bool is_edited = annotated->settings_hash && annotated->settings_hash != hash;
 
     account_trim(&annotated->admission.account, is_edited ? TRIM_ALL : TRIM_BUT_SLACK);
     annotated->settings_hash = hash;
 }
 
-/* If the budget has no room even for the Service itself, the request becomes one to leave it. */
-static void state_want(struct annotated_service *annotated, const struct others *others)
+/* Emits the "want" record. If the budget has no room even for the Service itself, it changes the
+ * request's mode to REQUEST_LEAVE instead. */
+static void emit_want(struct annotated_service *annotated, const struct others *others)
 {
     struct admission *admission = &annotated->admission;
     struct request *request = others->request;
-    struct candidate *candidates;
+    struct selection_candidate *candidates;
     enum refusal refusal;
 
     selection_start(&annotated->selection, others);
@@ -143,8 +144,9 @@ static void state_want(struct annotated_service *annotated, const struct others 
                                   admission_address_limit(admission), others->cluster });
 }
 
-/* ep-health withdraws what is no longer allowed or shared when it is handed the objects again. */
-static void state_leave(struct annotated_service *annotated, const struct others *others)
+/* Emits the "leave" record, and the Service's live objects again. On getting those, ep-health
+ * withdraws any endpoint that is no longer allowed or shared. */
+static void emit_leave(struct annotated_service *annotated, const struct others *others)
 {
     const char *shared_by = shared_by_of(others);
     const uint64_t hash = hash_text(0, shared_by);
@@ -157,10 +159,10 @@ static void state_leave(struct annotated_service *annotated, const struct others
     annotated->shared_by_hash = hash;
 }
 
-/* ep-health knows nothing of a Service that is not enabled, so we give it a STATUS while it cannot
- * get its connections closed. That must follow the STATUS with which ep-health lets a Service go.
- */
-static void state_off(struct annotated_service *annotated, const struct request *request)
+/* ep-health does not know of a Service that is not enabled, so this job emits its STATUS while it
+ * has the problem CannotClose. If the Service has just been disabled, that waits for a heartbeat,
+ * so that it comes after the last STATUS from ep-health. */
+static void emit_off(struct annotated_service *annotated, const struct request *request)
 {
     const struct problem *problem = NULL;
     uint64_t hash;
@@ -180,7 +182,7 @@ static void state_off(struct annotated_service *annotated, const struct request 
     annotated->status_hash = hash;
 }
 
-static enum request_mode state_present(struct annotated_service *annotated)
+static enum request_mode emit_present(struct annotated_service *annotated)
 {
     struct service_commons *commons = annotated->commons;
     const struct job_context *context = commons->settings.context;
@@ -200,22 +202,22 @@ static enum request_mode state_present(struct annotated_service *annotated)
         shared_by_assume_lenders(&others);
     others_refer(&others);
     if (request->mode == REQUEST_WANT)
-        state_want(annotated, &others);
+        emit_want(annotated, &others);
     else
         admission_leave(&annotated->admission);
     if (request->mode == REQUEST_LEAVE)
-        state_leave(annotated, &others);
+        emit_leave(annotated, &others);
     else if (request->mode == REQUEST_OFF)
-        state_off(annotated, request);
+        emit_off(annotated, request);
     request_free(request);
     return request->mode;
 }
 
-static void state_anew(struct annotated_service *annotated)
+static void emit_whole_check(struct annotated_service *annotated)
 {
     struct service_commons *commons = annotated->commons;
     const struct object_entry *entry = &annotated->entry;
-    const enum request_mode mode = annotated->service ? state_present(annotated) : REQUEST_OFF;
+    const enum request_mode mode = annotated->service ? emit_present(annotated) : REQUEST_OFF;
 
     if (!annotated->service)
         directory_refer(&commons->directory, entry->key, NULL, 0);
@@ -230,12 +232,12 @@ static void state_anew(struct annotated_service *annotated)
     annotated->mode = mode;
 }
 
-static void state_changes(struct annotated_service *annotated)
+static void emit_changed_elements(struct annotated_service *annotated)
 {
     const struct scratch_mark mark = scratch_mark();
 
-    for (struct candidate *candidate; (candidate = selection_next_change(&annotated->selection));
-         scratch_release(mark)) {
+    for (struct selection_candidate *candidate;
+         (candidate = selection_next_change(&annotated->selection)); scratch_release(mark)) {
         struct element element = selection_element(&annotated->selection, candidate);
 
         if (admission_update(&annotated->admission, candidate->key, &element))
@@ -245,7 +247,7 @@ static void state_changes(struct annotated_service *annotated)
 
 static void top_up(struct annotated_service *annotated)
 {
-    struct candidate *candidates = selection_list(&annotated->selection), *candidate;
+    struct selection_candidate *candidates = selection_list(&annotated->selection), *candidate;
     const struct scratch_mark mark = scratch_mark();
 
     admission_top_up(&annotated->admission, candidates);
@@ -259,14 +261,15 @@ static void top_up(struct annotated_service *annotated)
     }
 }
 
-/* False if the Service must be stated anew after all: only that can change its problems. */
+/* Emits only the elements that have changed. Returns false if the whole CHECK record is needed
+ * after all, since only that record can change the Service's problems. */
 static bool follow_changes(struct annotated_service *annotated)
 {
     struct admission *admission = &annotated->admission;
     const enum refusal cut_before = admission->cut;
     enum admission_step step;
 
-    state_changes(annotated);
+    emit_changed_elements(annotated);
     step = admission_next_step(admission);
     if (step == ADMISSION_TOP_UP)
         top_up(annotated);
@@ -278,7 +281,7 @@ static bool follow_changes(struct annotated_service *annotated)
 void annotated_flush(struct annotated_service *annotated)
 {
     if (annotated->selection.is_outdated || !follow_changes(annotated))
-        state_anew(annotated);
+        emit_whole_check(annotated);
     if (!annotated->service)
         annotated_free(annotated);
 }

@@ -7,7 +7,7 @@
 #include "compute/jobs/targets/closing_nodes.h"
 #include "compute/jobs/targets/in_force.h"
 
-/* What all of them share. */
+/* The state that all annotated Services share. */
 struct service_commons {
     struct settings_source settings;
     struct selectable selectable;
@@ -28,9 +28,9 @@ struct annotated_service {
     struct selection selection;
     struct admission admission;
 
-    /* Hashes of what was last said. */
+    /* Hashes of what was last emitted, so that only changes are emitted again. */
     uint64_t reported[MAX_PROBLEMS], settings_hash, shared_by_hash, status_hash;
-    bool owes_status; /* it is to be stated anew at the next heartbeat */
+    bool owes_status; /* its STATUS must be emitted at the next heartbeat */
 };
 
 /* NULL if there is none with this key. */
@@ -40,11 +40,13 @@ struct annotated_service *annotated_add(struct service_commons *commons,
                                         const struct service *service);
 void annotated_free(struct annotated_service *annotated);
 
-/* Has the next flush look at the Service, and the second has it state the Service anew. */
+/* Both queue the Service for the next flush. After annotated_outdate, that flush emits the
+ * Service's whole CHECK record, and not only the changes. */
 void annotated_enqueue(struct annotated_service *annotated);
 void annotated_outdate(struct annotated_service *annotated);
 
-/* At a start, before any is flushed: gives what is published its first claim on the budget. */
+/* Call at the start, before any Service is flushed. Reserves budget for the Service's published
+ * endpoints. */
 void annotated_reserve(struct annotated_service *annotated);
 
 /* Tells ep-health what has changed. Frees a Service that has been deleted. */

@@ -1,6 +1,6 @@
 #include "compute/jobs/targets/budget.h"
 
-/* bench/budget shows what a budget that is filled at these prices really takes. */
+/* Prices are in bytes. bench/budget measures the memory that a full budget really takes. */
 enum {
     SERVICE_PRICE = 14336,
     SERVICE_BYTE_PRICE = 12,
@@ -108,8 +108,8 @@ void account_close(struct account *account)
     }
 }
 
-/* How much more the account may hold. What is published may take its namespace a little past the
- * half that it could have grown to, since two replicas need not price it exactly alike. */
+/* How much more the account may hold. Published endpoints may take a namespace a little past half
+ * of the budget, since the replica that published them may have priced them slightly lower. */
 static size_t room_to_grow(const struct account *account, enum spending spending)
 {
     const size_t total = account->budget->total, unheld = total - account->budget->held;
@@ -162,9 +162,9 @@ void account_refund(struct account *account, struct cost cost)
     account->used.record -= cost.record;
 }
 
-/* Room is plentiful while a quarter of the budget is held, at most, and an eighth by this
- * namespace. Each account gets a quarter of what is left of that, so that those after it get some
- * too. */
+/* Spare room exists while less than a quarter of the budget is held in all, and less than an eighth
+ * by this namespace. Each account gets a quarter of the spare room that is left, so that later
+ * accounts get some too. */
 size_t account_spare(const struct account *account)
 {
     const size_t total = account->budget->total, idle = account->held - account->used.memory;

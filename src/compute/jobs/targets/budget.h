@@ -1,5 +1,5 @@
-/* The one budget for all that checked Services cause. It has the prices, in bytes of memory across
- * all the stages, and decides who may have how much. It is pure.
+/* The memory budget for checked Services. It prices each Service and endpoint in bytes of memory
+ * across all the stages, and decides how much each Service may have. No I/O.
  *
  * A namespace may grow only while it holds no more than is left free for the others. So one
  * namespace can have half of the budget, the next half of the rest, and so on. What is already
@@ -21,7 +21,7 @@ static inline struct cost cost_sum(struct cost a, struct cost b)
     return (struct cost){ a.memory + b.memory, a.record + b.record };
 }
 
-/* Wherever these structs have bytes, they are those of the JSON. */
+/* In the following structs, "bytes" is the length of the JSON. */
 struct port_size {
     size_t count, bytes;
 };
@@ -41,10 +41,11 @@ struct endpoints_size {
     struct port_size ports;
 };
 
-/* A Service that has no endpoints yet. The bytes are those of its settings, labels and ports. */
+/* The cost of a Service with no endpoints. The bytes are those of its settings, labels and
+ * ports. */
 struct cost cost_of_service(size_t bytes);
 
-/* Items of a list, and how many of them are host names. */
+/* The cost of a list with this many items, of which "names" are host names. */
 struct cost cost_of_items(size_t items, size_t names);
 
 /* Each set of ports needs a slice of its own. */
@@ -59,14 +60,14 @@ struct budget {
     bool has_freed_room;     /* since budget_wake */
 };
 
-/* One Service's part. To embed in its owner. */
+/* One Service's part of the budget. To embed in its owner. */
 struct account {
     struct budget *budget;
     struct namespace_share *share;
     size_t held; /* the memory that is set aside for it; never less than it uses */
     bool is_reservation;
     struct cost used;
-    struct cost awaited;         /* the least that would help it, while it is waiting */
+    struct cost awaited;         /* while it is waiting: the smallest cost that it was refused */
     struct account *prev, *next; /* prev is NULL unless it is waiting */
 };
 
@@ -87,7 +88,7 @@ enum refusal {
 /* Sets memory aside for what is published, before anything else is granted. */
 void account_reserve(struct account *account, size_t memory);
 
-/* What is published has been paid for. Frees the rest of a reservation, if there was one. */
+/* Call once the published endpoints have been paid for. Frees what is left of any reservation. */
 void account_end_reservation(struct account *account);
 
 /* Changes nothing if it refuses. */
@@ -96,7 +97,7 @@ enum refusal account_spend(struct account *account, struct cost cost, enum spend
 /* The memory stays set aside until account_trim. */
 void account_refund(struct account *account, struct cost cost);
 
-/* How much it may spend on what it might come to need. That is nothing unless room is plentiful. */
+/* How much the account may spend ahead of need. This is 0 unless the budget has plenty of room. */
 size_t account_spare(const struct account *account);
 
 enum trim {
@@ -104,14 +105,15 @@ enum trim {
     TRIM_BUT_SLACK, /* so that a rolling update does not lose its room to a Service that waits */
 };
 
-/* Frees what it holds and does not use. */
+/* Frees memory that the account holds and does not use. */
 void account_trim(struct account *account, enum trim trim);
 
-/* It was refused this cost. It keeps its place if it was waiting already. */
+/* Queues an account that was refused this cost. An account that is already waiting keeps its
+ * place. */
 void account_wait(struct account *account, struct cost cost);
 void account_stop_waiting(struct account *account);
 
-/* Whether it is waiting, and would now be granted what it waits for. */
+/* Whether the account is waiting, and would now be granted what it waits for. */
 bool account_can_go_on(const struct account *account);
 
 /* If room has been freed, calls wake for each account that can go on, the oldest first. */

@@ -72,10 +72,10 @@ void check_put_element(struct emitter *emitter, const struct service *service,
     emit_end(emitter);
 }
 
-static void put_elements(struct buf *out, const struct want *want, enum source source)
+static void put_elements(struct buf *out, const struct want *want, enum element_source source)
 {
     const struct scratch_mark mark = scratch_mark();
-    const struct candidate *candidate;
+    const struct selection_candidate *candidate;
 
     json_open(out, source_names[source].list, '[');
     DL_FOREACH(want->candidates, candidate) {
@@ -153,7 +153,7 @@ void check_put_want(struct emitter *emitter, const struct service *service, stru
     if (want.address_limit >= 0)
         json_put_int(out, "addressLimit", want.address_limit);
     put_problems(out, request);
-    for (enum source source = 0; source < SOURCES; source++)
+    for (enum element_source source = 0; source < SOURCES; source++)
         if (want.selection->asks_for[source])
             put_elements(out, &want, source);
     emit_end(emitter);

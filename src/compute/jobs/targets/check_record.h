@@ -22,21 +22,22 @@ struct want {
     const struct request *request;
     const struct preset *preset; /* may be NULL */
     const struct selection *selection;
-    const struct candidate *candidates; /* of which the chosen are written */
-    int64_t address_limit;              /* -1 for none */
+    const struct selection_candidate *candidates; /* only those marked is_chosen are written */
+    int64_t address_limit;                        /* -1 for none */
     const struct cluster *cluster;
 };
 
 void check_put_want(struct emitter *emitter, const struct service *service, struct want want);
 
-/* One pod, Node or borrowed endpoint has come, changed or left. */
+/* Says that one pod, Node or borrowed endpoint was added, changed or removed. */
 void check_put_element(struct emitter *emitter, const struct service *service,
                        const struct element *element);
 
-/* The text is NULL if the object has gone, or no longer concerns the job. */
+/* Hands ep-health a live object. The text is NULL if the object is gone, or no longer concerns the
+ * job. */
 void check_put_live(struct emitter *emitter, const struct identity *id, const char *text);
 
-/* The STATUS of a Service that is not enabled. A NULL problem ends it. */
+/* Emits the STATUS of a Service that is not enabled. With a NULL problem, the state is "gone". */
 void check_put_unchecked_status(struct emitter *emitter, const struct service *service,
                                 const struct problem *problem);
 

@@ -55,8 +55,8 @@ static bool is_held(const struct node_lease *lease, int64_t now_ms)
            (lease->duration_ms > 0 && now_ms < lease->renewed_ms + lease->duration_ms);
 }
 
-/* A renewal that we saw happen counts by our clock, since the node's may be wrong. While the watch
- * is down, the nodes most likely cannot renew either, so a Lease does not age. */
+/* A renewal that the watch has shown is dated by our clock, since the node's clock may be wrong.
+ * While the watch is down, the nodes probably cannot renew either, so a Lease does not age. */
 static void age(struct node_lease *lease, const struct closing_nodes *nodes, int64_t unix_ms)
 {
     const bool is_blind = memory_leases_coverage(nodes->leases).state == VIEW_STALE;

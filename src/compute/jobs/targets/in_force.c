@@ -1,7 +1,7 @@
 #include "compute/jobs/targets/in_force.h"
 
-/* A dump does not say what it covers, so one in which nothing is selected may just lack the kind.
- */
+/* Whether the input lacks a kind that the request needs. A dump does not say which kinds it covers,
+ * so a selector that matches nothing in a dump counts as a missing kind. */
 static bool input_lacks(const struct settings_source *source, const struct service *service,
                         const struct request *request, enum kind kind)
 {
@@ -45,8 +45,8 @@ static void require_kinds(const struct settings_source *source, const struct ser
                                           kinds[kind].resource));
 }
 
-/* Pods or Nodes that have not been listed must not read as none. Returns the kinds that it needs.
- */
+/* Leaves the Service as it is while a kind that it needs has not been listed, so that missing pods
+ * or Nodes are not taken for none. Returns the KIND_BITs that the request needs. */
 static unsigned require_listings(const struct settings_source *source,
                                  const struct service *service, struct request *request)
 {
@@ -65,7 +65,8 @@ static unsigned require_listings(const struct settings_source *source,
     return needed;
 }
 
-/* ep-health says the same for a Service with role: primary, whatever its settings. */
+/* Notes CannotRemember if the Leases cannot be watched. For a Service with role: primary, ep-health
+ * raises that problem itself. */
 static void note_if_forgettable(const struct settings_source *source, struct request *request)
 {
     const struct coverage coverage = memory_leases_coverage(source->last_good->leases);
@@ -93,7 +94,8 @@ static void fall_back(const struct settings_source *source, struct request *pres
     *present = earlier;
 }
 
-/* What stays published was borrowed under the last good settings, if there are any. */
+/* Reads the lists of targets, which say whose endpoints were borrowed. The caller passes the last
+ * good settings if there are any, since the published endpoints came from those. */
 static void read_lists(struct request *request, const cJSON *settings)
 {
     request->targets = targets_parse(json_text(settings, "targets"));
@@ -128,8 +130,9 @@ static void try_last_good(const struct settings_source *source, const struct ser
         request_free(&earlier);
 }
 
-/* Once the annotations are good, k8s-watch may stop the watches that only earlier ones needed. So
- * those earlier settings are not kept even if the input lacks what the new ones need. */
+/* Once the annotations are valid, k8s-watch may stop the watches that only the earlier settings
+ * needed. So the earlier settings are forgotten then, even if the input lacks a kind that the new
+ * ones need. */
 struct in_force settings_in_force(const struct settings_source *source,
                                   const struct service *service)
 {

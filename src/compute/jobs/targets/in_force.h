@@ -1,5 +1,5 @@
-/* Chooses the settings that a Service is checked by: its annotations if they can be followed now,
- * and otherwise the last that could. */
+/* Chooses the settings that a Service is checked by: its present annotations if they are usable,
+ * and otherwise its last good settings. */
 #ifndef COMPUTE_JOBS_TARGETS_IN_FORCE_H
 #define COMPUTE_JOBS_TARGETS_IN_FORCE_H
 
@@ -15,12 +15,14 @@ struct settings_source {
 };
 
 struct in_force {
-    struct request request;   /* for the caller to free */
-    unsigned watches;         /* the KIND_BITs of the watches whose state the choice depends on */
-    bool has_unknown_lenders; /* its lists cannot be read, and it has no last good settings */
+    struct request request; /* for the caller to free */
+    unsigned watches;       /* the KIND_BITs of the watches whose state the choice depends on */
+    /* Its lists of targets are unreadable, and it has no last good settings. */
+    bool has_unknown_lenders;
 };
 
-/* Also keeps the last good settings up to date. A request that is left has its lists of targets. */
+/* Also keeps the last good settings up to date. A request with the mode REQUEST_LEAVE still has its
+ * lists of targets filled in. */
 struct in_force settings_in_force(const struct settings_source *source,
                                   const struct service *service);
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/limits.h"
 #include "k8s/labels.h"
 #include "k8s/memory_lease.h"
 #include "json/scan.h"
@@ -12,18 +13,16 @@
  * Lease's other annotations are the settings, under the keys that the Service had for them. */
 #define ANNOTATION_TAKEN_FROM OUR_PREFIX "taken-from"
 
-enum { MAX_ANNOTATION_BYTES = 256 << 10 }; /* the server's limit, on all of an object's */
-
-/* Starts as { 0 }, which is none. */
+/* Starts as { 0 }, which means that there are no settings. */
 struct saved_settings {
     char *uid, *settings; /* the latter as JSON */
-    uint64_t hash;        /* of both, in whatever order the settings stand */
+    uint64_t hash;        /* of the uid and the settings, whatever their order */
     uint64_t version;
 };
 
 enum lease_state { LEASE_ABSENT, LEASE_OURS, LEASE_FOREIGN };
 
-struct remembered {
+struct service_settings {
     struct object_entry entry;
     struct last_good *all;
     struct saved_settings kept, leased;
@@ -57,25 +56,24 @@ static uint64_t hash_of(const char *uid, const cJSON *settings)
 static void saved_set(struct saved_settings *saved, const char *uid, const cJSON *settings,
                       uint64_t version)
 {
-    struct buf text = { 0 };
-
-    json_add_tree(&text, settings);
     saved_clear(saved);
-    *saved = (struct saved_settings){ xstrdup(uid), xstrdup(buf_to_scratch(&text)),
+    *saved = (struct saved_settings){ xstrdup(uid), xstrdup(json_print(settings)),
                                       hash_of(uid, settings), version };
 }
 
-static struct remembered *find(const struct last_good *all, const char *namespace, const char *name)
+static struct service_settings *find(const struct last_good *all, const char *namespace,
+                                     const char *name)
 {
     struct object_entry *entry = object_table_find(&all->services, namespace, name);
 
-    return entry ? OWNER_OF(entry, struct remembered, entry) : NULL;
+    return entry ? OWNER_OF(entry, struct service_settings, entry) : NULL;
 }
 
-/* Has the next flush look at it. */
-static struct remembered *touch(struct last_good *all, const char *namespace, const char *name)
+/* Finds or adds the Service's entry, and queues it for the next flush. */
+static struct service_settings *touch(struct last_good *all, const char *namespace,
+                                      const char *name)
 {
-    struct remembered *item = find(all, namespace, name);
+    struct service_settings *item = find(all, namespace, name);
 
     if (!item) {
         const struct identity id = object_named(KIND_SERVICE, namespace, name, NULL);
@@ -88,7 +86,7 @@ static struct remembered *touch(struct last_good *all, const char *namespace, co
     return item;
 }
 
-static void drop(struct remembered *item)
+static void drop(struct service_settings *item)
 {
     object_table_remove(&item->all->services, &item->entry);
     saved_clear(&item->kept);
@@ -96,7 +94,7 @@ static void drop(struct remembered *item)
     free(item);
 }
 
-static void confirm(struct remembered *item, const struct service *service)
+static void confirm(struct service_settings *item, const struct service *service)
 {
     const struct span metadata = span_member(span_of(service->text), "metadata");
     const char *version = json_decode(span_member(metadata, "resourceVersion"));
@@ -107,7 +105,7 @@ static void confirm(struct remembered *item, const struct service *service)
 
 void last_good_keep(struct last_good *all, const struct service *service, const cJSON *settings)
 {
-    struct remembered *item = touch(all, service->namespace, service->name);
+    struct service_settings *item = touch(all, service->namespace, service->name);
 
     confirm(item, service);
     if (!item->kept.settings || item->kept.hash != hash_of(service->uid, settings))
@@ -116,7 +114,7 @@ void last_good_keep(struct last_good *all, const struct service *service, const 
 
 void last_good_forget(struct last_good *all, const struct service *service)
 {
-    struct remembered *item = find(all, service->namespace, service->name);
+    struct service_settings *item = find(all, service->namespace, service->name);
 
     if (!item)
         return;
@@ -125,9 +123,10 @@ void last_good_forget(struct last_good *all, const struct service *service)
     object_table_enqueue(&all->services, &item->entry);
 }
 
-/* An earlier run wrote it, or a replica that saw an edit which this one missed. A late echo of this
- * replica's own write is never later. */
-static bool lease_is_later(const struct remembered *item)
+/* Whether the Lease has newer settings than this replica has seen on the Service. An earlier run
+ * may have written them, or a replica that saw an edit which this one missed. A late watch event
+ * for this replica's own write is never newer. */
+static bool lease_is_later(const struct service_settings *item)
 {
     return item->leased.settings &&
            (!item->is_confirmed || item->leased.version > item->confirmed_version);
@@ -135,7 +134,7 @@ static bool lease_is_later(const struct remembered *item)
 
 cJSON *last_good_recall(struct last_good *all, const struct service *service)
 {
-    struct remembered *item = touch(all, service->namespace, service->name);
+    struct service_settings *item = touch(all, service->namespace, service->name);
 
     if (!text_equal(item->kept.uid, service->uid))
         saved_clear(&item->kept);
@@ -168,7 +167,7 @@ static void read_lease(struct saved_settings *saved, const cJSON *lease)
 const char *last_good_update_lease(struct last_good *all, const struct change *change)
 {
     struct identity service;
-    struct remembered *item;
+    struct service_settings *item;
 
     if (!memory_leases_identify(all->leases, &change->id, SORT, &service))
         return NULL;
@@ -188,14 +187,15 @@ void last_good_review(struct last_good *all)
         object_table_enqueue(&all->services, entry);
 }
 
-static struct identity lease_of(const struct remembered *item)
+static struct identity lease_of(const struct service_settings *item)
 {
     return object_named(KIND_LEASE, item->all->leases->namespace,
                         memory_lease_name(SORT, item->entry.namespace, item->entry.name), NULL);
 }
 
-/* Settings that the Lease has already keep its resourceVersion, so that nothing is written. */
-static const struct saved_settings *wanted_settings(const struct remembered *item)
+/* If the Lease already has these settings, its "taken-from" version is kept, so that nothing is
+ * written. */
+static const struct saved_settings *wanted_settings(const struct service_settings *item)
 {
     return item->leased.settings && item->leased.hash == item->kept.hash ? &item->leased
                                                                          : &item->kept;
@@ -218,7 +218,7 @@ static cJSON *annotations_for(const struct saved_settings *saved)
     return bytes <= MAX_ANNOTATION_BYTES ? annotations : NULL;
 }
 
-static void put_apply(const struct remembered *item, const cJSON *annotations)
+static void put_apply(const struct service_settings *item, const cJSON *annotations)
 {
     const struct job_context *context = item->all->leases->context;
     const struct identity id = lease_of(item);
@@ -241,7 +241,7 @@ static void put_apply(const struct remembered *item, const cJSON *annotations)
 }
 
 /* False if the settings do not fit in a Lease. */
-static bool want_lease(struct remembered *item)
+static bool want_lease(struct service_settings *item)
 {
     const struct saved_settings *saved = wanted_settings(item);
     const uint64_t hash = hash_number(saved->hash, saved->version);
@@ -258,8 +258,9 @@ static bool want_lease(struct remembered *item)
     return true;
 }
 
-/* Another installation may be the one that sees a Service which a selector hides from this one. */
-static bool is_our_service(const struct remembered *item)
+/* Whether this installation may remove the Service's Lease. If a selector hides the Service from
+ * us, it may belong to another installation. */
+static bool is_our_service(const struct service_settings *item)
 {
     const struct job_context *context = item->all->leases->context;
 
@@ -268,7 +269,7 @@ static bool is_our_service(const struct remembered *item)
            !view_of(context->view, KIND_SERVICE, item->entry.namespace).is_filtered;
 }
 
-static void let_go(struct remembered *item, enum record_type how)
+static void let_go(struct service_settings *item, enum record_type how)
 {
     struct emitter *emitter = item->all->leases->context->emitter;
     const struct identity id = lease_of(item);
@@ -282,7 +283,7 @@ static void let_go(struct remembered *item, enum record_type how)
 
 static void sync_lease(struct object_entry *entry)
 {
-    struct remembered *item = OWNER_OF(entry, struct remembered, entry);
+    struct service_settings *item = OWNER_OF(entry, struct service_settings, entry);
 
     if (!coverage_is_listed(memory_leases_coverage(item->all->leases)) ||
         item->lease == LEASE_FOREIGN)
@@ -302,5 +303,5 @@ void last_good_flush(struct last_good *all)
 void last_good_free(struct last_good *all)
 {
     while (all->services.by_key)
-        drop(OWNER_OF(all->services.by_key, struct remembered, entry));
+        drop(OWNER_OF(all->services.by_key, struct service_settings, entry));
 }

@@ -11,7 +11,7 @@ struct last_good {
     struct object_table services;
 };
 
-/* The Service's annotations, which these settings are, can be used. */
+/* Keeps these settings, which come from the Service's present annotations and are usable. */
 void last_good_keep(struct last_good *all, const struct service *service, const cJSON *settings);
 
 /* The Service is switched off or deleted. */
@@ -20,14 +20,16 @@ void last_good_forget(struct last_good *all, const struct service *service);
 /* For a Service whose annotations cannot be used now. In scratch, or NULL if there are none. */
 cJSON *last_good_recall(struct last_good *all, const struct service *service);
 
-/* Takes any Lease. Returns the key of its Service if it knows later settings than those that are
- * kept, so that the caller can recall them before the next flush. Otherwise returns NULL. */
+/* Call with every Lease. If the Lease holds newer settings than those kept here, returns its
+ * Service's key, so that the caller can recall them before the next flush. Otherwise returns
+ * NULL. */
 const char *last_good_update_lease(struct last_good *all, const struct change *change);
 
-/* The Leases have become visible, or have ceased to be. */
+/* Call when the watch of the Leases starts or stops working. */
 void last_good_review(struct last_good *all);
 
-/* Wants a Lease for whatever is kept, and removes the others. */
+/* Emits an APPLY for the Lease of each Service whose settings are kept, and a REMOVE for the other
+ * Leases. */
 void last_good_flush(struct last_good *all);
 
 void last_good_free(struct last_good *all);

@@ -41,8 +41,8 @@ static struct lent_endpoint read_endpoint(const struct lent_slice *slice, struct
     return lent;
 }
 
-static struct lent_slice *add_slice(struct lenders *lenders, struct lender *lender, const char *key,
-                                    struct span text)
+static struct lent_slice *add_slice(struct lender_index *lenders, struct lender *lender,
+                                    const char *key, struct span text)
 {
     const struct scratch_mark mark = scratch_mark();
     const cJSON *json = json_tree(text);
@@ -68,7 +68,7 @@ static struct lent_slice *add_slice(struct lenders *lenders, struct lender *lend
     return slice;
 }
 
-static void drop_slice(struct lenders *lenders, struct lent_slice *slice)
+static void drop_slice(struct lender_index *lenders, struct lent_slice *slice)
 {
     for (struct lent_endpoint *lent = slice->endpoints; lent < slice->endpoints + slice->count;
          lent++) {
@@ -82,7 +82,7 @@ static void drop_slice(struct lenders *lenders, struct lent_slice *slice)
     free(slice);
 }
 
-void loan_begin(struct lenders *lenders, struct loan *loan, const struct directory *directory,
+void loan_begin(struct lender_index *lenders, struct loan *loan, const struct directory *directory,
                 const char *key)
 {
     const struct scratch_mark mark = scratch_mark();
@@ -101,7 +101,7 @@ void loan_begin(struct lenders *lenders, struct loan *loan, const struct directo
     DL_APPEND(loan->lender->loans, loan);
 }
 
-void loan_end(struct lenders *lenders, struct loan *loan)
+void loan_end(struct lender_index *lenders, struct loan *loan)
 {
     struct lender *lender = loan->lender;
 
@@ -137,7 +137,8 @@ static bool has_endpoint(const struct lent_slice *slice, const struct lent_endpo
     return false;
 }
 
-/* Tells the borrowers what the slice has, and its other version, which may be NULL, has not. */
+/* Tells the borrowers of the endpoints that this version of a slice has and the other version
+ * lacks. The other version may be NULL. */
 static void tell_difference(const struct lent_slice *slice, const struct lent_slice *other)
 {
     const bool is_reshaped = !other || other->lender != slice->lender || other->count == 0 ||
@@ -159,7 +160,7 @@ static void tell_difference(const struct lent_slice *slice, const struct lent_sl
     }
 }
 
-void lenders_update(struct lenders *lenders, const struct change *change)
+void lenders_update(struct lender_index *lenders, const struct change *change)
 {
     const char *owner = json_filled(json_at(change->json, "metadata.labels"), LABEL_SERVICE_NAME);
     const char *key = table_key(change->id.namespace, change->id.name);

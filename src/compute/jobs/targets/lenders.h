@@ -1,5 +1,6 @@
-/* The endpoints of the Services that service: items name. Each such Service's slices are read once,
- * however many borrow from it, and the borrowers are told only the addresses that change. */
+/* The endpoints of the "lenders": the Services that service: items name. A lender's slices are read
+ * once, however many Services borrow from it, and the borrowers are told only of the addresses that
+ * change. */
 #ifndef COMPUTE_JOBS_TARGETS_LENDERS_H
 #define COMPUTE_JOBS_TARGETS_LENDERS_H
 
@@ -10,8 +11,8 @@ struct lent_endpoint {
     const struct lent_slice *slice;
     struct packed_endpoint *packed; /* without its hints */
     const char *address;
-    uint64_t hash;           /* of the endpoint, its ports and the word on its connections */
-    const char *connections; /* that word, a constant, if the endpoint itself does not imply it */
+    uint64_t hash;           /* of the endpoint, its ports and its enum connections */
+    const char *connections; /* a connections_name, or NULL if the endpoint's conditions imply it */
     bool ready;
 };
 
@@ -35,7 +36,7 @@ struct lender {
     char key[];
 };
 
-/* The endpoints that one version of a slice has, and the one before or after it has not. */
+/* The endpoints that one version of a slice has, and that its previous or next version lacks. */
 struct slice_difference {
     const struct lent_slice *slice;
     const char **addresses;
@@ -43,7 +44,8 @@ struct slice_difference {
     bool is_reshaped; /* the other version has other ports, or no endpoints */
 };
 
-/* One item's interest in a lender, to embed in its owner. Starts as { 0 } with the callback set. */
+/* The subscription of one service: item to its lender, to embed in its owner. Starts as { 0 } with
+ * the callback set. */
 struct loan {
     /* It must not begin or end a loan. */
     void (*changed)(struct loan *loan, const struct slice_difference *difference);
@@ -52,17 +54,17 @@ struct loan {
 };
 
 /* Starts as { 0 }, and holds nothing while there is no loan. */
-struct lenders {
+struct lender_index {
     struct lender *by_key;
     struct lent_slice *slices;
 };
 
-void loan_begin(struct lenders *lenders, struct loan *loan, const struct directory *directory,
+void loan_begin(struct lender_index *lenders, struct loan *loan, const struct directory *directory,
                 const char *key);
-void loan_end(struct lenders *lenders, struct loan *loan);
+void loan_end(struct lender_index *lenders, struct loan *loan);
 
-/* Takes any slice. */
-void lenders_update(struct lenders *lenders, const struct change *change);
+/* Call with every slice. Those of other Services are ignored. */
+void lenders_update(struct lender_index *lenders, const struct change *change);
 
 /* The lender's next endpoint with this address, or NULL. The cursor starts at 0. */
 const struct lent_endpoint *lender_find(const struct lender *lender, const char *address,

@@ -6,7 +6,7 @@ enum {
     BARE_ENDPOINT_BYTES = 100, /* of an endpoint that has only an address and its conditions */
 };
 
-struct tally {
+struct listed_tally {
     size_t items, addresses, names, srv_names, first_ports, hostname_bytes;
     uint8_t ports_seen[(UINT16_MAX + 1) / 8];
 };
@@ -16,7 +16,7 @@ static size_t least(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-static void add_list(struct tally *tally, const struct target_list *list)
+static void add_list(struct listed_tally *tally, const struct target_list *list)
 {
     for (size_t i = 0; i < list->count; i++) {
         const struct target *target = &list->items[i];
@@ -36,7 +36,7 @@ static void add_list(struct tally *tally, const struct target_list *list)
     }
 }
 
-static struct listed_items price(const struct tally *tally, const struct tariff *tariff,
+static struct listed_items price(const struct listed_tally *tally, const struct tariff *tariff,
                                  struct port_size ports)
 {
     const size_t srv_hosts = tally->srv_names * MAX_ADDRESSES_A_NAME;
@@ -60,7 +60,7 @@ static struct listed_items price(const struct tally *tally, const struct tariff 
 struct listed_items listed_targets(const struct request *request, const struct tariff *tariff,
                                    struct port_size ports)
 {
-    struct tally tally = { 0 };
+    struct listed_tally tally = { 0 };
 
     add_list(&tally, &request->targets);
     add_list(&tally, &request->backups);
@@ -71,7 +71,7 @@ struct cost listed_sentinels_cost(const struct request *request, const struct ta
 {
     const struct tariff unpublished = { .endpoints_a_slice = tariff->endpoints_a_slice,
                                         .probes = 1 };
-    struct tally tally = { 0 };
+    struct listed_tally tally = { 0 };
     struct listed_items items;
     struct cost cost;
 

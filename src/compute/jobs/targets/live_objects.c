@@ -12,7 +12,7 @@ struct object_size {
     uint64_t group; /* the same for slices with the same ports and family */
 };
 
-struct published_address {
+struct live_address {
     uint64_t hash;
     int32_t port;
     bool is_taken;
@@ -25,7 +25,7 @@ struct live_object {
     enum kind kind;
     char *text;               /* NULL once gone */
     struct object_size *size; /* NULL until it is asked for */
-    char *service;            /* its key */
+    char *service;            /* the Service's key */
     bool ours, emitted;
     bool omitted; /* this version has not been passed on */
     char key[];
@@ -182,7 +182,8 @@ void live_objects_repeat(struct live_objects *objects, const char *service_key)
     live_objects_review(objects, service_key);
 }
 
-/* Whether k8s-watch trimmed it is not kept, so k8s-apply must read it before an update. */
+/* Emits an object that was omitted earlier. We no longer know whether k8s-watch trimmed it, so it
+ * is marked as trimmed, and k8s-apply reads it before an update. */
 static void pass_on_late(struct emitter *emitter, struct live_object *live)
 {
     struct buf *out = emit_begin(emitter, RECORD_ADDED);
@@ -228,7 +229,8 @@ void live_objects_free(struct live_objects *objects)
         forget(objects, objects->endpoints);
 }
 
-/* The first of the objects that list each of the Service's endpoints once. */
+/* The head of the list of objects that hold the Service's endpoints: its slices, or under the
+ * cosmos preset its Endpoints object. */
 static struct live_object *first_listing(const struct live_objects *objects,
                                          const char *service_key)
 {
@@ -283,9 +285,9 @@ static struct object_size *size_of(struct live_object *live)
     return live->size;
 }
 
-struct publication live_objects_measure(struct live_objects *objects, const char *service_key)
+struct published_size live_objects_measure(struct live_objects *objects, const char *service_key)
 {
-    struct publication all = { 0 };
+    struct published_size all = { 0 };
 
     for (struct live_object *live = first_listing(objects, service_key); live; live = live->next) {
         all.objects++;
@@ -316,7 +318,7 @@ size_t live_objects_cost(struct live_objects *objects, const char *service_key,
 
 static int by_hash_and_port(const void *left, const void *right)
 {
-    const struct published_address *a = left, *b = right;
+    const struct live_address *a = left, *b = right;
 
     if (a->hash != b->hash)
         return a->hash < b->hash ? -1 : 1;
@@ -334,8 +336,8 @@ struct address_set live_objects_addresses(struct live_objects *objects, const ch
 
         for (const struct offer *offer = offers.items; offer < offers.items + offers.count; offer++)
             set.items[set.count++] =
-                (struct published_address){ hash_text(0, offer->endpoint.address),
-                                            offer->ports.count ? offer->ports.items[0].number : 0 };
+                (struct live_address){ hash_text(0, offer->endpoint.address),
+                                       offer->ports.count ? offer->ports.items[0].number : 0 };
         scratch_release(mark);
     }
     qsort(set.items, set.count, sizeof *set.items, by_hash_and_port);
@@ -344,7 +346,7 @@ struct address_set live_objects_addresses(struct live_objects *objects, const ch
 
 bool address_set_take(struct address_set set, const char *address, int32_t port)
 {
-    const struct published_address wanted = { hash_text(0, address), port };
+    const struct live_address wanted = { hash_text(0, address), port };
     size_t low = 0;
 
     for (size_t high = set.count; low < high;) {
@@ -355,7 +357,7 @@ bool address_set_take(struct address_set set, const char *address, int32_t port)
         else
             high = middle;
     }
-    for (struct published_address *item = set.items + low;
+    for (struct live_address *item = set.items + low;
          item < set.items + set.count && item->hash == wanted.hash && (!port || item->port == port);
          item++) {
         if (!item->is_taken)

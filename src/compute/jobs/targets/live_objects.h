@@ -1,6 +1,6 @@
-/* What is published for checked Services: our slices, and any Endpoints object that a Service could
- * ask us to take over. ep-health is handed these to start from, so that it need not look inside
- * anything that it merely passes on. */
+/* The live objects of checked Services: our slices, and any Endpoints object that a Service could
+ * ask us to take over. They are handed to ep-health in CHECK records, so that it need not parse the
+ * records that it only passes on. */
 #ifndef COMPUTE_JOBS_TARGETS_LIVE_OBJECTS_H
 #define COMPUTE_JOBS_TARGETS_LIVE_OBJECTS_H
 
@@ -28,10 +28,11 @@ bool live_objects_can_omit(const struct live_objects *objects, const struct iden
 
 void live_objects_update(struct live_objects *objects, const struct change *change);
 
-/* The Service has opted in or out, so its Endpoints object may have come to matter or ceased to. */
+/* Call when the Service opts in or out, since that decides whether ep-health needs its Endpoints
+ * object. */
 void live_objects_review(struct live_objects *objects, const char *service_key);
 
-/* Has all of the Service's objects handed to ep-health once more. */
+/* Makes the next flush hand all of the Service's objects to ep-health again. */
 void live_objects_repeat(struct live_objects *objects, const char *service_key);
 
 void live_objects_flush(struct live_objects *objects);
@@ -40,27 +41,27 @@ void live_objects_free(struct live_objects *objects);
 bool live_objects_exist(const struct live_objects *objects, const char *service_key);
 
 /* How much is published for one Service. */
-struct publication {
+struct published_size {
     size_t objects, endpoints;
     size_t listed; /* the endpoints that stand for no pod or Node */
 };
 
-struct publication live_objects_measure(struct live_objects *objects, const char *service_key);
+struct published_size live_objects_measure(struct live_objects *objects, const char *service_key);
 
-/* The memory that the budget charges for all that. */
+/* What the budget charges for the Service's published endpoints. */
 size_t live_objects_cost(struct live_objects *objects, const char *service_key,
                          const struct tariff *tariff);
 
 /* The published addresses of one Service, each with its first port. In scratch. */
 struct address_set {
-    struct published_address *items;
+    struct live_address *items;
     size_t count;
 };
 
 struct address_set live_objects_addresses(struct live_objects *objects, const char *service_key);
 
-/* Whether the set has this address, with this port unless that is 0. Each is found only once, since
- * several sources may name an endpoint that is published once. */
+/* Takes this address from the set, and returns whether it was there. A port of 0 matches any. Each
+ * is found only once, since several sources may name an endpoint that is published once. */
 bool address_set_take(struct address_set set, const char *address, int32_t port);
 
 #endif

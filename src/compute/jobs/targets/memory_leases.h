@@ -15,7 +15,7 @@ struct memory_leases {
 
 void memory_leases_start(struct memory_leases *leases, const struct start *start);
 
-/* What the input shows of them. */
+/* The state of the watch of these Leases. */
 struct coverage memory_leases_coverage(const struct memory_leases *leases);
 
 /* Whether this is the Lease of that sort, "primary" or "settings", for a Service in a namespace
@@ -23,10 +23,11 @@ struct coverage memory_leases_coverage(const struct memory_leases *leases);
 bool memory_leases_identify(const struct memory_leases *leases, const struct identity *id,
                             const char *sort, struct identity *service);
 
-/* Whether it has the labels that this installation gives to that sort. The Lease may be NULL. */
+/* Whether the Lease, which may be NULL, has the labels that this installation gives to that sort of
+ * Lease. */
 bool memory_leases_own(const struct memory_leases *leases, const cJSON *lease, const char *sort);
 
-/* Takes any Lease. */
+/* Call with every Lease. Only those about primaries are kept. */
 void memory_leases_update_primary(struct memory_leases *leases, const struct change *change);
 
 /* Hands ep-health the Leases about primaries that have changed. */

@@ -10,10 +10,10 @@ struct node_index {
     struct label_index labels;
 };
 
-/* A standing interest in the Nodes that a selector matches, to embed in its owner. */
+/* A subscription to the Nodes that a selector matches, to embed in its owner. */
 struct node_subscription {
-    /* Before is NULL for a Node that joins, and after for one that leaves. It must not subscribe or
-     * unsubscribe. */
+    /* "before" is NULL for a Node that starts to match, and "after" for one that stops. The
+     * callback must not subscribe or unsubscribe. */
     void (*changed)(struct node_subscription *subscription, const struct node_facts *before,
                     const struct node_facts *after);
     struct label_query query;
@@ -36,7 +36,7 @@ struct node_list node_index_matching(const struct node_index *index,
 const struct node_facts *node_index_find(const struct node_index *index, const char *name,
                                          const struct selector *selector);
 
-/* Copies the selector. Tells nothing about present Nodes. */
+/* Copies the selector. The callback is not called for Nodes that already match. */
 void node_index_subscribe(struct node_index *index, struct node_subscription *subscription,
                           const struct selector *selector);
 void node_index_unsubscribe(struct node_index *index, struct node_subscription *subscription);

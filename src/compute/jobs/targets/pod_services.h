@@ -9,7 +9,8 @@
 /* The name of the one pod that the Service selects, or NULL. */
 const char *pod_service_pod(const struct service *service);
 
-/* As the member "podServices": the cluster IPs of those in the namespace, each with its pod. */
+/* Writes the member "podServices", which maps the cluster IP of each such Service in the namespace
+ * to its pod. */
 void pod_services_put(struct buf *out, const struct cluster *cluster, const char *namespace);
 
 /* The most that this member can cost. Each Service with Sentinels pays that in advance, so that a

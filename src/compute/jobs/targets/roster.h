@@ -18,9 +18,9 @@ struct roster {
 };
 
 struct enrolment {
-    enum refusal refusal; /* the roster then has nothing under the key */
+    enum refusal refusal; /* after a refusal, the roster has nothing under the key */
     struct cost cost;
-    bool is_news; /* the roster did not have the element just so */
+    bool is_news; /* the element is new or has changed */
 };
 
 /* Adds or replaces the element with this key, if the account can pay for it. */

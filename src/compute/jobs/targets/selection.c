@@ -2,7 +2,8 @@
 
 #include "cluster/membership.h"
 
-/* Past this, as in a relist, one whole record costs less than remembering each change. */
+/* With more changes than this, as in a relist, one whole CHECK record costs less than a record for
+ * each change. */
 enum { MAX_CHANGES = 256 };
 
 /* One service: item. */
@@ -16,7 +17,7 @@ struct borrowing {
 struct changed_candidate {
     UT_hash_handle hh;
     uint64_t key;
-    enum source source;
+    enum element_source source;
     const struct borrowing *borrowing;
     struct port first_port; /* its texts are the Service's, or NULL if there are no ports */
     char name[];
@@ -27,25 +28,27 @@ static struct port first_of(struct ports ports)
     return ports.count > 0 ? ports.items[0] : (struct port){ 0 };
 }
 
-static struct candidate named_candidate(enum source source, const char *name)
+static struct selection_candidate named_candidate(enum element_source source, const char *name)
 {
-    return (struct candidate){ .source = source, .key = hash_text(source, name), .name = name };
+    return (struct selection_candidate){ .source = source,
+                                         .key = hash_text(source, name),
+                                         .name = name };
 }
 
-static struct candidate borrowed_candidate(const struct borrowing *borrowing, const char *address,
-                                           struct ports ports)
+static struct selection_candidate borrowed_candidate(const struct borrowing *borrowing,
+                                                     const char *address, struct ports ports)
 {
     const uint64_t place = hash_number(hash_number(SOURCE_BORROWED, borrowing->item),
                                        (uint64_t)first_of(ports).number);
 
-    return (struct candidate){ .source = SOURCE_BORROWED,
-                               .key = hash_text(place, address),
-                               .name = address,
-                               .borrowing = borrowing,
-                               .ports = ports };
+    return (struct selection_candidate){ .source = SOURCE_BORROWED,
+                                         .key = hash_text(place, address),
+                                         .name = address,
+                                         .borrowing = borrowing,
+                                         .ports = ports };
 }
 
-static struct candidate *to_scratch(struct candidate candidate)
+static struct selection_candidate *to_scratch(struct selection_candidate candidate)
 {
     return memcpy(scratch_alloc(sizeof candidate), &candidate, sizeof candidate);
 }
@@ -72,7 +75,7 @@ static bool lacks_a_port(const struct selection *selection, const struct lent_sl
 }
 
 /* Several slices may offer one address and port. The choice must not depend on their order. */
-static void keep_better(struct candidate *candidate, const struct lent_endpoint *lent,
+static void keep_better(struct selection_candidate *candidate, const struct lent_endpoint *lent,
                         struct ports ports)
 {
     const struct lent_endpoint *best = candidate->lent;
@@ -98,7 +101,7 @@ static void outdate(struct selection *selection)
     selection->changed(selection);
 }
 
-static void note_change(struct selection *selection, struct candidate candidate)
+static void note_change(struct selection *selection, struct selection_candidate candidate)
 {
     struct changed_candidate *change;
 
@@ -125,7 +128,8 @@ static void pod_changed(struct subscription *subscription, const struct pod *bef
                     named_candidate(SOURCE_PODS, after ? after->name : before->name));
 }
 
-/* The Service's problems name a Node that lacks an address, and say if there is no Node at all. */
+/* The whole CHECK record is needed if the Service's problems may change: they name a Node that
+ * lacks an address, and say if no Node matches. */
 static void node_changed(struct node_subscription *subscription, const struct node_facts *before,
                          const struct node_facts *after)
 {
@@ -159,7 +163,7 @@ static void lender_changed(struct loan *loan, const struct slice_difference *dif
             note_change(selection, borrowed_candidate(borrowing, difference->addresses[i], ports));
 }
 
-static void find_lent(const struct selection *selection, struct candidate *candidate)
+static void find_lent(const struct selection *selection, struct selection_candidate *candidate)
 {
     const int32_t number = first_of(candidate->ports).number;
     const struct lent_endpoint *lent;
@@ -178,20 +182,20 @@ static const struct pod *find_pod(const struct selection *selection, const char 
     return pod && !pod_first_miss(pod, &selection->pods.query.selector) ? pod : NULL;
 }
 
-struct candidate *selection_next_change(struct selection *selection)
+struct selection_candidate *selection_next_change(struct selection *selection)
 {
     struct changed_candidate *change = selection->changes;
-    struct candidate *candidate;
+    struct selection_candidate *candidate;
     struct port *port;
 
     if (!change)
         return NULL;
     port = memcpy(scratch_alloc(sizeof *port), &change->first_port, sizeof *port);
-    candidate = to_scratch((struct candidate){ .source = change->source,
-                                               .key = change->key,
-                                               .name = scratch_printf("%s", change->name),
-                                               .borrowing = change->borrowing,
-                                               .ports = { port, port->name ? 1 : 0 } });
+    candidate = to_scratch((struct selection_candidate){ .source = change->source,
+                                                         .key = change->key,
+                                                         .name = scratch_printf("%s", change->name),
+                                                         .borrowing = change->borrowing,
+                                                         .ports = { port, port->name ? 1 : 0 } });
     HASH_DEL(selection->changes, change);
     free(change);
     if (candidate->source == SOURCE_PODS)
@@ -297,51 +301,52 @@ void selection_start(struct selection *selection, const struct others *others)
 
 /* Listing. */
 
-static void add_if_listed(const struct selection *selection, struct candidate **list,
-                          struct candidate candidate)
+static void add_if_listed(const struct selection *selection, struct selection_candidate **list,
+                          struct selection_candidate candidate)
 {
     const struct scratch_mark mark = scratch_mark();
     const bool is_listed = selection_endpoints(selection, &candidate).endpoint_count > 0;
 
     scratch_release(mark);
     if (is_listed) {
-        struct candidate *copy = to_scratch(candidate);
+        struct selection_candidate *copy = to_scratch(candidate);
 
         DL_APPEND(*list, copy);
     }
 }
 
-static void list_pods(const struct selection *selection, struct candidate **list)
+static void list_pods(const struct selection *selection, struct selection_candidate **list)
 {
     const struct pod_list pods = pods_matching(selection->from->pods, selection->service->namespace,
                                                &selection->pods.query.selector);
 
     for (size_t i = 0; i < pods.count; i++) {
-        struct candidate candidate = named_candidate(SOURCE_PODS, pods.items[i]->name);
+        struct selection_candidate candidate = named_candidate(SOURCE_PODS, pods.items[i]->name);
 
         candidate.pod = pods.items[i];
         add_if_listed(selection, list, candidate);
     }
 }
 
-static void list_nodes(const struct selection *selection, struct candidate **list)
+static void list_nodes(const struct selection *selection, struct selection_candidate **list)
 {
     const struct node_list nodes =
         node_index_matching(&selection->from->nodes, &selection->nodes.query.selector);
 
     for (size_t i = 0; i < nodes.count; i++) {
-        struct candidate candidate = named_candidate(SOURCE_NODES, nodes.items[i]->name);
+        struct selection_candidate candidate = named_candidate(SOURCE_NODES, nodes.items[i]->name);
 
         candidate.node = nodes.items[i];
         add_if_listed(selection, list, candidate);
     }
 }
 
-/* The candidate with this one's key, which is added to the list if it is the first. */
-static struct candidate *once_in(struct candidate **list, struct hashset *by_key,
-                                 struct candidate candidate)
+/* Returns the listed candidate with the same key, after adding this one if there is none. */
+static struct selection_candidate *once_in(struct selection_candidate **list,
+                                           struct hashset *by_key,
+                                           struct selection_candidate candidate)
 {
-    struct candidate *found;
+    struct selection_candidate *found;
 
     for (size_t at = 0; (found = hashset_find(by_key, candidate.key, &at));)
         if (found->key == candidate.key)
@@ -352,7 +357,7 @@ static struct candidate *once_in(struct candidate **list, struct hashset *by_key
     return found;
 }
 
-static void list_borrowed(const struct borrowing *borrowing, struct candidate **list)
+static void list_borrowed(const struct borrowing *borrowing, struct selection_candidate **list)
 {
     const struct lent_slice *slice;
     struct hashset by_key = { 0 };
@@ -369,10 +374,10 @@ static void list_borrowed(const struct borrowing *borrowing, struct candidate **
     hashset_clear(&by_key);
 }
 
-struct candidate *selection_list(const struct selection *selection)
+struct selection_candidate *selection_list(const struct selection *selection)
 {
     const struct borrowing *borrowing;
-    struct candidate *list = NULL;
+    struct selection_candidate *list = NULL;
 
     if (selection->asks_for[SOURCE_PODS])
         list_pods(selection, &list);
@@ -383,9 +388,9 @@ struct candidate *selection_list(const struct selection *selection)
     return list;
 }
 
-/* Describing. Nodes are not consulted for a pod, so that the result is the same whether or not they
- * are watched. */
+/* Turning candidates into elements. */
 
+/* Nodes are not consulted, so that the result is the same whether or not they are watched. */
 static void add_pod_endpoints(struct element *element, const struct member *member)
 {
     for (enum family family = FAMILY_IPV4; family < FAMILY_COUNT; family++) {
@@ -400,7 +405,7 @@ static void add_pod_endpoints(struct element *element, const struct member *memb
 }
 
 struct element selection_endpoints(const struct selection *selection,
-                                   const struct candidate *candidate)
+                                   const struct selection_candidate *candidate)
 {
     struct element element = { .source = candidate->source, .name = candidate->name };
 
@@ -415,7 +420,7 @@ struct element selection_endpoints(const struct selection *selection,
 }
 
 struct element selection_element(const struct selection *selection,
-                                 const struct candidate *candidate)
+                                 const struct selection_candidate *candidate)
 {
     struct element element = selection_endpoints(selection, candidate);
 

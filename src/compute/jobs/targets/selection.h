@@ -1,5 +1,5 @@
-/* The pods, Nodes and borrowed endpoints that one Service asks for: all of them, or those that have
- * changed. It stores none of them, so a Service costs nothing here for what it merely selects. */
+/* Lists the pods, Nodes and borrowed endpoints that one Service selects, or those of them that have
+ * changed. It does not store the selected objects, so selecting many costs no memory here. */
 #ifndef COMPUTE_JOBS_TARGETS_SELECTION_H
 #define COMPUTE_JOBS_TARGETS_SELECTION_H
 
@@ -12,16 +12,16 @@
 struct selectable {
     struct pods *pods;
     struct node_index nodes;
-    struct lenders lenders;
+    struct lender_index lenders;
 };
 
-/* A pod, a Node or a borrowed endpoint, before the work of describing it. In scratch. */
-struct candidate {
-    struct candidate *prev, *next;
-    enum source source;
-    uint64_t key;     /* the same for as long as ep-health takes it for the same element */
+/* A selected pod, Node or borrowed endpoint, before it is turned into an element. In scratch. */
+struct selection_candidate {
+    struct selection_candidate *prev, *next;
+    enum element_source source;
+    uint64_t key;     /* identifies the element, in the same way as ep-health does */
     const char *name; /* as in struct element */
-    union {           /* NULL if it has left */
+    union {           /* NULL if it is no longer selected */
         const struct pod *pod;
         const struct node_facts *node;
         const struct lent_endpoint *lent;
@@ -34,11 +34,12 @@ struct candidate {
 /* To embed in its owner. Starts as { 0 } with the first two set. */
 struct selection {
     struct selectable *from;
-    /* Something that it selects has changed. It must not start or stop a selection. */
+    /* Called when a selected object has changed. The callback must not start or stop a
+     * selection. */
     void (*changed)(struct selection *selection);
 
-    /* The changes cannot be told one by one, so the owner must start it again. The owner sets this
-     * too, as soon as the Service changes. */
+    /* Set when the changes cannot be reported one by one, so that the owner must call
+     * selection_start again. The owner also sets it as soon as the Service changes. */
     bool is_outdated;
 
     const struct service *service;
@@ -51,21 +52,22 @@ struct selection {
     struct changed_candidate *changes;
 };
 
-/* Follows what the request selects, in place of what it did before. Notes what is wrong with that.
- */
+/* Subscribes to what the request selects, in place of any earlier subscription. Adds any problems
+ * that it finds to the request. */
 void selection_start(struct selection *selection, const struct others *others);
 void selection_stop(struct selection *selection);
 
-/* The first of all that have an endpoint, or NULL. */
-struct candidate *selection_list(const struct selection *selection);
+/* The list of all candidates that have an endpoint, or NULL. */
+struct selection_candidate *selection_list(const struct selection *selection);
 
 /* Takes the oldest change, or returns NULL. */
-struct candidate *selection_next_change(struct selection *selection);
+struct selection_candidate *selection_next_change(struct selection *selection);
 
-/* Its endpoints alone, which is cheap, and the whole element, which may not be. In scratch. */
+/* selection_endpoints fills in only the endpoints, which is cheap. selection_element also fills in
+ * the ports and the rest. Both use scratch. */
 struct element selection_endpoints(const struct selection *selection,
-                                   const struct candidate *candidate);
+                                   const struct selection_candidate *candidate);
 struct element selection_element(const struct selection *selection,
-                                 const struct candidate *candidate);
+                                 const struct selection_candidate *candidate);
 
 #endif

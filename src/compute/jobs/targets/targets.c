@@ -14,7 +14,7 @@ struct targets {
 
 static const char *preset_name;
 static struct preset cosmos;
-static int64_t budget_mib = 256; /* also where no options are read */
+static int64_t budget_mib = 256; /* for callers that parse no options, such as tests */
 
 static const struct opt options[] = {
     { "memory-budget", "MIB", "the memory that checked Services may take in all stages", "256",
