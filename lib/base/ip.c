@@ -105,12 +105,15 @@ enum family family_named(const char *name)
 bool ip_range_parse(const char *text, struct ip_range *range)
 {
     const size_t len = strcspn(text, "/");
+    const char *digits = text[len] ? text + len + 1 : NULL;
     unsigned long all, bits;
 
     if (!ip_parse(scratch_copy(text, len), &range->base))
         return false;
+    if (digits && (!*digits || digits[strspn(digits, "0123456789")]))
+        return false;
     all = range->base.family == FAMILY_IPV4 ? 32 : 128;
-    bits = text[len] ? strtoul(text + len + 1, NULL, 10) : all;
+    bits = digits ? strtoul(digits, NULL, 10) : all;
     range->bits = (unsigned)bits;
     return bits <= all;
 }
