@@ -74,14 +74,13 @@ static void begin(const char *x, const char *y)
     assert_false(workqueue_next(&queue, false, &step));
 }
 
-/* Sends the next request, which must be this one. */
-static struct write_task *expect_request(enum action action, const char *name)
+/* Sends the next request, which must be this one, and must be due already. */
+static struct write_task *expect_request_now(enum action action, const char *name)
 {
     struct buf body = { 0 };
     struct write_step step;
     bool fights;
 
-    ratelimit_release_due(&limit, now_ms += 60000);
     assert_true(workqueue_next(&queue, false, &step));
     assert_int_equal(step.action, action);
     assert_string_equal(step.task->item->id.name, name);
@@ -89,6 +88,13 @@ static struct write_task *expect_request(enum action action, const char *name)
     attempt_begin(&limit, &step, &body);
     buf_free(&body);
     return step.task;
+}
+
+/* Lets any backoff run out first. */
+static struct write_task *expect_request(enum action action, const char *name)
+{
+    ratelimit_release_due(&limit, now_ms += 60000);
+    return expect_request_now(action, name);
 }
 
 static void reply(struct write_task *task, long status, int version)
@@ -138,7 +144,76 @@ TEST(a_write_with_no_reply_is_followed_by_a_read)
     reply(expect_request(ACTION_UPDATE, "x"), 0, 0);
     assert_true(limit.paused_until_ms > now_ms);
     assert_nothing_to_send();
-    expect_request(ACTION_READ, "x");
+    reply(expect_request(ACTION_READ, "x"), 200, 1);
+    expect_request(ACTION_UPDATE, "x");
+}
+
+TEST(the_wait_after_a_conflict_ends_when_the_watch_brings_the_edit)
+{
+    begin("A", "");
+    slice("APPLY", "x", 0, "AB");
+    commit();
+    reply(expect_request(ACTION_UPDATE, "x"), 409, 0);
+    assert_nothing_to_send();
+    slice("MODIFIED", "x", 2, "AC");
+    commit();
+    expect_request_now(ACTION_UPDATE, "x");
+}
+
+TEST(the_wait_after_a_rejection_ends_when_the_desired_state_changes)
+{
+    begin("A", "");
+    slice("APPLY", "x", 0, "AB");
+    commit();
+    reply(expect_request(ACTION_UPDATE, "x"), 422, 0);
+    assert_nothing_to_send();
+    slice("APPLY", "x", 0, "AC");
+    commit();
+    expect_request_now(ACTION_UPDATE, "x");
+}
+
+/* How often a run that is ending tries a write that always gets this status. */
+static int attempts_while_draining(long status)
+{
+    int attempts = 0;
+
+    begin("A", "");
+    slice("APPLY", "x", 0, "AB");
+    commit();
+    attempts_drain(&limit, now_ms);
+    for (; queue.counts[TASK_STANDBY] == 0 && attempts < 100; attempts++)
+        reply(expect_request(ACTION_UPDATE, "x"), status, 0);
+    return attempts;
+}
+
+TEST(a_run_that_is_ending_gives_up_on_a_write_after_a_fixed_number_of_attempts)
+{
+    assert_int_equal(attempts_while_draining(422), 1);
+    assert_int_equal(attempts_while_draining(403), 5);
+    assert_int_equal(attempts_while_draining(429), DRAIN_ATTEMPTS);
+}
+
+TEST(a_write_goes_ahead_when_the_object_that_it_follows_turns_out_to_need_none)
+{
+    begin("A", "B");
+    slice("APPLY','after':[{'apiVersion':'discovery.k8s.io/v1','kind':'EndpointSlice',"
+          "'name':'y'}],'note':'",
+          "x", 0, "AC");
+    slice("MODIFIED", "y", 2, "B");
+    commit();
+    expect_request(ACTION_UPDATE, "x");
+}
+
+/* A shadow compares a Service's slices again only if this version has changed. */
+TEST(a_change_to_a_live_slice_changes_the_version_of_its_group)
+{
+    uint64_t version;
+
+    begin("A", "");
+    version = store.items->group->version;
+    slice("MODIFIED", "x", 2, "AB");
+    commit();
+    assert_int_not_equal(store.items->group->version, version);
 }
 
 TEST(a_conflict_needs_no_read_if_the_watch_has_brought_the_edit)
@@ -220,6 +295,24 @@ TEST(whole_numbers_are_compared_to_the_last_digit)
          "v1','kind':'Thing','metadata':{'name':'t'},'spec':{'n':9007199254740993}}}");
     commit();
     assert_non_null(strstr(expect_request(ACTION_UPDATE, "t")->sending.frame, "9007199254740993"));
+}
+
+static void thing(const char *type, const char *spec)
+{
+    feed(scratch_printf("{'type':'%s','object':{'apiVersion':'a/v1','kind':'Thing','metadata':{"
+                        "'name':'t','uid':'u','resourceVersion':'1'},'spec':%s}}",
+                        type, spec));
+    commit();
+}
+
+TEST(members_are_compared_by_name_whatever_their_order)
+{
+    begin("", "");
+    thing("ADDED", "{'a':1,'b':2}");
+    thing("APPLY", "{'b':2,'a':1}");
+    assert_nothing_to_send();
+    thing("APPLY", "{'b':1,'a':2}");
+    expect_request(ACTION_UPDATE, "t");
 }
 
 /* The slice x with one endpoint. The members go into the record, and the notes are annotations. */
@@ -474,6 +567,19 @@ TEST(namespaces_that_hang_fill_only_their_own_slots)
     assert_string_equal(send_all(), "l");
 }
 
+TEST(a_slot_comes_free_when_the_oldest_request_is_overdue)
+{
+    const int64_t first_sent_ms = now_ms;
+
+    begin("", "");
+    want_notes("a", 1);
+    send_all();
+    now_ms += 10;
+    want_notes("b", CONCURRENCY);
+    assert_int_equal(strlen(send_all()), CONCURRENCY - 1);
+    assert_int_equal(slots_free_at_ms(&queue, CONCURRENCY, now_ms), first_sent_ms + OVERDUE_MS);
+}
+
 TEST(memory_leases_go_last_and_take_no_slot_from_other_objects)
 {
     begin("", "");
@@ -575,12 +681,18 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_late_event_for_our_earlier_write_is_ignored_but_an_edit_is_repaired),
         cmocka_unit_test(a_write_with_no_reply_is_followed_by_a_read),
+        cmocka_unit_test(the_wait_after_a_conflict_ends_when_the_watch_brings_the_edit),
+        cmocka_unit_test(the_wait_after_a_rejection_ends_when_the_desired_state_changes),
+        cmocka_unit_test(a_run_that_is_ending_gives_up_on_a_write_after_a_fixed_number_of_attempts),
+        cmocka_unit_test(a_write_goes_ahead_when_the_object_that_it_follows_turns_out_to_need_none),
+        cmocka_unit_test(a_change_to_a_live_slice_changes_the_version_of_its_group),
         cmocka_unit_test(a_conflict_needs_no_read_if_the_watch_has_brought_the_edit),
         cmocka_unit_test(after_a_relist_an_awaited_event_is_replaced_by_a_read),
         cmocka_unit_test(an_endpoint_arrives_in_its_new_slice_before_it_leaves_the_old),
         cmocka_unit_test(slices_that_swap_endpoints_get_a_write_that_lists_both),
         cmocka_unit_test(under_demote_first_nothing_is_promoted_until_the_demotion_is_written),
         cmocka_unit_test(whole_numbers_are_compared_to_the_last_digit),
+        cmocka_unit_test(members_are_compared_by_name_whatever_their_order),
         cmocka_unit_test(a_decision_is_not_written_over_a_newer_one_until_it_is_restated),
         cmocka_unit_test(a_decision_is_written_over_an_earlier_one_of_its_own_series),
         cmocka_unit_test(a_newer_decision_is_noted_even_if_the_same_change_builds_on_it),
@@ -593,6 +705,7 @@ int main(void)
         cmocka_unit_test(only_a_stamped_update_of_a_sole_slice_is_safe_beside_a_new_leader),
         cmocka_unit_test(the_memory_causes_a_write_of_a_lease_but_not_of_a_slice),
         cmocka_unit_test(namespaces_that_hang_fill_only_their_own_slots),
+        cmocka_unit_test(a_slot_comes_free_when_the_oldest_request_is_overdue),
         cmocka_unit_test(memory_leases_go_last_and_take_no_slot_from_other_objects),
         cmocka_unit_test(a_memory_lease_that_is_throttled_pauses_no_other_write),
         cmocka_unit_test(a_request_that_hangs_until_its_timeout_pauses_no_other),
