@@ -29,17 +29,21 @@ static const struct opt options[] = {
       .common = true, .text = &scope.namespaces },
     { "all-namespaces", NULL, "watch all namespaces, whatever --namespace says", .letter = 'A',
       .flag = &all_namespaces },
-    { "memory-namespace", "NAME", "where the Leases that hold endpipe's memory are",
-      .text = &memory_namespace },
     { "once", NULL, "list, and stop", .common = true, .flag = &settings.once },
     { "page-size", "N", "objects to ask for at a time", "500", .number = &settings.page_size,
       .min = 1, .max = 100000 },
     { "relist-every", "DURATION", "list again this often; 0 for never", "1h",
       .duration_ms = &settings.relist_ms, .max = 30LL * 86400000 },
-    { "max-watches", "N", "start no watch on demand while this many are running", "1500",
-      .number = &settings.max_watches, .min = 1, .max = 1000000 },
     { "detail", "LEVEL", "\"reasons\" adds what kubectl why reads in a recording", "plain",
       .text = &detail_name },
+    { 0 }
+};
+
+static const struct opt targets_options[] = {
+    { "memory-namespace", "NAME", "where the Leases that hold endpipe's memory are",
+      .text = &memory_namespace },
+    { "max-watches", "N", "start no watch on demand while this many are running", "1500",
+      .number = &settings.max_watches, .min = 1, .max = 1000000 },
     { 0 }
 };
 
@@ -55,6 +59,7 @@ static const struct opt standalone_options[] = {
 };
 
 static const struct opt_group groups[] = { { "Watching", options },
+                                           { "Watching", targets_options, "targets" },
                                            { "Outside a pipeline", standalone_options,
                                              "standalone" },
                                            { "The cluster", client_options },

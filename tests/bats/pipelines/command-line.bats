@@ -157,9 +157,15 @@ on_terminal() { script -qec "$*" /dev/null </dev/null; }
     refute_output --partial --pod-ip
     run -100 "$PLAIN/pipelines/targets" --remove-without-selector
     assert_output --partial "unknown option --remove-without-selector"
-    for option in --allow=any --raw --check=http; do
+    for option in --allow=any --raw --check=http --memory-namespace=own --max-watches=1; do
         run -100 "$PLAIN/pipelines/slices" $option
         assert_output "slices: unknown option ${option%=*}; see slices --help"
+    done
+    run -100 "$PLAIN/pipelines/disconnect" --max-watches=1
+    assert_output --partial "unknown option --max-watches"
+    for name in targets disconnect; do
+        run -0 options_of "$PLAIN/pipelines/$name"
+        assert_output --partial --memory-namespace
     done
 }
 
