@@ -23,12 +23,12 @@ enum {
 
 struct family_query {
     struct dns_query query;
-    struct name_lookup *lookup;
+    struct dns_lookup *lookup;
 };
 
 /* A name that is looked up repeatedly. Each round sends a query for each family, or one for SRV
  * records. After resolver_remove, the struct lasts until its queries have ended. */
-struct name_lookup {
+struct dns_lookup {
     UT_hash_handle hh;
     int64_t id;
     unsigned families, pending; /* FAMILY_BITs */
@@ -43,20 +43,20 @@ struct name_lookup {
     char name[];
 };
 
-static struct name_lookup *lookups;
+static struct dns_lookup *lookups;
 static size_t unanswered;
 
 /* Only this rate limits the queries in flight, so unanswered queries delay no others. */
 static void begin_round(struct fair_item *turn);
 static struct pacer rounds = { QUERIES_A_MS, begin_round };
 
-static void free_lookup(struct name_lookup *lookup)
+static void free_lookup(struct dns_lookup *lookup)
 {
     answer_free(&lookup->report.answer);
     free(lookup);
 }
 
-static void finish_round(struct name_lookup *lookup)
+static void finish_round(struct dns_lookup *lookup)
 {
     const struct lookup_report *report = &lookup->report;
     const int wait_s = report->failed || report->answer.count + report->record_count == 0
@@ -73,14 +73,14 @@ static void finish_round(struct name_lookup *lookup)
     coarse_timer_set(&lookup->timer, clock_now_ms() + wait_s * 1000LL);
 }
 
-static void limit_ttl(struct name_lookup *lookup, int64_t ttl_s)
+static void limit_ttl(struct dns_lookup *lookup, int64_t ttl_s)
 {
     if (ttl_s < lookup->ttl_s)
         lookup->ttl_s = ttl_s < MIN_TTL_S ? MIN_TTL_S : (int)ttl_s;
 }
 
 /* An IPv4 address inside an AAAA record is dropped: it would be dialled as the IPv4 address. */
-static void add_address(struct name_lookup *lookup, const struct ip *addr, int ttl_s)
+static void add_address(struct dns_lookup *lookup, const struct ip *addr, int ttl_s)
 {
     static const struct ip_range mapped = { { FAMILY_IPV6, { [10] = 0xFF, 0xFF } }, 96 };
 
@@ -89,7 +89,7 @@ static void add_address(struct name_lookup *lookup, const struct ip *addr, int t
     limit_ttl(lookup, ttl_s);
 }
 
-static int read_addresses(struct name_lookup *lookup, enum family family, struct span reply)
+static int read_addresses(struct dns_lookup *lookup, enum family family, struct span reply)
 {
     int count = (int)(reply.len / SMALLEST_ADDRESS_RECORD) + 1;
     struct ares_addrttl *v4 = scratch_array((size_t)count, sizeof *v4);
@@ -112,7 +112,7 @@ static int read_addresses(struct name_lookup *lookup, enum family family, struct
 }
 
 /* The records need only be in scratch: an SRV round has one query, and is reported at once. */
-static int read_srv_records(struct name_lookup *lookup, struct span reply)
+static int read_srv_records(struct dns_lookup *lookup, struct span reply)
 {
     struct srv_answer answer;
     const int status = srv_parse(reply, &answer);
@@ -139,7 +139,7 @@ static const char *describe_failure(const struct dns_query *query, int status)
 static void query_done(struct dns_query *query, int status, struct span reply)
 {
     const struct scratch_mark mark = scratch_mark();
-    struct name_lookup *lookup = OWNER_OF(query, struct family_query, query)->lookup;
+    struct dns_lookup *lookup = OWNER_OF(query, struct family_query, query)->lookup;
     const enum family family = query->type == ns_t_a ? FAMILY_IPV4 : FAMILY_IPV6;
     const unsigned families = lookup->wants_srv ? lookup->families : FAMILY_BIT(family);
 
@@ -160,13 +160,13 @@ static void query_done(struct dns_query *query, int status, struct span reply)
 
 static void become_due(struct coarse_timer *timer)
 {
-    struct name_lookup *lookup = OWNER_OF(timer, struct name_lookup, timer);
+    struct dns_lookup *lookup = OWNER_OF(timer, struct dns_lookup, timer);
 
     lookup->queued_ms = clock_now_ms();
     fair_add(lookup->group, &lookup->turn);
 }
 
-static void send_query(struct name_lookup *lookup, struct family_query *one, int type)
+static void send_query(struct dns_lookup *lookup, struct family_query *one, int type)
 {
     if (!one->lookup)
         *one = (struct family_query){ { lookup->name, type, query_done }, lookup };
@@ -175,7 +175,7 @@ static void send_query(struct name_lookup *lookup, struct family_query *one, int
 
 static void begin_round(struct fair_item *turn)
 {
-    struct name_lookup *lookup = OWNER_OF(turn, struct name_lookup, turn);
+    struct dns_lookup *lookup = OWNER_OF(turn, struct dns_lookup, turn);
 
     answer_free(&lookup->report.answer);
     lookup->report =
@@ -196,7 +196,7 @@ static void begin_round(struct fair_item *turn)
 
 void resolver_add(const struct resolve_request *request)
 {
-    struct name_lookup *lookup = xcalloc(1, sizeof *lookup + strlen(request->name) + 1);
+    struct dns_lookup *lookup = xcalloc(1, sizeof *lookup + strlen(request->name) + 1);
 
     lookup->id = request->head.id;
     lookup->families = request->srv ? ALL_FAMILIES : request->families;
@@ -212,7 +212,7 @@ void resolver_add(const struct resolve_request *request)
 
 void resolver_remove(int64_t id)
 {
-    struct name_lookup *lookup;
+    struct dns_lookup *lookup;
 
     HASH_FIND(hh, lookups, &id, sizeof id, lookup);
     if (!lookup)
