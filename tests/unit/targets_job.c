@@ -411,7 +411,8 @@ TEST(the_pod_services_that_go_with_sentinels_are_paid_for)
         checked += !is_said_to_be_cut(&run, 0);
     }
     stop(&run);
-    assert_in_range(checked, 1, (TIGHT_MIB << 20) / 2 / (least.memory + POD_SERVICES * NAME_BYTES));
+    assert_in_range(checked, 1,
+                    (TIGHT_MIB << 20) / 2 / (least.memory + (size_t)POD_SERVICES * NAME_BYTES));
 }
 
 int main(void)
