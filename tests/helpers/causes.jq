@@ -173,6 +173,8 @@ def workload_cases:
         warning("Deployment"; "web"; "FailedCreate"; "exceeded quota: team")),
     rather("cannot-create-pods"; "terminating"; service, workload("StatefulSet"; "web"), (pod | unready | .metadata.deletionTimestamp = at("02:50"))),
     finds("second-workload"; "suspect"; "StatefulSet web and StatefulSet worker"; service, (pod | owned("StatefulSet"; "web")), (pod(2) | owned("StatefulSet"; "worker"))),
+    finds("second-workload"; "suspect"; "Deployment web and StatefulSet web-cache"; service,
+        (pod | owned("ReplicaSet"; "web-5d8f") | .metadata.labels["pod-template-hash"] = "5d8f"), (pod(2) | owned("StatefulSet"; "web-cache"))),
     quiet("second-workload"; service, (pod | owned("StatefulSet"; "web")), (pod(2) | owned("StatefulSet"; "web-canary"))),
     finds("unreadable"; "fault"; "replicas cannot be read"; (service, (deployment | .spec.replicas = "2") | manifest)),
     quiet("unreadable"; (service | manifest), (pod | .status.podIP = "***"));
@@ -343,6 +345,7 @@ def slice_cases:
     finds("other-proxy"; "suspect"; "names mine"; (service | .metadata.labels["service.kubernetes.io/service-proxy-name"] = "mine"), pod),
     quiet("other-proxy"; (service | noted("service.kubernetes.io/service-proxy-name"; "mine")), pod),
     finds("write-failed"; "suspect"; "last write failed"; manual, slice, written("rejected")),
+    finds("write-failed"; "suspect"; "last write failed"; manual, slice, (written("rejected") | .object = endpoints)),
     quiet("write-failed"; manual, slice, written("conflict"));
 
 def check_cases:

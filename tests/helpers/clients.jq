@@ -39,6 +39,7 @@ def name_cases:
     (finds("no-name"; "suspect"; "there is a Service shop/a"; till, db, cluster_dns) | asked(from("a.shpo:80", "a.shop.:80"))),
     (finds("no-name"; "suspect"; "there is a Service shop/a"; till, db) | asked(from("a.shopp:80"))),
     (finds("no-name"; "fault"; "b.shop.svc.cluster.local"; till, db) | asked(from("b.shop.svc:80"))),
+    (goes("the name may be that of an unseen Service"; from("a.other:80"); "unknown"; till, db) | saying("no Service that could be seen has that name")),
     (quiet("no-name"; till, db) | asked(from("a.other:80"))),
     (finds("no-name"; "suspect"; "no Service has"; (till | .spec.dnsConfig.searches = ["corp.example"]), db, cluster_dns) | asked(from("b:80"))),
     (finds("no-name"; "suspect"; "in the manifests"; till, db | manifest) | asked(from("b:80"))),

@@ -103,6 +103,9 @@ def route_cause_cases:
     (rather("no-certificate"; "rejected"; (secure_gateway | listener_reports(condition("ResolvedRefs"; "False"; "InvalidRouteKinds"))), route, backends) | asked("https://shop.example/")),
     (quiet("no-parent"; route, backends) | asked(url, "httproute/front")),
     (finds("no-listener"; "fault"; "HTTPS shop.example:443, only HTTP"; gateway, route, backends) | asked("https://shop.example/")),
+    ((gateway_class | .spec.controllerName = "traefik.io/gateway-controller") as $traefik
+        | (finds("no-listener"; "fault"; "only HTTP other.example:80"; $traefik, gateway(listener("web"; 80) + {hostname: "other.example"}), route, backends) | asked(url)),
+          (goes("an unseen Service may translate the port"; url; "unknown"; $traefik, gateway(listener("web"; 8000)), route, backends) | saying("may translate the port"))),
     (quiet("no-listener"; (gateway(listener("web"; 8080)) | .status.addresses = [{value: "192.0.2.80"}]), controller(.), route, backends) | asked(url)),
     (finds("not-attached"; "fault"; "only routes from the namespace infra; its controller says"; admitting({}),
         (route | from_infra | reported(condition("Accepted"; "False"; "NotAllowedByListeners"))), backends) | asked(url, "httproute/front")),

@@ -218,6 +218,16 @@ checked_slice() {
     assert_equal "$(causes --at 2026-12-24T03:00:15Z db saved)" $'fault target-down\nsuspect all-targets-down'
 }
 
+@test "a change that only a new listing reveals has no exact time" {
+    { { service web && pod web-1 192.0.2.11 && pod web-2 192.0.2.12; } | listing 03:00:00
+        pod web-1 192.0.2.11 | at 03:00:05 DELETED
+        echo '{"type":"RELIST"}' | at 03:00:10
+        pod web-2 192.0.2.12 | at 03:00:11 DELETED
+        synced | at 03:00:11; } >saved
+    why --json --timeline web saved >answer
+    assert_equal "$(jq -r '.timeline[] | select(.reason == "gone") | "\(.name) \(.exact)"' answer | xargs)" "web-1 true web-2 false"
+}
+
 @test "it never tells the reader of a recording to ask one" {
     run -0 why db - < <(checked db targets=192.0.2.11 | listing 03:00:00)
     assert_line --partial "it is not being checked"
