@@ -1,4 +1,20 @@
-/* Which servers are known to lack acknowledged writes, and so may not be the primary. */
+/* Which servers may not be the primary, since they lack acknowledged writes or may do so.
+ *
+ * A bar (enum bar) is worked out anew at each decision, from what the server reports and from the
+ * facts that are remembered of it (enum past).
+ *
+ *   BAR_            The server                          The bar lifts when
+ *   OTHER_CLUSTER   holds another cluster               no listed server holds the remembered one
+ *   LOWER_TIMELINE  is on an earlier timeline           it reaches the last primary's timeline
+ *   LOST_WRITES     is the primary, back with less      it has the writes, or nobody has more
+ *   FORMER_PRIMARY  was replaced                        its history reaches its successor's
+ *   HISTORY_UNREAD  lacked writes, and tells no history it tells one, or restarts
+ *   RIVAL           claimed beside a passing primary    it wins under "two-primaries: newest"
+ *   NOT_NAMED       is not the authority's choice       the authority names it
+ *
+ * The remembered facts are cleared when the server is seen following the primary. An authority's
+ * majority lifts every bar of the server that it names. All but NOT_NAMED also lift when the last
+ * primary, or a replica of it, follows the server. */
 #ifndef HEALTH_DECIDE_BARS_H
 #define HEALTH_DECIDE_BARS_H
 

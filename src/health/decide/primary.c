@@ -109,6 +109,32 @@ static struct server *apply_acceptance(struct contest *contest)
     return NULL;
 }
 
+/* Behind two poolers, a server that has just restarted looks like two servers until it has been
+ * probed through both. */
+static bool may_have_restarted_as_another(const struct contest *contest,
+                                          const struct server *claimant)
+{
+    FOR_EACH_SERVER(server, &contest->servers)
+        if (server != claimant && server->claims && server->best_address->seen->has_restarted &&
+            server->best_address->seen->passing_since_ms >= claimant->best_address->seen->passed_ms)
+            return true;
+    return false;
+}
+
+/* Step 5. Under "two-primaries: none", nobody is ready while two servers claim the role. A rival
+ * counts as a claimant here, but a server whose data is known to be stale does not. */
+static bool is_disputed(const struct contest *contest)
+{
+    size_t claimants = 0;
+
+    FOR_EACH_SERVER(server, &contest->servers)
+        claimants +=
+            server->claims && !may_have_restarted_as_another(contest, server) &&
+            (server->bar == BAR_NONE ||
+             (server->bar == BAR_RIVAL && !(server->past & (PAST_FORMER | PAST_PASSED_OVER))));
+    return contest->settings->two_primaries == TWO_PRIMARIES_NONE && claimants > 1;
+}
+
 /* Whether this claimant may replace the last primary. A primary that keeps passing stays, unless it
  * is drained or barred, or the authority or "two-primaries: newest" prefers the claimant. A primary
  * that has only missed probes is replaced at once by a server that was promoted after its last
@@ -139,8 +165,10 @@ static bool may_be_primary_too(const struct server *primary, const struct server
              observed_is_current(primary->best_address));
 }
 
-static bool gives_way_at_every_address(const struct contest *contest, const struct server *primary,
-                                       const struct server *claimant)
+/* Whether the last primary gives way, and so does each silent server that may be the same one
+ * behind another pooler. True if there is no last primary. */
+static bool all_give_way(const struct contest *contest, const struct server *primary,
+                         const struct server *claimant)
 {
     FOR_EACH_SERVER(server, &contest->servers)
         if ((server == primary || may_be_primary_too(primary, server)) &&
@@ -184,7 +212,7 @@ static uint64_t precedence(const struct contest *contest, const struct server *s
            (uint64_t)server->was_ready << 1 | !server->backup;
 }
 
-/* Step 5. Returns the server that replaces the last primary now, or NULL. A tie chooses nobody. */
+/* Step 6. Returns the server that replaces the last primary now, or NULL. A tie chooses nobody. */
 static struct server *choose_successor(const struct contest *contest, const struct server *primary)
 {
     struct server *best = NULL;
@@ -203,33 +231,7 @@ static struct server *choose_successor(const struct contest *contest, const stru
     if (!best || is_tie || !best->can_serve || contest->is_first_round ||
         must_wait_for_others(contest, best))
         return NULL;
-    return gives_way_at_every_address(contest, primary, best) ? best : NULL;
-}
-
-/* Behind two poolers, a server that has just restarted looks like two servers until it has been
- * probed through both. */
-static bool may_have_restarted_as_another(const struct contest *contest,
-                                          const struct server *claimant)
-{
-    FOR_EACH_SERVER(server, &contest->servers)
-        if (server != claimant && server->claims && server->best_address->seen->has_restarted &&
-            server->best_address->seen->passing_since_ms >= claimant->best_address->seen->passed_ms)
-            return true;
-    return false;
-}
-
-/* Step 6. Under "two-primaries: none", nobody is ready while two servers claim the role. A rival
- * counts as a claimant here, but a server whose data is known to be stale does not. */
-static bool is_disputed(const struct contest *contest)
-{
-    size_t claimants = 0;
-
-    FOR_EACH_SERVER(server, &contest->servers)
-        claimants +=
-            server->claims && !may_have_restarted_as_another(contest, server) &&
-            (server->bar == BAR_NONE ||
-             (server->bar == BAR_RIVAL && !(server->past & (PAST_FORMER | PAST_PASSED_OVER))));
-    return contest->settings->two_primaries == TWO_PRIMARIES_NONE && claimants > 1;
+    return all_give_way(contest, primary, best) ? best : NULL;
 }
 
 static unsigned past_after_move(unsigned past, bool is_new_cluster)
@@ -412,22 +414,22 @@ void primary_decide(const struct check *settings, const struct observations *all
                                servers_identify(all, &decision->memory), decision->memory };
     struct server *primary, *successor;
 
-    start_from_published(&contest);
+    start_from_published(&contest); /* step 1 */
     primary = last_primary(&contest);
-    apply_authority(&contest, primary);
+    apply_authority(&contest, primary); /* step 2 */
     bars_learn_from_replicas(&contest); /* step 3 */
     bars_judge_claims(&contest, primary);
-    successor = apply_acceptance(&contest);
-    if (!successor && !is_disputed(&contest))
-        successor = choose_successor(&contest, primary);
+    successor = apply_acceptance(&contest);              /* step 4 */
+    if (!successor && !is_disputed(&contest))            /* step 5 */
+        successor = choose_successor(&contest, primary); /* step 6 */
     if (successor)
-        install(&contest, primary = successor);
+        install(&contest, primary = successor); /* step 7 */
     if (primary)
-        follow_primary(&contest, primary);
-    if (successor)
+        follow_primary(&contest, primary); /* step 8 */
+    if (successor) /* the other claims must now be measured against the new primary */
         bars_judge_claims(&contest, primary);
     servers_remember(&contest.servers, all, &contest.memory);
-    publish(&contest, primary, decision);
+    publish(&contest, primary, decision); /* step 9 */
     decision->memory = contest.memory;
     decision->primary_passes = primary && primary->passes;
 }

@@ -1,5 +1,10 @@
 /* The policies for a Service with the role primary. endpipe never forks a database's history: it
- * would rather have no primary than the wrong one. But routine work needs no human. */
+ * would rather have no primary than the wrong one. But routine work needs no human.
+ *
+ * A server claims the role when it passes its probe and is not drained. Its lineage is the cluster,
+ * timeline and position that it reports. An authority is the Sentinels or a replication group, and
+ * the seats are its voting members. A drill is the promotion of a replica that is not meant to take
+ * over. */
 #ifndef HEALTH_DECIDE_PRIMARY_H
 #define HEALTH_DECIDE_PRIMARY_H
 
