@@ -360,6 +360,8 @@ def check_cases:
     quiet("target-failing"; checked, ours),
     finds("problem"; "degraded"; "as reported"; checked, (ours | with_problem("TwoPrimaries"))) + {first: "two-primaries"},
     finds("problem"; "suspect"; "as reported"; checked, (ours | with_problem("FromALaterRelease"))) + {first: "from-a-later-release"},
+    finds("problem"; "suspect"; "as reported"; checked, (ours({"192.0.2.50": "all-down: kept"}) | with_problem("AllTargetsDown"))) + {first: "all-targets-down"},
+    quiet("problem"; checked, (ours | with_problem("AllTargetsDown"))),
     quiet("problem"; checked, (ours | with_problem("NoZones")));
 
 def cases: [service_cases, selector_cases, workload_cases, placement_cases, container_cases, port_cases, slice_cases, check_cases]

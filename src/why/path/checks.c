@@ -102,16 +102,47 @@ static void add_request_problems(struct subject *s, const struct path_step *step
     }
 }
 
+static void add_reported_problem(struct subject *s, const cJSON *problem)
+{
+    const char *name = json_text(problem, "reason");
+
+    if (!is_left_to_other_hops(s, name) && !walk_has_cause(s->walk, word_of(name)))
+        walk_blame(s->walk, cause_of(name, json_text(problem, "message")));
+}
+
 static void add_reported_problems(struct subject *s, const cJSON *problems)
 {
     const cJSON *problem;
 
-    cJSON_ArrayForEach(problem, problems) {
-        const char *name = json_text(problem, "reason");
+    cJSON_ArrayForEach(problem, problems)
+        add_reported_problem(s, problem);
+}
 
-        if (!is_left_to_other_hops(s, name) && !walk_has_cause(s->walk, word_of(name)))
-            walk_blame(s->walk, cause_of(name, json_text(problem, "message")));
+/* Whether a target is ready on its own merit, and not only because no target is healthy. */
+static bool has_healthy_target(const struct subject *s)
+{
+    bool has_ready = false;
+
+    for (const struct endpoint_row *row =
+             rows_of(s->walk->model, &(struct row_scope){ s->item->namespace, s->item->name });
+         row; row = row->next) {
+        if (row->verdict == REASON_ALL_DOWN)
+            return false;
+        has_ready |= row->is_checked && row_state(row) == PRESENCE_READY;
     }
+    return has_ready;
+}
+
+/* A slice's problems are written some seconds after its endpoints, so that they never delay a
+ * failover. The endpoints may thus show that AllTargetsDown is already over. */
+static void add_problems_on_slice(struct subject *s, const cJSON *problems)
+{
+    const cJSON *problem;
+
+    cJSON_ArrayForEach(problem, problems)
+        if (problem_named(json_text(problem, "reason")) != PROBLEM_ALL_TARGETS_DOWN ||
+            !has_healthy_target(s))
+            add_reported_problem(s, problem);
 }
 
 static const cJSON *present_status(const struct subject *s)
@@ -167,7 +198,7 @@ static bool add_present_problems(struct subject *s)
             json_string(json_at(slice->json, "metadata.annotations"), ANNOTATION_PROBLEMS);
 
         if (text && slice->is_checked && (!status || model->input == INPUT_CLUSTER))
-            add_reported_problems(s, json_parse(span_of(text), NULL));
+            add_problems_on_slice(s, json_parse(span_of(text), NULL));
     }
     return status != NULL;
 }
