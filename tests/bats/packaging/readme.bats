@@ -100,12 +100,16 @@ install_ingress_class() {
 }
 
 @test "a PostgreSQL primary gets behind a Service as written, and the Service follows a promotion" {
-    local story='A database outside the cluster'
+    local story='A database outside the cluster' commands
     PROBE_PASSWORD=example postgres_new 192.0.2.11
     postgres_standby 192.0.2.12 192.0.2.11
     as_user "$story" 1
     "${TYPED[@]}"
+    mapfile -t commands < <(example ../README 'Try it on a throwaway cluster' | sed 's/ &$//')
+    env -C "$ROOT" bash -ec "${commands[0]}"
+    start disconnect bash -c "exec ${commands[1]}"
     as_user 'Try it on a throwaway cluster'
+    TYPED[-1]="exec ${commands[2]}"
     start pipeline "${TYPED[@]}"
     as_user "$story" 3
     "${TYPED[@]}"
@@ -114,6 +118,11 @@ install_ingress_class() {
     postgres_stop 192.0.2.11
     postgres_sql 192.0.2.12 'SELECT pg_promote()'
     NS=default eventually prints 192.0.2.12 ready_in pg-primary
+    run -0 kubectl why -n default svc/pg-primary
+    refute_output --partial 'no target is the primary'
+    run -0 kubectl get service -n default pg-primary -o 'jsonpath={.spec.clusterIP}'
+    eventually prints 192.0.2.12 postgres_sql "$output" 'SELECT inet_server_addr()'
+    "$ROOT/scripts/cluster" stop-one proxy
 }
 
 @test "the composed examples work, and write nothing" {
