@@ -70,9 +70,8 @@ bool documents_next(struct scan *s)
         } else if (*s->p == '\x1E') {
             s->p++;
         } else if (*s->p == '#') {
-            const char *newline = memchr(rest.p, '\n', rest.len);
-
-            s->p = newline ? newline : s->end;
+            while (s->p < s->end && *s->p != '\n' && *s->p != '\r')
+                s->p++;
         } else {
             return true;
         }

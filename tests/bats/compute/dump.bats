@@ -76,10 +76,11 @@ END
     sed -n '/^items:/,/^kind:/{/^items:\|^kind:/d;s/^- /---\n/;s/^  //;p}' "$DUMPS/list.yaml" | reads_as_clean
 }
 
-@test "a BOM, CRLF, blank lines and UTF-16 change nothing" {
+@test "a BOM, CRLF or CR, blank lines and UTF-16 change nothing" {
     for file in "$DUMPS"/{list.json,list.yaml,events.json}; do
         { printf '\xef\xbb\xbf' && cat "$file"; } | reads_as_clean
         sed 's/$/\r/' "$file" | reads_as_clean
+        { echo '# a comment' && cat "$file"; } | tr '\n' '\r' | reads_as_clean
         { echo && sed G "$file"; } | reads_as_clean
         { printf '\xff\xfe' && sed 's/$/\r/' "$file" | iconv -t UTF-16LE; } | reads_as_clean
         { printf '\xfe\xff' && iconv -t UTF-16BE "$file"; } | reads_as_clean
