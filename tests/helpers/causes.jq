@@ -188,6 +188,8 @@ def placement_cases:
     finds("unschedulable"; "fault"; "1 of 4 nodes with the taint team=ml:NoSchedule"; service, (pod | unplaced
         | .spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms = [{matchExpressions: [{key: "gpu", operator: "Exists"}]}])),
     finds("unschedulable"; "degraded"; "with 4 of cpu in all, where it requests 64"; service, pod, (pod(2) | unplaced | container(.resources.requests.cpu = "64"))),
+    finds("unschedulable"; "fault"; "Insufficient memory.$"; service,
+        (pod | unplaced | .status.conditions[0].message |= sub(" preemption"; " no new claims to deallocate, preemption"))),
     finds("unschedulable"; "fault"; "asks for 6Gi of memory.*Insufficient memory.$"; service, (pod | unplaced | container(.resources.requests.memory = "6Gi"))),
     finds("unschedulable"; "fault"; "PersistentVolumeClaim data does not exist"; service, (pod | unplaced | claims)),
     finds("unschedulable"; "fault"; "StorageClass fast does not exist"; service, (pod | unplaced | claims), claim("Pending"; "fast")),
@@ -235,6 +237,9 @@ def container_cases:
     quiet("crash"; service, pod, (pod(2) | waiting("CrashLoopBackOff") | noted("endpoint-controller/why-ignore"; "image, crash"))),
     finds("liveness-probe"; "suspect"; "killed by its liveness probe .GET /live on port 8080., which allows it 30s to start: .*500"; service,
         (pod | probed("liveness"; "/live?key=MARKER"; 8080) | died("Error"; 137; 4) | restarted_at("02:58")), warning("Unhealthy"; "Liveness probe failed: statuscode: 500")),
+    finds("liveness-probe"; "suspect"; "killed by its liveness probe.*; last Completed, exit 0; 4 restarts"; service,
+        (pod | probed("liveness"; "/"; 8080) | died("Completed"; 0; 4) | restarted_at("02:58")),
+        (warning("Unhealthy"; "Liveness probe failed: statuscode: 500") | .count = 12)),
     finds("liveness-probe"; "fault"; "probably killed by its liveness probe .GET / on port 81.*; the container declares only 8080"; service,
         (pod | probed("liveness"; "/"; 81) | probed("readiness"; "/"; 8080) | unready | died("Error"; 137; 4)), warning("Unhealthy"; "")),
     rather("liveness-probe"; "crash"; service, (pod | probed("liveness"; "/"; 8080) | waiting("CrashLoopBackOff") | died("Error"; 1; 40)

@@ -26,11 +26,13 @@ static const char *logs_command(const struct walk *walk, const struct item *pod,
                           : NULL);
 }
 
-/* What follows "preemption:" only repeats that evicting other pods would not help. */
+/* The end of the message only says what the scheduler has tried in vain: to free the devices that
+ * were claimed for the pod, and to evict other pods. */
 static const char *scheduler_says(const cJSON *pod)
 {
     const char *message = json_text(condition_of(pod, "PodScheduled"), "message");
-    const char *rest = strstr(message, " preemption:");
+    const char *claims = strstr(message, " no new claims to deallocate");
+    const char *rest = claims ? claims : strstr(message, " preemption:");
 
     return message_after_colon(rest ? scratch_copy(message, (size_t)(rest - message)) : message);
 }
@@ -231,12 +233,13 @@ struct cause pod_restart_cause(struct walk *walk, const struct item *pod)
                                                                        : (struct cause){ 0 };
 
         if (!cause.type && keeps_restarting(walk, c)) {
-            cause = (struct cause){
-                CAUSE_RESTARTING, pod,
-                .summary = scratch_printf(
-                    "%s is ready now, but was restarted recently%s", c->title,
-                    container_last_end(c) ? scratch_printf("; last %s", container_end_text(c)) : "")
-            };
+            cause =
+                (struct cause){ CAUSE_RESTARTING, pod,
+                                .summary = scratch_printf(
+                                    "%s is ready now, but was restarted recently%s", c->title,
+                                    container_last_end(c)
+                                        ? scratch_printf("; last %s", container_end_text(c, false))
+                                        : "") };
             cause.message = scratch_printf("%s%s", cause.summary, container_restarts_text(c));
         }
         if (cause.type) {

@@ -59,13 +59,13 @@ static const char *exit_meaning(int64_t code)
     }
 }
 
-const char *container_end_text(const struct container *c)
+const char *container_end_text(const struct container *c, bool was_told_to_stop)
 {
     const cJSON *end = container_last_end(c);
     const char *reason = json_filled(end, "reason");
     const char *limit = json_filled(json_at(c->spec, "resources.limits"), "memory");
     const int64_t code = json_int(end, "exitCode", 0);
-    const char *meaning = exit_meaning(code);
+    const char *meaning = code == 0 && was_told_to_stop ? "" : exit_meaning(code);
 
     if (text_equal(reason, "OOMKilled"))
         meaning = limit ? scratch_printf(", at its memory limit of %s", limit) : "";
@@ -88,7 +88,7 @@ static struct pod_trouble crash(const struct container *c, const char *state)
                                   !end                                     ? ""
                                   : json_at(c->status, "state.terminated") ? ": "
                                                                            : "; last ",
-                                  end ? container_end_text(c) : ""),
+                                  end ? container_end_text(c, false) : ""),
                    container_restarts_text(c));
 }
 

@@ -148,10 +148,10 @@ bool probe_is_early(const struct walk *walk, const struct container *c)
                           patience_ms(probe_of(c->spec, pending_probe(c))) + ALLOWANCE_MS);
 }
 
-static const char *past_text(const struct container *c)
+static const char *past_text(const struct container *c, bool was_killed)
 {
     return scratch_printf("%s%s%s", container_last_end(c) ? "; last " : "",
-                          container_last_end(c) ? container_end_text(c) : "",
+                          container_last_end(c) ? container_end_text(c, was_killed) : "",
                           container_restarts_text(c));
 }
 
@@ -187,8 +187,9 @@ struct cause probe_failure(struct walk *walk, const struct item *pod, const stru
                                scratch_printf("it stands by, since only one pod passes its %s",
                                               probe_title(c->spec, kind)),
                                HARM_NOTE };
-    cause.message = scratch_printf("%s%s%s%s", cause.summary, message_after_colon(warning.message),
-                                   cause.type == CAUSE_PROBE_PORT ? odd_port : "", past_text(c));
+    cause.message =
+        scratch_printf("%s%s%s%s", cause.summary, message_after_colon(warning.message),
+                       cause.type == CAUSE_PROBE_PORT ? odd_port : "", past_text(c, false));
     return cause;
 }
 
@@ -239,7 +240,7 @@ static struct cause kill_by(const struct item *pod, const struct container *c, e
 
     return (struct cause){ CAUSE_LIVENESS_PROBE, pod,
                            scratch_printf("%s%s%s%s", summary, message_after_colon(warning.message),
-                                          odd_port_text(c->spec, kind), past_text(c)),
+                                          odd_port_text(c->spec, kind), past_text(c, true)),
                            .summary = summary };
 }
 
