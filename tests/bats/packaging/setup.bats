@@ -9,7 +9,7 @@ release_site() {
     SITE=site/v1.34.7/bin/linux/$(dpkg --print-architecture)
     mkdir -p "$SITE" commands
     printf v1.34.7 >site/stable-1.34.txt
-    for name in kube-apiserver kube-controller-manager kube-proxy kubectl; do
+    for name in kube-apiserver kube-controller-manager kube-proxy kubectl kube-scheduler kubelet; do
         echo "the text of $name" >"$SITE/$name"
         sha256sum <"$SITE/$name" | head -c 64 >"$SITE/$name.sha256"
     done
@@ -54,12 +54,15 @@ binaries() {
     env -i PATH="$PWD/commands" HOME="$PWD/home" {KUBERNETES,TOOLS}_RELEASE_URL=http://192.0.2.1:8080 "$ROOT/scripts/binaries" "$@"
 }
 
-@test "Kubernetes' release binaries are fetched once" {
+@test "Kubernetes' release binaries are fetched once, and those of a node only when they are asked for" {
     release_site
     run -0 --separate-stderr binaries kubernetes
     assert_output "$PWD/home/.cache/endpipe/kubernetes-1.34/bin"
-    diff -r -x '*.sha256' "$SITE" "$output"
+    diff -r -x '*.sha256' -x kube-scheduler -x kubelet "$SITE" "$output"
     assert [ -x "$output/kube-proxy" ]
+    assert [ ! -e "$output/kubelet" ]
+    run -0 --separate-stderr binaries node
+    diff -r -x '*.sha256' "$SITE" "$output"
     stop site
     run -0 binaries kubernetes
     assert_output "$PWD/home/.cache/endpipe/kubernetes-1.34/bin"
