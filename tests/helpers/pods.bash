@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # Stands in for the kubelet: runs a container of a real Pod object from the programs installed under
 # $PUBLIC/usr, as process 1, unprivileged, on a read-only root, with the pod's own command,
-# arguments, environment, volumes and ServiceAccount token. It shares the test's network. With
-# IMAGE_ROOT, it runs in those files of the image instead.
+# arguments, environment, volumes and ServiceAccount token. It shares the test's network.
+# It starts a pod in a moment, which suits tests of roles and options. node.bash has a real kubelet.
 
 # pod_of NAMESPACE [INDEX]: a pod that the Deployment's controller made.
 pod_of() {
@@ -30,9 +30,9 @@ command_line() {
             | . + "\u0000"'
 }
 
-# mount_volumes NAME POD: fills a directory for each of the container's volumes, and lists the mounts.
+# mount_volumes NAME POD: makes the token's directory and an empty one for each volume, and lists the mounts.
 mount_volumes() {
-    local namespace account volume target secret key value
+    local namespace account volume target
     read -r namespace account < <(jq -r '"\(.metadata.namespace) \(.spec.serviceAccountName)"' <<<"$2")
     mkdir -p "$1.volumes/account"
     api "/api/v1/namespaces/$namespace/serviceaccounts/$account/token" -H 'Content-Type: application/json' \
@@ -40,37 +40,18 @@ mount_volumes() {
     printf %s "$namespace" >"$1.volumes/account/namespace"
     cp "$CLUSTER_DIR/ca.crt" "$1.volumes/account/"
     echo "$PWD/$1.volumes/account /var/run/secrets/kubernetes.io/serviceaccount ro"
-    while read -r volume target secret; do
-        volume=$PWD/$1.volumes/$volume
-        install -d -m 777 "$volume"
-        if [[ $secret ]]; then
-            mkdir "$volume/..1" && ln -s ..1 "$volume/..data" # as the kubelet lays a Secret out
-            while read -r key value; do
-                base64 -d <<<"$value" >"$volume/..1/$key" && ln -s "..data/$key" "$volume/$key"
-            done < <(api "/api/v1/namespaces/$namespace/secrets/$secret" | jq -r '.data | to_entries[] | "\(.key) \(.value)"')
-            echo "$volume $target ro"
-        else
-            echo "$volume $target rw"
-        fi
-    done < <(jq -r '.spec | .containers[0].volumeMounts[]? as $mount | .volumes[] | select(.name == $mount.name)
-        | "\(.name) \($mount.mountPath) \(.secret.secretName // "")"' <<<"$2")
+    while read -r volume target; do
+        install -d -m 777 "$1.volumes/$volume"
+        echo "$PWD/$1.volumes/$volume $target rw"
+    done < <(jq -r '.spec.containers[0].volumeMounts[]? | "\(.name) \(.mountPath)"' <<<"$2")
     chmod -R a+rX "$1.volumes"
 }
 
-# choose_entry POD: sets ENTRY to a command that runs another with the container's user and capabilities.
+# Sets ENTRY to a command that runs another with a container's user and its first variables.
 choose_entry() {
-    local capabilities
-    capabilities=$(jq -r '.spec.containers[0].securityContext | select(.runAsUser == 0)
-        | "-all,+" + (.capabilities.add | join(",+") | ascii_downcase)' <<<"$1")
     choose_unprivileged
-    if [[ ${IMAGE_ROOT:-} ]]; then
-        ENTRY=(chroot --userspec 65532:65532 --groups '' "$IMAGE_ROOT" env -i PATH=/usr/bin:/bin)
-    elif [[ $capabilities ]]; then
-        ENTRY=(setpriv --bounding-set "$capabilities" --no-new-privs env -i PATH="$PUBLIC/usr/bin:$SYSTEM_PATH")
-    else
-        ENTRY=("${UNPRIVILEGED[@]}" env -i PATH="$PUBLIC/usr/bin:$SYSTEM_PATH")
-    fi
-    ENTRY+=(HOME=/ KUBERNETES_SERVICE_HOST=192.0.2.1 KUBERNETES_SERVICE_PORT=6443)
+    ENTRY=("${UNPRIVILEGED[@]}" env -i PATH="$PUBLIC/usr/bin:$SYSTEM_PATH" HOME=/
+        KUBERNETES_SERVICE_HOST=192.0.2.1 KUBERNETES_SERVICE_PORT=6443)
 }
 
 # start_container NAME POD [ARGUMENT]...: like "start", for the pod's container named endpipe.
@@ -79,17 +60,17 @@ start_container() {
     command_line "$2" endpipe >"$1.command"
     mapfile -d '' words <"$1.command"
     mount_volumes "$1" "$2" >"$1.mounts"
-    choose_entry "$2"
+    choose_entry
     start "$1" unshare --mount --pid --fork --kill-child "$ROOT/tests/helpers/run-container" "$PWD/$1.mounts" \
         "${ENTRY[@]}" "${words[@]}" "${@:3}"
 }
 
-# exec_in NAME POD COMMAND...: as "kubectl exec" would, with the container's mounts and variables.
+# exec_in NAME COMMAND...: as "kubectl exec" would, with the container's mounts and variables.
 exec_in() {
     local variables
     mapfile -d '' variables < <(grep -z '^[A-Z_]*=' "$1.command")
-    choose_entry "$2"
-    nsenter --target "$(pgrep -P "$(<"$1.pid")")" --mount --pid "${ENTRY[@]}" "${variables[@]}" "${@:3}"
+    choose_entry
+    nsenter --target "$(pgrep -P "$(<"$1.pid")")" --mount --pid "${ENTRY[@]}" "${variables[@]}" "${@:2}"
 }
 
 # stop_container NAME: sends SIGTERM to its process 1, and returns the exit status.
@@ -102,5 +83,5 @@ stop_container() {
 # kubelet_probe POD (livenessProbe | readinessProbe)
 kubelet_probe() {
     curl -fsS -m 5 "http://$(jq -r --arg probe "$2" '.spec.containers[0] | .[$probe].httpGet as $get
-        | "\($get.host // "192.0.2.1"):\(.ports[] | select(.name == $get.port).containerPort)\($get.path)"' <<<"$1")"
+        | "192.0.2.1:\(.ports[] | select(.name == $get.port).containerPort)\($get.path)"' <<<"$1")"
 }

@@ -73,6 +73,15 @@ follow() {
     commands=$(example "$@") && bash -euo pipefail -c "$commands"
 }
 
+# typed_in HEADING [N]: the commands of that example of the README. In a transcript, that is the line with "$".
+typed_in() { example ../README "$@" | sed '/^\$ /{s///;q}'; }
+
+# prints_as_shown HEADING N COMMAND...: COMMAND prints the rest of that transcript of the README, but for ages.
+prints_as_shown() {
+    local no_times='s/  +(>?[0-9]+[smh]|-|FOR)  +/  AGE  /'
+    diff <(example ../README "$1" "$2" | sed -E "1d; $no_times") <("${@:3}" 2>&1 | sed -E "$no_times")
+}
+
 programs() { ls "$PLAIN/bin"; }
 pipelines() { find "$ROOT/pipelines" -type f -perm -u+x -printf '%f\n' | sort; }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# The chart over time: its process 1, an upgrade to persistent recordings, and an uninstall.
+# The chart over time: its process 1, and an upgrade to persistent recordings.
 
 load ../helpers/common
 load ../helpers/shipping
@@ -7,7 +7,6 @@ load ../helpers/pods
 load ../helpers/deploy
 
 chart() { helm "$1" endpipe deploy/chart --namespace "$NS" --set image.repository=registry.example/endpipe "${@:2}"; }
-lease_names() { kubectl get leases --namespace endpipe -o name | cut -d / -f 2 | xargs; }
 
 @test "process 1 leaves no zombie, even of the children of a prober that is killed" {
     local first_process orphan
@@ -41,21 +40,4 @@ lease_names() { kubectl get leases --namespace endpipe -o name | cut -d / -f 2 |
     done
     helm uninstall endpipe --namespace "$NS"
     kubectl get persistentvolumeclaim recordings-endpipe-recorder-0 --namespace "$NS" -o json | jq -e '.metadata.deletionTimestamp | not'
-}
-
-@test "an uninstall leaves only the Leases that remember Services, and the guide's next step leaves none" {
-    controllers_on garbage-collector-controller
-    checked_service
-    follow deploy 'Install the chart'
-    run_pod endpipe targets
-    memory_lease disconnect.covered '.metadata.namespace = "endpipe"' | put
-    eventually prints "disconnect.covered endpipe-targets settings.$NS.db" lease_names
-    follow deploy Uninstalling 2 # the pod still runs meanwhile, as it would
-    stop_container first || true # it has lost its rights
-    prints "settings.$NS.db" lease_names
-    follow deploy 'After targets'
-    prints "" lease_names
-    prints "" published_kinds
-    prints "" kubectl get clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings \
-        -l app.kubernetes.io/name=endpipe -o name
 }

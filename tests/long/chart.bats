@@ -12,29 +12,6 @@ install_chart() {
     helm install endpipe deploy/chart --namespace "$NS" --set image.repository=registry.example/endpipe --set "$*"
 }
 
-@test "a profile from the Secret reaches the probe" {
-    controllers_on garbage-collector-controller
-    cat >answer <<'END'
-if sed '/^\r$/q' | grep -q 'Bearer example'; then status=200; else status=401; fi
-printf 'HTTP/1.1 %s X\r\nContent-Length: 0\r\n\r\n' "$status"
-END
-    start backend socat TCP-LISTEN:8080,bind=192.0.2.10,fork,reuseaddr EXEC:'sh answer'
-    mkdir profiles
-    echo "{namespaces: [$NS], addresses: [192.0.2.0/24], headers: {Authorization: Bearer example},
-        send-unverified: true, checks: [http], ports: [8080]}" >profiles/api.yaml
-    service api 'del(.spec.selector) | .metadata.annotations = ({enable: "true", targets: "192.0.2.10", check: "http",
-        profile: "api", interval: "500ms", "all-down": "empty"} | with_entries(.key |= "endpoint-controller/" + .))' | put
-    follow deploy 'Install the chart'
-    follow deploy 'Give probes their passwords'
-    has_profiles() { pod_for endpipe targets | grep secretName; }
-    eventually has_profiles
-    run_pod endpipe targets
-    eventually prints 192.0.2.10 ready_in api
-    stop_container first
-    follow deploy Uninstalling 2
-    service api | delete
-}
-
 @test "with rights in one namespace, it works and records there, and asks for nothing elsewhere" {
     checked_service
     namespace elsewhere | put
@@ -45,7 +22,7 @@ END
     run_pod "$NS" targets
     eventually prints 192.0.2.10 ready_in db
     NS=elsewhere prints "" published_kinds
-    explains() { exec_in first "$POD" endpipe-why --timeline "$NS/db" | grep '192.0.2.11.*refused'; }
+    explains() { exec_in first endpipe-why --timeline "$NS/db" | grep '192.0.2.11.*refused'; }
     eventually explains
     stop_container first
     rm -r first.volumes
@@ -82,32 +59,6 @@ END
     helm upgrade endpipe deploy/chart --namespace "$NS" --reuse-values --set flowSchema.enabled=true
     eventually prints workload-high level_of /apis/discovery.k8s.io/v1/endpointslices
     eventually prints leader-election level_of "/apis/coordination.k8s.io/v1/namespaces/$NS/leases/endpipe-targets"
-}
-
-@test "disconnect runs with NET_ADMIN and NET_RAW alone, from the chart and from the kustomization" {
-    local home
-    is_watching() {
-        jq -se --arg user "system:serviceaccount:$1:endpipe-disconnect" \
-            'map(select(.user.username == $user and .verb == "watch").objectRef.resource) | unique == ["endpointslices", "services"]' "$AUDIT"
-    }
-    install_chart pipelines.targets.enabled=false
-    namespace endpipe-targets | put
-    cluster start-proxy
-    pipeline=disconnect follow deploy 'Deploy with kustomize'
-    node node-1 zone-a '.metadata.labels["kubernetes.io/os"] = "linux"' | put
-    for home in "$NS" endpipe-disconnect; do
-        eventually pod_of "$home"
-        start_container first "$(pod_of "$home")"
-        eventually is_watching "$home"
-        eventually kubelet_probe "$(pod_of "$home")" readinessProbe
-        kubelet_probe "$(pod_of "$home")" livenessProbe
-        eventually kubectl get lease disconnect.covered -n "${home/endpipe-disconnect/endpipe-targets}"
-        jq -se --arg home "$home" 'any(.objectRef.resource == "daemonsets" and .verb == "get" and .responseStatus.code == 200
-            and .user.username == "system:serviceaccount:\($home):endpipe-disconnect")' "$AUDIT"
-        grep -x 'CapEff:.0*3000' "/proc/$(pgrep -P "$(<first.pid)")/status"
-        stop_container first
-        prints "" refused_requests "$home:endpipe-disconnect"
-    done
 }
 
 @test "in a namespace that refuses the DaemonSet's pods, the install says so and the rest is installed" {

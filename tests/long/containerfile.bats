@@ -1,21 +1,19 @@
 #!/usr/bin/env bats
-# The image that "make image" builds, run as the chart's pods would run it. This needs root.
+# What the images that "make image" builds hold. node.bats runs one under a kubelet. This needs root.
 #
 # Prepare: tests/helpers/build-image amd64 arm64
 
 load ../helpers/common
 load ../helpers/shipping
-load ../helpers/pods
-load ../helpers/deploy
 
 IMAGES=$ROOT/build/image
 IMAGE_ROOT=$IMAGES/$(dpkg --print-architecture)
-export IMAGE_ROOT
 
-# in_image COMMAND...
+# in_image COMMAND...: runs it in the image's files, as the image's user and with its PATH.
 in_image() {
-    choose_entry '{"spec": {"containers": [{}]}}'
-    unshare --mount --pid --fork "$ROOT/tests/helpers/run-container" /dev/null "${ENTRY[@]}" "$@"
+    # shellcheck disable=SC2016 # for the inner shell
+    unshare --mount --pid --fork sh -ec 'mkdir -p "$0/dev" "$0/proc" && mount --rbind /dev "$0/dev" && mount -t proc proc "$0/proc"
+        exec chroot --userspec 65532:65532 --groups "" "$0" env -i PATH=/usr/bin:/bin "$@"' "$IMAGE_ROOT" "$@"
 }
 
 @test "both images run endpipe-targets as a user that is not root, and hold under 50 MB" {
@@ -40,23 +38,6 @@ in_image() {
         assert_output --partial Usage:
         assert_equal "${stderr?}" ""
     done
-}
-
-@test "the chart's pod checks and records a Service from the image, and the reading pipelines work in it" {
-    checked_service
-    service shop '.spec.type = "NodePort"' | put
-    helm install endpipe deploy/chart --set image.repository=registry.example/endpipe --set 'allow={192.0.2.0/24}' \
-        --set recordings.enabled=true
-    kubectl create clusterrolebinding look --clusterrole cluster-admin --serviceaccount default:endpipe-targets
-    run_pod default targets
-    eventually prints 192.0.2.10 ready_in db
-    says() { exec_in first "$POD" "${@:2}" | grep -E "$1"; }
-    eventually says '192.0.2.11.*refused' endpipe-why --timeline "$NS/db"
-    says 192.0.2.10 endpipe-why "$NS/db"
-    says '"APPLY".*192.0.2.10' endpipe-replay --recompute /var/lib/endpipe/recording
-    says shop endpipe-public-endpoints --table
-    says 192.0.2.1:6443 env -u ENDPIPE_RECORD endpipe-apiservers --once
-    stop_container first
 }
 
 @test "the image knows time zones and UTF-16, and has its certificates where OpenSSL looks" {

@@ -55,7 +55,7 @@ pipeline_leader() { api "/apis/coordination.k8s.io/v1/namespaces/endpipe-$pipeli
     follow why 'Keep a flight recorder' 1
     { service web && pod web-1 192.0.2.11 && pod web-2 192.0.2.12 "$UNREADY"; } | put
     run_pod endpipe recorder
-    knows_of() { exec_in first "$POD" endpipe-why --at "$(date -u +%FT%T.%3NZ)" "$NS/web" | grep "$1"; }
+    knows_of() { exec_in first endpipe-why --at "$(date -u +%FT%T.%3NZ)" "$NS/web" | grep "$1"; }
     eventually knows_of web-2
     moment=$(date -u +%FT%T.%3NZ)
     pod web-2 192.0.2.12 | delete
@@ -65,7 +65,7 @@ pipeline_leader() { api "/apis/coordination.k8s.io/v1/namespaces/endpipe-$pipeli
     run -1 follow why 'Keep a flight recorder' 2
     assert_output --partial "pod endpipe-recorder-0 does not have a host assigned"
     read -ra ask < <(example why 'Keep a flight recorder' 2 | sed "s/.* -- //; s/03:12/$moment/; s/shop/$NS/")
-    run -0 exec_in first "$POD" "${ask[@]}"
+    run -0 exec_in first "${ask[@]}"
     assert_line --regexp 'web-2.*not-ready'
     refute_output --partial web-3
     stop_container first

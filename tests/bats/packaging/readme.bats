@@ -24,14 +24,13 @@ as_user() {
     choose_unprivileged
     TYPED=("${UNPRIVILEGED[@]}" env -i -C "$PUBLIC/home" HOME="$PUBLIC/home"
         PATH="$PUBLIC/local/bin:$SYSTEM_PATH" KUBECONFIG="$PUBLIC/kubeconfig"
-        bash -e -o pipefail -c "$(example ../README "$@" | sed '/^\$ /{s///;q}')")
+        bash -e -o pipefail -c "$(typed_in "$@")")
 }
 
 # answers_as_shown HEADING N: the command after "$" prints the lines below it, but for ages.
 answers_as_shown() {
-    local no_times='s/  +(>?[0-9]+[smh]|-|FOR)  +/  AGE  /'
     as_user "$@"
-    diff <(example ../README "$@" | sed -E "1d; $no_times") <("${TYPED[@]}" 2>&1 | sed -E "$no_times")
+    prints_as_shown "$1" "$2" "${TYPED[@]}"
 }
 
 # As the chart of an ingress controller does.
