@@ -309,7 +309,7 @@ await_wanted_slices() {
     decided 1 "9 b" | applies ""
     decided 2 "4 b" >stale.json
     run -111 k8s-apply <stale.json
-    assert_equal "$output" "k8s-apply: 1 object was not written"
+    assert_equal "$(grep -v 'the stream is .* old' <<<"$output")" "k8s-apply: 1 object was not written"
     applies "update planned web-a" --dry-run <stale.json
     decided 2 "5 b" | applies "update ok web-a"
     assert_equal "$(stamp)" "6 b"
