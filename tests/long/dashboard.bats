@@ -37,8 +37,9 @@ primaries() {
 @test "each query of the dashboard gets data, and the first panel tells the new primary and since when" {
     local began=$EPOCHSECONDS query selector label moved seen service primary since
     shipped_dashboard >dashboard.json
-    stop pipeline
-    stop disconnect
+    # Both have only just been started, so the signal may come before they handle it.
+    stop pipeline || (($? == 143))
+    stop disconnect || (($? == 143))
     ENDPIPE_METRICS_ADDRESS=127.0.0.1:9001 start_pipeline
     start disconnect "$PIPELINES/disconnect" --namespace "$NS" --metrics-address 127.0.0.1:9002
     cat >prometheus.yaml <<END
