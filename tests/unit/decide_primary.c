@@ -467,6 +467,22 @@ TEST(a_history_that_the_primary_tells_late_is_remembered)
     assert_int_equal(last.choices[B].bar, BAR_LOWER_TIMELINE);
 }
 
+TEST(a_restarted_primary_that_tells_its_history_late_is_still_judged)
+{
+    begin(POSTGRES);
+    rounds(2, as_instance(on(2), 1), STREAMING, refused);
+    says(A, as_instance(primary(OURS, 0, 0), 2));
+    assert_string_equal(says(A, as_instance(on(1), 2)), "");
+    assert_int_equal(last.choices[A].bar, BAR_LOWER_TIMELINE);
+}
+
+TEST(a_restarted_primary_that_never_tells_its_history_again_is_served)
+{
+    begin(POSTGRES);
+    rounds(2, as_instance(on(2), 1), STREAMING, refused);
+    assert_string_equal(rounds(10, as_instance(primary(OURS, 0, 0), 2), STREAMING, refused), "A");
+}
+
 TEST(an_answer_from_before_a_restore_does_not_replace_an_adopted_history)
 {
     begin("'check':'mysql'");
@@ -835,6 +851,8 @@ int main(void)
         cmocka_unit_test(a_former_primary_catches_up_by_its_gtids_but_not_by_its_position),
         cmocka_unit_test(no_former_primary_reaches_a_successor_that_told_no_history),
         cmocka_unit_test(a_history_that_the_primary_tells_late_is_remembered),
+        cmocka_unit_test(a_restarted_primary_that_tells_its_history_late_is_still_judged),
+        cmocka_unit_test(a_restarted_primary_that_never_tells_its_history_again_is_served),
         cmocka_unit_test(an_answer_from_before_a_restore_does_not_replace_an_adopted_history),
         cmocka_unit_test(two_poolers_before_one_instance_are_one_server),
         cmocka_unit_test(a_restart_behind_two_poolers_makes_no_rival),

@@ -277,6 +277,15 @@ static void install(struct contest *contest, struct server *successor)
     remember_seats(contest);
 }
 
+/* A probe passes even if the server cancels the query for its history. Such a report must erase
+ * neither the remembered history nor the sign of a restart, since the next is compared with both.
+ */
+static bool omits_history(const struct lineage *claimed, const struct lineage *remembered)
+{
+    return !lineage_has_history(claimed) && lineage_has_history(remembered) &&
+           !lineage_is_of_other_cluster(claimed, remembered);
+}
+
 /* Whether the primary's report replaces the remembered history. A report that is merely older than
  * the memory does not, and neither does an old report from another instance. */
 static bool renews_lineage(const struct server *primary, const struct lineage *remembered)
@@ -297,14 +306,15 @@ static void follow_primary(struct contest *contest, struct server *primary)
 {
     const struct lineage *claimed = &primary->report->lineage;
     struct memory *memory = &contest->memory;
+    const bool is_complete = !omits_history(claimed, &memory->lineage);
 
     if (primary->drained || primary->bar != BAR_NONE || primary->report->role == ROLE_REPLICA)
         return;
-    if (renews_lineage(primary, &memory->lineage))
+    if (is_complete && renews_lineage(primary, &memory->lineage))
         memory->lineage = *claimed;
     if (!primary->claims)
         return;
-    if (primary->instance)
+    if (is_complete && primary->instance)
         primary->remembered_instance = primary->instance;
     primary->past |= lineage_is_known(claimed) ? PAST_HOLDER : 0;
     memory->host = primary->best_address->location.host;
