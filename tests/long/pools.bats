@@ -171,6 +171,8 @@ outlast_the_check() {
 @test "a switchover that leaves the old primary running, read-only: the pool moves, and leaves no session" {
     postgres_pool
     postgres_sql "$A" 'ALTER SYSTEM SET default_transaction_read_only = on' 'SELECT pg_reload_conf()'
+    # A write that had begun before that still commits, and the standby must get it.
+    eventually prints 0 postgres_sql "$A" "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep' OR backend_xid IS NOT NULL"
     eventually prints 1 postgres_sql "$A" 'SELECT count(*) FROM pg_stat_replication WHERE replay_lsn = pg_current_wal_flush_lsn()'
     postgres_sql "$B" 'SELECT pg_promote()'
     pool_writes_to "$B"
