@@ -6,10 +6,10 @@ def spread(f): "\(median | f) (\(min | f)-\(max | f))";
 def row: "| \(map(tostring) | join(" | ")) |";
 
 def side($who): map(select(.who == $who)) | {
-    outage: map(.outage_ms), pickup: map(.pickup_ms | numbers), lost: (map(.lost) | median),
+    outage: map(.outage_ms), pickup: map(.pickup_ms | numbers), lost: (map(.lost) | max),
     stranded: (map(.stranded) | add), sessions: (map(.sessions_left) | add)};
 
-# Four clients make 80 writes in one interval.
+# Lost writes are those of the worst run. Four clients make 80 writes in one interval.
 def misses: [
     (select(.ours.stranded + .ours.sessions > 0) | "clients"),
     (select(.ours.lost > .theirs.lost + 80) | "writes"),
@@ -19,7 +19,7 @@ def misses: [
 def both(f): "\(.ours | f) / \(.theirs | f)";
 
 map({title: .[0].part, ours: side("endpipe"), theirs: side("HAProxy")})
-| "| Incident | Outage with endpipe, s | With HAProxy, s | Acknowledged writes lost | Clients left waiting, or on the wrong server | Sessions left there | Target missed |",
+| "| Incident | Outage with endpipe, s | With HAProxy, s | Acknowledged writes lost, at worst | Clients left waiting, or on the wrong server | Sessions left there | Target missed |",
   "|---|--:|--:|--:|--:|--:|---|",
   (.[] | [.title, (.ours, .theirs | .outage | spread(seconds)), both(.lost), both(.stranded), both(.sessions), (misses | join("; "))] | row),
   "",

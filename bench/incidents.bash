@@ -5,6 +5,7 @@
 
 A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
 primary=$A standby=$B wrong_servers=() settings=() writes=1
+check_timeout=1s # HAProxy's, which is the same as that of the recipe
 
 swap_roles() {
     local old=$primary
@@ -187,7 +188,7 @@ repair_lagging() { postgres_sql "$standby" 'SELECT pg_wal_replay_resume()' >/dev
 # Patroni. Both ask its REST API.
 
 set_up_patroni() {
-    title=$1 heading=Patroni
+    title=$1 heading=Patroni check_timeout=3s
     use_postgres
     haproxy_check=('option httpchk GET /primary' 'http-check expect status 200' 'default-server port 8008')
     patroni_new $A $B
