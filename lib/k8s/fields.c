@@ -93,20 +93,24 @@ static const struct field *const workload = ONLY(
 #define SOURCES \
     IN("secret", ONLY(KEEP("name"), KEEP("secretName"), KEEP("optional"))), \
     IN("configMap", ONLY(KEEP("name"), KEEP("optional")))
-#define POD_SPEC IN("spec", ONLY( \
-    KEEP("nodeName"), KEEP("hostname"), KEEP("subdomain"), KEEP("readinessGates"), \
-    KEEP("schedulingGates"), KEEP("schedulerName"), KEEP("nodeSelector"), KEEP("affinity"), \
-    KEEP("topologySpreadConstraints"), KEEP("hostNetwork"), KEEP("dnsPolicy"), KEEP("dnsConfig"), \
-    KEEP("hostAliases"), \
-    IN("tolerations", ONLY(KEEP("key"), KEEP("operator"), KEEP("value"), KEEP("effect"))), \
-    IN("volumes", ONLY( \
-        KEEP("persistentVolumeClaim"), SOURCES, IN("projected", ONLY(IN("sources", ONLY(SOURCES)))))), \
-    CONTAINERS("containers"), CONTAINERS("initContainers")))
+
+/* This list and pod_template have names of their own, because clang-tidy's time grows exponentially
+ * with the depth of an initializer. */
+static const struct field pod_spec[] = {
+    KEEP("nodeName"), KEEP("hostname"), KEEP("subdomain"), KEEP("readinessGates"),
+    KEEP("schedulingGates"), KEEP("schedulerName"), KEEP("nodeSelector"), KEEP("affinity"),
+    KEEP("topologySpreadConstraints"), KEEP("hostNetwork"), KEEP("dnsPolicy"), KEEP("dnsConfig"),
+    KEEP("hostAliases"),
+    IN("tolerations", ONLY(KEEP("key"), KEEP("operator"), KEEP("value"), KEEP("effect"))),
+    IN("volumes", ONLY(
+        KEEP("persistentVolumeClaim"), SOURCES, IN("projected", ONLY(IN("sources", ONLY(SOURCES)))))),
+    CONTAINERS("containers"), CONTAINERS("initContainers"),
+    { .rule = FIELD_DROP } };
 
 static const struct field *const pod_with_reasons = ONLY(
     OWNED(KEEP("helm.sh/hook"), KEEP("argocd.argoproj.io/hook"),
           KEEP("ambient.istio.io/redirection"), INJECTION),
-    POD_SPEC,
+    IN("spec", pod_spec),
     IN("status", ONLY(
         KEEP("phase"), KEEP("reason"), KEEP("podIP"), KEEP("podIPs"), KEEP("startTime"), CONDITIONS,
         STATUSES("containerStatuses"), STATUSES("initContainerStatuses"))));
@@ -118,17 +122,19 @@ static const struct field *const node_with_reasons = ONLY(
         KEEP("addresses"), KEEP("allocatable"),
         READY(ONLY(KEEP("type"), KEEP("status"), KEEP("reason"))))));
 
-#define POD_TEMPLATE IN("template", ONLY( \
-    IN("metadata", DERIVED_AND(derive_from_template_metadata, \
-        KEEP("labels"), IN("annotations", ONLY(INJECTION)))), \
-    POD_SPEC))
+static const struct field pod_template[] = {
+    IN("metadata", DERIVED_AND(derive_from_template_metadata,
+        KEEP("labels"), IN("annotations", ONLY(INJECTION)))),
+    IN("spec", pod_spec),
+    { .rule = FIELD_DROP } };
 
 static const struct field *const workload_with_reasons = ONLY(
     OWNED(KEEP("field.cattle.io/publicEndpoints"), KEEP("helm.sh/hook"),
           KEEP("argocd.argoproj.io/hook"), KEEP("downscaler/original-replicas"), KEEP("idling.*")),
     IN("spec", ONLY(
         KEEP("replicas"), KEEP("paused"), KEEP("selector"), KEEP("serviceName"), KEEP("ordinals"),
-        POD_TEMPLATE, IN("jobTemplate", ONLY(IN("spec", ONLY(POD_TEMPLATE)))))),
+        IN("template", pod_template),
+        IN("jobTemplate", ONLY(IN("spec", ONLY(IN("template", pod_template))))))),
     IN("status", ONLY(
         KEEP("replicas"), KEEP("desiredNumberScheduled"), KEEP("currentNumberScheduled"),
         KEEP("observedGeneration"), CONDITIONS)));

@@ -297,6 +297,9 @@ static bool has_item(const char *words, struct target item)
 
 bool backend_is_named_in(const struct backend *backend, const char *words)
 {
+    if (has_item(words, (struct target){ NULL, backend->addr }) ||
+        list_has_word(words, backend_address(backend)))
+        return true;
     for (const struct listing *one = backend->listings; one; one = one->next) {
         const char *host = one->source == SOURCE_LISTED ? one->name : NULL;
 
@@ -307,6 +310,5 @@ bool backend_is_named_in(const struct backend *backend, const char *words)
               has_item(words, (struct target){ .service = strchr(one->from, '/') + 1 }))))
             return true;
     }
-    return has_item(words, (struct target){ NULL, backend->addr }) ||
-           list_has_word(words, backend_address(backend));
+    return false;
 }

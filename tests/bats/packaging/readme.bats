@@ -108,8 +108,7 @@ install_ingress_class() {
     env -C "$ROOT" bash -ec "${commands[0]}"
     start disconnect bash -c "exec ${commands[1]}"
     as_user 'Try it on a throwaway cluster'
-    TYPED[-1]="exec ${commands[2]}"
-    start pipeline "${TYPED[@]}"
+    start pipeline "${TYPED[@]:0:${#TYPED[@]}-1}" "exec ${commands[2]}"
     as_user "$story" 3
     "${TYPED[@]}"
     NS=default eventually prints 192.0.2.11 ready_in pg-primary

@@ -80,9 +80,9 @@ Endpoints web 192.0.2.11"
     eventually prints '["192.0.2.1:6443"]' cat apiservers.out
     local owners="\
 cosmos Endpoints node
-apiserver_endpoints EndpointSlice manual
-apiserver_endpoints EndpointSlice node
-apiserver_endpoints Endpoints web
+endpoints EndpointSlice manual
+endpoints EndpointSlice node
+endpoints Endpoints web
 public-endpoints Deployment web
 public-endpoints Service web
 self-register EndpointSlice hook
