@@ -580,6 +580,20 @@ TEST(the_old_address_of_a_name_that_is_in_doubt_becomes_no_rival)
     assert_string_equal(rounds(4, on(3), DETACHED, DETACHED), "A");
 }
 
+TEST(a_primary_that_steps_down_late_and_unseen_can_be_promoted_again)
+{
+    begin(POSTGRES);
+    servers[A].location.host = servers[B].location.host = "db.test";
+    rounds(2, as_instance(on(1), 1), STREAMING, refused);
+    assert_string_equal(rounds(4, refused, as_instance(on(2), 2), refused), "B");
+    all.new_names_pending = true;
+    rounds(1, as_instance(on(1), 1), as_instance(on(2), 2), refused);
+    rounds(3, refused, as_instance(on(2), 2), refused);
+    says(B, DETACHED);
+    all.new_names_pending = false;
+    assert_string_equal(rounds(4, as_instance(on(3), 1), DETACHED, refused), "A");
+}
+
 TEST(a_pod_keeps_its_past_at_a_new_address)
 {
     const struct result claims = { REASON_OK, .server.role = ROLE_PRIMARY };
@@ -863,6 +877,7 @@ int main(void)
         cmocka_unit_test(a_restart_behind_two_poolers_is_no_dispute),
         cmocka_unit_test(a_primary_behind_two_poolers_gives_way_only_when_both_have_failed),
         cmocka_unit_test(the_old_address_of_a_name_that_is_in_doubt_becomes_no_rival),
+        cmocka_unit_test(a_primary_that_steps_down_late_and_unseen_can_be_promoted_again),
         cmocka_unit_test(a_pod_keeps_its_past_at_a_new_address),
         cmocka_unit_test(under_an_agent_only_a_rival_is_barred_and_only_until_it_says_no),
         cmocka_unit_test(none_serves_nobody_while_a_rival_claims_and_newest_follows_it),
