@@ -58,6 +58,6 @@ left_out() {
     uid=$(api "/api/v1/namespaces/$NS/services/web" | jq -r .metadata.uid)
     start pipeline bash -c "exec k8s-apply < <(k8s-watch services pods nodes endpointslices |
         ep-compute --omit-unused slices | sed -u 's/\"addressType\":\"IPv4\"/\"addressType\":\"none\"/')"
-    subject() { api "/api/v1/namespaces/$NS/events" | jq -r '.items[] | "\(.reason) \(.involvedObject.uid)"' | sort -u; }
+    subject() { api "/api/v1/namespaces/$NS/events?fieldSelector=reason=FailedToWrite" | jq -r '.items[] | "\(.reason) \(.involvedObject.uid)"' | sort -u; }
     eventually prints "FailedToWrite $uid" subject
 }
