@@ -278,8 +278,8 @@ static void install(struct contest *contest, struct server *successor)
 }
 
 /* A probe passes even if the server cancels the query for its history. Such a report must erase
- * neither the remembered history nor the sign of a restart, since the next is compared with both.
- */
+ * neither the remembered history nor the remembered instance, because the next complete report is
+ * compared with both. */
 static bool omits_history(const struct lineage *claimed, const struct lineage *remembered)
 {
     return !lineage_has_history(claimed) && lineage_has_history(remembered) &&
