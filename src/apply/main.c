@@ -243,6 +243,7 @@ static void start_parts(void)
         observer_add(shadow_observer(&stats));
     observer_add(&log_observer);
     writer_init(&(struct writer_settings){ .workqueue = &workqueue,
+                                           .verdicts = &verdicts,
                                            .mode = shadowing ? WRITER_STANDS_BY
                                                    : dry_run ? WRITER_PLANS
                                                              : WRITER_WRITES,

@@ -316,10 +316,9 @@ void lease_contend(bool is_running)
         begin_round(&round_timer);
 }
 
-bool lease_holds_back(const char *namespace, const char *service)
+bool lease_holds_back(const char *service)
 {
-    return started &&
-           fitness_holds_back(&fitness, table_key(namespace, service), tenure, clock_now_ms());
+    return started && fitness_holds_back(&fitness, service, tenure, clock_now_ms());
 }
 
 int64_t lease_hold_ms(void)

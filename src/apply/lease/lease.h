@@ -29,8 +29,9 @@ void lease_start(const struct lease_settings *settings);
  * leader whose renewal is late stands by once it has seen another replica's decision. */
 void lease_contend(bool is_running);
 
-/* Whether this Service's writes must wait, though the Lease is held: see fitness_holds_back. */
-bool lease_holds_back(const char *namespace, const char *service);
+/* Whether the writes of the Service "namespace/name" must wait, though the Lease is held: see
+ * fitness_holds_back. */
+bool lease_holds_back(const char *service);
 
 /* How long the writes of a Service whose targets do not answer are held back. */
 int64_t lease_hold_ms(void);

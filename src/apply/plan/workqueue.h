@@ -12,7 +12,7 @@ enum task_state {
     TASK_READY,      /* to be planned */
     TASK_WAITING,    /* waits for another slice of its Service */
     TASK_BLOCKED,    /* waits for an object that its "after" list names */
-    TASK_HELD,       /* waits for a slot in its namespace, or is held back by the election */
+    TASK_HELD,       /* waits for a slot in its namespace, the election or a new primary */
     TASK_SUPERSEDED, /* waits for a new basis: see store_is_superseded */
     TASK_SENT,
     TASK_BACKING_OFF, /* waits for its next attempt */

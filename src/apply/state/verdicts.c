@@ -9,6 +9,7 @@ enum {
     MAX_PROBLEMS = 32,
     SLACK_MS = 1000, /* added to the skew, since a replica may be busy */
     LONGEST_WAIT_MS = 86400000,
+    SUCCESSOR_WAIT_MS = 500,
 };
 
 static void classify(bool is[TALLIES], const cJSON *record)
@@ -17,6 +18,7 @@ static void classify(bool is[TALLIES], const cJSON *record)
     const char *cause = json_filled(record, "cause"), *latest = json_filled(record, "latest");
     const enum reason found = cause ? reason_named(cause) : reason;
     const enum evidence evidence = reason_evidence(found);
+    const enum evidence newest = latest ? reason_evidence(reason_named(latest)) : EVIDENCE_NONE;
     const enum tristate healthy = json_tristate(record, "healthy");
 
     is[TALLY_LISTED] = true;
@@ -32,6 +34,7 @@ static void classify(bool is[TALLIES], const cJSON *record)
     is[TALLY_UNANSWERED] = latest && !is[TALLY_ANSWERING];
     is[TALLY_SERVING] = is[TALLY_READY] && !is[TALLY_UNANSWERED];
     is[TALLY_FLAPPING] = reason == REASON_FLAPPING || found == REASON_FLAPPING;
+    is[TALLY_DISCLAIMS] = newest == EVIDENCE_OTHER_ROLE || newest == EVIDENCE_DECLINED;
 }
 
 static void drop(struct verdicts *verdicts, struct service_verdicts *service,
@@ -143,10 +146,12 @@ static void read_verdict(struct verdicts *verdicts, const cJSON *record, int64_t
     struct service_verdicts *service = service_of(verdicts, record);
     struct endpoint_verdict *old, *verdict = NULL;
     struct outage outage;
+    int64_t stepped_down_ms;
     bool was_ready;
 
     HASH_FIND_STR(service->verdicts, key, old);
     outage = old ? old->outage : (struct outage){ 0 };
+    stepped_down_ms = !old ? 0 : old->is[TALLY_READY] ? now_ms : old->stepped_down_ms;
     /* Until some target answers, assume that a target with no earlier verdict is published as
      * ready. */
     was_ready = old ? old->is[TALLY_READY] : service->counts[TALLY_ANSWERING] == 0;
@@ -156,6 +161,7 @@ static void read_verdict(struct verdicts *verdicts, const cJSON *record, int64_t
         verdict = add(verdicts, service, key, record);
         verdict->outage =
             outage_after(outage, verdict->is[TALLY_UNANSWERED], verdicts_skew_ms(service), now_ms);
+        verdict->stepped_down_ms = verdict->is[TALLY_DISCLAIMS] ? stepped_down_ms : 0;
         verdicts->health_balance += (int64_t)verdicts->healthy - (int64_t)healthy_before;
     }
     if (was_ready && !(verdict && verdict->is[TALLY_READY]))
@@ -230,6 +236,17 @@ size_t verdicts_answer_count(const struct service_verdicts *service)
 bool verdicts_is_stranded(const struct service_verdicts *service)
 {
     return service->lost_ms && service->counts[TALLY_SERVING] == 0;
+}
+
+bool verdicts_await_successor(const struct service_verdicts *service, int64_t now_ms)
+{
+    if (!service || service->primaries < 0 || service->counts[TALLY_READY] > 0 ||
+        service->counts[TALLY_LISTED] < 2)
+        return false;
+    for (const struct endpoint_verdict *v = service->verdicts; v; v = v->hh.next)
+        if (v->stepped_down_ms && now_ms < v->stepped_down_ms + SUCCESSOR_WAIT_MS)
+            return true;
+    return false;
 }
 
 /* If the Service has a role, a healthy server with the other role fails an HTTP check, so such

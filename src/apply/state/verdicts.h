@@ -21,6 +21,7 @@ enum verdict_tally {
     TALLY_ANSWERING,  /* its newest probe got a usable answer, whether yes or no */
     TALLY_UNANSWERED, /* its newest probe got no usable answer */
     TALLY_FLAPPING,   /* flapping, so its verdict may lag behind its newest probe */
+    TALLY_DISCLAIMS,  /* at its newest probe, it or its agent said that it lacks the role */
     TALLIES
 };
 
@@ -31,8 +32,9 @@ struct endpoint_verdict {
     char reason[32];
     const char *address, *target; /* stored after the key */
     int64_t port;
-    int64_t lag_s; /* of a database's replica, or -1 */
-    char key[];    /* the address, and any port and uid, with spaces between */
+    int64_t lag_s;           /* of a database's replica, or -1 */
+    int64_t stepped_down_ms; /* when it stopped being ready, if it has disclaimed the role since */
+    char key[];              /* the address, and any port and uid, with spaces between */
 };
 
 struct service_verdicts {
@@ -79,6 +81,13 @@ size_t verdicts_answer_count(const struct service_verdicts *service);
 /* Whether the Service is "stranded": no endpoint serves it, and the last one was withdrawn because
  * it did not answer. */
 bool verdicts_is_stranded(const struct service_verdicts *service);
+
+/* Whether a write that would empty the Service should wait a moment for the next primary, because
+ * the last one has just stepped down. kube-proxy programs a change at most once a second, so an
+ * empty Service would keep the clients from a successor that is found a few milliseconds later.
+ * The wait does not apply to a server that still claims the role, since that one takes writes.
+ * Takes NULL. */
+bool verdicts_await_successor(const struct service_verdicts *service, int64_t now_ms);
 
 /* Endpoints that fail their check, but not just because they have another role. */
 size_t verdicts_failed_count(const struct service_verdicts *service);

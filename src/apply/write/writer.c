@@ -19,6 +19,7 @@ struct write_slot {
 };
 
 static struct workqueue *workqueue;
+static const struct verdicts *verdicts;
 static struct ratelimit limit;
 static struct timer retry_timer;
 static struct write_slot *slots[MAX_REQUESTS + MAX_MEMORY_REQUESTS]; /* made as they are needed */
@@ -121,14 +122,18 @@ static bool has_room_for(const struct write_task *task)
     return slots_admit(workqueue, concurrency, task, clock_now_ms());
 }
 
-static bool is_held_back(const struct write_step *step)
+static bool is_held_back(const struct write_step *step, int64_t now_ms)
 {
     const struct object_state *item = step->task->item;
+    const char *service;
 
     if (lease_is_in_doubt() && !step_is_fenced(step))
         return true;
-    return object_lists_endpoints(item) && !workqueue->store->stream.once &&
-           lease_holds_back(item->id.namespace, object_service_name(item));
+    if (!object_lists_endpoints(item) || workqueue->store->stream.once)
+        return false;
+    service = table_key(item->id.namespace, object_service_name(item));
+    return lease_holds_back(service) ||
+           (!limit.draining && verdicts_await_successor(verdicts_find(verdicts, service), now_ms));
 }
 
 static void start(const struct write_step *step, int64_t now_ms)
@@ -141,7 +146,7 @@ static void start(const struct write_step *step, int64_t now_ms)
         workqueue_finish(workqueue, step->task);
     } else if (!writing) {
         workqueue_move(workqueue, step->task, TASK_STANDBY);
-    } else if (is_held_back(step)) {
+    } else if (is_held_back(step, now_ms)) {
         workqueue_move(workqueue, step->task, TASK_HELD);
     } else if (attempt_is_due(&limit, step, now_ms, &fights)) {
         send_step(free_slot(), *step);
@@ -214,6 +219,7 @@ void writer_pump(void)
 void writer_init(const struct writer_settings *settings)
 {
     workqueue = limit.queue = settings->workqueue;
+    verdicts = settings->verdicts;
     mode = settings->mode;
     concurrency = settings->concurrency;
     workqueue->admits = has_room_for;

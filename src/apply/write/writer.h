@@ -4,6 +4,7 @@
 #define APPLY_WRITE_WRITER_H
 
 #include "apply/plan/workqueue.h"
+#include "apply/state/verdicts.h"
 
 enum writer_mode {
     WRITER_WRITES,    /* whenever it holds the Lease, and otherwise stands by */
@@ -13,6 +14,7 @@ enum writer_mode {
 
 struct writer_settings {
     struct workqueue *workqueue;
+    const struct verdicts *verdicts;
     enum writer_mode mode;
     size_t concurrency;
 };

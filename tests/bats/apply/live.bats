@@ -261,6 +261,19 @@ await_wanted_slices() {
         commit && ended; } | applies "create ok web-b,delete ok web-a"
 }
 
+@test "the write that empties a Service whose primary has stepped down lets a later one go first" {
+    role() { verdict db "$1" "$2" "$3" "$4" | jq -c '.latest = .reason'; }
+    fed apply k8s-apply --concurrency 1
+    { printf '{"type":"STATUS","namespace":"%s","service":"db","checked":true,"primaries":1}\n' "$NS" &&
+        role 1 ready true ok && role 2 not-ready false replica && slice db-a 1 -2 | want APPLY && commit; } >change.json
+    tell apply <change.json
+    eventually prints "create ok db-a" last_result
+    { role 1 not-ready false replica && { slice db-a -1 -2 && slice web-a 7; } | want APPLY && commit; } >change.json
+    tell apply <change.json
+    eventually prints "update ok db-a" last_result
+    assert_equal "$(writes apply)" 3
+}
+
 @test "the log gives each address with the reason of its verdict" {
     slice web-a 4 -7 9 | put
     { verdict web 4 not-ready false timeout && verdict web 7 ready true ok && slice web-a -4 7 | want APPLY; } |
