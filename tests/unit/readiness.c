@@ -450,6 +450,36 @@ TEST(only_a_service_whose_primary_is_missing_or_in_doubt_is_hurried)
     assert_string_equal(hurried_after(11000, passes, passes, is_replica), ".");
 }
 
+/* The first target is a primary that goes on writing, and the others have applied that much. */
+static const char *hurried_with_replicas_at(int64_t wait_ms, uint64_t second, uint64_t third)
+{
+    const uint64_t written = (uint64_t)(replica.monitor.context.now_ms + wait_ms);
+    struct result standby = { REASON_OK, .server = { ROLE_REPLICA, .replicating = TRI_TRUE } };
+
+    hurried();
+    replica_flush(&replica, wait_ms - 30); /* each report takes 10 ms */
+    report(1, (struct result){ REASON_PRIMARY,
+                               .server = { ROLE_PRIMARY, .lineage = { .position = written } } });
+    standby.server.offset = second;
+    report(2, standby);
+    standby.server.offset = third;
+    report(3, standby);
+    return hurried();
+}
+
+TEST(a_replica_that_is_stuck_is_probed_at_the_moment_when_it_exceeds_max_lag)
+{
+    begin("'settings':{'check':'postgres','role':'replica','interval':'1s','max-lag':'2500ms'}"
+          "," THREE);
+    assert_string_equal(hurried_with_replicas_at(1000, 2000, 2000), ".");
+    assert_string_equal(hurried_with_replicas_at(1000, 2000, 2999), ".");
+    assert_string_equal(hurried_with_replicas_at(1000, 2000, 3999), ".");
+    assert_string_equal(hurried_with_replicas_at(1000, 2000, 4999), "2.");
+    assert_string_equal(ready(), "2 3");
+    assert_string_equal(hurried_with_replicas_at(501, 2000, 5500), ".");
+    assert_string_equal(ready(), "3");
+}
+
 TEST(haste_ends_after_a_minute_and_is_earned_back_slowly)
 {
     begin(scratch_printf(PRIMARY, ""));
@@ -1226,6 +1256,8 @@ int main(void)
                                   stop),
         cmocka_unit_test_teardown(
             a_minority_of_a_group_chooses_nobody_and_other_servers_have_no_seat, stop),
+        cmocka_unit_test_teardown(
+            a_replica_that_is_stuck_is_probed_at_the_moment_when_it_exceeds_max_lag, stop),
         cmocka_unit_test_teardown(only_a_service_whose_primary_is_missing_or_in_doubt_is_hurried,
                                   stop),
         cmocka_unit_test_teardown(haste_ends_after_a_minute_and_is_earned_back_slowly, stop),

@@ -183,6 +183,17 @@ struct result lag_judge(struct lag *lag, struct result result, const struct lag_
     return failure(result, REASON_NOT_SYNCED, "it follows no primary");
 }
 
+int64_t lag_recheck_ms(const struct lag *lag, const struct check *check, int64_t now_ms)
+{
+    const int64_t exceeds_ms = lag->goal_ms + check->max_lag + 1;
+    const int64_t left_ms = exceeds_ms - lag->missed_ms;
+    const bool is_stuck = lag->is_known && lag->goal_ms && lag->missed_ms > lag->goal_ms;
+
+    if (!is_stuck || now_ms >= exceeds_ms || left_ms >= check->interval_ms)
+        return 0;
+    return left_ms < MIN_INTERVAL_MS ? MIN_INTERVAL_MS : left_ms;
+}
+
 int64_t lag_seconds(const struct lag *lag)
 {
     int64_t seconds = lag && lag->is_known ? lag->lag_ms / 1000 : -1, step = 1;

@@ -46,6 +46,10 @@ struct lag_input {
  * there is one. The note of such a failure is in scratch. */
 struct result lag_judge(struct lag *lag, struct result result, const struct lag_input *input);
 
+/* How long after its last probe a replica that is stuck behind its goal will exceed max-lag, so
+ * that it can be probed at that moment. 0 if it is not stuck, or its usual probe comes first. */
+int64_t lag_recheck_ms(const struct lag *lag, const struct check *check, int64_t now_ms);
+
 /* The lag in seconds, rounded down by less than an eighth so that it seldom changes; or -1 if it is
  * not known. Takes NULL. */
 int64_t lag_seconds(const struct lag *lag);

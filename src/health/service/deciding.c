@@ -219,9 +219,14 @@ static void keep_choices(struct monitored_service *service, struct backend_list 
 void service_hurry(struct monitored_service *service, struct backend *backend,
                    const struct context *context)
 {
-    if (context->pace == PACE_LIVE && service_wants_primary(service) && !service->slowed_until_ms)
+    if (context->pace != PACE_LIVE || service->slowed_until_ms)
+        return;
+    if (service_wants_primary(service))
         request_hurry(&backend->request, haste_interval_ms(&service->haste, &backend->seen,
                                                            backend->choice.ready, context->now_ms));
+    else if (backend->lag && backend->choice.ready)
+        request_hurry(&backend->request,
+                      lag_recheck_ms(backend->lag, &service->targets.spec->check, context->now_ms));
 }
 
 static void update_haste(struct monitored_service *service, const struct observations *observations,
@@ -231,8 +236,6 @@ static void update_haste(struct monitored_service *service, const struct observa
 
     haste_update(&service->haste, &service->targets.spec->check, observations, choices,
                  observations->count + HASH_COUNT(sentinels), context->now_ms);
-    for (struct backend *one = service->targets.backends.table; one; one = one->hh.next)
-        service_hurry(service, one, context);
     for (struct backend *one = sentinels; one; one = one->hh.next)
         service_hurry(service, one, context);
 }
@@ -258,6 +261,8 @@ struct decided service_decide(struct monitored_service *service, struct ballot b
             &service->remembered, &decision.memory, decision.primary_passes, context->now_ms);
         update_haste(service, &observations, decision.choices, context);
     }
+    for (size_t i = 0; i < allowed.count; i++)
+        service_hurry(service, allowed.items[i], context);
     decided.memory = decision.memory;
     decided.is_new_cluster = lineage_is_of_other_cluster(&decision.memory.lineage, &before.lineage);
     return decided;

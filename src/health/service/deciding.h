@@ -15,7 +15,8 @@ struct decided {
 struct decided service_decide(struct monitored_service *service, struct ballot ballot,
                               struct context *context);
 
-/* Asks for the backend's next probe to come early, if decide/haste.h calls for that. */
+/* Asks for the backend's next probe to come early, if decide/haste.h or observe/lag.h calls for
+ * that. */
 void service_hurry(struct monitored_service *service, struct backend *backend,
                    const struct context *context);
 
