@@ -580,18 +580,27 @@ TEST(the_old_address_of_a_name_that_is_in_doubt_becomes_no_rival)
     assert_string_equal(rounds(4, on(3), DETACHED, DETACHED), "A");
 }
 
-TEST(a_primary_that_steps_down_late_and_unseen_can_be_promoted_again)
+/* A is replaced by B, claims the role once more as that instance, and later follows B unseen.
+ * Returns who is ready once A has been promoted again. */
+static const char *after_stepping_down_late(uint64_t instance, const char *shared_host)
 {
     begin(POSTGRES);
-    servers[A].location.host = servers[B].location.host = "db.test";
+    servers[A].location.host = servers[B].location.host = shared_host;
     rounds(2, as_instance(on(1), 1), STREAMING, refused);
     assert_string_equal(rounds(4, refused, as_instance(on(2), 2), refused), "B");
     all.new_names_pending = true;
-    rounds(1, as_instance(on(1), 1), as_instance(on(2), 2), refused);
+    rounds(1, as_instance(on(1), instance), as_instance(on(2), 2), refused);
     rounds(3, refused, as_instance(on(2), 2), refused);
     says(B, DETACHED);
     all.new_names_pending = false;
-    assert_string_equal(rounds(4, as_instance(on(3), 1), DETACHED, refused), "A");
+    return rounds(4, as_instance(on(3), instance), DETACHED, refused);
+}
+
+TEST(a_primary_that_steps_down_late_and_unseen_can_be_promoted_again)
+{
+    assert_string_equal(after_stepping_down_late(1, "db.test"), "A");
+    assert_string_equal(after_stepping_down_late(3, "db.test"), "A");
+    assert_string_equal(after_stepping_down_late(3, NULL), "");
 }
 
 TEST(a_pod_keeps_its_past_at_a_new_address)
