@@ -580,27 +580,50 @@ TEST(the_old_address_of_a_name_that_is_in_doubt_becomes_no_rival)
     assert_string_equal(rounds(4, on(3), DETACHED, DETACHED), "A");
 }
 
-/* A is replaced by B, claims the role once more as that instance, and later follows B unseen.
- * Returns who is ready once A has been promoted again. */
-static const char *after_stepping_down_late(uint64_t instance, const char *shared_host)
+TEST(a_primary_that_steps_down_late_and_unseen_can_be_promoted_again)
 {
     begin(POSTGRES);
-    servers[A].location.host = servers[B].location.host = shared_host;
+    servers[A].location.host = servers[B].location.host = "db.test";
     rounds(2, as_instance(on(1), 1), STREAMING, refused);
     assert_string_equal(rounds(4, refused, as_instance(on(2), 2), refused), "B");
     all.new_names_pending = true;
-    rounds(1, as_instance(on(1), instance), as_instance(on(2), 2), refused);
+    rounds(1, as_instance(on(1), 1), as_instance(on(2), 2), refused);
     rounds(3, refused, as_instance(on(2), 2), refused);
     says(B, DETACHED);
     all.new_names_pending = false;
-    return rounds(4, as_instance(on(3), instance), DETACHED, refused);
+    assert_string_equal(rounds(4, as_instance(on(3), 3), DETACHED, refused), "A");
 }
 
-TEST(a_primary_that_steps_down_late_and_unseen_can_be_promoted_again)
+TEST(a_rebuilt_member_is_barred_though_one_name_lists_the_whole_set)
 {
-    assert_string_equal(after_stepping_down_late(1, "db.test"), "A");
-    assert_string_equal(after_stepping_down_late(3, "db.test"), "A");
-    assert_string_equal(after_stepping_down_late(3, NULL), "");
+    const struct result in_term_4 = as_instance(primary(OURS, 4, 0), 2);
+
+    begin("'check':'mongodb'");
+    for (int i = A; i < SERVERS; i++)
+        servers[i].location.host = "db.test";
+    assert_string_equal(rounds(2, as_instance(STREAMING, 1), in_term_4, STREAMING), "B");
+    rounds(2, refused, in_term_4, STREAMING);
+    rounds(3, as_instance(primary(OURS, 1, 0), 9), in_term_4, STREAMING);
+    rounds(1, as_instance(DETACHED, 9), in_term_4, STREAMING);
+    rounds(1, as_instance(DETACHED, 9), DETACHED, DETACHED);
+    assert_string_equal(rounds(4, as_instance(primary(OURS, 5, 0), 9), DETACHED, DETACHED), "");
+}
+
+TEST(a_name_that_moves_back_and_a_history_that_is_unread_lift_no_bar)
+{
+    for (uint64_t instance = 1; instance <= 3; instance += 2) {
+        begin(POSTGRES);
+        servers[A].location.host = "db.test";
+        rounds(2, as_instance(on(1), 1), STREAMING, refused);
+        servers[A].location.host = NULL;
+        servers[B].location.host = "db.test";
+        assert_string_equal(rounds(4, refused, as_instance(on(2), 2), refused), "B");
+        rounds(4, refused, refused, refused);
+        servers[B].location.host = NULL;
+        servers[A].location.host = "db.test";
+        assert_string_equal(rounds(3, as_instance(on(1), instance), refused, refused), "");
+        assert_string_equal(says(A, as_instance(primary(OURS, 0, 0), instance)), "");
+    }
 }
 
 TEST(a_pod_keeps_its_past_at_a_new_address)
@@ -887,6 +910,8 @@ int main(void)
         cmocka_unit_test(a_primary_behind_two_poolers_gives_way_only_when_both_have_failed),
         cmocka_unit_test(the_old_address_of_a_name_that_is_in_doubt_becomes_no_rival),
         cmocka_unit_test(a_primary_that_steps_down_late_and_unseen_can_be_promoted_again),
+        cmocka_unit_test(a_rebuilt_member_is_barred_though_one_name_lists_the_whole_set),
+        cmocka_unit_test(a_name_that_moves_back_and_a_history_that_is_unread_lift_no_bar),
         cmocka_unit_test(a_pod_keeps_its_past_at_a_new_address),
         cmocka_unit_test(under_an_agent_only_a_rival_is_barred_and_only_until_it_says_no),
         cmocka_unit_test(none_serves_nobody_while_a_rival_claims_and_newest_follows_it),

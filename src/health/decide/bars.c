@@ -98,19 +98,15 @@ static int64_t overlap_ms(const struct observation *a, const struct observation 
            (a->passing_since_ms > b->passing_since_ms ? a->passing_since_ms : b->passing_since_ms);
 }
 
-static bool shares_host_name(const struct server *server, const struct server *other)
-{
-    const char *host = server->best_address->location.host;
-
-    return host && text_equal(host, other->best_address->location.host);
-}
-
 /* While a host name that has moved is looked up again, both its old and its new address are
  * listed. */
 static bool may_be_old_address_of_name(const struct contest *contest, const struct server *server,
                                        const struct server *primary)
 {
-    return contest->all->new_names_pending && shares_host_name(server, primary);
+    const char *host = server->best_address->location.host;
+
+    return contest->all->new_names_pending && host &&
+           text_equal(host, primary->best_address->location.host);
 }
 
 static void mark_rivals(struct contest *contest, const struct server *primary)
@@ -263,14 +259,6 @@ static bool has_written_over_lost_writes(const struct contest *contest, const st
            lineage_reaches(&server->report->lineage, &contest->memory.lineage);
 }
 
-/* Whether a server on a lower timeline may only be late in stepping down, and not rebuilt. Either
- * it has not restarted since it was the primary, or a name may be moving from it to the primary. */
-static bool may_be_stepping_down(const struct server *server, const struct server *primary)
-{
-    return server->instance == server->remembered_instance ||
-           (primary && primary != server && primary->passes && shares_host_name(server, primary));
-}
-
 /* Remembers which instance has claimed the role while it lacked writes.
  *
  * A former primary with GTIDs is left out: a GTID names the server that wrote it, so that server's
@@ -280,8 +268,7 @@ static bool may_be_stepping_down(const struct server *server, const struct serve
  * The note is dropped when the server follows a source, and not as soon as it is a replica. A
  * rebuilt MongoDB learns the set's term, steps down, and elects itself in a higher term without
  * having copied anything. */
-static void note_lacking_writes(const struct contest *contest, struct server *server,
-                                const struct server *primary)
+static void note_lacking_writes(const struct contest *contest, struct server *server)
 {
     const struct lineage *claimed = &server->report->lineage;
 
@@ -295,7 +282,7 @@ static void note_lacking_writes(const struct contest *contest, struct server *se
         server->past |= PAST_ROLLED_BACK;
     else if (server->claims && lineage_has_history(claimed) &&
              (server->bar == BAR_LOST_WRITES || server->bar == BAR_OTHER_CLUSTER ||
-              (server->bar == BAR_LOWER_TIMELINE && !may_be_stepping_down(server, primary)) ||
+              server->bar == BAR_LOWER_TIMELINE ||
               (server->bar == BAR_FORMER_PRIMARY && !claimed->gtids)))
         server->lacking_instance = server->instance;
 }
@@ -309,6 +296,6 @@ void bars_judge_claims(struct contest *contest, const struct server *primary)
         mark_rivals(contest, primary);
     FOR_EACH_SERVER(server, &contest->servers) {
         server->bar = server->passes ? bar_of(contest, server) : BAR_NONE;
-        note_lacking_writes(contest, server, primary);
+        note_lacking_writes(contest, server);
     }
 }

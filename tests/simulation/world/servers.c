@@ -99,10 +99,18 @@ void server_promote(int server)
     TELL("%c is promoted, to timeline %d", letter_of(server), servers[server].data.timeline);
 }
 
+/* PostgreSQL becomes a standby only by a restart, which may fall between two probes. */
+static void end_reign(struct server *server)
+{
+    if (server->is_primary && setup.sort == SORT_POSTGRES)
+        server->instance = ++instances;
+    server->is_primary = false;
+}
+
 void server_demote(int server)
 {
     TELL("%c is made read-only", letter_of(server));
-    servers[server].is_primary = false;
+    end_reign(&servers[server]);
     servers[server].source = NOBODY;
 }
 
@@ -110,7 +118,7 @@ void server_follow(int server, int source)
 {
     if (servers[server].source != source)
         TELL("%c follows %c", letter_of(server), letter_of(source));
-    servers[server].is_primary = false;
+    end_reign(&servers[server]);
     servers[server].source = source;
     servers[server].data = servers[source].data;
 }
