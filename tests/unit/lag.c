@@ -94,6 +94,21 @@ TEST(a_steady_lag_gives_a_steady_verdict)
     }
 }
 
+TEST(a_stuck_replica_is_checked_again_just_as_it_exceeds_max_lag)
+{
+    struct check slower = check;
+
+    slower.interval_ms = 3000;
+    rounds(2, at(100), primary(1, 100));
+    rounds(8, at(100), primary(1, 200));
+    assert_int_equal(lag_recheck_ms(&lag, &slower, now_ms), 0);
+    rounds(1, at(100), primary(1, 200));
+    assert_int_equal(lag_recheck_ms(&lag, &slower, now_ms), 2001);
+    rounds(2, at(100), primary(1, 200));
+    assert_int_equal(lag_recheck_ms(&lag, &slower, now_ms), MIN_INTERVAL_MS);
+    assert_int_equal(lag_recheck_ms(&lag, &slower, now_ms + 1), 0);
+}
+
 TEST(a_late_replica_does_not_get_in_by_being_new)
 {
     assert_int_equal(rounds(1, standby(200, 100, 3600000), silent), REASON_LAG);
@@ -207,6 +222,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(the_first_write_after_an_idle_hour_is_no_lag, forget),
         cmocka_unit_test_setup(a_steady_lag_gives_a_steady_verdict, forget),
+        cmocka_unit_test_setup(a_stuck_replica_is_checked_again_just_as_it_exceeds_max_lag, forget),
         cmocka_unit_test_setup(a_late_replica_does_not_get_in_by_being_new, forget),
         cmocka_unit_test_setup(losing_the_primary_keeps_those_that_kept_up_and_no_others, forget),
         cmocka_unit_test_setup(a_replica_that_leaves_a_working_primary_leaves_at_once, forget),

@@ -75,6 +75,10 @@ TEST(a_server_that_may_take_writes_is_withdrawn_with_no_wait)
     assert_true(verdict(1, DOWN("replica")));
     assert_false(verdict(1, BARRED));
     assert_false(verdict(1, DOWN("replica")));
+    begin();
+    assert_true(verdict(1, DOWN("replica")));
+    assert_false(verdict(2, READY));
+    assert_false(verdict(2, BARRED));
 }
 
 TEST(nothing_waits_where_no_successor_can_come)

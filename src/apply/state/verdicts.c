@@ -43,6 +43,8 @@ static void drop(struct verdicts *verdicts, struct service_verdicts *service,
     for (enum verdict_tally tally = TALLY_LISTED; tally < TALLIES; tally++)
         service->counts[tally] -= verdict->is[tally];
     verdicts->healthy -= verdict->is[TALLY_HEALTHY];
+    if (service->stepped_down == verdict)
+        service->stepped_down = NULL;
     HASH_DEL(service->verdicts, verdict);
     free(verdict);
 }
@@ -146,12 +148,15 @@ static void read_verdict(struct verdicts *verdicts, const cJSON *record, int64_t
     struct service_verdicts *service = service_of(verdicts, record);
     struct endpoint_verdict *old, *verdict = NULL;
     struct outage outage;
-    int64_t stepped_down_ms;
-    bool was_ready;
+    bool was_ready, was_last_ready;
 
     HASH_FIND_STR(service->verdicts, key, old);
     outage = old ? old->outage : (struct outage){ 0 };
-    stepped_down_ms = !old ? 0 : old->is[TALLY_READY] ? now_ms : old->stepped_down_ms;
+    if (old && old->is[TALLY_READY]) {
+        service->stepped_down = old;
+        service->stepped_down_ms = now_ms;
+    }
+    was_last_ready = old && old == service->stepped_down;
     /* Until some target answers, assume that a target with no earlier verdict is published as
      * ready. */
     was_ready = old ? old->is[TALLY_READY] : service->counts[TALLY_ANSWERING] == 0;
@@ -161,7 +166,8 @@ static void read_verdict(struct verdicts *verdicts, const cJSON *record, int64_t
         verdict = add(verdicts, service, key, record);
         verdict->outage =
             outage_after(outage, verdict->is[TALLY_UNANSWERED], verdicts_skew_ms(service), now_ms);
-        verdict->stepped_down_ms = verdict->is[TALLY_DISCLAIMS] ? stepped_down_ms : 0;
+        if (was_last_ready && verdict->is[TALLY_DISCLAIMS])
+            service->stepped_down = verdict;
         verdicts->health_balance += (int64_t)verdicts->healthy - (int64_t)healthy_before;
     }
     if (was_ready && !(verdict && verdict->is[TALLY_READY]))
@@ -240,13 +246,9 @@ bool verdicts_is_stranded(const struct service_verdicts *service)
 
 bool verdicts_await_successor(const struct service_verdicts *service, int64_t now_ms)
 {
-    if (!service || service->primaries < 0 || service->counts[TALLY_READY] > 0 ||
-        service->counts[TALLY_LISTED] < 2)
-        return false;
-    for (const struct endpoint_verdict *v = service->verdicts; v; v = v->hh.next)
-        if (v->stepped_down_ms && now_ms < v->stepped_down_ms + SUCCESSOR_WAIT_MS)
-            return true;
-    return false;
+    return service && service->primaries >= 0 && service->stepped_down &&
+           service->counts[TALLY_READY] == 0 && service->counts[TALLY_LISTED] > 1 &&
+           now_ms < service->stepped_down_ms + SUCCESSOR_WAIT_MS;
 }
 
 /* If the Service has a role, a healthy server with the other role fails an HTTP check, so such

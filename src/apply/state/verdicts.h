@@ -32,9 +32,8 @@ struct endpoint_verdict {
     char reason[32];
     const char *address, *target; /* stored after the key */
     int64_t port;
-    int64_t lag_s;           /* of a database's replica, or -1 */
-    int64_t stepped_down_ms; /* when it stopped being ready, if it has disclaimed the role since */
-    char key[];              /* the address, and any port and uid, with spaces between */
+    int64_t lag_s; /* of a database's replica, or -1 */
+    char key[];    /* the address, and any port and uid, with spaces between */
 };
 
 struct service_verdicts {
@@ -52,6 +51,12 @@ struct service_verdicts {
     /* When an endpoint last stopped being ready, if that was for lack of an answer and no target
      * has come back since. Otherwise 0. */
     int64_t lost_ms;
+
+    /* The endpoint that was ready last, if it has disclaimed the role ever since; and since when.
+     */
+    const struct endpoint_verdict *stepped_down;
+    int64_t stepped_down_ms;
+
     char key[]; /* namespace/name */
 };
 
@@ -85,7 +90,7 @@ bool verdicts_is_stranded(const struct service_verdicts *service);
 /* Whether a write that would empty the Service should wait a moment for the next primary, because
  * the last one has just stepped down. kube-proxy programs a change at most once a second, so an
  * empty Service would keep the clients from a successor that is found a few milliseconds later.
- * The wait does not apply to a server that still claims the role, since that one takes writes.
+ * A server that still claims the role is withdrawn with no wait, since it takes writes.
  * Takes NULL. */
 bool verdicts_await_successor(const struct service_verdicts *service, int64_t now_ms);
 
