@@ -192,6 +192,7 @@ set_up_patroni() {
     use_postgres
     haproxy_check=('option httpchk GET /primary' 'http-check expect status 200' 'default-server port 8008')
     patroni_new $A $B
+    eventually has_standby
 }
 
 set_up_patroni_switchover() { set_up_patroni 'A Patroni switchover'; }

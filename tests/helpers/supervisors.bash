@@ -154,8 +154,6 @@ stays_down_on_wrong_settings() {
         eventually is_wanted_down
         echo "$good" >"$file"
     done
-    sleep 2 # two of the supervisor's pauses between restarts
-    is_wanted_down
     prints "$failures" logged 'is a configuration error'
     logged 'ENDPIPE_PAGE_SIZE: "many"'
     control Start

@@ -11,9 +11,13 @@ A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
 
 @test "Patroni: a pooled client follows a switchover, and leaves a primary whose Patroni is killed" {
     patroni_new $A $B
+    stop pipeline
+    ENDPIPE_METRICS_ADDRESS=127.0.0.1:9090 start_pipeline
     EDIT="s/, $C//" serve Patroni pg-primary postgres 5432
     eventually prints $B ready_in pg-replicas
     "$PIPELINES/why" --strict --exit-code -n "$NS" svc/pg-replicas
+    curl -fsS -m 10 http://127.0.0.1:9090/metrics | grep -x 'endpipe_service_failed_endpoints{.*"pg-replicas"} 0'
+    eventually has_latest_write client postgres $B # Patroni calls it a replica before it streams
     patroni_switchover $A $B
     eventually prints $B ready_in pg-primary
     eventually has_latest_write client postgres $B
@@ -85,6 +89,22 @@ A=192.0.2.11 B=192.0.2.12 C=192.0.2.13
     has_every_write $A
     refute warning TwoPrimaries
     refute warning StalePrimary
+}
+
+@test "a PgBouncer that is paused for a switchover shows its client no error" {
+    local pooler=192.0.2.21
+    pooler_does() { psql -Xq -h $pooler -U admin pgbouncer -c "$1"; }
+    serve_postgres
+    stop client
+    pgbouncer_start $pooler "$(cluster_ip pg-primary)" 'pool_mode = transaction' 'admin_users = admin'
+    PATIENCE=60 start_client client postgres $pooler 5432
+    pooler_does PAUSE
+    postgres_switchover $A $B
+    eventually prints $B postgres_sql "$(cluster_ip pg-primary)" 'SELECT host(inet_server_addr())'
+    pooler_does RESUME
+    await_writes 5
+    has_every_write $B
+    prints acknowledged eval "cut -d ' ' -f 3 client.out | sort -u"
 }
 
 @test "a ca-file that does not cover the primary's certificate is a warning, and costs the client nothing" {

@@ -292,7 +292,7 @@ traces_on_node() { on_node 'nft list tables | grep endpipe; pgrep -l "^(ep|k8s)-
     prints "" traces_on_node
 }
 
-# The programs of that release cannot be had here, so its chart starts out with today's image.
+# The chart of that release starts out with today's image, so no old program runs beside a new one.
 @test "a release made with the chart of 0.1.0 is upgraded pod by pod, unnoticed by the pool, and then resets it at a failover" {
     local old_pods
     rm -r deploy/chart

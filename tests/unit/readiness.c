@@ -480,6 +480,31 @@ TEST(a_replica_that_is_stuck_is_probed_at_the_moment_when_it_exceeds_max_lag)
     assert_string_equal(ready(), "3");
 }
 
+TEST(hurried_probes_stay_within_the_services_share)
+{
+    struct buf members = { 0 }, messages = { 0 };
+
+    buf_printf(&members, "'settings':{'check':'postgres','role':'primary'},'targets':['192.0.2.1'");
+    for (int target = 2; target <= 30; target++)
+        buf_printf(&members, ",'192.0.2.%d'", target);
+    buf_add_char(&members, ']');
+    begin(buf_to_scratch(&members));
+    hurried();
+    for (int target = 1; target <= 30; target++)
+        report(target, is_replica);
+    while (monitor_put_request(&replica.monitor, &messages))
+        continue;
+    assert_int_equal(occurrences(&messages, "'intervalMs':300}"), 30);
+    buf_cut(&messages, 0);
+
+    monitor_take_result(&replica.monitor,
+                        &replica_service(&replica)->targets.backends.table->request,
+                        &(struct probe_report){ .result = is_replica, .throttled = true });
+    replica_flush(&replica, 10);
+    assert_false(monitor_put_request(&replica.monitor, &messages));
+    buf_free(&messages);
+}
+
 TEST(haste_ends_after_a_minute_and_is_earned_back_slowly)
 {
     begin(scratch_printf(PRIMARY, ""));
@@ -1258,6 +1283,7 @@ int main(void)
             a_minority_of_a_group_chooses_nobody_and_other_servers_have_no_seat, stop),
         cmocka_unit_test_teardown(
             a_replica_that_is_stuck_is_probed_at_the_moment_when_it_exceeds_max_lag, stop),
+        cmocka_unit_test_teardown(hurried_probes_stay_within_the_services_share, stop),
         cmocka_unit_test_teardown(only_a_service_whose_primary_is_missing_or_in_doubt_is_hurried,
                                   stop),
         cmocka_unit_test_teardown(haste_ends_after_a_minute_and_is_earned_back_slowly, stop),

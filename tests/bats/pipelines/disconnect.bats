@@ -115,6 +115,12 @@ cannot_close() { targets_metric 'service_problem.*CannotClose'; }
 
     run -0 "$PIPELINES/disconnect" --once
     assert_output "ep-disconnect: connections cannot be closed on this node: kube-proxy has no rules in nftables or iptables"
+    for plane in cilium_host:Cilium bpfin.cali:Calico; do
+        ip link add "${plane%:*}" type bridge
+        run -0 "$PIPELINES/disconnect" --once
+        ip link delete "${plane%:*}"
+        assert_output --partial "cannot be closed on this node: ${plane#*:} balances Services in eBPF"
+    done
     ip link add kube-ipvs0 type bridge
     start_disconnect
     ip link delete kube-ipvs0

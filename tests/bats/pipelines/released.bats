@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# Whatever was written against release 0.1.0 keeps working: options, variables, records,
-# annotations, metrics and exit statuses. upgrade.bats has its objects and roles.
+# What CHANGELOG.md does not list as changed since release 0.1.0 still works: options, variables,
+# records, annotations, metrics and exit statuses. upgrade.bats has its objects and roles.
 # shellcheck disable=SC2154 # run sets $stderr
 
 load ../../helpers/common

@@ -93,7 +93,7 @@ restore_failed_over() {
     run_once() {
         db_profile db
         restore_failed_over "$cluster"
-        kubectl -n "$NS" annotate service pg-primary endpoint-controller/timeout=20s
+        kubectl -n "$NS" annotate service pg-primary endpoint-controller/timeout=20s "$@"
         "$PIPELINES/targets" --once --namespace "$NS" --profiles profiles >run.out 2>run.err
     }
 
@@ -102,10 +102,11 @@ restore_failed_over() {
     prints $new ready_in pg-primary
 
     # Here the true primary has died during the upgrade, and the released slice is all that is known.
+    # An annotation that was left from that release lifts no bar.
     postgres_stop $new
     NS=$NS-unseen
     namespace "$NS" | put
-    run_once
+    run_once endpoint-controller/forget-timeline=2
     grep "$old gets no traffic: timeline 2 has been served" run.err
     prints '' ready_in pg-primary
 }
