@@ -46,7 +46,7 @@ def measures: [
         ["Peak resident memory", "peakMiB", "MiB", 12]]}),
     {title: "5,000 Services in a namespace, beside 5", part: "namespace", ours: "many", peer: "few", rows: [
         ["CPU for one pod event", "eventUs", "µs", 2]]},
-    ({lender: "A lender of 3,000 pods with ten borrowers", node: "A Node that nobody selects, among 5,000"} | to_entries[] |
+    ({lender: "A Service of 3,000 pods that ten others borrow", node: "A Node that nobody selects, among 5,000"} | to_entries[] |
      {title: "\(.value), beside a tenth", part: "change-\(.key)", ours: "full", peer: "tenth", rows: [
         ["CPU for one change", "eventUs", "µs", 2]]}),
     {title: "A scan by why of 10,000 Services, beside 1,000", part: "why", ours: "10000", peer: "1000", rows: [
