@@ -1,4 +1,4 @@
-/* Open addressing with linear probing, at most three quarters full. */
+/* Open addressing with linear probing, at most four fifths full. */
 #include "base/hashset.h"
 
 #include "base/mem.h"
@@ -36,7 +36,7 @@ static void grow(struct hashset *index)
 
 void hashset_add(struct hashset *index, uint64_t hash, void *item)
 {
-    if (index->count >= index->slots / 4 * 3)
+    if (index->count >= (uint64_t)index->slots * 4 / 5)
         grow(index);
     place(index, tag_of(hash), item);
 }

@@ -12,6 +12,9 @@ enum reason {
     REASON_COUNT
 };
 
+_Static_assert(REASON_COUNT < 128,
+               "a struct that is kept for every target has 8 bits for a reason");
+
 /* What one probe shows about a server. */
 enum evidence {
     EVIDENCE_NONE, /* no probe ends with this reason */

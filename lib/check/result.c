@@ -44,7 +44,22 @@ struct self_report self_report_read(const cJSON *object)
                                  .member = json_filled(object, "member") };
 }
 
-const char *result_describe(const struct result *result, int64_t max_lag)
+struct result_summary result_summarize(const struct result *result)
+{
+    return (struct result_summary){ .reason = result->reason,
+                                    .has_height = result->has_height,
+                                    .lacks_grant = result->lacks_grant,
+                                    .port = result->port,
+                                    .latency_us = result->latency_us,
+                                    .status = result->status,
+                                    .role = result->server.role,
+                                    .timeline = result->server.lineage.timeline,
+                                    .height = result->height,
+                                    .reference = result->reference,
+                                    .note = result->note };
+}
+
+const char *result_describe(const struct result_summary *result, int64_t max_lag)
 {
     struct buf text = { 0 };
 
@@ -57,15 +72,15 @@ const char *result_describe(const struct result *result, int64_t max_lag)
         buf_printf(&text, "HTTP status %d", result->status);
     else if (result->status && result->reason == REASON_NOT_SERVING)
         buf_printf(&text, "gRPC status %d", result->status);
-    else if (result->reason == REASON_OK && result->server.role != ROLE_NONE)
-        buf_add(&text, reason_sentence(result->server.role == ROLE_PRIMARY ? REASON_PRIMARY
-                                                                           : REASON_REPLICA));
+    else if (result->reason == REASON_OK && result->role != ROLE_NONE)
+        buf_add(&text,
+                reason_sentence(result->role == ROLE_PRIMARY ? REASON_PRIMARY : REASON_REPLICA));
     else
         buf_add(&text, reason_sentence(result->reason));
     if (result->port)
         buf_printf(&text, " on port %u", result->port);
-    if (result->server.lineage.timeline)
-        buf_printf(&text, ", on timeline %" PRIu32, result->server.lineage.timeline);
+    if (result->timeline)
+        buf_printf(&text, ", on timeline %" PRIu32, result->timeline);
     if (result->note)
         buf_printf(&text, ": %s", result->note);
     return buf_to_scratch(&text);

@@ -53,7 +53,24 @@ struct result {
     const char *note;   /* refines the reason; borrowed, or NULL */
 };
 
+/* The part of a result that is reported to people. One is kept for every target, so it leaves out
+ * most of what a database says. The members mean the same as in struct result. */
+struct result_summary {
+    enum reason reason;
+    bool has_height, lacks_grant;
+    uint16_t port;
+    uint32_t latency_us;
+    int32_t status;
+    enum role role;
+    uint32_t timeline;
+    int64_t height, reference;
+    const char *note;
+};
+
+/* Borrows the note from the result. */
+struct result_summary result_summarize(const struct result *result);
+
 /* A sentence, in scratch. */
-const char *result_describe(const struct result *result, int64_t max_lag);
+const char *result_describe(const struct result_summary *result, int64_t max_lag);
 
 #endif

@@ -44,13 +44,15 @@ struct probe_task {
     struct coarse_timer timer;
     struct fair_item place;
     struct fair_item turn; /* in the pacer's queue before the first probe, then in the CPU's */
-    int64_t queued_ms;     /* when its present wait began */
+    union {
+        int64_t last_due_ms; /* while it rests: when its last probe was due */
+        int64_t queued_ms;   /* otherwise: when its present wait began */
+    };
     uint32_t queued_in_run, waited_ms;
     struct ip addr;
     bool answered;
     bool is_resting; /* between two probes */
     uint16_t port, ordinal;
-    int64_t last_due_ms;
     char name[]; /* "" if it has none */
 };
 

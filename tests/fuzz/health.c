@@ -102,6 +102,7 @@ static struct result read_reply(const struct check *check, struct span rest, siz
 {
     struct exchange *exchange = exchange_new(check, NULL, CLEARANCE_NONE, "192.0.2.1");
     enum progress progress = PROGRESS_MORE;
+    struct result_summary summary;
     struct result result;
 
     while (progress == PROGRESS_MORE && rest.len > 0)
@@ -109,7 +110,8 @@ static struct result read_reply(const struct check *check, struct span rest, siz
     if (progress == PROGRESS_MORE)
         exchange_closed(exchange);
     result = exchange->result;
-    result_describe(&result, check->max_lag);
+    summary = result_summarize(&result);
+    result_describe(&summary, check->max_lag);
     exchange_free(exchange);
     return result;
 }

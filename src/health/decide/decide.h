@@ -66,9 +66,9 @@ struct choice {
     bool ready;
     bool serving;  /* it is ready, or it terminates and kube-proxy may use it as a last resort */
     bool contends; /* it claims the role, and no other server has been promoted since that claim */
-    enum reason rule; /* REASON_OK, unless a policy has overridden its health */
-    enum bar bar;
-    enum connections connections;
+    enum reason rule : 8; /* REASON_OK, unless a policy has overridden its health */
+    enum bar bar : 8;
+    enum connections connections : 8;
 };
 
 /* In scratch. */

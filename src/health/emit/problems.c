@@ -44,9 +44,9 @@ static void find_troubles(struct findings *findings, const struct group *group, 
             backend = backend->hh.next;
         if (!backend)
             continue;
-        why = result_describe(
-            &(struct result){ .reason = troubles[i].reason, .note = backend->seen.trouble_note },
-            0);
+        why = result_describe(&(struct result_summary){ .reason = troubles[i].reason,
+                                                        .note = backend->seen.trouble_note },
+                              0);
         /* After a password is corrected, the targets recover one by one. The message then names
          * another target each time, which deserves no new Event. */
         add(findings, (struct found_problem){

@@ -8,12 +8,12 @@
 #include "health/published/gist.h"
 
 struct printed_verdict {
-    uint64_t backend;                 /* its id */
-    uint64_t hash;                    /* of everything whose change causes a VERDICT */
-    struct backend_verdict announced; /* in the last Event, or as it was published at the start */
-    enum reason cause;
-    uint64_t gist; /* this and the next are its part of the sums in printed_verdicts */
+    uint64_t backend; /* its id */
+    uint64_t hash;    /* of everything whose change causes a VERDICT */
+    uint64_t gist;    /* this and the next are its part of the sums in printed_verdicts */
     bool is_unsettled;
+    enum reason cause : 8;
+    struct backend_verdict announced; /* in the last Event, or as it was published at the start */
     char identity[]; /* the members of the VERDICT that say which endpoint it is about */
 };
 
@@ -99,9 +99,9 @@ const char *verdict_detail(const struct backend *backend, const struct verdict_c
         return allow_explain(&backend->addr);
     if (backend->choice.bar != BAR_NONE && reason == backend->choice.rule)
         return result_describe(
-            &(struct result){ .reason = reason,
-                              .server = seen->cause.server,
-                              .note = bar_sentence(backend->choice.bar, context) },
+            &(struct result_summary){ .reason = reason,
+                                      .timeline = seen->cause.timeline,
+                                      .note = bar_sentence(backend->choice.bar, context) },
             0);
     if (reason == REASON_ALL_DOWN)
         return scratch_printf("%s (%s)", reason_sentence(reason), cause);
@@ -189,7 +189,6 @@ static bool is_same_endpoint(const char *identity, const char *other)
 static struct printed_verdict *last_of(struct printed_verdicts *printed,
                                        const struct outlet *outlet, const struct backend *backend)
 {
-    const struct published_state *inherited = &backend->inherited;
     const char *identity = identity_of(backend);
     struct printed_verdict *last = find(printed, backend->id), *fresh;
 
@@ -200,9 +199,10 @@ static struct printed_verdict *last_of(struct printed_verdicts *printed,
     stpcpy(fresh->identity, identity);
     if (last && backend->seen.known)
         fresh->announced = last->announced;
-    else if (inherited->listed)
+    else if (backend->joined_ready != TRI_UNSET)
         fresh->announced =
-            (struct backend_verdict){ inherited->ready ? VERDICT_READY : VERDICT_NOT_READY };
+            (struct backend_verdict){ backend->joined_ready == TRI_TRUE ? VERDICT_READY
+                                                                        : VERDICT_NOT_READY };
     if (last && !is_same_endpoint(last->identity, identity))
         put_gone(outlet, last->identity, reason_sentence(REASON_REMOVED));
     if (last)

@@ -10,8 +10,8 @@
 enum verdict_state { VERDICT_NONE, VERDICT_READY, VERDICT_NOT_READY, VERDICT_REFUSED };
 
 struct backend_verdict {
-    enum verdict_state state;
-    enum reason reason;
+    enum verdict_state state : 8;
+    enum reason reason : 8;
     bool healthy;
 };
 

@@ -129,10 +129,8 @@ static void set_cause(struct observation *seen, const struct result *result)
     char *note = (char *)seen->cause.note;
 
     text_replace(&note, result->note);
-    seen->cause = *result;
+    seen->cause = result_summarize(result);
     seen->cause.note = note;
-    seen->cause.master = seen->cause.server.source = seen->cause.server.lineage.gtids = NULL;
-    seen->cause.server.member = NULL;
 }
 
 /* While a backend flaps, its cause stays "flapping" and its single failures are not reported, to

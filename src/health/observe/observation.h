@@ -16,13 +16,17 @@ struct observation {
     uint8_t streak;  /* results in a row that contradict the verdict */
     uint8_t penalty; /* grows with each failure that follows a pass, and shrinks with each probe */
 
-    enum reason latest;     /* how the newest probe ended, or REASON_UNPROBED */
-    enum reason failing;    /* the first failure of a run that is still below fall, or REASON_OK */
-    uint8_t misses;         /* probes since the last pass, endpipe's own troubles included */
-    uint8_t denials;        /* how many of the misses ended with a no */
-    uint8_t local_failures; /* results in a row with the reason "local" */
+    enum reason latest : 8;  /* how the newest probe ended, or REASON_UNPROBED */
+    enum reason failing : 8; /* the first failure of a run that is still below fall, or REASON_OK */
+    uint8_t misses;          /* probes since the last pass, endpipe's own troubles included */
+    uint8_t denials;         /* how many of the misses ended with a no */
+    uint8_t local_failures;  /* results in a row with the reason "local" */
 
     bool needs_consent; /* as in struct result; only an answer from the server clears it */
+
+    /* What came just before its present run of passes. */
+    bool was_promoted;  /* it answered no, so the start of the run is known */
+    bool has_restarted; /* it passed as another instance */
 
     /* When the newest probe with each kind of outcome began, or 0. */
     int64_t passed_ms;
@@ -32,10 +36,9 @@ struct observation {
 
     int64_t report_since_ms;  /* when a database was first seen in its present role and state */
     int64_t passing_since_ms; /* when its present run of passes was first seen, or 0 */
-    bool was_promoted;        /* it answered no just before that run, so the start is known */
-    bool has_restarted;       /* it passed as another instance just before that run */
 
-    struct result cause;   /* the newest result that agrees with the verdict; owns its note */
+    /* The newest result that agrees with the verdict. It owns its note. */
+    struct result_summary cause;
     char *recorded_detail; /* a recording's sentence for that cause, or NULL */
     char *trouble_note;    /* the note of the newest probe, if that was endpipe's own trouble */
     struct self_report *report; /* what a database said at its last answer, or NULL */

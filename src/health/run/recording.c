@@ -91,7 +91,7 @@ static struct observation observation_in(const cJSON *verdict, int64_t now_ms)
         .cause = { .reason = cause,
                    .has_height = json_get(verdict, "height") != NULL,
                    .height = json_int(verdict, "height", 0),
-                   .server.lineage.timeline = (uint32_t)json_int(verdict, "timeline", 0) },
+                   .timeline = (uint32_t)json_int(verdict, "timeline", 0) },
     };
 
     seen.passing = seen.latest == REASON_OK ||

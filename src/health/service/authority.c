@@ -41,15 +41,17 @@ struct ballot authority_count_and_resolve(struct monitored_service *service, int
 {
     struct ballot ballot = authority_count(service);
     struct group *announced = service->announced;
-    struct list_item item = { 0 };
+    struct target master = { 0 };
 
-    if (!announced || !ballot.master || target_parse(ballot.master, &item.target) ||
-        name_is_srv(item.target.name))
+    if (!announced || !ballot.master || target_parse(ballot.master, &master) ||
+        name_is_srv(master.name))
         return ballot;
     names_follow(&announced->names,
-                 &(struct group_spec){ .items = &item, .item_count = 1, .families = ALL_FAMILIES },
+                 &(struct group_spec){ .items = &(struct list_item){ .name = (char *)master.name },
+                                       .item_count = 1,
+                                       .families = ALL_FAMILIES },
                  &announced->requester, NULL, now_ms);
     announced->names.has_news = false;
-    add_aliases(&ballot, item.target, announced->names.hosts, service->spec);
+    add_aliases(&ballot, master, announced->names.hosts, service->spec);
     return ballot;
 }

@@ -201,7 +201,7 @@ static void forget_probes(struct backend *backend)
     backend_stop_probing(backend);
     observation_clear(&backend->seen);
     backend->choice = (struct choice){ 0 };
-    backend->inherited = (struct published_state){ 0 };
+    backend->joined_ready = TRI_UNSET;
     backend->probe_hash = 0;
 }
 
@@ -234,7 +234,7 @@ bool backend_settle(struct backends *all, struct backend *backend, const struct 
 void backend_inherit(struct backend *backend, struct published_state state)
 {
     backend->newcomer = false;
-    backend->inherited = state;
+    backend->joined_ready = state.listed ? tristate_of(state.ready) : TRI_UNSET;
     backend->choice = choice_published(state);
     backend->seen.known = true;
     backend->seen.up = backend->choice.serving;

@@ -41,25 +41,29 @@ struct listing {
     char *from;                       /* NAMESPACE/NAME of the Service that it is borrowed from */
     struct packed_endpoint *endpoint; /* as its source gives it; NULL for a listed address */
     struct port_set *ports;
-    enum listing_source source;
-    enum listing_state state;
+    enum listing_source source : 8;
+    enum listing_state state : 8;
     uint16_t own_port; /* that the list gives it, or 0 */
     bool backup;
     bool ready; /* this and the next are what its source says */
-    enum connections connections;
+    enum connections connections : 8;
 };
 
+/* There may be tens of thousands of backends. So the small members stand together, and enums have
+ * 8 bits, here and in the structs that a backend contains. */
 struct backend {
     UT_hash_handle hh;
-    uint64_t id; /* a hash of its address and its first port */
-    struct ip addr;
+    uint64_t id;              /* a hash of its address and its first port */
     struct listing *listings; /* the first describes it */
+    struct ip addr;
+    bool changed, gone;
+    enum tristate joined_ready : 8; /* as published when it joined; unset if it was not listed */
 
     /* These follow from the listings and the Service's settings. */
     bool backup, drained;
-    bool newcomer;       /* as in struct observed_backend */
-    enum reason refusal; /* REASON_OK if --allow lets it be used */
-    uint64_t probe_hash; /* a hash of its probe's settings; 0 until its first update */
+    bool newcomer;           /* as in struct observed_backend */
+    enum reason refusal : 8; /* REASON_OK if --allow lets it be used */
+    uint64_t probe_hash;     /* a hash of its probe's settings; 0 until its first update */
     int64_t joined_ms;
     int64_t leaves_ms; /* if an edit has replaced it, when it leaves at the latest; else 0 */
 
@@ -68,11 +72,8 @@ struct backend {
     struct height *height; /* NULL unless its check reads heights */
     struct lag *lag;       /* NULL unless it is probed as a database's replica */
 
-    struct choice choice;             /* the last decision */
-    int64_t adopted_ms;               /* as in struct observed_backend */
-    struct published_state inherited; /* how it was published when it joined */
-
-    bool changed, gone;
+    struct choice choice; /* the last decision */
+    int64_t adopted_ms;   /* as in struct observed_backend */
 };
 
 struct backend_list {

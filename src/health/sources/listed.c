@@ -28,7 +28,7 @@ static struct ports ports_for(const struct group_spec *spec, uint16_t own)
 
 /* An IPv4 and an IPv6 address are one server if a name has exactly those two, or if exactly those
  * two items have the same hostname. */
-static uint64_t server_of(const struct group_spec *spec, const struct target *target,
+static uint64_t server_of(const struct group_spec *spec, const struct list_item *item,
                           const struct answer *answer)
 {
     size_t counts[FAMILY_COUNT] = { 0 };
@@ -37,13 +37,12 @@ static uint64_t server_of(const struct group_spec *spec, const struct target *ta
         return 0;
     for (size_t i = 0; answer && i < answer->count; i++)
         counts[answer->addresses[i].family]++;
-    for (size_t i = 0; !answer && target->hostname && i < spec->item_count; i++)
-        if (!spec->items[i].target.name &&
-            text_equal(spec->items[i].target.hostname, target->hostname))
-            counts[spec->items[i].target.addr.family]++;
+    for (size_t i = 0; !answer && item->hostname && i < spec->item_count; i++)
+        if (!spec->items[i].name && text_equal(spec->items[i].hostname, item->hostname))
+            counts[spec->items[i].addr.family]++;
     if (counts[FAMILY_IPV4] != 1 || counts[FAMILY_IPV6] != 1)
         return 0;
-    return answer ? hash_text(target->port, target->name) : hash_text(0, target->hostname);
+    return answer ? hash_text(item->port, item->name) : hash_text(0, item->hostname);
 }
 
 static bool is_taken(const struct list_walk *walk, const struct backend *backend)
@@ -76,23 +75,23 @@ static void add_address(struct list_walk *walk, struct listing *draft, const str
         hashset_add(&walk->taken, id, backend_find(walk->backends, addr, first_port(ports)));
 }
 
-static void add_addresses(struct list_walk *walk, const struct target *target, bool backup)
+static void add_addresses(struct list_walk *walk, const struct list_item *item)
 {
-    const struct host *host = target->name ? host_find(walk->names, target->name) : NULL;
+    const struct host *host = item->name ? host_find(walk->names, item->name) : NULL;
     const struct answer *answer = host ? &host->answer : NULL;
-    const uint16_t own_port = walk->spec->has_one_port ? 0 : target->port;
+    const uint16_t own_port = walk->spec->has_one_port ? 0 : item->port;
     const struct ports ports = ports_for(walk->spec, own_port);
     struct listing draft = { .source = SOURCE_LISTED,
-                             .server = server_of(walk->spec, target, answer),
-                             .name = (char *)target->name,
-                             .hostname = (char *)target->hostname,
+                             .server = server_of(walk->spec, item, answer),
+                             .name = item->name,
+                             .hostname = item->hostname,
                              .own_port = own_port,
-                             .backup = backup };
+                             .backup = item->backup };
 
-    walk->outcome.has_backups |= backup;
-    walk->outcome.overflows |= target->name && !host;
-    if (!target->name)
-        add_address(walk, &draft, &target->addr, ports);
+    walk->outcome.has_backups |= item->backup;
+    walk->outcome.overflows |= item->name && !host;
+    if (!item->name)
+        add_address(walk, &draft, &item->addr, ports);
     for (size_t i = 0; answer && i < answer->count; i++)
         add_address(walk, &draft, &answer->addresses[i], ports);
 }
@@ -100,12 +99,14 @@ static void add_addresses(struct list_walk *walk, const struct target *target, b
 /* The records come in the order of their priorities, and all but those of the best are backups. */
 static void add_records(struct list_walk *walk, const struct list_item *item)
 {
-    const struct srv_records records = host_records(host_find(walk->names, item->target.name));
+    const struct srv_records records = host_records(host_find(walk->names, item->name));
 
     for (size_t i = 0; i < records.count; i++)
         add_addresses(
-            walk, &(struct target){ .name = records.items[i].name, .port = records.items[i].port },
-            item->backup || records.items[i].priority > records.items[0].priority);
+            walk, &(struct list_item){ .name = (char *)records.items[i].name,
+                                       .port = records.items[i].port,
+                                       .backup = item->backup || records.items[i].priority >
+                                                                     records.items[0].priority });
 }
 
 static void walk_list(struct list_walk *walk)
@@ -117,10 +118,10 @@ static void walk_list(struct list_walk *walk)
 
         walk->position = 0;
         walk->outcome.has_backups |= item->backup;
-        if (name_is_srv(item->target.name))
+        if (name_is_srv(item->name))
             add_records(walk, item);
         else if (!item->is_service)
-            add_addresses(walk, &item->target, item->backup);
+            add_addresses(walk, item);
     }
 }
 

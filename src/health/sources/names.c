@@ -211,7 +211,7 @@ void names_follow(struct names *names, const struct group_spec *spec, const stru
     for (host = names->hosts; host; host = host->hh.next)
         host->marked = true;
     for (size_t n = 0; n < spec->item_count; n++, scratch_release(mark)) {
-        const char *name = spec->items[n].target.name;
+        const char *name = spec->items[n].name;
         struct srv_records records;
 
         if (!name)

@@ -24,15 +24,15 @@ static void add_items(struct group_spec *group, const cJSON *texts, bool backup)
     const cJSON *text;
 
     cJSON_ArrayForEach(text, texts) {
-        struct list_item item = { .backup = backup };
+        struct list_item item = { .backup = backup, .is_service = true };
+        struct target target = { 0 };
 
         if (group->item_count == MAX_TARGETS)
             return;
-        if (!cJSON_IsString(text) || target_parse_item(text->valuestring, &item.target) ||
-            item.target.service)
-            item = (struct list_item){ .backup = backup, .is_service = true };
-        item.target.name = xstrdup(item.target.name);
-        item.target.hostname = xstrdup(item.target.hostname);
+        if (cJSON_IsString(text) && !target_parse_item(text->valuestring, &target) &&
+            !target.service)
+            item = (struct list_item){ xstrdup(target.name), xstrdup(target.hostname), target.addr,
+                                       target.port, backup };
         group->items = xreallocarray(group->items, group->item_count + 1, sizeof item);
         group->items[group->item_count++] = item;
     }
@@ -123,8 +123,8 @@ struct service_spec *service_spec_read(const cJSON *want, const struct rules *ru
 static void free_group(struct service_spec *spec, struct group_spec *group)
 {
     for (size_t i = 0; i < group->item_count; i++) {
-        free((char *)group->items[i].target.name);
-        free((char *)group->items[i].target.hostname);
+        free(group->items[i].name);
+        free(group->items[i].hostname);
     }
     free(group->items);
     check_free(&group->check);

@@ -14,9 +14,11 @@ struct rules {
     bool is_cosmos;
 };
 
-/* An item of a list of targets. It owns its texts. */
+/* An item of a list of targets. It owns its texts. See struct target for the first four members. */
 struct list_item {
-    struct target target;
+    char *name, *hostname;
+    struct ip addr;
+    uint16_t port;
     bool backup;
     bool is_service; /* a placeholder for a service: item; its endpoints arrive separately */
 };
