@@ -594,6 +594,19 @@ TEST(a_primary_that_steps_down_late_and_unseen_can_be_promoted_again)
     assert_string_equal(rounds(4, as_instance(on(3), 3), DETACHED, refused), "A");
 }
 
+TEST(a_member_that_woke_in_an_old_term_and_caught_up_unseen_can_be_elected_again)
+{
+    const struct result in_term_2 = as_instance(primary(OURS, 2, 0), 2);
+
+    begin("'check':'mongodb'");
+    rounds(2, as_instance(primary(OURS, 1, 0), 1), STREAMING, STREAMING);
+    assert_string_equal(rounds(4, silent, in_term_2, STREAMING), "B");
+    assert_string_equal(says(A, as_instance(primary(OURS, 1, 0), 1)), "B");
+    rounds(4, silent, in_term_2, STREAMING);
+    assert_string_equal(rounds(4, silent, refused, DETACHED), "");
+    assert_string_equal(rounds(2, as_instance(primary(OURS, 3, 0), 1), refused, DETACHED), "A");
+}
+
 TEST(a_rebuilt_member_is_barred_though_one_name_lists_the_whole_set)
 {
     const struct result in_term_4 = as_instance(primary(OURS, 4, 0), 2);
@@ -910,6 +923,8 @@ int main(void)
         cmocka_unit_test(a_primary_behind_two_poolers_gives_way_only_when_both_have_failed),
         cmocka_unit_test(the_old_address_of_a_name_that_is_in_doubt_becomes_no_rival),
         cmocka_unit_test(a_primary_that_steps_down_late_and_unseen_can_be_promoted_again),
+        cmocka_unit_test(
+            a_member_that_woke_in_an_old_term_and_caught_up_unseen_can_be_elected_again),
         cmocka_unit_test(a_rebuilt_member_is_barred_though_one_name_lists_the_whole_set),
         cmocka_unit_test(a_name_that_moves_back_and_a_history_that_is_unread_lift_no_bar),
         cmocka_unit_test(a_pod_keeps_its_past_at_a_new_address),

@@ -251,12 +251,21 @@ static enum bar bar_of(const struct contest *contest, const struct server *serve
     return bar;
 }
 
+/* Whether a former primary has won a later term without having restarted, as only MongoDB can. It
+ * still has its data, so its set elected it only after it had caught up. */
+static bool was_elected_again(const struct contest *contest, const struct server *server)
+{
+    return server->instance == server->remembered_instance && !(server->past & PAST_RIVAL) &&
+           server->report->lineage.timeline > contest->memory.lineage.timeline;
+}
+
 /* A server's own writes advance its log too. So a server that lacked writes, has gone on as a
  * primary, and now reaches the remembered history, has other writes in place of the lost ones. */
 static bool has_written_over_lost_writes(const struct contest *contest, const struct server *server)
 {
     return server->claims && server->instance && server->instance == server->lacking_instance &&
-           lineage_reaches(&server->report->lineage, &contest->memory.lineage);
+           lineage_reaches(&server->report->lineage, &contest->memory.lineage) &&
+           !was_elected_again(contest, server);
 }
 
 /* Remembers which instance has claimed the role while it lacked writes.
