@@ -134,10 +134,11 @@ with_host_names() {
     exec_on_database_host unshare --mount sh -c 'mount --bind hosts /etc/hosts && exec "$@"' - "$@"
 }
 
-# mysql_start ADDRESS [OPTION]...
+# mysql_start ADDRESS [OPTION]...: a MariaDB that starts empties its tmpdir, so each has its own.
 mysql_start() {
-    start "$1" with_host_names mariadbd --no-defaults --datadir="$PWD/$1" --socket=socket --bind-address="$1" --user=root \
-        --server-id="${1##*.}" --log-bin=binlog --relay-log=relay "${SMALL_MARIADB[@]}" "${@:2}"
+    start "$1" with_host_names mariadbd --no-defaults --datadir="$PWD/$1" --tmpdir="$PWD/$1" --socket=socket \
+        --bind-address="$1" --user=root --server-id="${1##*.}" --log-bin=binlog --relay-log=relay \
+        "${SMALL_MARIADB[@]}" "${@:2}"
     eventually -t 60 mysql_sql "$1" 'SELECT 1'
 }
 SMALL_MARIADB=(--innodb-buffer-pool-size=8M --innodb-log-file-size=4M --innodb-flush-method=nosync
@@ -145,7 +146,7 @@ SMALL_MARIADB=(--innodb-buffer-pool-size=8M --innodb-log-file-size=4M --innodb-f
 
 # mysql_new ADDRESS [OPTION]...: with the user "probe", who has no privilege.
 mysql_new() {
-    mariadb-install-db --no-defaults --datadir="$PWD/$1" --auth-root-authentication-method=normal \
+    mariadb-install-db --no-defaults --datadir="$PWD/$1" --tmpdir="$PWD/$1" --auth-root-authentication-method=normal \
         --skip-test-db --skip-name-resolve "${SMALL_MARIADB[@]}" >"$1.err" 2>&1
     mysql_start "$@"
     mysql_sql "$1" 'SET sql_log_bin = 0' 'SET NAMES utf8mb4' "CREATE USER probe IDENTIFIED BY '$PROBE_PASSWORD'" \

@@ -37,8 +37,9 @@ _Static_assert(MAX_GTID_BYTES + 1 == 8193, "CUT_GTIDS must follow MAX_GTID_BYTES
 /* gtid_current_pos has only each domain's last transaction, so it cannot show that two servers have
  * gone separate ways. gtid_binlog_state has the last one of each server that ever wrote.
  * Slave_running covers only the unnamed channel, while Slaves_running counts the named ones too. The
- * status is read in a subquery, since MariaDB 10.11 gives 0 for @@log_bin beside an aggregate. */
-#define STATUS_OF(name) "MAX(IF(variable_name = '" name "', variable_value, NULL))"
+ * status is read in a subquery, since MariaDB 10.11 gives 0 for @@log_bin beside an aggregate. Each
+ * value is cut short, or the server would make a temporary table on disk for every probe. */
+#define STATUS_OF(name) "MAX(IF(variable_name = '" name "', LEFT(variable_value, 20), NULL))"
 #define MARIADB_IDENTITY_SQL \
     "SELECT " INSTANCE_SQL("uptime") ", @@global.log_bin, " \
     CUT_GTIDS("CONCAT_WS(',', NULLIF(@@global.gtid_binlog_state, ''), " \

@@ -108,6 +108,15 @@ reports_what_is_flushed() { prints "$(flushed_on $A)" reports "$1" .position; }
     prints '[true,null]' reports $B '[.passed, .gtids]'
 }
 
+@test "mysql: a probe makes no temporary table on the server's disk" {
+    local CHECK=mysql PORT=3306 before
+    tables_on_disk() { mysql_sql $A "SHOW GLOBAL STATUS LIKE 'Created_tmp_disk_tables'"; }
+    mysql_new $A
+    before=$(tables_on_disk)
+    instance_of $A
+    prints "$before" tables_on_disk
+}
+
 @test "mysql: a replica that never lists its channels is still a replica" {
     export CHECK=mysql PORT=3306
     local greeting='\x2f\0\0\0\x0a9\0id..12345678\0\0\x02...\x0b\0...........123456789012\0' ok='\x01\0\0\x02\0'
