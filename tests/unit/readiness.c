@@ -1176,6 +1176,26 @@ TEST(past_the_limit_the_published_addresses_have_first_claim)
     assert_int_equal(events("LimitExceeded"), 1);
 }
 
+TEST(an_address_that_allow_refuses_leaves_without_waiting_for_the_other_targets)
+{
+    struct error err;
+    const char *slice;
+
+    begin(scratch_printf(PRIMARY, ""));
+    round_of(passes, is_replica, is_replica);
+    slice = echo();
+    replica_stop(&replica);
+    replica_start(&replica, 1000);
+    assert_true(allow_parse("192.0.2.2/31", &replica.monitor.context.allow, &err));
+    replica_want(&replica, scratch_printf(PRIMARY, ""));
+    replica_see(&replica, slice);
+    replica_flush(&replica, 0);
+    replica_flush(&replica, 1000);
+    assert_non_null(replica.slice);
+    assert_string_equal(ready(), "");
+    allow_free(&replica.monitor.context.allow);
+}
+
 TEST(allow_holds_for_a_service_that_cannot_be_checked)
 {
     struct error err;
@@ -1349,6 +1369,8 @@ int main(void)
         cmocka_unit_test_teardown(the_endpoints_of_a_dual_stack_service_list_its_first_family,
                                   stop),
         cmocka_unit_test_teardown(past_the_limit_the_published_addresses_have_first_claim, stop),
+        cmocka_unit_test_teardown(
+            an_address_that_allow_refuses_leaves_without_waiting_for_the_other_targets, stop),
         cmocka_unit_test_teardown(allow_holds_for_a_service_that_cannot_be_checked, stop),
         cmocka_unit_test_teardown(
             a_silent_primary_keeps_its_connections_until_it_is_replaced_even_across_a_restart,
