@@ -218,6 +218,19 @@ static void clear_bars(int server)
     past->clean_ms = history.now_ms;
 }
 
+/* Whether an authority, a name or the last primary's followers speak for the server. */
+static bool is_vouched_for(int server)
+{
+    if ((setup.sort == SORT_SENTINEL && majority_of(sentinel_votes) == server) ||
+        (setup.listing == LISTING_ONE_NAME && network.named_server == server))
+        return true;
+    FOR_EACH_IN(follower, memory.primary == NOBODY ? 0 : all_servers())
+        if (servers[follower].source == server &&
+            (follower == memory.primary || is_in(memory.of[follower].sources, memory.primary)))
+            return true;
+    return false;
+}
+
 void bars_note_served(int server, const struct reply *pass, const struct replica *writer)
 {
     const int before = memory.primary;
@@ -231,6 +244,10 @@ void bars_note_served(int server, const struct reply *pass, const struct replica
     memory.seen = *pass;
     memory.pardoned &= ~bit_of(server);
     memory.once_served |= bit_of(server);
+    /* The new primary may already follow another server, which can be served in this same tick. */
+    FOR_EACH_IN(other, all_servers() & ~bit_of(server))
+        if (is_vouched_for(other))
+            memory.pardoned |= bit_of(other);
     if (knew_before && !is_in(memory.pardoned, before))
         memory.of[before].facts[WAS_SUCCEEDED] = memory.served;
     FOR_EACH_IN(other, all_servers()) {
@@ -242,19 +259,6 @@ void bars_note_served(int server, const struct reply *pass, const struct replica
         past->facts[WAS_OUTRUN] = is_outrun ? memory.served : (struct fact){ 0 };
         past->outrun_by = is_outrun ? pass->server.data : (struct data){ 0 };
     }
-}
-
-/* Whether an authority, a name or the last primary's followers speak for the server. */
-static bool is_vouched_for(int server)
-{
-    if ((setup.sort == SORT_SENTINEL && majority_of(sentinel_votes) == server) ||
-        (setup.listing == LISTING_ONE_NAME && network.named_server == server))
-        return true;
-    FOR_EACH_IN(follower, memory.primary == NOBODY ? 0 : all_servers())
-        if (servers[follower].source == server &&
-            (follower == memory.primary || is_in(memory.of[follower].sources, memory.primary)))
-            return true;
-    return false;
 }
 
 /* Whether a probe could now find the server doing what lifts its own bars. */

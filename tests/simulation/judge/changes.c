@@ -29,6 +29,8 @@ static bool gives_way(const struct change_of_ready *change, int address)
     if (setup.listing == LISTING_ONE_NAME && !knowledge_of(change->replica)->named_address &&
         server != network.named_server)
         return true;
+    if (setup.sort == SORT_SENTINEL && !is_in(network.addresses[server], address))
+        return true; /* the Sentinels name the pod's new address */
     if (has_primary())
         return owner_has_spoken() || may_be_barred(server) || is_in(ready, server) ||
                (last_primary() != NOBODY && last_primary() != server);
