@@ -1196,6 +1196,26 @@ TEST(an_address_that_allow_refuses_leaves_without_waiting_for_the_other_targets)
     allow_free(&replica.monitor.context.allow);
 }
 
+TEST(a_refused_address_that_is_not_ready_does_not_end_the_wait_for_new_targets)
+{
+    struct error err;
+    const char *slice;
+
+    begin("'settings':{},'targets':['192.0.2.1','192.0.2.2']");
+    assert_string_equal(round_of(silence, passes, silence), "2");
+    slice = echo();
+    replica_stop(&replica);
+    replica_start(&replica, 1000);
+    assert_true(allow_parse("192.0.2.2/31", &replica.monitor.context.allow, &err));
+    replica_want(&replica, "'settings':{},'targets':['192.0.2.1','192.0.2.3']");
+    replica_see(&replica, slice);
+    replica_flush(&replica, 0);
+    replica_flush(&replica, 1000);
+    assert_null(replica.slice);
+    assert_string_equal(report(3, passes), "3");
+    allow_free(&replica.monitor.context.allow);
+}
+
 TEST(allow_holds_for_a_service_that_cannot_be_checked)
 {
     struct error err;
@@ -1371,6 +1391,8 @@ int main(void)
         cmocka_unit_test_teardown(past_the_limit_the_published_addresses_have_first_claim, stop),
         cmocka_unit_test_teardown(
             an_address_that_allow_refuses_leaves_without_waiting_for_the_other_targets, stop),
+        cmocka_unit_test_teardown(
+            a_refused_address_that_is_not_ready_does_not_end_the_wait_for_new_targets, stop),
         cmocka_unit_test_teardown(allow_holds_for_a_service_that_cannot_be_checked, stop),
         cmocka_unit_test_teardown(
             a_silent_primary_keeps_its_connections_until_it_is_replaced_even_across_a_restart,

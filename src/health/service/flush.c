@@ -74,12 +74,13 @@ static void update_sources(struct flush *flush)
     remind(flush, targets->leave_ms);
 }
 
-/* Whether the backend is published, although --allow does not cover it. */
-static bool is_published_but_refused(const struct monitored_service *service,
-                                     const struct backend *one)
+/* How the backend is published, if --allow does not cover it. Otherwise all 0. */
+static struct published_state published_if_refused(const struct monitored_service *service,
+                                                   const struct backend *one)
 {
-    return !one->gone && one->refusal == REASON_NOT_ALLOWED &&
-           backend_published(one, service_scope(service)).listed;
+    return !one->gone && one->refusal == REASON_NOT_ALLOWED
+               ? backend_published(one, service_scope(service))
+               : (struct published_state){ 0 };
 }
 
 /* If there is no --allow at all, the operator has probably forgotten it, so nothing that is
@@ -89,14 +90,14 @@ static bool lacks_allow(const struct monitored_service *service, const struct al
     if (allow->any || allow->count > 0 || !service->published.objects)
         return false;
     for (size_t i = 0; i < service->targets.backends.changed.count; i++)
-        if (is_published_but_refused(service, service->targets.backends.changed.items[i]))
+        if (published_if_refused(service, service->targets.backends.changed.items[i]).listed)
             return true;
     return false;
 }
 
 /* Whether a write now would empty a Service whose targets were replaced while endpipe was not
- * running. Where the choice waits for the first round, a pass alone makes nothing ready. An address
- * that --allow refuses is no reason to wait, since it must leave in any case. */
+ * running. Where the choice waits for the first round, a pass alone makes nothing ready. But a
+ * ready address that --allow refuses must leave at once. */
 static bool would_empty(const struct monitored_service *service)
 {
     const bool pass_suffices =
@@ -105,7 +106,7 @@ static bool would_empty(const struct monitored_service *service)
         if (one->choice.ready || (pass_suffices && one->seen.passing))
             return false;
     for (const struct backend *one = service->targets.backends.table; one; one = one->hh.next)
-        if (is_published_but_refused(service, one))
+        if (published_if_refused(service, one).ready)
             return false;
     return published_summary(service_scope(service)).has_ready;
 }

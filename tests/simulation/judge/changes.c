@@ -24,12 +24,13 @@ static void blame(const struct change_of_ready *change, enum invariant invariant
 static bool gives_way(const struct change_of_ready *change, int address)
 {
     const int server = network.server_at[address];
+    const int named = majority_of(knowledge_of(change->replica)->voted_addresses);
     const uint64_t ready = servers_at(change->after);
 
     if (setup.listing == LISTING_ONE_NAME && !knowledge_of(change->replica)->named_address &&
         server != network.named_server)
         return true;
-    if (setup.sort == SORT_SENTINEL && !is_in(network.addresses[server], address))
+    if (named > 0 && named != address && network.server_at[named] == server)
         return true; /* the Sentinels name the pod's new address */
     if (has_primary())
         return owner_has_spoken() || may_be_barred(server) || is_in(ready, server) ||

@@ -104,6 +104,7 @@ static void take_vote(const struct replica *replica, const struct reply *reply)
     if (reply->reason != REASON_OK)
         return;
     knowledge->votes[sentinel_at(reply->address)] = network.server_at[reply->named_address];
+    knowledge->voted_addresses[sentinel_at(reply->address)] = reply->named_address;
     elected = majority_of(knowledge->votes);
     if (elected == NOBODY)
         return;

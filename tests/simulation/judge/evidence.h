@@ -35,6 +35,7 @@ struct knowledge {
 
     struct findings of[ADDRESSES];
     int votes[SENTINELS];            /* the server that each Sentinel last named */
+    int voted_addresses[SENTINELS];  /* at which each named its server, or 0 */
     int64_t elected_ms[MAX_SERVERS]; /* when those votes last gave the server a majority */
     int64_t voted_ms;                /* when the probe of the latest vote began */
 };
