@@ -185,6 +185,7 @@ replies() {
     start script redis-cli -h $B eval 'while true do end' 0
     eventually finds not-serving $B
     redis-cli -h $B script kill
+    finish script
     stop $B
     redis_start $B --rename-command PING ''
     finds server-error $B
