@@ -38,13 +38,14 @@ let_guest_view() {
     create_case_objects '(service, (pod | creating | .spec.nodeName = "node-1" | .spec.volumes = [{name: "a", secret: {secretName: "here"}}, {name: "b", secret: {secretName: "gone"}}]),
         (object("v1"; "Secret"; "here") | .stringData.key = "MARKER"))'
     start proxy kubectl proxy --port 8001
-    start tap socat -v TCP-LISTEN:8002,bind=127.0.0.1,fork,reuseaddr TCP:127.0.0.1:8001
+    # Each connection has a log of its own, since the bytes of two would mingle in one.
+    echo 'exec socat -v STDIO TCP:127.0.0.1:8001 2>"tap-$$.log"' >relay
+    start tap socat TCP-LISTEN:8002,bind=127.0.0.1,fork,reuseaddr 'EXEC:sh relay'
     eventually curl -fs 127.0.0.1:8002/version
     KUBECONFIG=absent run -0 why --server http://127.0.0.1:8002 "$NS/web"
     assert_line "Fault: Pod web-1: it mounts the Secret gone, which does not exist"
-    grep -q "GET /api/v1/namespaces/$NS/secrets/here" tap.err
-    refute grep -E "$(printf MARKER | base64)|^(POST|PUT|PATCH|DELETE) " tap.err
-    : >tap.err
+    grep -q "GET /api/v1/namespaces/$NS/secrets/here" tap-*.log
+    refute grep -E "$(printf MARKER | base64)|^(POST|PUT|PATCH|DELETE) " tap-*.log
 }
 
 @test "a command in advice reaches the same cluster as the same user, and has no token" {
