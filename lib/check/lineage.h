@@ -26,6 +26,13 @@ static inline bool lineage_has_history(const struct lineage *lineage)
     return lineage->timeline || lineage->position || lineage->gtids;
 }
 
+/* Whether its timeline is a term that the server won in an election, as MongoDB's is. A PostgreSQL
+ * timeline, which always comes with a position, shows only that somebody promoted the server. */
+static inline bool lineage_is_of_elected_term(const struct lineage *lineage)
+{
+    return lineage->timeline && !lineage->position;
+}
+
 /* Whether both are known, and have nothing in common. */
 bool lineage_is_of_other_cluster(const struct lineage *lineage, const struct lineage *other);
 

@@ -31,13 +31,20 @@ agrees() {
     same_meaning cluster.meaning replayed_meaning replay --final rec
 }
 
-# The whole recording recomputes to the cluster's meaning, and so does its newest file alone.
+# recomputes [FILTER]: the whole recording recomputes to the cluster's meaning. So does its newest
+# file alone, in whatever the FILTER leaves of the two meanings.
 recomputes() {
     local files=(rec/*)
     ((${#files[@]} > 2))
     same_meaning cluster.meaning replayed_meaning recompute rec
-    same_meaning cluster.meaning replayed_meaning recompute "${files[-1]}"
+    "${1:-cat}" <cluster.meaning >filtered.meaning
+    replayed_meaning recompute "${files[-1]}" >newest.meaning
+    same_meaning filtered.meaning "${1:-cat}" <newest.meaning
 }
+
+# A recomputation that begins amid changes may adopt the Auto hints of slices that are half written.
+# Those are within Kubernetes' limits too, so only whether an endpoint has a hint must agree.
+without_zones() { jq -c '(.[4].hints? // empty).forZones = true'; }
 
 # First, since the Nodes of a random cluster would forbid hints.
 @test "slices with Auto hints" {
@@ -52,7 +59,7 @@ recomputes() {
     eventually slowly agrees live_meaning
     stop pipeline
     grep -q forZones cluster.meaning
-    recomputes
+    recomputes without_zones
     assert_equal "$(rows "$NS/auto" rec | grep -c ' ready ready ready$')" 28
 }
 

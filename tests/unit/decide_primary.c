@@ -607,6 +607,22 @@ TEST(a_member_that_woke_in_an_old_term_and_caught_up_unseen_can_be_elected_again
     assert_string_equal(rounds(2, as_instance(primary(OURS, 3, 0), 1), refused, DETACHED), "A");
 }
 
+TEST(a_higher_postgresql_timeline_is_no_election)
+{
+    const struct result accepted = as_instance(primary(OURS, 1, 500), 2);
+
+    begin(POSTGRES);
+    assert_string_equal(rounds(2, as_instance(on(2), 1), silent, STREAMING), "A");
+    assert_string_equal(rounds(4, silent, silent, as_instance(on(3), 3)), "C");
+    assert_string_equal(rounds(4, silent, accepted, refused), "");
+    configure(accepting(B));
+    assert_string_equal(rounds(2, silent, accepted, refused), "B");
+    assert_string_equal(rounds(4, silent, refused, refused), "");
+    assert_string_equal(rounds(2, as_instance(on(2), 1), refused, refused), "");
+    /* A's own writes take its log past B's. */
+    assert_string_equal(rounds(2, as_instance(primary(OURS, 2, 600), 1), refused, refused), "");
+}
+
 TEST(a_rebuilt_member_is_barred_though_one_name_lists_the_whole_set)
 {
     const struct result in_term_4 = as_instance(primary(OURS, 4, 0), 2);
@@ -925,6 +941,7 @@ int main(void)
         cmocka_unit_test(a_primary_that_steps_down_late_and_unseen_can_be_promoted_again),
         cmocka_unit_test(
             a_member_that_woke_in_an_old_term_and_caught_up_unseen_can_be_elected_again),
+        cmocka_unit_test(a_higher_postgresql_timeline_is_no_election),
         cmocka_unit_test(a_rebuilt_member_is_barred_though_one_name_lists_the_whole_set),
         cmocka_unit_test(a_name_that_moves_back_and_a_history_that_is_unread_lift_no_bar),
         cmocka_unit_test(a_pod_keeps_its_past_at_a_new_address),

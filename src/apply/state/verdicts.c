@@ -34,7 +34,7 @@ static void classify(bool is[TALLIES], const cJSON *record)
     is[TALLY_UNANSWERED] = latest && !is[TALLY_ANSWERING];
     is[TALLY_SERVING] = is[TALLY_READY] && !is[TALLY_UNANSWERED];
     is[TALLY_FLAPPING] = reason == REASON_FLAPPING || found == REASON_FLAPPING;
-    is[TALLY_DISCLAIMS] = newest == EVIDENCE_OTHER_ROLE || newest == EVIDENCE_DECLINED;
+    is[TALLY_DENIES_ROLE] = newest == EVIDENCE_OTHER_ROLE || newest == EVIDENCE_DECLINED;
 }
 
 static void drop(struct verdicts *verdicts, struct service_verdicts *service,
@@ -152,11 +152,7 @@ static void read_verdict(struct verdicts *verdicts, const cJSON *record, int64_t
 
     HASH_FIND_STR(service->verdicts, key, old);
     outage = old ? old->outage : (struct outage){ 0 };
-    if (old && old->is[TALLY_READY]) {
-        service->stepped_down = old;
-        service->stepped_down_ms = now_ms;
-    }
-    was_last_ready = old && old == service->stepped_down;
+    was_last_ready = old && (old->is[TALLY_READY] || old == service->stepped_down);
     /* Until some target answers, assume that a target with no earlier verdict is published as
      * ready. */
     was_ready = old ? old->is[TALLY_READY] : service->counts[TALLY_ANSWERING] == 0;
@@ -166,9 +162,12 @@ static void read_verdict(struct verdicts *verdicts, const cJSON *record, int64_t
         verdict = add(verdicts, service, key, record);
         verdict->outage =
             outage_after(outage, verdict->is[TALLY_UNANSWERED], verdicts_skew_ms(service), now_ms);
-        if (was_last_ready && verdict->is[TALLY_DISCLAIMS])
-            service->stepped_down = verdict;
         verdicts->health_balance += (int64_t)verdicts->healthy - (int64_t)healthy_before;
+    }
+    if (was_last_ready) {
+        service->stepped_down = verdict && verdict->is[TALLY_DENIES_ROLE] ? verdict : NULL;
+        if (was_ready)
+            service->stepped_down_ms = now_ms;
     }
     if (was_ready && !(verdict && verdict->is[TALLY_READY]))
         note_loss(verdicts, service, verdict, now_ms);

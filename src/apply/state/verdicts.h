@@ -15,13 +15,13 @@ enum verdict_tally {
     TALLY_READY,
     TALLY_SERVING, /* ready, and either answers or is not probed */
     TALLY_HEALTHY,
-    TALLY_UNHEALTHY,  /* has been probed, and fails */
-    TALLY_OTHER_ROLE, /* unhealthy only for its role, or for a claim that is not believed */
-    TALLY_DECLINED,   /* unhealthy, but answers over HTTP */
-    TALLY_ANSWERING,  /* its newest probe got a usable answer, whether yes or no */
-    TALLY_UNANSWERED, /* its newest probe got no usable answer */
-    TALLY_FLAPPING,   /* flapping, so its verdict may lag behind its newest probe */
-    TALLY_DISCLAIMS,  /* at its newest probe, it or its agent said that it lacks the role */
+    TALLY_UNHEALTHY,   /* has been probed, and fails */
+    TALLY_OTHER_ROLE,  /* unhealthy only for its role, or for a claim that is not believed */
+    TALLY_DECLINED,    /* unhealthy, but answers over HTTP */
+    TALLY_ANSWERING,   /* its newest probe got a usable answer, whether yes or no */
+    TALLY_UNANSWERED,  /* its newest probe got no usable answer */
+    TALLY_FLAPPING,    /* flapping, so its verdict may lag behind its newest probe */
+    TALLY_DENIES_ROLE, /* at its newest probe, it or its agent said that it lacks the role */
     TALLIES
 };
 
@@ -52,10 +52,10 @@ struct service_verdicts {
      * has come back since. Otherwise 0. */
     int64_t lost_ms;
 
-    /* The endpoint that was ready last, if it has disclaimed the role ever since; and since when.
-     */
+    /* The endpoint that last stopped being ready, if it has denied having the role at every probe
+     * since. Otherwise NULL. */
     const struct endpoint_verdict *stepped_down;
-    int64_t stepped_down_ms;
+    int64_t stepped_down_ms; /* when that endpoint stopped being ready */
 
     char key[]; /* namespace/name */
 };

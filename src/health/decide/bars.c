@@ -251,13 +251,12 @@ static enum bar bar_of(const struct contest *contest, const struct server *serve
     return bar;
 }
 
-/* Whether a former primary has won a later term without having restarted, as only MongoDB can. It
- * still has its data, so its set elected it only after it had caught up. PostgreSQL, which reports
- * a position too, can have a higher timeline just because the owner has accepted a lower one. */
+/* Whether a former primary has won a later term without having restarted. It still has its data, so
+ * its set elected it only after it had caught up. */
 static bool was_elected_again(const struct contest *contest, const struct server *server)
 {
     return server->instance == server->remembered_instance && !(server->past & PAST_RIVAL) &&
-           !server->report->lineage.position &&
+           lineage_is_of_elected_term(&server->report->lineage) &&
            server->report->lineage.timeline > contest->memory.lineage.timeline;
 }
 

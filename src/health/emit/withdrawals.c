@@ -24,8 +24,8 @@ static bool is_forbidden(const cJSON *address, const cJSON *target, const struct
     const char *namespace = json_filled(target, "namespace");
     struct ip addr;
 
-    if (namespace && strcmp(namespace, limits->namespace) != 0 &&
-        !list_has_word(limits->shared_by ? limits->shared_by : "", namespace))
+    if (limits->shared_by && namespace && strcmp(namespace, limits->namespace) != 0 &&
+        !list_has_word(limits->shared_by, namespace))
         return true;
     return limits->allow->count + limits->allow->any > 0 &&
            !text_equal(json_string(target, "kind"), "Pod") && cJSON_IsString(address) &&

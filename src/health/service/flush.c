@@ -74,13 +74,12 @@ static void update_sources(struct flush *flush)
     remind(flush, targets->leave_ms);
 }
 
-/* How the backend is published, if --allow does not cover it. Otherwise all 0. */
-static struct published_state published_if_refused(const struct monitored_service *service,
-                                                   const struct backend *one)
+/* Whether the backend is published, although --allow does not cover it. */
+static bool is_published_but_refused(const struct monitored_service *service,
+                                     const struct backend *one)
 {
-    return !one->gone && one->refusal == REASON_NOT_ALLOWED
-               ? backend_published(one, service_scope(service))
-               : (struct published_state){ 0 };
+    return !one->gone && one->refusal == REASON_NOT_ALLOWED &&
+           backend_published(one, service_scope(service)).listed;
 }
 
 /* If there is no --allow at all, the operator has probably forgotten it, so nothing that is
@@ -90,23 +89,19 @@ static bool lacks_allow(const struct monitored_service *service, const struct al
     if (allow->any || allow->count > 0 || !service->published.objects)
         return false;
     for (size_t i = 0; i < service->targets.backends.changed.count; i++)
-        if (published_if_refused(service, service->targets.backends.changed.items[i]).listed)
+        if (is_published_but_refused(service, service->targets.backends.changed.items[i]))
             return true;
     return false;
 }
 
 /* Whether a write now would empty a Service whose targets were replaced while endpipe was not
- * running. Where the choice waits for the first round, a pass alone makes nothing ready. But a
- * ready address that --allow refuses must leave at once. */
+ * running. Where the choice waits for the first round, a pass alone makes nothing ready. */
 static bool would_empty(const struct monitored_service *service)
 {
     const bool pass_suffices =
         decides_separately(&service->spec->targets.check, service->targets.listed.has_backups);
     for (const struct backend *one = service->targets.backends.table; one; one = one->hh.next)
         if (one->choice.ready || (pass_suffices && one->seen.passing))
-            return false;
-    for (const struct backend *one = service->targets.backends.table; one; one = one->hh.next)
-        if (published_if_refused(service, one).ready)
             return false;
     return published_summary(service_scope(service)).has_ready;
 }
@@ -132,7 +127,7 @@ static bool must_wait_live(struct flush *flush)
         return true;
     }
     /* The published endpoints may be the addresses of names that are not resolved yet. */
-    if (hold->is_starting && service->published.objects &&
+    if (!hold->has_published && service->published.objects &&
         !names_are_known(&service->targets.names))
         return true;
     if (!hold->until_ms || has_results(flush))
@@ -229,6 +224,7 @@ static void publish(struct flush *flush)
     const struct decided decided = service_decide(service, flush->ballot, context);
     const struct outlet outlet = service_outlet(service, context);
 
+    withdrawals_free(&printed->withdrawals);
     if (service->targets.names.has_news)
         names_emit(&service->targets.names, &outlet);
     printed->status_is_stale |= decided.is_whole || service->targets.names.has_news;
@@ -259,6 +255,7 @@ static void publish(struct flush *flush)
                                        context->pace == PACE_ONCE ||
                                            (service_scope(service).kind == KIND_SLICE) });
     printed->endpoints_are_stale = false;
+    service->hold.has_published = true;
     service->hold.is_starting &= !names_are_known(&service->targets.names);
 }
 
@@ -288,6 +285,16 @@ static void flush_unchecked(struct monitored_service *service, struct context *c
                        service->mode == SERVICE_REMOVED && !context->rules.is_cosmos
                            ? published_of_kind(&service->published, KIND_ENDPOINTS)
                            : NULL);
+}
+
+/* The reconciler goes first, since it may have to release the same slices. */
+static void flush_withdrawals(struct monitored_service *service, struct context *context)
+{
+    const struct outlet outlet = service_outlet(service, context);
+
+    if (!service->printed.withdrawals.list)
+        return;
+    reconciler_flush(context->reconciler);
     withdrawals_emit(&service->printed.withdrawals, &outlet);
 }
 
@@ -389,6 +396,7 @@ int64_t service_flush(struct monitored_service *service, struct context *context
         flush_checked(&flush);
     if (service->mode != SERVICE_CHECKED)
         flush_unchecked(service, context);
+    flush_withdrawals(service, context);
     flush_memory(&flush);
     flush_status(&flush);
     if (service->mode == SERVICE_CHECKED && !service->hold.is_held && service->printed.slices &&

@@ -187,9 +187,10 @@ bool service_update(struct monitored_service *service, const cJSON *record, stru
     service->lacks_allow = false;
     service->printed.status_is_stale = true;
     text_replace(&service->given_problems, json_print(json_array(record, "problems")));
-    if (strcmp(action, "leave") == 0)
-        text_replace(&withdrawals->shared_by, list_words(shared_by ? json_print(shared_by) : ""));
-    else
+    text_replace(&withdrawals->shared_by, strcmp(action, "leave") == 0
+                                              ? list_words(shared_by ? json_print(shared_by) : "")
+                                              : NULL);
+    if (!service->is_enabled)
         withdrawals_free(withdrawals);
     if (strcmp(action, "want") == 0)
         return want(service, record, context, err);
@@ -290,7 +291,7 @@ void service_see(struct monitored_service *service, const struct identity *id,
         if (is_foreign && printed->slices)
             slice_set_make_room_for(printed->slices, id->name);
     }
-    if (service->mode == SERVICE_UNMANAGED && service->is_enabled && id->kind != KIND_LEASE &&
+    if (service->is_enabled && !service->hold.has_published && id->kind != KIND_LEASE &&
         (!object || id->kind == KIND_SLICE || object->is_ours || context->rules.is_cosmos))
         withdrawals_see(&printed->withdrawals, id, json, &context->allow);
     printed->template_is_stale |=

@@ -57,7 +57,8 @@ enum service_mode {
 
 /* The wait for the first results after a start or an edit, so that one write is enough. */
 struct hold {
-    bool is_starting; /* it has not been decided since it began to be checked */
+    bool is_starting;   /* it has yet to be decided with all of its names known */
+    bool has_published; /* it has been decided since it began to be checked */
     bool is_held;
     int64_t began_ms, until_ms;
 };

@@ -261,17 +261,32 @@ await_wanted_slices() {
         commit && ended; } | applies "create ok web-b,delete ok web-a"
 }
 
-@test "the write that empties a Service whose primary has stepped down lets a later one go first" {
-    role() { verdict db "$1" "$2" "$3" "$4" | jq -c '.latest = .reason'; }
+role() { verdict db "$1" "$2" "$3" "$4" | jq -c '.latest = .reason'; }
+
+# Starts k8s-apply, and has it publish the first of db's two servers as the primary.
+serve_primary() {
     fed apply k8s-apply --concurrency 1
     { printf '{"type":"STATUS","namespace":"%s","service":"db","checked":true,"primaries":1}\n' "$NS" &&
         role 1 ready true ok && role 2 not-ready false replica && slice db-a 1 -2 | want APPLY && commit; } >change.json
     tell apply <change.json
     eventually prints "create ok db-a" last_result
+}
+
+@test "the write that empties a Service whose primary has stepped down lets a later one go first" {
+    serve_primary
     { role 1 not-ready false replica && { slice db-a -1 -2 && slice web-a 7; } | want APPLY && commit; } >change.json
     tell apply <change.json
     eventually prints "update ok db-a" last_result
     assert_equal "$(writes apply)" 3
+}
+
+@test "a write that waits for the next primary is made when the input ends" {
+    serve_primary
+    { role 1 not-ready false replica && slice db-a -1 -2 | want APPLY && commit; } >change.json
+    tell apply <change.json
+    hang_up apply
+    finish apply
+    assert_equal "$(last_result)" "update ok db-a"
 }
 
 @test "the log gives each address with the reason of its verdict" {

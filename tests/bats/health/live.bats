@@ -100,6 +100,22 @@ QUICK=(check=http check-path=/up interval=200ms timeout=10s)
     assert_equal "$(writes pipeline)" 0
 }
 
+@test "a start that waits for a new target withdraws only what a narrower --allow refuses" {
+    raw_server 9000 'sed -n "/^\r/q"; until [ -f awake ]; do sleep 0.1; done; printf "HTTP/1.0 200 X\r\n\r\n"'
+    start pipeline "$PIPELINES/targets"
+    checked db check=http interval=200ms timeout=60s targets=$A,$B | create
+    eventually prints "$A $B" ready_in db
+    eventually prints "$A $B" endpoints_of db
+    stop pipeline
+    checked db check=http interval=200ms timeout=60s targets=$C:9000 | create
+    start pipeline "$PIPELINES/targets" --allow $B,$C
+    eventually prints $B ready_in db
+    eventually prints $B endpoints_of db
+    touch awake
+    eventually prints $C ready_in db
+    eventually prints $C endpoints_of db
+}
+
 @test "a new target is never ready before it passes, and a bad setting changes nothing" {
     raw_server 9000 'until [[ -f go ]]; do sleep .1; done; sed -n "/^\r/q"; printf "HTTP/1.0 200 X\r\n\r\n"'
     answer $A up

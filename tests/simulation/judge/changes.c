@@ -30,8 +30,8 @@ static bool gives_way(const struct change_of_ready *change, int address)
     if (setup.listing == LISTING_ONE_NAME && !knowledge_of(change->replica)->named_address &&
         server != network.named_server)
         return true;
-    if (named > 0 && named != address && network.server_at[named] == server)
-        return true; /* the Sentinels name the pod's new address */
+    if (named > address && network.server_at[named] == server)
+        return true; /* the Sentinels name a newer address of the pod, which has a higher number */
     if (has_primary())
         return owner_has_spoken() || may_be_barred(server) || is_in(ready, server) ||
                (last_primary() != NOBODY && last_primary() != server);
