@@ -26,8 +26,8 @@ static inline bool lineage_has_history(const struct lineage *lineage)
     return lineage->timeline || lineage->position || lineage->gtids;
 }
 
-/* Whether its timeline is a term that the server won in an election, as MongoDB's is. A PostgreSQL
- * timeline, which always comes with a position, shows only that somebody promoted the server. */
+/* Whether a server reports a term that it won in an election, as MongoDB does. PostgreSQL reports
+ * a position with its timeline, and that timeline shows only that somebody promoted the server. */
 static inline bool lineage_is_of_elected_term(const struct lineage *lineage)
 {
     return lineage->timeline && !lineage->position;

@@ -182,6 +182,31 @@ TEST(a_refused_address_does_not_end_the_wait_for_new_targets)
     assert_string_equal(report(3, passes), "3");
 }
 
+static const char *memory_on_slice(void)
+{
+    return json_string(json_at(json_tree(span_of(replica.slice)), "metadata.annotations"),
+                       ANNOTATION_MEMORY);
+}
+
+TEST(a_withdrawal_leaves_the_memory_of_the_primary_on_the_slice)
+{
+    static const char *const actions[] = { "want", "leave" };
+
+    for (size_t i = 0; i < COUNT_OF(actions); i++) {
+        const char *memory;
+
+        begin(scratch_printf(PRIMARY, ""));
+        round_of(on_timeline(7, 1), is_replica, is_replica);
+        assert_string_equal(round_of(refused, on_timeline(7, 2), is_replica), "2");
+        memory = memory_on_slice();
+        assert_non_null(memory);
+        restart_allowing("192.0.2.1,192.0.2.2", actions[i], scratch_printf(PRIMARY, ""));
+        assert_null(strstr(replica.slice, "[\"192.0.2.3\"]"));
+        assert_true(text_equal(memory_on_slice(), memory));
+        stop(NULL);
+    }
+}
+
 TEST(a_slow_first_lookup_holds_up_no_target_of_a_new_service)
 {
     begin("'settings':{},'targets':['192.0.2.1','db.test']");
@@ -220,6 +245,7 @@ int main(void)
         cmocka_unit_test_teardown(only_the_refused_address_leaves_while_a_first_lookup_is_awaited,
                                   stop),
         cmocka_unit_test_teardown(a_refused_address_does_not_end_the_wait_for_new_targets, stop),
+        cmocka_unit_test(a_withdrawal_leaves_the_memory_of_the_primary_on_the_slice),
         cmocka_unit_test_teardown(a_slow_first_lookup_holds_up_no_target_of_a_new_service, stop),
         cmocka_unit_test_teardown(allow_holds_for_a_service_that_cannot_be_checked, stop),
     };

@@ -51,12 +51,31 @@ static size_t remove_forbidden(cJSON *array, const struct limits *limits)
     return count;
 }
 
-/* The object with only its name and its permitted endpoints, in scratch. NULL if no endpoint is
- * forbidden. */
+/* k8s-apply keeps the annotations that a want leaves out, except those that ride along with each
+ * write. The primary's memory is one of those, so it must be repeated. */
+static cJSON *metadata_to_want(const struct identity *id, const cJSON *live)
+{
+    static const char *const repeated[] = { ANNOTATION_MEMORY, ANNOTATION_REASONS };
+    cJSON *metadata = cJSON_CreateObject();
+
+    json_set(metadata, "name", cJSON_CreateString(id->name));
+    json_set(metadata, "namespace", cJSON_CreateString(id->namespace));
+    json_set(metadata, "labels", cJSON_Duplicate(json_get(live, "labels"), true));
+    for (size_t i = 0; i < COUNT_OF(repeated); i++) {
+        const char *value = json_string(json_get(live, "annotations"), repeated[i]);
+
+        if (value)
+            json_set(json_ensure_object(metadata, "annotations"), repeated[i],
+                     cJSON_CreateString(value));
+    }
+    return metadata;
+}
+
+/* The object with only its permitted endpoints, in scratch. NULL if no endpoint is forbidden. */
 static const char *without_forbidden(const struct identity *id, const cJSON *json,
                                      const struct limits *limits)
 {
-    cJSON *copy = cJSON_Duplicate(json, true), *subsets = json_array(copy, "subsets"), *metadata;
+    cJSON *copy = cJSON_Duplicate(json, true), *subsets = json_array(copy, "subsets");
     size_t count = remove_forbidden(json_array(copy, "endpoints"), limits);
     struct buf text = { 0 };
 
@@ -71,9 +90,7 @@ static const char *without_forbidden(const struct identity *id, const cJSON *jso
     }
     if (count == 0)
         return NULL;
-    json_set(copy, "metadata", metadata = cJSON_CreateObject());
-    json_set(metadata, "name", cJSON_CreateString(id->name));
-    json_set(metadata, "namespace", cJSON_CreateString(id->namespace));
+    json_set(copy, "metadata", metadata_to_want(id, json_get(json, "metadata")));
     json_add_tree(&text, copy);
     return buf_to_scratch(&text);
 }
@@ -127,6 +144,22 @@ void withdrawals_emit(struct withdrawals *all, const struct outlet *outlet)
             one->is_printed = true;
         }
     }
+}
+
+void withdrawals_release(struct withdrawals *all, const struct outlet *outlet)
+{
+    for (struct withdrawal *one = all->list; one; one = one->next)
+        text_replace(&one->object, NULL);
+    withdrawals_emit(all, outlet);
+}
+
+void withdrawals_forget(struct withdrawals *all, enum kind kind)
+{
+    struct withdrawal *one, *next;
+
+    LL_FOREACH_SAFE(all->list, one, next)
+        if (one->kind == kind)
+            forget(all, one);
 }
 
 void withdrawals_free(struct withdrawals *all)

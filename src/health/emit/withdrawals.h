@@ -1,7 +1,8 @@
-/* --allow and share-with hold even for a Service that is not being decided, because it cannot be
- * checked or because it waits for its first results. Its objects stay as they are, except that the
- * endpoints which those two forbid are taken out. A borrowed endpoint is recognised only by the
- * namespace in its targetRef, so borrowed addresses and Nodes stay. */
+/* --allow holds even for objects to which no decision is written, as when their Service cannot be
+ * checked, or waits for its first results. They stay as they are, except that the endpoints which
+ * it forbids are taken out. So are those that share-with forbids, if the Service has a bad setting.
+ * A borrowed endpoint is recognised only by the namespace in its targetRef, so borrowed addresses
+ * and Nodes stay. */
 #ifndef HEALTH_EMIT_WITHDRAWALS_H
 #define HEALTH_EMIT_WITHDRAWALS_H
 
@@ -17,13 +18,18 @@ struct withdrawals {
 };
 
 /* Reads a live slice or Endpoints object of ours. The JSON is NULL if the object has been
- * deleted. */
+ * deleted, or is no longer ours. */
 void withdrawals_see(struct withdrawals *all, const struct identity *id, const cJSON *json,
                      const struct allow *allow);
 
 void withdrawals_emit(struct withdrawals *all, const struct outlet *outlet);
 
-/* Forgets the withdrawals without releasing their objects, since another want takes their place. */
+/* Ends every withdrawal, and tells k8s-apply to leave its object alone. */
+void withdrawals_release(struct withdrawals *all, const struct outlet *outlet);
+
+/* Ends the withdrawals from objects of that kind, whose wants a decision has just replaced. */
+void withdrawals_forget(struct withdrawals *all, enum kind kind);
+
 void withdrawals_free(struct withdrawals *all);
 
 #endif

@@ -224,7 +224,6 @@ static void publish(struct flush *flush)
     const struct decided decided = service_decide(service, flush->ballot, context);
     const struct outlet outlet = service_outlet(service, context);
 
-    withdrawals_free(&printed->withdrawals);
     if (service->targets.names.has_news)
         names_emit(&service->targets.names, &outlet);
     printed->status_is_stale |= decided.is_whole || service->targets.names.has_news;
@@ -255,8 +254,22 @@ static void publish(struct flush *flush)
                                        context->pace == PACE_ONCE ||
                                            (service_scope(service).kind == KIND_SLICE) });
     printed->endpoints_are_stale = false;
+    withdrawals_forget(&printed->withdrawals, KIND_SLICE);
+    if (printed->endpoints.want.state != WANT_NONE)
+        withdrawals_forget(&printed->withdrawals, KIND_ENDPOINTS);
     service->hold.has_published = true;
     service->hold.is_starting &= !names_are_known(&service->targets.names);
+}
+
+/* The reconciler goes first, since it may have to release the same slices. */
+static void flush_withdrawals(struct monitored_service *service, struct context *context)
+{
+    const struct outlet outlet = service_outlet(service, context);
+
+    if (!service->printed.withdrawals.list)
+        return;
+    reconciler_flush(context->reconciler);
+    withdrawals_emit(&service->printed.withdrawals, &outlet);
 }
 
 static void flush_checked(struct flush *flush)
@@ -269,6 +282,7 @@ static void flush_checked(struct flush *flush)
         service->lacks_allow = true;
         return;
     }
+    flush_withdrawals(service, flush->context);
     service->hold.is_held = must_wait(flush);
     if (service->hold.is_held)
         return;
@@ -285,17 +299,7 @@ static void flush_unchecked(struct monitored_service *service, struct context *c
                        service->mode == SERVICE_REMOVED && !context->rules.is_cosmos
                            ? published_of_kind(&service->published, KIND_ENDPOINTS)
                            : NULL);
-}
-
-/* The reconciler goes first, since it may have to release the same slices. */
-static void flush_withdrawals(struct monitored_service *service, struct context *context)
-{
-    const struct outlet outlet = service_outlet(service, context);
-
-    if (!service->printed.withdrawals.list)
-        return;
-    reconciler_flush(context->reconciler);
-    withdrawals_emit(&service->printed.withdrawals, &outlet);
+    flush_withdrawals(service, context);
 }
 
 static void flush_memory(struct flush *flush)
@@ -396,7 +400,6 @@ int64_t service_flush(struct monitored_service *service, struct context *context
         flush_checked(&flush);
     if (service->mode != SERVICE_CHECKED)
         flush_unchecked(service, context);
-    flush_withdrawals(service, context);
     flush_memory(&flush);
     flush_status(&flush);
     if (service->mode == SERVICE_CHECKED && !service->hold.is_held && service->printed.slices &&

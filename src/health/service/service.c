@@ -175,6 +175,7 @@ bool service_update(struct monitored_service *service, const cJSON *record, stru
     };
     const char *action = json_text(record, "action");
     const cJSON *shared_by = json_array(record, "sharedBy");
+    const struct outlet outlet = service_outlet(service, context);
     struct withdrawals *withdrawals = &service->printed.withdrawals;
 
     for (enum listing_source source = SOURCE_BORROWED; source <= SOURCE_POD; source++) {
@@ -191,7 +192,7 @@ bool service_update(struct monitored_service *service, const cJSON *record, stru
                                               ? list_words(shared_by ? json_print(shared_by) : "")
                                               : NULL);
     if (!service->is_enabled)
-        withdrawals_free(withdrawals);
+        withdrawals_release(withdrawals, &outlet);
     if (strcmp(action, "want") == 0)
         return want(service, record, context, err);
     if (strcmp(action, "leave") != 0 && service->is_enabled)
@@ -266,6 +267,21 @@ static void restate(struct printed *printed, const struct identity *id)
         printed->lease.hash = 0;
 }
 
+/* Whether no decision is being written to the Service's objects of that kind. */
+static bool is_left_as_it_is(const struct monitored_service *service, enum kind kind)
+{
+    return service->is_enabled && kind != KIND_LEASE &&
+           (!service->hold.has_published ||
+            (kind == KIND_ENDPOINTS && service->printed.endpoints.want.state == WANT_NONE));
+}
+
+/* Under the cosmos preset, Endpoints have no labels of ours unless another pipeline keeps them. */
+static bool may_edit(const struct published_object *object, const struct context *context)
+{
+    return object->kind == KIND_SLICE ||
+           (context->rules.is_cosmos ? !object->has_job : object->is_ours);
+}
+
 void service_see(struct monitored_service *service, const struct identity *id,
                  const struct published_object *object, const cJSON *json, struct context *context)
 {
@@ -291,9 +307,9 @@ void service_see(struct monitored_service *service, const struct identity *id,
         if (is_foreign && printed->slices)
             slice_set_make_room_for(printed->slices, id->name);
     }
-    if (service->is_enabled && !service->hold.has_published && id->kind != KIND_LEASE &&
-        (!object || id->kind == KIND_SLICE || object->is_ours || context->rules.is_cosmos))
-        withdrawals_see(&printed->withdrawals, id, json, &context->allow);
+    if (is_left_as_it_is(service, id->kind))
+        withdrawals_see(&printed->withdrawals, id,
+                        object && may_edit(object, context) ? json : NULL, &context->allow);
     printed->template_is_stale |=
         service->remembered.stated && strcmp(stated, service->remembered.stated) != 0;
     printed->endpoints_are_stale |= printed->endpoints.want.state != WANT_APPLIED ||

@@ -15,6 +15,9 @@ setup() {
 PORTS='.spec.ports = [{name: "rpc", port: 8080, targetPort: 9999, appProtocol: "http"}]'
 
 kept() { wanted | jq -r '[.subsets[].addresses[].ip] | join(" ")'; }
+endpoints_with() {
+    jq -nc '{apiVersion: "v1", kind: "Endpoints", metadata: {name: "rpc", namespace: env.NS}, subsets: [{addresses: [{ip: $ARGS.positional[]}]}]}' --args "$@"
+}
 height() { printf '{"result":{"sync_info":{"latest_block_height":%s}}}' "$1"; }
 
 @test "beside a peer at 1000, each answer is kept or dropped as Archway does" {
@@ -70,10 +73,29 @@ END
 }
 
 @test "with no target healthy or allowed, the addresses stay as they are" {
-    local live="{\"apiVersion\":\"v1\",\"kind\":\"Endpoints\",\"metadata\":{\"name\":\"rpc\",\"namespace\":\"$NS\"},\"subsets\":[{\"addresses\":[{\"ip\":\"$A\"}]}]}"
+    local live
+    live=$(endpoints_with $A)
     assert_equal "$({ checked rpc targets=$A,$B '.spec.ports[0].port = 81' && echo "$live"; } | settled | kept)" "$A"
     assert_equal "$({ checked rpc targets=$B,198.18.0.9 '.spec.ports[0].port = 81' && echo "$live"; } | settled | wanted)" ""
     assert_equal "$({ checked rpc targets= && echo "$live"; } | settled | wanted)" ""
+}
+
+@test "an address that --allow refuses leaves though no target is healthy, unless another pipeline keeps it" {
+    local live
+    live=$(endpoints_with $A 198.18.0.9)
+    checked rpc targets=$B '.spec.ports[0].port = 81' >service.json
+    assert_equal "$({ cat service.json && echo "$live"; } | settled | kept)" "$A"
+    assert_equal "$({ cat service.json && jq -c '.metadata.labels["endpoint-controller/job"] = "targets"' <<<"$live"; } | settled | wanted)" ""
+}
+
+@test "a Service that opts out during a withdrawal has its Endpoints released" {
+    local live
+    live=$(endpoints_with $A 198.18.0.9)
+    stages < <(checked rpc targets=$B '.spec.ports[0].port = 81' && echo "$live")
+    eventually grep -q '^{"type":"APPLY"' health.out
+    service rpc | change
+    eventually grep -q '^{"type":"RELEASE"' health.out
+    assert_equal "$(wanted <health.out)" ""
 }
 
 @test "nodes that all fail in one round all stay" {
