@@ -188,7 +188,7 @@ static const char *memory_on_slice(void)
                        ANNOTATION_MEMORY);
 }
 
-TEST(a_withdrawal_leaves_the_memory_of_the_primary_on_the_slice)
+TEST(a_withdrawal_leaves_the_labels_and_the_primarys_memory_on_the_slice)
 {
     static const char *const actions[] = { "want", "leave" };
 
@@ -203,6 +203,7 @@ TEST(a_withdrawal_leaves_the_memory_of_the_primary_on_the_slice)
         restart_allowing("192.0.2.1,192.0.2.2", actions[i], scratch_printf(PRIMARY, ""));
         assert_null(strstr(replica.slice, "[\"192.0.2.3\"]"));
         assert_true(text_equal(memory_on_slice(), memory));
+        assert_non_null(strstr(replica.slice, "\"" LABEL_SERVICE_NAME "\":\"db\""));
         stop(NULL);
     }
 }
@@ -245,7 +246,7 @@ int main(void)
         cmocka_unit_test_teardown(only_the_refused_address_leaves_while_a_first_lookup_is_awaited,
                                   stop),
         cmocka_unit_test_teardown(a_refused_address_does_not_end_the_wait_for_new_targets, stop),
-        cmocka_unit_test(a_withdrawal_leaves_the_memory_of_the_primary_on_the_slice),
+        cmocka_unit_test(a_withdrawal_leaves_the_labels_and_the_primarys_memory_on_the_slice),
         cmocka_unit_test_teardown(a_slow_first_lookup_holds_up_no_target_of_a_new_service, stop),
         cmocka_unit_test_teardown(allow_holds_for_a_service_that_cannot_be_checked, stop),
     };

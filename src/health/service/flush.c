@@ -270,6 +270,7 @@ static void flush_withdrawals(struct monitored_service *service, struct context 
         return;
     reconciler_flush(context->reconciler);
     withdrawals_emit(&service->printed.withdrawals, &outlet);
+    service->printed.endpoints.want.hash = 0; /* a withdrawal may have taken that want's place */
 }
 
 static void flush_checked(struct flush *flush)
