@@ -205,16 +205,19 @@ mongodb_start() {
 # mongodb_is ADDRESS ismaster|secondary
 mongodb_is() { [[ $(mongodb_eval "$1" "db.isMaster().$2") == true ]]; }
 
-# mongodb_new_set NAME PRIMARY [SECONDARY]...
+# mongodb_new_set NAME PRIMARY [SECONDARY]...: the secondaries cannot stand in the first election.
 mongodb_new_set() {
-    local address members=''
+    local address members='' priority=1
     for address in "${@:2}"; do
         mongodb_start "$address" --replSet "$1" --oplogSize 16
-        members+="{_id: ${address##*.}, host: '$address:27017'},"
+        members+="{_id: ${address##*.}, host: '$address:27017', priority: $priority},"
+        priority=0
     done
     mongodb_eval "$2" "assert.commandWorked(rs.initiate({_id: '$1', members: [$members], settings: {heartbeatIntervalMillis: 500}}))"
     eventually -t 90 mongodb_is "$2" ismaster
     for address in "${@:3}"; do eventually -t 90 mongodb_is "$address" secondary; done
+    eventually mongodb_eval "$2" 'config = rs.conf(); config.members.forEach(member => member.priority = 1);
+                                  assert.commandWorked(rs.reconfig(config))'
 }
 
 # use_valkey: the redis_ and sentinel_ functions then start Valkey.

@@ -22,10 +22,14 @@ teardown() {
 
 step_up() { eventually -t 60 mongodb_eval "$1" 'assert.commandWorked(db.adminCommand({replSetStepUp: 1}))'; }
 
-# write_through_service VALUE
+# write_through_service VALUE: it may be repeated, since a write that fails may have been made.
 write_through_service() {
-    mongodb_eval "$(cluster_ip $SERVICE)" "assert.writeOK(db.getSiblingDB('app').writes.insert({_id: '$1'}, {writeConcern: {w: 'majority'}}))"
+    mongodb_eval "$(cluster_ip $SERVICE)" "assert.writeOK(db.getSiblingDB('app').writes.save({_id: '$1'}, {writeConcern: {w: 'majority'}}))"
 }
+
+# write_on ADDRESS VALUE: a set of the same name learns this set's term, and may then make that
+# member step down. So the member is elected again before each try.
+write_on() { step_up "$1" && write_through_service "$2"; }
 
 @test "each state of a member has its reason, and a member tells its set, its term and its primary" {
     db_profile good
@@ -118,8 +122,9 @@ write_through_service() {
     prints '' ready_in $SERVICE
 
     for address in $B $C; do mongodb_start "$address" --replSet shop; done
+    eventually mongodb_eval $B 'assert.commandWorked(rs.freeze(400))'
     step_up $C
     eventually prints $C ready_in $SERVICE
-    eventually write_through_service again
+    eventually -t 120 write_on $C again
     assert_equal "$(primaries_so_far)" "$A $B $A $B $C"
 }
