@@ -119,10 +119,12 @@ write_on() { step_up "$1" && write_through_service "$2"; }
     rm -r $A
     mongodb_new_set shop $A
     eventually warning StalePrimary "$A.*timeline"
-    prints '' ready_in $SERVICE
+    eventually prints '' ready_in $SERVICE
 
-    for address in $B $C; do mongodb_start "$address" --replSet shop; done
-    eventually mongodb_eval $B 'assert.commandWorked(rs.freeze(400))'
+    mongodb_start $B --replSet shop
+    eventually -t 90 mongodb_is $B secondary
+    eventually mongodb_eval $B 'assert.commandWorked(rs.freeze(400))' # so that only C can be elected
+    mongodb_start $C --replSet shop
     step_up $C
     eventually prints $C ready_in $SERVICE
     eventually -t 120 write_on $C again
