@@ -607,6 +607,18 @@ TEST(a_member_that_woke_in_an_old_term_and_caught_up_unseen_can_be_elected_again
     assert_string_equal(rounds(2, as_instance(primary(OURS, 3, 0), 1), refused, DETACHED), "A");
 }
 
+TEST(silence_that_the_claimant_may_share_moves_nothing_even_with_a_fall_of_one)
+{
+    begin(POSTGRES ",'fall':'1'");
+    rounds(1, on(1), STREAMING, STREAMING);
+    assert_string_equal(rounds(2, on(1), on(2), STREAMING), "A");
+    assert_string_equal(says(A, silent), "A");
+    assert_string_equal(says(B, silent), "A");
+    assert_string_equal(rounds(1, on(1), on(2), STREAMING), "A");
+    assert_string_equal(says(A, silent), "A");
+    assert_string_equal(says(B, on(2)), "B");
+}
+
 TEST(a_higher_postgresql_timeline_is_no_election)
 {
     const struct result accepted = as_instance(primary(OURS, 1, 500), 2);
@@ -941,6 +953,7 @@ int main(void)
         cmocka_unit_test(a_primary_that_steps_down_late_and_unseen_can_be_promoted_again),
         cmocka_unit_test(
             a_member_that_woke_in_an_old_term_and_caught_up_unseen_can_be_elected_again),
+        cmocka_unit_test(silence_that_the_claimant_may_share_moves_nothing_even_with_a_fall_of_one),
         cmocka_unit_test(a_higher_postgresql_timeline_is_no_election),
         cmocka_unit_test(a_rebuilt_member_is_barred_though_one_name_lists_the_whole_set),
         cmocka_unit_test(a_name_that_moves_back_and_a_history_that_is_unread_lift_no_bar),

@@ -135,6 +135,13 @@ static bool is_disputed(const struct contest *contest)
     return contest->settings->two_primaries == TWO_PRIMARIES_NONE && claimants > 1;
 }
 
+/* If endpipe's own network fails, the primary's probe may end before the claimant's. So one missed
+ * probe counts only if the claimant has answered since that probe began. */
+static bool may_share_the_miss(const struct observation *old, const struct observation *claim)
+{
+    return old->misses == 1 && claim->passed_ms < old->missed_ms;
+}
+
 /* Whether this claimant may replace the last primary. A primary that keeps passing stays, unless it
  * is drained or barred, or the authority or "two-primaries: newest" prefers the claimant. A primary
  * that has only missed probes is replaced at once by a server that was promoted after its last
@@ -154,7 +161,8 @@ static bool gives_way(const struct contest *contest, const struct server *primar
     if (observation_answers_no(old) || (claimant->was_ready && !primary->was_ready) ||
         (old->misses > 0 && claim->was_promoted && claim->passing_since_ms >= old->passed_ms))
         return true;
-    return old->misses >= contest->settings->fall && old->missed_ms >= claim->passing_since_ms;
+    return old->misses >= contest->settings->fall && old->missed_ms >= claim->passing_since_ms &&
+           !may_share_the_miss(old, claim);
 }
 
 /* Two poolers in front of the last primary look like two servers while they do not answer. */
