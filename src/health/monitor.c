@@ -303,6 +303,7 @@ void monitor_set_prober_state(struct monitor *monitor, enum prober_state state)
     }
 }
 
+/* The probes that a single run may have to wait for are asked for again, at its faster pace. */
 void monitor_switch_to_once(struct monitor *monitor)
 {
     if (monitor->context.pace != PACE_LIVE)
@@ -311,7 +312,7 @@ void monitor_switch_to_once(struct monitor *monitor)
     review_all(monitor);
     for (struct monitored_service *service = monitor->services; service; service = service->hh.next)
         for (struct backend *one = service->targets.backends.table; one; one = one->hh.next)
-            if (!one->seen.settled && one->request.due_ms) /* at the pace of a single run */
+            if ((!one->seen.settled || one->seen.misses > 0) && one->request.due_ms)
                 request_open(&one->request, &service->targets.requester, false);
 }
 

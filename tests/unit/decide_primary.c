@@ -609,14 +609,17 @@ TEST(a_member_that_woke_in_an_old_term_and_caught_up_unseen_can_be_elected_again
 
 TEST(silence_that_the_claimant_may_share_moves_nothing_even_with_a_fall_of_one)
 {
-    begin(POSTGRES ",'fall':'1'");
-    rounds(1, on(1), STREAMING, STREAMING);
-    assert_string_equal(rounds(2, on(1), on(2), STREAMING), "A");
-    assert_string_equal(says(A, silent), "A");
-    assert_string_equal(says(B, silent), "A");
-    assert_string_equal(rounds(1, on(1), on(2), STREAMING), "A");
-    assert_string_equal(says(A, silent), "A");
-    assert_string_equal(says(B, on(2)), "B");
+    for (int witness = A; witness <= B; witness++) {
+        begin(POSTGRES ",'fall':'1','rise':'1'");
+        rounds(1, on(1), STREAMING, STREAMING);
+        assert_string_equal(rounds(2, on(1), on(2), STREAMING), "A");
+        assert_string_equal(says(A, silent), "A");
+        assert_string_equal(says(B, silent), "A");
+        assert_string_equal(rounds(2, on(1), on(2), STREAMING), "A");
+        assert_string_equal(says(A, silent), "A");
+        /* The primary's second miss ends the doubt, and so does the claimant's next pass. */
+        assert_string_equal(says(witness, witness == A ? silent : on(2)), "B");
+    }
 }
 
 TEST(a_higher_postgresql_timeline_is_no_election)

@@ -208,6 +208,28 @@ TEST(a_withdrawal_leaves_the_labels_and_the_primarys_memory_on_the_slice)
     }
 }
 
+TEST(a_decision_on_the_endpoints_is_repeated_after_a_withdrawal_has_replaced_it)
+{
+    struct error err;
+
+    replica_start(&replica, 1000);
+    replica.monitor.context.rules.is_cosmos = true;
+    assert_true(allow_parse("192.0.2.2", &replica.monitor.context.allow, &err));
+    replica_want(&replica,
+                 "'twin':true,'uid':'first','settings':{'check':'none'},'targets':['192.0.2.2']");
+    replica_flush(&replica, 0);
+    assert_int_equal(occurrences(&replica.out, "'ip':'192.0.2.2'"), 1);
+    replica_want(&replica,
+                 "'twin':true,'uid':'second','settings':{'check':'none'},'targets':['192.0.2.2']");
+    replica_show(&replica, "live",
+                 quoted("{'apiVersion':'v1','kind':'Endpoints','metadata':{'namespace':'shop',"
+                        "'name':'db','annotations':{'endpoint-controller/enable':'true'}},"
+                        "'subsets':[{'addresses':[{'ip':'192.0.2.1'}]}]}"));
+    replica_flush(&replica, 0);
+    assert_int_equal(occurrences(&replica.out, "'updateOnly':true"), 1);
+    assert_int_equal(occurrences(&replica.out, "'ip':'192.0.2.2'"), 2);
+}
+
 TEST(a_slow_first_lookup_holds_up_no_target_of_a_new_service)
 {
     begin("'settings':{},'targets':['192.0.2.1','db.test']");
@@ -247,6 +269,8 @@ int main(void)
                                   stop),
         cmocka_unit_test_teardown(a_refused_address_does_not_end_the_wait_for_new_targets, stop),
         cmocka_unit_test(a_withdrawal_leaves_the_labels_and_the_primarys_memory_on_the_slice),
+        cmocka_unit_test_teardown(
+            a_decision_on_the_endpoints_is_repeated_after_a_withdrawal_has_replaced_it, stop),
         cmocka_unit_test_teardown(a_slow_first_lookup_holds_up_no_target_of_a_new_service, stop),
         cmocka_unit_test_teardown(allow_holds_for_a_service_that_cannot_be_checked, stop),
     };

@@ -73,14 +73,15 @@ static enum reason latest_in(const cJSON *verdict, enum reason cause)
 }
 
 /* A VERDICT holds until the next one, so it counts as a probe of this moment. The observation has
- * none of its texts. A target that fails but is still healthy counts as having missed no probe,
- * since a recording does not show how its probes were timed against those of the others. */
+ * none of its texts. A target that fails but is still healthy or ready counts as having missed no
+ * probe, since a recording does not show how its probes were timed against those of the others. */
 static struct observation observation_in(const cJSON *verdict, int64_t now_ms)
 {
     const enum tristate healthy = json_tristate(verdict, "healthy");
     const enum reason cause = cause_in(verdict),
                       failing = reason_named(json_text(verdict, "failing"));
     const bool is_superseded = reason_named(json_text(verdict, "reason")) == REASON_SUPERSEDED;
+    const bool is_ready = text_equal(json_string(verdict, "state"), "ready");
     struct observation seen = {
         .known = healthy != TRI_UNSET,
         .up = healthy == TRI_TRUE || cause == REASON_OK,
@@ -104,7 +105,7 @@ static struct observation observation_in(const cJSON *verdict, int64_t now_ms)
         seen.passed_ms = now_ms;
     } else if (seen.latest != REASON_UNPROBED) {
         seen.missed_ms = now_ms;
-        seen.misses = seen.up && !is_superseded ? 0 : UINT8_MAX;
+        seen.misses = is_ready || (seen.up && !is_superseded) ? 0 : UINT8_MAX;
     }
     return seen;
 }

@@ -141,6 +141,18 @@ static bool must_wait_live(struct flush *flush)
     return context->now_ms < hold->until_ms;
 }
 
+/* A published primary is replaced only for a miss that began after its successor's claim, and a
+ * first probe seldom did. So a single run waits for a second miss, even with a fall of 1. */
+static bool awaits_second_miss(const struct monitored_service *service)
+{
+    if (!service_wants_primary(service) || !service->published.objects)
+        return false;
+    for (const struct backend *one = service->targets.backends.table; one; one = one->hh.next)
+        if (one->request.id && one->seen.misses == 1 && !observation_answers_no(&one->seen))
+            return true;
+    return false;
+}
+
 static bool must_wait(struct flush *flush)
 {
     const struct monitored_service *service = flush->service;
@@ -148,7 +160,8 @@ static bool must_wait(struct flush *flush)
     if (flush->context->pace == PACE_RECORDED)
         return service->hold.is_starting && !flush->is_recalled;
     if (flush->context->pace == PACE_ONCE)
-        return !group_is_settled(&service->targets) || flush->ballot.awaits_lookup ||
+        return !group_is_settled(&service->targets) || awaits_second_miss(service) ||
+               flush->ballot.awaits_lookup ||
                (service->sentinels && !group_is_settled(service->sentinels));
     return must_wait_live(flush);
 }

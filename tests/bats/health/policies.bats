@@ -165,6 +165,16 @@ setup() {
     assert_equal "$(tail -n 1 out)" '{"type":"END","status":0}'
 }
 
+@test "--once replaces a dead primary under a fall of 1 too" {
+    raw_server 9000 'sed -n "/^\r/q"; printf "HTTP/1.0 200 X\r\n\r\n"'
+    published "${QUICK[@]}" role=primary fall=1 interval=10s targets=$A:9000,$B:9001 >live.json
+    grep -q '"ready":true' live.json
+    stop raw-9000 || true
+    raw_server 9001 'sed -n "/^\r/q"; sleep 0.2; printf "HTTP/1.0 200 X\r\n\r\n"' # after A's first probe
+    settled <live.json >out
+    assert_equal "$(ready <out)" "$B"
+}
+
 @test "a new address, a new port and a re-made Service inherit no verdict" {
     raw_server 9000 'sleep 60'
     answer $A up
@@ -238,6 +248,22 @@ setup() {
     dd bs=7 status=none <input | ep-health --replay | cmp - first
     assert_equal "$(wanted <first | sort)" "$(wanted <health.out | sort)"
     assert_equal "$(verdicts <first)" "$(verdicts_now)"
+}
+
+@test "--replay keeps a silent primary for as long as the recorded run did" {
+    said() { # said SECOND ADDRESS STATE HEALTHY REASON LATEST
+        printf '{"type":"VERDICT","time":"2026-12-24T03:00:0%s.000Z","namespace":"'"$NS"'","service":"db","address":"%s","state":"%s","healthy":%s,"reason":"%s","latest":"%s"}\n' "$@"
+    }
+    replayed() { cat "$@" | must ep-compute | must ep-health --replay | ready; }
+    {
+        began && checked db "${QUICK[@]}" role=primary fall=1 targets=$A,$B | seen ADDED && synced
+        said 1 $A ready true ok ok && said 1 $B not-ready false status status
+        said 2 $B not-ready true two-primaries ok
+        said 3 $A ready false all-down timeout
+    } >kept
+    said 4 $A not-ready false timeout timeout >moved
+    assert_equal "$(replayed kept <(ended))" "$A"
+    assert_equal "$(replayed kept moved <(ended))" "$B"
 }
 
 @test "a target that is drained in a lender keeps its connections in the borrower, until it says no" {
