@@ -195,8 +195,10 @@ static struct group *group_of(const struct prober_request *request)
 static int64_t interval_ms_of(const struct monitor *monitor, const struct prober_request *request)
 {
     const struct check *check = &group_of(request)->spec->check;
+    const struct monitored_service *service = service_of(request);
     const bool may_need_more =
-        service_of(request)->published.objects || (check->role == ROLE_PRIMARY && check->fall > 1);
+        service->published.objects ||
+        (check->role == ROLE_PRIMARY && strcmp(service->namespace, NO_NAMESPACE) != 0);
 
     return monitor->context.pace == PACE_ONCE && may_need_more &&
                    check->interval_ms > SINGLE_RUN_INTERVAL_MS
@@ -312,7 +314,7 @@ void monitor_switch_to_once(struct monitor *monitor)
     review_all(monitor);
     for (struct monitored_service *service = monitor->services; service; service = service->hh.next)
         for (struct backend *one = service->targets.backends.table; one; one = one->hh.next)
-            if ((!one->seen.settled || one->seen.misses > 0) && one->request.due_ms)
+            if (one->request.due_ms && (!one->seen.settled || service_wants_primary(service)))
                 request_open(&one->request, &service->targets.requester, false);
 }
 

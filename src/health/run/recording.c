@@ -74,7 +74,8 @@ static enum reason latest_in(const cJSON *verdict, enum reason cause)
 
 /* A VERDICT holds until the next one, so it counts as a probe of this moment. The observation has
  * none of its texts. A target that fails but is still healthy or ready counts as having missed no
- * probe, since a recording does not show how its probes were timed against those of the others. */
+ * probe, since a recording does not show how its probes were timed against those of the others.
+ * For the same reason, one that is neither counts as having missed many. */
 static struct observation observation_in(const cJSON *verdict, int64_t now_ms)
 {
     const enum tristate healthy = json_tristate(verdict, "healthy");

@@ -8,6 +8,7 @@
 enum {
     GATHER_MS = 300,         /* how long a start or an edit waits for its first results */
     FIRST_PROBES_PER_MS = 5, /* the pace at which ep-probe begins */
+    MAX_AWAITED_MISSES = 10, /* by a single run, in case the claim keeps beginning anew */
     SLOWED_MS = 60000,       /* ProbesSlowed ends after this long without a late result */
 };
 
@@ -141,15 +142,37 @@ static bool must_wait_live(struct flush *flush)
     return context->now_ms < hold->until_ms;
 }
 
-/* A published primary is replaced only for a miss that began after its successor's claim, and a
- * first probe seldom did. So a single run waits for a second miss, even with a fall of 1. */
-static bool awaits_second_miss(const struct monitored_service *service)
+/* When the newest claim began. It is 0 if there is none, or if the published primary passes. */
+static int64_t challenged_ms(const struct monitored_service *service)
 {
-    if (!service_wants_primary(service) || !service->published.objects)
-        return false;
-    for (const struct backend *one = service->targets.backends.table; one; one = one->hh.next)
-        if (one->request.id && one->seen.misses == 1 && !observation_answers_no(&one->seen))
+    int64_t newest_ms = 0;
+
+    for (const struct backend *one = service->targets.backends.table; one; one = one->hh.next) {
+        if (!observation_passes(&one->seen))
+            continue;
+        if (one->choice.ready)
+            return 0;
+        if (one->seen.passing_since_ms > newest_ms)
+            newest_ms = one->seen.passing_since_ms;
+    }
+    return newest_ms;
+}
+
+/* A primary that gives no answer is replaced only for a miss that began after its successor's
+ * claim, and a first probe seldom did. So a single run waits for such a miss, whatever fall is. */
+static bool awaits_later_miss(const struct monitored_service *service)
+{
+    const int64_t claimed_ms =
+        service_wants_primary(service) && service->published.objects ? challenged_ms(service) : 0;
+
+    for (const struct backend *one = service->targets.backends.table; one && claimed_ms;
+         one = one->hh.next) {
+        const struct observation *seen = &one->seen;
+
+        if (seen->misses > 0 && seen->misses < MAX_AWAITED_MISSES &&
+            !observation_answers_no(seen) && (seen->misses == 1 || seen->missed_ms < claimed_ms))
             return true;
+    }
     return false;
 }
 
@@ -160,7 +183,7 @@ static bool must_wait(struct flush *flush)
     if (flush->context->pace == PACE_RECORDED)
         return service->hold.is_starting && !flush->is_recalled;
     if (flush->context->pace == PACE_ONCE)
-        return !group_is_settled(&service->targets) || awaits_second_miss(service) ||
+        return !group_is_settled(&service->targets) || awaits_later_miss(service) ||
                flush->ballot.awaits_lookup ||
                (service->sentinels && !group_is_settled(service->sentinels));
     return must_wait_live(flush);
