@@ -142,20 +142,22 @@ static bool must_wait_live(struct flush *flush)
     return context->now_ms < hold->until_ms;
 }
 
-/* When the newest claim began. It is 0 if there is none, or if the published primary passes. */
+/* When the newest claim began. It is 0 if there is none, or if the Service has ready backends and
+ * they all pass. */
 static int64_t challenged_ms(const struct monitored_service *service)
 {
+    size_t ready = 0, ready_and_passing = 0;
     int64_t newest_ms = 0;
 
     for (const struct backend *one = service->targets.backends.table; one; one = one->hh.next) {
-        if (!observation_passes(&one->seen))
-            continue;
-        if (one->choice.ready)
-            return 0;
-        if (one->seen.passing_since_ms > newest_ms)
+        const bool passes = observation_passes(&one->seen);
+
+        ready += one->choice.ready;
+        ready_and_passing += one->choice.ready && passes;
+        if (passes && one->seen.passing_since_ms > newest_ms)
             newest_ms = one->seen.passing_since_ms;
     }
-    return newest_ms;
+    return ready > 0 && ready_and_passing == ready ? 0 : newest_ms;
 }
 
 /* A primary that gives no answer is replaced only for a miss that began after its successor's
