@@ -182,6 +182,25 @@ TEST(a_refused_address_does_not_end_the_wait_for_new_targets)
     assert_string_equal(report(3, passes), "3");
 }
 
+TEST(a_pod_that_allow_refuses_leaves_during_the_wait_only_if_it_would_be_probed)
+{
+    const char *pods = "'pods':[" POD("a", "true") "],'targets':['192.0.2.2']";
+
+    for (int is_probed = 0; is_probed <= 1; is_probed++) {
+        const char *members =
+            scratch_printf("'settings':{%s},%s", is_probed ? "'check':'tcp'" : "", pods);
+
+        begin(members);
+        assert_string_equal(round_of(passes, passes, silence), "1 2");
+        restart_allowing("192.0.2.2", "want", members);
+        if (is_probed)
+            assert_string_equal(ready(), "2");
+        else
+            assert_null(replica.slice);
+        stop(NULL);
+    }
+}
+
 static const char *memory_on_slice(void)
 {
     return json_string(json_at(json_tree(span_of(replica.slice)), "metadata.annotations"),
@@ -271,6 +290,8 @@ int main(void)
         cmocka_unit_test(a_withdrawal_leaves_the_labels_and_the_primarys_memory_on_the_slice),
         cmocka_unit_test_teardown(
             a_decision_on_the_endpoints_is_repeated_after_a_withdrawal_has_replaced_it, stop),
+        cmocka_unit_test(
+            a_pod_that_allow_refuses_leaves_during_the_wait_only_if_it_would_be_probed),
         cmocka_unit_test_teardown(a_slow_first_lookup_holds_up_no_target_of_a_new_service, stop),
         cmocka_unit_test_teardown(allow_holds_for_a_service_that_cannot_be_checked, stop),
     };

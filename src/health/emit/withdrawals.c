@@ -15,10 +15,12 @@ struct withdrawal {
 struct limits {
     const struct allow *allow;
     const char *namespace, *shared_by;
+    bool pods_need_allow;
 };
 
 /* If there is no --allow at all, the operator has probably forgotten it, so no address is
- * forbidden. A pod needs no --allow, since any spec.selector could publish it. */
+ * forbidden. A pod that is not probed needs no --allow, since any spec.selector could publish it.
+ */
 static bool is_forbidden(const cJSON *address, const cJSON *target, const struct limits *limits)
 {
     const char *namespace = json_filled(target, "namespace");
@@ -28,8 +30,8 @@ static bool is_forbidden(const cJSON *address, const cJSON *target, const struct
         !list_has_word(limits->shared_by, namespace))
         return true;
     return limits->allow->count + limits->allow->any > 0 &&
-           !text_equal(json_string(target, "kind"), "Pod") && cJSON_IsString(address) &&
-           ip_parse(address->valuestring, &addr) &&
+           (limits->pods_need_allow || !text_equal(json_string(target, "kind"), "Pod")) &&
+           cJSON_IsString(address) && ip_parse(address->valuestring, &addr) &&
            allow_verdict(limits->allow, &addr) != REASON_OK;
 }
 
@@ -98,7 +100,7 @@ static const char *without_forbidden(const struct identity *id, const cJSON *jso
 void withdrawals_see(struct withdrawals *all, const struct identity *id, const cJSON *json,
                      const struct allow *allow)
 {
-    const struct limits limits = { allow, id->namespace, all->shared_by };
+    const struct limits limits = { allow, id->namespace, all->shared_by, all->pods_need_allow };
     const char *object = json ? without_forbidden(id, json, &limits) : NULL;
     struct withdrawal *one = all->list;
 

@@ -15,6 +15,7 @@ struct withdrawals {
     /* As from list_words: the namespaces whose pods may stay. NULL for a Service that is checked,
      * since its old pods may be those of a lender that an edit has replaced. */
     char *shared_by;
+    bool pods_need_allow; /* all of the Service's pods are selected and probed; none is borrowed */
 };
 
 /* Reads a live slice or Endpoints object of ours. The JSON is NULL if the object has been

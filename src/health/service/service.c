@@ -143,6 +143,9 @@ static bool want(struct monitored_service *service, const cJSON *record, struct 
     service->mode = SERVICE_CHECKED;
     service->spec = spec;
     service->printed.template_is_stale = true;
+    service->printed.withdrawals.pods_need_allow = spec->targets.check.probes_pods &&
+                                                   json_get(record, "pods") &&
+                                                   !json_get(record, "borrowed");
     group_set_spec(&service->targets, &spec->targets, record, lists_changed);
     if (!spec->sentinels || context->recorded) {
         drop_sentinels(service);
@@ -191,6 +194,7 @@ bool service_update(struct monitored_service *service, const cJSON *record, stru
     text_replace(&withdrawals->shared_by, strcmp(action, "leave") == 0
                                               ? list_words(shared_by ? json_print(shared_by) : "")
                                               : NULL);
+    withdrawals->pods_need_allow = false;
     if (!service->is_enabled)
         withdrawals_release(withdrawals, &outlet);
     if (strcmp(action, "want") == 0)

@@ -135,6 +135,17 @@ static void take_as_decided(const struct decision *decision, const struct replic
         bars_note_served(first_in(servers_at(api.published.ready)), &decision->primary, writer);
 }
 
+/* Leaves out the slices of an earlier Service of the same name, which wait to be deleted. */
+static uint64_t ready_in_owned_slices(void)
+{
+    uint64_t ready = 0;
+
+    FOR_EACH_OBJECT(slice)
+        if (slice->is_service_slice && exists(slice->latest) && !is_orphan(slice->latest))
+            ready |= slice->latest->endpoints.ready;
+    return ready;
+}
+
 /* A creation that lands after the slice or its Service has come and gone counts as an old copy. */
 void judge_slice_written(const struct decision *decision)
 {
@@ -150,6 +161,7 @@ void judge_slice_written(const struct decision *decision)
     if (version->is_deletion)
         bars_lose_slices();
     take_as_decided(decision, writer);
+    last.ready &= ready_in_owned_slices();
     last.version = version;
     last.shown_to = writer ? bit_of(writer->index) : 0;
 }

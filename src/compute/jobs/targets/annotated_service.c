@@ -227,7 +227,10 @@ static void emit_whole_check(struct annotated_service *annotated)
         admission_end(&annotated->admission);
     if (mode == REQUEST_OFF && annotated->mode != REQUEST_OFF)
         check_put_remove(emitter_of(annotated), entry->namespace, entry->name);
-    if (mode != annotated->mode)
+    /* What must be withdrawn while ep-health waits for first results depends on the check. */
+    if (mode == REQUEST_WANT && annotated->mode == REQUEST_LEAVE)
+        live_objects_repeat(&commons->published, entry->key);
+    else if (mode != annotated->mode)
         live_objects_review(&commons->published, entry->key);
     annotated->mode = mode;
 }
