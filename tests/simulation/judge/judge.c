@@ -121,20 +121,6 @@ void judge_write_sent(const struct replica *replica, const struct object *object
     last.sent_ready |= wanted.ready;
 }
 
-/* A server that is ready only because an old copy had it so has not become the primary. */
-static void take_as_decided(const struct decision *decision, const struct replica *writer)
-{
-    FOR_EACH_IN(address, last.ready ^ api.published.ready)
-        last.grounds_ms[address] = decision->grounds_ms[address];
-    last.ready = api.published.ready;
-    last.is_replaced = false;
-    if (api.published.ready)
-        last.sent_ready = 0;
-    if (has_primary() && api.published.ready &&
-        (decision->primary.address || last_primary() == NOBODY))
-        bars_note_served(first_in(servers_at(api.published.ready)), &decision->primary, writer);
-}
-
 /* Leaves out the slices of an earlier Service of the same name, which wait to be deleted. */
 static uint64_t ready_in_owned_slices(void)
 {
@@ -144,6 +130,21 @@ static uint64_t ready_in_owned_slices(void)
         if (slice->is_service_slice && exists(slice->latest) && !is_orphan(slice->latest))
             ready |= slice->latest->endpoints.ready;
     return ready;
+}
+
+/* A server that is ready only because an old copy had it so has not become the primary. */
+static void take_as_decided(const struct decision *decision, const struct replica *writer)
+{
+    const uint64_t ready = ready_in_owned_slices();
+
+    FOR_EACH_IN(address, last.ready ^ ready)
+        last.grounds_ms[address] = decision->grounds_ms[address];
+    last.ready = ready;
+    last.is_replaced = false;
+    if (ready)
+        last.sent_ready = 0;
+    if (has_primary() && ready && (decision->primary.address || last_primary() == NOBODY))
+        bars_note_served(first_in(servers_at(ready)), &decision->primary, writer);
 }
 
 /* A creation that lands after the slice or its Service has come and gone counts as an old copy. */
@@ -161,7 +162,6 @@ void judge_slice_written(const struct decision *decision)
     if (version->is_deletion)
         bars_lose_slices();
     take_as_decided(decision, writer);
-    last.ready &= ready_in_owned_slices();
     last.version = version;
     last.shown_to = writer ? bit_of(writer->index) : 0;
 }
