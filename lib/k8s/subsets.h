@@ -50,7 +50,8 @@ struct subsets subsets_read(const cJSON *array);
 /* Each address of each subset. */
 struct offers subsets_offers(struct subsets subsets);
 
-/* Each endpoint that an EndpointSlice or an Endpoints object lists. */
+/* Each endpoint that an EndpointSlice or an Endpoints object lists, in the object's order. In each
+ * subset the ready addresses come first. The object may be NULL. */
 struct offers offers_read(const cJSON *object);
 
 /* A copy in which ports and subsets come in the order that the model has them in. */

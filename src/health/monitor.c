@@ -192,13 +192,13 @@ static struct group *group_of(const struct prober_request *request)
     return OWNER_OF(request->by, struct group, requester);
 }
 
+/* One result is enough for a single run, unless it has a published state to overturn, or must rule
+ * out that a silent server is the primary. */
 static int64_t interval_ms_of(const struct monitor *monitor, const struct prober_request *request)
 {
     const struct check *check = &group_of(request)->spec->check;
-    const struct monitored_service *service = service_of(request);
     const bool may_need_more =
-        service->published.objects ||
-        (check->role == ROLE_PRIMARY && strcmp(service->namespace, NO_NAMESPACE) != 0);
+        service_of(request)->published.objects || (check->role == ROLE_PRIMARY && check->fall > 1);
 
     return monitor->context.pace == PACE_ONCE && may_need_more &&
                    check->interval_ms > SINGLE_RUN_INTERVAL_MS

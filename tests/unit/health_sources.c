@@ -201,6 +201,57 @@ TEST(a_pod_that_allow_refuses_leaves_during_the_wait_only_if_it_would_be_probed)
     }
 }
 
+static const char borrowed_pod[] =
+    "'borrowed':[{'item':0,'from':'shop/lender','name':'b','ports':[{'port':5432}],"
+    "'endpoints':[{'addresses':['192.0.2.3'],'conditions':{'ready':true},"
+    "'targetRef':{'kind':'Pod','name':'b','uid':'b'}}]}]";
+
+TEST(a_probed_pod_that_allow_refuses_leaves_during_the_wait_and_a_borrowed_pod_stays)
+{
+    const char *members = scratch_printf(
+        "'settings':{'check':'tcp'},'pods':[%s],'targets':['service:lender','192.0.2.2'],%s",
+        POD("a", "true"), borrowed_pod);
+
+    begin(members);
+    report(1, passes);
+    assert_string_equal(report(2, passes), "1 2 3");
+    restart_allowing("192.0.2.2", "want", members);
+    assert_string_equal(ready(), "2 3");
+}
+
+TEST(a_borrowed_pod_outside_allow_stays_until_the_probed_pod_that_replaces_it_has_a_verdict)
+{
+    begin(scratch_printf("'settings':{},'targets':['service:lender'],%s", borrowed_pod));
+    assert_string_equal(ready(), "3");
+    restart_allowing("192.0.2.1", "want",
+                     "'settings':{'check':'tcp'},'pods':[" POD("a", "true") "]");
+    assert_null(replica.slice);
+    assert_string_equal(report(1, passes), "1");
+}
+
+TEST(a_withdrawal_takes_only_the_refused_addresses_out_of_each_subset)
+{
+    struct error err;
+
+    replica_start(&replica, 1000);
+    replica.monitor.context.rules.is_cosmos = true;
+    assert_true(allow_parse("192.0.2.2/31", &replica.monitor.context.allow, &err));
+    replica_act(&replica, "leave", "");
+    replica_show(
+        &replica, "live",
+        quoted("{'apiVersion':'v1','kind':'Endpoints','metadata':{'namespace':'shop',"
+               "'name':'db'},'subsets':["
+               "{'notReadyAddresses':[{'ip':'192.0.2.2'}],'addresses':[{'ip':'192.0.2.1'}]},"
+               "{'addresses':[{'ip':'192.0.2.4'}]},"
+               "{'addresses':[{'ip':'192.0.2.3'},{'ip':'192.0.2.5'}]}]}"));
+    replica_flush(&replica, 0);
+    assert_int_equal(
+        occurrences(&replica.out,
+                    "'subsets':[{'notReadyAddresses':[{'ip':'192.0.2.2'}],'addresses':[]},"
+                    "{'addresses':[{'ip':'192.0.2.3'}]}]"),
+        1);
+}
+
 static const char *memory_on_slice(void)
 {
     return json_string(json_at(json_tree(span_of(replica.slice)), "metadata.annotations"),
@@ -292,6 +343,13 @@ int main(void)
             a_decision_on_the_endpoints_is_repeated_after_a_withdrawal_has_replaced_it, stop),
         cmocka_unit_test(
             a_pod_that_allow_refuses_leaves_during_the_wait_only_if_it_would_be_probed),
+        cmocka_unit_test_teardown(
+            a_probed_pod_that_allow_refuses_leaves_during_the_wait_and_a_borrowed_pod_stays, stop),
+        cmocka_unit_test_teardown(
+            a_borrowed_pod_outside_allow_stays_until_the_probed_pod_that_replaces_it_has_a_verdict,
+            stop),
+        cmocka_unit_test_teardown(a_withdrawal_takes_only_the_refused_addresses_out_of_each_subset,
+                                  stop),
         cmocka_unit_test_teardown(a_slow_first_lookup_holds_up_no_target_of_a_new_service, stop),
         cmocka_unit_test_teardown(allow_holds_for_a_service_that_cannot_be_checked, stop),
     };

@@ -4,6 +4,9 @@
 #include "health/decide/acceptance.h"
 #include "health/decide/bars.h"
 
+/* A claimant that flaps begins its claim anew each time, so no miss might ever come after it. */
+enum { MAX_AWAITED_MISSES = 10 };
+
 static bool remembers_a_primary(const struct memory *memory)
 {
     for (size_t i = 0; i < memory->server_count; i++)
@@ -135,11 +138,13 @@ static bool is_disputed(const struct contest *contest)
     return contest->settings->two_primaries == TWO_PRIMARIES_NONE && claimants > 1;
 }
 
-/* If endpipe's own network fails, the primary's probe may end before the claimant's. So one missed
- * probe counts only if the claimant has answered since that probe began. */
-static bool may_share_the_miss(const struct observation *old, const struct observation *claim)
+/* Whether the old primary has missed a probe that began after the claim. If endpipe's own network
+ * fails, the primary's probe may end before the claimant's. So a single miss counts only if the
+ * claimant has answered since that probe began. */
+static bool has_missed_since_claim(const struct observation *old, const struct observation *claim)
 {
-    return old->misses == 1 && claim->passed_ms < old->missed_ms;
+    return old->missed_ms >= claim->passing_since_ms &&
+           (old->misses > 1 || claim->passed_ms >= old->missed_ms);
 }
 
 /* Whether this claimant may replace the last primary. A primary that keeps passing stays, unless it
@@ -161,8 +166,36 @@ static bool gives_way(const struct contest *contest, const struct server *primar
     if (observation_answers_no(old) || (claimant->was_ready && !primary->was_ready) ||
         (old->misses > 0 && claim->was_promoted && claim->passing_since_ms >= old->passed_ms))
         return true;
-    return old->misses >= contest->settings->fall && old->missed_ms >= claim->passing_since_ms &&
-           !may_share_the_miss(old, claim);
+    return old->misses >= contest->settings->fall && has_missed_since_claim(old, claim);
+}
+
+static bool is_well_served(const struct observations *all)
+{
+    bool has_ready = false;
+
+    for (size_t i = 0; i < all->count; i++) {
+        if (all->items[i].was_ready && !observation_passes(all->items[i].seen))
+            return false;
+        has_ready |= all->items[i].was_ready;
+    }
+    return has_ready;
+}
+
+bool primary_awaits_miss(const struct observations *all)
+{
+    if (is_well_served(all))
+        return false;
+    for (size_t i = 0; i < all->count; i++) {
+        const struct observation *old = all->items[i].seen;
+
+        if (old->misses == 0 || old->misses >= MAX_AWAITED_MISSES || observation_answers_no(old))
+            continue;
+        for (size_t k = 0; k < all->count; k++)
+            if (observation_passes(all->items[k].seen) &&
+                !has_missed_since_claim(old, all->items[k].seen))
+                return true;
+    }
+    return false;
 }
 
 /* Two poolers in front of the last primary look like two servers while they do not answer. */

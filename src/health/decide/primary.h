@@ -15,4 +15,9 @@
 void primary_decide(const struct check *settings, const struct observations *all,
                     bool is_first_round, struct decision *decision);
 
+/* Whether one more missed probe could let a claimant replace a silent server. That needs a miss
+ * which began after the claim, and a first probe seldom did. So a run that decides only once must
+ * wait for it, whatever "fall" is. */
+bool primary_awaits_miss(const struct observations *all);
+
 #endif

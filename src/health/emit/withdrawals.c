@@ -13,44 +13,42 @@ struct withdrawal {
 };
 
 struct limits {
+    const struct group *targets;
     const struct allow *allow;
     const char *namespace, *shared_by;
-    bool pods_need_allow;
 };
 
-/* If there is no --allow at all, the operator has probably forgotten it, so no address is
- * forbidden. A pod that is not probed needs no --allow, since any spec.selector could publish it.
- */
-static bool is_forbidden(const cJSON *address, const cJSON *target, const struct limits *limits)
+/* If there is no --allow at all, the operator has probably forgotten it, so it forbids nothing. */
+static bool is_forbidden(const struct offer *offer, const struct limits *limits)
 {
-    const char *namespace = json_filled(target, "namespace");
-    struct ip addr;
+    const char *namespace = offer->endpoint.target.namespace;
 
     if (limits->shared_by && namespace && strcmp(namespace, limits->namespace) != 0 &&
         !list_has_word(limits->shared_by, namespace))
         return true;
     return limits->allow->count + limits->allow->any > 0 &&
-           (limits->pods_need_allow || !text_equal(json_string(target, "kind"), "Pod")) &&
-           cJSON_IsString(address) && ip_parse(address->valuestring, &addr) &&
-           allow_verdict(limits->allow, &addr) != REASON_OK;
+           group_refuses_offer(limits->targets, offer, limits->allow);
 }
 
-/* Takes the endpoints of a slice, or the addresses of a subset. Returns how many it removed. */
-static size_t remove_forbidden(cJSON *array, const struct limits *limits)
+static bool has_forbidden(struct offers offers, const struct limits *limits)
 {
-    size_t count = 0;
+    for (size_t i = 0; i < offers.count; i++)
+        if (is_forbidden(&offers.items[i], limits))
+            return true;
+    return false;
+}
 
-    for (cJSON *item = array ? array->child : NULL, *next; item; item = next) {
-        const cJSON *addresses = json_array(item, "addresses");
-
+/* Takes the endpoints of a slice or the addresses of a subset, and the offer that was read from the
+ * first of them. Returns the offer that follows theirs. */
+static const struct offer *remove_forbidden(cJSON *array, const struct offer *offer,
+                                            const struct limits *limits)
+{
+    for (cJSON *item = array ? array->child : NULL, *next; item; item = next, offer++) {
         next = item->next;
-        if (is_forbidden(addresses ? addresses->child : json_get(item, "ip"),
-                         json_get(item, "targetRef"), limits)) {
+        if (is_forbidden(offer, limits))
             cJSON_DetachItemViaPointer(array, item);
-            count++;
-        }
     }
-    return count;
+    return offer;
 }
 
 /* k8s-apply keeps the annotations that a want leaves out, except those that ride along with each
@@ -73,12 +71,13 @@ static cJSON *metadata_to_want(const struct identity *id, const cJSON *live)
     return metadata;
 }
 
-/* The object with only its permitted endpoints, in scratch. NULL if no endpoint is forbidden. */
+/* The object with only its permitted endpoints, in scratch. */
 static const char *without_forbidden(const struct identity *id, const cJSON *json,
-                                     const struct limits *limits)
+                                     struct offers offers, const struct limits *limits)
 {
-    cJSON *copy = cJSON_Duplicate(json, true), *subsets = json_array(copy, "subsets");
-    size_t count = remove_forbidden(json_array(copy, "endpoints"), limits);
+    cJSON *copy = cJSON_Duplicate(json, true), *endpoints = json_array(copy, "endpoints");
+    cJSON *subsets = endpoints ? NULL : json_array(copy, "subsets");
+    const struct offer *offer = remove_forbidden(endpoints, offers.items, limits);
     struct buf text = { 0 };
 
     for (cJSON *subset = subsets ? subsets->child : NULL, *next; subset; subset = next) {
@@ -86,22 +85,23 @@ static const char *without_forbidden(const struct identity *id, const cJSON *jso
               *not_ready = json_array(subset, "notReadyAddresses");
 
         next = subset->next;
-        count += remove_forbidden(ready, limits) + remove_forbidden(not_ready, limits);
+        offer = remove_forbidden(ready, offer, limits);
+        offer = remove_forbidden(not_ready, offer, limits);
         if (json_is_empty(ready) && json_is_empty(not_ready))
             cJSON_DetachItemViaPointer(subsets, subset);
     }
-    if (count == 0)
-        return NULL;
     json_set(copy, "metadata", metadata_to_want(id, json_get(json, "metadata")));
     json_add_tree(&text, copy);
     return buf_to_scratch(&text);
 }
 
 void withdrawals_see(struct withdrawals *all, const struct identity *id, const cJSON *json,
-                     const struct allow *allow)
+                     const struct group *targets, const struct allow *allow)
 {
-    const struct limits limits = { allow, id->namespace, all->shared_by, all->pods_need_allow };
-    const char *object = json ? without_forbidden(id, json, &limits) : NULL;
+    const struct limits limits = { targets, allow, id->namespace, all->shared_by };
+    const struct offers offers = offers_read(json);
+    const char *object =
+        has_forbidden(offers, &limits) ? without_forbidden(id, json, offers, &limits) : NULL;
     struct withdrawal *one = all->list;
 
     while (one && (one->kind != id->kind || strcmp(one->name, id->name) != 0))

@@ -6,8 +6,8 @@
 #ifndef HEALTH_EMIT_WITHDRAWALS_H
 #define HEALTH_EMIT_WITHDRAWALS_H
 
-#include "check/allow.h"
 #include "health/emit/outlet.h"
+#include "health/sources/group.h"
 
 /* Starts as { 0 }. */
 struct withdrawals {
@@ -15,13 +15,12 @@ struct withdrawals {
     /* As from list_words: the namespaces whose pods may stay. NULL for a Service that is checked,
      * since its old pods may be those of a lender that an edit has replaced. */
     char *shared_by;
-    bool pods_need_allow; /* all of the Service's pods are selected and probed; none is borrowed */
 };
 
 /* Reads a live slice or Endpoints object of ours. The JSON is NULL if the object has been
  * deleted, or is no longer ours. */
 void withdrawals_see(struct withdrawals *all, const struct identity *id, const cJSON *json,
-                     const struct allow *allow);
+                     const struct group *targets, const struct allow *allow);
 
 void withdrawals_emit(struct withdrawals *all, const struct outlet *outlet);
 

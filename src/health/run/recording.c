@@ -72,10 +72,12 @@ static enum reason latest_in(const cJSON *verdict, enum reason cause)
     return cause == REASON_RISING ? REASON_OK : REASON_TIMEOUT;
 }
 
-/* A VERDICT holds until the next one, so it counts as a probe of this moment. The observation has
- * none of its texts. A target that fails but is still healthy or ready counts as having missed no
- * probe, since a recording does not show how its probes were timed against those of the others.
- * For the same reason, one that is neither counts as having missed many. */
+/* The observation that a VERDICT stands for, without its texts. A VERDICT holds until the next one,
+ * so it counts as a probe of this moment.
+ *
+ * A recording does not show when each probe began, so missed probes cannot be counted. The replay
+ * follows what the live run concluded instead: a failing target that was still healthy or ready has
+ * missed none, and any other failing target has missed enough. */
 static struct observation observation_in(const cJSON *verdict, int64_t now_ms)
 {
     const enum tristate healthy = json_tristate(verdict, "healthy");

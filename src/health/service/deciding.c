@@ -1,5 +1,7 @@
 #include "health/service/deciding.h"
 
+#include "health/decide/primary.h"
+
 static bool is_good(const struct backend *backend)
 {
     return !backend->gone && backend->choice.ready && backend_is_eligible(backend) &&
@@ -66,6 +68,16 @@ static struct observations observe(const struct monitored_service *service,
         .ballot = ballot,
         .settings_ms = service->settings_ms,
     };
+}
+
+bool service_awaits_miss(struct monitored_service *service, struct ballot ballot)
+{
+    struct observations observations;
+
+    if (!service_wants_primary(service) || !service->published.objects)
+        return false;
+    observations = observe(service, allowed_of(gather(service).backends), ballot);
+    return primary_awaits_miss(&observations);
 }
 
 static bool has_same_ready(const struct decision *decision, const struct observations *all)

@@ -8,7 +8,6 @@
 enum {
     GATHER_MS = 300,         /* how long a start or an edit waits for its first results */
     FIRST_PROBES_PER_MS = 5, /* the pace at which ep-probe begins */
-    MAX_AWAITED_MISSES = 10, /* by a single run, in case the claim keeps beginning anew */
     SLOWED_MS = 60000,       /* ProbesSlowed ends after this long without a late result */
 };
 
@@ -75,22 +74,17 @@ static void update_sources(struct flush *flush)
     remind(flush, targets->leave_ms);
 }
 
-/* Whether the backend is published, although --allow does not cover it. */
-static bool is_published_but_refused(const struct monitored_service *service,
-                                     const struct backend *one)
-{
-    return !one->gone && one->refusal == REASON_NOT_ALLOWED &&
-           backend_published(one, service_scope(service)).listed;
-}
-
-/* If there is no --allow at all, the operator has probably forgotten it, so nothing that is
- * published is withdrawn. */
+/* Whether a published backend is refused only because there is no --allow at all. The operator has
+ * probably forgotten it, so nothing is withdrawn. */
 static bool lacks_allow(const struct monitored_service *service, const struct allow *allow)
 {
+    const struct backend_list changed = service->targets.backends.changed;
+
     if (allow->any || allow->count > 0 || !service->published.objects)
         return false;
-    for (size_t i = 0; i < service->targets.backends.changed.count; i++)
-        if (is_published_but_refused(service, service->targets.backends.changed.items[i]))
+    for (size_t i = 0; i < changed.count; i++)
+        if (!changed.items[i]->gone && changed.items[i]->refusal == REASON_NOT_ALLOWED &&
+            backend_published(changed.items[i], service_scope(service)).listed)
             return true;
     return false;
 }
@@ -142,51 +136,15 @@ static bool must_wait_live(struct flush *flush)
     return context->now_ms < hold->until_ms;
 }
 
-/* When the newest claim began. It is 0 if there is none, or if the Service has ready backends and
- * they all pass. */
-static int64_t challenged_ms(const struct monitored_service *service)
-{
-    size_t ready = 0, ready_and_passing = 0;
-    int64_t newest_ms = 0;
-
-    for (const struct backend *one = service->targets.backends.table; one; one = one->hh.next) {
-        const bool passes = observation_passes(&one->seen);
-
-        ready += one->choice.ready;
-        ready_and_passing += one->choice.ready && passes;
-        if (passes && one->seen.passing_since_ms > newest_ms)
-            newest_ms = one->seen.passing_since_ms;
-    }
-    return ready > 0 && ready_and_passing == ready ? 0 : newest_ms;
-}
-
-/* A primary that gives no answer is replaced only for a miss that began after its successor's
- * claim, and a first probe seldom did. So a single run waits for such a miss, whatever fall is. */
-static bool awaits_later_miss(const struct monitored_service *service)
-{
-    const int64_t claimed_ms =
-        service_wants_primary(service) && service->published.objects ? challenged_ms(service) : 0;
-
-    for (const struct backend *one = service->targets.backends.table; one && claimed_ms;
-         one = one->hh.next) {
-        const struct observation *seen = &one->seen;
-
-        if (seen->misses > 0 && seen->misses < MAX_AWAITED_MISSES &&
-            !observation_answers_no(seen) && (seen->misses == 1 || seen->missed_ms < claimed_ms))
-            return true;
-    }
-    return false;
-}
-
 static bool must_wait(struct flush *flush)
 {
-    const struct monitored_service *service = flush->service;
+    struct monitored_service *service = flush->service;
 
     if (flush->context->pace == PACE_RECORDED)
         return service->hold.is_starting && !flush->is_recalled;
     if (flush->context->pace == PACE_ONCE)
-        return !group_is_settled(&service->targets) || awaits_later_miss(service) ||
-               flush->ballot.awaits_lookup ||
+        return !group_is_settled(&service->targets) ||
+               service_awaits_miss(service, flush->ballot) || flush->ballot.awaits_lookup ||
                (service->sentinels && !group_is_settled(service->sentinels));
     return must_wait_live(flush);
 }

@@ -143,9 +143,6 @@ static bool want(struct monitored_service *service, const cJSON *record, struct 
     service->mode = SERVICE_CHECKED;
     service->spec = spec;
     service->printed.template_is_stale = true;
-    service->printed.withdrawals.pods_need_allow = spec->targets.check.probes_pods &&
-                                                   json_get(record, "pods") &&
-                                                   !json_get(record, "borrowed");
     group_set_spec(&service->targets, &spec->targets, record, lists_changed);
     if (!spec->sentinels || context->recorded) {
         drop_sentinels(service);
@@ -194,7 +191,6 @@ bool service_update(struct monitored_service *service, const cJSON *record, stru
     text_replace(&withdrawals->shared_by, strcmp(action, "leave") == 0
                                               ? list_words(shared_by ? json_print(shared_by) : "")
                                               : NULL);
-    withdrawals->pods_need_allow = false;
     if (!service->is_enabled)
         withdrawals_release(withdrawals, &outlet);
     if (strcmp(action, "want") == 0)
@@ -204,20 +200,6 @@ bool service_update(struct monitored_service *service, const cJSON *record, stru
     service_stop_checking(service, service->is_enabled ? SERVICE_UNMANAGED : SERVICE_REMOVED,
                           context);
     return true;
-}
-
-static struct backend *backend_offered(const struct backends *backends, const struct offer *offer)
-{
-    struct ip addr;
-
-    for (size_t i = 0; i <= offer->ports.count && ip_parse(offer->endpoint.address, &addr); i++) {
-        struct backend *backend = backend_find(
-            backends, &addr, i < offer->ports.count ? (uint16_t)offer->ports.items[i].number : 0);
-
-        if (backend && backend->probe_hash && backend->refusal == REASON_OK)
-            return backend;
-    }
-    return NULL;
 }
 
 /* Where another ep-health's newer decision differs from ours, we adopt it, and only a probe that
@@ -232,10 +214,11 @@ static bool adopt_endpoints(struct monitored_service *service,
     bool differed = false;
 
     for (size_t i = 0; i < offers.count && published_scope_has(scope, object); i++) {
-        struct backend *backend = backend_offered(backends, &offers.items[i]);
+        struct backend *backend = backend_of_offer(backends, &offers.items[i]);
         struct published_state state = { 0 };
 
-        if (backend && (object->is_news || !backend->seen.known))
+        if (backend && backend->probe_hash && backend->refusal == REASON_OK &&
+            (object->is_news || !backend->seen.known))
             state = backend_published(backend, scope);
         if (!state.listed || (backend->seen.known && state.ready == backend->choice.ready &&
                               state.connections == backend->choice.connections))
@@ -313,7 +296,8 @@ void service_see(struct monitored_service *service, const struct identity *id,
     }
     if (is_left_as_it_is(service, id->kind))
         withdrawals_see(&printed->withdrawals, id,
-                        object && may_edit(object, context) ? json : NULL, &context->allow);
+                        object && may_edit(object, context) ? json : NULL, &service->targets,
+                        &context->allow);
     printed->template_is_stale |=
         service->remembered.stated && strcmp(stated, service->remembered.stated) != 0;
     printed->endpoints_are_stale |= printed->endpoints.want.state != WANT_APPLIED ||

@@ -16,6 +16,18 @@ struct backend *backend_find(const struct backends *all, const struct ip *addr, 
     return backend;
 }
 
+struct backend *backend_of_offer(const struct backends *all, const struct offer *offer)
+{
+    struct backend *found = NULL;
+    struct ip addr;
+
+    if (!ip_parse(offer->endpoint.address, &addr))
+        return NULL;
+    for (size_t i = 0; i < offer->ports.count && !found; i++)
+        found = backend_find(all, &addr, (uint16_t)offer->ports.items[i].number);
+    return found ? found : backend_find(all, &addr, 0);
+}
+
 void backend_touch(struct backends *all, struct backend *backend)
 {
     struct backend_list *list = &all->changed;
@@ -177,6 +189,16 @@ static bool describes_better(const struct listing *one, const struct listing *ot
     return one->rank != other->rank ? one->rank < other->rank : one->key < other->key;
 }
 
+struct listing *backend_best_listing(const struct backend *backend, const struct check *check)
+{
+    struct listing *best = NULL, *listing;
+
+    LL_FOREACH(backend->listings, listing)
+        if (!has_ended(listing) && (!best || describes_better(listing, best, check)))
+            best = listing;
+    return best;
+}
+
 /* A pod or Node that was made anew at the same address is another server. */
 static bool is_remade(const struct listing *before, const struct listing *now)
 {
@@ -207,11 +229,8 @@ static void forget_probes(struct backend *backend)
 
 bool backend_settle(struct backends *all, struct backend *backend, const struct check *check)
 {
-    struct listing *best = NULL, *listing, *next;
+    struct listing *best = backend_best_listing(backend, check), *listing, *next;
 
-    LL_FOREACH(backend->listings, listing)
-        if (!has_ended(listing) && (!best || describes_better(listing, best, check)))
-            best = listing;
     if (!best)
         return false;
     if (is_remade(backend->listings, best))

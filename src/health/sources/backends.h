@@ -7,6 +7,7 @@
 #include "health/observe/lag.h"
 #include "health/observe/requests.h"
 #include "health/published/published.h"
+#include "k8s/subsets.h"
 
 /* If several sources list one backend and are otherwise equal, the later of these describes it. */
 enum listing_source { SOURCE_LISTED, SOURCE_BORROWED, SOURCE_NODE, SOURCE_POD };
@@ -103,11 +104,17 @@ void backends_sweep(struct backends *all, unsigned replaced);
 uint64_t backend_id(const struct ip *addr, uint16_t port);
 struct backend *backend_find(const struct backends *all, const struct ip *addr, uint16_t port);
 
+/* The backend that a published endpoint stands for, or NULL. */
+struct backend *backend_of_offer(const struct backends *all, const struct offer *offer);
+
 /* Adds the backend to the changed ones, which the next decision looks at. */
 void backend_touch(struct backends *all, struct backend *backend);
 
-/* Frees the listings that have ended, and moves the one that describes the backend to the front. If
- * all have ended, it frees none and returns false. */
+/* The listing that should describe the backend, or NULL if all have ended. */
+struct listing *backend_best_listing(const struct backend *backend, const struct check *check);
+
+/* Frees the listings that have ended, and moves the best one to the front. If all have ended, it
+ * frees none and returns false. */
 bool backend_settle(struct backends *all, struct backend *backend, const struct check *check);
 
 static inline struct choice choice_published(struct published_state state)

@@ -21,15 +21,26 @@ void group_clear(struct group *group)
 }
 
 /* A pod that is not probed needs no --allow: any spec.selector would publish it. */
-static enum reason refusal_of(const struct backend *backend, const struct allow *allow,
-                              bool is_probed)
+static enum reason refusal_of(const struct ip *addr, struct target_ref owner, bool is_probed,
+                              const struct allow *allow)
 {
-    const enum reason verdict = allow_verdict(allow, &backend->addr);
+    const enum reason verdict = allow_verdict(allow, addr);
 
-    return verdict == REASON_NOT_ALLOWED && !is_probed &&
-                   text_equal(listing_endpoint(backend->listings).target.kind, "Pod")
-               ? REASON_OK
-               : verdict;
+    return verdict == REASON_NOT_ALLOWED && !is_probed && text_equal(owner.kind, "Pod") ? REASON_OK
+                                                                                        : verdict;
+}
+
+bool group_refuses_offer(const struct group *group, const struct offer *offer,
+                         const struct allow *allow)
+{
+    const struct backend *backend = backend_of_offer(&group->backends, offer);
+    const struct listing *listing =
+        backend ? backend_best_listing(backend, &group->spec->check) : NULL;
+    const bool is_probed = listing && listing_is_probed(listing, &group->spec->check);
+    struct ip addr;
+
+    return ip_parse(offer->endpoint.address, &addr) &&
+           refusal_of(&addr, offer->endpoint.target, is_probed, allow) != REASON_OK;
 }
 
 /* A new backend starts from what an earlier run or another ep-health has published for it. */
@@ -95,7 +106,8 @@ static bool prepare(struct group *group, struct backend *backend,
     if (backend->drained && !drained)
         observation_begin_claim(&backend->seen, around->now_ms);
     backend->drained = drained;
-    backend->refusal = refusal_of(backend, around->allow, is_probed);
+    backend->refusal = refusal_of(&backend->addr, listing_endpoint(backend->listings).target,
+                                  is_probed, around->allow);
     if (!hash_before)
         inherit(backend, around);
     backend->probe_hash = probe_hash_of(group, backend);

@@ -41,6 +41,11 @@ struct group_surroundings {
  * looked up. Returns how many probes it asked for. */
 size_t group_update(struct group *group, const struct group_surroundings *around);
 
+/* Whether --allow refuses a published endpoint. The group need not be up to date, and may be empty.
+ */
+bool group_refuses_offer(const struct group *group, const struct offer *offer,
+                         const struct allow *allow);
+
 /* Returns whether the result calls for a new decision. */
 bool group_add_result(struct group *group, struct backend *backend,
                       const struct probe_report *report, int64_t now_ms);
