@@ -4,7 +4,8 @@
 #include "health/decide/acceptance.h"
 #include "health/decide/bars.h"
 
-/* A claimant that flaps begins its claim anew each time, so no miss might ever come after it. */
+/* A single run stops waiting after this many missed probes, because a claimant that flaps keeps
+ * restarting its claim. */
 enum { MAX_AWAITED_MISSES = 10 };
 
 static bool remembers_a_primary(const struct memory *memory)

@@ -76,8 +76,8 @@ static enum reason latest_in(const cJSON *verdict, enum reason cause)
  * so it counts as a probe of this moment.
  *
  * A recording does not show when each probe began, so missed probes cannot be counted. The replay
- * follows what the live run concluded instead: a failing target that was still healthy or ready has
- * missed none, and any other failing target has missed enough. */
+ * follows what the live run concluded instead: a failing target has missed none if it was still
+ * ready, or healthy and not superseded. Any other failing target has missed enough. */
 static struct observation observation_in(const cJSON *verdict, int64_t now_ms)
 {
     const enum tristate healthy = json_tristate(verdict, "healthy");

@@ -15,7 +15,7 @@ struct decided {
 struct decided service_decide(struct monitored_service *service, struct ballot ballot,
                               struct context *context);
 
-/* Whether a published primary may yet be replaced for one more missed probe. */
+/* Whether a single run must wait for another probe of a silent server. */
 bool service_awaits_miss(struct monitored_service *service, struct ballot ballot);
 
 /* Asks for the backend's next probe to come early, if decide/haste.h or observe/lag.h calls for

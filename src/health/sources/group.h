@@ -41,8 +41,8 @@ struct group_surroundings {
  * looked up. Returns how many probes it asked for. */
 size_t group_update(struct group *group, const struct group_surroundings *around);
 
-/* Whether --allow refuses a published endpoint. The group need not be up to date, and may be empty.
- */
+/* Whether --allow refuses a published endpoint. A pod is refused only if the group would probe it
+ * at that address and port. Pods are known from group_set_spec on, so no update is needed first. */
 bool group_refuses_offer(const struct group *group, const struct offer *offer,
                          const struct allow *allow);
 
