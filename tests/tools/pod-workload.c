@@ -6,7 +6,7 @@
  *   pod-workload crash                  exits with status 3
  *   pod-workload fill-memory            writes to 256 MiB of memory, and then waits
  *   pod-workload ask ADDRESS            prints the address of the PostgreSQL server that answers
- * there pod-workload pool ADDRESS COUNT     holds that many idle sessions with PostgreSQL
+ *   pod-workload pool ADDRESS COUNT     holds that many idle sessions with PostgreSQL
  *
  * A member of the pool prints "open SERVER", and sends nothing more. When its session ends it
  * prints "reset SERVER" or "closed SERVER", and opens another.
@@ -37,10 +37,12 @@ static uint16_t number(const char *text)
 static int serve(uint16_t port, const char *status)
 {
     const struct sockaddr_in address = { .sin_family = AF_INET, .sin_port = htons(port) };
-    const int listener = socket(AF_INET, SOCK_STREAM, 0);
+    const int listener = socket(AF_INET, SOCK_STREAM, 0), on = 1;
     char request[4096];
 
-    if (bind(listener, (const struct sockaddr *)&address, sizeof address) || listen(listener, 16)) {
+    /* A restarted container finds the last run's connections in its pod, in TIME_WAIT. */
+    if (setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) ||
+        bind(listener, (const struct sockaddr *)&address, sizeof address) || listen(listener, 16)) {
         perror("cannot listen");
         return 1;
     }

@@ -213,8 +213,7 @@ struct cause pod_cause(struct walk *walk, const struct item *pod, const cJSON *j
 static bool keeps_restarting(const struct walk *walk, const struct container *c)
 {
     const cJSON *end = container_last_end(c);
-    const int64_t began_ms = time_of(end, "startedAt");
-    const int64_t ran_ms = began_ms ? time_of(end, "finishedAt") - began_ms : 0;
+    const int64_t ran_ms = container_last_run_ms(c);
     const bool is_loop =
         json_int(c->status, "restartCount", 0) >= RESTARTS_OF_A_LOOP && ran_ms < LONG_RUN_MS;
 

@@ -37,6 +37,14 @@ const cJSON *container_last_end(const struct container *c)
     return now ? now : json_at(c->status, "lastState.terminated");
 }
 
+int64_t container_last_run_ms(const struct container *c)
+{
+    const cJSON *end = container_last_end(c);
+    const int64_t began_ms = time_of(end, "startedAt");
+
+    return began_ms ? time_of(end, "finishedAt") - began_ms : 0;
+}
+
 static const char *exit_meaning(int64_t code)
 {
     switch (code) {

@@ -33,6 +33,9 @@ struct containers containers_of(const cJSON *pod);
 /* The "terminated" of its present state, or else of its last; or NULL. */
 const cJSON *container_last_end(const struct container *container);
 
+/* The length of the run that had that end, or 0 if its start is not known. */
+int64_t container_last_run_ms(const struct container *container);
+
 /* "OOMKilled, exit 137, at its memory limit of 64Mi". A server that was told to stop may well
  * exit with 0, so that gets no remark. */
 const char *container_end_text(const struct container *container, bool was_told_to_stop);

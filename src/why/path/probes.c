@@ -7,6 +7,15 @@
 
 enum { EVENT_SLACK_MS = 120000, ALLOWANCE_MS = 30000, LARGEST_SETTING = 1000000 };
 
+/* A container's times are in whole seconds. */
+enum { RUN_SLACK_MS = 2000 };
+
+/* After a pod's first 25 Warnings, the kubelet sends one in five minutes and drops the others. */
+enum { THROTTLED_EVENT_MS = 300000 };
+
+/* The longest that the kubelet waits before it restarts a container. */
+enum { LONGEST_BACKOFF_MS = 300000 };
+
 enum probe_kind { READINESS, STARTUP, LIVENESS, PROBE_KINDS };
 
 /* The kubelet tells the probes apart in its Events only by the opening of the message. */
@@ -133,12 +142,22 @@ static int64_t setting_of(const cJSON *probe, const char *name, int64_t fallback
     return value > 0 && value <= LARGEST_SETTING ? value : fallback;
 }
 
-/* How long a probe that never passes takes to fail. */
+static int64_t period_ms(const cJSON *probe)
+{
+    return 1000 * setting_of(probe, "periodSeconds", 10);
+}
+
+static int64_t threshold_of(const cJSON *probe)
+{
+    return setting_of(probe, "failureThreshold", 3);
+}
+
+/* How long a probe that never passes may take to fail. It can take up to a period less, since the
+ * first attempt comes at any time within the period after the initial delay. */
 static int64_t patience_ms(const cJSON *probe)
 {
-    return 1000 *
-           (setting_of(probe, "initialDelaySeconds", 0) +
-            setting_of(probe, "periodSeconds", 10) * setting_of(probe, "failureThreshold", 3));
+    return 1000 * setting_of(probe, "initialDelaySeconds", 0) +
+           period_ms(probe) * threshold_of(probe);
 }
 
 bool probe_is_early(const struct walk *walk, const struct container *c)
@@ -193,13 +212,11 @@ struct cause probe_failure(struct walk *walk, const struct item *pod, const stru
     return cause;
 }
 
-/* A probe cannot have ended a run that was much shorter than the probe takes to fail. */
+/* A probe cannot have ended a run that was shorter than the probe takes to fail at its quickest. */
 static bool ran_long_enough(const struct container *c, const cJSON *probe)
 {
-    const cJSON *end = container_last_end(c);
-    const int64_t began_ms = time_of(end, "startedAt");
-
-    return !began_ms || 2 * (time_of(end, "finishedAt") - began_ms) >= patience_ms(probe);
+    return !time_of(container_last_end(c), "startedAt") ||
+           container_last_run_ms(c) + RUN_SLACK_MS >= patience_ms(probe) - period_ms(probe);
 }
 
 /* A server that crashes by itself fails a probe or two on its way down. One that is told to stop
@@ -209,8 +226,31 @@ static bool fits_events(const struct container *c, const cJSON *probe, struct wa
     const int64_t code = json_int(container_last_end(c), "exitCode", 0);
 
     return warning.reason && ran_long_enough(c, probe) &&
-           (code == 137 || code == 143 ||
-            (code <= 2 && warning.count >= setting_of(probe, "failureThreshold", 3)));
+           (code == 137 || code == 143 || (code <= 2 && warning.count >= threshold_of(probe)));
+}
+
+/* Whether the container is in a loop of short runs, whose Events the kubelet may all drop. */
+static bool may_lose_events(const struct walk *walk, const struct container *c)
+{
+    return container_last_run_ms(c) < THROTTLED_EVENT_MS &&
+           walk_is_recent(walk, time_of(container_last_end(c), "finishedAt"),
+                          LONGEST_BACKOFF_MS + THROTTLED_EVENT_MS);
+}
+
+/* Where the last run's Events may be lost, the sign is that the probe has failed often enough
+ * before, and that the container ended as it would if it were told to stop. */
+static bool fits_older_events(const struct walk *walk, const struct item *pod,
+                              const struct container *c, enum probe_kind kind)
+{
+    const cJSON *probe = probe_of(c->spec, kind);
+    const int64_t code = json_int(container_last_end(c), "exitCode", 0);
+    const struct warning warning =
+        warning_about(walk->model, pod,
+                      (struct warning_filter){ "Unhealthy", c->name, probe_kinds[kind].opening,
+                                               .may_be_old = true });
+
+    return may_lose_events(walk, c) && warning.count >= threshold_of(probe) &&
+           ran_long_enough(c, probe) && (code == 0 || code == 137 || code == 143);
 }
 
 /* Where Events cannot be seen, the sign is that the container was ended by a signal after about as
@@ -258,6 +298,9 @@ struct cause probe_kill(struct walk *walk, const struct item *pod, const struct 
         if (probe_of(c->spec, kind) && fits_events(c, probe_of(c->spec, kind), warning))
             return kill_by(pod, c, kind, warning);
     }
+    for (enum probe_kind kind = LIVENESS; kind >= STARTUP; kind--)
+        if (probe_of(c->spec, kind) && fits_older_events(walk, pod, c, kind))
+            return kill_by(pod, c, kind, (struct warning){ 0 });
     return probe_of(c->spec, likely) && ended_as_if_killed(walk, pod, c, probe_of(c->spec, likely))
                ? kill_by(pod, c, likely, (struct warning){ 0 })
                : (struct cause){ 0 };
