@@ -77,7 +77,8 @@ static const struct field *const workload = ONLY(
 #define PROBE(key) IN(key, ONLY( \
     IN("httpGet", DERIVED_AND(derive_from_http_get, HANDLER)), \
     IN("tcpSocket", ONLY(HANDLER)), IN("grpc", ONLY(HANDLER)), \
-    KEEP("initialDelaySeconds"), KEEP("periodSeconds"), KEEP("failureThreshold")))
+    KEEP("initialDelaySeconds"), KEEP("periodSeconds"), KEEP("timeoutSeconds"), \
+    KEEP("failureThreshold")))
 #define CONTAINERS(key) IN(key, DERIVED_AND(derive_from_container, \
     KEEP("name"), KEEP("image"), KEEP("ports"), KEEP("restartPolicy"), KEEP("resources"), \
     PROBE("readinessProbe"), PROBE("startupProbe"), PROBE("livenessProbe")))

@@ -69,6 +69,7 @@ def warning($kind; $name; $reason; $message): object("v1"; "Event"; "\($name).\(
 def warning($reason; $message): warning("Pod"; "web-1"; $reason; $message);
 def old: .lastTimestamp = at("02:00");
 def liveness_failure: warning("Unhealthy"; "Liveness probe failed: statuscode: 500");
+def startup_failure: warning("Unhealthy"; "Startup probe failed: refused");
 def looping($reason; $code; $ran_s): probed("liveness"; "/"; 8080) | waiting("CrashLoopBackOff") | died($reason; $code; 7)
     | state(.lastState.terminated |= (.startedAt = (.finishedAt | fromdate - $ran_s | todate)));
 def ingress: object("networking.k8s.io/v1"; "Ingress"; "front")
@@ -256,18 +257,26 @@ def container_cases:
         (pod | looping("Completed"; 0; 1) | container(.livenessProbe.failureThreshold = 1)), liveness_failure),
     finds("liveness-probe"; "fault"; "is killed by its liveness probe"; service, (pod | looping("Completed"; 0; 19)), liveness_failure),
     rather("liveness-probe"; "crash"; service, (pod | looping("Error"; 1; 100) | container(.livenessProbe.initialDelaySeconds = 120)), liveness_failure),
+    ((1, 137) as $code | rather("liveness-probe"; "crash"; service,
+        (pod | looping("Error"; $code; 1) | container(.livenessProbe.failureThreshold = 1)), liveness_failure)),
+    # A slow server fails its startup probe at every start, and may end by itself much later.
+    rather("liveness-probe"; "crash"; service, (pod | looping("Error"; 137; 200) | probed("startup"; "/"; 8080)), startup_failure),
+    rather("liveness-probe"; "crash"; service, (pod | looping("Completed"; 0; 200) | probed("startup"; "/"; 8080)), (startup_failure | old)),
+    finds("liveness-probe"; "fault"; "is killed by its startup probe"; service,
+        (pod | looping("Error"; 137; 200) | probed("startup"; "/"; 8080) | container(.startupProbe.timeoutSeconds = 60)), startup_failure),
     # In a long back-off, the kubelet drops most Events.
     finds("liveness-probe"; "fault"; "is probably killed by its liveness probe.*; last Completed, exit 0; 7 restarts"; service,
         (pod | looping("Completed"; 0; 30)), (liveness_failure | old)),
     finds("liveness-probe"; "fault"; "is probably killed by its liveness probe.*exit 137"; service,
         (pod | looping("Error"; 137; 60) | probed("startup"; "/"; 8080) | state(.started = false)), (liveness_failure | .lastTimestamp = at("02:50"))),
     finds("liveness-probe"; "fault"; "is probably killed by its startup probe.*exit 143"; service,
-        (pod | looping("Error"; 143; 30) | probed("startup"; "/"; 8080)), (warning("Unhealthy"; "Startup probe failed: refused") | old)),
+        (pod | looping("Error"; 143; 30) | probed("startup"; "/"; 8080)), (startup_failure | old)),
     rather("liveness-probe"; "crash"; service, (pod | looping("Error"; 1; 30)), (liveness_failure | old)),
     rather("liveness-probe"; "crash"; service, (pod | looping("Completed"; 0; 5)), (liveness_failure | old)),
-    rather("liveness-probe"; "crash"; service, (pod | looping("Error"; 137; 600)), (liveness_failure | old)),
+    rather("liveness-probe"; "crash"; service, (pod | looping("Error"; 137; 200)), (liveness_failure | old)),
     rather("liveness-probe"; "crash"; service, (pod | looping("Error"; 137; 30)), (liveness_failure | old | .count = 2)),
-    rather("liveness-probe"; "probe"; service, (pod | probed("liveness"; "/"; 8080) | probed("readiness"; "/"; 8080) | unready | died("Error"; 137; 1)
+    rather("liveness-probe"; "crash"; service, (pod | looping("Error"; 137; 30) | state(.restartCount = 2)), (liveness_failure | old)),
+    rather("liveness-probe"; "probe"; service, (pod | probed("liveness"; "/"; 8080) | probed("readiness"; "/"; 8080) | unready | died("Error"; 137; 7)
         | state(.lastState.terminated += {startedAt: at("01:59"), finishedAt: at("02:00")}) | restarted_at("02:00")), (liveness_failure | old)),
     finds("restarting"; "suspect"; "ready now.*Error, exit 1; 5 restarts"; service, (pod | died("Error"; 1; 5) | restarted_at("02:58"))),
     finds("restarting"; "suspect"; "OOMKilled.*50 restarts"; service, (pod | died("OOMKilled"; 137; 50) | restarted_at("02:45")

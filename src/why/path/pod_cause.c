@@ -8,7 +8,7 @@
 #include "why/path/wording.h"
 
 /* The kubelet forgets a container's back-off once it has run for ten minutes. */
-enum { STEADY_MS = 600000, LONG_RUN_MS = 3600000, RESTARTS_OF_A_LOOP = 3 };
+enum { STEADY_MS = 600000, LONG_RUN_MS = 3600000 };
 
 static struct warning warning_of(const struct walk *walk, const struct item *pod,
                                  const char *reason)

@@ -4,6 +4,9 @@
 
 #include "why/path/cause.h"
 
+/* Fewer restarts than this are common as a pod starts. */
+enum { RESTARTS_OF_A_LOOP = 3 };
+
 struct container {
     const cJSON *spec, *status;
     const char *name;
@@ -33,7 +36,7 @@ struct containers containers_of(const cJSON *pod);
 /* The "terminated" of its present state, or else of its last; or NULL. */
 const cJSON *container_last_end(const struct container *container);
 
-/* The length of the run that had that end, or 0 if its start is not known. */
+/* How long the container's last finished run took, or 0 if its start is not known. */
 int64_t container_last_run_ms(const struct container *container);
 
 /* "OOMKilled, exit 137, at its memory limit of 64Mi". A server that was told to stop may well

@@ -10,8 +10,8 @@ enum { EVENT_SLACK_MS = 120000, ALLOWANCE_MS = 30000, LARGEST_SETTING = 1000000 
 /* A container's times are in whole seconds. */
 enum { RUN_SLACK_MS = 2000 };
 
-/* After a pod's first 25 Warnings, the kubelet sends one in five minutes and drops the others. */
-enum { THROTTLED_EVENT_MS = 300000 };
+/* Twice the usual grace period, after which the kubelet sends SIGKILL. */
+enum { STOPPING_MS = 60000 };
 
 /* The longest that the kubelet waits before it restarts a container. */
 enum { LONGEST_BACKOFF_MS = 300000 };
@@ -212,61 +212,97 @@ struct cause probe_failure(struct walk *walk, const struct item *pod, const stru
     return cause;
 }
 
-/* A probe cannot have ended a run that was shorter than the probe takes to fail at its quickest. */
+static int64_t last_exit_code(const struct container *c)
+{
+    return json_int(container_last_end(c), "exitCode", 0);
+}
+
+/* A server that obeys SIGTERM exits with 0 or 143, as soon as the probe has failed. After a very
+ * short run, any other code is more likely a crash. */
 static bool ran_long_enough(const struct container *c, const cJSON *probe)
 {
-    return !time_of(container_last_end(c), "startedAt") ||
-           container_last_run_ms(c) + RUN_SLACK_MS >= patience_ms(probe) - period_ms(probe);
+    const int64_t ran_ms = container_last_run_ms(c), code = last_exit_code(c);
+
+    return ran_ms + RUN_SLACK_MS >= patience_ms(probe) - period_ms(probe) &&
+           (code == 0 || code == 143 || 2 * ran_ms >= patience_ms(probe));
+}
+
+/* The longest run of a container that never passes this probe. A liveness probe begins only when
+ * the startup probe has passed. */
+static int64_t longest_failing_run_ms(const struct container *c, enum probe_kind kind)
+{
+    const cJSON *probe = probe_of(c->spec, kind), *startup = probe_of(c->spec, STARTUP);
+
+    return (kind == LIVENESS && startup ? patience_ms(startup) : 0) + patience_ms(probe) +
+           1000 * setting_of(probe, "timeoutSeconds", 1) * threshold_of(probe) + STOPPING_MS;
+}
+
+/* Whether the container has this probe, and the length of its last run allows that the probe ended
+ * it. A startup probe is over once it has passed, while a liveness probe can fail at any time. */
+static bool fits_last_run(const struct container *c, enum probe_kind kind)
+{
+    const cJSON *probe = probe_of(c->spec, kind);
+
+    if (!probe || !time_of(container_last_end(c), "startedAt"))
+        return probe != NULL;
+    return ran_long_enough(c, probe) &&
+           (kind == LIVENESS || container_last_run_ms(c) <= longest_failing_run_ms(c, kind));
 }
 
 /* A server that crashes by itself fails a probe or two on its way down. One that is told to stop
  * may also exit with a small code. */
-static bool fits_events(const struct container *c, const cJSON *probe, struct warning warning)
+static bool fits_events(const struct container *c, enum probe_kind kind, struct warning warning)
 {
-    const int64_t code = json_int(container_last_end(c), "exitCode", 0);
+    const int64_t code = last_exit_code(c);
 
-    return warning.reason && ran_long_enough(c, probe) &&
-           (code == 137 || code == 143 || (code <= 2 && warning.count >= threshold_of(probe)));
+    return warning.reason && fits_last_run(c, kind) &&
+           (code == 137 || code == 143 ||
+            (code <= 2 && warning.count >= threshold_of(probe_of(c->spec, kind))));
 }
 
-/* Whether the container is in a loop of short runs, whose Events the kubelet may all drop. */
-static bool may_lose_events(const struct walk *walk, const struct container *c)
+/* Whether the container is still restarting, after runs no longer than it would have if it never
+ * passed this probe. */
+static bool loops_at_pace_of(const struct walk *walk, const struct container *c,
+                             enum probe_kind kind)
 {
-    return container_last_run_ms(c) < THROTTLED_EVENT_MS &&
+    const int64_t longest_ms = longest_failing_run_ms(c, kind);
+
+    return json_int(c->status, "restartCount", 0) >= RESTARTS_OF_A_LOOP && fits_last_run(c, kind) &&
+           container_last_run_ms(c) <= longest_ms &&
            walk_is_recent(walk, time_of(container_last_end(c), "finishedAt"),
-                          LONGEST_BACKOFF_MS + THROTTLED_EVENT_MS);
+                          LONGEST_BACKOFF_MS + longest_ms);
 }
 
-/* Where the last run's Events may be lost, the sign is that the probe has failed often enough
- * before, and that the container ended as it would if it were told to stop. */
+/* After a pod's first 25 Events or so, the kubelet sends one in five minutes and drops the others.
+ * In a restart loop, the sign is therefore that the probe has failed often enough in earlier runs,
+ * and that the container ended as it would if it were told to stop. */
 static bool fits_older_events(const struct walk *walk, const struct item *pod,
                               const struct container *c, enum probe_kind kind)
 {
-    const cJSON *probe = probe_of(c->spec, kind);
-    const int64_t code = json_int(container_last_end(c), "exitCode", 0);
+    const int64_t code = last_exit_code(c);
     const struct warning warning =
         warning_about(walk->model, pod,
                       (struct warning_filter){ "Unhealthy", c->name, probe_kinds[kind].opening,
                                                .may_be_old = true });
 
-    return may_lose_events(walk, c) && warning.count >= threshold_of(probe) &&
-           ran_long_enough(c, probe) && (code == 0 || code == 137 || code == 143);
+    return loops_at_pace_of(walk, c, kind) && (code == 0 || code == 137 || code == 143) &&
+           warning.count >= threshold_of(probe_of(c->spec, kind));
 }
 
 /* Where Events cannot be seen, the sign is that the container was ended by a signal after about as
  * long as the probe takes to fail. An older recording has the Events but not their messages, and a
  * pod that is ready does not fail its readiness probe. */
 static bool ended_as_if_killed(struct walk *walk, const struct item *pod, const struct container *c,
-                               const cJSON *probe)
+                               enum probe_kind kind)
 {
-    const int64_t code = json_int(container_last_end(c), "exitCode", 0);
+    const int64_t code = last_exit_code(c);
     const struct warning unnamed =
         warning_about(walk->model, pod, (struct warning_filter){ "Unhealthy", c->name });
     const bool lacks_message = unnamed.reason && !*unnamed.message;
 
     if (lacks_message && (pod->pod->ready || !probe_of(c->spec, READINESS)))
-        return fits_events(c, probe, unnamed);
-    return (code == 137 || code == 143) && ran_long_enough(c, probe) &&
+        return fits_events(c, kind, unnamed);
+    return (code == 137 || code == 143) && fits_last_run(c, kind) &&
            (lacks_message || !walk_has_all(walk, (struct query){ API_EVENT, pod->namespace }));
 }
 
@@ -295,15 +331,14 @@ struct cause probe_kill(struct walk *walk, const struct item *pod, const struct 
     for (enum probe_kind kind = LIVENESS; kind >= STARTUP; kind--) {
         const struct warning warning = failure_of(walk, pod, c, kind, time_of(end, "startedAt"));
 
-        if (probe_of(c->spec, kind) && fits_events(c, probe_of(c->spec, kind), warning))
+        if (fits_events(c, kind, warning))
             return kill_by(pod, c, kind, warning);
     }
     for (enum probe_kind kind = LIVENESS; kind >= STARTUP; kind--)
-        if (probe_of(c->spec, kind) && fits_older_events(walk, pod, c, kind))
+        if (fits_older_events(walk, pod, c, kind))
             return kill_by(pod, c, kind, (struct warning){ 0 });
-    return probe_of(c->spec, likely) && ended_as_if_killed(walk, pod, c, probe_of(c->spec, likely))
-               ? kill_by(pod, c, likely, (struct warning){ 0 })
-               : (struct cause){ 0 };
+    return ended_as_if_killed(walk, pod, c, likely) ? kill_by(pod, c, likely, (struct warning){ 0 })
+                                                    : (struct cause){ 0 };
 }
 
 bool probe_reaches_port(const cJSON *container, int32_t number)
