@@ -101,7 +101,7 @@ static const struct field pod_spec[] = {
     KEEP("nodeName"), KEEP("hostname"), KEEP("subdomain"), KEEP("readinessGates"),
     KEEP("schedulingGates"), KEEP("schedulerName"), KEEP("nodeSelector"), KEEP("affinity"),
     KEEP("topologySpreadConstraints"), KEEP("hostNetwork"), KEEP("dnsPolicy"), KEEP("dnsConfig"),
-    KEEP("hostAliases"),
+    KEEP("hostAliases"), KEEP("terminationGracePeriodSeconds"),
     IN("tolerations", ONLY(KEEP("key"), KEEP("operator"), KEEP("value"), KEEP("effect"))),
     IN("volumes", ONLY(
         KEEP("persistentVolumeClaim"), SOURCES, IN("projected", ONLY(IN("sources", ONLY(SOURCES)))))),

@@ -6,6 +6,8 @@
 
 #include "why/path/wording.h"
 
+enum { DEFAULT_GRACE_S = 30 };
+
 static struct pod_trouble trouble(enum cause_type type, const char *summary,
                                   const char *particulars)
 {
@@ -150,6 +152,13 @@ static struct pod_trouble container_trouble(const struct container *c)
     return json_get(state, "waiting") ? waiting(c, json_get(state, "waiting")) : running(c);
 }
 
+static int64_t grace_period_ms(const cJSON *pod)
+{
+    const int64_t seconds = json_int(json_get(pod, "spec"), "terminationGracePeriodSeconds", -1);
+
+    return 1000 * (seconds >= 0 && seconds <= INT32_MAX ? seconds : DEFAULT_GRACE_S);
+}
+
 struct containers containers_of(const cJSON *pod)
 {
     const cJSON *lists[] = { json_array(json_get(pod, "status"), "initContainerStatuses"),
@@ -166,9 +175,12 @@ struct containers containers_of(const cJSON *pod)
             const char *name = json_text(status, "name");
 
             all.items[all.count++] =
-                (struct container){ element_named(specs, name), status, name,
+                (struct container){ element_named(specs, name),
+                                    status,
+                                    name,
                                     scratch_printf("%scontainer %s", i ? "" : "init ", name),
-                                    i == 0 };
+                                    i == 0,
+                                    grace_period_ms(pod) };
         }
     }
     return all;

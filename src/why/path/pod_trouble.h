@@ -12,6 +12,7 @@ struct container {
     const char *name;
     const char *title; /* "container app" or "init container migrate" */
     bool is_init;
+    int64_t grace_ms; /* how long it has to stop, before the kubelet sends SIGKILL */
 };
 
 struct containers {

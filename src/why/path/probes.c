@@ -10,9 +10,6 @@ enum { EVENT_SLACK_MS = 120000, ALLOWANCE_MS = 30000, LARGEST_SETTING = 1000000 
 /* A container's times are in whole seconds. */
 enum { RUN_SLACK_MS = 2000 };
 
-/* Twice the usual grace period, after which the kubelet sends SIGKILL. */
-enum { STOPPING_MS = 60000 };
-
 /* The longest that the kubelet waits before it restarts a container. */
 enum { LONGEST_BACKOFF_MS = 300000 };
 
@@ -102,8 +99,7 @@ static struct warning failure_of(const struct walk *walk, const struct item *pod
 {
     const char *opening = probe_kinds[kind].opening;
     struct warning warning = warning_about(
-        walk->model, pod,
-        (struct warning_filter){ "Unhealthy", c->name, opening, since_ms - EVENT_SLACK_MS });
+        walk->model, pod, (struct warning_filter){ "Unhealthy", c->name, opening, since_ms });
     const char *colon = warning.reason ? strchr(warning.message, ':') : NULL;
 
     if (colon)
@@ -186,7 +182,8 @@ static bool has_one_ready_pod(const struct subject *s)
 struct cause probe_failure(struct walk *walk, const struct item *pod, const struct container *c)
 {
     const enum probe_kind kind = pending_probe(c);
-    const struct warning warning = failure_of(walk, pod, c, kind, pod->pod->ready_since_ms);
+    const struct warning warning =
+        failure_of(walk, pod, c, kind, pod->pod->ready_since_ms - EVENT_SLACK_MS);
     const char *odd_port = odd_port_text(c->spec, kind);
     struct cause cause = probe_unknown_port(pod, c->spec);
 
@@ -217,8 +214,9 @@ static int64_t last_exit_code(const struct container *c)
     return json_int(container_last_end(c), "exitCode", 0);
 }
 
-/* A server that obeys SIGTERM exits with 0 or 143, as soon as the probe has failed. After a very
- * short run, any other code is more likely a crash. */
+/* A probe cannot fail sooner than its initial delay and all but one of its periods. A server that
+ * obeys SIGTERM then exits with 0 or 143. After a very short run, any other code is more likely a
+ * crash. */
 static bool ran_long_enough(const struct container *c, const cJSON *probe)
 {
     const int64_t ran_ms = container_last_run_ms(c), code = last_exit_code(c);
@@ -234,7 +232,8 @@ static int64_t longest_failing_run_ms(const struct container *c, enum probe_kind
     const cJSON *probe = probe_of(c->spec, kind), *startup = probe_of(c->spec, STARTUP);
 
     return (kind == LIVENESS && startup ? patience_ms(startup) : 0) + patience_ms(probe) +
-           1000 * setting_of(probe, "timeoutSeconds", 1) * threshold_of(probe) + STOPPING_MS;
+           1000 * setting_of(probe, "timeoutSeconds", 1) * threshold_of(probe) + c->grace_ms +
+           ALLOWANCE_MS;
 }
 
 /* Whether the container has this probe, and the length of its last run allows that the probe ended
@@ -274,19 +273,22 @@ static bool loops_at_pace_of(const struct walk *walk, const struct container *c,
 }
 
 /* After a pod's first 25 Events or so, the kubelet sends one in five minutes and drops the others.
- * In a restart loop, the sign is therefore that the probe has failed often enough in earlier runs,
- * and that the container ended as it would if it were told to stop. */
-static bool fits_older_events(const struct walk *walk, const struct item *pod,
-                              const struct container *c, enum probe_kind kind)
+ * In a restart loop, the sign is therefore that the probe has failed often enough for two kills in
+ * earlier runs, and that the container ended as it would if it were told to stop. Returns when the
+ * probe is last known to have failed, or 0 if there is no such sign. */
+static int64_t earlier_kill_ms(const struct walk *walk, const struct item *pod,
+                               const struct container *c, enum probe_kind kind)
 {
     const int64_t code = last_exit_code(c);
     const struct warning warning =
         warning_about(walk->model, pod,
                       (struct warning_filter){ "Unhealthy", c->name, probe_kinds[kind].opening,
                                                .may_be_old = true });
+    const bool fits = loops_at_pace_of(walk, c, kind) &&
+                      (code == 0 || code == 137 || code == 143) &&
+                      warning.count >= 2 * threshold_of(probe_of(c->spec, kind));
 
-    return loops_at_pace_of(walk, c, kind) && (code == 0 || code == 137 || code == 143) &&
-           warning.count >= threshold_of(probe_of(c->spec, kind));
+    return fits ? warning.last_ms : 0;
 }
 
 /* Where Events cannot be seen, the sign is that the container was ended by a signal after about as
@@ -329,14 +331,18 @@ struct cause probe_kill(struct walk *walk, const struct item *pod, const struct 
         text_equal(json_string(end, "reason"), "OOMKilled"))
         return (struct cause){ 0 };
     for (enum probe_kind kind = LIVENESS; kind >= STARTUP; kind--) {
-        const struct warning warning = failure_of(walk, pod, c, kind, time_of(end, "startedAt"));
+        const struct warning warning =
+            failure_of(walk, pod, c, kind, time_of(end, "startedAt") - RUN_SLACK_MS);
 
         if (fits_events(c, kind, warning))
             return kill_by(pod, c, kind, warning);
     }
-    for (enum probe_kind kind = LIVENESS; kind >= STARTUP; kind--)
-        if (fits_older_events(walk, pod, c, kind))
-            return kill_by(pod, c, kind, (struct warning){ 0 });
+    const int64_t liveness_ms = earlier_kill_ms(walk, pod, c, LIVENESS);
+    const int64_t startup_ms = earlier_kill_ms(walk, pod, c, STARTUP);
+
+    if (liveness_ms || startup_ms)
+        return kill_by(pod, c, startup_ms > liveness_ms ? STARTUP : LIVENESS,
+                       (struct warning){ 0 });
     return ended_as_if_killed(walk, pod, c, likely) ? kill_by(pod, c, likely, (struct warning){ 0 })
                                                     : (struct cause){ 0 };
 }
