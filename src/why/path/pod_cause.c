@@ -4,6 +4,7 @@
 #include "why/model/events.h"
 #include "why/path/command.h"
 #include "why/path/placement.h"
+#include "why/path/probe_kills.h"
 #include "why/path/probes.h"
 #include "why/path/wording.h"
 

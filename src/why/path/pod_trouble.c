@@ -83,6 +83,13 @@ const char *container_end_text(const struct container *c, bool was_told_to_stop)
                           meaning);
 }
 
+const char *container_past_text(const struct container *c, bool was_told_to_stop)
+{
+    return scratch_printf("%s%s%s", container_last_end(c) ? "; last " : "",
+                          container_last_end(c) ? container_end_text(c, was_told_to_stop) : "",
+                          container_restarts_text(c));
+}
+
 /* A termination message is the program's own output, which may hold a secret. It is shown only if
  * the program never ran, since the runtime has then written it. */
 static struct pod_trouble crash(const struct container *c, const char *state)

@@ -44,6 +44,9 @@ int64_t container_last_run_ms(const struct container *container);
  * exit with 0, so that gets no remark. */
 const char *container_end_text(const struct container *container, bool was_told_to_stop);
 
+/* "; last Error, exit 1; 4 restarts", or as much of that as is known. */
+const char *container_past_text(const struct container *container, bool was_told_to_stop);
+
 /* "; 4 restarts", or "". */
 const char *container_restarts_text(const struct container *container);
 
