@@ -74,10 +74,10 @@ static bool loops_at_pace_of(const struct walk *walk, const struct container *c,
 
 /* After a pod's first 25 Events or so, the kubelet sends one in five minutes and drops the others.
  * In a restart loop, the sign is therefore that the probe has failed often enough for two kills in
- * earlier runs, and that the container ended as it would if it were told to stop. Returns when the
- * probe is last known to have failed, or 0 if there is no such sign. */
-static int64_t earlier_kill_ms(const struct walk *walk, const struct item *pod,
-                               const struct container *c, enum probe_kind kind)
+ * earlier runs, and that the container ended as it would if it were told to stop. Returns the time
+ * of the probe's last known failure, or 0 if there is no such sign. */
+static int64_t earlier_failure_ms(const struct walk *walk, const struct item *pod,
+                                  const struct container *c, enum probe_kind kind)
 {
     const int64_t code = last_exit_code(c);
     const struct warning warning =
@@ -89,9 +89,9 @@ static int64_t earlier_kill_ms(const struct walk *walk, const struct item *pod,
     return fits ? warning.last_ms : 0;
 }
 
-/* Where Events cannot be seen, the sign is that the container was ended by a signal after about as
- * long as the probe takes to fail. An older recording has the Events but not their messages, and a
- * pod that is ready does not fail its readiness probe. */
+/* Where Events cannot be seen, the sign is that the container was ended by a signal, after a
+ * run long enough for the probe to fail. An older recording has the Events but not their messages,
+ * and a pod that is ready does not fail its readiness probe. */
 static bool ended_as_if_killed(struct walk *walk, const struct item *pod, const struct container *c,
                                enum probe_kind kind)
 {
@@ -137,8 +137,8 @@ struct cause probe_kill(struct walk *walk, const struct item *pod, const struct 
         if (fits_events(c, kind, warning))
             return kill_by(pod, c, kind, warning);
     }
-    const int64_t liveness_ms = earlier_kill_ms(walk, pod, c, LIVENESS);
-    const int64_t startup_ms = earlier_kill_ms(walk, pod, c, STARTUP);
+    const int64_t liveness_ms = earlier_failure_ms(walk, pod, c, LIVENESS);
+    const int64_t startup_ms = earlier_failure_ms(walk, pod, c, STARTUP);
 
     if (liveness_ms || startup_ms)
         return kill_by(pod, c, startup_ms > liveness_ms ? STARTUP : LIVENESS,

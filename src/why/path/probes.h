@@ -29,11 +29,11 @@ int64_t probe_patience_ms(const cJSON *probe);
 /* "readiness probe (GET /ready on port 8080)". */
 const char *probe_title(const cJSON *container, enum probe_kind kind);
 
-/* "; the container declares only 8080", or "". */
+/* "; the container declares only 8080" if it declares ports but not the probe's, or else "". */
 const char *probe_odd_port_text(const cJSON *container, enum probe_kind kind);
 
-/* The newest Event about a failure of this probe, with only the failure as its message. The filter
- * gives the times that count. */
+/* The newest Event about a failure of this probe, with only the failure as its message. Only
+ * since_ms and may_be_old of the filter are used. */
 struct warning probe_warning(const struct walk *walk, const struct item *pod,
                              const struct container *c, enum probe_kind kind,
                              struct warning_filter when);
